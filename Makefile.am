@@ -1,0 +1,164 @@
+WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla -Wundef
+AM_CPPFLAGS = -I$(srcdir)/src -D_GNU_SOURCE -DXXH_INLINE_ALL $(DEPS_CFLAGS) $(XXHASH_CFLAGS)
+AM_CFLAGS = -std=c11 $(WARNINGS) $(OPTION_CFLAGS) $(SANITIZER_FLAGS)
+ARFLAGS = cr
+LDADD = libdnnlens.a $(DEPS_LIBS)
+
+# The program
+
+bin_PROGRAMS = dnnlens
+dnnlens_SOURCES = \
+	src/cli/cmd_calibrate.c \
+	src/cli/cmd_diff.c \
+	src/cli/cmd_doctor.c \
+	src/cli/cmd_export.c \
+	src/cli/cmd_layers.c \
+	src/cli/cmd_model.c \
+	src/cli/cmd_ops.c \
+	src/cli/cmd_predict.c \
+	src/cli/cmd_run.c \
+	src/cli/cmd_summary.c \
+	src/cli/commands.h \
+	src/cli/console.c src/cli/console.h \
+	src/cli/help.c src/cli/help.h \
+	src/cli/live.c src/cli/live.h \
+	src/cli/machines.c src/cli/machines.h \
+	src/cli/main.c \
+	src/cli/option_table.c \
+	src/cli/options.c src/cli/options.h \
+	src/cli/output.c src/cli/output.h \
+	src/cli/session.c src/cli/session.h \
+	src/cli/signals.c src/cli/signals.h
+
+noinst_LIBRARIES = libdnnlens.a
+libdnnlens_a_SOURCES = \
+	src/analysis/config.c src/analysis/config.h \
+	src/analysis/contents.c src/analysis/contents.h \
+	src/analysis/diff/diff.c src/analysis/diff/diff.h \
+	src/analysis/diff/profile.c src/analysis/diff/profile.h \
+	src/analysis/diff/saved.c src/analysis/diff/saved.h \
+	src/analysis/diff/verdict.c src/analysis/diff/verdict.h \
+	src/analysis/doctor/causes.c src/analysis/doctor/causes.h \
+	src/analysis/doctor/checks.h \
+	src/analysis/doctor/coverage.c \
+	src/analysis/doctor/doctor.c src/analysis/doctor/doctor.h \
+	src/analysis/doctor/exam.c src/analysis/doctor/exam.h \
+	src/analysis/doctor/hardware.c \
+	src/analysis/doctor/kernels.c \
+	src/analysis/doctor/layouts.c \
+	src/analysis/doctor/messages.c \
+	src/analysis/doctor/missing.c \
+	src/analysis/doctor/rules.c \
+	src/analysis/doctor/startup.c \
+	src/analysis/groups.c src/analysis/groups.h \
+	src/analysis/hidden.c src/analysis/hidden.h \
+	src/analysis/keys.c src/analysis/keys.h \
+	src/analysis/layers/anatomy.c src/analysis/layers/anatomy.h \
+	src/analysis/layers/cycles.c src/analysis/layers/cycles.h \
+	src/analysis/layers/depth.c src/analysis/layers/depth.h \
+	src/analysis/layers/matcher.c src/analysis/layers/matcher.h \
+	src/analysis/layers/period.c src/analysis/layers/period.h \
+	src/analysis/layers/plan.c src/analysis/layers/plan.h \
+	src/analysis/layers/stacks.c src/analysis/layers/stacks.h \
+	src/analysis/layers/structure.c src/analysis/layers/structure.h \
+	src/analysis/layers/tokens.c src/analysis/layers/tokens.h \
+	src/analysis/layers/walk.c src/analysis/layers/walk.h \
+	src/analysis/prediction.c src/analysis/prediction.h \
+	src/analysis/reorders.c src/analysis/reorders.h \
+	src/analysis/usage.c src/analysis/usage.h \
+	src/analysis/workload.c src/analysis/workload.h \
+	src/base/alloc.c src/base/alloc.h \
+	src/base/arena.c src/base/arena.h \
+	src/base/array.c src/base/array.h \
+	src/base/clock.h \
+	src/base/error.c src/base/error.h \
+	src/base/interner.c src/base/interner.h \
+	src/base/pattern.c src/base/pattern.h \
+	src/base/sketch.c src/base/sketch.h \
+	src/base/slice.c src/base/slice.h \
+	src/base/spool.c src/base/spool.h \
+	src/base/stats.c src/base/stats.h \
+	src/base/text.c src/base/text.h \
+	src/base/units.c src/base/units.h \
+	src/input/child.c src/input/child.h \
+	src/input/document.c src/input/document.h \
+	src/input/reader.c src/input/reader.h \
+	src/input/utf16.c src/input/utf16.h \
+	src/model/accelerator.c src/model/accelerator.h \
+	src/model/calibrate/calibrate.c src/model/calibrate/calibrate.h \
+	src/model/calibrate/host.c src/model/calibrate/host.h \
+	src/model/calibrate/kernels.h \
+	src/model/calibrate/kernels_avx2.c \
+	src/model/calibrate/kernels_avx512.c \
+	src/model/calibrate/kernels_body.h \
+	src/model/calibrate/kernels_neon.c \
+	src/model/calibrate/kernels_portable.c \
+	src/model/calibrate/team.c src/model/calibrate/team.h \
+	src/model/cost.c src/model/cost.h \
+	src/model/estimate.c src/model/estimate.h \
+	src/model/fit.c src/model/fit.h \
+	src/model/machine.c src/model/machine.h \
+	src/model/machine_file.c src/model/machine_file.h \
+	src/model/presets.c src/model/presets.h \
+	src/model/roofline.c src/model/roofline.h \
+	src/model/synthetic.c src/model/synthetic.h \
+	src/model/tiling.c src/model/tiling.h \
+	src/parse/attrs.c src/parse/attrs.h \
+	src/parse/catalog.c src/parse/catalog.h \
+	src/parse/chatter.c src/parse/chatter.h \
+	src/parse/forms.c src/parse/forms.h \
+	src/parse/framework.c src/parse/framework.h \
+	src/parse/isa.c src/parse/isa.h \
+	src/parse/marker.c src/parse/marker.h \
+	src/parse/mkl.c src/parse/mkl.h \
+	src/parse/number.c src/parse/number.h \
+	src/parse/onednn.c src/parse/onednn.h \
+	src/parse/onednn_timed.c src/parse/onednn_timed.h \
+	src/parse/op.c src/parse/op.h \
+	src/parse/parser.c src/parse/parser.h \
+	src/parse/paste.c src/parse/paste.h \
+	src/parse/problem.c src/parse/problem.h \
+	src/parse/reading.h \
+	src/parse/record.h \
+	src/parse/scanner.c src/parse/scanner.h \
+	src/parse/sizes.c src/parse/sizes.h \
+	src/parse/tensors.c src/parse/tensors.h \
+	src/report/diff.c src/report/diff.h \
+	src/report/export/benchdnn.c src/report/export/benchdnn.h \
+	src/report/export/benchdnn_attrs.c src/report/export/benchdnn_attrs.h \
+	src/report/export/benchdnn_case.c src/report/export/benchdnn_case.h \
+	src/report/export/fragments.c src/report/export/fragments.h \
+	src/report/export/html.c src/report/export/html.h \
+	src/report/export/html_data.c src/report/export/html_data.h \
+	src/report/export/jsonl.c src/report/export/jsonl.h \
+	src/report/export/perfetto.c src/report/export/perfetto.h \
+	src/report/findings.c src/report/findings.h \
+	src/report/json.c src/report/json.h \
+	src/report/layer_tables.c src/report/layer_tables.h \
+	src/report/layers.c src/report/layers.h \
+	src/report/machine.c src/report/machine.h \
+	src/report/model.c src/report/model.h \
+	src/report/ops.c src/report/ops.h \
+	src/report/overview.c src/report/overview.h \
+	src/report/page.c src/report/page.h \
+	src/report/predict.c src/report/predict.h \
+	src/report/structure_text.c src/report/structure_text.h \
+	src/report/summary.c src/report/summary.h \
+	src/report/table.c src/report/table.h \
+	src/report/terminal_table.c src/report/terminal_table.h \
+	src/report/web/assets.h \
+	src/trace/builder.c src/trace/builder.h \
+	src/trace/calls.c src/trace/calls.h \
+	src/trace/nesting.c src/trace/nesting.h \
+	src/trace/timeline.c src/trace/timeline.h \
+	src/trace/trace.c src/trace/trace.h \
+	src/trace/window.h
+
+WEB_FILES = src/report/web/page.html src/report/web/style.css src/report/web/widgets.js \
+	src/report/web/report.js src/report/web/diff.js
+nodist_libdnnlens_a_SOURCES = web_assets.c
+CLEANFILES = web_assets.c
+
+web_assets.c: src/report/web/embed.sh $(WEB_FILES)
+	$(AM_V_GEN)(cd $(srcdir) && $(SHELL) src/report/web/embed.sh $(WEB_FILES)) >$@.new && mv $@.new $@

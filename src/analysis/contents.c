@@ -1,0 +1,180 @@
+#include "analysis/contents.h"
+
+#include "analysis/layers/anatomy.h"
+
+// The first op of each telling sort, or NULL.
+typedef struct {
+    const Op *activation;
+    const Op *layer_norm;
+    const Op *attention;
+    const Op *convolution;
+    const Op *image_op;
+    const Op *rnn;
+    const Op *linear;
+    const Op *other_linear; // one that takes the first one's output
+    uint64_t convolutions;  // calls
+    uint64_t transformer_calls;
+    size_t image_ops;
+    size_t scratchpad_ops;
+    size_t onednn_ops;
+} Signs;
+
+const char *family_name(Family family) {
+    static const char *const names[] = {"unknown", "transformer", "CNN", "RNN", "MLP"};
+    return names[family];
+}
+
+static void note_classes(Contents *contents, const Op *op, bool is_tile) {
+    bool *has = contents->has;
+    bool opaque =
+        op->op_kind == KIND_PARTITION || (op->op_class == CLASS_MATMUL && !op->problem.known);
+    has[op->op_class] = true;
+    has[CLASS_MATMUL] |= op->op_class == CLASS_ATTENTION;
+    has[CLASS_SOFTMAX] |= op->op_class == CLASS_ATTENTION;
+    has[CLASS_ACTIVATION] |= strstr(op->attrs, "eltwise_") || strstr(op->attrs, "prelu") ||
+                             op->op_kind == KIND_GATED_MLP || strstr(op->kind, "_relu") ||
+                             (op->op_kind == KIND_PARTITION && op->op_class != CLASS_ATTENTION) ||
+                             (op->op_kind == KIND_BATCH_NORM && strpbrk(op->aux, "RA"));
+    has[CLASS_ELEMENTWISE] |= strstr(op->attrs, "binary_") || strstr(op->attrs, "post-ops:sum");
+    // A partition of no telling kind could be anything.
+    for (int any = 0;
+         any < CLASS_COUNT && op->op_kind == KIND_PARTITION && op->op_class == CLASS_OTHER; any++)
+        has[any] = true;
+    contents->has_linear |= op->op_class == CLASS_MATMUL && !op->problem.batched &&
+                            (op->problem.known || op->source == SOURCE_ONEDNN);
+    contents->has_attention_products |=
+        is_tile || op->op_class == CLASS_ATTENTION ||
+        (op->op_class == CLASS_MATMUL &&
+         (op->problem.batched || opaque || op->op_kind == KIND_GEMM_API));
+    contents->has_mkl |= op->source == SOURCE_MKL;
+    contents->has_backward |= op->direction != FORWARD;
+}
+
+static void keep_first(const Op **first, const Op *op, bool qualifies) {
+    *first = !*first && qualifies ? op : *first;
+}
+
+static void note_signs(Signs *signs, const Op *op, Tally used) {
+    const Problem *problem = &op->problem;
+    bool attends = op->op_class == CLASS_ATTENTION ||
+                   (op->op_class == CLASS_MATMUL && problem->batched) ||
+                   (op->op_class == CLASS_SOFTMAX && problem->rank >= 3 && problem->m > problem->n);
+    bool layer_norm = op->op_kind == KIND_LAYER_NORM && problem->rank <= 3;
+    bool on_image =
+        problem->rank >= 4 &&
+        (op->op_kind == KIND_POOLING || op->op_kind == KIND_BATCH_NORM || op->op_kind == KIND_LRN);
+    // One call shows no model: it may as well be a benchmark of that op.
+    keep_first(&signs->activation, op, is_feed_forward_activation(op) && used.calls > 1);
+    keep_first(&signs->layer_norm, op, layer_norm && used.calls > 1);
+    keep_first(&signs->attention, op, attends);
+    keep_first(&signs->convolution, op, op->op_class == CLASS_CONVOLUTION);
+    keep_first(&signs->image_op, op, on_image);
+    keep_first(&signs->rnn, op, op->op_class == CLASS_RNN);
+    keep_first(&signs->other_linear, op,
+               signs->linear && op_is_linear(op) && problem->k == signs->linear->problem.n &&
+                   problem->m == signs->linear->problem.m);
+    keep_first(&signs->linear, op, op_is_linear(op));
+    signs->convolutions += op->op_class == CLASS_CONVOLUTION ? used.calls : 0;
+    signs->transformer_calls +=
+        is_feed_forward_activation(op) || layer_norm || attends ? used.calls : 0;
+    signs->image_ops += on_image || (op->op_class == CLASS_ACTIVATION && problem->rank == 4);
+    signs->onednn_ops += op->source == SOURCE_ONEDNN;
+    signs->scratchpad_ops += strstr(op->attrs, "attr-scratchpad:user") != NULL;
+}
+
+static bool has_named_feed_forward(const Workload *workload) {
+    const Structure *structure = workload_main_stream(workload);
+    size_t named = 0;
+    for (size_t slot = 0; structure && slot < structure->plan.slot_count; slot++) {
+        const char *role = structure->plan.roles[slot];
+        named += role && (string_is(role, "FFN down") || string_is(role, "output projection"));
+    }
+    return named >= 2;
+}
+
+static void choose_family(Contents *contents, const Signs *signs, const Workload *workload,
+                          const ModelConfig *config) {
+    // Attention alone, or a norm alone, is a kernel's benchmark unless something else is there.
+    const Op *transformer = signs->activation;
+    if (!transformer && signs->layer_norm &&
+        (signs->attention || signs->layer_norm->problem.rank == 3))
+        transformer = signs->layer_norm;
+    if (!transformer && signs->attention && signs->attention->source == SOURCE_MKL &&
+        !signs->linear && signs->transformer_calls > 3)
+        transformer = signs->attention;
+    if (!transformer && has_named_feed_forward(workload))
+        transformer = signs->attention ? signs->attention : signs->linear;
+
+    const struct {
+        Family family;
+        const Op *witness;
+        bool holds;
+    } verdicts[] = {
+        {FAMILY_TRANSFORMER, transformer,
+         (config && config->width > 0) ||
+             (transformer && signs->transformer_calls >= signs->convolutions)},
+        {FAMILY_RNN, signs->rnn, signs->rnn != NULL},
+        {FAMILY_CNN, signs->convolution, signs->convolution != NULL},
+        {FAMILY_CNN, signs->image_op, signs->image_op && signs->image_ops > 2},
+        {FAMILY_MLP, signs->other_linear, signs->other_linear && !signs->attention},
+    };
+    for (size_t i = COUNT_OF(verdicts); i-- > 0;) {
+        if (verdicts[i].holds) {
+            contents->family = verdicts[i].family;
+            contents->witness = verdicts[i].witness;
+        }
+    }
+}
+
+static void guess_framework(Contents *contents, const Signs *signs, const Trace *trace) {
+    const char *runtime = trace_header(trace, HEADER_RUNTIME);
+    const char *commit = trace_header(trace, HEADER_COMMIT);
+    bool openmp = !runtime || string_is(runtime, "OpenMP");
+    // PyTorch's wrapper always asks for forward_training, even in inference.
+    bool wrapper_gelu = openmp && signs->activation &&
+                        string_is(signs->activation->prop, "forward_training") &&
+                        string_is(signs->activation->alg, "gelu_erf");
+    bool wrapper_norm = signs->layer_norm &&
+                        string_is(signs->layer_norm->prop, "forward_training") &&
+                        !contents->has_backward;
+    const struct {
+        Framework framework;
+        const char *sign;
+        bool holds;
+    } guesses[] = {
+        {FRAMEWORK_IPEX, "gelu_erf and layer_normalization as forward_training",
+         wrapper_gelu && wrapper_norm && signs->scratchpad_ops},
+        {trace->framework_named, "the program's own output",
+         trace->framework_named != FRAMEWORK_UNKNOWN},
+        {FRAMEWORK_PYTORCH, "gelu_erf as forward_training", wrapper_gelu && signs->scratchpad_ops},
+        {FRAMEWORK_TENSORFLOW, "a threadpool build without a commit",
+         runtime && commit && string_is(runtime, "threadpool") && string_is(commit, "N/A")},
+        {FRAMEWORK_OPENVINO, "the TBB runtime", runtime && string_is(runtime, "TBB")},
+        {FRAMEWORK_PYTORCH, "a user scratchpad on most ops, a weak sign",
+         openmp && signs->scratchpad_ops * 2 > signs->onednn_ops && !trace->children.count},
+    };
+    for (size_t i = COUNT_OF(guesses); i-- > 0;) {
+        if (guesses[i].holds) {
+            contents->framework = guesses[i].framework;
+            contents->framework_sign = guesses[i].sign;
+        }
+    }
+}
+
+Contents contents_of(const Workload *workload, const ModelConfig *config, Framework given) {
+    const Trace *trace = workload->trace;
+    Contents contents = {.framework = given};
+    Signs signs = {0};
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        Tally used = trace_op_usage(trace, id);
+        if (used.calls) {
+            note_classes(&contents, trace_op(trace, id), workload->tokens.of_op[id] == TOKEN_TILES);
+            note_signs(&signs, trace_op(trace, id), used);
+        }
+    }
+    contents.has[CLASS_ATTENTION] |= contents.has_attention_products;
+    choose_family(&contents, &signs, workload, config);
+    if (given == FRAMEWORK_UNKNOWN)
+        guess_framework(&contents, &signs, trace);
+    return contents;
+}

@@ -1,0 +1,295 @@
+#include "analysis/diff/diff.h"
+
+#include "analysis/diff/saved.h"
+#include "base/stats.h"
+
+// A slowdown fails the gate when it adds this share to the logged time.
+static const double GATE_SHARE = 0.02;
+
+// The entries of one problem that have one label.
+typedef struct {
+    uint32_t label;
+    uint32_t problem;
+    double ns[SIDES];
+    bool present[SIDES];
+} Bucket;
+
+// Per side, the costliest of a problem's buckets that the other side lacks.
+typedef struct {
+    const Bucket *alone[SIDES];
+} Leftovers;
+
+typedef struct {
+    Diff *diff;
+    Interner problems;
+    Interner bucket_ids;
+    ARRAY(Bucket) buckets;
+    Interner row_ids;
+    Interner shape_ids;
+    uint32_t *place[SIDES]; // by entry: its bucket, and then its shape
+    Text text;
+} Matching;
+
+static uint32_t problem_of(Matching *matching, const Entry *entry) {
+    const Op *op = entry->op;
+    bool one_kind = string_is(entry->values[KEY_CLASS], class_name(CLASS_MATMUL)) &&
+                    op->op_kind != KIND_GATED_MLP;
+    bool alg_matters = op->op_class != CLASS_CONVOLUTION && op->op_class != CLASS_SOFTMAX &&
+                       op->op_class != CLASS_ATTENTION;
+    uint64_t facts[] = {hash_slice(slice_of(one_kind ? "" : op->kind)),
+                        hash_slice(slice_of(alg_matters ? entry->values[KEY_ALG] : "")),
+                        op->direction, op->problem.identity,
+                        hash_slice(slice_of(entry->values[KEY_POSITION]))};
+    return interner_add(&matching->problems, KEY_OF(facts));
+}
+
+static uint32_t label_of(Matching *matching, const Entry *entry) {
+    const KeyList *by = &matching->diff->by;
+    text_truncate(&matching->text, 0);
+    for (size_t i = 0; i < by->count; i++) {
+        if (*entry->values[by->keys[i]])
+            text_separate(&matching->text, " ");
+        text_add(&matching->text, entry->values[by->keys[i]]);
+    }
+    return interner_add(&matching->diff->labels,
+                        matching->text.length ? text_slice(&matching->text) : slice_of("(none)"));
+}
+
+static void fill_buckets(Matching *matching, int side) {
+    const Profile *profile = matching->diff->sides[side];
+    matching->place[side] = alloc_zeroed(profile->entries.count, sizeof(uint32_t));
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        const Entry *entry = &profile->entries.items[i];
+        if (!entry->all.calls)
+            continue;
+        uint32_t key[] = {label_of(matching, entry), problem_of(matching, entry)};
+        uint32_t id = matching->place[side][i] = interner_add(&matching->bucket_ids, KEY_OF(key));
+        ARRAY_EXTEND(matching->buckets, id + 1);
+        Bucket *bucket = &matching->buckets.items[id];
+        bucket->label = key[0];
+        bucket->problem = key[1];
+        bucket->ns[side] += (double)entry->all.ns;
+        bucket->present[side] = true;
+    }
+}
+
+// A problem that moved from one label to another gets a row that names both.
+static void join_replacements(Matching *matching) {
+    Leftovers *leftovers = alloc_zeroed(interner_count(&matching->problems), sizeof *leftovers);
+    Bucket *original =
+        alloc_copy(matching->buckets.items, matching->buckets.count, sizeof *original);
+    for (const Bucket *bucket = original; bucket < original + matching->buckets.count; bucket++) {
+        int side = bucket->present[AFTER];
+        const Bucket **alone = &leftovers[bucket->problem].alone[side];
+        if (!bucket->present[!side] && (!*alone || bucket->ns[side] > (*alone)->ns[side]))
+            *alone = bucket;
+    }
+    Interner *labels = &matching->diff->labels;
+    for (size_t i = 0; i < matching->buckets.count; i++) {
+        Bucket *bucket = &matching->buckets.items[i];
+        const Bucket *const *alone = leftovers[bucket->problem].alone;
+        if (bucket->present[BEFORE] != bucket->present[AFTER] && alone[BEFORE] && alone[AFTER]) {
+            text_truncate(&matching->text, 0);
+            text_printf(&matching->text, "%s -> %s", interner_key(labels, alone[BEFORE]->label),
+                        interner_key(labels, alone[AFTER]->label));
+            bucket->label = interner_add(labels, text_slice(&matching->text));
+        }
+    }
+    free(original);
+    free(leftovers);
+}
+
+static void count_entry(Change *change, int side, const Entry *entry) {
+    change->calls[side] += (double)entry->all.calls;
+    change->total[side] += (double)entry->all.ns;
+    change->steady_calls[side] += (double)entry->steady.calls;
+}
+
+static void place_entries(Matching *matching, int side) {
+    Diff *diff = matching->diff;
+    const Profile *profile = diff->sides[side];
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        const Entry *entry = &profile->entries.items[i];
+        if (!entry->all.calls)
+            continue;
+        const Bucket *bucket = &matching->buckets.items[matching->place[side][i]];
+        uint32_t key[] = {interner_add(&matching->row_ids, KEY_OF(bucket->label)), bucket->problem};
+        uint32_t id = matching->place[side][i] = interner_add(&matching->shape_ids, KEY_OF(key));
+        ARRAY_EXTEND(diff->rows, key[0] + 1);
+        ARRAY_EXTEND(diff->shapes, id + 1);
+        DiffShape *shape = &diff->shapes.items[id];
+        shape->row = key[0];
+        diff->rows.items[key[0]].label = interner_key(&diff->labels, bucket->label);
+        const Entry *main = shape->main[side];
+        if (!main || entry->steady.ns > main->steady.ns ||
+            (entry->steady.ns == main->steady.ns && entry->all.ns > main->all.ns))
+            shape->main[side] = entry;
+        count_entry(&shape->change, side, entry);
+        count_entry(&diff->rows.items[key[0]].change, side, entry);
+        count_entry(&diff->logged, side, entry);
+    }
+}
+
+// Per pass, entries simply add up. Per call, only problems of both sides can be compared, and
+// each is weighed by its calls before, so that a changed mix is not taken for a changed speed.
+static void add_steady_times(const Matching *matching, int side) {
+    Diff *diff = matching->diff;
+    const Profile *profile = diff->sides[side];
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        const Entry *entry = &profile->entries.items[i];
+        if (!entry->all.calls || !entry->steady.calls)
+            continue;
+        DiffShape *shape = &diff->shapes.items[matching->place[side][i]];
+        const double *calls = shape->change.steady_calls;
+        double periods = isnan(profile->passes) ? (double)entry->steady.calls : profile->passes;
+        double scale = diff->per_pass     ? 1
+                       : calls[!side] > 0 ? periods * calls[BEFORE] / calls[side]
+                                          : 0;
+        Change *changes[] = {&shape->change, &diff->rows.items[shape->row].change, &diff->logged};
+        for (size_t c = 0; scale > 0 && c < COUNT_OF(changes); c++) {
+            change_add_series(changes[c], side, &entry->series, (double)entry->steady.ns / periods,
+                              scale);
+            changes[c]->matched_calls += side == BEFORE ? (double)entry->steady.calls : 0;
+        }
+    }
+    if (diff->per_pass && profile->wall.count) {
+        double mean = 0;
+        for (size_t i = 0; i < profile->wall.count; i++)
+            mean += profile->wall.values[i] / (double)profile->wall.count;
+        change_add_series(&diff->wall, side, &profile->wall, mean, 1);
+    }
+    diff->wall.steady_calls[side] = 1;
+}
+
+// How much a change weighs. What only one side has weighs its own time.
+static double weight_of(const Change *change) {
+    bool one_sided = change->verdict == VERDICT_ADDED || change->verdict == VERDICT_REMOVED;
+    return one_sided && change->steady[BEFORE] + change->steady[AFTER] == 0 &&
+                   change->steady_calls[BEFORE] + change->steady_calls[AFTER] > 0
+               ? change->total[BEFORE] + change->total[AFTER]
+               : fabs(change_of(change));
+}
+
+static int compare_changes(const Change *a, const Change *b) {
+    int order = ORDER(weight_of(b), weight_of(a));
+    return order ? order
+                 : ORDER(b->total[BEFORE] + b->total[AFTER], a->total[BEFORE] + a->total[AFTER]);
+}
+
+static int by_row_and_change(const void *left, const void *right) {
+    const DiffShape *a = left;
+    const DiffShape *b = right;
+    return a->row != b->row ? ORDER(a->row, b->row) : compare_changes(&a->change, &b->change);
+}
+
+static int by_change(const void *a, const void *b) {
+    return compare_changes(&((const DiffRow *)a)->change, &((const DiffRow *)b)->change);
+}
+
+static void judge(Diff *diff) {
+    Change **changes = alloc_zeroed(diff->shapes.count + 2, sizeof(Change *));
+    for (size_t i = 0; i < diff->shapes.count; i++)
+        changes[i] = &diff->shapes.items[i].change;
+    changes_judge(changes, diff->shapes.count, diff->threshold);
+    for (size_t i = 0; i < diff->rows.count; i++)
+        changes[i] = &diff->rows.items[i].change;
+    changes_judge(changes, diff->rows.count, diff->threshold);
+    changes[0] = &diff->logged;
+    changes[1] = &diff->wall;
+    changes_judge(changes, 2, diff->threshold);
+    free(changes);
+}
+
+static bool fails_gate(const Diff *diff, const Change *change) {
+    return change->verdict == VERDICT_SLOWER &&
+           change_of(change) >= GATE_SHARE * diff->logged.steady[BEFORE];
+}
+
+// A slower shape counts only if its row as a whole lost as much, not when work merely moved.
+static const char *find_regression(const Diff *diff) {
+    for (const DiffRow *row = diff->rows.items; row < diff->rows.items + diff->rows.count; row++) {
+        bool fails = fails_gate(diff, &row->change);
+        for (size_t i = 0; i < row->shape_count &&
+                           change_of(&row->change) >= GATE_SHARE * diff->logged.steady[BEFORE];
+             i++)
+            fails = fails || fails_gate(diff, &row->shapes[i].change);
+        if (fails)
+            return row->label;
+    }
+    // More logged time with no more wall time is work that the log has only now come to show.
+    bool wall_known = diff->wall.verdict != VERDICT_TOO_FEW;
+    return diff->wall.verdict == VERDICT_SLOWER                    ? "the whole pass"
+           : !wall_known && diff->logged.verdict == VERDICT_SLOWER ? "the logged time"
+                                                                   : NULL;
+}
+
+Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, double threshold) {
+    Diff diff = {.sides = {before, after},
+                 .by = by->count ? *by : (KeyList){{KEY_KIND}, 1},
+                 .threshold = threshold,
+                 .per_pass = !isnan(before->passes) && !isnan(after->passes)};
+    Matching matching = {.diff = &diff};
+    for (int side = BEFORE; side < SIDES; side++)
+        fill_buckets(&matching, side);
+    join_replacements(&matching);
+    for (int side = BEFORE; side < SIDES; side++)
+        place_entries(&matching, side);
+    for (int side = BEFORE; side < SIDES; side++)
+        add_steady_times(&matching, side);
+    judge(&diff);
+    ARRAY_SORT(diff.shapes, by_row_and_change);
+    for (size_t i = diff.shapes.count; i-- > 0;) {
+        DiffRow *row = &diff.rows.items[diff.shapes.items[i].row];
+        row->shapes = &diff.shapes.items[i];
+        row->shape_count++;
+    }
+    ARRAY_SORT(diff.rows, by_change);
+    diff.regression = diff.rows.count ? find_regression(&diff) : NULL;
+
+    for (int side = BEFORE; side < SIDES; side++)
+        free(matching.place[side]);
+    free(matching.buckets.items);
+    text_free(&matching.text);
+    Interner *interners[] = {&matching.problems, &matching.bucket_ids, &matching.row_ids,
+                             &matching.shape_ids};
+    for (size_t i = 0; i < COUNT_OF(interners); i++)
+        interner_free(interners[i]);
+    return diff;
+}
+
+void diff_free(Diff *diff) {
+    free(diff->rows.items);
+    free(diff->shapes.items);
+    interner_free(&diff->labels);
+}
+
+double diff_steady_time(const Diff *diff, const Change *change, int side) {
+    return diff->per_pass ? change->steady[side]
+                          : ratio(change->steady[side], change->matched_calls);
+}
+
+void diff_describe_shape(const DiffShape *shape, Text *text) {
+    static const Key keys[] = {KEY_IMPL, KEY_DTYPE, KEY_ENGINE, KEY_LAYOUT};
+    for (size_t i = 0; shape->main[BEFORE] && shape->main[AFTER] && i < COUNT_OF(keys); i++) {
+        const char *before = shape->main[BEFORE]->values[keys[i]];
+        const char *after = shape->main[AFTER]->values[keys[i]];
+        if (*before && *after && !string_is(before, after)) {
+            text_separate(text, "; ");
+            text_printf(text, "%s -> %s", before, after);
+        }
+    }
+}
+
+void diff_describe_environment(const Diff *diff, Text *text) {
+    for (HeaderField field = 0; field < HEADER_COUNT; field++) {
+        const char *before = diff->sides[BEFORE]->headers[field];
+        const char *after = diff->sides[AFTER]->headers[field];
+        bool absence_tells = field == HEADER_MKL || field == HEADER_FILTER;
+        if (field != HEADER_COMMIT &&
+            (before && after ? !string_is(before, after) : absence_tells && before != after)) {
+            text_separate(text, "; ");
+            text_printf(text, "%s %s -> %s", ENVIRONMENT_KEYS[field],
+                        before ? before : "not logged", after ? after : "not logged");
+        }
+    }
+}

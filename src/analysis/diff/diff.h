@@ -1,0 +1,44 @@
+// Compares two runs. Ops are matched on their problem: class, algorithm, direction and sizes.
+#pragma once
+
+#include "analysis/diff/verdict.h"
+
+// One problem within a row.
+typedef struct {
+    uint32_t row;
+    const Entry *main[SIDES]; // the costliest of its entries, or NULL
+    Change change;
+} DiffShape;
+
+typedef struct {
+    const char *label; // "sgemm -> inner_product" where one replaced the other
+    Change change;
+    const DiffShape *shapes; // biggest change first
+    size_t shape_count;
+} DiffRow;
+
+typedef struct {
+    const Profile *sides[SIDES];
+    KeyList by;
+    double threshold;
+    bool per_pass;
+    ARRAY(DiffRow) rows; // biggest change first
+    ARRAY(DiffShape) shapes;
+    Change logged;
+    Change wall;            // per pass, with unlogged time; untested without passes and timestamps
+    const char *regression; // the label of a row that fails the gate, or NULL
+    Interner labels;
+} Diff;
+
+// The profiles must outlive the diff.
+Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, double threshold);
+void diff_free(Diff *diff);
+
+// A side's steady ns per pass, or per call. NAN per call for what the other side lacks.
+double diff_steady_time(const Diff *diff, const Change *change, int side);
+
+// Appends what differs in the kernel, types and layout: "brg_matmul:avx2 -> ref:any".
+void diff_describe_shape(const DiffShape *shape, Text *text);
+
+// Appends the headers that differ, such as "threads 2 -> 4".
+void diff_describe_environment(const Diff *diff, Text *text);

@@ -1,0 +1,94 @@
+#include "analysis/diff/verdict.h"
+
+#include "base/stats.h"
+
+enum { FEWEST_SAMPLES = 3 };
+
+// The chance of any false verdict among the rows tested together, were noise independent.
+static const double SIGNIFICANCE = 0.01;
+
+// Samples further than this many median deviations from the median are pulled in to it.
+static const double OUTLIER_DEVIATIONS = 4.5;
+
+const char *verdict_name(Verdict verdict) {
+    static const char *const names[] = {NULL, "same", "faster", "slower", "added", "removed"};
+    return names[verdict];
+}
+
+void change_add_series(Change *change, int side, const Series *series, double mean, double scale) {
+    change->steady[side] += mean * scale;
+    for (size_t i = 0; series->count && i < SERIES_LENGTH; i++)
+        change->stretched[side][i] += series->values[i * series->count / SERIES_LENGTH] * scale;
+    if (series->count && mean * scale >= change->heaviest[side]) {
+        change->heaviest[side] = mean * scale;
+        change->samples[side] = series->count;
+    }
+}
+
+// The logarithms of a side's samples, since noise is a factor. Returns their median.
+static double prepare(const Change *change, int side, double *logs) {
+    size_t count = change->samples[side];
+    double deviations[SERIES_LENGTH];
+    for (size_t i = 0; i < count; i++)
+        logs[i] = log(change->stretched[side][(i * SERIES_LENGTH + count - 1) / count] + 1);
+    double median = stats_median(logs, count);
+    for (size_t i = 0; i < count; i++)
+        deviations[i] = fabs(logs[i] - median);
+    // A handful of samples cannot say which of them is the odd one.
+    double reach = count > 5 ? OUTLIER_DEVIATIONS * stats_median(deviations, count) : INFINITY;
+    for (size_t i = 0; i < count; i++)
+        logs[i] = fmin(fmax(logs[i], median - reach), median + reach);
+    return median;
+}
+
+// Leaves a verdict of faster or slower for the correction to confirm.
+static void test(Change *change, double threshold) {
+    change->p_value = NAN;
+    bool steady[SIDES] = {change->steady_calls[BEFORE] > 0, change->steady_calls[AFTER] > 0};
+    bool present[SIDES] = {steady[BEFORE], steady[AFTER]};
+    if (!steady[BEFORE] && !steady[AFTER]) {
+        present[BEFORE] = change->calls[BEFORE] > 0;
+        present[AFTER] = change->calls[AFTER] > 0;
+    }
+    change->verdict = present[BEFORE] == present[AFTER] ? VERDICT_TOO_FEW
+                      : present[AFTER]                  ? VERDICT_ADDED
+                                                        : VERDICT_REMOVED;
+    if (change->verdict != VERDICT_TOO_FEW || change->samples[BEFORE] < FEWEST_SAMPLES ||
+        change->samples[AFTER] < FEWEST_SAMPLES)
+        return;
+
+    double logs[SIDES][SERIES_LENGTH];
+    double typical =
+        exp(prepare(change, AFTER, logs[AFTER]) - prepare(change, BEFORE, logs[BEFORE])) - 1;
+    double mean = ratio(change_of(change), change->steady[BEFORE]);
+    change->p_value =
+        stats_t_test(logs[BEFORE], change->samples[BEFORE], logs[AFTER], change->samples[AFTER]);
+    bool slower = typical >= threshold && mean >= threshold;
+    change->verdict = slower                                        ? VERDICT_SLOWER
+                      : typical <= -threshold && mean <= -threshold ? VERDICT_FASTER
+                                                                    : VERDICT_SAME;
+}
+
+static int by_p_value(const void *a, const void *b) {
+    return ORDER((*(Change *const *)a)->p_value, (*(Change *const *)b)->p_value);
+}
+
+// Holm's step-down correction.
+void changes_judge(Change *const *changes, size_t count, double threshold) {
+    ARRAY(Change *) tested = {0};
+    for (size_t i = 0; i < count; i++) {
+        test(changes[i], threshold);
+        if (!isnan(changes[i]->p_value))
+            ARRAY_PUSH(tested, changes[i]);
+    }
+    ARRAY_SORT(tested, by_p_value);
+    double corrected = 0;
+    for (size_t rank = 0; rank < tested.count; rank++) {
+        Change *change = tested.items[rank];
+        corrected = fmin(1, fmax(corrected, change->p_value * (double)(tested.count - rank)));
+        change->p_value = corrected;
+        if (corrected > SIGNIFICANCE)
+            change->verdict = VERDICT_SAME;
+    }
+    free(tested.items);
+}

@@ -1,0 +1,42 @@
+// Decides whether a time changed: by enough to matter, and by more than its noise.
+#pragma once
+
+#include "analysis/diff/profile.h"
+
+enum { BEFORE, AFTER, SIDES };
+
+typedef enum {
+    VERDICT_TOO_FEW,
+    VERDICT_SAME,
+    VERDICT_FASTER,
+    VERDICT_SLOWER,
+    VERDICT_ADDED,
+    VERDICT_REMOVED
+} Verdict;
+
+// The sum of some entries on each side.
+typedef struct {
+    double calls[SIDES];
+    double total[SIDES];  // ns, all calls
+    double steady[SIDES]; // ns per pass; or per call, times the number of calls before
+    double steady_calls[SIDES];
+    double matched_calls; // per call: the steady calls before, of the problems on both sides
+    double stretched[SIDES][SERIES_LENGTH]; // each entry's series, stretched to one length
+    size_t samples[SIDES];                  // how many of those are distinct in the costliest entry
+    double heaviest[SIDES];
+    double p_value; // after the correction for the number of rows; NAN when untested
+    Verdict verdict;
+} Change;
+
+// Adds `scale` times the series, whose mean is `mean`.
+void change_add_series(Change *change, int side, const Series *series, double mean, double scale);
+
+// Sets the verdicts of changes that are tested together. `threshold` is a fraction.
+void changes_judge(Change *const *changes, size_t count, double threshold);
+
+// NULL for VERDICT_TOO_FEW.
+const char *verdict_name(Verdict verdict);
+
+static inline double change_of(const Change *change) {
+    return change->steady[AFTER] - change->steady[BEFORE];
+}

@@ -1,0 +1,19 @@
+// Why a framework keeps work out of the log, and what shows it. Remedies that only observe come
+// before those that change which kernels run, since those measure another program.
+#pragma once
+
+#include "analysis/doctor/exam.h"
+
+typedef enum {
+    ABSENT_LINEAR,
+    ABSENT_ATTENTION,
+    ABSENT_CONVOLUTION,
+    ABSENT_SOFTMAX,
+    ABSENT_NORM,
+    ABSENT_ACTIVATION,
+    ABSENT_OTHER,
+    ABSENT_ALL
+} Absence;
+
+// Adds the likely cause and the remedies. Returns whether the absence is normal for the framework.
+bool explain_absence(Finding *finding, const Exam *exam, Absence absence);

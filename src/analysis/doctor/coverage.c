@@ -1,0 +1,127 @@
+// How much of the program the log shows.
+#include "analysis/doctor/causes.h"
+#include "analysis/doctor/checks.h"
+
+static const double NOTE_SHARE = 0.25;
+static const double WARNING_SHARE = 0.5;
+static const double LEAST_NS = 1e6;
+static const double LEAST_NS_PER_CALL = 30e3; // less is the cost of writing the log
+
+static void explain_silence(Finding *finding, const Exam *exam) {
+    finding_evidence(finding, "%s read, and none is a oneDNN or MKL record, not even a header",
+                     count_label((double)exam->trace->lines, "line").text);
+    finding_remedy(
+        finding,
+        "The likely reasons:\n"
+        "1. The variable did not reach the library. Set DNNL_VERBOSE=1 before the program starts: "
+        "it is read once, values such as true or 3 enable nothing, and ONEDNN_VERBOSE=0 overrides "
+        "it.\n"
+        "2. The log went elsewhere. It is written to the C standard output, which 2> and Python's "
+        "own redirection miss.\n"
+        "3. Nothing called oneDNN, as with an f32 MLP in PyTorch, or the library was built without "
+        "verbose mode.\n"
+        "This rules out the first two, and logs MKL as well:\n  dnnlens run -- YOUR COMMAND");
+    explain_absence(finding, exam, ABSENT_ALL);
+}
+
+void check_no_records(Exam *exam) {
+    const Trace *trace = exam->trace;
+    if (trace->streams.count)
+        return;
+    Finding *finding = exam_report(exam, SEVERITY_ERROR, NAN, "the log has no executed call");
+    const char *version = trace->environment.fields[HEADER_VERSION];
+    const char *filter = trace->environment.fields[HEADER_FILTER];
+    if (version)
+        finding_evidence(finding,
+                         "the header of oneDNN %s is there, so the library was loaded and can "
+                         "write to this stream",
+                         version);
+    if (trace->created.calls)
+        finding_evidence(finding, "%s created",
+                         count_label((double)trace->created.calls, "primitive").text);
+    if (trace->messages.count)
+        finding_evidence(finding, "%s: the first of its diagnostic lines: %s",
+                         trace_where(trace, trace->messages.items[0].first_seen).text,
+                         trace->messages.items[0].text);
+    if (trace->damaged)
+        finding_evidence(
+            finding, "%s: the first of %s: %s", trace_where(trace, trace->damage[0].spot).text,
+            count_label((double)trace->damaged, "damaged record").text, trace->damage[0].reason);
+
+    if (!finding->evidence.length)
+        explain_silence(finding, exam);
+    else if (trace->damaged)
+        finding_remedy(
+            finding,
+            "Records are there but cannot be read. Save the log straight to a file, rather than "
+            "copying it from a terminal:\n  dnnlens run -o run.log -- YOUR COMMAND");
+    else if (filter)
+        explain_absence(finding, exam, ABSENT_ALL);
+    else
+        finding_remedy(finding,
+                       "Either the program stopped before it ran a primitive, or executions are "
+                       "not being logged: errors print even with the variable unset, and values "
+                       "such as dispatch or profile_create leave executions out. Use "
+                       "DNNL_VERBOSE=1, or:\n  dnnlens run -- YOUR COMMAND");
+}
+
+static void name_largest_gaps(Finding *finding, const Exam *exam) {
+    Suspects gaps = {0};
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
+        const OpUsage *usage = &exam->usage->ops[id];
+        if (usage->longest_gap > 0)
+            suspects_add(&gaps, trace_op(exam->trace, id),
+                         (Tally){usage->steady.count, usage->gaps});
+    }
+    for (size_t rank = 0; rank < SUSPECTS_NAMED && gaps.worst[rank].op; rank++) {
+        const Op *op = gaps.worst[rank].op;
+        const OpUsage *usage = &exam->usage->ops[op->id];
+        finding_evidence(finding, "%s in all before %s; the longest, %s, is at %s, after %s",
+                         duration_label((double)usage->gaps).text, op_label(op).text,
+                         duration_label((double)usage->longest_gap).text,
+                         trace_where(exam->trace, usage->longest_gap_spot).text,
+                         op_label(trace_op(exam->trace, usage->before_longest_gap)).text);
+    }
+    if (!gaps.ops)
+        finding_evidence(finding, "the timestamps span %s",
+                         duration_label(trace_span(exam->trace)).text);
+}
+
+// Creations between the steady calls are gaps too, but not unexplained ones.
+static double steady_creation_ns(const Exam *exam) {
+    double ns = 0;
+    for (size_t id = 0; id < exam->trace->creations.count; id++) {
+        const OpCreations *creations = &exam->trace->creations.items[id];
+        ns += (double)creations->all.ns *
+              or_zero(ratio((double)exam_steady(exam, id).calls,
+                            (double)trace_op_logged(exam->trace, id).calls));
+    }
+    return ns;
+}
+
+void check_unlogged_time(Exam *exam) {
+    const Usage *usage = exam->usage;
+    double gaps = (double)usage->steady_gaps;
+    double creating = fmin(gaps, steady_creation_ns(exam));
+    double unexplained = gaps - creating;
+    if (isnan(trace_span(exam->trace)) ||
+        unexplained < fmax(LEAST_NS, LEAST_NS_PER_CALL * (double)usage->steady.calls) ||
+        unexplained < NOTE_SHARE * (double)usage->steady_wall)
+        return;
+    double share = gaps / (double)usage->steady_wall;
+    Finding *finding = exam_report(exam, share >= WARNING_SHARE ? SEVERITY_WARNING : SEVERITY_NOTE,
+                                   gaps, "%s of the steady time lies between the logged calls",
+                                   stake_label(gaps, share).text);
+    name_largest_gaps(finding, exam);
+    if (creating > 0.05 * gaps)
+        finding_evidence(finding, "about %s of it is primitive creation",
+                         duration_label(creating).text);
+    bool mkl_could_explain =
+        !exam->contents->has_mkl &&
+        (exam->contents->family != FAMILY_CNN || exam->contents->framework == FRAMEWORK_UNKNOWN) &&
+        exam->contents->framework != FRAMEWORK_TENSORFLOW;
+    if (!mkl_could_explain)
+        finding_remedy(finding,
+                       "This is the framework's own kernels, its overhead, or waiting for input. "
+                       "The log cannot tell which; the framework's profiler, or perf, can.");
+}

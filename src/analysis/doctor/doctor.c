@@ -1,0 +1,62 @@
+#include "analysis/doctor/doctor.h"
+
+#include "analysis/doctor/checks.h"
+#include "analysis/reorders.h"
+
+// What has no time to it comes last, unless it is an error.
+static double rank_of(const Finding *finding) {
+    return !isnan(finding->ns) ? finding->ns : finding->severity == SEVERITY_ERROR ? INFINITY : -1;
+}
+
+static int by_stake(const void *left, const void *right) {
+    const Finding *a = left;
+    const Finding *b = right;
+    int order = ORDER(rank_of(b), rank_of(a));
+    order = order ? order : ORDER(b->severity, a->severity);
+    return order ? order : ORDER(a->rule, b->rule);
+}
+
+static void finding_free(Finding *finding) {
+    text_free(&finding->title);
+    text_free(&finding->evidence);
+    text_free(&finding->remedy);
+}
+
+Diagnosis diagnose(const Workload *workload, const Usage *usage, const DoctorOptions *options) {
+    Diagnosis diagnosis = {.contents = contents_of(workload, options->config, options->framework)};
+    diagnosis.hidden = hidden_new(workload, usage, &diagnosis.contents, options->config);
+    uint8_t *purposes = reorders_classify(workload->trace);
+    Exam exam = {workload->trace,     workload, usage,      options,
+                 &diagnosis.contents, purposes, &diagnosis, NULL};
+    diagnosis.amx = measure_amx_use(&exam);
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        size_t before = diagnosis.findings.count;
+        exam.rule = &RULES[i];
+        exam.rule->check(&exam);
+        for (; options->ignored >> i & 1 && diagnosis.findings.count > before; diagnosis.ignored++)
+            finding_free(&diagnosis.findings.items[--diagnosis.findings.count]);
+    }
+    for (size_t i = 0; i < diagnosis.findings.count; i++) {
+        Finding *finding = &diagnosis.findings.items[i];
+        if (!finding->remedy.length)
+            text_add(&finding->remedy, finding->rule->remedy);
+    }
+    ARRAY_SORT(diagnosis.findings, by_stake);
+    free(purposes);
+    return diagnosis;
+}
+
+void diagnosis_free(Diagnosis *diagnosis) {
+    for (size_t i = 0; i < diagnosis->findings.count; i++)
+        finding_free(&diagnosis->findings.items[i]);
+    free(diagnosis->findings.items);
+    hidden_free(&diagnosis->hidden);
+}
+
+bool diagnosis_reaches(const Diagnosis *diagnosis, Severity severity) {
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
+        if (diagnosis->findings.items[i].severity >= severity)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,67 @@
+// The findings engine: runs every rule over a workload, and ranks what they find.
+#pragma once
+
+#include "analysis/hidden.h"
+#include "model/machine.h"
+
+typedef enum { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR } Severity;
+#define SEVERITY_NAMES "note warning error"
+
+typedef struct Exam Exam;
+
+typedef struct {
+    const char *id; // stable: scripts depend on it
+    const char *trigger;
+    const char *threshold;
+    const char *remedy;
+    void (*check)(Exam *exam);
+} Rule;
+
+extern const Rule RULES[];
+extern const size_t RULE_COUNT;
+
+// NULL for an unknown id.
+const Rule *rule_find(Slice id);
+
+typedef struct {
+    const Rule *rule;
+    Severity severity;
+    double ns; // at stake, or NAN
+    Text title;
+    Text evidence;                 // a fact per line
+    Text remedy;                   // paragraphs; a line that starts with two blanks is a command
+    double hidden_flops_per_layer; // NAN but for missing-matmul
+} Finding;
+
+typedef struct {
+    uint32_t expected; // a bit per OpClass
+    uint32_t ignored;  // a bit per rule
+    Framework framework;
+    const ModelConfig *config; // optional
+    const Machine *machine;    // optional: the one that the log ran on
+} DoctorOptions;
+
+// Time in products on the CPU, by whether AMX did them.
+typedef struct {
+    double with;
+    double without;
+    double unknown;
+} AmxUse;
+
+typedef struct {
+    ARRAY(Finding) findings; // most time at stake first
+    Contents contents;
+    Hidden hidden;
+    AmxUse amx;
+    size_t ignored;
+} Diagnosis;
+
+Diagnosis diagnose(const Workload *workload, const Usage *usage, const DoctorOptions *options);
+void diagnosis_free(Diagnosis *diagnosis);
+
+// Whether any finding is at least so severe.
+bool diagnosis_reaches(const Diagnosis *diagnosis, Severity severity);
+
+static inline Slice severity_name(Severity severity) {
+    return slice_word_at(SEVERITY_NAMES, severity);
+}

@@ -1,0 +1,152 @@
+// Instructions that the CPU lacks, or has and does not use.
+#include "analysis/doctor/checks.h"
+#include "model/cost.h"
+#include "parse/isa.h"
+
+static const double LEAST_SHARE = 0.1;
+
+static bool is_cpu_product(const Op *op) {
+    return op_is_product(op) && string_starts(op->engine, "cpu") && op->op_kind != KIND_PARTITION;
+}
+
+static Isa header_isa(const Exam *exam) {
+    return isa_from_header(trace_header(exam->trace, HEADER_ISA));
+}
+
+static void cite_header(Finding *finding, const Exam *exam) {
+    const char *isa = trace_header(exam->trace, HEADER_ISA);
+    if (isa)
+        finding_evidence(finding, "the header's ISA is: %s", isa);
+}
+
+void check_low_isa(Exam *exam) {
+    Isa cpu = header_isa(exam);
+    bool capped = cpu.level == ISA_SSE || cpu.level == ISA_AVX;
+    Suspects narrow = {0};
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
+        const Op *op = trace_op(exam->trace, id);
+        IsaLevel used = isa_from_impl(op->impl).level;
+        bool below = isa_is_x86(used) && used < (isa_is_x86(cpu.level) ? cpu.level : ISA_AVX2);
+        if (is_cpu_product(op) && op->source == SOURCE_ONEDNN && (capped || below))
+            suspects_add(&narrow, op, exam_working(exam, id));
+    }
+    double share = narrow.ops ? exam_working_share(exam, narrow.all.ns) : 0;
+    if (share < LEAST_SHARE)
+        return;
+    Finding *finding = exam_report(
+        exam, SEVERITY_WARNING, (double)narrow.all.ns, "%s of the logged time is in kernels %s",
+        stake_label((double)narrow.all.ns, share).text,
+        capped ? label_printf("limited to %s, which has no FMA", isa_level_name(cpu.level)).text
+               : label_printf("for an older ISA than %s",
+                              isa_level_name(isa_is_x86(cpu.level) ? cpu.level : ISA_AVX2))
+                     .text);
+    cite_header(finding, exam);
+    finding_name_suspects(finding, exam, &narrow);
+}
+
+typedef enum {
+    FITS,
+    BF16_EMULATED,
+    F16_EMULATED,
+    INT8_WITHOUT_VNNI,
+    AMX_UNUSED,
+    BF16_WITHOUT_AMX,
+    MISFIT_COUNT
+} Misfit;
+
+static Misfit misfit_of(const Op *op, Isa cpu) {
+    const char *type = op->tensors->src->type;
+    Isa kernel = isa_from_impl(op->impl);
+    bool bf16 = string_is(type, "bf16");
+    bool int8 = string_is(type, "u8") || string_is(type, "s8");
+    if (cpu.level == ISA_UNKNOWN) {
+        // Without a header, only a kernel's own name can tell.
+        return int8 && kernel.level != ISA_AVX512 && isa_is_x86(kernel.level) && !kernel.vnni
+                   ? INT8_WITHOUT_VNNI
+               : bf16 && kernel.bf16 && !kernel.amx ? AMX_UNUSED
+                                                    : FITS;
+    }
+    if (!isa_is_x86(cpu.level))
+        return FITS;
+    // AMX works on tiles of 16 rows, and has no depthwise form.
+    if (cpu.amx && (bf16 || int8))
+        return kernel.level != ISA_UNKNOWN && !kernel.amx && op->problem.m >= 16 &&
+                       op->problem.n >= 16
+                   ? AMX_UNUSED
+                   : FITS;
+    if (bf16)
+        return cpu.bf16 && cpu.level == ISA_AVX512 ? BF16_WITHOUT_AMX : BF16_EMULATED;
+    return int8 && !cpu.vnni                    ? INT8_WITHOUT_VNNI
+           : string_is(type, "f16") && !cpu.f16 ? F16_EMULATED
+                                                : FITS;
+}
+
+static void cite_f32_twin(Finding *finding, const Trace *trace, const Op *op) {
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        const Op *twin = trace_op(trace, id);
+        if (twin->kind == op->kind && twin->direction == op->direction &&
+            twin->problem.identity == op->problem.identity &&
+            string_is(twin->tensors->types, "f32") && trace_op_logged(trace, id).calls &&
+            trace_op_logged(trace, op->id).calls) {
+            finding_evidence(finding, "the same problem takes %s in f32 and %s in %s",
+                             duration_label(sketch_median(&trace->totals.items[id].time)).text,
+                             duration_label(sketch_median(&trace->totals.items[op->id].time)).text,
+                             op->tensors->src->type);
+            return;
+        }
+    }
+}
+
+void check_dtype_without_hardware(Exam *exam) {
+    static const char *const titles[MISFIT_COUNT] = {
+        [BF16_EMULATED] = "bf16 on a CPU with no bf16 arithmetic",
+        [F16_EMULATED] = "f16 on a CPU with no f16 instructions",
+        [INT8_WITHOUT_VNNI] = "int8 without VNNI, which gains little over f32",
+        [AMX_UNUSED] = "narrow types, in kernels that do not use AMX",
+        [BF16_WITHOUT_AMX] = "bf16 without AMX, which is at best twice as fast as f32",
+    };
+    Isa cpu = header_isa(exam);
+    Suspects by_misfit[MISFIT_COUNT] = {0};
+    Misfit worst = BF16_EMULATED;
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
+        const Op *op = trace_op(exam->trace, id);
+        Misfit misfit = is_cpu_product(op) ? misfit_of(op, cpu) : FITS;
+        if (misfit == FITS)
+            continue;
+        suspects_add(&by_misfit[misfit], op, exam_working(exam, id));
+        worst = by_misfit[misfit].all.ns > by_misfit[worst].all.ns ? misfit : worst;
+    }
+    const Suspects *ops = &by_misfit[worst];
+    double share = ops->ops ? exam_working_share(exam, ops->all.ns) : 0;
+    if (share < LEAST_SHARE)
+        return;
+    bool may_be_fine = worst == BF16_WITHOUT_AMX || (worst == AMX_UNUSED && !cpu.amx);
+    Finding *finding = exam_report(exam, may_be_fine ? SEVERITY_NOTE : SEVERITY_WARNING,
+                                   (double)ops->all.ns, "%s of the logged time is %s",
+                                   stake_label((double)ops->all.ns, share).text, titles[worst]);
+    cite_header(finding, exam);
+    finding_name_suspects(finding, exam, ops);
+    cite_f32_twin(finding, exam->trace, ops->worst[0].op);
+    if (worst == AMX_UNUSED && cpu.amx)
+        finding_remedy(finding, "The CPU has AMX. ONEDNN_VERBOSE=profile,dispatch (oneDNN 3.2 and "
+                                "later) says why its kernels declined.");
+}
+
+AmxUse measure_amx_use(const Exam *exam) {
+    Isa cpu = header_isa(exam);
+    AmxUse use = {0};
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
+        const Op *op = trace_op(exam->trace, id);
+        if (!is_cpu_product(op))
+            continue;
+        Isa kernel = isa_from_impl(op->impl);
+        bool plain_f32 = op->tensors->src->bits >= 32 && op_precision(op) == PRECISION_F32;
+        // MKL and oneDNN's GEMM choose their instructions without naming them.
+        bool ruled_out = kernel.level != ISA_UNKNOWN || (cpu.level != ISA_UNKNOWN && !cpu.amx) ||
+                         plain_f32 || impl_has(op->impl, "ref");
+        *(kernel.amx  ? &use.with
+          : ruled_out ? &use.without
+                      : &use.unknown) += (double)trace_op_usage(exam->trace, id).ns;
+    }
+    return use;
+}

@@ -1,0 +1,145 @@
+// Kernels that are slow, or used badly.
+#include "analysis/doctor/checks.h"
+#include "analysis/prediction.h"
+#include "model/cost.h"
+
+static const double REFERENCE_SHARE = 0.02;
+static const double UNFUSED_SHARE = 0.03;
+
+static const double MANY_THREADS = 8;
+static const double OVERHEAD_SHARE = 0.1;
+static const double TINY_NS = 20e3;
+static const double SLOW_THREAD_GFLOPS = 10;
+static const double SLOW_THREAD_GBPS = 5;
+
+static const double FAR_FROM_BOUND = 5;
+static const double FAR_FROM_PREDICTION = 2;
+static const double FAR_SHARE = 0.05;
+
+enum { REASONS_NAMED = 4 };
+
+// A wrapper's name comes first, and the kernel that does the work after the last '+'.
+static bool is_reference(const Op *op) {
+    const char *inner = strrchr(op->impl, '+');
+    bool fast_anyway = op->op_kind == KIND_RNN || op->op_kind == KIND_CONCAT ||
+                       op->op_kind == KIND_SUM || op->op_kind == KIND_ZERO_PAD ||
+                       string_starts(op->impl, "ref_fused");
+    return !fast_anyway && op->op_kind != KIND_PARTITION &&
+           impl_has(inner ? inner + 1 : op->impl, "ref");
+}
+
+static void cite_refusals(Finding *finding, const Trace *trace, const Op *op) {
+    size_t named = 0;
+    for (size_t i = trace->messages.count; i-- > 0 && named < REASONS_NAMED;) {
+        // The kernels are tried from the best down, so the last to decline came nearest.
+        const Message *message = &trace->messages.items[i];
+        if (message->type == MESSAGE_DISPATCH && message->shape == op->shape &&
+            string_is(message->subject, op->kind) && !impl_has(message->impl, "ref")) {
+            finding_evidence(finding, "%s: %s declined: %s",
+                             trace_where(trace, message->first_seen).text, message->impl,
+                             message->text);
+            named++;
+        }
+    }
+    if (named)
+        finding_remedy(finding,
+                       "Remove the reason that the fast kernels give: most often by another data "
+                       "type, layout or post-op. A newer oneDNN may have a fast kernel.");
+}
+
+void check_reference_kernel(Exam *exam) {
+    Suspects slow = {0};
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
+        if (is_reference(trace_op(exam->trace, id)))
+            suspects_add(&slow, trace_op(exam->trace, id), exam_working(exam, id));
+    }
+    double share = slow.ops ? exam_working_share(exam, slow.all.ns) : 0;
+    if (share < REFERENCE_SHARE)
+        return;
+    Finding *finding = exam_report(exam, SEVERITY_WARNING, (double)slow.all.ns,
+                                   "%s of the logged time is in unoptimized reference kernels",
+                                   stake_label((double)slow.all.ns, share).text);
+    finding_name_suspects(finding, exam, &slow);
+    cite_refusals(finding, exam->trace, slow.worst[0].op);
+}
+
+void check_thread_overhead(Exam *exam) {
+    double threads = trace_threads(exam->trace);
+    Suspects tiny = {0};
+    double excess = 0;
+    for (size_t id = 0; threads >= MANY_THREADS && id < trace_op_count(exam->trace); id++) {
+        const Op *op = trace_op(exam->trace, id);
+        const Sketch *time = &exam->usage->ops[id].steady;
+        bool threaded = op->source == SOURCE_ONEDNN && string_starts(op->engine, "cpu") &&
+                        !is_reference(op) && op->op_kind != KIND_GEMM_API;
+        // Ten FLOPs per element allow for an exp.
+        double alone = op_flops(op) * (op_is_product(op) ? 1 : 10) / SLOW_THREAD_GFLOPS +
+                       op_bytes(op) / SLOW_THREAD_GBPS;
+        if (threaded && time->count >= 3 && alone < 5 * TINY_NS &&
+            sketch_median(time) > fmax(TINY_NS, 3 * alone)) {
+            suspects_add(&tiny, op, exam_steady(exam, id));
+            excess += (double)time->total - alone * (double)time->count;
+        }
+    }
+    double share = exam_steady_share(exam, tiny.all.ns);
+    if (share < OVERHEAD_SHARE)
+        return;
+    Finding *finding =
+        exam_report(exam, SEVERITY_WARNING, excess,
+                    "%s of the steady logged time is in ops too small for %.0f threads",
+                    stake_label((double)tiny.all.ns, share).text, threads);
+    finding_name_suspects(finding, exam, &tiny);
+    finding_evidence(finding, "estimated: one slow thread would need %s for all of them",
+                     duration_label((double)tiny.all.ns - excess).text);
+}
+
+void check_unfused_eltwise(Exam *exam) {
+    Suspects unfused = {0};
+    for (size_t id = 0; !exam->contents->has_backward && id < trace_op_count(exam->trace); id++)
+        suspects_add(&unfused, trace_op(exam->trace, id), exam->usage->ops[id].fusable);
+    double share = exam_steady_share(exam, unfused.all.ns);
+    if (share < UNFUSED_SHARE)
+        return;
+    Finding *finding =
+        exam_report(exam, SEVERITY_WARNING, (double)unfused.all.ns,
+                    "%s of the steady logged time is in activations that could be fused",
+                    stake_label((double)unfused.all.ns, share).text);
+    finding_name_suspects(finding, exam, &unfused);
+    finding_evidence(
+        finding, "the first of these works on the result of %s",
+        op_label(trace_op(exam->trace, exam->usage->ops[unfused.worst[0].op->id].producer)).text);
+}
+
+void check_far_from_bound(Exam *exam) {
+    const Machine *machine = exam->options->machine;
+    if (!machine)
+        return;
+    Prediction prediction = prediction_new(exam->workload, exam->usage, machine);
+    Suspects far = {0};
+    const OpPrediction *worst = NULL;
+    for (size_t i = 0; i < prediction.ops.count; i++) {
+        const OpPrediction *row = &prediction.ops.items[i];
+        if (row->steady && row->calls >= 3 &&
+            row->measured >= FAR_FROM_BOUND * row->estimate.bound &&
+            row->measured >= FAR_FROM_PREDICTION * row->estimate.predicted) {
+            suspects_add(&far, row->op, (Tally){row->calls, (int64_t)row->gain});
+            worst = worst ? worst : row;
+        }
+    }
+    double share = exam_steady_share(exam, far.all.ns);
+    if (worst && share >= FAR_SHARE) {
+        Finding *finding = exam_report(
+            exam, SEVERITY_WARNING, (double)far.all.ns,
+            "%s of the steady logged time could be won in ops far from what the machine can do",
+            stake_label((double)far.all.ns, share).text);
+        finding_evidence(finding, "%s: %s takes %s, against a bound of %s and a prediction of %s",
+                         exam_where(exam, worst->op).text, op_label(worst->op).text,
+                         duration_label(worst->measured).text,
+                         duration_label(worst->estimate.bound).text,
+                         duration_label(worst->estimate.predicted).text);
+        if (far.ops > 1)
+            finding_evidence(finding, "and %s; `dnnlens predict` lists them",
+                             count_label((double)far.ops - 1, "more op").text);
+    }
+    prediction_free(&prediction);
+}

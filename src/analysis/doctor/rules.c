@@ -1,0 +1,147 @@
+// Every rule. The manual's list of findings is checked against this table.
+#include "analysis/doctor/checks.h"
+
+const Rule RULES[] = {
+    {"no-records", "The log has no executed call.", "None.",
+     "Run the program as `dnnlens run -- COMMAND`, which sets the variables of every version and "
+     "reads the right stream.",
+     check_no_records},
+    {"missing-matmul",
+     "A transformer's log lacks its Linear layers or its attention products, or --expect names "
+     "matmul. MKL calls, gemm_api, sdpa and graph partitions count as present.",
+     "None. It is a warning when the Linear layers are absent, and a note when only attention is.",
+     "Log the BLAS as well: `dnnlens run -- COMMAND`, or MKL_VERBOSE=1.", check_missing_matmul},
+    {"missing-convolution",
+     "The log has a CNN's pooling and normalization but no convolution, or --expect names "
+     "convolution.",
+     "At least 3 distinct ops on images.",
+     "Use the framework's profiler to see which kernel runs the convolutions.",
+     check_missing_convolution},
+    {"missing-softmax",
+     "A transformer's log has no softmax and no fused attention, or --expect names softmax.",
+     "None. It is a note unless the framework normally sends softmax to oneDNN.",
+     "Use the framework's profiler; no verbose variable shows a framework's own kernels.",
+     check_missing_softmax},
+    {"missing-norm", "A transformer's log has no normalization, or --expect names norm.",
+     "None. It is a note.",
+     "Use the framework's profiler; no verbose variable shows a framework's own kernels.",
+     check_missing_norm},
+    {"missing-activation",
+     "The log of a transformer, CNN or MLP has no activation, not even as a post-op, or --expect "
+     "names activation.",
+     "None. It is a note.",
+     "Use the framework's profiler; no verbose variable shows a framework's own kernels.",
+     check_missing_activation},
+    {"missing-class", "--expect names a class that has no rule of its own, and the log lacks it.",
+     "None. It is an error.", "Use the framework's profiler to see which kernel does that work.",
+     check_missing_class},
+    {"unlogged-time",
+     "Much of the steady time lies between the logged calls. This needs timestamps.",
+     "A note from 25% of the steady time and a warning from 50%, with at least 1 ms, and 30 us per "
+     "call.",
+     "Log MKL as well, with `dnnlens run -- COMMAND`. What then remains is the framework's own "
+     "code: use its profiler, or perf.",
+     check_unlogged_time},
+    {"reference-kernel",
+     "Ops run in oneDNN's plain reference code. That of rnn, concat and sum is not slow, and does "
+     "not count.",
+     "2% of the logged time after set-up.",
+     "Find out why the fast kernels declined, with ONEDNN_VERBOSE=profile,dispatch (oneDNN 3.2 and "
+     "later). The usual causes are a data type that the CPU lacks, an unusual layout, and a "
+     "post-op. A newer oneDNN may have a fast kernel.",
+     check_reference_kernel},
+    {"weights-repacked",
+     "Weights are reordered again in steady passes. That is normal in training, and once at "
+     "set-up.",
+     "3% of the steady logged time.",
+     "Pack the weights once and keep them. With the oneDNN API, reorder them into the primitive's "
+     "layout at load time.",
+     check_weights_repacked},
+    {"layout-ping-pong", "Activations are reordered into a layout and back again in steady passes.",
+     "3% of the steady logged time.",
+     "Keep activations in one layout from op to op: channels-last, or with the oneDNN API the "
+     "layout that format_tag::any gives.",
+     check_layout_ping_pong},
+    {"creation-cost",
+     "Creating primitives takes much of the time. This needs creations in the log: DNNL_VERBOSE=2.",
+     "A note from 20% of creation and execution together, with at least 10 ms. A warning from 50% "
+     "and 1 s.",
+     "Create primitives once and reuse them, or run one pass before timing or serving. A single "
+     "creation that takes seconds is worth a bug report to oneDNN.",
+     check_creation_cost},
+    {"dynamic-shapes",
+     "New shapes of the same op keep missing the primitive cache after warm-up. This needs "
+     "DNNL_VERBOSE=2.",
+     "3 new shapes of one op, or 8 when nothing in the log repeats. A warning from 2% of the "
+     "steady logged time.",
+     "Pad or bucket the inputs to a few sizes, and run each size once at start-up. With the oneDNN "
+     "API, matmul can take run-time dimensions.",
+     check_dynamic_shapes},
+    {"cache-thrash",
+     "The same op misses the primitive cache again and again. This needs DNNL_VERBOSE=2.",
+     "3 misses of one op per process. A warning from 2% of the steady logged time.",
+     "Check that ONEDNN_PRIMITIVE_CACHE_CAPACITY is not 0, and raise it above the number of "
+     "distinct ops; its default is 1024. PyTorch has a second cache, sized by LRU_CACHE_CAPACITY.",
+     check_cache_thrash},
+    {"low-isa",
+     "The library is limited to instructions older than AVX2, or its matmul and convolution "
+     "kernels use older ones than the CPU has.",
+     "For kernels, 10% of the logged time after set-up.",
+     "Unset ONEDNN_MAX_CPU_ISA and DNNL_MAX_CPU_ISA, and check that a virtual machine passes the "
+     "CPU's features on (lscpu). For single kernels, ONEDNN_VERBOSE=profile,dispatch says why the "
+     "wider one declined.",
+     check_low_isa},
+    {"dtype-without-hardware",
+     "Matmuls or convolutions use bf16 without AMX, int8 without VNNI, or f16 without its "
+     "instructions; or the CPU has AMX and their kernels do not use it.",
+     "10% of the logged time after set-up.",
+     "Time the model in f32 as well, and compare the two with `dnnlens diff`. Keep the narrow type "
+     "only if it wins, or move to a CPU with these instructions.",
+     check_dtype_without_hardware},
+    {"warm-up",
+     "First calls are much slower than later ones, so a mean over the whole run misleads.",
+     "First calls of twice their op's median, whose excess is 10% of the logged time.",
+     "Run a pass or two before timing, and read `dnnlens ops --steady`.", check_warm_up},
+    {"thread-overhead", "Tiny ops on many threads take longer than one thread would need.",
+     "8 threads, 20 us, 3 times the estimate for one slow thread, and 10% of the steady logged "
+     "time.",
+     "Try fewer threads (OMP_NUM_THREADS=4, then 8), pinned to one socket, or a larger batch.",
+     check_thread_overhead},
+    {"unfused-eltwise",
+     "An activation runs as its own pass over the result of a convolution or matmul, in inference.",
+     "3% of the steady logged time.",
+     "Let the framework's graph optimizer fuse it (tf.function; torch.compile with "
+     "TORCHINDUCTOR_FREEZING=1). With the oneDNN API, append it as a post-op.",
+     check_unfused_eltwise},
+    {"far-from-bound",
+     "Ops take far longer than the machine allows. This needs a calibrated machine that matches "
+     "the log. Cold caches alone can explain a smaller factor.",
+     "5 times the bound and twice the prediction, and 5% of the steady logged time to win.",
+     "Reproduce the op alone with `dnnlens export --to benchdnn`. If it is slow there too, report "
+     "that line to oneDNN. If not, look for other load, unpinned threads, or page faults on "
+     "freshly allocated outputs.",
+     check_far_from_bound},
+    {"no-implementation",
+     "Every kernel declined an op, the reference one too, and the op never ran. This needs "
+     "ONEDNN_VERBOSE=dispatch or all.",
+     "None. It is an error when nothing ran, else a warning.",
+     "Use a data type that this CPU supports, such as f32, or a newer oneDNN.",
+     check_no_implementation},
+    {"library-errors", "oneDNN printed errors or warnings.",
+     "None. Warnings alone, and the probe for a GPU, make a note.",
+     "Read the messages. A framework that falls back after an error keeps running, but outside "
+     "oneDNN.",
+     check_library_errors},
+};
+
+const size_t RULE_COUNT = COUNT_OF(RULES);
+
+_Static_assert(COUNT_OF(RULES) <= 32, "DoctorOptions.ignored has a bit per rule");
+
+const Rule *rule_find(Slice id) {
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        if (slice_is(id, RULES[i].id))
+            return &RULES[i];
+    }
+    return NULL;
+}

@@ -1,0 +1,179 @@
+#include "analysis/groups.h"
+
+#include "analysis/reorders.h"
+#include "model/cost.h"
+
+typedef struct {
+    const Trace *trace;
+    const GroupOptions *options;
+    uint8_t *purposes;
+    double *inner_flops; // by op: of all the calls nested in it
+    Interner ids;
+    ARRAY(Sketch) merged; // by group, when there are keys
+    Text subject;
+    Error *error;
+} Grouping;
+
+static bool matches(Grouping *grouping, const Op *op) {
+    if (!grouping->options->match)
+        return true;
+    text_truncate(&grouping->subject, 0);
+    for (Key key = 0; key < KEY_COUNT; key++) {
+        const char *value = key_value(op, grouping->purposes[op->id], key);
+        if (*value)
+            text_separate(&grouping->subject, " ");
+        text_add(&grouping->subject, value);
+    }
+    return !error_is_set(grouping->error) &&
+           pattern_search(grouping->options->match, text_slice(&grouping->subject), NULL,
+                          grouping->error);
+}
+
+static Slice group_key(const Grouping *grouping, const Op *op, const char *values[KEY_COUNT + 1]) {
+    const KeyList *by = &grouping->options->by;
+    for (size_t i = 0; i < by->count; i++)
+        values[i] = key_value(op, grouping->purposes[op->id], by->keys[i]);
+    return (Slice){(const char *)values, by->count * sizeof *values};
+}
+
+// A partition's line names no operations, so its FLOPs are those of the primitives inside it.
+static double *sum_inner_flops(const Trace *trace) {
+    double *flops = alloc_zeroed(trace_op_count(trace), sizeof *flops);
+    for (size_t i = 0; i < trace->children.count; i++) {
+        const Children *children = &trace->children.items[i];
+        const Op *op = trace_op(trace, children->op);
+        flops[children->parent] +=
+            op->op_kind == KIND_PARTITION ? 0 : op_flops(op) * (double)children->tally.calls;
+    }
+    return flops;
+}
+
+static void set_quantiles(Group *group, const Sketch *time) {
+    group->min = (double)time->min;
+    group->median = sketch_median(time);
+    group->p95 = sketch_quantile(time, 0.95);
+    group->max = (double)time->max;
+}
+
+static void add_op(Grouping *grouping, Group *group, const Op *op, const Sketch *time) {
+    const OpTotals *totals = &grouping->trace->totals.items[op->id];
+    const OpUsage *usage = grouping->options->usage ? &grouping->options->usage->ops[op->id] : NULL;
+    bool steady_only = usage && grouping->options->steady_only;
+    Spot seen = steady_only ? usage->steady_spot : totals->first_seen;
+    if (!group->time.calls || seen.file < group->first_seen.file ||
+        (seen.file == group->first_seen.file && seen.line < group->first_seen.line)) {
+        group->first_seen = seen;
+        group->first = (double)(steady_only ? usage->first_steady_ns : totals->first_ns);
+    }
+    for (Key key = 0; key < KEY_COUNT; key++) {
+        if (key_value(op, grouping->purposes[op->id], key) !=
+            key_value(group->op, group->purpose, key))
+            group->mixed |= (uint16_t)(1U << key);
+    }
+    double inner = grouping->inner_flops[op->id];
+    double flops = op->op_kind == KIND_PARTITION && inner > 0 ? inner / (double)totals->time.count
+                                                              : op_flops(op);
+    tally_add(&group->time, (Tally){time->count, time->total});
+    tally_add(&group->steady,
+              usage ? (Tally){usage->steady.count, usage->steady.total} : (Tally){0});
+    group->flops += flops * (double)time->count;
+    group->bytes += op_bytes(op) * (double)time->count;
+}
+
+static Tally creations_of(const Trace *trace, size_t id) {
+    return id < trace->creations.count ? trace->creations.items[id].all : (Tally){0};
+}
+
+// Ops that were created under another descriptor than they ran with still count in their group.
+static void add_creations(Grouping *grouping, Groups *groups) {
+    for (size_t id = 0; id < grouping->trace->creations.count; id++) {
+        const char *values[KEY_COUNT + 1];
+        const Op *op = trace_op(grouping->trace, id);
+        uint32_t row = interner_find(&grouping->ids, group_key(grouping, op, values));
+        if (row < groups->rows.count && matches(grouping, op))
+            tally_add(&groups->rows.items[row].created, creations_of(grouping->trace, id));
+    }
+}
+
+static int by_time(const void *left, const void *right) {
+    const Group *a = left;
+    const Group *b = right;
+    return a->time.ns != b->time.ns ? ORDER(b->time.ns, a->time.ns) : ORDER(a->op->id, b->op->id);
+}
+
+static int by_parent_and_time(const void *left, const void *right) {
+    const Children *a = left;
+    const Children *b = right;
+    return a->parent != b->parent ? ORDER(a->parent, b->parent) : ORDER(b->tally.ns, a->tally.ns);
+}
+
+// The rows are still in the order of their ops.
+static void attach_children(Groups *groups, const Trace *trace) {
+    size_t count = trace->children.count;
+    groups->children = alloc_copy(trace->children.items, count, sizeof *groups->children);
+    array_sort(groups->children, count, sizeof *groups->children, by_parent_and_time);
+    size_t next = 0;
+    for (size_t row = 0; row < groups->rows.count; row++) {
+        Group *group = &groups->rows.items[row];
+        while (next < count && groups->children[next].parent < group->op->id)
+            next++;
+        group->children = groups->children + next;
+        for (; next < count && groups->children[next].parent == group->op->id; next++)
+            group->child_count++;
+    }
+}
+
+Groups groups_new(const Trace *trace, const GroupOptions *options, Error *error) {
+    Grouping grouping = {.trace = trace,
+                         .options = options,
+                         .purposes = reorders_classify(trace),
+                         .inner_flops = sum_inner_flops(trace),
+                         .error = error};
+    Groups groups = {0};
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        const Op *op = trace_op(trace, id);
+        const Sketch *time =
+            options->steady_only ? &options->usage->ops[id].steady : &trace->totals.items[id].time;
+        groups.whole_ns += time->total;
+        if (!time->count || !matches(&grouping, op))
+            continue;
+        const char *values[KEY_COUNT + 1];
+        size_t row = options->by.count
+                         ? interner_add(&grouping.ids, group_key(&grouping, op, values))
+                         : groups.rows.count;
+        if (row >= groups.rows.count)
+            ARRAY_PUSH(groups.rows, (Group){.op = op, .purpose = grouping.purposes[id]});
+        add_op(&grouping, &groups.rows.items[row], op, time);
+        if (options->by.count) {
+            ARRAY_EXTEND(grouping.merged, row + 1);
+            sketch_merge(&grouping.merged.items[row], time);
+        } else {
+            set_quantiles(&groups.rows.items[row], time);
+            groups.rows.items[row].created = creations_of(trace, id);
+        }
+    }
+    for (size_t row = 0; row < grouping.merged.count; row++) {
+        set_quantiles(&groups.rows.items[row], &grouping.merged.items[row]);
+        sketch_free(&grouping.merged.items[row]);
+    }
+    if (options->by.count)
+        add_creations(&grouping, &groups);
+    else if (!options->steady_only)
+        attach_children(&groups, trace);
+    ARRAY_SORT(groups.rows, by_time);
+    free(grouping.merged.items);
+    free(grouping.purposes);
+    free(grouping.inner_flops);
+    text_free(&grouping.subject);
+    interner_free(&grouping.ids);
+    return groups;
+}
+
+void groups_free(Groups *groups) {
+    free(groups->rows.items);
+    free(groups->children);
+}
+
+const char *group_value(const Group *group, Key key) {
+    return group->mixed >> key & 1 ? NULL : key_value(group->op, group->purpose, key);
+}

@@ -1,0 +1,45 @@
+// The rows of the per-op report: ops, or groups of them, with their statistics.
+#pragma once
+
+#include "analysis/keys.h"
+#include "analysis/usage.h"
+#include "base/pattern.h"
+
+typedef struct {
+    KeyList by;         // empty: a row per op
+    Pattern *match;     // optional; tried once per op, on its keys' values joined by blanks
+    const Usage *usage; // optional: adds the steady figures
+    bool steady_only;
+} GroupOptions;
+
+// Times are ns. `flops` and `bytes` are those of all its calls, or NAN if any op's are unknown.
+typedef struct {
+    const Op *op;   // its first
+    uint16_t mixed; // a bit per Key on which its ops differ
+    uint8_t purpose;
+    Tally time;
+    Tally steady;
+    Tally created;
+    double first;
+    double min;
+    double median;
+    double p95;
+    double max;
+    double flops;
+    double bytes;
+    Spot first_seen;
+    const Children *children; // when it is one op: those that ran inside it, costliest first
+    size_t child_count;
+} Group;
+
+typedef struct {
+    ARRAY(Group) rows; // costliest first
+    Children *children;
+    int64_t whole_ns; // what shares are of: all calls, or all steady ones, matched or not
+} Groups;
+
+Groups groups_new(const Trace *trace, const GroupOptions *options, Error *error);
+void groups_free(Groups *groups);
+
+// NULL when the group's ops differ on the key.
+const char *group_value(const Group *group, Key key);

@@ -1,0 +1,180 @@
+#include "analysis/prediction.h"
+
+#include "base/stats.h"
+#include "model/cost.h"
+#include "model/roofline.h"
+#include "parse/isa.h"
+
+// A model's weights are all read between two uses of any one, so they stay cached only if all fit.
+static bool weights_are_cold(const Workload *workload, const Machine *machine) {
+    const Structure *structure = workload_main_stream(workload);
+    if (!structure || structure->plan.basis == BASIS_NONE || machine->type != MACHINE_ROOFLINE ||
+        machine->origin == ORIGIN_FITTED)
+        return false;
+    double bytes = 0;
+    size_t ops = 0;
+    for (size_t step = 0; step < structure->plan.steps.count; step++) {
+        const Sample *sample = &structure->plan.steps.items[step];
+        if (sample->token >= FIRST_OP_TOKEN && op_is_product(sample->op) &&
+            !sample->op->problem.batched) {
+            bytes += sample->op->problem.weights * sample->op->tensors->weights->bits / 8;
+            ops++;
+        }
+    }
+    // Where the cycle is one layer, the model has at least a few.
+    double layers = structure->plan.basis == BASIS_LAYERS_ONLY && ops > 1 ? 4 : 1;
+    return ops > 1 && roofline_level(&machine->roofline, bytes * layers) == LEVEL_DRAM;
+}
+
+static void add_to_sum(PredictedSum *sum, double measured, const Estimate *estimate, double calls) {
+    if (isnan(estimate->predicted)) {
+        sum->unmodelled += calls * measured;
+    } else {
+        sum->measured += calls * measured;
+        sum->bound += calls * estimate->bound;
+        sum->predicted += calls * estimate->predicted;
+        sum->gain += calls * fmax(0, measured - estimate->predicted);
+        sum->by_limit[estimate->limit] += calls * estimate->predicted;
+    }
+}
+
+typedef struct {
+    const OpPrediction *ops; // by id
+    PredictedSum *layers;
+    size_t *stack_of_layer;
+    int64_t cycles_left;
+    int64_t cycle;
+    double cycles;
+} LayerSurvey;
+
+static bool add_layer_calls(void *context, Phase phase, const Visit *visits, size_t count) {
+    LayerSurvey *survey = context;
+    if (phase != PHASE_STEADY)
+        return true;
+    if (visits->cycle != survey->cycle) {
+        if (survey->cycles_left-- == 0)
+            return false;
+        survey->cycle = visits->cycle;
+        survey->cycles++;
+    }
+    for (const Visit *visit = visits; visit < visits + count; visit++) {
+        const OpPrediction *op = &survey->ops[visit->call.op];
+        if (visit->layer != NO_LAYER)
+            add_to_sum(&survey->layers[survey->stack_of_layer[visit->layer]], op->measured,
+                       &op->estimate, 1);
+    }
+    return true;
+}
+
+static void scale_sum(PredictedSum *sum, double divisor) {
+    sum->measured = ratio(sum->measured, divisor);
+    sum->bound = ratio(sum->bound, divisor);
+    sum->predicted = ratio(sum->predicted, divisor);
+    sum->gain = ratio(sum->gain, divisor);
+    sum->unmodelled = ratio(sum->unmodelled, divisor);
+}
+
+// The mean layer of each stack, over the first steady passes.
+static void sum_layers(Prediction *prediction, const Workload *workload,
+                       const OpPrediction *by_id) {
+    const Structure *structure = workload_main_stream(workload);
+    const Stacks *stacks = structure ? &structure->plan.stacks : NULL;
+    if (!stacks || !stacks->count)
+        return;
+    prediction->stack_count = stacks->count;
+    prediction->layers = alloc_zeroed(stacks->count, sizeof *prediction->layers);
+    LayerSurvey survey = {
+        by_id,       prediction->layers, alloc_zeroed(structure->plan.layer_count, sizeof(size_t)),
+        PASSES_KEPT, NO_CYCLE,           0};
+    for (size_t s = 0; s < stacks->count; s++) {
+        for (size_t i = 0; i < stacks->items[s].repeats; i++)
+            survey.stack_of_layer[stacks->items[s].first_layer + i] = s;
+    }
+    workload_walk(workload, structure, add_layer_calls, &survey);
+    for (size_t s = 0; s < stacks->count; s++) {
+        scale_sum(&prediction->layers[s], survey.cycles * (double)stacks->items[s].repeats);
+        prediction->layers[s].unlogged =
+            structure->has_gaps ? sketch_median(&structure->stacks[s].gap) : NAN;
+    }
+    free(survey.stack_of_layer);
+}
+
+static int by_gain(const void *left, const void *right) {
+    const OpPrediction *a = left;
+    const OpPrediction *b = right;
+    if (a->steady != b->steady)
+        return ORDER(b->steady, a->steady);
+    int order = ORDER(or_zero(b->gain), or_zero(a->gain));
+    order = order ? order : ORDER(b->measured * (double)b->calls, a->measured * (double)a->calls);
+    return order ? order : ORDER(a->op->id, b->op->id);
+}
+
+Prediction prediction_new(const Workload *workload, const Usage *usage, const Machine *machine) {
+    const Trace *trace = workload->trace;
+    Prediction prediction = {.cold_weights = weights_are_cold(workload, machine)};
+    ARRAY_EXTEND(prediction.ops, trace_op_count(trace));
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        bool steady = usage->ops[id].steady.count;
+        const Sketch *time = steady ? &usage->ops[id].steady : &trace->totals.items[id].time;
+        if (!time->count)
+            continue;
+        OpPrediction *row = &prediction.ops.items[id];
+        *row = (OpPrediction){trace_op(trace, id),
+                              time->count,
+                              steady,
+                              sketch_median(time),
+                              estimate_op(machine, trace_op(trace, id), prediction.cold_weights),
+                              NAN};
+        // A CPU says nothing about the calls that ran on a GPU, unless it was fitted to them.
+        if (machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED &&
+            machine->origin != ORIGIN_PRESET && strstr(row->op->engine, "gpu"))
+            row->estimate = (Estimate){NAN, NAN, NAN, LIMIT_UNKNOWN};
+        if (!isnan(row->estimate.predicted))
+            row->gain = fmax(0, row->measured - row->estimate.predicted) * (double)row->calls;
+        if (steady)
+            add_to_sum(&prediction.pass, row->measured, &row->estimate, (double)row->calls);
+    }
+    sum_layers(&prediction, workload, prediction.ops.items);
+    double passes = workload_steady_passes(workload);
+    scale_sum(&prediction.pass, isnan(passes) ? 1 : passes);
+    prediction.pass.unlogged =
+        isnan(trace_span(trace)) ? NAN : (double)usage->steady_gaps / (isnan(passes) ? 1 : passes);
+
+    size_t kept = 0;
+    for (size_t id = 0; id < prediction.ops.count; id++) {
+        if (prediction.ops.items[id].calls)
+            prediction.ops.items[kept++] = prediction.ops.items[id];
+    }
+    prediction.ops.count = kept;
+    ARRAY_SORT(prediction.ops, by_gain);
+    return prediction;
+}
+
+void prediction_free(Prediction *prediction) {
+    free(prediction->ops.items);
+    free(prediction->layers);
+}
+
+Limit predicted_sum_limit(const PredictedSum *sum) {
+    Limit largest = LIMIT_UNKNOWN;
+    for (Limit limit = LIMIT_COMPUTE; limit <= LIMIT_OVERHEAD; limit++)
+        largest = sum->by_limit[limit] > sum->by_limit[largest] ? limit : largest;
+    return largest;
+}
+
+Label machine_mismatch(const Machine *machine, const Trace *trace) {
+    if (machine->type != MACHINE_ROOFLINE || machine->origin == ORIGIN_GUESSED || !machine->isa[0])
+        return (Label){""};
+    Isa logged = isa_from_header(trace_header(trace, HEADER_ISA));
+    Isa own = isa_from_header(machine->isa);
+    double threads = trace_threads(trace);
+    if (logged.level != ISA_UNKNOWN && (logged.level != own.level || logged.amx != own.amx)) {
+        return label_printf("the log ran with %s%s and the machine has %s%s",
+                            isa_level_name(logged.level), logged.amx ? " and AMX" : "",
+                            isa_level_name(own.level), own.amx ? " and AMX" : "");
+    }
+    if (!isnan(threads) && threads != machine->roofline.threads)
+        return label_printf("the log ran on %s and the machine has %.0f",
+                            count_label(threads, "thread").text, machine->roofline.threads);
+    return (Label){""};
+}

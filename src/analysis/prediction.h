@@ -1,0 +1,42 @@
+// Measured times beside the models' bounds and predictions: per op, per layer and per pass.
+#pragma once
+
+#include "analysis/usage.h"
+#include "model/estimate.h"
+
+typedef struct {
+    const Op *op;
+    uint64_t calls; // steady ones, or all when it has none
+    bool steady;
+    double measured; // their median, in ns
+    Estimate estimate;
+    double gain; // over those calls, if each took the predicted time; never negative
+} OpPrediction;
+
+// Sums over the ops that have a prediction.
+typedef struct {
+    double measured;
+    double bound;
+    double predicted;
+    double gain;
+    double by_limit[LIMIT_OVERHEAD + 1]; // the predicted time
+    double unmodelled;                   // measured time of the other ops
+    double unlogged;
+} PredictedSum;
+
+typedef struct {
+    ARRAY(OpPrediction) ops; // by gain, largest first
+    PredictedSum *layers;    // one layer of each stack of the main stream
+    size_t stack_count;
+    PredictedSum pass; // per steady pass; over all steady calls when passes are unknown
+    bool cold_weights;
+} Prediction;
+
+Prediction prediction_new(const Workload *workload, const Usage *usage, const Machine *machine);
+void prediction_free(Prediction *prediction);
+
+// What limits most of it.
+Limit predicted_sum_limit(const PredictedSum *sum);
+
+// Why the machine cannot be the log's, or "".
+Label machine_mismatch(const Machine *machine, const Trace *trace);

@@ -1,0 +1,87 @@
+#include "analysis/reorders.h"
+
+const char *reorder_purpose_name(ReorderPurpose purpose) {
+    static const char *const names[] = {"", "weight packing", "layout change", "cast or copy",
+                                        "transpose"};
+    return names[purpose];
+}
+
+static uint64_t tensor_key(double elements, const char *tag) {
+    uint64_t bits = 0;
+    memcpy(&bits, &elements, sizeof bits);
+    return hash_combine(bits, (uintptr_t)tag);
+}
+
+static void note(Interner *set, double elements, const char *tag) {
+    uint64_t key = tensor_key(elements, tag);
+    interner_add(set, KEY_OF(key));
+}
+
+static bool holds(const Interner *set, double elements, const char *tag) {
+    uint64_t key = tensor_key(elements, tag);
+    return interner_find(set, KEY_OF(key)) != NOT_INTERNED;
+}
+
+static bool has_weights(const Op *op) {
+    return op_is_linear(op) || op->op_class == CLASS_CONVOLUTION || op->op_class == CLASS_RNN;
+}
+
+// 0.x names the dimensions, so its tags give weights away.
+static bool is_old_weights_tag(const Tensor *tensor) {
+    return !*tensor->flags && strpbrk(tensor->tag, "oO") && strpbrk(tensor->tag, "iI");
+}
+
+static bool is_blocked(const char *tag) {
+    return strpbrk(tag, "0123456789");
+}
+
+static ReorderPurpose purpose_of(const Op *op, const Interner *weights, const Interner *activations,
+                                 bool has_rnn) {
+    const Tensor *src = op->tensors->src;
+    const Tensor *dst = op->tensors->dst;
+    double elements = op->problem.src;
+    if (op->op_kind == KIND_TRANSFORM || is_old_weights_tag(src) || is_old_weights_tag(dst))
+        return REORDER_WEIGHTS;
+    // An activation can be as large as a weight and in the same plain layout. It is then not
+    // accused.
+    bool as_weights = holds(weights, elements, dst->tag) ||
+                      (is_blocked(src->tag) && holds(weights, elements, src->tag));
+    bool as_activation =
+        holds(activations, elements, dst->tag) && holds(activations, elements, src->tag);
+    bool in_doubt = as_activation || (!is_blocked(dst->tag) && !is_blocked(src->tag) &&
+                                      holds(activations, elements, dst->tag));
+    if ((as_weights && !in_doubt) ||
+        (has_rnn && op->problem.rank == 5 && !holds(activations, elements, dst->tag)))
+        return REORDER_WEIGHTS;
+    if (src->tag == dst->tag)
+        return REORDER_COPY;
+    bool channels_move = slice_is_one_of(slice_of(src->tag), "acdb acdeb nhwc ndhwc") ||
+                         slice_is_one_of(slice_of(dst->tag), "acdb acdeb nhwc ndhwc");
+    return channels_move || is_blocked(src->tag) || is_blocked(dst->tag) ? REORDER_LAYOUT
+                                                                         : REORDER_TRANSPOSE;
+}
+
+uint8_t *reorders_classify(const Trace *trace) {
+    Interner weights = {0};
+    Interner activations = {0};
+    bool has_rnn = false;
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        const Op *op = trace_op(trace, id);
+        if (op->op_class == CLASS_REORDER || op->source != SOURCE_ONEDNN || !op->problem.known)
+            continue;
+        has_rnn = has_rnn || op->op_class == CLASS_RNN;
+        if (has_weights(op))
+            note(&weights, op->problem.weights, op->tensors->weights->tag);
+        note(&activations, op->problem.src, op->tensors->src->tag);
+        note(&activations, op->problem.dst, op->tensors->dst->tag);
+    }
+    uint8_t *purposes = alloc_zeroed(trace_op_count(trace), sizeof *purposes);
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        const Op *op = trace_op(trace, id);
+        if (op->op_class == CLASS_REORDER)
+            purposes[id] = (uint8_t)purpose_of(op, &weights, &activations, has_rnn);
+    }
+    interner_free(&weights);
+    interner_free(&activations);
+    return purposes;
+}

@@ -1,0 +1,96 @@
+#include "analysis/usage.h"
+
+typedef struct {
+    const Trace *trace;
+    Usage *usage;
+    uint16_t file;
+    uint32_t previous;
+    uint32_t producer; // the latest product, while only its own result has been worked on
+    uint64_t *before_steady;
+    bool steady_seen;
+} Survey;
+
+// A batch norm with given statistics folds into the convolution, so it does not stand between.
+static void track_producer(Survey *survey, const Op *op, const Call *call, OpUsage *usage) {
+    bool takes_post_ops = op->op_kind == KIND_CONVOLUTION || op->op_kind == KIND_DECONVOLUTION ||
+                          op->op_kind == KIND_INNER_PRODUCT || op->op_kind == KIND_MATMUL;
+    if (takes_post_ops) {
+        survey->producer =
+            op->source == SOURCE_ONEDNN && op->direction == FORWARD ? call->op : NO_OP;
+        return;
+    }
+    if (survey->producer == NO_OP)
+        return;
+    bool on_result = op->direction == FORWARD && op->problem.known &&
+                     op->problem.src == trace_op(survey->trace, survey->producer)->problem.dst;
+    if (on_result && op->op_kind == KIND_ELTWISE) {
+        usage->producer = survey->producer;
+        tally_add(&usage->fusable, (Tally){1, call->duration});
+    }
+    if (!on_result || (op->op_kind != KIND_REORDER && op->op_kind != KIND_BATCH_NORM))
+        survey->producer = NO_OP;
+}
+
+static void add_steady(Survey *survey, const Visit *visit) {
+    const Call *call = &visit->call;
+    OpUsage *usage = &survey->usage->ops[call->op];
+    if (!usage->steady.count) {
+        usage->first_steady_ns = call->duration;
+        usage->steady_spot = (Spot){survey->file, call->line};
+    }
+    sketch_add(&usage->steady, call->duration);
+    usage->gaps += visit->gap;
+    survey->usage->steady_wall += visit->advance;
+    if (visit->gap > usage->longest_gap && survey->previous != NO_OP) {
+        usage->longest_gap = visit->gap;
+        usage->longest_gap_spot = (Spot){survey->file, call->line};
+        usage->before_longest_gap = survey->previous;
+    }
+    track_producer(survey, trace_op(survey->trace, call->op), call, usage);
+}
+
+static bool survey_visits(void *context, Phase phase, const Visit *visits, size_t count) {
+    Survey *survey = context;
+    survey->steady_seen |= phase == PHASE_STEADY;
+    *survey->before_steady += survey->steady_seen ? 0 : count;
+    for (const Visit *visit = visits; visit < visits + count; visit++) {
+        if (phase == PHASE_STEADY)
+            add_steady(survey, visit);
+        else if (phase == PHASE_OUTSIDE)
+            tally_add(&survey->usage->ops[visit->call.op].outside,
+                      (Tally){1, visit->call.duration});
+        survey->previous = visit->call.op;
+    }
+    return true;
+}
+
+Usage usage_new(const Workload *workload) {
+    size_t count = trace_op_count(workload->trace);
+    Usage usage = {.ops = alloc_zeroed(count, sizeof(OpUsage)),
+                   .count = count,
+                   .calls_before_steady =
+                       alloc_zeroed(workload->structures.count, sizeof(uint64_t))};
+    for (size_t i = 0; i < workload->structures.count; i++) {
+        const Structure *structure = &workload->structures.items[i];
+        Survey survey = {workload->trace,
+                         &usage,
+                         structure->stream->file,
+                         NO_OP,
+                         NO_OP,
+                         &usage.calls_before_steady[i],
+                         false};
+        workload_walk(workload, structure, survey_visits, &survey);
+    }
+    for (const OpUsage *op = usage.ops; op < usage.ops + count; op++) {
+        tally_add(&usage.steady, (Tally){op->steady.count, op->steady.total});
+        usage.steady_gaps += op->gaps;
+    }
+    return usage;
+}
+
+void usage_free(Usage *usage) {
+    for (size_t i = 0; i < usage->count; i++)
+        sketch_free(&usage->ops[i].steady);
+    free(usage->ops);
+    free(usage->calls_before_steady);
+}

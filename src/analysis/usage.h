@@ -1,0 +1,36 @@
+// How each op is used over the run: in steady passes or at set-up, and next to which others.
+#pragma once
+
+#include "analysis/workload.h"
+
+#define NO_OP UINT32_MAX
+
+typedef struct {
+    Sketch steady;
+    int64_t first_steady_ns;
+    Tally outside;    // at set-up, or between passes
+    Spot steady_spot; // of its first steady call
+
+    // Unlogged time just before its steady calls, and the op before the longest such gap.
+    int64_t gaps;
+    int64_t longest_gap;
+    Spot longest_gap_spot;
+    uint32_t before_longest_gap;
+
+    // Steady calls of an activation straight after a product that could have applied it.
+    uint32_t producer;
+    Tally fusable;
+} OpUsage;
+
+typedef struct {
+    OpUsage *ops;
+    size_t count;
+    Tally steady;
+    int64_t steady_gaps;
+    int64_t steady_wall;
+    // By stream: how many calls came before its first steady one.
+    uint64_t *calls_before_steady;
+} Usage;
+
+Usage usage_new(const Workload *workload);
+void usage_free(Usage *usage);

@@ -1,0 +1,83 @@
+#include "base/interner.h"
+
+#include <xxhash.h>
+
+#include "base/text.h"
+
+uint64_t hash_slice(Slice bytes) {
+    return XXH3_64bits(bytes.data, bytes.length);
+}
+
+uint64_t hash_combine(uint64_t hash, uint64_t value) {
+    return XXH3_64bits_withSeed(&value, sizeof value, hash);
+}
+
+// The slot that holds `key`, or the empty one where it belongs.
+static InternerSlot *probe(const Interner *interner, Slice key, uint32_t hash) {
+    for (size_t at = hash;; at++) {
+        InternerSlot *slot = &interner->slots[at & (interner->slot_count - 1)];
+        if (!slot->id_plus_one)
+            return slot;
+        if (slot->hash != hash)
+            continue;
+        Slice held = interner->keys.items[slot->id_plus_one - 1];
+        if (held.length == key.length &&
+            (!key.length || memcmp(held.data, key.data, key.length) == 0))
+            return slot;
+    }
+}
+
+static void grow(Interner *interner) {
+    size_t count = interner->slot_count ? interner->slot_count * 2 : 64;
+    InternerSlot *slots = alloc_zeroed(count, sizeof *slots);
+    for (size_t i = 0; i < interner->slot_count; i++) {
+        if (!interner->slots[i].id_plus_one)
+            continue;
+        size_t at = interner->slots[i].hash;
+        while (slots[at & (count - 1)].id_plus_one)
+            at++;
+        slots[at & (count - 1)] = interner->slots[i];
+    }
+    free(interner->slots);
+    interner->slots = slots;
+    interner->slot_count = count;
+}
+
+uint32_t interner_add(Interner *interner, Slice key) {
+    if (interner->keys.count * 2 >= interner->slot_count)
+        grow(interner);
+    uint32_t hash = (uint32_t)hash_slice(key);
+    InternerSlot *slot = probe(interner, key, hash);
+    if (!slot->id_plus_one) {
+        char *copy = arena_alloc(&interner->arena, key.length + 1);
+        if (key.length)
+            memcpy(copy, key.data, key.length);
+        ARRAY_PUSH(interner->keys, (Slice){copy, key.length});
+        *slot = (InternerSlot){hash, (uint32_t)interner->keys.count};
+    }
+    return slot->id_plus_one - 1;
+}
+
+uint32_t interner_find(const Interner *interner, Slice key) {
+    if (!interner->slot_count)
+        return NOT_INTERNED;
+    return probe(interner, key, (uint32_t)hash_slice(key))->id_plus_one - 1;
+}
+
+const char *interner_printable(Interner *interner, Slice text) {
+    uint32_t id = interner_find(interner, text);
+    if (id == NOT_INTERNED) {
+        Text printable = {0};
+        text_append_printable(&printable, text);
+        id = interner_add(interner, text_slice(&printable));
+        text_free(&printable);
+    }
+    return interner_key(interner, id);
+}
+
+void interner_free(Interner *interner) {
+    free(interner->keys.items);
+    free(interner->slots);
+    arena_free(&interner->arena);
+    *interner = (Interner){0};
+}

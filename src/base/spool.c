@@ -1,0 +1,73 @@
+#include "base/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MEMORY_LIMIT = 1024 * 1024, WRITE_SIZE = 128 * 1024 };
+
+static const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+static bool explain(Error *error) {
+    return FAIL(error,
+                "cannot keep this long log's calls in %s: %s. Set TMPDIR to a folder with 16 bytes "
+                "free per call",
+                temporary_folder(), strerror(errno));
+}
+
+// The file is unlinked at once, so that no way of ending leaves it behind.
+static int create_file(void) {
+    Text path = {0};
+    text_printf(&path, "%s/dnnlens-XXXXXX", temporary_folder());
+    int file = mkostemp(path.data, O_CLOEXEC);
+    if (file >= 0)
+        unlink(path.data);
+    text_free(&path);
+    return file;
+}
+
+static bool write_tail(Spool *spool, Error *error) {
+    int file = spool->written ? spool->file : create_file();
+    if (file < 0)
+        return explain(error);
+    for (size_t done = 0; done < spool->tail.length;) {
+        ssize_t count = pwrite(file, spool->tail.data + done, spool->tail.length - done,
+                               (off_t)(spool->written + done));
+        if (count < 0 && errno != EINTR) {
+            explain(error);
+            if (!spool->written)
+                close(file);
+            return false;
+        }
+        done += count > 0 ? (size_t)count : 0;
+    }
+    spool->file = file;
+    spool->written += spool->tail.length;
+    text_truncate(&spool->tail, 0);
+    return true;
+}
+
+bool spool_append(Spool *spool, Slice bytes, Error *error) {
+    text_append(&spool->tail, bytes);
+    return spool->tail.length < (spool->written ? WRITE_SIZE : MEMORY_LIMIT) ||
+           write_tail(spool, error);
+}
+
+bool spool_read(const Spool *spool, uint64_t offset, void *bytes, size_t size, Error *error) {
+    if (offset >= spool->written) {
+        memcpy(bytes, spool->tail.data + (offset - spool->written), size);
+        return true;
+    }
+    return pread(spool->file, bytes, size, (off_t)offset) == (ssize_t)size || explain(error);
+}
+
+void spool_free(Spool *spool) {
+    if (spool->written)
+        close(spool->file);
+    text_free(&spool->tail);
+    *spool = (Spool){0};
+}

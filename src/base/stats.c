@@ -1,0 +1,58 @@
+#include "base/stats.h"
+
+#include "base/array.h"
+
+static int ascending(const void *a, const void *b) {
+    return ORDER(*(const double *)a, *(const double *)b);
+}
+
+double stats_quantile(double *values, size_t count, double fraction) {
+    if (count == 0)
+        return NAN;
+    array_sort(values, count, sizeof *values, ascending);
+    double rank = fraction * (double)(count - 1);
+    size_t below = (size_t)rank;
+    if (below + 1 >= count)
+        return values[count - 1];
+    return values[below] + (values[below + 1] - values[below]) * (rank - (double)below);
+}
+
+static double mean_of(const double *values, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    return sum / (double)count;
+}
+
+static double squared_deviations(const double *values, size_t count) {
+    double mean = mean_of(values, count);
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += (values[i] - mean) * (values[i] - mean);
+    return sum;
+}
+
+// P(|T| > t), from the finite series that holds for whole degrees of freedom.
+static double t_tail(double t, size_t freedom) {
+    double angle = atan(t / sqrt((double)freedom));
+    size_t odd = freedom % 2;
+    double term = odd ? cos(angle) : 1;
+    double sum = 0;
+    for (size_t power = odd; power + 2 <= freedom; power += 2) {
+        sum += term;
+        term *= cos(angle) * cos(angle) * (double)(power + 1) / (double)(power + 2);
+    }
+    double inside = odd ? (angle + sin(angle) * sum) * M_2_PI : sin(angle) * sum;
+    return fmax(0, 1 - inside);
+}
+
+double stats_t_test(const double *a, size_t a_count, const double *b, size_t b_count) {
+    size_t freedom = a_count + b_count - 2;
+    double variance =
+        (squared_deviations(a, a_count) + squared_deviations(b, b_count)) / (double)freedom;
+    double error = sqrt(variance * (1 / (double)a_count + 1 / (double)b_count));
+    double difference = fabs(mean_of(a, a_count) - mean_of(b, b_count));
+    if (error < 1e-12)
+        return difference < 1e-9 ? 1 : 0;
+    return t_tail(difference / error, freedom);
+}

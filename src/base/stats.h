@@ -1,0 +1,23 @@
+// Statistics of small samples. NAN stands for "unknown" here and in every result built on it.
+#pragma once
+
+#include <math.h>
+#include <stddef.h>
+
+// Sorts `values` and interpolates between ranks. NAN when there are none.
+double stats_quantile(double *values, size_t count, double fraction);
+static inline double stats_median(double *values, size_t count) {
+    return stats_quantile(values, count, 0.5);
+}
+
+// The two-sided p-value of Student's t-test with pooled variance. Each side needs two values.
+double stats_t_test(const double *a, size_t a_count, const double *b, size_t b_count);
+
+// part / whole, or NAN when there is no whole.
+static inline double ratio(double part, double whole) {
+    return whole > 0 ? part / whole : NAN;
+}
+
+static inline double or_zero(double value) {
+    return isnan(value) ? 0 : value;
+}

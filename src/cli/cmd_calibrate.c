@@ -1,0 +1,88 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/machines.h"
+#include "cli/output.h"
+#include "model/calibrate/calibrate.h"
+#include "model/fit.h"
+#include "report/machine.h"
+
+static void show_progress(double fraction, const char *activity) {
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr, "\rcalibrating: %3.0f%% %-20s", 100 * fraction, activity);
+    else if (fraction == 0)
+        console_say("calibrating; this takes about five seconds");
+}
+
+static int measure(Machine *machine, const Options *options) {
+    Error error = {0};
+    Label kernels =
+        options->kernels == NOT_GIVEN
+            ? (Label){""}
+            : label_printf("%.*s",
+                           SLICE_ARGS(slice_word_at(KERNEL_NAMES, (size_t)options->kernels)));
+    bool good = calibrate_machine(
+        machine,
+        &(CalibrateOptions){options->threads, kernels.text[0] ? kernels.text : NULL, show_progress},
+        &error);
+    if (good && isatty(STDERR_FILENO))
+        fprintf(stderr, "\r%40s\r", "");
+    return good ? EXIT_DONE : TROUBLE("%s", error.message);
+}
+
+static int fit(Machine *machine, const Options *options) {
+    if (options->threads || options->kernels != NOT_GIVEN)
+        return TROUBLE("--threads and --kernels are for measuring, not for --from-log");
+    Session session;
+    Error error = {0};
+    if (!session_begin(&session, options, false) || !session_read_file(&session, options->from_log))
+        return session_end(&session, EXIT_TROUBLE);
+    session_warn(&session);
+    bool good = fit_machine(machine, session.trace, &error);
+    if (!good)
+        console_say("%s: %s", options->from_log, error.message);
+    return session_end(&session, good ? EXIT_DONE : EXIT_NOTHING);
+}
+
+static void make_parents(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+}
+
+static int calibrate_into(const char *path, const Options *options, Page *page) {
+    Error error = {0};
+    Output output;
+    if (!output_open(&output, path, &error))
+        return TROUBLE("%s", error.message);
+    Machine machine;
+    int status = options->from_log ? fit(&machine, options) : measure(&machine, options);
+    bool to_file = output.file != stdout;
+    if (status == EXIT_DONE)
+        json_write(output.file, machine_json(&machine));
+    if (!output_close(&output, status == EXIT_DONE, &error))
+        return TROUBLE("%s", error.message);
+    if (status == EXIT_DONE && to_file) {
+        machine_print(page, &machine);
+        console_say("saved %s", path);
+    }
+    return status;
+}
+
+int command_calibrate(const Options *options, Page *page) {
+    if (options->operands.count)
+        return TROUBLE("calibrate takes no file; to fit a log, use --from-log %s",
+                       options->operands.items[0]);
+    if (options->output)
+        return calibrate_into(options->output, options, page);
+    Text path = {0};
+    if (!machines_default_path(&path))
+        return TROUBLE("neither XDG_CONFIG_HOME nor HOME is set; give -o FILE");
+    make_parents(path.data);
+    int status = calibrate_into(path.data, options, page);
+    text_free(&path);
+    return status;
+}

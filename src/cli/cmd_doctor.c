@@ -1,0 +1,27 @@
+#include "cli/commands.h"
+#include "cli/machines.h"
+#include "report/findings.h"
+
+static int report_findings(Session *session, Page *page) {
+    const Options *options = session->options;
+    Machine machine;
+    if (!machines_choose(&machine, options, session->trace))
+        return EXIT_TROUBLE;
+    Diagnosis diagnosis =
+        session_diagnose(session, machines_for_findings(&machine, options, session->trace));
+    doctor_print(page, session->trace, &diagnosis);
+    bool tripped =
+        options->fail_on != NOT_GIVEN && diagnosis_reaches(&diagnosis, (Severity)options->fail_on);
+    diagnosis_free(&diagnosis);
+    return tripped ? EXIT_GATE : EXIT_DONE;
+}
+
+int command_doctor(const Options *options, Page *page) {
+    if (options->explain != NOT_GIVEN) {
+        rules_print(page, (size_t)options->explain < RULE_COUNT ? &RULES[options->explain] : NULL);
+        return EXIT_DONE;
+    }
+    Session session;
+    bool loaded = session_load(&session, options, true);
+    return session_end(&session, loaded ? report_findings(&session, page) : EXIT_TROUBLE);
+}

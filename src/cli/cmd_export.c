@@ -1,0 +1,68 @@
+#include "cli/commands.h"
+#include "cli/machines.h"
+#include "model/presets.h"
+#include "report/export/benchdnn.h"
+#include "report/export/html.h"
+#include "report/export/jsonl.h"
+#include "report/export/perfetto.h"
+
+static int export_page(Session *session, FILE *out) {
+    const Options *options = session->options;
+    const Trace *trace = session->trace;
+    Machine machine;
+    if (!machines_choose(&machine, options, trace))
+        return EXIT_TROUBLE;
+    const Machine *own = machines_for_findings(&machine, options, trace);
+    // A saved machine that is not the log's would put a wrong roof over its ops.
+    if (!own && !options->machine)
+        machine = preset_guess(trace_header(trace, HEADER_ISA), trace_threads(trace));
+    Diagnosis diagnosis = session_diagnose(session, own);
+    Groups groups = groups_new(trace, &(GroupOptions){0}, trace->failure);
+    html_write_report(out, &(HtmlReport){session_workload(session), &groups, &diagnosis, &machine});
+    groups_free(&groups);
+    diagnosis_free(&diagnosis);
+    return EXIT_DONE;
+}
+
+static int export_calls(Session *session, FILE *out) {
+    const Workload *workload = session_workload(session);
+    int64_t only_pass = (int64_t)session->options->pass_plus_one - 1;
+    double passes = 0;
+    for (size_t i = 0; i < workload->structures.count; i++) {
+        const Structure *structure = &workload->structures.items[i];
+        passes = fmax(passes, structure_passes(structure));
+        if (!structure->has_gaps && session->options->to == EXPORT_PERFETTO)
+            console_say("%s has no timestamps, so its calls are laid end to end",
+                        structure->stream->name);
+    }
+    if (only_pass >= 0 && passes == 0)
+        return TROUBLE("--pass: this log cannot tell where its passes are; see dnnlens layers");
+    if ((double)only_pass >= passes && only_pass >= 0)
+        return TROUBLE("--pass %lld: the log has passes 0 to %.0f", (long long)only_pass,
+                       passes - 1);
+    (session->options->to == EXPORT_PERFETTO ? export_perfetto : export_jsonl)(out, workload,
+                                                                               only_pass);
+    return EXIT_DONE;
+}
+
+static int export_session(Session *session, FILE *out) {
+    ExportTarget target = (ExportTarget)session->options->to;
+    if (session_explain_silence(session, NULL))
+        return EXIT_NOTHING;
+    if (target == EXPORT_HTML)
+        return export_page(session, out);
+    if (target != EXPORT_BENCHDNN)
+        return export_calls(session, out);
+    export_benchdnn(out, session->trace);
+    return EXIT_DONE;
+}
+
+int command_export(const Options *options, Page *page) {
+    if (options->to == NOT_GIVEN)
+        return TROUBLE("export needs --to html, perfetto, benchdnn or jsonl");
+    if (options->pass_plus_one && options->to != EXPORT_PERFETTO && options->to != EXPORT_JSONL)
+        return TROUBLE("--pass goes with --to perfetto or jsonl");
+    Session session;
+    bool loaded = session_load(&session, options, options->to != EXPORT_BENCHDNN);
+    return session_end(&session, loaded ? export_session(&session, page->out) : EXIT_TROUBLE);
+}

@@ -1,0 +1,70 @@
+#include "cli/commands.h"
+#include "report/ops.h"
+
+// Data formats hold every column, so they need the passes too.
+static bool needs_passes(const Options *options, const Page *page) {
+    bool hinted = options->layers || options->config || options->pass_marker;
+    return options->steady || ops_columns_need_passes(&options->columns, options->sort) ||
+           (!options->columns.count && (hinted || !page_is_for_people(page)));
+}
+
+static void warn_if_no_steady_state(const Workload *workload) {
+    for (size_t i = 0; i < workload->structures.count; i++) {
+        const Structure *structure = &workload->structures.items[i];
+        if (structure->plan.basis == BASIS_NONE)
+            console_say("%s: nothing repeats, so --steady cannot tell warm-up from the rest and "
+                        "keeps every call",
+                        structure->stream->name);
+    }
+}
+
+static int report_ops(Session *session, Pattern *match, Page *page) {
+    const Options *options = session->options;
+    const Trace *trace = session->trace;
+    if (session_explain_silence(session, page) && page_is_for_people(page))
+        return EXIT_NOTHING;
+    const Usage *usage = session->build.keep_calls ? session_usage(session) : NULL;
+    if (options->steady)
+        warn_if_no_steady_state(session_workload(session));
+    Groups groups = groups_new(trace, &(GroupOptions){options->by, match, usage, options->steady},
+                               trace->failure);
+    bool is_baseline = page->format == FORMAT_JSON && !options->by.count &&
+                       !options->columns.count && !match && !options->steady &&
+                       (!options->top || options->top == SIZE_MAX);
+    Profile profile =
+        is_baseline ? profile_from_workload(session_workload(session), usage, false) : (Profile){0};
+    OpsReport report = {
+        .trace = trace,
+        .groups = &groups,
+        .by = options->by,
+        .columns = options->columns,
+        .top = options->top,
+        .sort_column = options->sort,
+        .sort_reversed = options->reverse,
+        .steady_only = options->steady,
+        .passes = usage ? workload_steady_passes(session_workload(session)) : NAN,
+        .has_steady = usage != NULL,
+        .profile = is_baseline ? &profile : NULL,
+    };
+    ops_sort(&report);
+    if (!error_is_set(trace->failure))
+        ops_print(page, &report);
+    if (trace->streams.count && !groups.rows.count && !error_is_set(trace->failure))
+        console_say(match ? "no op matches --match" : "no pass is steady");
+    int status = groups.rows.count ? EXIT_DONE : EXIT_NOTHING;
+    profile_free(&profile);
+    groups_free(&groups);
+    return status;
+}
+
+int command_ops(const Options *options, Page *page) {
+    Error error = {0};
+    Pattern *match = options->match ? pattern_new(options->match, "--match", &error) : NULL;
+    if (options->match && !match)
+        return TROUBLE("%s", error.message);
+    Session session;
+    bool loaded = session_load(&session, options, needs_passes(options, page));
+    int status = session_end(&session, loaded ? report_ops(&session, match, page) : EXIT_TROUBLE);
+    pattern_free(match);
+    return status;
+}

@@ -1,0 +1,37 @@
+#include "cli/commands.h"
+#include "cli/machines.h"
+#include "report/summary.h"
+
+enum { OPS_SHOWN = 8 };
+
+int summarize(Session *session, Page *page) {
+    const Options *options = session->options;
+    const Trace *trace = session->trace;
+    Machine machine;
+    if (!machines_choose(&machine, options, trace))
+        return EXIT_TROUBLE;
+    Diagnosis diagnosis =
+        session_diagnose(session, machines_for_findings(&machine, options, trace));
+    Groups groups =
+        groups_new(trace, &(GroupOptions){.usage = session_usage(session)}, trace->failure);
+    OpsReport ops = {
+        .trace = trace,
+        .groups = &groups,
+        .sort_column = NOT_GIVEN,
+        .has_steady = true,
+        .top = options->top || !page_is_for_people(page) ? options->top : OPS_SHOWN,
+        .passes = workload_steady_passes(session_workload(session)),
+    };
+    if (page->format == FORMAT_CSV)
+        session_explain_silence(session, page);
+    summary_print(page, &ops, session_workload(session), &diagnosis);
+    groups_free(&groups);
+    diagnosis_free(&diagnosis);
+    return trace->streams.count ? EXIT_DONE : EXIT_NOTHING;
+}
+
+int command_summary(const Options *options, Page *page) {
+    Session session;
+    bool loaded = session_load(&session, options, true);
+    return session_end(&session, loaded ? summarize(&session, page) : EXIT_TROUBLE);
+}

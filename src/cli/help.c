@@ -1,0 +1,85 @@
+#include "cli/help.h"
+
+#include "cli/commands.h"
+#include "report/ops.h"
+
+enum { FEW_WORDS = 130 };
+
+static void print_entry(Page *page, const char *name, const char *help) {
+    page_item(page, label_printf("  %-26s ", name).text, slice_of(help));
+}
+
+static void print_options(Page *page, CommandId command) {
+    page_heading(page, INK_BOLD, "Options:", "");
+    for (const Option *option = OPTIONS; option < OPTIONS + OPTION_COUNT; option++) {
+        if (!option_is_for(option, command))
+            continue;
+        Text words = {0};
+        Text help = {0};
+        option_words(option, &words);
+        text_add(&help, option->help);
+        if (words.length && words.length < FEW_WORDS)
+            text_printf(&help, ": %s", words.data);
+        const char *short_form = string_is(option->name, "output") ? "-o, "
+                                 : string_is(option->name, "help") ? "-h, "
+                                                                   : "";
+        print_entry(page,
+                    label_printf("%s--%s %s", short_form, option->name,
+                                 option->placeholder ? option->placeholder : "")
+                        .text,
+                    help.data);
+        text_free(&words);
+        text_free(&help);
+    }
+}
+
+void help_print(FILE *out, const Options *options) {
+    Page page = console_page(out, FORMAT_TABLE);
+    if (options->command_given) {
+        const Command *command = &COMMANDS[options->command];
+        page_text(&page, "Usage: dnnlens %.*s [OPTION...] %s",
+                  SLICE_ARGS(slice_word_at(COMMAND_NAMES, options->command)), command->operands);
+        page_text(&page, "%s.", command->purpose);
+        print_options(&page, options->command);
+        if (options->command == COMMAND_OPS)
+            page_heading(&page, INK_BOLD, "Columns:", "");
+        for (size_t i = 0; options->command == COMMAND_OPS && i < OPS_COLUMN_COUNT; i++)
+            print_entry(&page, OPS_COLUMNS[i].key, OPS_COLUMNS[i].help);
+        return;
+    }
+    page_text(&page, "Usage: dnnlens [COMMAND] [OPTION...] [FILE...]");
+    page_text(&page, "Reads oneDNN and MKL verbose logs: from files, plain or compressed, or from "
+                     "standard input.");
+    page_gap(&page);
+    page_command(&page, slice_of("dnnlens run -- python model.py"));
+    page_command(&page,
+                 slice_of("DNNL_VERBOSE=1 DNNL_VERBOSE_TIMESTAMP=1 python model.py | dnnlens"));
+    page_heading(&page, INK_BOLD, "Commands:", "");
+    for (CommandId id = 0; id < COMMAND_COUNT; id++)
+        page_item(&page,
+                  label_printf("  %-11.*s", SLICE_ARGS(slice_word_at(COMMAND_NAMES, id))).text,
+                  slice_of(COMMANDS[id].purpose));
+    page_gap(&page);
+    page_text(&page,
+              "dnnlens COMMAND --help lists a command's options, and dnnlens(1) is the manual.");
+}
+
+void help_complete(FILE *out, const char *command, const char *option) {
+    int found = command ? slice_word_index(slice_of(command), COMMAND_NAMES) : -1;
+    Text words = {0};
+    if (!command)
+        text_add(&words, COMMAND_NAMES);
+    for (const Option *entry = OPTIONS; found >= 0 && entry < OPTIONS + OPTION_COUNT; entry++) {
+        if (!option_is_for(entry, (CommandId)found))
+            continue;
+        if (!option) {
+            text_printf(&words, "--%s ", entry->name);
+        } else if (string_starts(option, "--") && string_is(option + 2, entry->name) &&
+                   entry->type != VALUE_NONE) {
+            option_words(entry, &words);
+            text_add(&words, entry->type == VALUE_FILE ? " <file>" : " ");
+        }
+    }
+    fprintf(out, "%s\n", text_string(&words));
+    text_free(&words);
+}

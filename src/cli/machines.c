@@ -1,0 +1,72 @@
+#include "cli/machines.h"
+
+#include <unistd.h>
+
+#include "analysis/prediction.h"
+#include "cli/console.h"
+#include "model/machine_file.h"
+#include "model/presets.h"
+
+bool machines_default_path(Text *path) {
+    const char *config = getenv("XDG_CONFIG_HOME");
+    const char *home = getenv("HOME");
+    if (config && *config == '/')
+        text_printf(path, "%s/dnnlens/machine.json", config);
+    else if (home && *home)
+        text_printf(path, "%s/.config/dnnlens/machine.json", home);
+    return path->length > 0;
+}
+
+static bool load(Machine *machine, const char *path) {
+    Document document;
+    Error error = {0};
+    bool good =
+        document_load(&document, path, &error) && machine_from_document(machine, &document, &error);
+    document_free(&document);
+    if (!good)
+        console_say("%s", error.message);
+    return good;
+}
+
+static bool load_named(Machine *machine, const char *name) {
+    if (access(name, F_OK) == 0 || strpbrk(name, "./"))
+        return load(machine, name);
+    Text suggestion = {0};
+    console_suggest(slice_of(name), PRESET_NAMES, &suggestion);
+    console_say("--machine: there is no preset or file '%s'%s", name,
+                suggestion.length ? suggestion.data : ". The presets are: " PRESET_NAMES);
+    text_free(&suggestion);
+    return false;
+}
+
+bool machines_choose(Machine *machine, const Options *options, const Trace *trace) {
+    double threads = options->threads ? (double)options->threads
+                     : trace          ? trace_threads(trace)
+                                      : NAN;
+    Text saved = {0};
+    bool good = true;
+    if (options->machine)
+        good = preset_find(machine, options->machine, threads) ||
+               load_named(machine, options->machine);
+    else if (machines_default_path(&saved) && access(saved.data, F_OK) == 0)
+        good = load(machine, saved.data);
+    else
+        *machine = preset_guess(trace ? trace_header(trace, HEADER_ISA) : NULL, threads);
+    text_free(&saved);
+    if (good && options->threads &&
+        (machine->type != MACHINE_ROOFLINE || machine->roofline.threads != threads))
+        console_say(
+            "--threads changes only a CPU preset; calibrate again to measure other threads");
+    return good;
+}
+
+// A saved machine is this one's, and the log may be anyone's: its header must at least agree.
+const Machine *machines_for_findings(const Machine *machine, const Options *options,
+                                     const Trace *trace) {
+    bool comparable = machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_GUESSED &&
+                      !machine_mismatch(machine, trace).text[0];
+    return comparable && (options->machine ||
+                          (trace_header(trace, HEADER_ISA) && !isnan(trace_threads(trace))))
+               ? machine
+               : NULL;
+}

@@ -1,0 +1,132 @@
+#include <stddef.h>
+
+#include "cli/options.h"
+#include "model/calibrate/calibrate.h"
+#include "model/presets.h"
+#include "report/ops.h"
+
+#define AT(field) offsetof(Options, field)
+
+enum {
+    SUMMARY = 1U << COMMAND_SUMMARY,
+    OPS = 1U << COMMAND_OPS,
+    LAYERS = 1U << COMMAND_LAYERS,
+    DOCTOR = 1U << COMMAND_DOCTOR,
+    PREDICT = 1U << COMMAND_PREDICT,
+    CALIBRATE = 1U << COMMAND_CALIBRATE,
+    MODEL = 1U << COMMAND_MODEL,
+    DIFF = 1U << COMMAND_DIFF,
+    RUN = 1U << COMMAND_RUN,
+    EXPORT = 1U << COMMAND_EXPORT,
+    ALL = (1U << COMMAND_COUNT) - 1,
+    READERS = ALL & ~(CALIBRATE | MODEL),
+    JUDGES = SUMMARY | DOCTOR | RUN | EXPORT,
+};
+
+enum { LARGEST_DIMENSION = 2000000000, MOST_THREADS = 65535 };
+
+static void list_columns(Text *words) {
+    for (size_t i = 0; i < OPS_COLUMN_COUNT; i++)
+        text_printf(words, "%s%s", i ? " " : "", OPS_COLUMNS[i].key);
+}
+
+static void list_classes(Text *words) {
+    for (OpClass op_class = 0; op_class < CLASS_COUNT; op_class++)
+        text_printf(words, "%s%s", op_class ? " " : "", class_name(op_class));
+}
+
+static void list_rules(Text *words) {
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        text_printf(words, "%s%s", i ? " " : "", RULES[i].id);
+}
+
+static void list_rules_and_all(Text *words) {
+    list_rules(words);
+    text_add(words, " all");
+}
+
+const Option OPTIONS[] = {
+    {"by", "KEY,...", VALUE_KEYS, AT(by), OPS, "group ops by these keys", .words = KEY_NAMES},
+    {"by", "KEY,...", VALUE_KEYS, AT(by), DIFF, "make rows of these keys instead of kind",
+     .words = KEY_NAMES " position"},
+    {"sort", "COLUMN", VALUE_WORD, AT(sort), OPS,
+     "order rows by a column: numbers falling, text rising", .list_words = list_columns},
+    {"reverse", NULL, VALUE_NONE, AT(reverse), OPS, .help = "turn the order round"},
+    {"columns", "COLUMN,...", VALUE_COLUMNS, AT(columns), OPS, "show these columns, or all",
+     .list_words = list_columns},
+    {"match", "REGEX", VALUE_TEXT, AT(match), OPS, .help = "keep the ops whose keys match"},
+    {"steady", NULL, VALUE_NONE, AT(steady), OPS,
+     .help = "leave out set-up, warm-up and prefill, and add per-pass columns"},
+    {"top", "N", VALUE_COUNT_OR_ALL, AT(top), SUMMARY | OPS | LAYERS | PREDICT | DIFF | RUN,
+     "show the first N rows, or all", .most = LARGEST_DIMENSION},
+    {"expect", "CLASS,...", VALUE_WORD_SET, AT(expect), JUDGES,
+     "make the absence of these classes an error", .list_words = list_classes},
+    {"ignore", "ID,...", VALUE_WORD_SET, AT(ignore), JUDGES, "silence these findings",
+     .list_words = list_rules},
+    {"fail-on", "SEVERITY", VALUE_WORD, AT(fail_on), DOCTOR,
+     "exit 1 on a finding this severe or worse", .words = SEVERITY_NAMES},
+    {"explain", "ID", VALUE_WORD, AT(explain), DOCTOR,
+     "print a rule's trigger, threshold and remedy, or all", .list_words = list_rules_and_all},
+    {"framework", "NAME", VALUE_WORD, AT(framework), JUDGES, "the framework that wrote the log",
+     .words = FRAMEWORK_WORDS},
+    {"machine", "MACHINE", VALUE_FILE, AT(machine), JUDGES | PREDICT | MODEL,
+     "a machine file, or a preset", .words = PRESET_NAMES},
+    {"threads", "N", VALUE_COUNT, AT(threads), CALIBRATE | PREDICT | MODEL,
+     "threads to measure, or cores of a CPU preset", .most = MOST_THREADS},
+    {"from-log", "LOG", VALUE_FILE, AT(from_log), CALIBRATE,
+     .help = "fit the machine to a log instead of measuring"},
+    {"kernels", "SET", VALUE_WORD, AT(kernels), CALIBRATE,
+     "measure with these kernels, not the widest", .words = KERNEL_NAMES},
+    {"batch", "B", VALUE_COUNT, AT(batch), MODEL, "gemm: batches, folded into the rows",
+     .most = LARGEST_DIMENSION},
+    {"m", "M", VALUE_COUNT, AT(m), MODEL, "gemm: rows", .most = LARGEST_DIMENSION},
+    {"k", "K", VALUE_COUNT, AT(k), MODEL, "gemm: the inner size", .most = LARGEST_DIMENSION},
+    {"n", "N", VALUE_COUNT, AT(n), MODEL, "gemm: columns", .most = LARGEST_DIMENSION},
+    {"tile", "TMxTN", VALUE_TEXT, AT(tile), MODEL,
+     .help = "gemm: a tile's rows and columns; without it, the best"},
+    {"stationary", "OPERAND", VALUE_WORD, AT(stationary), MODEL,
+     "gemm: the operand that tiles keep", .words = STATIONARY_NAMES},
+    {"shape", "DIMS", VALUE_TEXT, AT(shape), MODEL,
+     .help = "gelu, softmax, layernorm: sizes, such as 1x384x3072"},
+    {"threshold", "PERCENT", VALUE_PERCENT, AT(threshold), DIFF,
+     .help = "the least change that counts; 10 by default"},
+    {"fail-on-regression", NULL, VALUE_NONE, AT(fail_on_regression), DIFF,
+     .help = "exit 1 on a slowdown that matters to the total"},
+    {"to", "TARGET", VALUE_WORD, AT(to), EXPORT, "what to write",
+     .words = "html perfetto benchdnn jsonl"},
+    {"pass", "N", VALUE_INDEX, AT(pass_plus_one), EXPORT,
+     "perfetto, jsonl: only this pass, counted from 0", .most = LARGEST_DIMENSION},
+    {"layers", "N", VALUE_COUNT, AT(layers), READERS, "layers per pass, for a log that cannot tell",
+     .most = MAX_LAYERS_HINT},
+    {"config", "FILE", VALUE_FILE, AT(config), READERS,
+     .help = "a Hugging Face config.json with the model's sizes"},
+    {"pass-marker", "REGEX", VALUE_TEXT, AT(pass_marker), READERS,
+     .help = "a line that the program prints before each pass"},
+    {"layer-marker", "REGEX", VALUE_TEXT, AT(layer_marker), READERS,
+     .help = "a line that the program prints before each layer"},
+    {"split", "REGEX", VALUE_TEXT, AT(split), READERS,
+     .help = "separate processes by the first group of a line's prefix"},
+    {"follow", NULL, VALUE_NONE, AT(follow), READERS & ~(DIFF | RUN),
+     .help = "keep reading a growing file until Ctrl-C"},
+    {"max-ops", "N", VALUE_COUNT, AT(max_ops), READERS | CALIBRATE,
+     "distinct ops to allow; 1000000 by default", .most = MAX_OP_ID},
+    {"format", "FORMAT", VALUE_WORD, AT(format), ALL & ~(DIFF | EXPORT), "the report's form",
+     .words = "table json csv markdown"},
+    {"format", "FORMAT", VALUE_WORD, AT(format), DIFF, "the report's form", .words = FORMAT_NAMES},
+    {"output", "FILE", VALUE_FILE, AT(output), ALL & ~(RUN | CALIBRATE),
+     .help = "write to FILE instead of standard output"},
+    {"output", "LOG", VALUE_FILE, AT(output), RUN, .help = "save the log"},
+    {"output", "FILE", VALUE_FILE, AT(output), CALIBRATE,
+     .help = "save the machine there, not where predict looks"},
+    {"help", NULL, VALUE_NONE, AT(help), ALL, .help = "show this help"},
+    {"version", NULL, VALUE_NONE, AT(version), ALL, .help = "show the version"},
+};
+
+const size_t OPTION_COUNT = COUNT_OF(OPTIONS);
+
+void option_words(const Option *option, Text *words) {
+    if (option->list_words)
+        option->list_words(words);
+    else if (option->words)
+        text_add(words, option->words);
+}

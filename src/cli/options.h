@@ -1,0 +1,117 @@
+// The command line. One table of options drives parsing, --help and the shell's completion.
+#pragma once
+
+#include "analysis/doctor/doctor.h"
+#include "analysis/keys.h"
+#include "model/tiling.h"
+#include "report/table.h"
+
+typedef enum {
+    COMMAND_SUMMARY,
+    COMMAND_OPS,
+    COMMAND_LAYERS,
+    COMMAND_DOCTOR,
+    COMMAND_PREDICT,
+    COMMAND_CALIBRATE,
+    COMMAND_MODEL,
+    COMMAND_DIFF,
+    COMMAND_RUN,
+    COMMAND_EXPORT,
+    COMMAND_COUNT,
+} CommandId;
+#define COMMAND_NAMES "summary ops layers doctor predict calibrate model diff run export"
+
+typedef enum { EXPORT_HTML, EXPORT_PERFETTO, EXPORT_BENCHDNN, EXPORT_JSONL } ExportTarget;
+
+enum { NOT_GIVEN = -1 };
+
+// Words are held as their index in the option's list, and numbers as 0 when not given.
+typedef struct {
+    CommandId command;
+    bool command_given;
+    ARRAY(char *) operands; // files, or the command to run; NULL-terminated
+    bool help;
+    bool version;
+
+    int format;
+    const char *output;
+    size_t top;
+
+    const char *split;
+    const char *pass_marker;
+    const char *layer_marker;
+    const char *config;
+    size_t layers;
+    size_t max_ops;
+    bool follow;
+
+    KeyList by;
+    ColumnChoice columns;
+    int sort;
+    bool reverse;
+    const char *match;
+    bool steady;
+
+    uint32_t expect;
+    uint32_t ignore;
+    int fail_on;
+    int framework;
+    int explain; // a rule, or RULE_COUNT for all
+
+    const char *machine;
+    size_t threads;
+    const char *from_log;
+    int kernels;
+    size_t batch;
+    size_t m;
+    size_t k;
+    size_t n;
+    const char *tile;
+    int stationary;
+    const char *shape;
+
+    double threshold;
+    bool fail_on_regression;
+
+    int to;
+    size_t pass_plus_one;
+} Options;
+
+typedef enum {
+    VALUE_NONE,
+    VALUE_TEXT,
+    VALUE_FILE,
+    VALUE_COUNT,
+    VALUE_COUNT_OR_ALL,
+    VALUE_INDEX,
+    VALUE_PERCENT,
+    VALUE_WORD,
+    VALUE_WORD_SET,
+    VALUE_KEYS,
+    VALUE_COLUMNS,
+} ValueType;
+
+typedef struct {
+    const char *name;
+    const char *placeholder;
+    ValueType type;
+    size_t offset;
+    unsigned commands; // a bit per CommandId
+    const char *help;
+    const char *words;               // what it can be, or for text, what to suggest
+    void (*list_words)(Text *words); // instead of `words`
+    size_t most;
+} Option;
+
+extern const Option OPTIONS[];
+extern const size_t OPTION_COUNT;
+
+// `arguments` ends in NULL. Free the operands even on failure.
+bool options_parse(Options *options, char **arguments, Error *error);
+
+// Appends the values that an option takes, separated by blanks.
+void option_words(const Option *option, Text *words);
+
+static inline bool option_is_for(const Option *option, CommandId command) {
+    return option->commands >> command & 1;
+}

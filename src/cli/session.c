@@ -1,0 +1,248 @@
+#include "cli/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/console.h"
+#include "cli/signals.h"
+#include "report/findings.h"
+
+static bool compile(Pattern **pattern, const char *expression, const char *option, Error *error) {
+    *pattern = expression ? pattern_new(expression, option, error) : NULL;
+    return *pattern || !expression;
+}
+
+static bool load_config(ModelConfig *config, const char *path, Error *error) {
+    Document document;
+    bool good =
+        document_load(&document, path, error) && config_from_document(config, &document, error);
+    document_free(&document);
+    return good;
+}
+
+bool session_begin(Session *session, const Options *options, bool keep_calls) {
+    *session = (Session){
+        .options = options, .trace = trace_new(options->max_ops), .build.keep_calls = keep_calls};
+    BuildOptions *build = &session->build;
+    Error error = {0};
+    bool good = compile(&build->split, options->split, "--split", &error) &&
+                compile(&build->pass_marker, options->pass_marker, "--pass-marker", &error) &&
+                compile(&build->layer_marker, options->layer_marker, "--layer-marker", &error) &&
+                (!options->config || load_config(&session->config, options->config, &error));
+    session->builder = builder_new(session->trace, build);
+    if (!good)
+        console_say("%s", error.message);
+    return good;
+}
+
+static bool consume(void *context, Slice bytes) {
+    Session *session = context;
+    if (session->tap && !session->tap(session->tap_context, bytes))
+        return true;
+    // A traced program must be able to finish, even when its log can no longer be read.
+    return (!error_is_set(session->trace->failure) && builder_feed(session->builder, bytes)) ||
+           session->child;
+}
+
+static ReaderOrder poll_session(void *context, ReadProgress progress) {
+    Session *session = context;
+    live_update(&session->live, session->trace, session->builder, progress);
+    if (signals_interruptions() > (session->child ? 1 : 0))
+        return READER_STOP;
+    // The program may have left a process behind that keeps the pipe open.
+    return session->child && child_has_ended(session->child) ? READER_DRAIN : READER_GO_ON;
+}
+
+static void warn_of_wrapping(const char *name, FileTally tally) {
+    if (tally.rejoined)
+        console_say("%s: the log is wrapped; rejoined %s", name,
+                    count_label((double)tally.rejoined, "record").text);
+    if (tally.wrap_column)
+        console_say("%s: the log looks wrapped at column %zu, and cannot be rejoined. Save it "
+                    "straight to a file",
+                    name, tally.wrap_column);
+}
+
+static bool read_descriptor(Session *session, Reader reader) {
+    Error *failure = session->trace->failure;
+    Error error = {0};
+    reader.context = session;
+    reader.consume = consume;
+    reader.poll = poll_session;
+    if (!builder_begin_file(session->builder, reader.name))
+        return false;
+    session->live = live_begin();
+    session->live.enabled &= !isatty(reader.descriptor);
+    signals_begin_reading(session->child ? session->child->id : 0);
+    ReadResult result = reader_run(&reader, &error);
+    signals_end_reading();
+    live_end(&session->live);
+
+    bool killed = session->child && child_has_ended(session->child) && session->child->signal;
+    FileTally tally =
+        builder_end_file(session->builder, result == READ_FAILED || killed ? INPUT_BROKEN
+                                           : result == READ_STOPPED        ? INPUT_INTERRUPTED
+                                                                           : INPUT_WHOLE);
+    if (error_is_set(failure))
+        return false;
+    warn_of_wrapping(reader.name, tally);
+    if (result == READ_STOPPED)
+        console_say("interrupted: the report covers the first %s of %s",
+                    count_label((double)tally.lines, "line").text, reader.name);
+    if (result == READ_FAILED)
+        console_say("%s%s", error.message,
+                    tally.lines ? label_printf("; the report covers its first %s",
+                                               count_label((double)tally.lines, "line").text)
+                                      .text
+                                : "");
+    session->cut_short |= result == READ_FAILED;
+    session->interrupted = result == READ_STOPPED;
+    return result != READ_FAILED || tally.lines;
+}
+
+bool session_read_file(Session *session, const char *path) {
+    bool is_input = string_is(path, "-");
+    Reader reader = {.descriptor = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC),
+                     .name = is_input ? "standard input" : path,
+                     .follow = session->options->follow};
+    if (reader.descriptor < 0) {
+        console_say("%s: %s", path, strerror(errno));
+        return false;
+    }
+    if (is_input && isatty(STDIN_FILENO))
+        console_say("reading the terminal: paste a log and press Ctrl-D, or see dnnlens --help");
+    bool good = read_descriptor(session, reader);
+    if (!is_input)
+        close(reader.descriptor);
+    return good;
+}
+
+bool session_read_child(Session *session, Child *child) {
+    session->child = child;
+    return read_descriptor(
+        session,
+        (Reader){.descriptor = child->output, .name = "the program's output", .verbatim = true});
+}
+
+bool session_load(Session *session, const Options *options, bool keep_calls) {
+    bool good = session_begin(session, options, keep_calls);
+    if (good && options->follow && options->operands.count > 1) {
+        console_say("--follow takes one file");
+        return false;
+    }
+    good = good && (options->operands.count || session_read_file(session, "-"));
+    for (size_t i = 0; good && !session->interrupted && i < options->operands.count; i++)
+        good = session_read_file(session, options->operands.items[i]);
+    if (good)
+        session_warn(session);
+    return good;
+}
+
+static void warn_of_shapes(const Trace *trace) {
+    size_t count = 0;
+    size_t first = 0;
+    for (size_t id = trace_op_count(trace); id-- > 0;) {
+        const Op *op = trace_op(trace, id);
+        bool has_formula = op->op_kind != KIND_UNKNOWN && op->op_kind != KIND_PARTITION &&
+                           *op->shape && !strchr(op->shape, '*');
+        if (has_formula && !op->problem.known && trace_op_logged(trace, id).calls) {
+            count++;
+            first = id;
+        }
+    }
+    Spot spot = count ? trace->totals.items[first].first_seen : (Spot){0};
+    if (count)
+        console_say("%s:%llu: the sizes of %s are impossible or unreadable%s; its time counts, but "
+                    "not its work",
+                    trace->files.items[spot.file], (unsigned long long)spot.line,
+                    op_label(trace_op(trace, first)).text,
+                    count > 1 ? label_printf(" (and those of %s)",
+                                             count_label((double)count - 1, "more op").text)
+                                    .text
+                              : "");
+}
+
+static void warn_of_unused_patterns(const Session *session) {
+    const Pattern *patterns[] = {session->build.split, session->build.pass_marker,
+                                 session->build.layer_marker};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        if (patterns[i] && !pattern_has_matched(patterns[i]))
+            console_say("%s matches nothing; it is tried on the text that is not part of a record",
+                        pattern_option(patterns[i]));
+    }
+}
+
+void session_warn(const Session *session) {
+    const Trace *trace = session->trace;
+    for (size_t i = 0; i < trace->damaged && i < DAMAGE_KEPT; i++) {
+        const Damage *damage = &trace->damage[i];
+        console_say("%s:%llu: skipped a damaged record: %s", trace->files.items[damage->spot.file],
+                    (unsigned long long)damage->spot.line, damage->reason);
+    }
+    if (trace->damaged > DAMAGE_KEPT)
+        console_say(
+            "skipped %s",
+            count_label((double)(trace->damaged - DAMAGE_KEPT), "more damaged record").text);
+    if (trace->untimed_calls)
+        console_say("this version of oneDNN prints no time for GPU calls: counted %s as 0 ms",
+                    count_label((double)trace->untimed_calls, "call").text);
+    if (trace->partitions_guessed)
+        console_say("without timestamps, which calls ran inside a graph partition is a guess; set "
+                    "DNNL_VERBOSE_TIMESTAMP=1");
+    if (trace->partitions_too_long)
+        console_say("%s held over %d calls; the earlier ones count twice",
+                    count_label((double)trace->partitions_too_long, "graph partition").text,
+                    WINDOW_SIZE);
+    if (trace->messages_dropped)
+        console_say("kept the first %d distinct diagnostic lines, and left out %llu more",
+                    MAX_MESSAGES, (unsigned long long)trace->messages_dropped);
+    warn_of_shapes(trace);
+    warn_of_unused_patterns(session);
+}
+
+const Workload *session_workload(Session *session) {
+    if (!session->workload.trace)
+        session->workload =
+            workload_new(session->trace, session->options->layers ? session->options->layers
+                                                                  : (size_t)session->config.layers);
+    return &session->workload;
+}
+
+const Usage *session_usage(Session *session) {
+    if (!session->usage.ops)
+        session->usage = usage_new(session_workload(session));
+    return &session->usage;
+}
+
+Diagnosis session_diagnose(Session *session, const Machine *machine) {
+    const Options *options = session->options;
+    DoctorOptions doctor = {options->expect, options->ignore, (Framework)(options->framework + 1),
+                            options->config ? &session->config : NULL, machine};
+    return diagnose(session_workload(session), session_usage(session), &doctor);
+}
+
+bool session_explain_silence(Session *session, Page *page) {
+    if (session->trace->streams.count)
+        return false;
+    Page aside = console_page(stderr, FORMAT_TABLE);
+    Diagnosis diagnosis = session_diagnose(session, NULL);
+    doctor_print(page && page_is_for_people(page) ? page : &aside, session->trace, &diagnosis);
+    diagnosis_free(&diagnosis);
+    return true;
+}
+
+int session_end(Session *session, int status) {
+    if (error_is_set(session->trace->failure))
+        status = TROUBLE("%s", session->trace->failure->message);
+    if (session->usage.ops)
+        usage_free(&session->usage);
+    if (session->workload.trace)
+        workload_free(&session->workload);
+    builder_free(session->builder);
+    pattern_free(session->build.split);
+    pattern_free(session->build.pass_marker);
+    pattern_free(session->build.layer_marker);
+    trace_free(session->trace);
+    return session->cut_short ? EXIT_TROUBLE : status;
+}

@@ -1,0 +1,51 @@
+// What the commands share: reading logs as the options say, and analysing them on demand.
+#pragma once
+
+#include "analysis/doctor/doctor.h"
+#include "cli/live.h"
+#include "cli/options.h"
+#include "input/child.h"
+
+typedef struct {
+    const Options *options;
+    Trace *trace;
+    ModelConfig config;
+    bool cut_short; // an input broke off; what came before it is reported, with EXIT_TROUBLE
+    bool interrupted;
+
+    // Optional: sees the bytes first, and returns false to keep them from the parser.
+    bool (*tap)(void *context, Slice bytes);
+    void *tap_context;
+
+    BuildOptions build;
+    Builder *builder;
+    Live live;
+    Child *child;
+    Workload workload;
+    Usage usage;
+} Session;
+
+// All of these say what went wrong before they return false.
+
+// `keep_calls` allows session_workload() and what builds on it. End the session even on failure.
+bool session_begin(Session *session, const Options *options, bool keep_calls);
+bool session_read_file(Session *session, const char *path);
+bool session_read_child(Session *session, Child *child);
+
+// Begins, and reads the operands or standard input, and warns.
+bool session_load(Session *session, const Options *options, bool keep_calls);
+
+// Warns of whatever was not read as it stood.
+void session_warn(const Session *session);
+
+const Workload *session_workload(Session *session);
+const Usage *session_usage(Session *session);
+
+// `machine` is optional.
+Diagnosis session_diagnose(Session *session, const Machine *machine);
+
+// For a log without calls, says why: on the page, or beside a page of data. Returns whether it did.
+bool session_explain_silence(Session *session, Page *page);
+
+// Frees it all, and returns `status` unless the session met trouble.
+int session_end(Session *session, int status);

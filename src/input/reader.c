@@ -1,0 +1,145 @@
+#include "input/reader.h"
+
+#include <archive.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "input/utf16.h"
+
+enum {
+    PAGE = 4096,
+    BUFFER_SIZE = 128 * 1024, // stays in the L2 cache
+    PIPE_SIZE = 1024 * 1024,
+    IDLE_MS = 100,
+    NAP_MS = 2,
+};
+
+typedef struct {
+    const Reader *reader;
+    char *buffer;
+    ReadProgress progress;
+    bool is_file;
+    bool trickling; // the last read emptied the pipe
+    bool stopped;
+    int failure; // errno
+} Source;
+
+static bool has_input(const Source *source, int wait_ms) {
+    struct pollfd request = {.fd = source->reader->descriptor, .events = POLLIN};
+    return source->is_file || poll(&request, 1, wait_ms) > 0;
+}
+
+// Fills the buffer. Returns the byte count, 0 at the end and -1 on failure.
+static ssize_t read_block(Source *source) {
+    const Reader *reader = source->reader;
+    // A reader that waits on the pipe makes the writer wake it for every line.
+    if (source->trickling)
+        clock_sleep_ms(NAP_MS);
+    while (!source->stopped) {
+        ReaderOrder order = reader->poll(reader->context, source->progress);
+        source->stopped = order == READER_STOP;
+        if (source->stopped)
+            break;
+        if (!has_input(source, order == READER_DRAIN ? 0 : IDLE_MS)) {
+            if (order == READER_DRAIN)
+                break;
+            continue;
+        }
+        ssize_t count = read(reader->descriptor, source->buffer, BUFFER_SIZE);
+        if (count < 0 && (errno == EINTR || errno == EAGAIN))
+            continue;
+        if (count < 0) {
+            source->failure = errno;
+            return -1;
+        }
+        if (count == 0 && reader->follow && source->is_file) {
+            clock_sleep_ms(IDLE_MS);
+            continue;
+        }
+        source->progress.bytes_read += (uint64_t)count;
+        source->trickling = !source->is_file && count < PAGE;
+        return count;
+    }
+    return 0;
+}
+
+static la_ssize_t feed_archive(struct archive *archive, void *context, const void **block) {
+    (void)archive;
+    Source *source = context;
+    *block = source->buffer;
+    return read_block(source);
+}
+
+static void copy_verbatim(Source *source) {
+    const Reader *reader = source->reader;
+    for (ssize_t count = read_block(source); count > 0; count = read_block(source)) {
+        source->stopped = !reader->consume(reader->context, (Slice){source->buffer, (size_t)count});
+    }
+}
+
+static bool copy_decoded(Source *source, Error *error) {
+    const Reader *reader = source->reader;
+    struct archive *archive = alloc_checked(archive_read_new());
+    archive_read_support_filter_gzip(archive);
+    archive_read_support_filter_zstd(archive);
+    archive_read_support_filter_xz(archive);
+    archive_read_support_filter_bzip2(archive);
+    archive_read_support_format_raw(archive);
+    archive_read_support_format_empty(archive);
+
+    struct archive_entry *entry = NULL;
+    int status = archive_read_open(archive, source, NULL, feed_archive, NULL);
+    if (status == ARCHIVE_OK)
+        status = archive_read_next_header(archive, &entry);
+    Utf16 utf16 = {0};
+    bool decoded = true;
+    while (status == ARCHIVE_OK && decoded && !source->stopped) {
+        const void *block = NULL;
+        size_t size = 0;
+        la_int64_t offset = 0;
+        status = archive_read_data_block(archive, &block, &size, &offset);
+        Slice bytes = status == ARCHIVE_OK ? (Slice){block, size} : slice_of("");
+        decoded = utf16_convert(&utf16, &bytes, status == ARCHIVE_EOF);
+        if (!reader->consume(reader->context, bytes))
+            source->stopped = true;
+    }
+    bool whole = source->stopped || (decoded && status == ARCHIVE_EOF);
+    if (!whole && !decoded) {
+        error_format(error, "%s: the UTF-16 text is invalid or cut short", reader->name);
+    } else if (!whole) {
+        const char *reason = archive_error_string(archive);
+        error_format(error, "%s: the compressed data is damaged or cut short (%s)", reader->name,
+                     reason ? reason : "no reason given");
+    }
+    utf16_free(&utf16);
+    archive_read_free(archive);
+    return whole;
+}
+
+ReadResult reader_run(const Reader *reader, Error *error) {
+    // The kernel copies much faster into a page-aligned buffer.
+    Source source = {.reader = reader, .buffer = alloc_checked(aligned_alloc(PAGE, BUFFER_SIZE))};
+    struct stat status;
+    source.is_file = fstat(reader->descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    if (source.is_file && !reader->follow)
+        source.progress.size = (uint64_t)status.st_size;
+#ifdef F_SETPIPE_SZ
+    if (!source.is_file)
+        fcntl(reader->descriptor, F_SETPIPE_SZ, PIPE_SIZE);
+#endif
+    bool whole = true;
+    if (reader->verbatim)
+        copy_verbatim(&source);
+    else
+        whole = copy_decoded(&source, error);
+    free(source.buffer);
+    if (source.failure)
+        whole = FAIL(error, "%s: %s", reader->name, strerror(source.failure));
+    return !whole ? READ_FAILED : source.stopped ? READ_STOPPED : READ_COMPLETE;
+}

@@ -1,0 +1,36 @@
+// Delivers the bytes of a file or pipe, decompressed and as UTF-8, as they arrive.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/slice.h"
+
+typedef enum {
+    READER_GO_ON,
+    READER_DRAIN, // take what has already arrived, as if that were the end
+    READER_STOP,
+} ReaderOrder;
+
+typedef struct {
+    uint64_t bytes_read;
+    uint64_t size; // 0 for a pipe or a followed file
+} ReadProgress;
+
+typedef struct {
+    int descriptor;
+    const char *name;
+    bool follow;   // wait for a file to grow
+    bool verbatim; // a program's output: neither an archive nor UTF-16
+    void *context;
+    bool (*consume)(void *context, Slice bytes);               // false stops the reading
+    ReaderOrder (*poll)(void *context, ReadProgress progress); // before each read, and while idle
+} Reader;
+
+typedef enum {
+    READ_COMPLETE,
+    READ_STOPPED, // by `consume` or `poll`
+    READ_FAILED,  // what was delivered before the failure is good
+} ReadResult;
+
+ReadResult reader_run(const Reader *reader, Error *error);

@@ -1,0 +1,194 @@
+#include "model/calibrate/calibrate.h"
+
+#include <stdio.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/stats.h"
+#include "model/calibrate/host.h"
+#include "model/calibrate/kernels.h"
+#include "model/calibrate/team.h"
+#include "model/presets.h"
+
+// The probes take turns, so that a noisy second spoils a part of each rather than all of one.
+enum {
+    TURNS = 6,
+    EXP_FLOATS = 2048,
+    FMA_ROUNDS = 10000,
+    GEMM_FLOATS = GEMM_M * GEMM_K + 2 * GEMM_K * GEMM_N + GEMM_M * GEMM_N
+};
+static const double TURN_NS = 50e6;
+static const double TRIAL_NS = 2e6;
+static const double MOST_DRAM_BYTES = 4e9;
+
+typedef enum {
+    PROBE_FILL,
+    PROBE_IDLE,
+    PROBE_FMA,
+    PROBE_GEMM,
+    PROBE_EXP,
+    PROBE_READ,
+    PROBE_COPY
+} ProbeType;
+
+typedef struct {
+    ProbeType type;
+    const char *activity;
+    size_t floats; // per thread
+    double work;   // per thread and repeat, in the result's unit
+    double *result;
+    double quantile; // of the trials' rates: high for a ceiling, the median for a usual rate
+    size_t repeats;
+    ARRAY(double) rates;
+} Probe;
+
+typedef struct {
+    const Kernels *kernels;
+    float **arrays; // one per thread, first touched by it
+    const Probe *probe;
+} Bench;
+
+static void run_once(const Bench *bench, float *array) {
+    const Kernels *kernels = bench->kernels;
+    size_t floats = bench->probe->floats;
+    switch (bench->probe->type) {
+    case PROBE_FILL:
+        for (size_t i = 0; i < floats; i++)
+            array[i] = 1e-3F;
+        break;
+    case PROBE_IDLE:
+        break;
+    case PROBE_FMA:
+        kernels->fma(FMA_ROUNDS, array[0]);
+        break;
+    case PROBE_READ:
+        kernels->sum(array, floats);
+        break;
+    case PROBE_COPY:
+        kernels->scale(array + floats / 2, array, floats / 2, 1);
+        break;
+    case PROBE_EXP:
+        kernels->exp(array + floats, array, floats);
+        break;
+    case PROBE_GEMM: {
+        float *b = array + (size_t)GEMM_M * GEMM_K;
+        float *packed = b + (size_t)GEMM_K * GEMM_N;
+        kernels->gemm(packed + (size_t)GEMM_K * GEMM_N, array, b, packed);
+    }
+    }
+}
+
+static void run_job(void *context, size_t member) {
+    const Bench *bench = context;
+    for (size_t i = 0; i < bench->probe->repeats; i++)
+        run_once(bench, bench->arrays[member]);
+}
+
+static void take_turn(Team *team, Bench *bench, Probe *probe, double threads) {
+    bench->probe = probe;
+    double end = clock_now_ns() + TURN_NS;
+    // The first run loads the caches, and the second sizes the trials.
+    probe->repeats = 1;
+    double once = team_run(team, run_job, bench);
+    once = once < TRIAL_NS ? team_run(team, run_job, bench) : once;
+    probe->repeats = probe->type == PROBE_IDLE ? 1 : (size_t)fmax(1, TRIAL_NS / fmax(once, 1));
+    do {
+        double ns = fmax(1, team_run(team, run_job, bench));
+        ARRAY_PUSH(probe->rates, probe->type == PROBE_IDLE
+                                     ? ns / NS_PER_US
+                                     : probe->work * (double)probe->repeats * threads / ns);
+    } while (clock_now_ns() < end && probe->rates.count < 100000);
+}
+
+// A size well inside a level and well outside the one before.
+static size_t floats_in_level(const Host *host, int level) {
+    const double *caches = host->cache_bytes;
+    double all = caches[LEVEL_L1] + caches[LEVEL_L2] + caches[LEVEL_L3];
+    double bytes = level == LEVEL_DRAM ? fmin(fmax(8 * all, 128e6), MOST_DRAM_BYTES)
+                   : level == LEVEL_L3 ? fmax(caches[level] / 4, 2 * caches[LEVEL_L2])
+                                       : caches[level] / 2;
+    size_t grain = (size_t)2 * KERNEL_GRAIN;
+    return (size_t)fmax(1, bytes / sizeof(float) / (double)(host->threads * grain)) * grain;
+}
+
+static size_t plan_probes(Probe *probes, const Host *host, const Kernels *kernels, Roofline *cpu) {
+    static const char *const level_names[LEVEL_COUNT] = {"L1 bandwidth", "L2 bandwidth",
+                                                         "L3 bandwidth", "DRAM bandwidth"};
+    size_t count = 0;
+    probes[count++] =
+        (Probe){PROBE_IDLE, "thread start", .result = &cpu->overhead_us, .quantile = 0.5};
+    probes[count++] = (Probe){PROBE_FMA, "FMA peak", .work = FMA_ROUNDS * kernels->flops_per_round,
+                              .result = &cpu->peak[PRECISION_F32], .quantile = 1};
+    probes[count++] = (Probe){PROBE_GEMM, "blocked GEMM", .work = 2.0 * GEMM_M * GEMM_K * GEMM_N,
+                              .result = &cpu->gemm, .quantile = 0.5};
+    probes[count++] =
+        (Probe){PROBE_EXP, "vector exp", EXP_FLOATS, EXP_FLOATS, &cpu->exp_rate, .quantile = 0.5};
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        size_t floats = floats_in_level(host, level);
+        double bytes = (double)(floats * sizeof(float));
+        cpu->levels[level].bytes = level < LEVEL_DRAM ? host->cache_bytes[level] : 0;
+        probes[count++] = (Probe){PROBE_READ, level_names[level],       floats,
+                                  bytes,      &cpu->levels[level].read, .quantile = 0.9};
+        probes[count++] = (Probe){PROBE_COPY, level_names[level],       floats,
+                                  bytes,      &cpu->levels[level].copy, .quantile = 0.5};
+    }
+    return count;
+}
+
+static void measure(Team *team, const Host *host, Bench *bench, Roofline *cpu,
+                    const CalibrateOptions *options) {
+    Probe probes[4 + 2 * LEVEL_COUNT];
+    size_t count = plan_probes(probes, host, bench->kernels, cpu);
+    Probe fill = {PROBE_FILL, .floats = GEMM_FLOATS, .repeats = 1};
+    for (size_t i = 0; i < count; i++)
+        fill.floats = probes[i].floats > fill.floats ? probes[i].floats : fill.floats;
+    bench->arrays = alloc_zeroed(host->threads, sizeof *bench->arrays);
+    for (size_t i = 0; i < host->threads; i++)
+        bench->arrays[i] = alloc_checked(aligned_alloc(64, fill.floats * sizeof(float)));
+    bench->probe = &fill;
+    team_run(team, run_job, bench);
+
+    for (size_t turn = 0; turn < TURNS * count; turn++) {
+        options->progress((double)turn / (double)(TURNS * count), probes[turn % count].activity);
+        take_turn(team, bench, &probes[turn % count], cpu->threads);
+    }
+    for (Probe *probe = probes; probe < probes + count; probe++) {
+        *probe->result = stats_quantile(probe->rates.items, probe->rates.count, probe->quantile);
+        free(probe->rates.items);
+    }
+    for (size_t i = 0; i < host->threads; i++)
+        free(bench->arrays[i]);
+    free(bench->arrays);
+    *bench = (Bench){0};
+}
+
+static const Kernels *choose_kernels(const char *name) {
+    const Kernels *all[] = {kernels_avx512(), kernels_avx2(), kernels_neon(), kernels_portable()};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        if (all[i] && (!name || string_is(name, all[i]->name)))
+            return all[i];
+    }
+    return NULL;
+}
+
+bool calibrate_machine(Machine *machine, const CalibrateOptions *options, Error *error) {
+    const Kernels *kernels = choose_kernels(options->kernels);
+    if (!kernels)
+        return FAIL(error, "--kernels %s: this processor cannot run them", options->kernels);
+    Host host;
+    Team *team = host_describe(&host, options->threads, error)
+                     ? team_new(host.cpus, host.threads, error)
+                     : NULL;
+    if (!team)
+        return false;
+    *machine = (Machine){
+        .origin = ORIGIN_MEASURED,
+        .name = host.name,
+        .kernels = label_printf("%s", kernels->name),
+        .roofline = {.threads = (double)host.threads, .vector_bits = kernels->vector_bits}};
+    snprintf(machine->isa, sizeof machine->isa, "%s", host.isa);
+    measure(team, &host, &(Bench){.kernels = kernels}, &machine->roofline, options);
+    team_free(team);
+    preset_scale_peaks(&machine->roofline, host.features, host.is_amd);
+    return true;
+}

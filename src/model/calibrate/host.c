@@ -1,0 +1,141 @@
+#include "model/calibrate/host.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/interner.h"
+#include "base/text.h"
+#include "parse/sizes.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
+
+enum { MOST_CACHES = 8 };
+
+// For systems that do not describe their caches.
+static const double USUAL_CACHE_BYTES[LEVEL_DRAM] = {32 * 1024, 512 * 1024, 2 * 1024 * 1024};
+
+// The first line of a file under a processor's folder in sysfs, or "".
+static Label cpu_attribute(int cpu, const char *name) {
+    Label value = {""};
+    FILE *file = fopen(label_printf("/sys/devices/system/cpu/cpu%d/%s", cpu, name).text, "r");
+    if (file) {
+        if (!fgets(value.text, sizeof value.text, file))
+            value.text[0] = '\0';
+        fclose(file);
+    }
+    return value;
+}
+
+// Returns how many of the processors are cores of their own.
+static size_t list_cpus(Host *host, size_t *allowed) {
+    cpu_set_t mask;
+    CPU_ZERO(&mask);
+    sched_getaffinity(0, sizeof mask, &mask);
+    Interner cores = {0};
+    for (int round = 0; round < 2; round++) {
+        for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+            if (!CPU_ISSET((size_t)cpu, &mask))
+                continue;
+            Label siblings = cpu_attribute(cpu, "topology/thread_siblings_list");
+            size_t known = interner_count(&cores);
+            if (round == 1 || interner_add(&cores, siblings.text[0] ? slice_of(siblings.text)
+                                                                    : KEY_OF(cpu)) == known) {
+                host->cpus[(*allowed)++] = cpu;
+                CPU_CLR((size_t)cpu, &mask);
+            }
+        }
+    }
+    size_t count = interner_count(&cores);
+    interner_free(&cores);
+    return count;
+}
+
+static void add_up_caches(Host *host) {
+    Interner seen = {0};
+    for (size_t thread = 0; thread < host->threads; thread++) {
+        for (int index = 0; index < MOST_CACHES; index++) {
+            int cpu = host->cpus[thread];
+            Label level = cpu_attribute(cpu, label_printf("cache/index%d/level", index).text);
+            Label type = cpu_attribute(cpu, label_printf("cache/index%d/type", index).text);
+            Label sharers =
+                cpu_attribute(cpu, label_printf("cache/index%d/shared_cpu_list", index).text);
+            Label size = cpu_attribute(cpu, label_printf("cache/index%d/size", index).text);
+            size_t known = interner_count(&seen);
+            if (level.text[0] < '1' || level.text[0] > '3' ||
+                string_starts(type.text, "Instruction"))
+                continue;
+            if (interner_add(&seen,
+                             slice_of(label_printf("%c %s", level.text[0], sharers.text).text)) ==
+                known) {
+                host->cache_bytes[level.text[0] - '1'] +=
+                    leading_number(slice_of(size.text), 0) *
+                    (strchr(size.text, 'M') ? 1024 * 1024 : 1024);
+            }
+        }
+    }
+    bool described = host->cache_bytes[LEVEL_L1] > 0;
+    for (int level = 0; level < LEVEL_DRAM && !described; level++)
+        host->cache_bytes[level] = USUAL_CACHE_BYTES[level] * (double)host->threads;
+    interner_free(&seen);
+}
+
+#ifdef __x86_64__
+static void identify(Host *host) {
+    unsigned leaves[2][4] = {{0}};
+    for (unsigned sub = 0; sub < 2; sub++)
+        __get_cpuid_count(7, sub, &leaves[sub][0], &leaves[sub][1], &leaves[sub][2],
+                          &leaves[sub][3]);
+    bool avx512 = __builtin_cpu_supports("avx512f");
+    bool vnni = leaves[0][2] >> 11 & 1 || leaves[1][0] >> 4 & 1;
+    bool bf16 = leaves[1][0] >> 5 & 1;
+    bool amx = leaves[0][3] >> 24 & 1;
+    snprintf(host->isa, sizeof host->isa, "Intel %s%s%s%s",
+             avx512                           ? "AVX-512"
+             : __builtin_cpu_supports("avx2") ? "AVX2"
+             : __builtin_cpu_supports("avx")  ? "AVX"
+                                              : "SSE4.1",
+             vnni ? " with Intel DL Boost" : "", bf16 ? " and bfloat16 support" : "",
+             amx ? " and Intel AMX" : "");
+    host->features = isa_from_header(host->isa);
+    host->is_amd = __builtin_cpu_is("amd");
+    unsigned brand[3][4] = {{0}};
+    for (unsigned i = 0; i < 3; i++)
+        __get_cpuid(0x80000002 + i, &brand[i][0], &brand[i][1], &brand[i][2], &brand[i][3]);
+    Slice name =
+        slice_trim((Slice){(const char *)brand, strnlen((const char *)brand, sizeof brand)}, " ");
+    host->name = label_printf("%.*s", SLICE_ARGS(name));
+}
+#elif defined(__aarch64__)
+static void identify(Host *host) {
+    snprintf(host->isa, sizeof host->isa, "AArch64%s",
+             getauxval(AT_HWCAP) & HWCAP_SVE ? " SVE" : "");
+    host->features = isa_from_header(host->isa);
+    host->features.bf16 = getauxval(AT_HWCAP2) & HWCAP2_BF16;
+    host->name = (Label){"AArch64 processor"};
+}
+#else
+static void identify(Host *host) {
+    snprintf(host->isa, sizeof host->isa, "Generic");
+    host->features = isa_from_header(host->isa);
+    host->name = (Label){"this machine"};
+}
+#endif
+
+bool host_describe(Host *host, size_t threads, Error *error) {
+    *host = (Host){0};
+    size_t allowed = 0;
+    size_t cores = list_cpus(host, &allowed);
+    host->threads = threads ? threads : cores;
+    if (!allowed)
+        return FAIL(error, "cannot tell which processors this process may use");
+    if (host->threads > allowed)
+        return FAIL(error, "--threads %zu: this process may use only %s", threads,
+                    count_label((double)allowed, "processor").text);
+    add_up_caches(host);
+    identify(host);
+    return true;
+}

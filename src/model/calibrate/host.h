@@ -1,0 +1,21 @@
+// What the system says of this machine: usable processors, caches and instruction sets.
+#pragma once
+
+#include <sched.h>
+
+#include "base/error.h"
+#include "model/machine.h"
+#include "parse/isa.h"
+
+typedef struct {
+    int cpus[CPU_SETSIZE]; // one per core first, then their hyperthreads
+    size_t threads;
+    double cache_bytes[LEVEL_DRAM]; // of all the caches that those threads use
+    Label name;
+    char isa[sizeof(Label) * 2]; // in the words of oneDNN's header
+    Isa features;
+    bool is_amd;
+} Host;
+
+// `threads` 0 means one per core that the affinity mask allows, as OpenMP frameworks use.
+bool host_describe(Host *host, size_t threads, Error *error);

@@ -1,0 +1,28 @@
+// The vector kernels that calibrate times, one set per instruction set.
+#pragma once
+
+#include <stddef.h>
+
+// The blocked GEMM's sizes: C (M x N) += A (M x K) by B (K x N). They divide into every tile.
+enum { GEMM_M = 96, GEMM_K = 256, GEMM_N = 192 };
+
+// Counts are in floats, and are multiples of KERNEL_GRAIN. Arrays are 64-byte aligned.
+enum { KERNEL_GRAIN = 128 };
+
+typedef struct {
+    const char *name;
+    unsigned vector_bits;
+    double flops_per_round; // of `fma`
+    float (*fma)(size_t rounds, float seed);
+    float (*sum)(const float *in, size_t count);
+    void (*scale)(float *out, const float *in, size_t count, float factor);
+    void (*exp)(float *out, const float *in, size_t count);
+    // Row-major. `packed` has room for GEMM_K x GEMM_N floats.
+    void (*gemm)(float *c, const float *a, const float *b, float *packed);
+} Kernels;
+
+// Each is NULL when this processor cannot run it.
+const Kernels *kernels_avx512(void);
+const Kernels *kernels_avx2(void);
+const Kernels *kernels_neon(void);
+const Kernels *kernels_portable(void);

@@ -1,0 +1,24 @@
+#include "model/calibrate/kernels.h"
+
+#ifdef __aarch64__
+#include <arm_neon.h>
+
+#define TARGET
+#define KERNELS_NAME "neon"
+enum { CHAINS = 24 };
+typedef float Vector __attribute__((vector_size(16), may_alias));
+
+TARGET static inline Vector multiply_add(Vector a, Vector b, Vector c) {
+    return vfmaq_f32(c, a, b);
+}
+
+#include "model/calibrate/kernels_body.h"
+
+const Kernels *kernels_neon(void) {
+    return &KERNELS;
+}
+#else
+const Kernels *kernels_neon(void) {
+    return NULL;
+}
+#endif

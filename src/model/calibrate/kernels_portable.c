@@ -1,0 +1,16 @@
+#include "model/calibrate/kernels.h"
+
+#define TARGET
+#define KERNELS_NAME "portable"
+enum { CHAINS = 12 };
+typedef float Vector __attribute__((vector_size(16), may_alias));
+
+static inline Vector multiply_add(Vector a, Vector b, Vector c) {
+    return a * b + c;
+}
+
+#include "model/calibrate/kernels_body.h"
+
+const Kernels *kernels_portable(void) {
+    return &KERNELS;
+}

@@ -1,0 +1,49 @@
+#include "model/estimate.h"
+
+#include <math.h>
+
+#include "model/accelerator.h"
+#include "model/cost.h"
+#include "model/roofline.h"
+#include "model/tiling.h"
+
+Estimate estimate_from_parts(double bound, double working, double overhead, bool compute_bound) {
+    working = fmax(working, bound);
+    return (Estimate){bound, working, working + overhead,
+                      overhead > working ? LIMIT_OVERHEAD
+                      : compute_bound    ? LIMIT_COMPUTE
+                                         : LIMIT_MEMORY};
+}
+
+Estimate estimate_op(const Machine *machine, const Op *op, bool cold_weights) {
+    if (isnan(op_flops(op)))
+        return (Estimate){NAN, NAN, NAN, LIMIT_UNKNOWN};
+    switch (machine->type) {
+    case MACHINE_ACCELERATOR:
+        return accelerator_estimate(machine, op);
+    case MACHINE_MESH:
+        return tiling_estimate(machine, op);
+    case MACHINE_ROOFLINE:
+        break;
+    }
+    return roofline_estimate(&machine->roofline, op, cold_weights);
+}
+
+const char *limit_name(Limit limit) {
+    static const char *const names[] = {NULL, "compute", "memory", "overhead"};
+    return names[limit];
+}
+
+double machine_peak(const Machine *machine, Precision precision) {
+    if (machine->type == MACHINE_ROOFLINE)
+        return machine->roofline.peak[precision];
+    return machine->type == MACHINE_MESH ? machine->mesh.tiles * machine->mesh.tile_gflops
+                                         : machine->accelerator.matrix_gflops;
+}
+
+double machine_bandwidth(const Machine *machine) {
+    if (machine->type == MACHINE_ROOFLINE)
+        return machine->roofline.levels[LEVEL_DRAM].read;
+    return machine->type == MACHINE_MESH ? machine->mesh.dram_gbps
+                                         : machine->accelerator.memory_gbps;
+}

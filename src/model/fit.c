@@ -1,0 +1,138 @@
+#include "model/fit.h"
+
+#include "base/stats.h"
+#include "model/cost.h"
+#include "model/presets.h"
+#include "model/roofline.h"
+
+enum { MOST_OPS = 2000, ROUNDS = 24 };
+
+typedef struct {
+    const Op *op;
+    double ns;
+    double total;
+} Observation;
+
+typedef ARRAY(Observation) Observations;
+
+Label fit_fingerprint(const Trace *trace) {
+    Tally logged = trace_logged(trace);
+    return label_printf("%016llx",
+                        (unsigned long long)hash_combine(logged.calls, (uint64_t)logged.ns));
+}
+
+static int by_total(const void *a, const void *b) {
+    return ORDER(((const Observation *)b)->total, ((const Observation *)a)->total);
+}
+
+// The costliest ops that have a formula, on the engine that did most of the work.
+static Observations observe(const Trace *trace, bool *on_gpu) {
+    double gpu_lead = 0;
+    for (size_t id = 0; id < trace_op_count(trace); id++)
+        gpu_lead += (string_starts(trace_op(trace, id)->engine, "gpu") ? 1 : -1) *
+                    (double)trace_op_logged(trace, id).ns;
+    *on_gpu = gpu_lead > 0;
+    Observations seen = {0};
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        const Op *op = trace_op(trace, id);
+        const Sketch *time = &trace->totals.items[id].time;
+        double median = sketch_median(time);
+        bool same_engine = string_starts(op->engine, "gpu") == *on_gpu && !strchr(op->engine, '2');
+        if (median > 0 && same_engine && !isnan(op_flops(op)) && roofline_bytes(op) > 0 &&
+            !impl_has(op->impl, "ref"))
+            ARRAY_PUSH(seen, (Observation){op, median, (double)time->total});
+    }
+    ARRAY_SORT(seen, by_total);
+    seen.count = seen.count < MOST_OPS ? seen.count : MOST_OPS;
+    return seen;
+}
+
+// No op of the log may beat its bound, and nothing may be faster than its own ceiling.
+static void restore_ceilings(Roofline *cpu, const Roofline *floors) {
+    cpu->peak[PRECISION_F32] = fmax(floors->peak[PRECISION_F32], cpu->gemm);
+    for (int precision = PRECISION_BF16; precision < PRECISION_COUNT; precision++)
+        cpu->peak[precision] = fmax(cpu->peak[precision], floors->peak[precision]);
+    for (int level = 0; level < LEVEL_COUNT; level++)
+        cpu->levels[level].read = fmax(cpu->levels[level].read, floors->levels[level].read);
+}
+
+static Roofline observed_rates(const Roofline *cpu, const Observations *seen) {
+    Roofline floors = {0};
+    for (const Observation *one = seen->items; one < seen->items + seen->count; one++) {
+        double bytes = roofline_bytes(one->op);
+        double *peak = &floors.peak[op_is_product(one->op) ? op_precision(one->op) : PRECISION_F32];
+        double *read = &floors.levels[roofline_level(cpu, bytes)].read;
+        *peak = fmax(*peak, op_flops(one->op) / one->ns);
+        *read = fmax(*read, bytes / one->ns);
+    }
+    return floors;
+}
+
+// Costly ops count for more, but not so much more that one decides everything.
+static double misfit(const Roofline *cpu, const Observations *seen) {
+    double sum = 0;
+    for (const Observation *one = seen->items; one < seen->items + seen->count; one++)
+        sum += sqrt(one->total) *
+               fabs(log(roofline_estimate(cpu, one->op, false).predicted / one->ns));
+    return sum;
+}
+
+// Moves one parameter at a time, by ever smaller factors, while that helps.
+static void descend(Roofline *cpu, const Observations *seen) {
+    Roofline floors = observed_rates(cpu, seen);
+    ARRAY(double *) knobs = {0};
+    double *rates[] = {&cpu->gemm, &cpu->exp_rate, &cpu->overhead_us, &cpu->peak[PRECISION_BF16],
+                       &cpu->peak[PRECISION_INT8]};
+    for (size_t i = 0; i < COUNT_OF(rates); i++)
+        ARRAY_PUSH(knobs, rates[i]);
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        ARRAY_PUSH(knobs, &cpu->levels[level].read);
+        ARRAY_PUSH(knobs, &cpu->levels[level].copy);
+    }
+    restore_ceilings(cpu, &floors);
+    double best = misfit(cpu, seen);
+    for (int round = 0; round < ROUNDS; round++) {
+        double factor = 1 + 3 * pow(0.8, round);
+        for (size_t move = 0; move < 2 * knobs.count; move++) {
+            Roofline before = *cpu;
+            *knobs.items[move / 2] *= move % 2 ? factor : 1 / factor;
+            restore_ceilings(cpu, &floors);
+            double tried = misfit(cpu, seen);
+            // A parameter that the log hardly depends on stays at its guess.
+            if (tried < 0.999 * best)
+                best = tried;
+            else
+                *cpu = before;
+        }
+    }
+    free(knobs.items);
+}
+
+bool fit_machine(Machine *machine, const Trace *trace, Error *error) {
+    bool on_gpu = false;
+    Observations seen = observe(trace, &on_gpu);
+    if (!seen.count) {
+        free(seen.items);
+        return FAIL(
+            error,
+            "nothing to fit: the log has no timed call of an optimized kernel with a cost formula");
+    }
+    *machine = preset_guess(on_gpu ? NULL : trace_header(trace, HEADER_ISA),
+                            on_gpu ? NAN : trace_threads(trace));
+    const char *gpu = trace_header(trace, HEADER_GPU);
+    machine->origin = ORIGIN_FITTED;
+    machine->name = label_printf("%s", !on_gpu ? "the log's CPU" : gpu ? gpu : "the log's GPU");
+    machine->fitted_log = fit_fingerprint(trace);
+    if (on_gpu || !trace_header(trace, HEADER_ISA))
+        machine->isa[0] = '\0';
+    for (int level = 0; on_gpu && level < LEVEL_DRAM; level++)
+        machine->roofline.levels[level].bytes = 0;
+    descend(&machine->roofline, &seen);
+    for (size_t i = 0; i < MACHINE_FIELD_COUNT; i++) {
+        const MachineField *field = &MACHINE_FIELDS[i];
+        if (machine_has(machine, field) && machine_get(machine, field) > 0)
+            machine_set(machine, field, fmin(fmax(machine_get(machine, field), 1e-6), 1e15));
+    }
+    free(seen.items);
+    return true;
+}

@@ -1,0 +1,208 @@
+#include "model/presets.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+
+#define KIB 1024.0
+#define MIB (1024.0 * 1024.0)
+#define GIB (1024.0 * 1024.0 * 1024.0)
+
+// Nominal figures of one common part per core. A real machine's clock and memory differ.
+typedef struct {
+    const char *name;
+    const char *isa;
+    double cores;
+    double clock_ghz;
+    double per_cycle[PRECISION_COUNT];
+    double l1;
+    double l2;
+    double l3_per_core;
+    double dram_per_core;
+    double dram_per_socket;
+} Core;
+
+static const Core CORES[] = {
+    {"skylake", "Intel AVX-512", 28, 2.3, {64, 64, 128}, 32 * KIB, MIB, 1.375 * MIB, 12, 128},
+    {"cascade-lake",
+     "Intel AVX-512 with Intel DL Boost",
+     28,
+     2.4,
+     {64, 64, 256},
+     32 * KIB,
+     MIB,
+     1.375 * MIB,
+     12,
+     141},
+    {"ice-lake",
+     "Intel AVX-512 with Intel DL Boost",
+     32,
+     2.8,
+     {64, 64, 256},
+     48 * KIB,
+     1.25 * MIB,
+     1.5 * MIB,
+     14,
+     205},
+    {"sapphire-rapids",
+     "Intel AVX-512 with float16, Intel DL Boost and bfloat16 support and Intel AMX",
+     48,
+     2.8,
+     {64, 1024, 2048},
+     48 * KIB,
+     2 * MIB,
+     1.875 * MIB,
+     12,
+     307},
+    {"zen3", "Intel AVX2", 64, 3.0, {32, 32, 64}, 32 * KIB, 512 * KIB, 4 * MIB, 20, 205},
+    {"zen4",
+     "Intel AVX-512 with Intel DL Boost and bfloat16 support",
+     96,
+     3.4,
+     {32, 64, 128},
+     32 * KIB,
+     MIB,
+     4 * MIB,
+     30,
+     461},
+    {"zen5",
+     "Intel AVX-512 with Intel DL Boost and bfloat16 support",
+     128,
+     3.5,
+     {64, 128, 256},
+     48 * KIB,
+     MIB,
+     4 * MIB,
+     35,
+     576},
+    {"graviton2", "AArch64", 64, 2.5, {16, 16, 64}, 64 * KIB, MIB, 0.5 * MIB, 18, 205},
+    {"graviton3",
+     "AArch64 SVE (256 bits)",
+     64,
+     2.6,
+     {32, 128, 256},
+     64 * KIB,
+     MIB,
+     0.5 * MIB,
+     30,
+     307},
+    {"graviton4",
+     "AArch64 SVE (128 bits)",
+     96,
+     2.8,
+     {32, 128, 256},
+     64 * KIB,
+     2 * MIB,
+     0.375 * MIB,
+     30,
+     538},
+};
+
+static const Machine A100 = {
+    .type = MACHINE_ACCELERATOR,
+    .origin = ORIGIN_PRESET,
+    .name = {"a100"},
+    .element_bytes = 2,
+    .accelerator = {.cores = 108,
+                    .clock_ghz = 1.41,
+                    .flops_per_cycle = 512,
+                    .vector_width = 32,
+                    .vector_count = 4,
+                    .exp_flops = 35,
+                    .memory_gbps = 2039,
+                    .l2_bytes_per_cycle = 5120,
+                    .matrix_gflops = 312e3,
+                    .launch_matmul_us = 21,
+                    .launch_softmax_us = 12,
+                    .launch_norm_us = 45,
+                    .launch_gelu_us = 45},
+};
+
+static const Machine TILED_NPU = {
+    .type = MACHINE_MESH,
+    .origin = ORIGIN_PRESET,
+    .name = {"tiled-npu"},
+    .element_bytes = 2,
+    .mesh = {.tiles = 16,
+             .sram_bytes = 3 * MIB,
+             .tile_gflops = 8e3,
+             .dram_gbps = 100 * GIB / 1e9,
+             .dram_latency_ns = 100,
+             .network_gbps = 128 * GIB / 1e9,
+             .hop_latency_ns = 10},
+};
+
+// What most cores reach, where no table gives a figure.
+static const double GEMM_EFFICIENCY = 0.85;
+static const double FLOPS_PER_EXP = 32;
+static const double L3_BYTES_PER_CYCLE = 20;
+static const double COPY_SHARE = 0.75;
+
+static Machine cpu_machine(const Core *core, double threads) {
+    Machine machine = {.origin = ORIGIN_PRESET, .name = label_printf("%s", core->name)};
+    snprintf(machine.isa, sizeof machine.isa, "%s", core->isa);
+    Roofline *cpu = &machine.roofline;
+    cpu->threads = isnan(threads) ? core->cores : threads;
+    cpu->vector_bits = isa_from_header(core->isa).vector_bits;
+    double cycles = cpu->threads * core->clock_ghz;
+    for (int precision = 0; precision < PRECISION_COUNT; precision++)
+        cpu->peak[precision] = cycles * core->per_cycle[precision];
+    cpu->gemm = GEMM_EFFICIENCY * cpu->peak[PRECISION_F32];
+    cpu->exp_rate = cpu->peak[PRECISION_F32] / FLOPS_PER_EXP;
+    cpu->overhead_us = 1 + log2(cpu->threads) / 2;
+    double sockets = ceil(cpu->threads / core->cores);
+    // A few threads still have a cluster's L3 to themselves.
+    double sizes[LEVEL_COUNT] = {cpu->threads * core->l1, cpu->threads * core->l2,
+                                 fmax(cpu->threads * core->l3_per_core, 32 * MIB), 0};
+    double reads[LEVEL_COUNT] = {
+        2 * cycles * core->per_cycle[PRECISION_F32], cycles * 32, cycles * L3_BYTES_PER_CYCLE,
+        fmin(cpu->threads * core->dram_per_core, sockets * core->dram_per_socket)};
+    for (int level = 0; level < LEVEL_COUNT; level++)
+        cpu->levels[level] = (MemoryLevel){sizes[level], reads[level], COPY_SHARE * reads[level]};
+    return machine;
+}
+
+bool preset_find(Machine *machine, const char *name, double threads) {
+    for (size_t i = 0; i < COUNT_OF(CORES); i++) {
+        if (string_is(name, CORES[i].name)) {
+            *machine = cpu_machine(&CORES[i], threads);
+            return true;
+        }
+    }
+    *machine = string_is(name, A100.name.text) ? A100 : TILED_NPU;
+    return string_is(name, machine->name.text);
+}
+
+void preset_scale_peaks(Roofline *roofline, Isa isa, bool is_amd) {
+    double bf16 = isa.amx                              ? 16
+                  : isa.bf16 && !isa_is_x86(isa.level) ? 4
+                  : isa.bf16 && is_amd                 ? 2
+                                                       : 1;
+    double int8 = isa.amx ? 32 : !isa_is_x86(isa.level) ? (isa.bf16 ? 8 : 4) : isa.vnni ? 4 : 2;
+    roofline->peak[PRECISION_BF16] = bf16 * roofline->peak[PRECISION_F32];
+    roofline->peak[PRECISION_INT8] = int8 * roofline->peak[PRECISION_F32];
+}
+
+Machine preset_guess(const char *isa, double threads) {
+    static const double f32_per_cycle[] = {
+        [ISA_GENERIC] = 8, [ISA_SSE] = 8,   [ISA_AVX] = 16, [ISA_AVX2] = 32,
+        [ISA_AVX512] = 64, [ISA_NEON] = 16, [ISA_SVE] = 32};
+    isa = isa_from_header(isa).level == ISA_UNKNOWN ? "Intel AVX2" : isa;
+    Isa found = isa_from_header(isa);
+    found.bf16 |= found.level == ISA_SVE;
+    Core core = {"a guess from the log's header",
+                 isa,
+                 64,
+                 2.8,
+                 {f32_per_cycle[found.level]},
+                 32 * KIB,
+                 MIB,
+                 2 * MIB,
+                 15,
+                 250};
+    Machine machine = cpu_machine(&core, isnan(threads) ? 8 : threads);
+    machine.origin = ORIGIN_GUESSED;
+    preset_scale_peaks(&machine.roofline, found, true);
+    return machine;
+}

@@ -1,0 +1,129 @@
+#include "model/roofline.h"
+
+#include "model/cost.h"
+
+// Vector work per element, in units of one exp. These follow from the instructions that each
+// function needs, not from any one processor.
+static const struct {
+    const char *algs;
+    double exps;
+} ACTIVATION_COSTS[] = {
+    {"gelu_erf", 2.5},
+    {"gelu_tanh tanh tanh_use_dst_for_bwd mish soft_relu logsigmoid log pow", 3},
+    {"swish logistic logistic_use_dst_for_bwd elu elu_use_dst_for_bwd", 1.5},
+    {"exp exp_use_dst_for_bwd", 1},
+};
+
+// An exp is about this many plain vector instructions.
+static const double INSTRUCTIONS_PER_EXP = 16;
+
+// A register tile is this many rows of two vectors.
+static const double TILE_ROWS = 2;
+
+int roofline_level(const Roofline *cpu, double bytes) {
+    int level = 0;
+    double held = cpu->levels[0].bytes;
+    while (level < LEVEL_DRAM && bytes > held)
+        held += cpu->levels[++level].bytes;
+    return level;
+}
+
+double roofline_bytes(const Op *op) {
+    double bytes = op_bytes(op);
+    return isnan(bytes) ? 4 * op_elements(op) : bytes;
+}
+
+// A cache is not simply full or not: hits fall off from half its size to twice its size.
+static double hit_share(double capacity, double footprint) {
+    return capacity > 0 ? fmin(1, fmax(0, log2(2 * capacity / fmax(footprint, 1)) / 2)) : 0;
+}
+
+static double level_time(const MemoryLevel *level, double bytes, double written) {
+    double copied = fmin(bytes, 2 * written);
+    return copied / level->copy + (bytes - copied) / level->read;
+}
+
+// The time to move `bytes`, `written` of them outwards, for an op that touches `footprint` in all.
+static double transfer_time(const Roofline *cpu, double bytes, double written, double footprint) {
+    double time = 0;
+    double left = 1;
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        double share =
+            level == LEVEL_DRAM ? left : left * hit_share(cpu->levels[level].bytes, footprint);
+        time += share * level_time(&cpu->levels[level], bytes, written);
+        left -= share;
+    }
+    return time;
+}
+
+static double lanes_of(const Roofline *cpu) {
+    return fmax(1, cpu->vector_bits / 32);
+}
+
+static double peak_of(const Roofline *cpu, const Op *op) {
+    double peak = cpu->peak[op_is_product(op) ? op_precision(op) : PRECISION_F32];
+    return op->tensors->src->bits == 64 && op->tensors->src->type[0] == 'f' ? peak / 2 : peak;
+}
+
+// Work comes in whole register tiles, and in the same number of them for each thread.
+static double product_time(const Roofline *cpu, const Op *op, double threads) {
+    const Problem *problem = &op->problem;
+    double lanes = lanes_of(cpu);
+    bool depthwise = op->op_class == CLASS_CONVOLUTION && problem->n == 1;
+    double columns = depthwise ? problem->batch : problem->n;
+    double tiles =
+        (depthwise ? 1 : problem->batch) * ceil(problem->m / TILE_ROWS) * ceil(columns / lanes);
+    double useful = problem->batch * problem->m * problem->n;
+    double padding =
+        useful > 0 && problem->m > 1 ? round_up(tiles, threads) * TILE_ROWS * lanes / useful : 1;
+    // A depthwise kernel loads an operand for every multiply-add.
+    double efficiency = cpu->gemm / cpu->peak[PRECISION_F32] / (depthwise ? 2 : 1);
+    return op_flops(op) * padding / (peak_of(cpu, op) * efficiency);
+}
+
+static double exps_per_element(const Op *op) {
+    if (op->op_class == CLASS_SOFTMAX)
+        return 1.5;
+    for (size_t i = 0;
+         op->op_kind == KIND_ELTWISE && i < sizeof ACTIVATION_COSTS / sizeof *ACTIVATION_COSTS;
+         i++) {
+        if (slice_is_one_of(slice_of(op->alg), ACTIVATION_COSTS[i].algs))
+            return ACTIVATION_COSTS[i].exps;
+    }
+    return op->problem.src > 0 ? op_flops(op) / op->problem.src / INSTRUCTIONS_PER_EXP : 0;
+}
+
+// Row-wise kinds give each thread whole rows, of whole vectors.
+static double vector_time(const Roofline *cpu, const Op *op, double threads) {
+    const Problem *problem = &op->problem;
+    bool by_row = op->op_kind == KIND_SOFTMAX || op->op_kind == KIND_LAYER_NORM;
+    double elements = by_row ? round_up(problem->m, threads) * round_up(problem->n, lanes_of(cpu))
+                             : round_up(problem->src, threads * lanes_of(cpu));
+    return elements * exps_per_element(op) / cpu->exp_rate;
+}
+
+Estimate roofline_estimate(const Roofline *cpu, const Op *op, bool cold_weights) {
+    double bytes = roofline_bytes(op);
+    double written = isnan(op_bytes_written(op)) ? 4 * op->problem.dst : op_bytes_written(op);
+    const MemoryLevel *nearest = &cpu->levels[roofline_level(cpu, bytes)];
+    // Winograd's convolution needs up to four times fewer operations than the formula counts.
+    double saving = strstr(op->alg, "winograd") || impl_has(op->impl, "wino") ? 4 : 1;
+    double bound =
+        fmax(op_flops(op) / saving / peak_of(cpu, op), bytes / fmax(nearest->read, nearest->copy));
+
+    // A call on one of many threads has one thread's share of the machine.
+    bool alone = op->op_kind == KIND_BRGEMM || op->op_kind == KIND_TRANSFORM ||
+                 (op->source == SOURCE_MKL && *op->aux);
+    double threads = alone ? 1 : cpu->threads;
+    double cold = cold_weights && op_is_product(op) && !op->problem.batched && !alone
+                      ? fmin(bytes, op->problem.weights * fmax(op->tensors->weights->bits, 4) / 8)
+                      : 0;
+    double memory =
+        transfer_time(cpu, bytes - cold, written, bytes) + cold / cpu->levels[LEVEL_DRAM].read;
+    double compute =
+        op_is_product(op) ? product_time(cpu, op, threads) / saving : vector_time(cpu, op, threads);
+    // Arithmetic and transfers overlap, but not fully.
+    double working = hypot(compute, memory) * cpu->threads / threads;
+    return estimate_from_parts(bound, working, alone ? 0 : cpu->overhead_us * NS_PER_US,
+                               compute > memory);
+}

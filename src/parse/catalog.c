@@ -1,0 +1,153 @@
+#include "parse/catalog.h"
+
+#include <stddef.h>
+
+#include "parse/attrs.h"
+#include "parse/problem.h"
+#include "parse/tensors.h"
+
+typedef struct {
+    const char *name;
+    OpKind op_kind;
+    OpClass op_class;
+} KindEntry;
+
+static const KindEntry KINDS[] = {
+    {"reorder", KIND_REORDER, CLASS_REORDER},
+    {"matmul", KIND_MATMUL, CLASS_MATMUL},
+    {"inner_product", KIND_INNER_PRODUCT, CLASS_MATMUL},
+    {"gemm_api", KIND_GEMM_API, CLASS_MATMUL},
+    {"gemm", KIND_MATMUL, CLASS_MATMUL},
+    {"brgemm", KIND_BRGEMM, CLASS_MATMUL},
+    {"gated_mlp", KIND_GATED_MLP, CLASS_MATMUL},
+    {"sdpa", KIND_SDPA, CLASS_ATTENTION},
+    {"convolution", KIND_CONVOLUTION, CLASS_CONVOLUTION},
+    {"convolution_relu", KIND_CONVOLUTION, CLASS_CONVOLUTION},
+    {"deconvolution", KIND_DECONVOLUTION, CLASS_CONVOLUTION},
+    {"rnn", KIND_RNN, CLASS_RNN},
+    {"softmax", KIND_SOFTMAX, CLASS_SOFTMAX},
+    {"logsoftmax", KIND_SOFTMAX, CLASS_SOFTMAX},
+    {"batch_normalization", KIND_BATCH_NORM, CLASS_NORM},
+    {"layer_normalization", KIND_LAYER_NORM, CLASS_NORM},
+    {"group_normalization", KIND_GROUP_NORM, CLASS_NORM},
+    {"lrn", KIND_LRN, CLASS_NORM},
+    {"eltwise", KIND_ELTWISE, CLASS_ACTIVATION},
+    {"prelu", KIND_PRELU, CLASS_ACTIVATION},
+    {"pooling", KIND_POOLING, CLASS_POOLING},
+    {"binary", KIND_BINARY, CLASS_ELEMENTWISE},
+    {"sum", KIND_SUM, CLASS_ELEMENTWISE},
+    {"reduction", KIND_REDUCTION, CLASS_REDUCTION},
+    {"transform", KIND_TRANSFORM, CLASS_REORDER},
+    {"concat", KIND_CONCAT, CLASS_MOVEMENT},
+    {"shuffle", KIND_SHUFFLE, CLASS_MOVEMENT},
+    {"resampling", KIND_RESAMPLING, CLASS_MOVEMENT},
+    {"zero_pad", KIND_ZERO_PAD, CLASS_MOVEMENT},
+};
+
+// A partition is classed by the first of these words that its kind contains.
+static const struct {
+    const char *word;
+    OpClass op_class;
+} PARTITION_WORDS[] = {
+    {"sdp", CLASS_ATTENTION},       {"mha", CLASS_ATTENTION},    {"conv", CLASS_CONVOLUTION},
+    {"matmul", CLASS_MATMUL},       {"mlp", CLASS_MATMUL},       {"pool", CLASS_POOLING},
+    {"norm", CLASS_NORM},           {"unary", CLASS_ACTIVATION}, {"binary", CLASS_ELEMENTWISE},
+    {"reduction", CLASS_REDUCTION},
+};
+
+// oneDNN 2 printed "softmax_v2" and the like for what is the same op.
+static Slice without_v2(Slice kind) {
+    return slice_ends(kind, "_v2") ? (Slice){kind.data, kind.length - 3} : kind;
+}
+
+static const KindEntry *find_kind(Slice name) {
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
+        if (slice_is(without_v2(name), KINDS[i].name))
+            return &KINDS[i];
+    }
+    return NULL;
+}
+
+bool kind_is_known(Slice name) {
+    return find_kind(name) != NULL;
+}
+
+static OpClass partition_class(const char *kind) {
+    for (size_t i = 0; i < COUNT_OF(PARTITION_WORDS); i++) {
+        if (strstr(kind, PARTITION_WORDS[i].word))
+            return PARTITION_WORDS[i].op_class;
+    }
+    return CLASS_OTHER;
+}
+
+static void classify(Op *op, const Descriptor *descriptor) {
+    const KindEntry *entry =
+        descriptor->source == SOURCE_ONEDNN ? find_kind(descriptor->kind) : NULL;
+    op->source = descriptor->source;
+    op->op_kind = descriptor->op_kind;
+    op->op_class = descriptor->op_kind == KIND_MATMUL ? CLASS_MATMUL : CLASS_OTHER;
+    if (descriptor->op_kind == KIND_PARTITION) {
+        op->op_class = partition_class(op->kind);
+    } else if (entry) {
+        op->op_kind = entry->op_kind;
+        op->op_class = entry->op_class;
+    }
+    op->calls_blas = impl_has(op->impl, "blas");
+    op->direction = (uint8_t)(1 + slice_word_index(descriptor->prop,
+                                                   "backward_data backward_weights backward"));
+}
+
+static Slice algorithm(const Op *op) {
+    Slice alg = op->op_kind == KIND_PARTITION ? slice_of("") : field_value(op->aux, "alg");
+    alg = slice_take(&alg, ':');
+    Slice rest = alg;
+    return slice_skip(&rest, op->kind) && slice_skip(&rest, "_") ? rest : alg;
+}
+
+static const Tensors *intern_tensors(Catalog *catalog, Slice field) {
+    uint32_t id = interner_add(&catalog->tensor_fields, slice_trim(field, " "));
+    if (id == catalog->tensors.count)
+        ARRAY_PUSH(catalog->tensors, tensors_parse(field, &catalog->strings));
+    return catalog->tensors.items[id];
+}
+
+const Op *catalog_intern(Catalog *catalog, const Descriptor *descriptor) {
+    Interner *strings = &catalog->strings;
+    text_truncate(&catalog->scratch, 0);
+    attrs_modernize(descriptor->attrs, &catalog->scratch);
+    Op op = {
+        .engine = interner_printable(strings, descriptor->engine),
+        .kind = interner_printable(strings, without_v2(descriptor->kind)),
+        .impl = interner_printable(strings, descriptor->impl),
+        .prop = interner_printable(strings, descriptor->prop),
+        .attrs = interner_printable(strings, text_slice(&catalog->scratch)),
+        .aux = interner_printable(strings, slice_trim(descriptor->aux, " ")),
+        .shape = interner_printable(strings, slice_trim(descriptor->shape, " ")),
+        .tensors = intern_tensors(catalog, descriptor->tensors),
+    };
+    const void *identity[] = {op.engine, op.kind, op.impl,  op.prop,
+                              op.attrs,  op.aux,  op.shape, op.tensors};
+    op.id = interner_find(&catalog->identities, KEY_OF(identity));
+    if (op.id != NOT_INTERNED)
+        return catalog->ops.items[op.id];
+    if (catalog->ops.count >= catalog->limit)
+        return NULL;
+
+    op.id = interner_add(&catalog->identities, KEY_OF(identity));
+    classify(&op, descriptor);
+    op.alg = interner_printable(strings, algorithm(&op));
+    problem_parse(&op);
+    Op *kept = arena_alloc(&strings->arena, sizeof *kept);
+    *kept = op;
+    ARRAY_PUSH(catalog->ops, kept);
+    return kept;
+}
+
+void catalog_free(Catalog *catalog) {
+    free(catalog->ops.items);
+    free(catalog->tensors.items);
+    interner_free(&catalog->identities);
+    interner_free(&catalog->strings);
+    interner_free(&catalog->tensor_fields);
+    text_free(&catalog->scratch);
+}

@@ -1,0 +1,121 @@
+#include "parse/forms.h"
+
+#include "parse/number.h"
+
+// The most that is read before a descriptor, and after it, without looking at the text's end.
+enum { BEFORE_KEY = LEAD_SIZE + 32, AFTER_KEY = 32 };
+
+const Form *forms_find(const Forms *forms, Slice key) {
+    uint32_t id = interner_find(&forms->keys, key);
+    return id == NOT_INTERNED ? NULL : &forms->all.items[id];
+}
+
+void forms_add(Forms *forms, Slice key, const Op *op, Event event) {
+    uint32_t id = interner_add(&forms->keys, key);
+    ARRAY_PUSH(forms->all, (Form){interner_key(&forms->keys, id), op, (uint32_t)key.length, event});
+}
+
+void forms_set_lead(Forms *forms, Slice lead) {
+    if (lead.length >= sizeof(uint64_t) && lead.length <= LEAD_SIZE) {
+        memcpy(forms->lead, lead.data, lead.length);
+        forms->lead_length = lead.length;
+    }
+}
+
+// Three overlapping words cover any lead.
+static inline bool has_lead(const Forms *forms, const char *at) {
+    size_t last = forms->lead_length - 8;
+    return ((load_eight(at) ^ load_eight(forms->lead)) |
+            (load_eight(at + last / 2) ^ load_eight(forms->lead + last / 2)) |
+            (load_eight(at + last) ^ load_eight(forms->lead + last))) == 0;
+}
+
+// Reads "1718391711600.335938,", the form that every POSIX timestamp has.
+static inline bool read_timestamp(const char *at, int64_t *ns) {
+    uint64_t high = load_digits(at);
+    uint64_t low = load_digits(at + 8) << 24;
+    uint64_t fraction = load_digits(at + 14) << 16;
+    uint64_t ms = eight_digit_value(high) * 100000 + eight_digit_value(low);
+    *ns = (int64_t)(ms * 1000000 + eight_digit_value(fraction));
+    return !(non_digits(high) | non_digits(low) | non_digits(fraction)) && at[13] == '.' &&
+           at[20] == ',' && at[0] < '4';
+}
+
+// Reads a plain duration and the end of its line. Returns the next line, or NULL.
+static inline const char *read_duration(const char *at, int64_t *ns) {
+    int64_t ms = 0;
+    const char *first = at;
+    for (; is_digit(*at) && at - first < 7; at++)
+        ms = ms * 10 + (*at - '0');
+    if (at == first)
+        return NULL;
+    *ns = ms * 1000000;
+    if (*at == '.') {
+        uint64_t digits = load_digits(++at);
+        uint64_t ends = non_digits(digits);
+        unsigned count = ends ? (unsigned)__builtin_ctzll(ends) / 8 : 8;
+        if (count == 0)
+            return NULL;
+        *ns += (int64_t)(eight_digit_value(digits & (UINT64_MAX >> (64 - 8 * count))) + 50) / 100;
+        at += count;
+        at += is_digit(*at);
+    }
+    at += *at == '\r';
+    // A next line that starts like a number may be the rest of this one, in a wrapped paste.
+    return *at == '\n' && is_letter(at[1]) && at[1] != 'e' ? at + 1 : NULL;
+}
+
+static const Form *look_up(Forms *forms, const char *key, const char *limit, uint32_t *guess) {
+    const char *newline = memchr(key, '\n', (size_t)(limit - key));
+    const char *comma = newline ? memrchr(key, ',', (size_t)(newline - key)) : NULL;
+    uint32_t id = comma ? interner_find(&forms->keys, slice_between(key, comma)) : NOT_INTERNED;
+    if (id == NOT_INTERNED)
+        return NULL;
+    *guess = id;
+    return &forms->all.items[id];
+}
+
+Slice forms_read_lines(Forms *forms, Slice text, Position *position, const Sink *sink) {
+    if (!forms->lead_length || !forms->all.count || text.length < BEFORE_KEY + AFTER_KEY)
+        return text;
+    const char *line = text.data;
+    const char *limit = slice_end(text) - AFTER_KEY;
+    TimedRecord record = {.line = position->line};
+    uint32_t history = forms->history;
+    while (limit - line > BEFORE_KEY && has_lead(forms, line)) {
+        const char *key = line + forms->lead_length;
+        record.timestamp = NO_TIMESTAMP;
+        if (is_digit(*key)) {
+            if (!read_timestamp(key, &record.timestamp))
+                break;
+            key += 21;
+        }
+        uint32_t *guess = &forms->guesses[history % GUESS_COUNT];
+        const Form *form = &forms->all.items[*guess];
+        if (limit - key <= form->length || key[form->length] != ',' ||
+            memcmp(key, form->key, form->length) != 0)
+            form = look_up(forms, key, limit, guess);
+        const char *next = form && form->op->source == SOURCE_ONEDNN
+                               ? read_duration(key + form->length + 1, &record.duration)
+                               : NULL;
+        if (!next)
+            break;
+        record.op = form->op;
+        record.event = form->event;
+        sink->timed(sink->context, &record);
+
+        size_t width = (size_t)(next - line) - 1 - (next[-2] == '\r');
+        position->widest = width > position->widest ? width : position->widest;
+        history = history << 2 ^ (*guess * 2654435761U) >> 20;
+        record.line++;
+        line = next;
+    }
+    forms->history = history;
+    position->line = record.line;
+    return slice_between(line, slice_end(text));
+}
+
+void forms_free(Forms *forms) {
+    interner_free(&forms->keys);
+    free(forms->all.items);
+}

@@ -1,0 +1,42 @@
+// The descriptors seen so far, as text, and the fast reader of lines that repeat one.
+//
+// A long log is a few hundred descriptors in a recurring order. So the reader guesses each line's
+// descriptor from the ones before it, confirms the guess with one comparison and reads two numbers.
+// Any line that is not clean and known is left to the general parser.
+#pragma once
+
+#include "base/interner.h"
+#include "parse/record.h"
+
+enum { GUESS_COUNT = 4096, LEAD_SIZE = 24 };
+
+typedef struct {
+    const char *key;
+    const Op *op;
+    uint32_t length;
+    Event event;
+} Form;
+
+typedef struct {
+    Interner keys;
+    ARRAY(Form) all;
+    uint32_t guesses[GUESS_COUNT]; // a form's id, by a hash of the last few
+    uint32_t history;
+    char lead[LEAD_SIZE]; // what comes before the timestamp: "onednn_verbose,v1,"
+    size_t lead_length;
+} Forms;
+
+// Where a reader stands in its file.
+typedef struct {
+    uint64_t line;
+    size_t widest; // the longest line with a record in it
+} Position;
+
+const Form *forms_find(const Forms *forms, Slice key);
+void forms_add(Forms *forms, Slice key, const Op *op, Event event);
+void forms_set_lead(Forms *forms, Slice lead);
+
+// Reads whole lines from the start of `text` while they are known, and returns the rest.
+Slice forms_read_lines(Forms *forms, Slice text, Position *position, const Sink *sink);
+
+void forms_free(Forms *forms);

@@ -1,0 +1,86 @@
+#include "parse/isa.h"
+
+#include "parse/op.h"
+#include "parse/sizes.h"
+
+static const struct {
+    const char *name;
+    unsigned vector_bits;
+} LEVELS[] = {
+    [ISA_UNKNOWN] = {"unknown", 0}, [ISA_GENERIC] = {"generic", 128},
+    [ISA_SSE] = {"SSE4", 128},      [ISA_AVX] = {"AVX", 256},
+    [ISA_AVX2] = {"AVX2", 256},     [ISA_AVX512] = {"AVX-512", 512},
+    [ISA_NEON] = {"NEON", 128},     [ISA_SVE] = {"SVE", 128},
+};
+
+const char *isa_level_name(IsaLevel level) {
+    return LEVELS[level].name;
+}
+
+static IsaLevel header_level(const char *text) {
+    static const struct {
+        const char *word;
+        IsaLevel level;
+    } words[] = {
+        {"SVE", ISA_SVE},
+        {"AArch64", ISA_NEON},
+        {"AVX-512", ISA_AVX512},
+        {"AVX10", ISA_AVX512},
+        {"AVX 10", ISA_AVX512},
+        {"AVX2", ISA_AVX2},
+        {"AVX", ISA_AVX},
+        {"SSE4", ISA_SSE},
+        {"Intel 64", ISA_GENERIC},
+        {"Generic", ISA_GENERIC},
+        {"No instruction set", ISA_GENERIC},
+    };
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strstr(text, words[i].word))
+            return words[i].level;
+    }
+    return ISA_UNKNOWN;
+}
+
+Isa isa_from_header(const char *text) {
+    text = text ? text : "";
+    IsaLevel level = header_level(text);
+    bool avx10 = strstr(text, "AVX10") || strstr(text, "AVX 10");
+    Isa isa = {
+        .level = level,
+        .vector_bits = LEVELS[level].vector_bits,
+        .vnni = avx10 || strstr(text, "DL Boost"),
+        .bf16 = avx10 || strstr(text, "bfloat16"),
+        .f16 = avx10 || strstr(text, " float16"),
+        .amx = strstr(text, "AMX"),
+    };
+    const char *width = strstr(text, "SVE (");
+    double bits = width ? leading_number(slice_of(width + strlen("SVE (")), 0) : 0;
+    if (bits >= 128 && bits <= 2048)
+        isa.vector_bits = (unsigned)bits;
+    return isa;
+}
+
+static IsaLevel impl_level(const char *impl) {
+    static const struct {
+        const char *token;
+        IsaLevel level;
+    } tokens[] = {
+        {"avx512", ISA_AVX512}, {"avx10", ISA_AVX512}, {"avx2", ISA_AVX2}, {"avx", ISA_AVX},
+        {"sse41", ISA_SSE},     {"sse42", ISA_SSE},    {"sve", ISA_SVE},   {"asimd", ISA_NEON},
+    };
+    for (size_t i = 0; i < sizeof tokens / sizeof *tokens; i++) {
+        if (impl_has(impl, tokens[i].token))
+            return tokens[i].level;
+    }
+    return ISA_UNKNOWN;
+}
+
+Isa isa_from_impl(const char *impl) {
+    IsaLevel level = impl_level(impl);
+    Isa isa = {
+        .level = level, .vector_bits = LEVELS[level].vector_bits, .amx = impl_has(impl, "amx")};
+    isa.f16 = impl_has(impl, "avx10") || impl_has(impl, "fp16");
+    isa.bf16 = isa.amx || isa.f16 || strstr(impl, "avx512_core_bf16");
+    isa.vnni = isa.bf16 || impl_has(impl, "vnni");
+    return isa;
+}

@@ -1,0 +1,222 @@
+#include "parse/mkl.h"
+
+#include <ctype.h>
+
+#include "parse/number.h"
+#include "parse/sizes.h"
+
+enum { MAX_ARGUMENTS = 24 };
+
+// The end of the hexadecimal address at `at`.
+static const char *skip_address(const char *at, const char *end) {
+    const char *comma = memchr(at, ',', (size_t)(end - at));
+    return comma ? comma : end;
+}
+
+// Copies "NAME(arguments" to `key` without the addresses, which differ from call to call.
+// Returns a hash of the second address: in a GEMM the first is alpha's and the second is that of
+// the column-major A, where a Linear layer has its weights. A packed GEMM has no alpha.
+static uint16_t copy_without_addresses(Slice call, Text *key) {
+    text_append(key, call);
+    char *out = key->data;
+    const char *end = slice_end(call);
+    int wanted =
+        slice_find((Slice){call.data, call.length < 32 ? call.length : 32}, "_COMPUTE(") ? 1 : 2;
+    uint16_t weights = 0;
+    for (const char *at = call.data; at < end;) {
+        if (at[0] != '0' || end - at < 2 || at[1] != 'x') {
+            *out++ = *at++;
+            continue;
+        }
+        const char *after = skip_address(at, end);
+        if (--wanted == 0)
+            weights = (uint16_t)(hash_slice(slice_between(at, after)) % UINT16_MAX + 1);
+        at = after;
+    }
+    text_truncate(key, (size_t)(out - key->data));
+    return weights;
+}
+
+static int64_t take_time(Slice *text) {
+    static const struct {
+        const char *unit;
+        int shift;
+    } units[] = {{"us", 3}, {"ms", 6}, {"ns", 0}, {"s", 9}};
+    Decimal decimal;
+    slice_skip(text, " ");
+    if (!decimal_take(text, true, &decimal))
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (slice_skip(text, units[i].unit))
+            return decimal_scaled(&decimal, units[i].shift, MAX_DURATION_NS);
+    }
+    return -1;
+}
+
+// Takes "CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:4". A call on one thread may be one of many at once.
+static uint8_t take_thread(Slice *text) {
+    const char *caller = slice_find(*text, "TID:");
+    if (!caller)
+        return 0;
+    Slice rest = slice_between(caller + strlen("TID:"), slice_end(*text));
+    double number = leading_number(rest, 0);
+    rest = slice_after(rest, slice_count_digits(rest));
+    while (slice_skip(&rest, " ")) {
+    }
+    bool alone = slice_skip(&rest, "NThr:") && leading_number(rest, 0) == 1;
+    *text = slice_after(rest, slice_count_digits(rest));
+    return alone && number < UINT16_MAX ? (uint8_t)((unsigned)number % UINT8_MAX + 1) : 0;
+}
+
+static size_t routine_length(Slice text) {
+    size_t length = 0;
+    while (length < text.length && (is_alphanumeric(text.data[length]) || text.data[length] == '_'))
+        length++;
+    return length;
+}
+
+void mkl_read(Slice text, Text *scratch, Reading *reading) {
+    const char *build = NULL;
+    size_t name = routine_length(text);
+    bool is_call =
+        name && slice_starts(slice_after(text, name), "(") && !slice_starts(text, "Intel(");
+    if (!is_call && (build = slice_find(text, " Product build"))) {
+        reading->type = READ_HEADER;
+        reading->headers[HEADER_MKL] = slice_between(text.data, build);
+        return;
+    }
+    if (!is_call) {
+        // Prose such as "set MKL_VERBOSE to 1" has the marker too.
+        reading->type = READ_NOT_A_RECORD;
+        if (name && name == text.length && isupper((unsigned char)text.data[0]))
+            reading_damaged(reading, "it is cut short");
+        return;
+    }
+    Slice call = slice_take(&text, ')');
+    reading->timed.duration = take_time(&text);
+    if (reading->timed.duration < 0) {
+        reading_damaged(reading, "it is cut short, or its time is impossible");
+        return;
+    }
+    reading->type = READ_TIMED;
+    reading->timed.timestamp = NO_TIMESTAMP;
+    reading->timed.weights = copy_without_addresses(call, scratch);
+    reading->timed.thread = take_thread(&text);
+    text_add(scratch, reading->timed.thread ? ")threads:1" : ")");
+    reading->key = text_slice(scratch);
+    reading->rest = text;
+}
+
+typedef struct {
+    Slice name;
+    Slice items[MAX_ARGUMENTS];
+    size_t count;
+} Arguments;
+
+static bool is_size(Slice argument) {
+    return argument.length && slice_count_digits(argument) == argument.length;
+}
+
+// The types of the inputs and the result, from a name such as "sgemm" or "gemm_s8u8s32".
+static void routine_types(Slice name, const char *types[3]) {
+    static const struct {
+        const char *part;
+        const char *types[3];
+    } named[] = {
+        {"_bf16bf16f32", {"bf16", "bf16", "f32"}},
+        {"_f16f16f32", {"f16", "f16", "f32"}},
+        {"_s8u8s32", {"u8", "s8", "s32"}},
+        {"_s16s16s32", {"s16", "s16", "s32"}},
+    };
+    static const char *const by_letter[] = {"", "f32", "f64", "c32", "c64", "f16"};
+    types[0] = types[1] = types[2] =
+        by_letter[1 + slice_word_index((Slice){name.data, 1}, "s d c z h")];
+    for (size_t i = 0; i < COUNT_OF(named); i++) {
+        if (slice_find(name, named[i].part))
+            memcpy(types, named[i].types, sizeof named[i].types);
+    }
+}
+
+static const char *operand_tag(Slice transposition, bool batched) {
+    if (slice_is_one_of(transposition, "P p"))
+        return "packed";
+    bool plain = slice_is_one_of(transposition, "N n");
+    return batched ? (plain ? "abc" : "acb") : (plain ? "ab" : "ba");
+}
+
+// MKL is column-major: its (m x k) by (k x n) is oneDNN's (n x k) by (k x m), operands swapped.
+static void describe_product(const Arguments *arguments, Text *tensors, Text *shape) {
+    const Slice *at = arguments->items;
+    // Integer GEMMs have an offset mode before their sizes.
+    const Slice *sizes = at + (slice_find(arguments->name, "s32") ? 3 : 2);
+    Slice m = sizes[0];
+    Slice n = sizes[1];
+    Slice k = sizes[2];
+    Slice src_order = at[1];
+    Slice weights_order = at[0];
+    if (slice_find(arguments->name, "gemv")) {
+        bool plain = slice_is_one_of(at[0], "N n");
+        m = plain ? at[1] : at[2];
+        k = plain ? at[2] : at[1];
+        n = slice_of("1");
+        src_order = slice_of("N");
+    }
+    bool batched = slice_find(arguments->name, "_batch");
+    Slice batch = batched ? at[arguments->count - 1] : slice_of("");
+    const char *types[3];
+    routine_types(arguments->name, types);
+    text_printf(tensors, "src:%s::blocked:%s::f0 wei:%s::blocked:%s::f0 dst:%s::blocked:%s::f0",
+                types[0], operand_tag(src_order, batched), types[1],
+                operand_tag(weights_order, batched), types[2], batched ? "abc" : "ab");
+    // Some releases print addresses for a batch's sizes, and several groups have no one shape.
+    if (is_size(m) && is_size(n) && is_size(k) && (!batched || is_size(batch))) {
+        const char *x = batched ? "x" : "";
+        text_printf(shape, "%.*s%s%.*sx%.*s:", SLICE_ARGS(batch), x, SLICE_ARGS(n), SLICE_ARGS(k));
+        text_printf(shape, "%.*s%s%.*sx%.*s", SLICE_ARGS(batch), x, SLICE_ARGS(k), SLICE_ARGS(m));
+    }
+}
+
+void mkl_describe(Slice key, Text *scratch, Descriptor *op) {
+    Slice name = slice_take(&key, '(');
+    Slice list = slice_take(&key, ')');
+    Text kind = {0};
+    text_append(&kind, name);
+    for (size_t i = 0; i < kind.length; i++)
+        kind.data[i] = (char)tolower((unsigned char)kind.data[i]);
+    Arguments arguments = {.name = text_slice(&kind)};
+    for (size_t i = 0; i < MAX_ARGUMENTS; i++)
+        arguments.items[i] = slice_of("");
+    for (const char *end = slice_end(list); arguments.count < MAX_ARGUMENTS;) {
+        arguments.items[arguments.count++] = slice_take(&list, ',');
+        if (slice_end(arguments.items[arguments.count - 1]) == end)
+            break;
+    }
+    bool multiplies = (strstr(kind.data, "gemm") || strstr(kind.data, "gemv")) &&
+                      !strstr(kind.data, "_pack") && !strstr(kind.data, "gemmt");
+    Text shape = {0};
+    if (multiplies)
+        describe_product(&arguments, scratch, &shape);
+    for (size_t i = 0;
+         !multiplies && i < arguments.count && (is_size(arguments.items[i]) || !shape.length);
+         i++) {
+        if (is_size(arguments.items[i])) {
+            text_separate(&shape, "x");
+            text_append(&shape, arguments.items[i]);
+        }
+    }
+    size_t tensors_end = scratch->length;
+    text_append(scratch, text_slice(&kind));
+    text_append(scratch, text_slice(&shape));
+    *op = (Descriptor){
+        .source = SOURCE_MKL,
+        .op_kind = multiplies ? KIND_MATMUL : KIND_UNKNOWN,
+        .engine = slice_of("cpu"),
+        .impl = slice_of("mkl"),
+        .aux = key,
+        .tensors = {scratch->data, tensors_end},
+        .kind = {scratch->data + tensors_end, kind.length},
+        .shape = slice_after(text_slice(scratch), tensors_end + kind.length),
+    };
+    text_free(&kind);
+    text_free(&shape);
+}

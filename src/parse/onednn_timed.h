@@ -1,0 +1,14 @@
+// The bodies of oneDNN's timed records: executions, creations and compilations.
+// Fields are counted from the left, because anything can follow the time in a pasted line.
+#pragma once
+
+#include "parse/onednn.h"
+
+// `text` starts after the operation, and reading->timed.event is set.
+void read_primitive_record(Slice text, const Dialect *dialect, Reading *reading);
+void read_graph_record(Slice text, const Dialect *dialect, Reading *reading);
+
+// Takes the fields from ENGINE to AUX, as versions since 1.1 write them.
+bool take_body(Slice *text, Descriptor *op);
+
+bool is_engine(Slice field);

@@ -1,0 +1,87 @@
+#include "parse/op.h"
+
+#include "parse/sizes.h"
+
+static const char *const CLASS_NAMES[CLASS_COUNT] = {
+    "matmul",  "attention",   "convolution", "rnn",     "softmax",  "norm",  "activation",
+    "pooling", "elementwise", "reduction",   "reorder", "movement", "other",
+};
+
+const char *source_name(Source source) {
+    return source == SOURCE_MKL ? "mkl" : "onednn";
+}
+
+const char *class_name(OpClass op_class) {
+    return CLASS_NAMES[op_class];
+}
+
+OpClass class_from_name(Slice name) {
+    int index = 0;
+    while (index < CLASS_COUNT && !slice_is(name, CLASS_NAMES[index]))
+        index++;
+    return (OpClass)index;
+}
+
+Label op_name(const Op *op) {
+    bool plain = slice_is_one_of(slice_of(op->alg), "direct accurate accurate_inf_as_zero softmax");
+    const char *alg = plain ? "" : op->alg;
+    const char *direction = op->direction == FORWARD ? "" : op->prop;
+    return label_printf("%s%s%s%s%s", op->kind, *alg ? " " : "", alg, *direction ? " " : "",
+                        direction);
+}
+
+static Label spatial_label(const Keyed *keyed, char prefix) {
+    Label label = {""};
+    for (const char *axis = "dhw"; *axis; axis++) {
+        double size = keyed_get(keyed, (char[]){prefix, *axis, '\0'}, -1);
+        if (size >= 0)
+            label = label_printf("%s%s%.0f", label.text, label.text[0] ? "x" : "", size);
+    }
+    return label;
+}
+
+Label op_short_shape(const Op *op) {
+    bool convolution = op->op_kind == KIND_CONVOLUTION || op->op_kind == KIND_DECONVOLUTION;
+    Keyed keyed;
+    if (!(convolution || op->op_kind == KIND_POOLING) || !keyed_parse(&keyed, slice_of(op->shape)))
+        return label_printf("%s", op->shape);
+    double stride = keyed_get(&keyed, "sw", 1);
+    double dilation = keyed_get(&keyed, "dw", 0);
+    double groups = keyed_get(&keyed, "g", 1);
+    return label_printf("%.0fx%.0fx%s%s k%s%s%s%s", keyed_get(&keyed, "mb", 1),
+                        keyed_get(&keyed, "ic", 1), spatial_label(&keyed, 'i').text,
+                        convolution ? label_printf(" oc%.0f", keyed_get(&keyed, "oc", 1)).text : "",
+                        spatial_label(&keyed, 'k').text,
+                        stride > 1 ? label_printf(" s%.0f", stride).text : "",
+                        dilation > 0 ? label_printf(" d%.0f", dilation).text : "",
+                        groups > 1 ? label_printf(" g%.0f", groups).text : "");
+}
+
+Label op_label(const Op *op) {
+    return label_printf("%s%s%s", op_name(op).text, *op->shape ? " " : "", op_short_shape(op).text);
+}
+
+Slice field_value(const char *field, const char *key) {
+    for (Slice rest = slice_of(field); rest.length;) {
+        Slice item = slice_take(&rest, ' ');
+        if (slice_is(slice_take(&item, ':'), key))
+            return item;
+    }
+    return slice_of("");
+}
+
+const Tensor *op_tensor(const Op *op, const char *name) {
+    for (size_t i = 0; i < op->tensors->count; i++) {
+        if (string_is(op->tensors->all[i].name, name))
+            return &op->tensors->all[i];
+    }
+    return NULL;
+}
+
+bool impl_has(const char *impl, const char *token) {
+    for (const char *at = strstr(impl, token); at; at = strstr(at + 1, token)) {
+        if ((at == impl || !is_alphanumeric(at[-1])) && !is_alphanumeric(at[strlen(token)]))
+            return true;
+    }
+    return false;
+}

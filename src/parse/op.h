@@ -1,0 +1,153 @@
+// An op: one distinct descriptor, typed and free of its dialect. Ops are immutable, and their
+// strings are printable and interned, so equal strings of two ops are the same pointer.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/slice.h"
+#include "base/units.h"
+
+typedef enum { SOURCE_ONEDNN, SOURCE_MKL } Source;
+
+typedef enum {
+    CLASS_MATMUL,
+    CLASS_ATTENTION,
+    CLASS_CONVOLUTION,
+    CLASS_RNN,
+    CLASS_SOFTMAX,
+    CLASS_NORM,
+    CLASS_ACTIVATION,
+    CLASS_POOLING,
+    CLASS_ELEMENTWISE,
+    CLASS_REDUCTION,
+    CLASS_REORDER,
+    CLASS_MOVEMENT,
+    CLASS_OTHER,
+    CLASS_COUNT,
+} OpClass;
+
+// Kinds that share a problem syntax and a cost formula share a value.
+typedef enum {
+    KIND_UNKNOWN,
+    KIND_CONVOLUTION,
+    KIND_DECONVOLUTION,
+    KIND_INNER_PRODUCT,
+    KIND_MATMUL,
+    KIND_GEMM_API,
+    KIND_BRGEMM,
+    KIND_SDPA,
+    KIND_GATED_MLP,
+    KIND_RNN,
+    KIND_POOLING,
+    KIND_BATCH_NORM,
+    KIND_LAYER_NORM,
+    KIND_GROUP_NORM,
+    KIND_LRN,
+    KIND_SOFTMAX,
+    KIND_ELTWISE,
+    KIND_BINARY,
+    KIND_PRELU,
+    KIND_REDUCTION,
+    KIND_RESAMPLING,
+    KIND_CONCAT,
+    KIND_SUM,
+    KIND_REORDER,
+    KIND_SHUFFLE,
+    KIND_TRANSFORM,
+    KIND_ZERO_PAD,
+    KIND_PARTITION,
+} OpKind;
+
+typedef enum { FORWARD, BACKWARD_DATA, BACKWARD_WEIGHTS, BACKWARD } Direction;
+
+typedef struct {
+    const char *name;       // src, wei, dst, ...
+    const char *type;       // "" where the log has none, "undef" for an absent tensor
+    const char *properties; // 'a': the library chose the layout
+    const char *tag;
+    const char *strides;
+    const char *flags;
+    unsigned bits;   // 0 when unknown
+    double elements; // graph tensors only
+} Tensor;
+
+typedef struct {
+    const char *types;   // "f32", or "u8:s8:f32" when they differ
+    const char *layouts; // "abcd:aBcd8b"
+    // These point into `all`, or to a tensor of empty strings. A binary's `weights` is its second
+    // input.
+    const Tensor *src;
+    const Tensor *weights;
+    const Tensor *bias;
+    const Tensor *dst;
+    size_t count;
+    Tensor all[];
+} Tensors;
+
+typedef struct {
+    // Element counts.
+    double src;
+    double weights;
+    double bias;
+    double dst;
+    // A product-like op is `batch` products of (m x k) by (k x n). For others, m is the number
+    // of rows, n their width (or the channel count) and k the inputs read per output.
+    double batch;
+    double m;
+    double k;
+    double n;
+    float sequence;     // tokens per sequence, or 0 when the shape does not show it
+    float channels;     // input channels of a convolution, or 0
+    uint64_t identity;  // equal for the same problem in any dialect, layout or library
+    uint32_t invariant; // the part of it that batch size and sequence length leave alone
+    uint8_t rank;
+    bool known;   // the sizes above could be read
+    bool batched; // each product has its own right-hand side, as in attention
+} Problem;
+
+typedef struct {
+    const char *engine;
+    const char *kind;
+    const char *impl;
+    const char *prop;
+    const char *attrs; // in the syntax of oneDNN 2.3 and later
+    const char *aux;
+    const char *shape;
+    const char *alg; // without the kind's prefix: "gelu_erf"
+    const Tensors *tensors;
+    Problem problem;
+    uint32_t id;
+    uint8_t source;    // Source
+    uint8_t op_class;  // OpClass
+    uint8_t op_kind;   // OpKind
+    uint8_t direction; // Direction
+    bool calls_blas;   // its kernel is the external BLAS, whose own lines are then inside it
+} Op;
+
+const char *source_name(Source source);
+const char *class_name(OpClass op_class);
+
+// CLASS_COUNT for an unknown name.
+OpClass class_from_name(Slice name);
+
+// "eltwise gelu_erf", "convolution backward_data".
+Label op_name(const Op *op);
+
+// The shape, with a convolution's or a pooling's keyed sizes made readable.
+Label op_short_shape(const Op *op);
+
+// Name and short shape.
+Label op_label(const Op *op);
+
+// The value of `key` in a field of blank-separated KEY:VALUE items; empty when absent.
+Slice field_value(const char *field, const char *key);
+
+// NULL when the op has no tensor of this name.
+const Tensor *op_tensor(const Op *op, const char *name);
+
+// Whether the kernel's name has `token` between its ':', '+' and '_'.
+bool impl_has(const char *impl, const char *token);
+
+static inline bool op_is_linear(const Op *op) {
+    return op->op_class == CLASS_MATMUL && op->problem.known && !op->problem.batched;
+}

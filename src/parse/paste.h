@@ -1,0 +1,16 @@
+// Undoes what terminals, trackers and editors do to a log on its way to us.
+#pragma once
+
+#include "base/text.h"
+
+// The record without colour codes and Markdown's bold. It is in `scratch` if it had any.
+Slice paste_strip_marks(Slice record, Text *scratch);
+
+// A line without its indent, its quote marks and a continuing backslash.
+Slice paste_line_content(Slice line);
+
+// Appends the next line of a wrapped record, with the blank that a word wrap swallowed.
+void paste_rejoin(Text *record, Slice line);
+
+// Whether a line holds only what the end of a wrapped number would.
+bool paste_is_number_tail(Slice line);

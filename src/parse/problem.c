@@ -1,0 +1,323 @@
+#include "parse/problem.h"
+
+#include <math.h>
+
+#include "base/interner.h"
+#include "parse/sizes.h"
+
+// No tensor has more elements than a 64-bit index can count.
+static const double MAX_ELEMENTS = 9.3e18;
+
+#define HASH_OF(...)                                                                               \
+    hash_slice((Slice){(const char *)(double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__})})
+
+// Takes the next "2x3" off a list such as "2x3:3x4 2x4".
+static bool take_dims(Slice *list, Dims *dims) {
+    size_t length = 0;
+    while (length < list->length && list->data[length] != ':' && list->data[length] != ' ')
+        length++;
+    Slice text = {list->data, length};
+    *list = slice_after(*list, length + (length < list->length));
+    return dims_parse(dims, text);
+}
+
+// One tensor, as dimensions or as "mb2ic16ih9iw9".
+static bool read_data(Slice text, Dims *dims) {
+    static const char *const keys[] = {"x", "mb", "ic", "id", "ih", "iw"};
+    Keyed keyed;
+    if (!keyed_parse(&keyed, text))
+        return take_dims(&text, dims);
+    dims->rank = 0;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        double size = keyed_get(&keyed, keys[i], -1);
+        if (size >= 0)
+            dims->size[dims->rank++] = size;
+    }
+    return dims->rank > 0;
+}
+
+static uint64_t hash_dims(const Dims *dims) {
+    return hash_slice((Slice){(const char *)dims->size, dims->rank * sizeof(double)});
+}
+
+static void set_product(Problem *problem, double batch, double m, double k, double n) {
+    problem->batch = batch;
+    problem->m = m;
+    problem->k = k;
+    problem->n = n;
+    problem->identity = HASH_OF(batch, m, k, n);
+}
+
+// `sides` right-hand sides serve the `batch` products. With one, the batch is only more rows.
+static void set_matmul(Problem *problem, double batch, double sides, double m, double k, double n) {
+    problem->batched = sides > 1;
+    problem->src = batch * m * k;
+    problem->weights = sides * k * n;
+    problem->dst = batch * m * n;
+    problem->sequence = (float)(batch > 1 || m == 1 ? m : 0);
+    if (problem->batched) {
+        set_product(problem, batch, m, k, n);
+    } else {
+        set_product(problem, 1, batch * m, k, n);
+        problem->invariant = (uint32_t)HASH_OF(k, n);
+    }
+}
+
+static double matmul_bias(const Op *op, const Dims *dst) {
+    const char *mask = strstr(op->tensors->bias->flags, "_mask");
+    if (!mask)
+        return dims_from_end(dst, 0);
+    uint32_t bits =
+        (uint32_t)fmod(leading_number(slice_of(mask + strlen("_mask")), 0), 1 << MAX_RANK);
+    double elements = 1;
+    for (size_t i = 0; i < dst->rank; i++)
+        elements *= bits >> i & 1 ? dst->size[i] : 1;
+    return elements;
+}
+
+static bool read_keyed_matmul(Problem *problem, Slice text) {
+    // The GPU's gemm goes on with "_lda8" or "a_dt:f32".
+    size_t length = 0;
+    while (length < text.length &&
+           (is_digit(text.data[length]) || strchr("bmnk*-", text.data[length])))
+        length++;
+    Keyed keyed;
+    if (!keyed_parse(&keyed, (Slice){text.data, length}) || keyed.count < 3)
+        return false;
+    double batch = keyed_get(&keyed, "b", keyed_get(&keyed, "mb", 1));
+    set_matmul(problem, batch, batch, keyed_get(&keyed, "m", 1), keyed_get(&keyed, "k", 1),
+               keyed_get(&keyed, "n", 1));
+    problem->bias = keyed_get(&keyed, "n", 1);
+    problem->rank = batch > 1 ? 3 : 2;
+    return true;
+}
+
+static bool read_matmul(const Op *op, Problem *problem, Slice text) {
+    if (text.length && is_letter(text.data[0]))
+        return read_keyed_matmul(problem, text);
+    Dims src;
+    Dims weights;
+    if (!take_dims(&text, &src) || !take_dims(&text, &weights) || src.rank < 2 ||
+        src.rank != weights.rank || dims_from_end(&src, 0) != dims_from_end(&weights, 1))
+        return false;
+    Dims dst = src;
+    double batch = 1;
+    double sides = 1;
+    for (size_t i = 0; i + 2 < src.rank; i++) {
+        dst.size[i] = src.size[i] == 1 ? weights.size[i] : src.size[i];
+        batch *= dst.size[i];
+        sides *= weights.size[i];
+    }
+    dst.size[dst.rank - 1] = dims_from_end(&weights, 0);
+    double blocks = op->op_kind == KIND_BRGEMM ? leading_number(field_value(op->aux, "bs"), 1) : 1;
+    set_matmul(problem, batch, sides, dims_from_end(&src, 1), blocks * dims_from_end(&src, 0),
+               dims_from_end(&weights, 0));
+    problem->src = blocks * dims_product(&src);
+    problem->bias = matmul_bias(op, &dst);
+    problem->rank = (uint8_t)src.rank;
+    if (problem->batched) {
+        // Only the layout tells attention's two products apart when their sizes vary.
+        problem->invariant = (uint32_t)hash_slice(slice_of(op->tensors->weights->tag));
+    }
+    return true;
+}
+
+// Two products per head: k is the keys' length, and n the two head sizes together.
+static bool read_sdpa(Problem *problem, Slice text) {
+    Dims query;
+    Dims key;
+    Dims value;
+    if (!take_dims(&text, &query) || !take_dims(&text, &key) || !take_dims(&text, &value))
+        return false;
+    double heads = dims_from_end(&query, 2) * dims_from_end(&query, 3);
+    set_product(problem, heads, dims_from_end(&query, 1), dims_from_end(&key, 0),
+                dims_from_end(&query, 0) + dims_from_end(&value, 0));
+    problem->src = dims_product(&query);
+    problem->weights = dims_product(&key) + dims_product(&value);
+    problem->dst = heads * problem->m * dims_from_end(&value, 0);
+    problem->sequence = (float)problem->m;
+    problem->batched = true;
+    problem->invariant = (uint32_t)HASH_OF(problem->n);
+    return true;
+}
+
+static bool read_window(const Op *op, Problem *problem, const Keyed *keyed) {
+    double images = keyed_get(keyed, "mb", 1);
+    double groups = fmax(1, keyed_get(keyed, "g", 1));
+    double in = keyed_get(keyed, "ic", 1);
+    double out = keyed_get(keyed, "oc", in);
+    double kernel = keyed_volume(keyed, 'k');
+    double inputs = images * keyed_volume(keyed, 'i');
+    double outputs = images * keyed_volume(keyed, 'o');
+    problem->src = inputs * in;
+    problem->dst = outputs * out;
+    problem->rank = keyed_get(keyed, "id", 0) > 0 ? 5 : keyed_get(keyed, "ih", 0) > 0 ? 4 : 3;
+    if (op->op_class == CLASS_CONVOLUTION) {
+        set_product(problem, groups, op->op_kind == KIND_DECONVOLUTION ? inputs : outputs,
+                    in / groups * kernel, out / groups);
+        problem->weights = out * problem->k;
+        problem->bias = out;
+        problem->channels = (float)in;
+    } else {
+        set_product(problem, 1, outputs, kernel, out);
+    }
+    uint64_t fixed = HASH_OF(groups, in, out, kernel, keyed_get(keyed, "kw", 1),
+                             keyed_volume(keyed, 's'), keyed_get(keyed, "dw", 0));
+    problem->invariant = (uint32_t)fixed;
+    problem->identity = hash_combine(fixed, HASH_OF(images, inputs, outputs));
+    return true;
+}
+
+static bool read_rnn(const Op *op, Problem *problem, const Keyed *keyed) {
+    // The hidden size has been called dhc, dic and, at first, sc.
+    double hidden = keyed_get(keyed, "dhc", keyed_get(keyed, "dic", keyed_get(keyed, "sc", 0)));
+    double input = keyed_get(keyed, "slc", keyed_get(keyed, "ic", 0));
+    double state = keyed_get(keyed, "sic", hidden);
+    double gates = strstr(op->aux, "lstm") ? 4 : strstr(op->aux, "gru") ? 3 : 1;
+    double cells =
+        keyed_get(keyed, "l", 1) * keyed_get(keyed, "d", strstr(op->aux, "bidirectional") ? 2 : 1);
+    double steps = keyed_get(keyed, "t", 1) * keyed_get(keyed, "mb", 1);
+    const Tensor *projection = op_tensor(op, "wei_proj");
+    bool projects = projection && projection->bits;
+    double output = projects ? keyed_get(keyed, "dic", hidden) : hidden;
+    set_product(problem, cells, steps, input + state, gates * hidden);
+    problem->weights = cells * (problem->k * problem->n + (projects ? hidden * output : 0));
+    problem->bias = cells * problem->n;
+    problem->src = steps * input;
+    problem->dst = steps * output * (strstr(op->aux, "concat") ? 2 : 1);
+    problem->invariant = (uint32_t)HASH_OF(cells, problem->k, problem->n);
+    return hidden > 0;
+}
+
+static bool read_dense(const Op *op, Problem *problem, const Keyed *keyed) {
+    double out = keyed_get(keyed, "oc", -1);
+    set_matmul(problem, 1, 1, keyed_get(keyed, "mb", 1),
+               keyed_get(keyed, "ic", 1) * keyed_volume(keyed, 'i'), out);
+    problem->bias = out;
+    problem->rank = 2;
+    if (op->op_kind == KIND_GATED_MLP) {
+        problem->weights *= 3;
+        problem->dst = problem->src;
+    }
+    return out >= 0;
+}
+
+static double lrn_window(const Op *op, const Dims *dims) {
+    Keyed keyed;
+    double side = keyed_parse(&keyed, slice_of(op->shape)) ? keyed_get(&keyed, "ls", 5) : 5;
+    return strstr(op->aux, "within") && dims->rank > 2 ? pow(side, (double)dims->rank - 2) : side;
+}
+
+// Sizes that follow from the tensors after the first, or from their number.
+static bool read_other_tensors(const Op *op, Problem *problem, Slice list, const Dims *first) {
+    Dims other = *first;
+    take_dims(&list, &(Dims){0});
+    switch (op->op_kind) {
+    case KIND_BINARY:
+        if (!take_dims(&list, &other) || other.rank != first->rank)
+            return false;
+        problem->weights = dims_product(&other);
+        for (size_t i = 0; i < other.rank; i++)
+            other.size[i] = other.size[i] == 1 ? first->size[i] : other.size[i];
+        problem->dst = dims_product(&other);
+        return true;
+    case KIND_PRELU:
+        problem->weights = take_dims(&list, &other) ? dims_product(&other) : 0;
+        return true;
+    case KIND_REDUCTION:
+    case KIND_RESAMPLING:
+        if (!take_dims(&list, &other))
+            return false;
+        problem->dst = dims_product(&other);
+        return true;
+    case KIND_CONCAT:
+        // The oldest versions give only the result, and later ones add it after a blank.
+        list = slice_of(op->shape);
+        list = slice_take(&list, ' ');
+        for (problem->src = 0; list.length && take_dims(&list, &other);)
+            problem->src += dims_product(&other);
+        problem->dst = problem->src;
+        return true;
+    case KIND_SUM:
+        problem->k =
+            leading_number(field_value(op->aux, "num"), fmax(1, (double)op->tensors->count - 1));
+        problem->src *= problem->k;
+        return true;
+    case KIND_LRN:
+        problem->k = lrn_window(op, first);
+        return true;
+    default:
+        return true;
+    }
+}
+
+static bool read_plain(const Op *op, Problem *problem, Slice text) {
+    Dims dims;
+    if (!read_data(text, &dims))
+        return false;
+    bool by_row = op->op_kind == KIND_LAYER_NORM || op->op_kind == KIND_SOFTMAX;
+    double axis = leading_number(field_value(op->aux, "axis"), MAX_RANK);
+    double width = by_row || dims.rank < 4 ? dims_from_end(&dims, 0) : dims.size[1];
+    if (op->op_kind == KIND_SOFTMAX && axis < (double)dims.rank)
+        width = dims.size[(size_t)axis];
+    problem->src = problem->dst = dims_product(&dims);
+    set_product(problem, 1, width > 0 ? problem->src / width : 0, 1, width);
+    problem->rank = (uint8_t)dims.rank;
+    if (!read_other_tensors(op, problem, text, &dims))
+        return false;
+    problem->identity =
+        hash_combine(hash_dims(&dims), HASH_OF(problem->src, problem->weights, problem->dst));
+    if (op->op_kind == KIND_CONCAT)
+        problem->identity = HASH_OF(problem->dst, axis);
+    // Other kinds also run on attention scores, whose width is the sequence length.
+    if (op->op_class == CLASS_NORM || op->op_class == CLASS_ACTIVATION ||
+        op->op_class == CLASS_REORDER) {
+        problem->invariant = (uint32_t)HASH_OF(width);
+        problem->sequence = (float)(dims.rank == 3 ? dims.size[1] : 0);
+    }
+    return true;
+}
+
+static bool read_sizes(const Op *op, Problem *problem) {
+    Slice text = slice_of(op->shape);
+    Keyed keyed;
+    switch (op->op_kind) {
+    case KIND_UNKNOWN:
+    case KIND_PARTITION:
+        return false;
+    case KIND_MATMUL:
+    case KIND_GEMM_API:
+    case KIND_BRGEMM:
+        return read_matmul(op, problem, text);
+    case KIND_SDPA:
+        return read_sdpa(problem, text);
+    case KIND_CONVOLUTION:
+    case KIND_DECONVOLUTION:
+    case KIND_POOLING:
+        return keyed_parse(&keyed, text) && read_window(op, problem, &keyed);
+    case KIND_RESAMPLING:
+        return keyed_parse(&keyed, text) ? read_window(op, problem, &keyed)
+                                         : read_plain(op, problem, text);
+    case KIND_INNER_PRODUCT:
+    case KIND_GATED_MLP:
+        return keyed_parse(&keyed, text) && read_dense(op, problem, &keyed);
+    case KIND_RNN:
+        return keyed_parse(&keyed, text) && read_rnn(op, problem, &keyed);
+    default:
+        return read_plain(op, problem, text);
+    }
+}
+
+void problem_parse(Op *op) {
+    Problem problem = {0};
+    problem.known = read_sizes(op, &problem) && problem.src < MAX_ELEMENTS &&
+                    problem.weights < MAX_ELEMENTS && problem.dst < MAX_ELEMENTS &&
+                    problem.batch + problem.m + problem.k + problem.n < MAX_ELEMENTS;
+    if (!problem.known)
+        problem = (Problem){.identity = hash_slice(slice_of(op->shape))};
+    if (!op->tensors->bias->bits)
+        problem.bias = 0;
+    if (op->op_kind == KIND_PARTITION)
+        problem.invariant = (uint32_t)hash_slice(slice_of(op->aux));
+    op->problem = problem;
+}

@@ -1,0 +1,64 @@
+// What the parser finds in a log, and the sink that receives it.
+#pragma once
+
+#include "parse/op.h"
+
+#define NO_TIMESTAMP INT64_MIN
+
+typedef enum {
+    EVENT_CALL,
+    EVENT_UNTIMED_CALL,   // a GPU call of oneDNN 1.0 or 1.1, which printed no time
+    EVENT_INNER_CALL,     // part of the next call: an ACL kernel, GPU zero padding
+    EVENT_PARTITION_STEP, // an op-level graph line, part of the next partition
+    EVENT_CREATE,         // from a version that does not say whether the cache had it
+    EVENT_CACHE_MISS,
+    EVENT_CACHE_HIT,
+    EVENT_NESTED_CREATE,
+    EVENT_COMPILE,
+} Event;
+
+typedef struct {
+    const Op *op;
+    int64_t timestamp; // ns at the start, or NO_TIMESTAMP
+    int64_t duration;  // ns
+    uint64_t line;
+    Event event;
+    uint16_t weights; // MKL: a hash of the right-hand side's address. 0 when unknown
+    uint8_t thread;   // MKL: 1 + the caller's number when the call ran on one thread, else 0
+} TimedRecord;
+
+typedef enum {
+    HEADER_VERSION,
+    HEADER_COMMIT,
+    HEADER_RUNTIME,
+    HEADER_THREADS,
+    HEADER_ISA,
+    HEADER_GPU,
+    HEADER_FILTER,
+    HEADER_MKL,
+    HEADER_COUNT,
+} HeaderField;
+
+typedef enum { MESSAGE_DISPATCH, MESSAGE_CHECK, MESSAGE_WARNING, MESSAGE_ERROR } MessageType;
+
+typedef struct {
+    MessageType type;
+    Slice subject;
+    Slice text;
+    // Empty unless the record names the op.
+    Slice impl;
+    Slice tensors;
+    Slice shape;
+    uint64_t line;
+} MessageRecord;
+
+// Slices are valid only during the call.
+typedef struct {
+    void *context;
+    void (*timed)(void *context, const TimedRecord *record);
+    void (*header)(void *context, uint64_t line, HeaderField field, Slice value);
+    void (*message)(void *context, const MessageRecord *record);
+    void (*damage)(void *context, uint64_t line, const char *reason);
+    // Everything that is not a record: prefixes and the program's own output. Optional.
+    void (*text)(void *context, uint64_t line, Slice text);
+} Sink;

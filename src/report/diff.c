@@ -1,0 +1,328 @@
+#include "report/diff.h"
+
+#include <sys/param.h>
+
+#include "base/stats.h"
+
+enum { SHAPES_SHOWN = 3, ROWS_IN_HEADLINE = 3 };
+
+enum {
+    COL_LABEL,
+    COL_KIND,
+    COL_SHAPE,
+    COL_CALLS,
+    COL_TOTAL = COL_CALLS + SIDES,
+    COL_SHARE = COL_TOTAL + SIDES,
+    COL_STEADY = COL_SHARE + SIDES,
+    COL_CHANGE = COL_STEADY + SIDES,
+    COL_RELATIVE,
+    COL_P_VALUE,
+    COL_VERDICT,
+    COL_WHAT,
+};
+
+static const Column COLUMNS[] = {
+    {"label", "OP", CELL_TEXT, ALWAYS, NULL},
+    {"kind", "", CELL_TEXT, HIDDEN, NULL},
+    {"shape", "", CELL_TEXT, HIDDEN, NULL},
+    {"before_calls", "", CELL_COUNT, HIDDEN, NULL},
+    {"after_calls", "", CELL_COUNT, HIDDEN, NULL},
+    {"before_ms", "", CELL_MS, HIDDEN, NULL},
+    {"after_ms", "", CELL_MS, HIDDEN, NULL},
+    {"before_share_pct", "", CELL_PERCENT, HIDDEN, NULL},
+    {"after_share_pct", "", CELL_PERCENT, HIDDEN, NULL},
+    {"before_steady_ms", "BEFORE", CELL_MS, ALWAYS, NULL},
+    {"after_steady_ms", "AFTER", CELL_MS, ALWAYS, NULL},
+    {"change_ms", "CHANGE", CELL_MS, 7, NULL},
+    {"change_pct", "%", CELL_CHANGE, 8, NULL},
+    {"p_value", "", CELL_NUMBER, HIDDEN, NULL},
+    {"verdict", "VERDICT", CELL_TEXT, ALWAYS, NULL},
+    {"changed", "WHAT CHANGED", CELL_TEXT, 6, NULL},
+};
+
+// A row, one of its shapes, or a line of the account that closes the table.
+typedef struct {
+    const char *label;
+    const Change *change;
+    const DiffRow *row;
+    const DiffShape *shape;
+} Line;
+
+typedef struct {
+    const Diff *diff;
+    ARRAY(Line) lines;
+    Change unlogged;
+} Listing;
+
+static const char *verdict_for_people(const Change *change, double threshold) {
+    if (change->verdict == VERDICT_TOO_FEW)
+        return change->steady_calls[BEFORE] + change->steady_calls[AFTER] > 0 ? "too few samples"
+                                                                              : "not steady";
+    bool large = fabs(change_of(change)) >= threshold * change->steady[BEFORE];
+    return change->verdict == VERDICT_SAME && large ? "within noise"
+                                                    : verdict_name(change->verdict);
+}
+
+static const Entry *either_entry(const DiffShape *shape) {
+    return shape->main[AFTER] ? shape->main[AFTER] : shape->main[BEFORE];
+}
+
+static Label what_changed(const Diff *diff, const DiffShape *shape) {
+    Text text = {0};
+    const double *calls = shape->change.steady_calls;
+    double per_pass[SIDES] = {calls[BEFORE] / diff->sides[BEFORE]->passes,
+                              calls[AFTER] / diff->sides[AFTER]->passes};
+    if (calls[BEFORE] > 0 && calls[AFTER] > 0 &&
+        fabs(per_pass[AFTER] / per_pass[BEFORE] - 1) > 0.01)
+        text_printf(&text, "%.4g -> %.4g calls per pass", per_pass[BEFORE], per_pass[AFTER]);
+    diff_describe_shape(shape, &text);
+    Label label = label_printf("%s", text_string(&text));
+    text_free(&text);
+    return label;
+}
+
+// A row has a kind when all of its shapes do.
+static const char *kind_of(const Diff *diff, const DiffRow *row) {
+    if (diff->by.count == 1 && diff->by.keys[0] == KEY_KIND)
+        return row->label;
+    const char *kind = either_entry(row->shapes)->values[KEY_KIND];
+    for (size_t i = 1; kind && i < row->shape_count; i++)
+        kind = string_is(kind, either_entry(&row->shapes[i])->values[KEY_KIND]) ? kind : NULL;
+    return kind;
+}
+
+static void fill_names(const Diff *diff, const Line *line, Row *row) {
+    row_text(row, COL_LABEL, line->label);
+    row_text(row, COL_WHAT, "");
+    if (line->shape) {
+        const Entry *entry = either_entry(line->shape);
+        bool row_names_it = key_list_has(&diff->by, KEY_KIND) &&
+                            string_is(op_name(entry->op).text, entry->op->kind);
+        row->is_child = true;
+        row_label(row, COL_LABEL, row_names_it ? op_short_shape(entry->op) : op_label(entry->op));
+        row_text(row, COL_KIND, entry->values[KEY_KIND]);
+        row_text(row, COL_SHAPE, entry->values[KEY_SHAPE]);
+        row_label(row, COL_WHAT, what_changed(diff, line->shape));
+    } else if (line->row) {
+        row_text(row, COL_KIND, kind_of(diff, line->row));
+        if (!row->for_people || line->row->shape_count == 1)
+            row_label(row, COL_WHAT, what_changed(diff, line->row->shapes));
+    }
+}
+
+static void fill_line(const void *context, size_t index, Row *row) {
+    const Listing *listing = context;
+    const Diff *diff = listing->diff;
+    const Line *line = &listing->lines.items[index];
+    const Change *change = line->change;
+    fill_names(diff, line, row);
+    for (int side = BEFORE; side < SIDES; side++) {
+        row_number(row, COL_CALLS + side, change->calls[side]);
+        row_number(row, COL_TOTAL + side, change->total[side]);
+        row_number(row, COL_SHARE + side, ratio(change->total[side], diff->sides[side]->logged));
+        row_number(row, COL_STEADY + side, diff_steady_time(diff, change, side));
+    }
+    row_number(row, COL_CHANGE,
+               diff_steady_time(diff, change, AFTER) - diff_steady_time(diff, change, BEFORE));
+    row_number(row, COL_RELATIVE, ratio(change_of(change), change->steady[BEFORE]));
+    row_number(row, COL_P_VALUE, change->p_value);
+    row_text(row, COL_VERDICT,
+             change == &listing->unlogged ? ""
+             : row->for_people            ? verdict_for_people(change, diff->threshold)
+                                          : verdict_name(change->verdict));
+}
+
+static void list_rows(Listing *listing, size_t rows, size_t shapes) {
+    const Diff *diff = listing->diff;
+    for (size_t r = 0; r < diff->rows.count && r < rows; r++) {
+        const DiffRow *row = &diff->rows.items[r];
+        ARRAY_PUSH(listing->lines, (Line){row->label, &row->change, row, NULL});
+        // A row with one shape is that shape.
+        for (size_t i = 0; i < row->shape_count && i < shapes && row->shape_count > 1; i++)
+            ARRAY_PUSH(listing->lines, (Line){NULL, &row->shapes[i].change, row, &row->shapes[i]});
+    }
+}
+
+static void list_account(Listing *listing) {
+    const Diff *diff = listing->diff;
+    ARRAY_PUSH(listing->lines, (Line){"all logged calls", &diff->logged, NULL, NULL});
+    if (!diff->wall.samples[BEFORE] || !diff->wall.samples[AFTER])
+        return;
+    for (int side = BEFORE; side < SIDES; side++)
+        listing->unlogged.steady[side] = diff->wall.steady[side] - diff->logged.steady[side];
+    bool overlaps = fabs(listing->unlogged.steady[AFTER] * diff->sides[AFTER]->passes -
+                         diff->sides[AFTER]->steady_unlogged) > 0.02 * diff->sides[AFTER]->logged ||
+                    fabs(listing->unlogged.steady[BEFORE] * diff->sides[BEFORE]->passes -
+                         diff->sides[BEFORE]->steady_unlogged) > 0.02 * diff->sides[BEFORE]->logged;
+    ARRAY_PUSH(listing->lines, (Line){overlaps ? "unlogged, less overlap" : "unlogged",
+                                      &listing->unlogged, NULL, NULL});
+    ARRAY_PUSH(listing->lines, (Line){"the whole pass", &diff->wall, NULL, NULL});
+}
+
+static Table table_of(const Listing *listing) {
+    return (Table){COLUMNS, COUNT_OF(COLUMNS), listing->lines.count, fill_line, .context = listing};
+}
+
+// "Per pass: 168 ms to 70.5 ms, faster; reorder removed."
+static void describe_outcome(const Diff *diff, Text *text) {
+    bool has_wall = diff->wall.samples[BEFORE] && diff->wall.samples[AFTER];
+    const Change *whole = has_wall ? &diff->wall : &diff->logged;
+    text_printf(text, "%s %s to %s (%s)",
+                has_wall         ? "A steady pass:"
+                : diff->per_pass ? "Logged per steady pass:"
+                                 : "The mean steady call:",
+                duration_label(diff_steady_time(diff, whole, BEFORE)).text,
+                duration_label(diff_steady_time(diff, whole, AFTER)).text,
+                verdict_for_people(whole, diff->threshold));
+    size_t named = 0;
+    for (size_t r = 0; r < diff->rows.count && named < ROWS_IN_HEADLINE; r++) {
+        const Change *change = &diff->rows.items[r].change;
+        if (change->verdict <= VERDICT_SAME)
+            continue;
+        text_printf(text, "%s%s %s", named++ ? ", " : "; ", diff->rows.items[r].label,
+                    verdict_name(change->verdict));
+        bool only_set_up = change->verdict == VERDICT_REMOVED && change->calls[AFTER] > 0;
+        if (only_set_up)
+            text_add(text, " (it now runs only before steady state)");
+    }
+    text_add(text, ".");
+}
+
+// "End to end 6.173 s to 5.295 s; reduction 732 ms (13.6% of logged time) to 126 ms (2.7%)."
+static void describe_totals(const Diff *diff, Text *text) {
+    const Profile *before = diff->sides[BEFORE];
+    const Profile *after = diff->sides[AFTER];
+    bool spans = !isnan(before->span) && !isnan(after->span);
+    text_printf(text, "%s %s to %s", spans ? "End to end" : "Logged time",
+                duration_label(spans ? before->span : before->logged).text,
+                duration_label(spans ? after->span : after->logged).text);
+    const DiffRow *chief = diff->rows.items;
+    for (size_t r = diff->rows.count; r-- > 0;)
+        chief = diff->rows.items[r].change.verdict > VERDICT_SAME ? &diff->rows.items[r] : chief;
+    const double *total = chief->change.total;
+    text_printf(text, "; %s %s (%s of logged time) to %s (%s).", chief->label,
+                duration_label(total[BEFORE]).text,
+                percent_label(ratio(total[BEFORE], before->logged)).text,
+                duration_label(total[AFTER]).text,
+                percent_label(ratio(total[AFTER], after->logged)).text);
+    if (spans)
+        text_printf(text, " In all, logged %s to %s and unlogged %s to %s.",
+                    duration_label(before->logged).text, duration_label(after->logged).text,
+                    duration_label(before->unlogged).text, duration_label(after->unlogged).text);
+    text_add(text, " These totals include set-up and warm-up.");
+}
+
+static void describe_basis(const Diff *diff, Text *text) {
+    if (diff->per_pass)
+        text_printf(text, "Judged on mean ms per steady pass: %s before, %.0f after.",
+                    count_label(diff->sides[BEFORE]->passes, "pass").text,
+                    diff->sides[AFTER]->passes);
+    else
+        text_add(text, "Judged on mean ms per steady call, of the problems that both runs have, "
+                       "because passes are unknown. --layers N may settle them.");
+    text_printf(text, " Faster and slower mean a significant change of at least %g%%.",
+                100 * diff->threshold);
+}
+
+static void add_side(cJSON *object, const Profile *profile) {
+    json_add_text(object, "name", profile->name);
+    json_add_number(object, "steady_passes", profile->passes);
+    json_add_ms(object, "logged_ms", profile->logged);
+    json_add_ms(object, "unlogged_ms", profile->unlogged);
+    json_add_ms(object, "span_ms", profile->span);
+}
+
+static void add_sentence(cJSON *document, const char *key, const Diff *diff,
+                         void (*describe)(const Diff *, Text *)) {
+    Text text = {0};
+    if (diff->rows.count)
+        describe(diff, &text);
+    json_add_text(document, key, text_string(&text));
+    text_free(&text);
+}
+
+cJSON *diff_json(const Diff *diff, size_t top) {
+    cJSON *document = json_document_new();
+    add_side(json_add_object(document, "before"), diff->sides[BEFORE]);
+    add_side(json_add_object(document, "after"), diff->sides[AFTER]);
+    json_add_text(document, "basis", diff->per_pass ? "pass" : "call");
+    json_add_percent(document, "threshold_pct", diff->threshold);
+    json_add_text(document, "regression", diff->regression);
+    add_sentence(document, "outcome", diff, describe_outcome);
+    add_sentence(document, "totals", diff, describe_totals);
+    add_sentence(document, "method", diff, describe_basis);
+    add_sentence(document, "environment_changes", diff, diff_describe_environment);
+    Listing listing = {.diff = diff};
+    list_account(&listing);
+    Table table = table_of(&listing);
+    table.chosen = (ColumnChoice){
+        {COL_LABEL, COL_STEADY, COL_STEADY + AFTER, COL_CHANGE, COL_RELATIVE, COL_VERDICT}, 6};
+    json_add_table(document, "account", &table);
+    cJSON *rows = json_add_array(document, "rows");
+    for (size_t r = 0; r < MIN(diff->rows.count, top); r++) {
+        const DiffRow *row = &diff->rows.items[r];
+        listing.lines.count = 0;
+        ARRAY_PUSH(listing.lines, (Line){row->label, &row->change, row, NULL});
+        for (size_t i = 0; i < MIN(row->shape_count, top); i++)
+            ARRAY_PUSH(listing.lines, (Line){NULL, &row->shapes[i].change, row, &row->shapes[i]});
+        table = table_of(&listing);
+        cJSON *object = json_row(&table, 0);
+        cJSON *shapes = json_add_array(object, "shapes");
+        for (size_t i = 1; i < table.row_count; i++)
+            cJSON_AddItemToArray(shapes, json_row(&table, i));
+        cJSON_AddItemToArray(rows, object);
+    }
+    free(listing.lines.items);
+    return document;
+}
+
+static void print_sentence(Page *page, const char *lead, const Diff *diff,
+                           void (*describe)(const Diff *, Text *)) {
+    Text text = {0};
+    describe(diff, &text);
+    if (text.length)
+        page_text(page, "%s%s", lead, text_string(&text));
+    text_free(&text);
+}
+
+static void print_one_sided(Page *page, const Diff *diff, Verdict verdict) {
+    Text text = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < diff->shapes.count; i++) {
+        const DiffShape *shape = &diff->shapes.items[i];
+        if (shape->change.verdict != verdict || count++ >= SHAPES_SHOWN)
+            continue;
+        text_separate(&text, ", ");
+        text_add(&text, op_label(either_entry(shape)->op).text);
+    }
+    if (count)
+        page_text(page, "%s %s: %s%s.", count_label((double)count, "op").text,
+                  verdict_name(verdict), text_string(&text),
+                  count > SHAPES_SHOWN ? " and others; --top all lists them" : "");
+    text_free(&text);
+}
+
+void diff_print(Page *page, const Diff *diff, size_t top) {
+    if (page->format == FORMAT_JSON) {
+        json_write(page->out, diff_json(diff, top ? top : SIZE_MAX));
+        return;
+    }
+    Listing listing = {.diff = diff};
+    list_rows(&listing, top ? top : SIZE_MAX,
+              page->format == FORMAT_CSV ? 0
+              : top                      ? top
+                                         : SHAPES_SHOWN);
+    if (page->format != FORMAT_CSV)
+        list_account(&listing);
+    Table table = table_of(&listing);
+    if (diff->rows.count) {
+        print_sentence(page, "", diff, describe_outcome);
+        print_sentence(page, "", diff, describe_totals);
+    }
+    print_sentence(page, "The environment differs: ", diff, diff_describe_environment);
+    table_print(page, &table);
+    print_one_sided(page, diff, VERDICT_ADDED);
+    print_one_sided(page, diff, VERDICT_REMOVED);
+    print_sentence(page, "", diff, describe_basis);
+    free(listing.lines.items);
+}

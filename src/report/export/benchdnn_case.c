@@ -1,0 +1,441 @@
+#include "report/export/benchdnn_case.h"
+
+#include <ctype.h>
+
+#include "base/alloc.h"
+#include "parse/sizes.h"
+#include "report/export/benchdnn_attrs.h"
+
+// oneDNN 0.x names no types for most kinds; its int8 kernels are ruled out before this is asked.
+static const char *type_of(const Tensor *tensor) {
+    return *tensor->type ? tensor->type : "f32";
+}
+
+static const char *tag_of(const Tensor *tensor) {
+    bool packed =
+        tensor->flags[0] && !string_is(tensor->flags, "f0") && string_is(tensor->name, "wei");
+    return strchr(tensor->properties, 'a') || packed ||
+                   slice_is_one_of(slice_of(tensor->tag), "packed opaque wino rnn_packed *")
+               ? "any"
+               : tensor->tag;
+}
+
+static const Tensor *result_of(const Op *op) {
+    const Tensor *fused = op_tensor(op, "src_fused");
+    return fused ? fused : op->tensors->dst;
+}
+
+static void add_aux(const Op *op, Text *line, const char *key, const char *option) {
+    Slice value = field_value(op->aux, key);
+    if (value.length)
+        text_printf(line, " --%s=%.*s", option, SLICE_ARGS(value));
+}
+
+static void add_upper(Text *line, const char *option, Slice value) {
+    text_printf(line, " --%s=", option);
+    for (size_t i = 0; i < value.length; i++)
+        text_printf(line, "%c", toupper((unsigned char)value.data[i]));
+}
+
+static void add_short_alg(const Op *op, Text *line) {
+    Slice alg = slice_of(op->alg);
+    slice_skip(&alg, "convolution_");
+    if (alg.length)
+        text_printf(line, " --alg=%.*s", SLICE_ARGS(alg));
+}
+
+static void add_product_types(const Op *op, Text *line) {
+    const Tensor *bias = op_tensor(op, "bia");
+    text_printf(line, " --dt=%s:%s:%s", type_of(op->tensors->src), type_of(op->tensors->weights),
+                type_of(result_of(op)));
+    if (bias)
+        text_printf(line, " --bia-dt=%s", type_of(bias));
+}
+
+static void add_data(const Op *op, Text *line) {
+    text_printf(line, " --dt=%s --tag=%s", type_of(op->tensors->src), op->tensors->src->tag);
+}
+
+static void add_two_types(const Op *op, Text *line) {
+    text_printf(line, " --sdt=%s --ddt=%s", type_of(op->tensors->src), type_of(op->tensors->dst));
+}
+
+static void add_two_tags(const Op *op, Text *line) {
+    text_printf(line, " --stag=%s --dtag=%s", tag_of(op->tensors->src), tag_of(op->tensors->dst));
+}
+
+// gemm_api gives a leading dimension where a primitive gives strides.
+static Label strides_of(const Op *op, const Tensor *tensor) {
+    Slice leading = op->op_kind != KIND_GEMM_API || tensor == op->tensors->dst
+                        ? slice_of("")
+                        : field_value(op->attrs, tensor == op->tensors->src ? "lda" : "ldb");
+    if (leading.length)
+        return label_printf(string_is(tensor->tag, "ab") ? "%.*sx1" : "1x%.*s",
+                            SLICE_ARGS(leading));
+    return label_printf("%s",
+                        string_is(tag_of(tensor), "any") || strpbrk(tensor->tag, "ABCDEFGHIJKL")
+                            ? ""
+                            : tensor->strides);
+}
+
+// A plain tensor with strides goes by them instead of its tag.
+static void add_tags_or_strides(const Op *op, Text *line) {
+    const Tensor *tensors[] = {op->tensors->src, op->tensors->weights, op->tensors->dst};
+    Text strides = {0};
+    for (size_t i = 0; i < COUNT_OF(tensors); i++) {
+        if (!*tensors[i]->name)
+            continue;
+        Label own = strides_of(op, tensors[i]);
+        if (!own.text[0])
+            text_printf(line, " --%ctag=%s", "swd"[i], tag_of(tensors[i]));
+        text_printf(&strides, "%s%s", i ? ":" : "", own.text);
+    }
+    text_printf(line, " --strides=%s", text_string(&strides));
+    text_free(&strides);
+}
+
+static void write_convolution(const Op *op, Text *line) {
+    add_short_alg(op, line);
+    add_product_types(op, line);
+    text_printf(line, " --stag=%s --wtag=%s --dtag=%s", tag_of(op->tensors->src),
+                tag_of(op->tensors->weights), tag_of(result_of(op)));
+}
+
+static void write_matmul(const Op *op, Text *line) {
+    const char *mask = strstr(op->tensors->bias->flags, "_mask");
+    text_printf(line, " --runtime_dims_masks=%.*s",
+                SLICE_ARGS(field_value(op->aux, "runtime_dims_masks")));
+    if (mask)
+        text_printf(line, " --bia_mask=%s", mask + strlen("_mask"));
+    add_product_types(op, line);
+    add_tags_or_strides(op, line);
+}
+
+static void write_brgemm(const Op *op, Text *line) {
+    const Tensors *tensors = op->tensors;
+    Label weights = strides_of(op, tensors->weights);
+    add_aux(op, line, "bs", "bs");
+    add_aux(op, line, "beta", "beta");
+    add_product_types(op, line);
+    if (!weights.text[0])
+        text_printf(line, " --wtag=%s", tag_of(tensors->weights));
+    text_printf(line, " --strides=:%s: --ld=%.*s::%.*s", weights.text,
+                (int)strcspn(tensors->src->strides, "x"), tensors->src->strides,
+                (int)strcspn(tensors->dst->strides, "x"), tensors->dst->strides);
+}
+
+static void add_compensation(const Tensor *tensor, const char *option, Text *line) {
+    static const char *const parts[][2] = {{":s8m", "s8s8_comp"}, {":zpm", "zp_comp"}};
+    for (size_t i = 0, written = 0; i < COUNT_OF(parts); i++) {
+        const char *found = strstr(tensor->flags, parts[i][0]);
+        if (found)
+            text_printf(line, "%s%s:%.0f", written++ ? "+" : option, parts[i][1],
+                        leading_number(slice_of(found + strlen(parts[i][0])), 0));
+    }
+}
+
+static void write_reorder(const Op *op, Text *line) {
+    add_aux(op, line, "runtime-dim-mask", "runtime-dim-mask");
+    add_two_types(op, line);
+    add_tags_or_strides(op, line);
+    add_compensation(op->tensors->src, " --iflag=", line);
+    add_compensation(op->tensors->dst, " --oflag=", line);
+}
+
+static void write_pooling(const Op *op, Text *line) {
+    add_aux(op, line, "alg", "alg");
+    text_printf(line, " --dt=%s:%s --tag=%s", type_of(op->tensors->src), type_of(op->tensors->dst),
+                op->tensors->src->tag);
+}
+
+static void write_resampling(const Op *op, Text *line) {
+    add_short_alg(op, line);
+    add_two_types(op, line);
+    text_printf(line, " --tag=%s", op->tensors->src->tag);
+}
+
+static void write_eltwise(const Op *op, Text *line) {
+    // 1.0 wrote "alg:eltwise_relu:ALPHA:BETA".
+    Slice rest = field_value(op->aux, "alg");
+    Slice alg = slice_take(&rest, ':');
+    Slice alpha = slice_take(&rest, ':');
+    text_printf(line, " --alg=%.*s", SLICE_ARGS(alg));
+    if (alpha.length)
+        text_printf(line, " --alpha=%.*s --beta=%.*s", SLICE_ARGS(alpha), SLICE_ARGS(rest));
+    add_aux(op, line, "alpha", "alpha");
+    add_aux(op, line, "beta", "beta");
+    add_data(op, line);
+}
+
+static void write_lrn(const Op *op, Text *line) {
+    text_add(line, strstr(op->alg, "within") ? " --alg=WITHIN" : " --alg=ACROSS");
+    add_data(op, line);
+}
+
+static void write_shuffle(const Op *op, Text *line) {
+    const Tensor *format = op_tensor(op, "mt");
+    add_aux(op, line, "axis", "axis");
+    add_aux(op, line, "group", "group");
+    add_aux(op, line, "group_size", "group");
+    text_printf(line, " --dt=%s --tag=%s", type_of(op->tensors->src),
+                format ? format->tag : op->tensors->src->tag);
+}
+
+// Flags were a number up to 1.1, and 'S' stood for scale and shift up to 2.7.
+static void add_norm_flags(const Op *op, Text *line) {
+    Slice flags = field_value(op->aux, "flags");
+    unsigned bits =
+        flags.length == 1 && is_digit(flags.data[0]) ? (unsigned)(flags.data[0] - '0') : 0;
+    text_printf(line, " --flags=%s%s%s", bits & 1 ? "G" : "", bits & 2 ? "CH" : "",
+                bits & 4 ? "R" : "");
+    for (size_t i = 0; i < flags.length && !is_digit(flags.data[i]); i++)
+        text_append(line, flags.data[i] == 'S' ? slice_of("CH") : (Slice){flags.data + i, 1});
+}
+
+static void write_batch_norm(const Op *op, Text *line) {
+    add_norm_flags(op, line);
+    add_data(op, line);
+}
+
+static void write_norm(const Op *op, Text *line) {
+    const Tensors *tensors = op->tensors;
+    const Tensor *scale = NULL;
+    for (size_t i = tensors->count; i-- > 0;)
+        scale = strstr(tensors->all[i].name, "scale") || strstr(tensors->all[i].name, "shift")
+                    ? &tensors->all[i]
+                    : scale;
+    const Tensor *statistics = op_tensor(op, "stats");
+    add_norm_flags(op, line);
+    text_printf(line, " --dt=%s:%s", type_of(tensors->src), type_of(tensors->dst));
+    if (scale)
+        text_printf(line, " --ss_dt=%s", scale->type);
+    text_printf(line, " --tag=%s:%s", tag_of(tensors->src), tag_of(tensors->dst));
+    if (statistics)
+        text_printf(line, " --stat_tag=%s", tag_of(statistics));
+}
+
+static void write_softmax(const Op *op, Text *line) {
+    Slice alg = field_value(op->aux, "alg");
+    if (slice_starts(alg, "softmax_"))
+        add_aux(op, line, "alg", "alg");
+    else
+        text_add(line, string_is(op->kind, "logsoftmax") ? " --alg=softmax_log"
+                                                         : " --alg=softmax_accurate");
+    add_aux(op, line, "axis", "axis");
+    add_two_types(op, line);
+    add_two_tags(op, line);
+}
+
+static void write_reduction(const Op *op, Text *line) {
+    add_short_alg(op, line);
+    add_aux(op, line, "p", "p");
+    add_aux(op, line, "eps", "eps");
+    add_two_types(op, line);
+    add_two_tags(op, line);
+}
+
+static void add_inputs(const Op *op, Text *line, const char *option,
+                       const char *(*property)(const Tensor *), size_t most) {
+    for (size_t i = 0, written = 0; i < op->tensors->count && written < most; i++) {
+        if (string_is(op->tensors->all[i].name, "src"))
+            text_printf(line, "%s%s", written++ ? ":" : option, property(&op->tensors->all[i]));
+    }
+}
+
+static void write_many_inputs(const Op *op, Text *line) {
+    size_t most = op->op_kind == KIND_BINARY ? 2 : SIZE_MAX;
+    add_short_alg(op, line);
+    add_aux(op, line, "axis", "axis");
+    add_inputs(op, line, " --sdt=", type_of, op->op_kind == KIND_CONCAT ? 1 : most);
+    text_printf(line, " --ddt=%s", type_of(op->tensors->dst));
+    add_inputs(op, line, " --stag=", tag_of, most);
+    text_printf(line, " --dtag=%s", tag_of(op->tensors->dst));
+}
+
+static void write_prelu(const Op *op, Text *line) {
+    const Tensors *tensors = op->tensors;
+    text_printf(line, " --sdt=%s:%s --stag=%s:%s", type_of(tensors->src), type_of(tensors->weights),
+                tag_of(tensors->src), tag_of(tensors->weights));
+}
+
+// One type when the states agree, else all of theirs run together.
+static void add_rnn_types(const Op *op, Text *line) {
+    static const char *const states[] = {"src_iter", "src_iter_c", "src_layer", "dst_iter",
+                                         "dst_layer"};
+    const char *common = op->tensors->src->type;
+    bool agree = slice_is_one_of(slice_of(common), "f32 f16 bf16");
+    Text all = {0};
+    for (size_t i = 0; i < COUNT_OF(states); i++) {
+        const Tensor *state = op_tensor(op, states[i]);
+        if (!state || !state->bits)
+            continue;
+        agree = agree && state->type == common;
+        text_add(&all, i == 1 && string_is(state->type, "f16") ? "" : state->type);
+    }
+    const char *bias = string_is(common, "bf16") && op->tensors->bias->type != common
+                           ? op->tensors->bias->type
+                           : "";
+    text_printf(line, " --cfg=%s%s", agree ? common : text_string(&all), agree ? bias : "");
+    text_free(&all);
+}
+
+static void write_rnn(const Op *op, Text *line) {
+    static const char *const layers[] = {"src_layer", "wei_layer", "dst_layer"};
+    Slice direction = field_value(op->aux, "direction");
+    Slice activation = field_value(op->aux, "activation");
+    slice_take(&direction, '_');
+    add_upper(line, "alg", slice_of(op->alg));
+    text_printf(line, " --direction=%.*s", SLICE_ARGS(direction));
+    if (slice_skip(&activation, "eltwise_"))
+        add_upper(line, "activation", activation);
+    if (strstr(op->aux, "flags:"))
+        text_printf(line, " --flags=%.*s", SLICE_ARGS(field_value(op->aux, "flags")));
+    add_rnn_types(op, line);
+    for (size_t i = 0; i < COUNT_OF(layers); i++) {
+        const Tensor *tensor = op_tensor(
+            op,
+            label_printf("%s%s", op_tensor(op, "diff_src_layer") ? "diff_" : "", layers[i]).text);
+        text_printf(line, "%s%s", i ? ":" : " --tag=", tensor ? tag_of(tensor) : "any");
+    }
+    const Tensor *peephole = op_tensor(op, "wei_peephole");
+    const Tensor *projection = op_tensor(op, "wei_proj");
+    const Tensor *state = op_tensor(op, "src_iter");
+    text_printf(line, "%s%s --trivial-strides=%s",
+                peephole && peephole->bits ? " --with-peephole=true" : "",
+                projection && projection->bits ? " --with-projection=true" : "",
+                *op->tensors->src->strides || (state && *state->strides) ? "false" : "true");
+}
+
+static void write_sdpa(const Op *op, Text *line) {
+    const Tensor *value = op_tensor(op, "val");
+    const Tensor *mask = op_tensor(op, "msk");
+    const Tensor *tensors[] = {op->tensors->src, op->tensors->weights,
+                               value ? value : op->tensors->src, op->tensors->dst};
+    Slice masking = field_value(op->aux, "msk");
+    if (masking.length || mask)
+        text_printf(line, " --mask=%.*s",
+                    SLICE_ARGS(masking.length ? masking : slice_of("buffer")));
+    if (slice_starts(field_value(op->aux, "scl"), "div"))
+        text_add(line, " --scale=div");
+    bool one_type = true;
+    for (size_t i = 1; i < COUNT_OF(tensors); i++)
+        one_type = one_type && tensors[i]->type == tensors[0]->type;
+    for (size_t i = 0; i < (one_type ? 1 : COUNT_OF(tensors)); i++)
+        text_printf(line, "%s%s", i ? ":" : " --dt=", tensors[i]->type);
+    if (mask)
+        text_printf(line, " --mdt=%s", mask->type);
+    for (size_t i = 0; i < COUNT_OF(tensors); i++)
+        text_printf(line, " --%ctag=%s", "qkvd"[i], tag_of(tensors[i]));
+}
+
+static const struct {
+    const char *name;
+    void (*write)(const Op *op, Text *line);
+} DRIVERS[KIND_PARTITION + 1] = {
+    [KIND_CONVOLUTION] = {"conv", write_convolution},
+    [KIND_DECONVOLUTION] = {"deconv", write_convolution},
+    [KIND_INNER_PRODUCT] = {"ip", write_convolution},
+    [KIND_MATMUL] = {"matmul", write_matmul},
+    [KIND_GEMM_API] = {"matmul", write_matmul},
+    [KIND_BRGEMM] = {"brgemm", write_brgemm},
+    [KIND_SDPA] = {"sdpa", write_sdpa},
+    [KIND_RNN] = {"rnn", write_rnn},
+    [KIND_POOLING] = {"pool", write_pooling},
+    [KIND_BATCH_NORM] = {"bnorm", write_batch_norm},
+    [KIND_LAYER_NORM] = {"lnorm", write_norm},
+    [KIND_GROUP_NORM] = {"gnorm", write_norm},
+    [KIND_LRN] = {"lrn", write_lrn},
+    [KIND_SOFTMAX] = {"softmax", write_softmax},
+    [KIND_ELTWISE] = {"eltwise", write_eltwise},
+    [KIND_BINARY] = {"binary", write_many_inputs},
+    [KIND_PRELU] = {"prelu", write_prelu},
+    [KIND_REDUCTION] = {"reduction", write_reduction},
+    [KIND_RESAMPLING] = {"resampling", write_resampling},
+    [KIND_CONCAT] = {"concat", write_many_inputs},
+    [KIND_SUM] = {"sum", write_many_inputs},
+    [KIND_REORDER] = {"reorder", write_reorder},
+    [KIND_SHUFFLE] = {"shuffle", write_shuffle},
+    [KIND_ZERO_PAD] = {"zeropad", add_data},
+};
+
+static void add_old_resampling_problem(Slice text, Text *line) {
+    Dims src;
+    Dims dst;
+    if (!dims_parse(&src, slice_take(&text, ' ')) || !dims_parse(&dst, text) || src.rank < 3 ||
+        src.rank > 5 || dst.rank != src.rank)
+        return;
+    text_printf(line, "mb%.0fic%.0f", src.size[0], src.size[1]);
+    for (size_t i = 2; i < src.rank; i++) {
+        char axis = "dhw"[3 + i - src.rank];
+        text_printf(line, "_i%c%.0fo%c%.0f", axis, src.size[i], axis, dst.size[i]);
+    }
+}
+
+// Older versions wrote some problems in forms that benchdnn no longer reads.
+static void add_problem(const Op *op, Text *line) {
+    const Problem *problem = &op->problem;
+    Slice text = slice_of(op->shape);
+    Keyed keyed;
+    text_add(line, " ");
+    if (op->op_kind == KIND_MATMUL && is_letter(*op->shape)) {
+        Label batch = problem->rank > 2 ? label_printf("%.0fx", problem->batch) : (Label){""};
+        text_printf(line, "%s%.0fx%.0f:%s%.0fx%.0f", batch.text, problem->m, problem->k, batch.text,
+                    problem->k, problem->n);
+    } else if ((op->op_kind == KIND_ELTWISE || op->op_kind == KIND_SOFTMAX) &&
+               keyed_parse(&keyed, text)) {
+        for (size_t i = 0; i < keyed.count; i++)
+            text_printf(line, "%s%.0f", i ? "x" : "", keyed.items[i].value);
+    } else if (op->op_kind == KIND_RESAMPLING && is_digit(*op->shape)) {
+        add_old_resampling_problem(text, line);
+    } else {
+        text = slice_take(&text, ' ');
+        if (op->op_kind == KIND_BINARY) {
+            Slice rest = text;
+            slice_take(&rest, ':');
+            text = slice_between(text.data, slice_end(slice_take(&rest, ':')));
+        }
+        text_append(line, text);
+    }
+}
+
+static const char *find_obstacle(const Op *op) {
+    const Tensors *tensors = op->tensors;
+    if (op->op_kind == KIND_PARTITION)
+        return "a graph partition. Its primitives are listed on their own";
+    if (!DRIVERS[op->op_kind].name)
+        return "benchdnn has no driver for it";
+    if (!op->problem.known || (op->op_kind == KIND_CONCAT && !strchr(op->shape, ':')) ||
+        (op->op_kind == KIND_PRELU && !strchr(op->shape, ':')) ||
+        (op->op_kind == KIND_SUM && field_value(op->aux, "num").length) ||
+        (op->op_kind == KIND_RNN && !strstr(op->shape, "dhc")))
+        return "the log does not give all its sizes";
+    if (!tensors->count || tensors->src->type[0] == 'c' ||
+        (!*tensors->src->type &&
+         (strstr(op->impl, "int8") || strstr(op->impl, "s8") || strstr(op->impl, "bf16"))))
+        return "its data types are unknown or complex";
+    if (strstr(tensors->layouts, "sparse"))
+        return "the log does not say how sparse it is";
+    return NULL;
+}
+
+const char *benchdnn_case(const Op *op, Text *line) {
+    const char *obstacle = find_obstacle(op);
+    if (obstacle)
+        return obstacle;
+    int direction = slice_word_index(
+        slice_of(op->prop),
+        "forward_training forward_inference backward_data backward_weights backward");
+    // A transfer between engines is a reorder on the GPU's.
+    bool crosses = slice_is_one_of(slice_of(op->engine), "cpu2gpu gpu2cpu");
+    text_printf(line, "--%s --reset --allow-enum-tags-only=0 --engine=%s",
+                DRIVERS[op->op_kind].name, crosses ? "gpu" : op->engine);
+    if (crosses)
+        text_printf(line, " --cross-engine=%s", op->engine);
+    if (direction >= 0)
+        text_printf(line, " --%s=%.*s", op->op_kind == KIND_RNN ? "prop" : "dir",
+                    SLICE_ARGS(slice_word_at("FWD_D FWD_I BWD_D BWD_W BWD_DW", (size_t)direction)));
+    DRIVERS[op->op_kind].write(op, line);
+    benchdnn_attrs(op, line);
+    add_problem(op, line);
+    return NULL;
+}

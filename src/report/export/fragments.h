@@ -1,0 +1,22 @@
+// The JSON that is the same for every call of an op, made once. Exports write millions of calls.
+#pragma once
+
+#include "base/array.h"
+#include "parse/op.h"
+#include "report/json.h"
+
+// A zeroed one with `describe` set is ready.
+typedef struct {
+    void (*describe)(const Op *op, cJSON *object);
+    ARRAY(char *) by_op;
+} Fragments;
+
+// The members of the op's object, without its braces.
+const char *fragment_of(Fragments *fragments, const Op *op);
+void fragments_free(Fragments *fragments);
+
+// The members of an object, which is freed. Free the result with cJSON_free().
+char *json_members(cJSON *object);
+
+// Nanoseconds as a JSON number in a larger unit, exactly.
+Label exact_label(int64_t ns, int64_t unit);

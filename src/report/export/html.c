@@ -1,0 +1,46 @@
+#include "report/export/html.h"
+
+#include "report/diff.h"
+#include "report/export/html_data.h"
+#include "report/web/assets.h"
+
+enum { DIFF_ROWS = 50 };
+
+// Inside a script element only '<' can end the data, and JSON has another way to write it.
+static void write_data(FILE *out, cJSON *data) {
+    char *text = alloc_checked(cJSON_PrintUnformatted(data));
+    for (const char *at = text; *at; at++) {
+        if (*at == '<')
+            fputs("\\u003c", out);
+        else
+            fputc(*at, out);
+    }
+    cJSON_free(text);
+    cJSON_Delete(data);
+}
+
+// Copies the page up to a placeholder, and returns what follows it.
+static const char *write_up_to(FILE *out, const char *page, const char *placeholder) {
+    const char *found = strstr(page, placeholder);
+    fwrite(page, 1, (size_t)(found - page), out);
+    return found + strlen(placeholder);
+}
+
+static void write_page(FILE *out, cJSON *data, const char *script) {
+    const char *rest = write_up_to(out, ASSET_page_html, "/*STYLE*/");
+    fputs(ASSET_style_css, out);
+    rest = write_up_to(out, rest, "/*DATA*/");
+    write_data(out, data);
+    rest = write_up_to(out, rest, "/*SCRIPT*/");
+    fputs(ASSET_widgets_js, out);
+    fputs(script, out);
+    fputs(rest, out);
+}
+
+void html_write_report(FILE *out, const HtmlReport *report) {
+    write_page(out, html_data(report), ASSET_report_js);
+}
+
+void html_write_diff(FILE *out, const Diff *diff) {
+    write_page(out, diff_json(diff, DIFF_ROWS), ASSET_diff_js);
+}

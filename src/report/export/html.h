@@ -1,0 +1,17 @@
+// One offline HTML page: the files of report/web/, with a report's data as JSON inside.
+#pragma once
+
+#include "analysis/diff/diff.h"
+#include "analysis/doctor/doctor.h"
+#include "analysis/groups.h"
+#include "report/json.h"
+
+typedef struct {
+    const Workload *workload;
+    const Groups *groups; // a row per op
+    const Diagnosis *diagnosis;
+    const Machine *machine; // for the roofline
+} HtmlReport;
+
+void html_write_report(FILE *out, const HtmlReport *report);
+void html_write_diff(FILE *out, const Diff *diff);

@@ -1,0 +1,63 @@
+#include "report/export/jsonl.h"
+
+#include "report/export/fragments.h"
+
+enum { NS_IN_MS = 1000000 };
+
+typedef struct {
+    FILE *out;
+    const Trace *trace;
+    const Structure *structure;
+    int64_t only_pass;
+    Fragments ops;
+    char *stream;
+} Writing;
+
+static void describe_op(const Op *op, cJSON *object) {
+    json_add_text(object, "kind", op->kind);
+    json_add_text(object, "class", class_name(op->op_class));
+    json_add_text(object, "impl", op->impl);
+    json_add_text(object, "shape", op->shape);
+}
+
+static Label number_or_null(int64_t number) {
+    return number < 0 ? (Label){"null"} : label_printf("%lld", (long long)number);
+}
+
+static bool write_calls(void *context, Phase phase, const Visit *visits, size_t count) {
+    Writing *writing = context;
+    const Structure *structure = writing->structure;
+    int64_t pass = structure_pass_number(structure, visits->cycle);
+    if (writing->only_pass >= 0 && pass != writing->only_pass)
+        return pass < writing->only_pass;
+    for (const Visit *visit = visits; visit < visits + count; visit++) {
+        const Call *call = &visit->call;
+        fprintf(writing->out,
+                "{%s,\"line\":%llu,%s,\"ms\":%s,\"start_ms\":%s,\"pass\":%s,\"layer\":%s,\"phase\":"
+                "\"%s\"}\n",
+                writing->stream, (unsigned long long)call->line,
+                fragment_of(&writing->ops, trace_op(writing->trace, call->op)),
+                exact_label(call->duration, NS_IN_MS).text,
+                call->flags & CALL_STAMPED
+                    ? exact_label(call->start - structure->stream->timeline.first, NS_IN_MS).text
+                    : "null",
+                number_or_null(pass).text,
+                number_or_null(structure_layer_number(structure, visit->cycle, visit->layer)).text,
+                phase_name(structure, phase));
+    }
+    return !ferror(writing->out);
+}
+
+void export_jsonl(FILE *out, const Workload *workload, int64_t only_pass) {
+    Writing writing = {
+        .out = out, .trace = workload->trace, .only_pass = only_pass, .ops.describe = describe_op};
+    for (size_t i = 0; i < workload->structures.count; i++) {
+        writing.structure = &workload->structures.items[i];
+        cJSON *stream = alloc_checked(cJSON_CreateObject());
+        json_add_text(stream, "stream", writing.structure->stream->name);
+        writing.stream = json_members(stream);
+        workload_walk(workload, writing.structure, write_calls, &writing);
+        cJSON_free(writing.stream);
+    }
+    fragments_free(&writing.ops);
+}

@@ -1,0 +1,164 @@
+#include "report/export/perfetto.h"
+
+#include <sys/param.h>
+
+#include "model/cost.h"
+#include "report/export/fragments.h"
+
+enum { NS_IN_US = 1000, MOST_TRACKS = 1024 };
+
+// A pass or a layer that is open on the first track.
+typedef struct {
+    bool open;
+    int64_t key;
+    int64_t start;
+    Label name;
+} Frame;
+
+typedef struct {
+    FILE *out;
+    const Trace *trace;
+    const Structure *structure;
+    size_t process;
+    int64_t only_pass;
+    int64_t offset; // from the stream's timeline to the file's
+    Fragments ops;
+    ARRAY(int64_t) tracks; // when each is free again
+    int64_t frontier;
+    Frame pass;
+    Frame layer;
+    const char *separator;
+} Writing;
+
+static void describe_op(const Op *op, cJSON *object) {
+    json_add_text(object, "name", op_name(op).text);
+    json_add_text(object, "cat", class_name(op->op_class));
+    cJSON *arguments = json_add_object(object, "args");
+    json_add_text(arguments, "shape", op->shape);
+    json_add_text(arguments, "impl", op->impl);
+    json_add_text(arguments, "dtype", op->tensors->types);
+    json_add_number(arguments, "flops", op_flops(op));
+}
+
+static void write_name(Writing *writing, const char *what, size_t track, const char *name) {
+    cJSON *event = alloc_checked(cJSON_CreateObject());
+    json_add_text(event, "name", what);
+    json_add_text(event, "ph", "M");
+    json_add_number(event, "pid", (double)writing->process);
+    json_add_number(event, "tid", (double)track + 1);
+    json_add_text(json_add_object(event, "args"), "name", name);
+    fputs(writing->separator, writing->out);
+    json_write_compact(writing->out, event);
+    writing->separator = ",\n";
+}
+
+static void write_slice(Writing *writing, size_t track, int64_t start, int64_t end,
+                        const char *members) {
+    fprintf(writing->out, ",\n{\"ph\":\"X\",\"pid\":%zu,\"tid\":%zu,\"ts\":%s,\"dur\":%s,%s}",
+            writing->process, track + 1, exact_label(start + writing->offset, NS_IN_US).text,
+            exact_label(end - start, NS_IN_US).text, members);
+}
+
+static void close_frame(Writing *writing, Frame *frame) {
+    if (frame->open) {
+        writing->tracks.items[0] = MAX(frame->start, writing->frontier);
+        write_slice(writing, 0, frame->start, writing->tracks.items[0],
+                    label_printf("\"cat\":\"structure\",\"name\":\"%s\"", frame->name.text).text);
+    }
+    frame->open = false;
+}
+
+static void open_frame(Writing *writing, Frame *frame, int64_t key, int64_t start, Label name) {
+    writing->tracks.items[0] = MAX(writing->tracks.items[0], start);
+    *frame = (Frame){true, key, writing->tracks.items[0], name};
+}
+
+static void update_frames(Writing *writing, Phase phase, const Visit *visit) {
+    const Structure *structure = writing->structure;
+    int64_t layer = structure_layer_number(structure, visit->cycle, visit->layer);
+    int64_t pass = structure_pass_number(structure, visit->cycle);
+    bool new_pass = writing->pass.open && writing->pass.key != pass;
+    if (new_pass || writing->layer.key != layer)
+        close_frame(writing, &writing->layer);
+    if (new_pass)
+        close_frame(writing, &writing->pass);
+    if (pass >= 0 && !writing->pass.open)
+        open_frame(writing, &writing->pass, pass, visit->call.start,
+                   label_printf("pass %lld (%s)", (long long)pass, phase_name(structure, phase)));
+    if (layer >= 0 && !writing->layer.open)
+        open_frame(writing, &writing->layer, layer, visit->call.start,
+                   label_printf("layer %lld", (long long)layer));
+}
+
+static size_t free_track(Writing *writing, const Call *call) {
+    size_t track = 0;
+    while (track < writing->tracks.count && track + 1 < MOST_TRACKS &&
+           writing->tracks.items[track] > call->start)
+        track++;
+    if (track == writing->tracks.count) {
+        ARRAY_PUSH(writing->tracks, 0);
+        write_name(writing, "thread_name", track,
+                   label_printf("overlapping calls %zu", track).text);
+    }
+    writing->tracks.items[track] = call->start + call->duration;
+    return track;
+}
+
+static bool write_calls(void *context, Phase phase, const Visit *visits, size_t count) {
+    Writing *writing = context;
+    int64_t pass = structure_pass_number(writing->structure, visits->cycle);
+    if (writing->only_pass >= 0 && pass != writing->only_pass)
+        return pass < writing->only_pass;
+    for (const Visit *visit = visits; visit < visits + count; visit++) {
+        const Call *call = &visit->call;
+        update_frames(writing, phase, visit);
+        write_slice(writing, free_track(writing, call), call->start, call->start + call->duration,
+                    fragment_of(&writing->ops, trace_op(writing->trace, call->op)));
+        writing->frontier = MAX(writing->frontier, call->start + call->duration);
+    }
+    return !ferror(writing->out);
+}
+
+// The processes of one file share a clock, and keep their places relative to each other.
+static int64_t offset_of(const Trace *trace, const Stream *stream) {
+    int64_t own = stream->timeline.origin + stream->timeline.first;
+    int64_t earliest = own;
+    for (size_t i = 0;
+         stream->timeline.stamped_calls && !stream->restarts && i < trace->streams.count; i++) {
+        const Stream *other = trace->streams.items[i];
+        if (other->file == stream->file && other->timeline.stamped_calls && !other->restarts)
+            earliest = MIN(earliest, other->timeline.origin + other->timeline.first);
+    }
+    return own - earliest - stream->timeline.first;
+}
+
+void export_perfetto(FILE *out, const Workload *workload, int64_t only_pass) {
+    Writing writing = {.out = out,
+                       .trace = workload->trace,
+                       .only_pass = only_pass,
+                       .ops.describe = describe_op,
+                       .separator = "\n"};
+    fprintf(out, "{\"format_version\":%d,\"displayTimeUnit\":\"ms\",\"traceEvents\":[",
+            JSON_FORMAT_VERSION);
+    for (size_t i = 0; i < workload->structures.count; i++) {
+        const Structure *structure = writing.structure = &workload->structures.items[i];
+        const Stream *stream = structure->stream;
+        writing.process = i + 1;
+        writing.offset = offset_of(workload->trace, stream);
+        writing.frontier = stream->timeline.first;
+        writing.tracks.count = 0;
+        ARRAY_PUSH(writing.tracks, writing.frontier);
+        write_name(&writing, "process_name", 0, stream->name);
+        write_name(&writing, "thread_name", 0,
+                   !structure->has_gaps ? "calls laid end to end: the log has no timestamps"
+                   : stream->timeline.stamped_calls < stream->logged.calls
+                       ? "calls (those without timestamps placed by order)"
+                       : "calls");
+        workload_walk(workload, structure, write_calls, &writing);
+        close_frame(&writing, &writing.layer);
+        close_frame(&writing, &writing.pass);
+    }
+    fputs("\n]}\n", out);
+    free(writing.tracks.items);
+    fragments_free(&writing.ops);
+}

@@ -1,0 +1,238 @@
+#include "report/findings.h"
+
+#include "base/stats.h"
+#include "model/cost.h"
+#include "report/overview.h"
+
+enum { BRIEF_FINDINGS = 5 };
+
+static Label tag_of(const Finding *finding) {
+    return label_printf("%.*s  %s", SLICE_ARGS(severity_name(finding->severity)),
+                        finding->rule->id);
+}
+
+static void print_heading(Page *page, const Finding *finding) {
+    page_heading(page, (Ink)(INK_NOTE + finding->severity), tag_of(finding).text,
+                 text_string(&finding->title));
+}
+
+static void print_remedy(Page *page, Slice lines, size_t paragraphs) {
+    while (lines.length) {
+        Slice line = slice_take(&lines, '\n');
+        if (slice_skip(&line, "  "))
+            page_command(page, line);
+        else if (paragraphs-- == 0)
+            return;
+        else
+            page_item(page, "  ", line);
+    }
+}
+
+static void print_parts(Page *page, const Finding *finding, size_t facts, size_t paragraphs) {
+    print_heading(page, finding);
+    for (Slice lines = text_slice(&finding->evidence); lines.length && facts--;)
+        page_item(page, "  - ", slice_take(&lines, '\n'));
+    print_remedy(page, text_slice(&finding->remedy), paragraphs);
+}
+
+void finding_print(Page *page, const Finding *finding) {
+    print_parts(page, finding, SIZE_MAX, SIZE_MAX);
+}
+
+void findings_print_brief(Page *page, const Diagnosis *diagnosis) {
+    const Finding *findings = diagnosis->findings.items;
+    size_t count = diagnosis->findings.count;
+    page_gap(page);
+    if (!count) {
+        page_text(page, "No findings.");
+        return;
+    }
+    size_t chief = 0;
+    for (size_t i = count; i-- > 0;)
+        chief = findings[i].severity > SEVERITY_NOTE ? i : chief;
+    for (size_t i = 0; i < count && (i < BRIEF_FINDINGS || i <= chief); i++) {
+        bool in_full = i == chief && findings[i].severity > SEVERITY_NOTE;
+        page->started = page->format == FORMAT_MARKDOWN || i == 0 || in_full ||
+                        (i == chief + 1 && findings[chief].severity > SEVERITY_NOTE);
+        if (in_full)
+            print_parts(page, &findings[i], 2, 1);
+        else
+            print_heading(page, &findings[i]);
+    }
+    page_gap(page);
+    page_text(page, "dnnlens doctor has the evidence and remedies%s.",
+              count > BRIEF_FINDINGS
+                  ? label_printf(", and %s",
+                                 count_label((double)(count - BRIEF_FINDINGS), "more finding").text)
+                        .text
+                  : "");
+}
+
+static double amx_total(const AmxUse *amx) {
+    return amx->with + amx->without + amx->unknown;
+}
+
+static void print_amx(Page *page, const AmxUse *amx, const Contents *contents) {
+    double total = amx_total(amx);
+    if (total == 0 && !contents->has[CLASS_MATMUL] && !contents->has[CLASS_CONVOLUTION])
+        page_text(page, "AMX: this log cannot tell, as it has no matmul or convolution.");
+    else if (total == 0)
+        return;
+    else if (amx->unknown == total)
+        page_text(page, "AMX: this log cannot tell; these kernels do not name their instructions.");
+    else if (amx->without == total)
+        page_text(page, "AMX: not used.");
+    else
+        page_text(page, "AMX: used for %s of the matmul and convolution time%s.",
+                  percent_label(amx->with / total).text,
+                  amx->unknown > 0 ? label_printf("; for another %s this log cannot tell",
+                                                  percent_label(amx->unknown / total).text)
+                                         .text
+                                   : "");
+}
+
+static void print_context(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
+    const Contents *contents = &diagnosis->contents;
+    overview_print(page, trace, true);
+    Text text = {0};
+    if (contents->family != FAMILY_UNKNOWN)
+        text_printf(&text, "Model: looks like %s %s. ",
+                    contents->family == FAMILY_RNN || contents->family == FAMILY_MLP ? "an" : "a",
+                    family_name(contents->family));
+    if (contents->framework_sign)
+        text_printf(&text, "Framework: probably %s, from %s; --framework overrides this.",
+                    framework_title(contents->framework), contents->framework_sign);
+    if (text.length)
+        page_item(page, "", slice_trim(text_slice(&text), " "));
+    text_free(&text);
+    print_amx(page, &diagnosis->amx, contents);
+}
+
+static void print_blind_spots(Page *page, const Trace *trace) {
+    page_gap(page);
+    if (isnan(trace_span(trace))) {
+        page_text(page,
+                  "Not checked: unlogged time. It needs timestamps: DNNL_VERBOSE_TIMESTAMP=1, from "
+                  "oneDNN 2.1.%s",
+                  trace_logged_by(trace, SOURCE_ONEDNN).calls ? "" : " MKL's lines have none.");
+    }
+    if (!trace->created.calls && trace_logged_by(trace, SOURCE_ONEDNN).calls)
+        page_text(page, "Not checked: creation and the primitive cache. They need DNNL_VERBOSE=2.");
+}
+
+static void add_lines(cJSON *array, Slice lines) {
+    Text line = {0};
+    while (lines.length) {
+        text_truncate(&line, 0);
+        text_append(&line, slice_take(&lines, '\n'));
+        cJSON_AddItemToArray(array, alloc_checked(cJSON_CreateString(text_string(&line))));
+    }
+    text_free(&line);
+}
+
+static void add_hidden(cJSON *object, const Hidden *hidden) {
+    json_add_number(object, "implied_gflops", hidden_implied_rate(hidden));
+    cJSON *matmuls = json_add_array(object, "inferred_matmuls");
+    for (size_t i = 0; i < hidden->count; i++) {
+        cJSON *matmul = json_append_object(matmuls);
+        json_add_text(matmul, "role", hidden->matmuls[i].role);
+        json_add_text(matmul, "shape", hidden->matmuls[i].op->shape);
+        json_add_number(matmul, "flops", op_flops(hidden->matmuls[i].op));
+    }
+}
+
+void findings_json(cJSON *document, const Diagnosis *diagnosis) {
+    json_add_text(document, "model", family_name(diagnosis->contents.family));
+    json_add_slice(document, "framework", framework_word(diagnosis->contents.framework));
+    cJSON *amx = json_add_object(document, "amx");
+    json_add_percent(amx, "used_pct",
+                     diagnosis->amx.unknown < amx_total(&diagnosis->amx)
+                         ? diagnosis->amx.with / amx_total(&diagnosis->amx)
+                         : NAN);
+    json_add_percent(amx, "unknown_pct", ratio(diagnosis->amx.unknown, amx_total(&diagnosis->amx)));
+    cJSON *findings = json_add_array(document, "findings");
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
+        const Finding *finding = &diagnosis->findings.items[i];
+        cJSON *object = json_append_object(findings);
+        json_add_text(object, "id", finding->rule->id);
+        json_add_slice(object, "severity", severity_name(finding->severity));
+        json_add_ms(object, "ms", finding->ns);
+        json_add_text(object, "title", text_string(&finding->title));
+        add_lines(json_add_array(object, "evidence"), text_slice(&finding->evidence));
+        json_add_text(object, "remedy", text_string(&finding->remedy));
+        if (finding->rule == rule_find(slice_of("missing-matmul"))) {
+            json_add_number(object, "hidden_gflop_per_layer",
+                            finding->hidden_flops_per_layer / 1e9);
+            add_hidden(object, &diagnosis->hidden);
+        }
+    }
+}
+
+static void fill_finding(const void *context, size_t index, Row *row) {
+    const Finding *finding = &((const Diagnosis *)context)->findings.items[index];
+    row_text(row, 0, finding->rule->id);
+    row_label(row, 1, label_printf("%.*s", SLICE_ARGS(severity_name(finding->severity))));
+    row_number(row, 2, finding->ns);
+    row_text(row, 3, text_string(&finding->title));
+    row_text(row, 4, text_string(&finding->evidence));
+    row_text(row, 5, text_string(&finding->remedy));
+}
+
+void doctor_print(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
+    static const Column columns[] = {
+        {.key = "id"},    {.key = "severity"}, {.key = "ms", .type = CELL_MS},
+        {.key = "title"}, {.key = "evidence"}, {.key = "remedy"}};
+    if (page->format == FORMAT_JSON) {
+        cJSON *document = json_document_new();
+        overview_json(document, trace);
+        findings_json(document, diagnosis);
+        json_write(page->out, document);
+        return;
+    }
+    if (page->format == FORMAT_CSV) {
+        table_print(page, &(Table){columns, COUNT_OF(columns), diagnosis->findings.count,
+                                   fill_finding, .context = diagnosis});
+        return;
+    }
+    if (trace->streams.count)
+        print_context(page, trace, diagnosis);
+    if (!diagnosis_reaches(diagnosis, SEVERITY_WARNING))
+        page_heading(
+            page, INK_BOLD, "All clear",
+            diagnosis->findings.count
+                ? "nothing is wrong that this log can show; the notes below are for information"
+                : "nothing is wrong that this log can show");
+    for (size_t i = 0; i < diagnosis->findings.count; i++)
+        finding_print(page, &diagnosis->findings.items[i]);
+    if (trace->streams.count)
+        print_blind_spots(page, trace);
+    if (diagnosis->ignored)
+        page_text(page, "--ignore silenced %s.",
+                  count_label((double)diagnosis->ignored, "finding").text);
+}
+
+static void fill_rule(const void *context, size_t index, Row *row) {
+    const Rule *rule = (const Rule *)context + index;
+    const char *texts[] = {rule->id, rule->trigger, rule->threshold, rule->remedy};
+    for (int column = 0; column < (int)COUNT_OF(texts); column++)
+        row_text(row, column, texts[column]);
+}
+
+void rules_print(Page *page, const Rule *rule) {
+    static const Column columns[] = {
+        {.key = "id"}, {.key = "trigger"}, {.key = "threshold"}, {.key = "remedy"}};
+    const Rule *first = rule ? rule : RULES;
+    Table table = {columns, COUNT_OF(columns), rule ? 1 : RULE_COUNT, fill_rule, .context = first};
+    if (page->format == FORMAT_JSON)
+        json_write_with_rows(page->out, json_document_new(), &table, NULL);
+    else if (page->format == FORMAT_CSV)
+        table_print(page, &table);
+    for (rule = first; page->format != FORMAT_JSON && rule < first + table.row_count; rule++) {
+        page_heading(page, INK_BOLD, rule->id, "");
+        page_item(page, "  ", slice_of(rule->trigger));
+        page_item(page, page->format == FORMAT_TABLE ? "  Threshold: " : "",
+                  slice_of(rule->threshold));
+        page_item(page, page->format == FORMAT_TABLE ? "  Remedy:    " : "",
+                  slice_of(rule->remedy));
+    }
+}

@@ -1,0 +1,14 @@
+// The report of passes and layers.
+#pragma once
+
+#include "analysis/workload.h"
+#include "report/json.h"
+
+// `top` limits each table for people; 0 means a screenful.
+void layers_print(Page *page, const Workload *workload, size_t top);
+
+// A sentence per stream, for the summary.
+void layers_print_brief(Page *page, const Workload *workload);
+
+// Adds "streams", with or without each layer, position and pass.
+void layers_json(cJSON *document, const Workload *workload, bool in_detail);

@@ -1,0 +1,84 @@
+#include "report/machine.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+#include "model/machine_file.h"
+
+typedef struct {
+    const Machine *machine;
+    const MachineField *fields[MOST_COLUMNS];
+    size_t count;
+} FieldListing;
+
+static bool is_from_table(const Machine *machine, const MachineField *field) {
+    return field->from_table && machine->origin == ORIGIN_MEASURED;
+}
+
+static FieldListing list_fields(const Machine *machine) {
+    FieldListing listing = {.machine = machine};
+    for (size_t i = 0; i < MACHINE_FIELD_COUNT; i++) {
+        if (machine_has(machine, &MACHINE_FIELDS[i]))
+            listing.fields[listing.count++] = &MACHINE_FIELDS[i];
+    }
+    return listing;
+}
+
+cJSON *machine_json(const Machine *machine) {
+    cJSON *document = alloc_checked(cJSON_CreateObject());
+    json_add_number(document, "format_version", MACHINE_FORMAT_VERSION);
+    json_add_slice(document, "type", slice_word_at(MACHINE_TYPES, machine->type));
+    json_add_slice(document, "origin", slice_word_at(MACHINE_ORIGINS, machine->origin));
+    const char *texts[][2] = {{"name", machine->name.text},
+                              {"isa", machine->isa},
+                              {"kernels", machine->kernels.text},
+                              {"fitted_log", machine->fitted_log.text}};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (*texts[i][1])
+            json_add_text(document, texts[i][0], texts[i][1]);
+    }
+    FieldListing listing = list_fields(machine);
+    cJSON *from_table =
+        machine->origin == ORIGIN_MEASURED ? json_add_array(document, "from_table") : NULL;
+    for (size_t i = 0; i < listing.count; i++) {
+        json_add_number(document, listing.fields[i]->key, machine_get(machine, listing.fields[i]));
+        if (is_from_table(machine, listing.fields[i]))
+            cJSON_AddItemToArray(from_table, cJSON_CreateString(listing.fields[i]->key));
+    }
+    return document;
+}
+
+Label machine_label(const Machine *machine) {
+    static const char *const origins[] = {"measured", "nominal figures", "fitted to a log",
+                                          "rough"};
+    bool has_threads = machine->type == MACHINE_ROOFLINE && machine->isa[0];
+    return label_printf("%s%s%s (%s)", machine->name.text, has_threads ? ", " : "",
+                        has_threads ? count_label(machine->roofline.threads, "thread").text : "",
+                        origins[machine->origin]);
+}
+
+static void fill_field(const void *context, size_t index, Row *row) {
+    const FieldListing *listing = context;
+    const MachineField *field = listing->fields[index];
+    double value = machine_get(listing->machine, field);
+    row_text(row, 0, row->for_people ? field->meaning : field->key);
+    row_number(row, 1, value);
+    if (row->for_people && value == floor(value))
+        row_label(row, 1, label_printf("%.0f", value));
+    row_text(row, 2, is_from_table(listing->machine, field) ? "from a table, not measured" : "");
+}
+
+void machine_print(Page *page, const Machine *machine) {
+    static const Column columns[] = {{"field", "QUANTITY", CELL_TEXT, ALWAYS, NULL},
+                                     {"value", "VALUE", CELL_NUMBER, ALWAYS, NULL},
+                                     {"note", "", CELL_TEXT, 1, NULL}};
+    if (page->format == FORMAT_JSON) {
+        json_write(page->out, machine_json(machine));
+        return;
+    }
+    FieldListing listing = list_fields(machine);
+    page_text(page, "%s%s%s", machine_label(machine).text,
+              machine->kernels.text[0] ? ", with the kernels for " : "", machine->kernels.text);
+    table_print(
+        page, &(Table){columns, COUNT_OF(columns), listing.count, fill_field, .context = &listing});
+}

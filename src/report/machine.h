@@ -1,0 +1,13 @@
+// A machine as a machine file, and for people.
+#pragma once
+
+#include "model/machine.h"
+#include "report/json.h"
+
+// The machine file's document.
+cJSON *machine_json(const Machine *machine);
+
+// "AMD EPYC, 2 threads (measured)"
+Label machine_label(const Machine *machine);
+
+void machine_print(Page *page, const Machine *machine);

@@ -1,0 +1,325 @@
+#include "report/ops.h"
+
+#include "base/stats.h"
+#include "report/overview.h"
+
+enum { SCREENFUL = 30, CHILDREN_SHOWN = 5 };
+
+// The first columns are the keys, in the order of Key.
+enum {
+    COL_CALLS = KEY_COUNT,
+    COL_MS,
+    COL_SHARE,
+    COL_CUMULATIVE,
+    COL_FIRST,
+    COL_MIN,
+    COL_MEDIAN,
+    COL_P95,
+    COL_MAX,
+    COL_FLOPS,
+    COL_BYTES,
+    COL_GFLOPS,
+    COL_GBPS,
+    COL_CREATES,
+    COL_CREATE_MS,
+    COL_STEADY_CALLS,
+    COL_STEADY_MS,
+    COL_CALLS_PER_PASS,
+    COL_MS_PER_PASS,
+    COL_LINE,
+    COL_BAR,
+};
+
+const Column OPS_COLUMNS[] = {
+    {"kind", "KIND", CELL_TEXT, ALWAYS, "the primitive, MKL routine or graph partition"},
+    {"alg", "ALG", CELL_TEXT, HIDDEN, "its algorithm, such as gelu_erf"},
+    {"class", "CLASS", CELL_TEXT, HIDDEN, "its family: matmul, convolution, norm, ..."},
+    {"impl", "IMPL", CELL_TEXT, 7, "the kernel that ran"},
+    {"dtype", "DTYPE", CELL_TEXT, 4, "data types of source, weights and result"},
+    {"layout", "LAYOUT", CELL_TEXT, 2, "their memory layouts"},
+    {"shape", "SHAPE", CELL_TEXT, ALWAYS, "the problem's sizes"},
+    {"prop", "PROP", CELL_TEXT, HIDDEN, "forward or backward"},
+    {"attrs", "ATTRS", CELL_TEXT, HIDDEN, "post-ops, scales and other attributes"},
+    {"aux", "AUX", CELL_TEXT, HIDDEN, "the line's auxiliary field"},
+    {"engine", "ENGINE", CELL_TEXT, HIDDEN, "cpu or gpu"},
+    {"source", "SOURCE", CELL_TEXT, HIDDEN, "onednn or mkl"},
+    {"reorder", "REORDER", CELL_TEXT, HIDDEN, "what a reorder is for"},
+    {"calls", "CALLS", CELL_COUNT, ALWAYS, "top-level calls"},
+    {"ms", "TOTAL ms", CELL_MS, ALWAYS, "their total time"},
+    {"share_pct", "SHARE", CELL_PERCENT, ALWAYS, "of the logged time"},
+    {"cumulative_pct", "CUM", CELL_PERCENT, 3, "the shares down to this row"},
+    {"first_ms", "FIRST ms", CELL_MS, HIDDEN, "the first call"},
+    {"min_ms", "MIN ms", CELL_MS, HIDDEN, "the fastest call"},
+    {"median_ms", "MEDIAN ms", CELL_MS, 8, "the median call"},
+    {"p95_ms", "P95 ms", CELL_MS, 3, "the 95th percentile"},
+    {"max_ms", "MAX ms", CELL_MS, HIDDEN, "the slowest call"},
+    {"flops", "FLOPS", CELL_COUNT, HIDDEN, "floating-point operations of one call; a group's mean"},
+    {"bytes", "BYTES", CELL_COUNT, HIDDEN, "bytes of one call's tensors; a group's mean"},
+    {"gflops", "GFLOP/s", CELL_NUMBER, 6, "all FLOPs over the total time"},
+    {"gbps", "GB/s", CELL_NUMBER, 5, "all bytes over the total time"},
+    {"creates", "CREATES", CELL_COUNT, HIDDEN, "creations, cache hits included"},
+    {"create_ms", "CREATE ms", CELL_MS, HIDDEN, "their time, which is not in the total"},
+    {"steady_calls", "STEADY", CELL_COUNT, HIDDEN, "calls in steady passes"},
+    {"steady_ms", "STEADY ms", CELL_MS, HIDDEN, "their total time"},
+    {"calls_per_pass", "CALLS/PASS", CELL_NUMBER, 5, "calls per steady pass"},
+    {"ms_per_pass", "ms/PASS", CELL_MS, 8, "time per steady pass"},
+    {"line", "LINE", CELL_COUNT, HIDDEN, "where its first call is"},
+    {"bar", "", CELL_BAR, 1, "the share, drawn"},
+};
+
+const size_t OPS_COLUMN_COUNT = COUNT_OF(OPS_COLUMNS);
+
+// A row of the table: a group, or an op nested in one.
+typedef struct {
+    const Group *group;
+    const Children *children;
+    int64_t ns_so_far;
+} Line;
+
+typedef struct {
+    const OpsReport *report;
+    ARRAY(Line) lines;
+    size_t groups_shown;
+} Listing;
+
+static void fill_keys(const OpsReport *report, const Group *group, Row *row) {
+    for (Key key = 0; key < KEY_COUNT; key++)
+        row_text(row, (int)key, group_value(group, key));
+    if (!row->for_people || report->columns.count)
+        return;
+    if (!(group->mixed & (1U << KEY_KIND | 1U << KEY_ALG | 1U << KEY_PROP)) && !report->by.count)
+        row_label(row, KEY_KIND, op_name(group->op));
+    if (!(group->mixed & (1U << KEY_KIND | 1U << KEY_SHAPE)))
+        row_label(row, KEY_SHAPE, op_short_shape(group->op));
+}
+
+static void fill_group(const OpsReport *report, const Group *group, Row *row) {
+    double calls = (double)group->time.calls;
+    double ns = (double)group->time.ns;
+    double share = ratio(ns, (double)report->groups->whole_ns);
+    bool logs_creations = report->trace->created.calls + report->trace->compiled.calls;
+    fill_keys(report, group, row);
+    const double numbers[] = {
+        [COL_CALLS] = calls,
+        [COL_MS] = ns,
+        [COL_SHARE] = share,
+        [COL_CUMULATIVE] = NAN,
+        [COL_FIRST] = group->first,
+        [COL_MIN] = group->min,
+        [COL_MEDIAN] = group->median,
+        [COL_P95] = group->p95,
+        [COL_MAX] = group->max,
+        [COL_FLOPS] = group->flops / calls,
+        [COL_BYTES] = group->bytes / calls,
+        [COL_GFLOPS] = group->flops > 0 || !row->for_people ? ratio(group->flops, ns) : NAN,
+        [COL_GBPS] = ratio(group->bytes, ns),
+        [COL_CREATES] = logs_creations ? (double)group->created.calls : NAN,
+        [COL_CREATE_MS] = logs_creations ? (double)group->created.ns : NAN,
+        [COL_STEADY_CALLS] = report->has_steady ? (double)group->steady.calls : NAN,
+        [COL_STEADY_MS] = report->has_steady ? (double)group->steady.ns : NAN,
+        [COL_CALLS_PER_PASS] = (double)group->steady.calls / report->passes,
+        [COL_MS_PER_PASS] = (double)group->steady.ns / report->passes,
+        [COL_LINE] = (double)group->first_seen.line,
+        [COL_BAR] = share,
+    };
+    for (int column = KEY_COUNT; column <= COL_BAR; column++)
+        row_number(row, column, numbers[column]);
+}
+
+static void fill_child(const OpsReport *report, const Children *children, Row *row) {
+    fill_keys(report, &(Group){.op = trace_op(report->trace, children->op)}, row);
+    for (int column = KEY_COUNT; row->for_people && column <= COL_BAR; column++)
+        row_text(row, column, column == COL_CALLS || column == COL_MS ? NULL : "");
+    row_number(row, COL_CALLS, (double)children->tally.calls);
+    row_number(row, COL_MS, (double)children->tally.ns);
+    row->is_child = true;
+}
+
+static void fill_line(const void *context, size_t index, Row *row) {
+    const Listing *listing = context;
+    const Line *line = &listing->lines.items[index];
+    if (line->children) {
+        fill_child(listing->report, line->children, row);
+    } else {
+        fill_group(listing->report, line->group, row);
+        row_number(row, COL_CUMULATIVE,
+                   ratio((double)line->ns_so_far, (double)listing->report->groups->whole_ns));
+    }
+}
+
+static Listing list_rows(const OpsReport *report, size_t most, bool with_children) {
+    Listing listing = {.report = report};
+    int64_t ns = 0;
+    for (; listing.groups_shown < report->groups->rows.count &&
+           (!most || listing.groups_shown < most);
+         listing.groups_shown++) {
+        const Group *group = &report->groups->rows.items[listing.groups_shown];
+        ns += group->time.ns;
+        ARRAY_PUSH(listing.lines, (Line){group, NULL, ns});
+        for (size_t i = 0; with_children && i < group->child_count && i < CHILDREN_SHOWN; i++)
+            ARRAY_PUSH(listing.lines, (Line){group, &group->children[i], 0});
+    }
+    return listing;
+}
+
+static Table table_of(const Listing *listing) {
+    const ColumnChoice *chosen = &listing->report->columns;
+    return (Table){OPS_COLUMNS, OPS_COLUMN_COUNT, listing->lines.count, fill_line,
+                   listing,     *chosen,          chosen->count > 0};
+}
+
+bool ops_columns_need_passes(const ColumnChoice *columns, int sort_column) {
+    bool needed = sort_column >= COL_STEADY_CALLS && sort_column <= COL_MS_PER_PASS;
+    for (size_t i = 0; i < columns->count; i++)
+        needed = needed ||
+                 (columns->items[i] >= COL_STEADY_CALLS && columns->items[i] <= COL_MS_PER_PASS);
+    return needed;
+}
+
+typedef struct {
+    Cell cell;
+    size_t index;
+    int sign;
+} SortKey;
+
+// Text runs from A to Z and numbers from the largest down. What is unknown comes last.
+static int by_cell(const void *left, const void *right) {
+    const SortKey *a = left;
+    const SortKey *b = right;
+    int order =
+        ORDER(!a->cell.text && isnan(a->cell.number), !b->cell.text && isnan(b->cell.number));
+    if (!order)
+        order = a->sign * (a->cell.text && b->cell.text ? strverscmp(a->cell.text, b->cell.text)
+                                                        : ORDER(b->cell.number, a->cell.number));
+    return order ? order : ORDER(a->index, b->index);
+}
+
+void ops_sort(const OpsReport *report) {
+    size_t count = report->groups->rows.count;
+    if (report->sort_column < 0 || !count)
+        return;
+    Group *groups = report->groups->rows.items;
+    Group *unsorted = alloc_copy(groups, count, sizeof *groups);
+    SortKey *keys = alloc_zeroed(count, sizeof *keys);
+    Listing listing = list_rows(report, 0, false);
+    Table table = table_of(&listing);
+    Row row;
+    for (size_t i = 0; i < count; i++) {
+        table_row(&table, i, false, &row);
+        keys[i] = (SortKey){row.cells[report->sort_column], i, report->sort_reversed ? -1 : 1};
+    }
+    array_sort(keys, count, sizeof *keys, by_cell);
+    for (size_t i = 0; i < count; i++)
+        groups[i] = unsorted[keys[i].index];
+    free(listing.lines.items);
+    free(keys);
+    free(unsorted);
+}
+
+static ColumnChoice usual_columns(const OpsReport *report) {
+    ColumnChoice chosen = {0};
+    for (size_t i = 0; i < report->by.count; i++)
+        choice_add(&chosen, (int)report->by.keys[i]);
+    for (int column = report->by.count ? KEY_COUNT : 0; column <= COL_BAR; column++) {
+        bool per_pass = column == COL_CALLS_PER_PASS || column == COL_MS_PER_PASS;
+        if ((OPS_COLUMNS[column].rank && !(per_pass && isnan(report->passes))) ||
+            (column == report->sort_column && column != COL_BAR))
+            choice_add(&chosen, column);
+    }
+    return chosen;
+}
+
+static void add_series(cJSON *object, const Series *series) {
+    cJSON *samples = json_add_array(object, "samples_ms");
+    for (size_t i = 0; i < series->count; i++)
+        json_append_ms(samples, series->values[i]);
+}
+
+static void add_row_extras(const void *context, size_t index, cJSON *object) {
+    const Listing *listing = context;
+    const OpsReport *report = listing->report;
+    const Group *group = listing->lines.items[index].group;
+    if (report->profile)
+        add_series(object, &report->profile->entries.items[group->op->id].series);
+    if (!group->child_count)
+        return;
+    Listing nested = {.report = report};
+    for (size_t i = 0; i < group->child_count; i++)
+        ARRAY_PUSH(nested.lines, (Line){group, &group->children[i], 0});
+    Table table = table_of(&nested);
+    table.chosen =
+        (ColumnChoice){{KEY_KIND, KEY_CLASS, KEY_IMPL, KEY_DTYPE, KEY_SHAPE, COL_CALLS, COL_MS}, 7};
+    json_add_table(object, "children", &table);
+    free(nested.lines.items);
+}
+
+static void print_json(FILE *out, const OpsReport *report, const Table *table) {
+    cJSON *document = json_document_new();
+    overview_json(document, report->trace);
+    json_add_flag(document, "baseline", report->profile != NULL);
+    cJSON *steady = json_add_object(document, "steady");
+    json_add_number(steady, "passes", report->passes);
+    if (report->profile) {
+        json_add_ms(steady, "unlogged_ms", report->profile->steady_unlogged);
+        add_series(steady, &report->profile->wall);
+    }
+    json_write_with_rows(out, document, table, add_row_extras);
+}
+
+static void print_remainder(Page *page, const Listing *listing, const char *advice) {
+    const Groups *groups = listing->report->groups;
+    int64_t ns = 0;
+    for (size_t i = listing->groups_shown; i < groups->rows.count; i++)
+        ns += groups->rows.items[i].time.ns;
+    if (listing->groups_shown < groups->rows.count) {
+        page->gap_due = page->format == FORMAT_MARKDOWN;
+        page_text(
+            page, "and %s with %s (%s); %s",
+            count_label((double)(groups->rows.count - listing->groups_shown), "more row").text,
+            duration_label((double)ns).text,
+            percent_label(ratio((double)ns, (double)groups->whole_ns)).text, advice);
+        page_gap(page);
+    }
+}
+
+void ops_print(Page *page, const OpsReport *report) {
+    bool for_people = page_is_for_people(page);
+    Listing listing =
+        list_rows(report, report->top || !for_people ? report->top : SCREENFUL, for_people);
+    Table table = table_of(&listing);
+    if (for_people && !table.exact)
+        table.chosen = usual_columns(report);
+    if (page->format == FORMAT_JSON) {
+        print_json(page->out, report, &table);
+    } else {
+        overview_print(page, report->trace, false);
+        if (report->steady_only)
+            page_text(page, "Steady state only: %s%s.",
+                      duration_label((double)report->groups->whole_ns).text,
+                      isnan(report->passes)
+                          ? ""
+                          : label_printf(" in %s", count_label(report->passes, "pass").text).text);
+        table_print(page, &table);
+        print_remainder(page, &listing, "--top all shows them");
+        if (listing.lines.count > listing.groups_shown)
+            page_text(page, "Indented rows ran inside the row above, and are not counted again.");
+    }
+    free(listing.lines.items);
+}
+
+void ops_print_brief(Page *page, const OpsReport *report) {
+    Listing listing = list_rows(report, report->top, false);
+    Table table = table_of(&listing);
+    table.chosen = (ColumnChoice){
+        {KEY_KIND, KEY_IMPL, KEY_SHAPE, COL_CALLS, COL_MS, COL_SHARE, COL_MEDIAN, COL_BAR}, 8};
+    table_print(page, &table);
+    print_remainder(page, &listing, "see dnnlens ops");
+    free(listing.lines.items);
+}
+
+void ops_add_json(cJSON *document, const char *key, const OpsReport *report) {
+    Listing listing = list_rows(report, report->top, false);
+    Table table = table_of(&listing);
+    json_add_table(document, key, &table);
+    free(listing.lines.items);
+}

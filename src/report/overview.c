@@ -1,0 +1,102 @@
+#include "report/overview.h"
+
+#include "analysis/diff/saved.h"
+#include "base/stats.h"
+
+static void add_header(Text *text, const Trace *trace, HeaderField field, const char *before,
+                       const char *after) {
+    const char *value = trace->environment.fields[field];
+    if (value) {
+        text_separate(text, ", ");
+        text_printf(text, "%s%s%s%s", before, value, after,
+                    trace->environment.mixed[field] && field != HEADER_GPU ? " (and others)" : "");
+    }
+}
+
+void describe_environment(const Trace *trace, Text *text) {
+    add_header(text, trace, HEADER_VERSION, "oneDNN ", "");
+    add_header(text, trace, HEADER_ISA, "", "");
+    add_header(text, trace, HEADER_RUNTIME, "", "");
+    add_header(text, trace, HEADER_THREADS, "", trace_threads(trace) == 1 ? " thread" : " threads");
+    add_header(text, trace, HEADER_GPU, "", "");
+    add_header(text, trace, HEADER_MKL, "", "");
+    add_header(text, trace, HEADER_FILTER, "filtered to ", "");
+    if (!text->length)
+        text_add(text, "No header, so the version, ISA and thread count are unknown.");
+}
+
+void describe_coverage(const Trace *trace, Text *text) {
+    Tally logged = trace_logged(trace);
+    Tally mkl = trace_logged_by(trace, SOURCE_MKL);
+    double busy = trace_busy(trace);
+    double span = trace_span(trace);
+    text_printf(
+        text, "%s%s, %s logged", count_label((double)logged.calls, "call").text,
+        trace->streams.count > 1 ? label_printf(" in %zu streams", trace->streams.count).text : "",
+        duration_label((double)logged.ns).text);
+    if (mkl.calls)
+        text_printf(text, " (%s of it in MKL)",
+                    mkl.calls == logged.calls ? "all" : duration_label((double)mkl.ns).text);
+    if (busy < 0.995 * (double)logged.ns)
+        text_printf(text, "; calls overlap, so %s busy", duration_label(busy).text);
+    if (isnan(span))
+        text_add(
+            text,
+            ". Without timestamps, this log cannot tell how much time lies between the calls.");
+    else
+        text_printf(text, " in a span of %s (%s); %s unlogged.", duration_label(span).text,
+                    percent_label(ratio(busy, span)).text, duration_label(span - busy).text);
+    if (trace->created.calls)
+        text_printf(text, " Apart from the calls, %s took %s.",
+                    count_label((double)trace->created.calls, "creation").text,
+                    duration_label((double)trace->created.ns).text);
+    if (trace->compiled.calls)
+        text_printf(text, " Compiling %s took %s, creations included.",
+                    count_label((double)trace->compiled.calls, "partition").text,
+                    duration_label((double)trace->compiled.ns).text);
+}
+
+void overview_print(Page *page, const Trace *trace, bool with_environment) {
+    Text text = {0};
+    if (with_environment) {
+        describe_environment(trace, &text);
+        page_text(page, "%s", text_string(&text));
+        text_truncate(&text, 0);
+    }
+    describe_coverage(trace, &text);
+    page_text(page, "%s", text_string(&text));
+    text_free(&text);
+}
+
+static void add_tally(cJSON *totals, const char *key, Tally tally) {
+    cJSON *object = json_add_object(totals, key);
+    json_add_number(object, "calls", (double)tally.calls);
+    json_add_ms(object, "ms", (double)tally.ns);
+}
+
+static void add_input(cJSON *input, const Trace *trace) {
+    cJSON_AddItemToObject(input, "files",
+                          cJSON_CreateStringArray(trace->files.items, (int)trace->files.count));
+    json_add_number(input, "lines", (double)trace->lines);
+    json_add_number(input, "damaged", (double)trace->damaged);
+    json_add_number(input, "untimed_calls", (double)trace->untimed_calls);
+}
+
+void overview_json(cJSON *document, const Trace *trace) {
+    add_input(json_add_object(document, "input"), trace);
+    cJSON *environment = json_add_object(document, "environment");
+    for (HeaderField field = 0; field < HEADER_COUNT; field++) {
+        if (field == HEADER_THREADS)
+            json_add_number(environment, ENVIRONMENT_KEYS[field], trace_threads(trace));
+        else
+            json_add_text(environment, ENVIRONMENT_KEYS[field], trace->environment.fields[field]);
+    }
+    cJSON *totals = json_add_object(document, "totals");
+    add_tally(totals, "onednn", trace_logged_by(trace, SOURCE_ONEDNN));
+    add_tally(totals, "mkl", trace_logged_by(trace, SOURCE_MKL));
+    add_tally(totals, "create", trace->created);
+    add_tally(totals, "compile", trace->compiled);
+    json_add_ms(totals, "busy_ms", trace_busy(trace));
+    json_add_ms(totals, "span_ms", trace_span(trace));
+    json_add_ms(totals, "unlogged_ms", trace_unlogged(trace));
+}

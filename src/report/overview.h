@@ -1,0 +1,16 @@
+// What most reports begin with: the environment, and how much of the time the log covers.
+#pragma once
+
+#include "report/json.h"
+#include "trace/trace.h"
+
+// "oneDNN 3.5.3, Intel AVX2, OpenMP, 4 threads"
+void describe_environment(const Trace *trace, Text *text);
+
+// "10 calls, 0.849 ms logged in a span of 38.4 ms (2.2%)."
+void describe_coverage(const Trace *trace, Text *text);
+
+void overview_print(Page *page, const Trace *trace, bool with_environment);
+
+// Adds "input", "environment" and "totals".
+void overview_json(cJSON *document, const Trace *trace);

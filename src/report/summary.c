@@ -1,0 +1,26 @@
+#include "report/summary.h"
+
+#include "report/findings.h"
+#include "report/layers.h"
+#include "report/overview.h"
+
+void summary_print(Page *page, const OpsReport *ops, const Workload *workload,
+                   const Diagnosis *diagnosis) {
+    if (page->format == FORMAT_JSON) {
+        cJSON *document = json_document_new();
+        overview_json(document, ops->trace);
+        layers_json(document, workload, false);
+        findings_json(document, diagnosis);
+        ops_add_json(document, "rows", ops);
+        json_write(page->out, document);
+    } else if (page->format == FORMAT_CSV) {
+        ops_print(page, ops);
+    } else if (!ops->trace->streams.count) {
+        doctor_print(page, ops->trace, diagnosis);
+    } else {
+        overview_print(page, ops->trace, true);
+        ops_print_brief(page, ops);
+        layers_print_brief(page, workload);
+        findings_print_brief(page, diagnosis);
+    }
+}

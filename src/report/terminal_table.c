@@ -1,0 +1,178 @@
+#include "report/terminal_table.h"
+
+#include <libsmartcols.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+
+enum { BAR_CELLS = 12, SPACING = 2, TREE_INDENT = 2, NARROWEST_TEXT = 8 };
+
+static Label bar_label(double fraction, bool unicode) {
+    Label bar = {""};
+    for (long cells = isfinite(fraction) ? lround(fmin(1, fraction) * BAR_CELLS) : 0; cells > 0;
+         cells--)
+        bar = label_printf("%s%s", bar.text, unicode ? "\u2588" : "#");
+    return bar;
+}
+
+// Milliseconds keep fixed decimals, so that their points line up.
+static Label milliseconds_label(double ns) {
+    return label_printf(fabs(ns) >= 1e18            ? "%.3e"
+                        : ns != 0 && fabs(ns) < 500 ? "%.5f"
+                                                    : "%.3f",
+                        ns / NS_PER_MS);
+}
+
+static Label count_cell_label(double count) {
+    static const char prefixes[] = "kMGTPE";
+    if (fabs(count) < 1e7)
+        return label_printf("%.0f", count);
+    int group = MIN((int)(log10(fabs(count)) / 3), (int)sizeof prefixes - 1);
+    return label_printf("%s%c", number_label(count / pow(1000, group)).text, prefixes[group - 1]);
+}
+
+Label cell_label(const Column *column, Cell cell, bool unicode) {
+    if (cell.text)
+        return label_printf("%s", cell.text);
+    if (column->type == CELL_BAR)
+        return bar_label(cell.number, unicode);
+    if (!isfinite(cell.number))
+        return (Label){"-"};
+    switch (column->type) {
+    case CELL_COUNT:
+        return count_cell_label(cell.number);
+    case CELL_MS:
+        return milliseconds_label(cell.number);
+    case CELL_PERCENT:
+        return percent_label(cell.number);
+    case CELL_CHANGE:
+        return label_printf("%+.1f%%", 100 * cell.number);
+    default:
+        return number_label(cell.number);
+    }
+}
+
+typedef struct {
+    ColumnChoice shown;
+    size_t widths[MOST_COLUMNS];
+    bool is_tree;
+} Layout;
+
+static size_t total_width(const Layout *layout) {
+    size_t total = 0;
+    for (size_t i = 0; i < layout->shown.count; i++)
+        total += layout->widths[layout->shown.items[i]] + (i ? SPACING : 0);
+    return total;
+}
+
+static void drop_column(Layout *layout, size_t position) {
+    layout->shown.count--;
+    memmove(layout->shown.items + position, layout->shown.items + position + 1,
+            layout->shown.count - position);
+}
+
+static Layout measure(const Page *page, const Table *table) {
+    Layout layout = {.shown = table_shown(table, true)};
+    bool filled[MOST_COLUMNS] = {false};
+    Row row;
+    for (size_t index = 0; index < table->row_count; index++) {
+        table_row(table, index, true, &row);
+        layout.is_tree |= row.is_child;
+        for (size_t i = 0; i < layout.shown.count; i++) {
+            size_t column = layout.shown.items[i];
+            Label label = cell_label(&table->columns[column], row.cells[column], page->unicode);
+            size_t width =
+                text_width(slice_of(label.text)) + (i == 0 && row.is_child ? TREE_INDENT : 0);
+            layout.widths[column] =
+                MAX(layout.widths[column], MAX(width, strlen(table->columns[column].heading)));
+            filled[column] |= label.text[0] &&
+                              (row.cells[column].text || table->columns[column].type != CELL_TEXT);
+        }
+    }
+    for (size_t i = layout.shown.count; !table->exact && i-- > 1;) {
+        if (!filled[layout.shown.items[i]])
+            drop_column(&layout, i);
+    }
+    return layout;
+}
+
+static void fit(Layout *layout, const Table *table, size_t width) {
+    for (uint8_t rank = 0; !table->exact && rank < ALWAYS; rank++) {
+        for (size_t i = layout->shown.count; i-- > 1 && total_width(layout) > width;) {
+            if (table->columns[layout->shown.items[i]].rank == rank)
+                drop_column(layout, i);
+        }
+    }
+    // Then the widest text gives way. Numbers are never cut.
+    while (total_width(layout) > width) {
+        size_t *widest = &(size_t){NARROWEST_TEXT};
+        for (size_t i = 0; i < layout->shown.count; i++) {
+            size_t column = layout->shown.items[i];
+            if (table->columns[column].type == CELL_TEXT && layout->widths[column] > *widest)
+                widest = &layout->widths[column];
+        }
+        if (*widest == NARROWEST_TEXT)
+            break;
+        --*widest;
+    }
+}
+
+// A cut cell ends in a mark, so that part of a shape is not taken for all of it.
+static Label shortened(Label label, size_t width, bool unicode) {
+    Slice text = slice_of(label.text);
+    if (text_width(text) <= width)
+        return label;
+    while (text.length && (text_width(text) >= width || (text.data[text.length] & 0xc0) == 0x80))
+        text.length--;
+    return label_printf("%.*s%s", SLICE_ARGS(text), unicode ? "\u2026" : "~");
+}
+
+static void add_lines(struct libscols_table *grid, const Page *page, const Table *table,
+                      const Layout *layout) {
+    struct libscols_line *parent = NULL;
+    Row row;
+    for (size_t index = 0; index < table->row_count; index++) {
+        table_row(table, index, true, &row);
+        struct libscols_line *line =
+            alloc_checked(scols_table_new_line(grid, row.is_child ? parent : NULL));
+        parent = row.is_child ? parent : line;
+        for (size_t i = 0; i < layout->shown.count; i++) {
+            size_t column = layout->shown.items[i];
+            size_t width = layout->widths[column] - (i == 0 && row.is_child ? TREE_INDENT : 0);
+            scols_line_set_data(
+                line, i,
+                shortened(cell_label(&table->columns[column], row.cells[column], page->unicode),
+                          width, page->unicode)
+                    .text);
+        }
+    }
+}
+
+void terminal_table_print(const Page *page, const Table *table) {
+    Layout layout = measure(page, table);
+    if (page->width)
+        fit(&layout, table, page->width);
+    struct libscols_table *grid = alloc_checked(scols_new_table());
+    scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
+    scols_table_set_column_separator(grid, "  ");
+    scols_table_enable_ascii(grid, !page->unicode);
+    for (size_t i = 0; i < layout.shown.count; i++) {
+        const Column *column = &table->columns[layout.shown.items[i]];
+        int flags = (column->type == CELL_TEXT || column->type == CELL_BAR ? 0 : SCOLS_FL_RIGHT) |
+                    (i == 0 && layout.is_tree ? SCOLS_FL_TREE : 0);
+        alloc_checked(scols_table_new_column(grid, column->heading, 0, flags));
+    }
+    add_lines(grid, page, table, &layout);
+    char *printed = NULL;
+    scols_print_table_to_string(grid, &printed);
+    bool heading = page->colour;
+    for (Slice lines = slice_of(alloc_checked(printed)); lines.length; heading = false) {
+        Slice line = slice_take(&lines, '\n');
+        while (slice_ends(line, " "))
+            line.length--;
+        fprintf(page->out, heading ? "\x1b[1m%.*s\x1b[0m\n" : "%.*s\n", SLICE_ARGS(line));
+    }
+    free(printed);
+    scols_unref_table(grid);
+}

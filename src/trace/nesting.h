@@ -1,0 +1,16 @@
+// Finds the calls that ran inside another, so that nothing counts twice.
+#pragma once
+
+#include "trace/trace.h"
+
+// Whether calls logged before one of this op can be part of it.
+static inline bool op_can_enclose(const Op *op) {
+    return op->op_kind == KIND_PARTITION || op->calls_blas;
+}
+
+// Moves the children of `parent`, which is not in the window yet, out of the stream's window.
+// The parent inherits their flags.
+void nesting_adopt_children(Trace *trace, Stream *stream, Call *parent);
+
+// Counts one call as a child.
+void nesting_add_child(Trace *trace, const Stream *stream, uint32_t parent, const Call *child);

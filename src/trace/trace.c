@@ -1,0 +1,105 @@
+#include "trace/trace.h"
+
+#include "parse/sizes.h"
+
+Trace *trace_new(size_t max_ops) {
+    Trace *trace = alloc_zeroed(1, sizeof *trace);
+    trace->catalog.limit = max_ops;
+    trace->failure = alloc_zeroed(1, sizeof *trace->failure);
+    return trace;
+}
+
+void stream_free(Stream *stream) {
+    free(stream->calls.blocks.items);
+    free(stream->window.calls);
+    free(stream->inner.items);
+    free(stream->steps.items);
+    free(stream);
+}
+
+void trace_free(Trace *trace) {
+    if (!trace)
+        return;
+    for (size_t i = 0; i < trace->totals.count; i++)
+        sketch_free(&trace->totals.items[i].time);
+    for (size_t i = 0; i < trace->streams.count; i++)
+        stream_free(trace->streams.items[i]);
+    free(trace->totals.items);
+    free(trace->creations.items);
+    free(trace->children.items);
+    free(trace->messages.items);
+    free(trace->streams.items);
+    free(trace->files.items);
+    free(trace->failure);
+    catalog_free(&trace->catalog);
+    spool_free(&trace->spool);
+    interner_free(&trace->family_ids);
+    interner_free(&trace->message_ids);
+    free(trace);
+}
+
+Tally trace_logged(const Trace *trace) {
+    Tally logged = {0};
+    for (size_t i = 0; i < trace->streams.count; i++)
+        tally_add(&logged, trace->streams.items[i]->logged);
+    return logged;
+}
+
+Tally trace_logged_by(const Trace *trace, Source source) {
+    Tally logged = {0};
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        if (trace_op(trace, id)->source == source)
+            tally_add(&logged, trace_op_logged(trace, id));
+    }
+    return logged;
+}
+
+Tally trace_op_logged(const Trace *trace, size_t id) {
+    const Sketch *time = &trace->totals.items[id].time;
+    return (Tally){time->count, time->total};
+}
+
+Tally trace_op_usage(const Trace *trace, size_t id) {
+    const OpTotals *totals = &trace->totals.items[id];
+    return (Tally){totals->time.count + totals->nested.calls,
+                   totals->time.total + totals->nested.ns};
+}
+
+double trace_busy(const Trace *trace) {
+    double busy = 0;
+    for (size_t i = 0; i < trace->streams.count; i++)
+        busy += (double)trace->streams.items[i]->timeline.busy;
+    return trace->streams.count ? busy : NAN;
+}
+
+double trace_span(const Trace *trace) {
+    double span = trace->streams.count ? 0 : NAN;
+    for (size_t i = 0; i < trace->streams.count; i++) {
+        const Timeline *timeline = &trace->streams.items[i]->timeline;
+        span += timeline->stamped_calls ? (double)timeline_span(timeline) : NAN;
+    }
+    return span;
+}
+
+double trace_unlogged(const Trace *trace) {
+    return trace_span(trace) - trace_busy(trace);
+}
+
+const char *trace_header(const Trace *trace, HeaderField field) {
+    return trace->environment.mixed[field] ? NULL : trace->environment.fields[field];
+}
+
+double trace_threads(const Trace *trace) {
+    const char *threads = trace_header(trace, HEADER_THREADS);
+    double count = threads ? leading_number(slice_of(threads), NAN) : NAN;
+    return count >= 1 && count <= UINT16_MAX ? count : NAN;
+}
+
+Label trace_where(const Trace *trace, Spot spot) {
+    unsigned long long line = spot.line;
+    if (trace->files.count < 2)
+        return label_printf("line %llu", line);
+    const char *path = trace->files.items[spot.file];
+    const char *slash = strrchr(path, '/');
+    return label_printf("%s:%llu", slash ? slash + 1 : path, line);
+}

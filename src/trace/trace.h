@@ -1,0 +1,157 @@
+// Everything kept of a log: its ops with their running totals, and its streams.
+// trace/builder.h fills one; the analyses only read it.
+#pragma once
+
+#include <math.h>
+
+#include "base/sketch.h"
+#include "parse/catalog.h"
+#include "parse/framework.h"
+#include "parse/record.h"
+#include "trace/timeline.h"
+#include "trace/window.h"
+
+enum { DAMAGE_KEPT = 10, MAX_MESSAGES = 10000, MAX_SPLIT_STREAMS = 256 };
+
+typedef struct {
+    uint64_t calls;
+    int64_t ns;
+} Tally;
+
+static inline void tally_add(Tally *tally, Tally more) {
+    tally->calls += more.calls;
+    tally->ns += more.ns;
+}
+
+// A line of one of the files. Line 0 is nowhere.
+typedef struct {
+    uint16_t file;
+    uint64_t line;
+} Spot;
+
+typedef struct {
+    Sketch time; // of its top-level calls
+    Tally nested;
+    int64_t first_ns;
+    Spot first_seen;
+    uint64_t last_line;
+} OpTotals;
+
+typedef struct {
+    Tally all;
+    Tally misses;
+    int64_t first_miss_ns;
+    Spot first_seen;
+    Spot last_miss;
+    uint64_t first_miss_call; // how many calls its stream had made by then
+    uint32_t stream;          // that stream's id
+} OpCreations;
+
+// The calls of one op inside those of another.
+typedef struct {
+    uint32_t parent;
+    uint32_t op;
+    Tally tally;
+} Children;
+
+// A dispatch, check, warning or error line, with its repeats.
+typedef struct {
+    MessageType type;
+    const char *subject;
+    const char *text;
+    const char *impl;
+    const char *types;
+    const char *shape;
+    Spot first_seen;
+    uint64_t count;
+} Message;
+
+typedef struct {
+    const char *fields[HEADER_COUNT]; // the first value of each, or NULL
+    bool mixed[HEADER_COUNT];         // a later header disagreed
+} Environment;
+
+// The calls of one process.
+typedef struct {
+    const char *name;
+    uint32_t id;
+    uint16_t file;
+    Environment environment;
+    bool starts_with_header; // so its first call is the program's first
+    uint64_t restarts;
+    Tally logged;
+    Timeline timeline;
+    CallList calls; // empty unless the trace keeps them
+
+    // While reading.
+    Window window;
+    uint8_t next_flags;
+    unsigned banners_in_run; // a bit per HeaderField
+    ARRAY(Call) inner;       // children of the next call
+    ARRAY(Call) steps;       // children of the next partition
+} Stream;
+
+typedef struct {
+    Spot spot;
+    const char *reason;
+} Damage;
+
+typedef struct {
+    Catalog catalog;
+    ARRAY(OpTotals) totals;       // by op
+    ARRAY(OpCreations) creations; // by op, as far as any was created
+    ARRAY(Children) children;
+    ARRAY(Message) messages;
+    ARRAY(Stream *) streams; // those with calls
+    ARRAY(const char *) files;
+    Environment environment;
+
+    Tally created;
+    Tally compiled;
+    uint64_t lines;
+    uint64_t banners; // oneDNN's, one per process and copy of the library
+    uint64_t untimed_calls;
+    uint64_t messages_dropped;
+    uint64_t partitions_guessed;  // their children were found without timestamps
+    uint64_t partitions_too_long; // they held more calls than the window
+    uint64_t damaged;
+    Damage damage[DAMAGE_KEPT];
+    bool mkl_threads;          // MKL was called from several threads, or used several
+    Framework framework_named; // by the program's own output
+
+    Spool spool;
+    Interner family_ids;
+    Interner message_ids;
+    Error *failure; // set when the calls cannot be kept or read back
+} Trace;
+
+Trace *trace_new(size_t max_ops);
+void trace_free(Trace *trace);
+void stream_free(Stream *stream);
+
+static inline size_t trace_op_count(const Trace *trace) {
+    return trace->totals.count;
+}
+static inline const Op *trace_op(const Trace *trace, size_t id) {
+    return trace->catalog.ops.items[id];
+}
+
+// Top-level calls.
+Tally trace_logged(const Trace *trace);
+Tally trace_logged_by(const Trace *trace, Source source);
+Tally trace_op_logged(const Trace *trace, size_t id);
+
+// An op's calls, top-level and nested.
+Tally trace_op_usage(const Trace *trace, size_t id);
+
+// Sums over the streams, in ns. Span and unlogged time are NAN unless every stream has timestamps.
+double trace_busy(const Trace *trace);
+double trace_span(const Trace *trace);
+double trace_unlogged(const Trace *trace);
+
+// NULL when no header gave the field, or headers disagree.
+const char *trace_header(const Trace *trace, HeaderField field);
+double trace_threads(const Trace *trace);
+
+// "line 12", or "a.log:12" when there are several files.
+Label trace_where(const Trace *trace, Spot spot);
