@@ -162,3 +162,15 @@ CLEANFILES = web_assets.c
 
 web_assets.c: src/report/web/embed.sh $(WEB_FILES)
 	$(AM_V_GEN)(cd $(srcdir) && $(SHELL) src/report/web/embed.sh $(WEB_FILES)) >$@.new && mv $@.new $@
+
+# Samples
+
+if HAVE_DNNL
+noinst_PROGRAMS = samples/encoder samples/sweep
+samples_encoder_SOURCES = samples/encoder.c samples/workbench.c samples/workbench.h
+samples_sweep_SOURCES = samples/sweep.c samples/workbench.c samples/workbench.h
+samples_encoder_CPPFLAGS = $(DNNL_CFLAGS)
+samples_sweep_CPPFLAGS = $(DNNL_CFLAGS)
+samples_encoder_LDADD = $(DNNL_LIBS)
+samples_sweep_LDADD = $(DNNL_LIBS)
+endif

@@ -82,8 +82,7 @@ static void note_signs(Signs *signs, const Op *op, Tally used) {
     signs->scratchpad_ops += strstr(op->attrs, "attr-scratchpad:user") != NULL;
 }
 
-static bool has_named_feed_forward(const Workload *workload) {
-    const Structure *structure = workload_main_stream(workload);
+static bool has_named_feed_forward(const Structure *structure) {
     size_t named = 0;
     for (size_t slot = 0; structure && slot < structure->plan.slot_count; slot++) {
         const char *role = structure->plan.roles[slot];
@@ -102,7 +101,9 @@ static void choose_family(Contents *contents, const Signs *signs, const Workload
     if (!transformer && signs->attention && signs->attention->source == SOURCE_MKL &&
         !signs->linear && signs->transformer_calls > 3)
         transformer = signs->attention;
-    if (!transformer && has_named_feed_forward(workload))
+    const Structure *structure = workload_main_stream(workload);
+ bool stacked = structure && structure->plan.transformer && signs->attention && signs->other_linear;
+ if (!transformer && (stacked || has_named_feed_forward(structure)))
         transformer = signs->attention ? signs->attention : signs->linear;
 
     const struct {

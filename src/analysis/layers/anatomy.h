@@ -25,3 +25,6 @@ size_t anatomy_layer_start(const Sample *steps, size_t count, size_t latest);
 
 // Sets roles[step] where the shapes make it plain, and leaves the others.
 void anatomy_name_roles(const Sample *steps, size_t count, const char **roles);
+
+// The role of a step of a pass that is outside the layers, or NULL.
+const char *anatomy_outside_role(const Sample *steps, size_t count, size_t step);

@@ -25,7 +25,8 @@ static Layers describe_layers(const Samples *samples, const Samples *layer, size
         Layer *current = &layers.items[layers.count - 1];
         if (sample->token < FIRST_OP_TOKEN)
             continue;
-        current->sizes += sample->op->problem.identity;
+        // Experts get other rows in every layer, so only the first op and attention are looked at.
+        if (!current->sizes || sample->op->problem.batched) current->sizes += sample->op->problem.identity;
         current->single_token |= sample->op->problem.sequence == 1;
         if (op_is_linear(sample->op) && sample->weights)
             current->weights += token_hash(sample->weights);
@@ -88,8 +89,7 @@ static Depth depth_from_lengths(const Layers *layers) {
         depth.layers = first_change;
     else if (changes == 2 && !decodes)
         depth.layers = 0;
-    if (depth.layers && depth.layers <= DEEPEST_MODEL &&
-        first_change <= depth.layers * DEEPEST_MODEL) {
+    if (depth.layers > 1 && depth.layers <= DEEPEST_MODEL) {
         depth.basis = BASIS_LENGTHS;
         depth.before_first = first_change % depth.layers;
     }

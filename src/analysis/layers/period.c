@@ -171,7 +171,15 @@ static bool fits(const Search *search, const Period *period) {
     return period->length && period->mismatches * 100 <= search->samples->count * WORST_FIT_PERCENT;
 }
 
-// A longer cycle must explain much more: a pass explains the head that its layer leaves over.
+// A longer cycle must explain much more, or explain an op that the shorter one has no place for,
+// as a pass does the head that its layer leaves over.
+static bool is_better(const Search *search, const Period *period, const Period *best) {
+    const Sample *samples = search->samples->items;
+    bool new_op = period->steps_taken >= 3 * period->length;
+    for (size_t i = 0; new_op && i < best->length; i++) new_op = samples[best->start + i].token != samples[period->start].token;
+    return period->mismatches * (new_op ? 1 : 2) < best->mismatches;
+}
+
 static Period choose(const Search *search, const Candidates *candidates) {
     Period best = {0};
     uint64_t best_contents = 0;
@@ -181,7 +189,7 @@ static Period choose(const Search *search, const Candidates *candidates) {
             continue;
         Period period = assess(search, candidate);
         if (period.steps_taken < 2 * period.length || !fits(search, &period) ||
-            (best.length && period.mismatches * 2 >= best.mismatches))
+            (best.length && !is_better(search, &period, &best)))
             continue;
         // What repeats a whole model is a request or an epoch.
         if (best.length && period.length >= 2 * best.length &&

@@ -40,10 +40,13 @@ static void collect_runs(const Sample *steps, size_t count, size_t length, Runs 
         while (start > covered && steps[start - 1].token == steps[start - 1 + length].token)
             start--;
         size_t end = probe;
-        for (size_t more = 1; more; end += more)
+        size_t swapped = 0;
+        for (size_t more = 1; more; end += more) {
             more = agreement(steps, count, end, length);
-        if (end - start >= length)
-            ARRAY_PUSH(*runs, (Run){start, end + length, length});
+            swapped += more > 1 ? more : 0;
+        }
+        // A length that is off by one also agrees "in some order", but nearly everywhere.
+        if (end - start >= length && swapped * 5 <= (end - start) * 2) ARRAY_PUSH(*runs, (Run){start, end + length, length});
         covered = end;
     }
 }
