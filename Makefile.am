@@ -83,6 +83,7 @@ libdnnlens_a_SOURCES = \
 	src/base/units.c src/base/units.h \
 	src/input/child.c src/input/child.h \
 	src/input/document.c src/input/document.h \
+	src/input/read_ahead.c src/input/read_ahead.h \
 	src/input/reader.c src/input/reader.h \
 	src/input/utf16.c src/input/utf16.h \
 	src/model/accelerator.c src/model/accelerator.h \
@@ -174,3 +175,71 @@ samples_sweep_CPPFLAGS = $(DNNL_CFLAGS)
 samples_encoder_LDADD = $(DNNL_LIBS)
 samples_sweep_LDADD = $(DNNL_LIBS)
 endif
+
+# Fuzz targets: see tests/fuzz/run.sh
+
+EXTRA_PROGRAMS = tests/fuzz-log tests/fuzz-machine tests/fuzz-saved-report
+FUZZ_SHARED = tests/fuzz/exercise.c tests/fuzz/exercise.h
+tests_fuzz_log_SOURCES = tests/fuzz/log.c $(FUZZ_SHARED)
+tests_fuzz_machine_SOURCES = tests/fuzz/machine.c $(FUZZ_SHARED)
+tests_fuzz_saved_report_SOURCES = tests/fuzz/saved_report.c $(FUZZ_SHARED)
+tests_fuzz_log_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_machine_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_saved_report_LDFLAGS = -fsanitize=fuzzer
+CLEANFILES += $(EXTRA_PROGRAMS)
+
+.PHONY: fuzzers
+fuzzers: $(EXTRA_PROGRAMS)
+
+# Tests
+
+CLI_TESTS = \
+	tests/cli/test_browser.py \
+	tests/cli/test_diff.py \
+	tests/cli/test_doctor.py \
+	tests/cli/test_export.py \
+	tests/cli/test_faults.py \
+	tests/cli/test_layers.py \
+	tests/cli/test_manual.py \
+	tests/cli/test_models.py \
+	tests/cli/test_ops.py \
+	tests/cli/test_reading.py \
+	tests/cli/test_running.py
+
+TESTS = $(CLI_TESTS)
+TEST_EXTENSIONS = .py
+PY_LOG_COMPILER = $(PYTHON) -B
+AM_TESTS_ENVIRONMENT = DNNLENS_BUILD='$(abs_builddir)'; export DNNLENS_BUILD;
+
+if HAVE_CHECK
+TESTS += tests/unit-tests
+check_PROGRAMS = tests/unit-tests
+tests_unit_tests_SOURCES = \
+	tests/unit/base.c \
+	tests/unit/cost.c \
+	tests/unit/main.c \
+	tests/unit/model.c \
+	tests/unit/parser.c \
+	tests/unit/structure.c \
+	tests/unit/suites.h \
+	tests/unit/trace.c
+tests_unit_tests_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) -Wno-format-extra-args
+tests_unit_tests_LDADD = $(LDADD) $(CHECK_LIBS)
+else
+check-local:
+	@echo 'The unit tests need the check library.' >&2; exit 1
+endif
+
+# Installed files, and the rest of the tarball
+
+dist_man_MANS = man/dnnlens.1
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = completion/dnnlens
+dist_doc_DATA = README.md
+
+EXTRA_DIST = bootstrap bench docs src/report/web/embed.sh $(WEB_FILES) \
+	samples/encoder.log.gz samples/encoder-own-matmul.log.gz \
+	$(CLI_TESTS) tests/cli/support.py tests/data tests/fuzz/run.sh tests/fuzz/log.dict
+
+dist-hook:
+	rm -rf $(distdir)/bench/__pycache__

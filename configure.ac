@@ -17,7 +17,7 @@ PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
 dnl Only the tests need these.
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
-AM_PATH_PYTHON([3.9], [], [:])
+AM_PATH_PYTHON([3.9], [], [PYTHON=false])
 
 dnl Only the samples need oneDNN. It ships no pkg-config file.
 AC_ARG_WITH([dnnl],
@@ -50,7 +50,6 @@ AS_IF([test "$enable_sanitizers" = yes || test "$enable_fuzzers" = yes],
 AS_IF([test "$enable_fuzzers" = yes], [OPTION_CFLAGS="$OPTION_CFLAGS -fsanitize=fuzzer-no-link"])
 AC_SUBST([OPTION_CFLAGS])
 AC_SUBST([SANITIZER_FLAGS])
-AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Calibrates, sweeps real oneDNN primitives, and prints the error of `dnnlens predict`.
 
-Each op's time is the median over several runs of the sweep. Noise is the median difference
-between two single runs. Seeds below 100 were used while the models were written.
+A run is one plain calibration and one sweep per seed. Each op's time and prediction are the medians
+over the runs, and noise is the median difference between two single runs. The models' constants
+were chosen on seeds below 100.
 """
 
 import argparse
@@ -18,13 +19,21 @@ from pathlib import Path
 @dataclass
 class Op:
     group: str
-    predicted: float
-    bound: float
+    predictions: list[float] = field(default_factory=list)
+    bounds: list[float] = field(default_factory=list)
     runs: list[float] = field(default_factory=list)
 
     @property
     def measured(self) -> float:
         return statistics.median(self.runs)
+
+    @property
+    def predicted(self) -> float:
+        return statistics.median(self.predictions)
+
+    @property
+    def bound(self) -> float:
+        return statistics.median(self.bounds)
 
     @property
     def error(self) -> float:
@@ -45,7 +54,9 @@ def sweep(build: Path, folder: Path, seed: int, ops: dict[tuple[str, ...], Op]) 
     predict = [str(dnnlens), "predict", str(log), "--machine", str(folder / "machine.json")]
     for row in json.loads(subprocess.check_output([*predict, "--format", "json"]))["rows"]:
         group = row["alg"] if row["kind"] == "eltwise" else row["kind"]
-        op = ops.setdefault((group, row["shape"]), Op(group, row["predicted_ms"], row["bound_ms"]))
+        op = ops.setdefault((group, row["shape"]), Op(group))
+        op.predictions.append(row["predicted_ms"])
+        op.bounds.append(row["bound_ms"])
         op.runs.append(row["measured_ms"])
 
 
@@ -66,8 +77,9 @@ def main() -> None:
     ops: dict[tuple[str, ...], Op] = {}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        subprocess.run([options.build / "dnnlens", "calibrate", "-o", folder / "machine.json"], check=True)
+        calibrate = [options.build / "dnnlens", "calibrate", "-o", folder / "machine.json"]
         for _ in range(options.runs):
+            subprocess.run(calibrate, check=True, stdout=subprocess.DEVNULL)
             for seed in options.seeds:
                 sweep(options.build, folder, seed, ops)
 

@@ -10,28 +10,59 @@
 
 #include "workbench.h"
 
-enum { TOKENS = 64, WIDTH = 256, HEADS = 4, HEAD = WIDTH / HEADS, HIDDEN = 4 * WIDTH, MOST_LAYERS = 64, STEPS_PER_LAYER = 12 };
+enum {
+    TOKENS = 64,
+    WIDTH = 256,
+    HEADS = 4,
+    HEAD = WIDTH / HEADS,
+    HIDDEN = 4 * WIDTH,
+    MOST_LAYERS = 64,
+    STEPS_PER_LAYER = 12
+};
 
 // A matrix, or one per head, within a buffer.
-typedef struct { Buffer buffer; dnnl_dim_t sizes[3]; dnnl_dim_t strides[3]; } View;
+typedef struct {
+    Buffer buffer;
+    dnnl_dim_t sizes[3];
+    dnnl_dim_t strides[3];
+} View;
 
 // A primitive to run, or else a product to work out by hand.
-typedef struct { Step step; View src; View weights; View dst; } Task;
+typedef struct {
+    Step step;
+    View src;
+    View weights;
+    View dst;
+} Task;
 
-typedef struct { Task tasks[1 + MOST_LAYERS * STEPS_PER_LAYER]; size_t count; bool own_matmul; } Model;
+typedef struct {
+    Task tasks[1 + MOST_LAYERS * STEPS_PER_LAYER];
+    size_t count;
+    bool own_matmul;
+} Model;
 
-static View matrix(Buffer buffer, dnnl_dim_t rows, dnnl_dim_t columns) { return (View){buffer, {1, rows, columns}, {rows * columns, columns, 1}}; }
-
-static View by_head(Buffer buffer) { return (View){buffer, {HEADS, TOKENS, HEAD}, {HEAD, WIDTH, 1}}; }
-
-static View transposed(View view) {
-    return (View){view.buffer, {view.sizes[0], view.sizes[2], view.sizes[1]}, {view.strides[0], view.strides[2], view.strides[1]}};
+static View matrix(Buffer buffer, dnnl_dim_t rows, dnnl_dim_t columns) {
+    return (View){buffer, {1, rows, columns}, {rows * columns, columns, 1}};
 }
 
-static Buffer buffer_of(View view) { return buffer_view(view.buffer, SIZES(view.sizes[0], view.sizes[1], view.sizes[2]), view.strides); }
+static View by_head(Buffer buffer) {
+    return (View){buffer, {HEADS, TOKENS, HEAD}, {HEAD, WIDTH, 1}};
+}
+
+static View transposed(View view) {
+    return (View){view.buffer,
+                  {view.sizes[0], view.sizes[2], view.sizes[1]},
+                  {view.strides[0], view.strides[2], view.strides[1]}};
+}
+
+static Buffer buffer_of(View view) {
+    return buffer_view(view.buffer, SIZES(view.sizes[0], view.sizes[1], view.sizes[2]),
+                       view.strides);
+}
 
 static float *cell(const View *view, dnnl_dim_t batch, dnnl_dim_t row, dnnl_dim_t column) {
-    return view->buffer.values + batch * view->strides[0] + row * view->strides[1] + column * view->strides[2];
+    return view->buffer.values + batch * view->strides[0] + row * view->strides[1] +
+           column * view->strides[2];
 }
 
 static void multiply(const Task *task) {
@@ -44,21 +75,27 @@ static void multiply(const Task *task) {
         for (dnnl_dim_t k = 0; k < task->src.sizes[2]; k++) {
             float factor = *cell(&task->src, batch, row, k);
             const float *weights = cell(&task->weights, batch, k, 0);
-            for (dnnl_dim_t column = 0; column < columns; column++) out[column] += factor * weights[column * stride];
+            for (dnnl_dim_t column = 0; column < columns; column++)
+                out[column] += factor * weights[column * stride];
         }
     }
 }
 
-static void add_step(Model *model, Step step) { model->tasks[model->count++].step = step; }
+static void add_step(Model *model, Step step) {
+    model->tasks[model->count++].step = step;
+}
 
 static void add_product(Model *model, View src, View weights, View dst) {
-    if (model->own_matmul) model->tasks[model->count++] = (Task){.src = src, .weights = weights, .dst = dst};
-    else add_step(model, step_matmul(buffer_of(src), buffer_of(weights), buffer_of(dst)));
+    if (model->own_matmul)
+        model->tasks[model->count++] = (Task){.src = src, .weights = weights, .dst = dst};
+    else
+        add_step(model, step_matmul(buffer_of(src), buffer_of(weights), buffer_of(dst)));
 }
 
 static Buffer add_linear(Model *model, Buffer src, dnnl_dim_t in, dnnl_dim_t out) {
     Buffer dst = buffer_new(SIZES(1, TOKENS, out), NULL);
-    add_product(model, matrix(src, TOKENS, in), matrix(buffer_new(SIZES(in, out), NULL), in, out), matrix(dst, TOKENS, out));
+    add_product(model, matrix(src, TOKENS, in), matrix(buffer_new(SIZES(in, out), NULL), in, out),
+                matrix(dst, TOKENS, out));
     return dst;
 }
 
@@ -73,7 +110,9 @@ static Buffer add_layer(Model *model, Buffer input) {
     Buffer query = add_linear(model, input, WIDTH, WIDTH);
     Buffer key = add_linear(model, input, WIDTH, WIDTH);
     Buffer value = add_linear(model, input, WIDTH, WIDTH);
-    View scores = {buffer_new(SIZES(HEADS, TOKENS, TOKENS), NULL), {HEADS, TOKENS, TOKENS}, {(dnnl_dim_t)TOKENS * TOKENS, TOKENS, 1}};
+    View scores = {buffer_new(SIZES(HEADS, TOKENS, TOKENS), NULL),
+                   {HEADS, TOKENS, TOKENS},
+                   {(dnnl_dim_t)TOKENS * TOKENS, TOKENS, 1}};
     Buffer mixed = buffer_new(SIZES(HEADS, TOKENS, HEAD), NULL);
     add_product(model, by_head(query), transposed(by_head(key)), scores);
     add_step(model, step_softmax(scores.buffer, scores.buffer));
@@ -95,9 +134,13 @@ int main(int count, char **arguments) {
     long passes = 8;
     long layers = 4;
     for (int i = 1; i < count && passes && layers; i++) {
-        if (strcmp(arguments[i], "--own-matmul") == 0) model.own_matmul = true;
-        else if (strcmp(arguments[i], "--layers") == 0) layers = count_from(arguments[++i], MOST_LAYERS);
-        else passes = strcmp(arguments[i], "--passes") == 0 ? count_from(arguments[++i], 1000000) : 0;
+        if (strcmp(arguments[i], "--own-matmul") == 0)
+            model.own_matmul = true;
+        else if (strcmp(arguments[i], "--layers") == 0)
+            layers = count_from(arguments[++i], MOST_LAYERS);
+        else
+            passes =
+                strcmp(arguments[i], "--passes") == 0 ? count_from(arguments[++i], 1000000) : 0;
     }
     if (!passes || !layers) {
         fputs("usage: encoder [--own-matmul] [--passes N] [--layers N]\n", stderr);
@@ -105,11 +148,14 @@ int main(int count, char **arguments) {
     }
     workbench_open();
     Buffer state = add_norm(&model, buffer_new(SIZES(1, TOKENS, WIDTH), NULL));
-    for (long layer = 0; layer < layers; layer++) state = add_layer(&model, state);
+    for (long layer = 0; layer < layers; layer++)
+        state = add_layer(&model, state);
     for (long pass = 0; pass < passes; pass++) {
         for (const Task *task = model.tasks; task < model.tasks + model.count; task++) {
-            if (task->step.primitive) step_run(&task->step);
-            else multiply(task);
+            if (task->step.primitive)
+                step_run(&task->step);
+            else
+                multiply(task);
         }
     }
     printf("encoder: %ld passes of %ld layers\n", passes, layers);

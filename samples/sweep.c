@@ -33,7 +33,8 @@ static double now(void) {
 
 static void repeat(Step step) {
     double end = now() + SECONDS_PER_SHAPE;
-    for (int run = 0; run < FEWEST_RUNS || (run < MOST_RUNS && now() < end); run++) step_run(&step);
+    for (int run = 0; run < FEWEST_RUNS || (run < MOST_RUNS && now() < end); run++)
+        step_run(&step);
     workbench_clear();
 }
 
@@ -41,7 +42,8 @@ static void sweep_matmul(double where) {
     dnnl_dim_t m = size_at(where, 0.7, 3000, 1);
     dnnl_dim_t k = size_at(uniform(), 128, m > 256 ? 1536 : 6144, 64);
     dnnl_dim_t n = size_at(uniform(), 128, m > 256 ? 1536 : 6144, 64);
-    repeat(step_matmul(buffer_new(SIZES(m, k), NULL), buffer_new(SIZES(k, n), NULL), buffer_new(SIZES(m, n), NULL)));
+    repeat(step_matmul(buffer_new(SIZES(m, k), NULL), buffer_new(SIZES(k, n), NULL),
+                       buffer_new(SIZES(m, n), NULL)));
 }
 
 // As in a CNN, smaller images have more channels.
@@ -57,15 +59,20 @@ static void sweep_convolution(double where) {
 static void sweep_rows(double where) {
     for (int kind = 0; kind < 4; kind++) {
         dnnl_dim_t width = size_at(uniform(), 128, 4096, 64);
-        dnnl_dim_t rows = size_at(where + (uniform() - 0.5) / SHAPES_PER_KIND, 1.6e4 / (double)width, 3.2e7 / (double)width, 2);
+        dnnl_dim_t rows = size_at(where + (uniform() - 0.5) / SHAPES_PER_KIND,
+                                  1.6e4 / (double)width, 3.2e7 / (double)width, 2);
         Buffer src = buffer_new(SIZES(rows, width), NULL);
         Buffer dst = buffer_new(SIZES(rows, width), NULL);
-        repeat(kind == 0 ? step_softmax(src, dst) : kind == 1 ? step_layer_norm(src, dst) : step_eltwise(kind == 2 ? dnnl_eltwise_gelu_erf : dnnl_eltwise_relu, src, dst));
+        repeat(kind == 0 ? step_softmax(src, dst)
+               : kind == 1
+                   ? step_layer_norm(src, dst)
+                   : step_eltwise(kind == 2 ? dnnl_eltwise_gelu_erf : dnnl_eltwise_relu, src, dst));
     }
 }
 
 int main(int count, char **arguments) {
-    random_state = (count > 1 ? strtoull(arguments[1], NULL, 10) : 1) * UINT64_C(0x9e3779b97f4a7c15);
+    random_state =
+        (count > 1 ? strtoull(arguments[1], NULL, 10) : 1) * UINT64_C(0x9e3779b97f4a7c15);
     workbench_open();
     for (int i = 0; i < SHAPES_PER_KIND; i++) {
         sweep_matmul((i + uniform() / 2) / SHAPES_PER_KIND);

@@ -7,10 +7,17 @@
 enum { MOST_ARGUMENTS = 3 };
 
 // An f32 tensor in the library's keeping.
-typedef struct { dnnl_memory_t memory; float *values; } Buffer;
+typedef struct {
+    dnnl_memory_t memory;
+    float *values;
+} Buffer;
 
 // A primitive with its arguments.
-typedef struct { dnnl_primitive_t primitive; dnnl_exec_arg_t arguments[MOST_ARGUMENTS]; int argument_count; } Step;
+typedef struct {
+    dnnl_primitive_t primitive;
+    dnnl_exec_arg_t arguments[MOST_ARGUMENTS];
+    int argument_count;
+} Step;
 
 void workbench_open(void);
 
@@ -34,6 +41,7 @@ Step step_softmax(Buffer src, Buffer dst);
 Step step_layer_norm(Buffer src, Buffer dst);
 
 // A square convolution that keeps the image's size at stride 1, in layouts of the library's choice.
-Step step_convolution(dnnl_dim_t batch, dnnl_dim_t in, dnnl_dim_t out, dnnl_dim_t side, dnnl_dim_t kernel, dnnl_dim_t stride);
+Step step_convolution(dnnl_dim_t batch, dnnl_dim_t in, dnnl_dim_t out, dnnl_dim_t side,
+                      dnnl_dim_t kernel, dnnl_dim_t stride);
 
 void step_run(const Step *step);

@@ -102,8 +102,9 @@ static void choose_family(Contents *contents, const Signs *signs, const Workload
         !signs->linear && signs->transformer_calls > 3)
         transformer = signs->attention;
     const Structure *structure = workload_main_stream(workload);
- bool stacked = structure && structure->plan.transformer && signs->attention && signs->other_linear;
- if (!transformer && (stacked || has_named_feed_forward(structure)))
+    bool stacked =
+        structure && structure->plan.transformer && signs->attention && signs->other_linear;
+    if (!transformer && (stacked || has_named_feed_forward(structure)))
         transformer = signs->attention ? signs->attention : signs->linear;
 
     const struct {

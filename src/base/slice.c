@@ -1,21 +1,15 @@
 #include "base/slice.h"
 
-bool slice_ends(Slice slice, const char *suffix) {
-    size_t length = strlen(suffix);
-    return slice.length >= length && memcmp(slice_end(slice) - length, suffix, length) == 0;
-}
-
 const char *slice_find(Slice slice, const char *needle) {
-    return slice.length ? memmem(slice.data, slice.length, needle, strlen(needle)) : NULL;
-}
-
-Slice slice_take(Slice *slice, char separator) {
-    Slice head = *slice;
-    const char *found = slice->length ? memchr(slice->data, separator, slice->length) : NULL;
-    if (found)
-        head.length = (size_t)(found - slice->data);
-    *slice = slice_after(*slice, head.length + (found != NULL));
-    return head;
+    // On a record's few bytes, memmem spends longer setting up than this takes.
+    size_t length = strlen(needle);
+    while (slice.length >= length) {
+        const char *first = memchr(slice.data, needle[0], slice.length - length + 1);
+        if (!first || memcmp(first, needle, length) == 0)
+            return first;
+        slice = slice_between(first + 1, slice_end(slice));
+    }
+    return NULL;
 }
 
 static bool is_among(char c, const char *characters) {
@@ -28,13 +22,6 @@ Slice slice_trim(Slice slice, const char *characters) {
     while (slice.length && is_among(slice.data[slice.length - 1], characters))
         slice.length--;
     return slice;
-}
-
-size_t slice_count_digits(Slice slice) {
-    size_t count = 0;
-    while (count < slice.length && is_digit(slice.data[count]))
-        count++;
-    return count;
 }
 
 int slice_word_index(Slice word, const char *words) {

@@ -60,16 +60,33 @@ static inline bool string_starts(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-bool slice_ends(Slice slice, const char *suffix);
+static inline bool slice_ends(Slice slice, const char *suffix) {
+    size_t length = strlen(suffix);
+    return slice.length >= length && memcmp(slice_end(slice) - length, suffix, length) == 0;
+}
+
+// `needle` must not be empty.
 const char *slice_find(Slice slice, const char *needle);
 
 // Returns the text before the first `separator`, or all of it, and leaves the rest in `slice`.
-Slice slice_take(Slice *slice, char separator);
+static inline Slice slice_take(Slice *slice, char separator) {
+    Slice head = *slice;
+    const char *found = slice->length ? memchr(slice->data, separator, slice->length) : NULL;
+    if (found)
+        head.length = (size_t)(found - slice->data);
+    *slice = slice_after(*slice, head.length + (found != NULL));
+    return head;
+}
 
 // Removes any of `characters` from both ends.
 Slice slice_trim(Slice slice, const char *characters);
 
-size_t slice_count_digits(Slice slice);
+static inline size_t slice_count_digits(Slice slice) {
+    size_t count = 0;
+    while (count < slice.length && is_digit(slice.data[count]))
+        count++;
+    return count;
+}
 
 // The position of `word` in a list of blank-separated words, or -1.
 int slice_word_index(Slice word, const char *words);

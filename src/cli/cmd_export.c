@@ -18,7 +18,8 @@ static int export_page(Session *session, FILE *out) {
         machine = preset_guess(trace_header(trace, HEADER_ISA), trace_threads(trace));
     Diagnosis diagnosis = session_diagnose(session, own);
     Groups groups = groups_new(trace, &(GroupOptions){0}, trace->failure);
-    html_write_report(out, &(HtmlReport){session_workload(session), &groups, &diagnosis, &machine});
+    html_write_report(out, &(HtmlReport){session_workload(session), session_usage(session), &groups,
+                                         &diagnosis, &machine});
     groups_free(&groups);
     diagnosis_free(&diagnosis);
     return EXIT_DONE;

@@ -10,12 +10,14 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "input/read_ahead.h"
 #include "input/utf16.h"
 
 enum {
     PAGE = 4096,
     BUFFER_SIZE = 128 * 1024, // stays in the L2 cache
     PIPE_SIZE = 1024 * 1024,
+    LARGE_FILE = 4 * 1024 * 1024,
     IDLE_MS = 100,
     NAP_MS = 2,
 };
@@ -23,6 +25,8 @@ enum {
 typedef struct {
     const Reader *reader;
     char *buffer;
+    const char *block; // the bytes last read
+    ReadAhead *ahead;  // or NULL
     ReadProgress progress;
     bool is_file;
     bool trickling; // the last read emptied the pipe
@@ -35,7 +39,7 @@ static bool has_input(const Source *source, int wait_ms) {
     return source->is_file || poll(&request, 1, wait_ms) > 0;
 }
 
-// Fills the buffer. Returns the byte count, 0 at the end and -1 on failure.
+// Returns the byte count, 0 at the end and -1 on failure.
 static ssize_t read_block(Source *source) {
     const Reader *reader = source->reader;
     // A reader that waits on the pipe makes the writer wake it for every line.
@@ -51,7 +55,8 @@ static ssize_t read_block(Source *source) {
                 break;
             continue;
         }
-        ssize_t count = read(reader->descriptor, source->buffer, BUFFER_SIZE);
+        ssize_t count = source->ahead ? read_ahead_next(source->ahead, &source->block)
+                                      : read(reader->descriptor, source->buffer, BUFFER_SIZE);
         if (count < 0 && (errno == EINTR || errno == EAGAIN))
             continue;
         if (count < 0) {
@@ -72,14 +77,15 @@ static ssize_t read_block(Source *source) {
 static la_ssize_t feed_archive(struct archive *archive, void *context, const void **block) {
     (void)archive;
     Source *source = context;
-    *block = source->buffer;
-    return read_block(source);
+    ssize_t count = read_block(source);
+    *block = source->block;
+    return count;
 }
 
 static void copy_verbatim(Source *source) {
     const Reader *reader = source->reader;
     for (ssize_t count = read_block(source); count > 0; count = read_block(source)) {
-        source->stopped = !reader->consume(reader->context, (Slice){source->buffer, (size_t)count});
+        source->stopped = !reader->consume(reader->context, (Slice){source->block, (size_t)count});
     }
 }
 
@@ -129,6 +135,8 @@ ReadResult reader_run(const Reader *reader, Error *error) {
     source.is_file = fstat(reader->descriptor, &status) == 0 && S_ISREG(status.st_mode);
     if (source.is_file && !reader->follow)
         source.progress.size = (uint64_t)status.st_size;
+    source.block = source.buffer;
+    source.ahead = source.progress.size >= LARGE_FILE ? read_ahead_new(reader->descriptor) : NULL;
 #ifdef F_SETPIPE_SZ
     if (!source.is_file)
         fcntl(reader->descriptor, F_SETPIPE_SZ, PIPE_SIZE);
@@ -138,6 +146,7 @@ ReadResult reader_run(const Reader *reader, Error *error) {
         copy_verbatim(&source);
     else
         whole = copy_decoded(&source, error);
+    read_ahead_free(source.ahead);
     free(source.buffer);
     if (source.failure)
         whole = FAIL(error, "%s: %s", reader->name, strerror(source.failure));

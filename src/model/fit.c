@@ -10,6 +10,7 @@ enum { MOST_OPS = 2000, ROUNDS = 24 };
 typedef struct {
     const Op *op;
     double ns;
+    double fastest;
     double total;
 } Observation;
 
@@ -40,7 +41,8 @@ static Observations observe(const Trace *trace, bool *on_gpu) {
         bool same_engine = string_starts(op->engine, "gpu") == *on_gpu && !strchr(op->engine, '2');
         if (median > 0 && same_engine && !isnan(op_flops(op)) && roofline_bytes(op) > 0 &&
             !impl_has(op->impl, "ref"))
-            ARRAY_PUSH(seen, (Observation){op, median, (double)time->total});
+            ARRAY_PUSH(seen, (Observation){op, median, time->min > 0 ? (double)time->min : median,
+                                           (double)time->total});
     }
     ARRAY_SORT(seen, by_total);
     seen.count = seen.count < MOST_OPS ? seen.count : MOST_OPS;
@@ -61,9 +63,12 @@ static Roofline observed_rates(const Roofline *cpu, const Observations *seen) {
     for (const Observation *one = seen->items; one < seen->items + seen->count; one++) {
         double bytes = roofline_bytes(one->op);
         double *peak = &floors.peak[op_is_product(one->op) ? op_precision(one->op) : PRECISION_F32];
-        double *read = &floors.levels[roofline_level(cpu, bytes)].read;
-        *peak = fmax(*peak, op_flops(one->op) / one->ns);
-        *read = fmax(*read, bytes / one->ns);
+
+        *peak = fmax(*peak, op_flops(one->op) / one->fastest);
+        for (int level = 0; level < LEVEL_COUNT && bytes > 0; level++) {
+            floors.levels[level].read = fmax(floors.levels[level].read, bytes / one->fastest);
+            bytes -= cpu->levels[level].bytes;
+        }
     }
     return floors;
 }

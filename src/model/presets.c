@@ -189,7 +189,7 @@ Machine preset_guess(const char *isa, double threads) {
         [ISA_GENERIC] = 8, [ISA_SSE] = 8,   [ISA_AVX] = 16, [ISA_AVX2] = 32,
         [ISA_AVX512] = 64, [ISA_NEON] = 16, [ISA_SVE] = 32};
     bool named = isa_from_header(isa).level != ISA_UNKNOWN;
- isa = named ? isa : "Intel AVX2";
+    isa = named ? isa : "Intel AVX2";
     Isa found = isa_from_header(isa);
     found.bf16 |= found.level == ISA_SVE;
     Core core = {named ? "a guess from the log's header" : "an assumed AVX2 CPU",

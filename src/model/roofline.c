@@ -2,20 +2,28 @@
 
 #include "model/cost.h"
 
-// Vector work per element, in units of one exp. These follow from the instructions that each
-// function needs, not from any one processor.
+// Vector work per element, in units of one exp, so that the machine's own rate scales them.
 static const struct {
     const char *algs;
     double exps;
 } ACTIVATION_COSTS[] = {
-    {"gelu_erf", 2.5},
-    {"gelu_tanh tanh tanh_use_dst_for_bwd mish soft_relu logsigmoid log pow", 3},
-    {"swish logistic logistic_use_dst_for_bwd elu elu_use_dst_for_bwd", 1.5},
+    {"gelu_erf", 3.5},
+    {"gelu_tanh tanh tanh_use_dst_for_bwd mish soft_relu logsigmoid log pow", 3.5},
+    {"swish logistic logistic_use_dst_for_bwd elu elu_use_dst_for_bwd", 2},
     {"exp exp_use_dst_for_bwd", 1},
 };
 
 // An exp is about this many plain vector instructions.
 static const double INSTRUCTIONS_PER_EXP = 16;
+
+// A pass over the data takes these besides its arithmetic: load, store, count and branch.
+static const double INSTRUCTIONS_PER_PASS = 4;
+
+// Summing a row's lanes, and dividing by the result, costs as much as this many more vectors.
+static const double VECTORS_PER_ROW = 4;
+
+// What the library spends on a call besides starting threads: arguments, dispatch and its timer.
+static const double CALL_NS = 2000;
 
 // A register tile is this many rows of two vectors.
 static const double TILE_ROWS = 2;
@@ -83,47 +91,80 @@ static double product_time(const Roofline *cpu, const Op *op, double threads) {
 
 static double exps_per_element(const Op *op) {
     if (op->op_class == CLASS_SOFTMAX)
-        return 1.5;
+        return 3;
     for (size_t i = 0;
          op->op_kind == KIND_ELTWISE && i < sizeof ACTIVATION_COSTS / sizeof *ACTIVATION_COSTS;
          i++) {
         if (slice_is_one_of(slice_of(op->alg), ACTIVATION_COSTS[i].algs))
             return ACTIVATION_COSTS[i].exps;
     }
-    return op->problem.src > 0 ? op_flops(op) / op->problem.src / INSTRUCTIONS_PER_EXP : 0;
+    double passes = op->op_class == CLASS_NORM ? 2 : 1;
+    return op->problem.src > 0 ? (op_flops(op) / op->problem.src + passes * INSTRUCTIONS_PER_PASS) /
+                                     INSTRUCTIONS_PER_EXP
+                               : 0;
 }
 
 // Row-wise kinds give each thread whole rows, of whole vectors.
 static double vector_time(const Roofline *cpu, const Op *op, double threads) {
     const Problem *problem = &op->problem;
     bool by_row = op->op_kind == KIND_SOFTMAX || op->op_kind == KIND_LAYER_NORM;
-    double elements = by_row ? round_up(problem->m, threads) * round_up(problem->n, lanes_of(cpu))
-                             : round_up(problem->src, threads * lanes_of(cpu));
+    double elements =
+        by_row ? round_up(problem->m, threads) *
+                     (round_up(problem->n, lanes_of(cpu)) + VECTORS_PER_ROW * lanes_of(cpu))
+               : round_up(problem->src, threads * lanes_of(cpu));
     return elements * exps_per_element(op) / cpu->exp_rate;
+}
+
+// A GEMM first copies plain weights into panels, unless one row uses each of them only once.
+static double packing_time(const Roofline *cpu, const Op *op, double weight_bytes,
+                           double footprint) {
+    const char *tag = op->tensors->weights->tag;
+    bool packed =
+        strpbrk(tag, "0123456789") || string_is(tag, "packed") || op->op_kind == KIND_BRGEMM;
+    if (op->op_class != CLASS_MATMUL || packed || op->problem.m <= 1)
+        return 0;
+    return weight_bytes / cpu->levels[LEVEL_L2].copy +
+           transfer_time(cpu, weight_bytes, 0, footprint);
+}
+
+// Data that is too much for a level can still be in it in part, so only the excess must come from
+// the next.
+static double memory_bound(const Roofline *cpu, double bytes) {
+    double bound = 0;
+    for (int level = 0; level < LEVEL_COUNT && bytes > 0; level++) {
+        const MemoryLevel *memory = &cpu->levels[level];
+        if (memory->bytes > 0 || level == LEVEL_DRAM)
+            bound = fmax(bound, bytes / fmax(memory->read, memory->copy));
+        bytes -= memory->bytes;
+    }
+    return bound;
 }
 
 Estimate roofline_estimate(const Roofline *cpu, const Op *op, bool cold_weights) {
     double bytes = roofline_bytes(op);
     double written = isnan(op_bytes_written(op)) ? 4 * op->problem.dst : op_bytes_written(op);
-    const MemoryLevel *nearest = &cpu->levels[roofline_level(cpu, bytes)];
+
     // Winograd's convolution needs up to four times fewer operations than the formula counts.
     double saving = strstr(op->alg, "winograd") || impl_has(op->impl, "wino") ? 4 : 1;
-    double bound =
-        fmax(op_flops(op) / saving / peak_of(cpu, op), bytes / fmax(nearest->read, nearest->copy));
+    double bound = fmax(op_flops(op) / saving / peak_of(cpu, op), memory_bound(cpu, bytes));
 
     // A call on one of many threads has one thread's share of the machine.
     bool alone = op->op_kind == KIND_BRGEMM || op->op_kind == KIND_TRANSFORM ||
                  (op->source == SOURCE_MKL && *op->aux);
     double threads = alone ? 1 : cpu->threads;
-    double cold = cold_weights && op_is_product(op) && !op->problem.batched && !alone
-                      ? fmin(bytes, op->problem.weights * fmax(op->tensors->weights->bits, 4) / 8)
-                      : 0;
+    double weights =
+        op_is_product(op)
+            ? fmin(bytes, op->problem.weights *
+                              (op->tensors->weights->bits ? op->tensors->weights->bits : 32) / 8)
+            : 0;
+    double cold = cold_weights && !op->problem.batched && !alone ? weights : 0;
     double memory =
         transfer_time(cpu, bytes - cold, written, bytes) + cold / cpu->levels[LEVEL_DRAM].read;
-    double compute =
-        op_is_product(op) ? product_time(cpu, op, threads) / saving : vector_time(cpu, op, threads);
+    double compute = op_is_product(op) ? product_time(cpu, op, threads) / saving +
+                                             packing_time(cpu, op, weights, cold > 0 ? 0 : bytes)
+                                       : vector_time(cpu, op, threads);
     // Arithmetic and transfers overlap, but not fully.
     double working = hypot(compute, memory) * cpu->threads / threads;
-    return estimate_from_parts(bound, working, alone ? 0 : cpu->overhead_us * NS_PER_US,
+    return estimate_from_parts(bound, working, alone ? 0 : CALL_NS + cpu->overhead_us * NS_PER_US,
                                compute > memory);
 }

@@ -1,9 +1,10 @@
 #include "parse/forms.h"
 
+#include "parse/marker.h"
 #include "parse/number.h"
 
 // The most that is read before a descriptor, and after it, without looking at the text's end.
-enum { BEFORE_KEY = LEAD_SIZE + 32, AFTER_KEY = 32 };
+enum { BEFORE_KEY = LEAD_SIZE + 32, AFTER_KEY = 32, LONGEST_PREFIX = 256, TIMESTAMP_LENGTH = 21 };
 
 const Form *forms_find(const Forms *forms, Slice key) {
     uint32_t id = interner_find(&forms->keys, key);
@@ -61,8 +62,7 @@ static inline const char *read_duration(const char *at, int64_t *ns) {
         at += is_digit(*at);
     }
     at += *at == '\r';
-    // A next line that starts like a number may be the rest of this one, in a wrapped paste.
-    return *at == '\n' && is_letter(at[1]) && at[1] != 'e' ? at + 1 : NULL;
+    return *at == '\n' ? at + 1 : NULL;
 }
 
 static const Form *look_up(Forms *forms, const char *key, const char *limit, uint32_t *guess) {
@@ -75,6 +75,22 @@ static const Form *look_up(Forms *forms, const char *key, const char *limit, uin
     return &forms->all.items[id];
 }
 
+// Where the line's record starts, if it has our lead and at most a short prefix.
+static inline const char *find_lead(const Forms *forms, const char *line, const char *limit) {
+    if (limit - line > BEFORE_KEY && has_lead(forms, line))
+        return line;
+    if (limit - line <= BEFORE_KEY + LONGEST_PREFIX)
+        return NULL;
+    Slice opening = {line, LONGEST_PREFIX};
+    MarkerMatch match = marker_find(slice_take(&opening, '\n'));
+    return match.marker != MARKER_NONE && has_lead(forms, match.start) ? match.start : NULL;
+}
+
+// In a wrapped paste, the line after one of the widest may hold the rest of its time.
+static inline bool may_go_on(const char *next, size_t width, const Position *position) {
+    return width >= position->widest && !(is_letter(*next) && *next != 'e') && *next != '[';
+}
+
 Slice forms_read_lines(Forms *forms, Slice text, Position *position, const Sink *sink) {
     if (!forms->lead_length || !forms->all.count || text.length < BEFORE_KEY + AFTER_KEY)
         return text;
@@ -82,13 +98,13 @@ Slice forms_read_lines(Forms *forms, Slice text, Position *position, const Sink 
     const char *limit = slice_end(text) - AFTER_KEY;
     TimedRecord record = {.line = position->line};
     uint32_t history = forms->history;
-    while (limit - line > BEFORE_KEY && has_lead(forms, line)) {
-        const char *key = line + forms->lead_length;
+    for (const char *lead; (lead = find_lead(forms, line, limit));) {
+        const char *key = lead + forms->lead_length;
         record.timestamp = NO_TIMESTAMP;
         if (is_digit(*key)) {
             if (!read_timestamp(key, &record.timestamp))
                 break;
-            key += 21;
+            key += TIMESTAMP_LENGTH;
         }
         uint32_t *guess = &forms->guesses[history % GUESS_COUNT];
         const Form *form = &forms->all.items[*guess];
@@ -98,13 +114,15 @@ Slice forms_read_lines(Forms *forms, Slice text, Position *position, const Sink 
         const char *next = form && form->op->source == SOURCE_ONEDNN
                                ? read_duration(key + form->length + 1, &record.duration)
                                : NULL;
-        if (!next)
+        size_t width = next ? (size_t)(next - line) - 1 - (next[-2] == '\r') : 0;
+        if (!next || may_go_on(next, width, position))
             break;
+        if (lead != line && sink->text)
+            sink->text(sink->context, record.line, slice_between(line, lead));
         record.op = form->op;
         record.event = form->event;
         sink->timed(sink->context, &record);
 
-        size_t width = (size_t)(next - line) - 1 - (next[-2] == '\r');
         position->widest = width > position->widest ? width : position->widest;
         history = history << 2 ^ (*guess * 2654435761U) >> 20;
         record.line++;

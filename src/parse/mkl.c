@@ -7,31 +7,26 @@
 
 enum { MAX_ARGUMENTS = 24 };
 
-// The end of the hexadecimal address at `at`.
-static const char *skip_address(const char *at, const char *end) {
-    const char *comma = memchr(at, ',', (size_t)(end - at));
-    return comma ? comma : end;
-}
-
 // Copies "NAME(arguments" to `key` without the addresses, which differ from call to call.
 // Returns a hash of the second address: in a GEMM the first is alpha's and the second is that of
 // the column-major A, where a Linear layer has its weights. A packed GEMM has no alpha.
-static uint16_t copy_without_addresses(Slice call, Text *key) {
-    text_append(key, call);
-    char *out = key->data;
-    const char *end = slice_end(call);
-    int wanted =
-        slice_find((Slice){call.data, call.length < 32 ? call.length : 32}, "_COMPUTE(") ? 1 : 2;
+static uint16_t copy_without_addresses(Slice call, size_t name_length, Text *key) {
+    int wanted = slice_ends((Slice){call.data, name_length}, "_COMPUTE") ? 1 : 2;
     uint16_t weights = 0;
-    for (const char *at = call.data; at < end;) {
-        if (at[0] != '0' || end - at < 2 || at[1] != 'x') {
-            *out++ = *at++;
-            continue;
+    text_append(key, call);
+    char *out = key->data + name_length;
+    for (Slice rest = slice_after(call, name_length); rest.length;) {
+        Slice plain = slice_take(&rest, 'x');
+        bool at_address = slice_end(plain) != slice_end(call) && slice_ends(plain, "0");
+        size_t kept = at_address ? plain.length - 1 : (size_t)(rest.data - plain.data);
+        memcpy(out, plain.data, kept);
+        out += kept;
+        if (at_address) {
+            Slice address = slice_take(&rest, ',');
+            rest = slice_between(slice_end(address), slice_end(call));
+            if (--wanted == 0)
+                weights = (uint16_t)(hash_slice(address) % UINT16_MAX + 1);
         }
-        const char *after = skip_address(at, end);
-        if (--wanted == 0)
-            weights = (uint16_t)(hash_slice(slice_between(at, after)) % UINT16_MAX + 1);
-        at = after;
     }
     text_truncate(key, (size_t)(out - key->data));
     return weights;
@@ -54,7 +49,7 @@ static int64_t take_time(Slice *text) {
 }
 
 // Takes "CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:4". A call on one thread may be one of many at once.
-static uint8_t take_thread(Slice *text) {
+static uint8_t take_thread(Slice *text, bool *known) {
     const char *caller = slice_find(*text, "TID:");
     if (!caller)
         return 0;
@@ -63,7 +58,8 @@ static uint8_t take_thread(Slice *text) {
     rest = slice_after(rest, slice_count_digits(rest));
     while (slice_skip(&rest, " ")) {
     }
-    bool alone = slice_skip(&rest, "NThr:") && leading_number(rest, 0) == 1;
+    *known = slice_skip(&rest, "NThr:") && slice_count_digits(rest);
+    bool alone = *known && leading_number(rest, 0) == 1;
     *text = slice_after(rest, slice_count_digits(rest));
     return alone && number < UINT16_MAX ? (uint8_t)((unsigned)number % UINT8_MAX + 1) : 0;
 }
@@ -100,8 +96,10 @@ void mkl_read(Slice text, Text *scratch, Reading *reading) {
     }
     reading->type = READ_TIMED;
     reading->timed.timestamp = NO_TIMESTAMP;
-    reading->timed.weights = copy_without_addresses(call, scratch);
-    reading->timed.thread = take_thread(&text);
+    reading->timed.weights = copy_without_addresses(call, name, scratch);
+    bool threads_known = false;
+    reading->timed.thread = take_thread(&text, &threads_known);
+    reading->lacks_threads = !threads_known;
     text_add(scratch, reading->timed.thread ? ")threads:1" : ")");
     reading->key = text_slice(scratch);
     reading->rest = text;

@@ -151,3 +151,9 @@ bool impl_has(const char *impl, const char *token);
 static inline bool op_is_linear(const Op *op) {
     return op->op_class == CLASS_MATMUL && op->problem.known && !op->problem.batched;
 }
+
+// Whether it only serves other ops, as reorders and MKL's packing do.
+static inline bool op_is_helper(const Op *op) {
+    return op->op_class == CLASS_REORDER ||
+           (op->source == SOURCE_MKL && op->op_class == CLASS_OTHER);
+}

@@ -13,7 +13,7 @@ enum {
     FORMS_PER_OP = 4, // executed, created, found in the cache, ...
 };
 
-typedef enum { HELD_NOTHING, HELD_DAMAGED, HELD_TIME, HELD_ISA } Holding;
+typedef enum { HELD_NOTHING, HELD_DAMAGED, HELD_TIME, HELD_THREADS, HELD_ISA } Holding;
 
 // A record that ended with its line, kept in case the next line is the rest of it.
 typedef struct {
@@ -24,6 +24,7 @@ typedef struct {
     size_t first_width;
     size_t width; // of its last line so far
     size_t lines;
+    bool counted; // among the rejoined
     const char *damage;
 } Held;
 
@@ -143,8 +144,10 @@ static Holding reason_to_hold(const Parser *parser, const Reading *reading, Slic
     if (reading->type == READ_DAMAGED)
         return HELD_DAMAGED;
     bool at_margin = width >= NARROWEST_WRAP && width >= parser->position.widest;
-    if (reading->type == READ_TIMED)
-        return at_margin && reading->ends_in_time ? HELD_TIME : HELD_NOTHING;
+    if (reading->type == READ_TIMED && at_margin)
+        return reading->ends_in_time    ? HELD_TIME
+               : reading->lacks_threads ? HELD_THREADS
+                                        : HELD_NOTHING;
     bool isa_goes_on = slice_ends(text, "\\") || (at_margin && slice_find(text, "cpu,isa:"));
     return reading->type == READ_HEADER && isa_goes_on ? HELD_ISA : HELD_NOTHING;
 }
@@ -163,9 +166,12 @@ static bool completes_record(const Parser *parser, const Reading *reading, Slice
         return false;
     // Neither MKL's arguments nor oneDNN's sizes hold words; the program's own lines do.
     if (held->piece.marker == MARKER_MKL)
-        return !slice_find(reading->key, " ");
+        return !slice_find(reading->key, " ") &&
+               !(held->state == HELD_THREADS && reading->lacks_threads);
     const char *blank = slice_find(reading->descriptor.shape, " ");
     if (paste_line_content(reading->rest).length ||
+        paste_has_prefix_inside(reading->descriptor.tensors) ||
+        paste_has_prefix_inside(reading->descriptor.attrs) ||
         (blank && !(is_digit(blank[-1]) && is_digit(blank[1]))))
         return false;
     if (!paste_is_number_tail(line))
@@ -193,7 +199,8 @@ static bool continue_held(Parser *parser, const Piece *piece) {
     bool used = complete || (held->state == HELD_DAMAGED && reading.type == READ_DAMAGED);
     if (used) {
         if (complete) {
-            parser->tally.rejoined += reading.type == READ_TIMED && held->state != HELD_TIME;
+            parser->tally.rejoined += reading.type == READ_TIMED && !held->counted;
+            held->counted = true;
             parser->rejoined_width = held->width;
             held->state = reason_to_hold(parser, &reading, line, line_width(piece));
             if (reading.type == READ_HEADER && line_width(piece) >= held->width)
@@ -236,6 +243,7 @@ static void take_record(Parser *parser, const Piece *piece) {
     held->line = parser->position.line;
     held->first_width = held->width = width;
     held->lines = 1;
+    held->counted = false;
     held->damage = reading.damage;
 }
 

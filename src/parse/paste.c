@@ -76,3 +76,12 @@ bool paste_is_number_tail(Slice line) {
     return line.length && line.length <= 12 && is_digit(slice_end(line)[-1]) &&
            !slice_trim(line, "0123456789.e+-").length;
 }
+
+bool paste_has_prefix_inside(Slice field) {
+    for (size_t i = 0; i < field.length; i++) {
+        bool date = field.data[i] == '-' && i > 0 && is_digit(field.data[i - 1]);
+        if (date || (field.data[i] && strchr("[]<>()/\x1b", field.data[i])))
+            return true;
+    }
+    return false;
+}

@@ -14,3 +14,6 @@ void paste_rejoin(Text *record, Slice line);
 
 // Whether a line holds only what the end of a wrapped number would.
 bool paste_is_number_tail(Slice line);
+
+// Whether a rejoined field has taken in a line's prefix, such as "[rank0]" or a date.
+bool paste_has_prefix_inside(Slice field);

@@ -16,11 +16,12 @@ typedef struct {
 
     // READ_TIMED. `timed.op` is still to be looked up.
     TimedRecord timed;
-    Slice key;         // equal keys mean the same op and event
-    Slice lead;        // oneDNN: the text between the marker and the timestamp or key
-    Slice rest;        // what follows the record in its line
-    int time_digits;   // significant digits of the duration
-    bool ends_in_time; // so more digits could have followed
+    Slice key;          // equal keys mean the same op and event
+    Slice lead;         // oneDNN: the text between the marker and the timestamp or key
+    Slice rest;         // what follows the record in its line
+    int time_digits;    // significant digits of the duration
+    bool ends_in_time;  // so more digits could have followed
+    bool lacks_threads; // MKL: the line ends before it says on how many threads the call ran
     Descriptor descriptor;
 
     Slice headers[HEADER_COUNT]; // READ_HEADER: those that are not empty

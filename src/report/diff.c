@@ -75,7 +75,8 @@ static Label what_changed(const Diff *diff, const DiffShape *shape) {
     if (calls[BEFORE] > 0 && calls[AFTER] > 0 &&
         fabs(per_pass[AFTER] / per_pass[BEFORE] - 1) > 0.01)
         text_printf(&text, "%.4g -> %.4g calls per pass", per_pass[BEFORE], per_pass[AFTER]);
-    if (shape->change.verdict < VERDICT_ADDED) diff_describe_shape(shape, &text);
+    if (shape->change.verdict < VERDICT_ADDED)
+        diff_describe_shape(shape, &text);
     Label label = label_printf("%s", text_string(&text));
     text_free(&text);
     return label;

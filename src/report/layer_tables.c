@@ -183,15 +183,20 @@ static void fill_slot(const void *context, size_t index, Row *row) {
                   ? label_printf("%s%s", op_name(slot->op).text, slot->burst ? " (many calls)" : "")
                   : label_printf("%s", slot->op->kind));
     const Problem *problem = &slot->op->problem;
-    if (row->for_people && op_is_linear(slot->op)) row_label(row, SLOT_SHAPE, label_printf("%.0fx%.0f -> %.0f", problem->m, problem->k, problem->n));
-    else if (row->for_people) row_label(row, SLOT_SHAPE, op_short_shape(slot->op));
+    if (row->for_people && op_is_linear(slot->op))
+        row_label(row, SLOT_SHAPE,
+                  label_printf("%.0fx%.0f -> %.0f", problem->m, problem->k, problem->n));
+    else if (row->for_people)
+        row_label(row, SLOT_SHAPE, op_short_shape(slot->op));
     else
         row_text(row, SLOT_SHAPE, slot->op->shape);
     row_number(row, SLOT_MEDIAN, sketch_median(&slot->time));
     row_number(row, SLOT_SHARE, share);
     row_number(row, SLOT_REORDERS, sketch_median(&slot->reorders));
     // An MKL call has no timestamp, so the gap before it shows at the next call that has one.
- row_number(row, SLOT_GAP, structure->has_gaps && slot->op->source != SOURCE_MKL ? sketch_median(&slot->gap) : NAN);
+    row_number(row, SLOT_GAP,
+               structure->has_gaps && slot->op->source != SOURCE_MKL ? sketch_median(&slot->gap)
+                                                                     : NAN);
     row_number(row, SLOT_BAR, share);
     if (row->for_people && sketch_median(&slot->reorders) == 0)
         row_text(row, SLOT_REORDERS, "");

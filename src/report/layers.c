@@ -185,7 +185,12 @@ void layers_print_brief(Page *page, const Workload *workload) {
     for (size_t i = 0; i < count && i < STREAMS_IN_BRIEF; i++) {
         if (count > 1)
             text_printf(&text, "Stream %s: ", workload->structures.items[i].stream->name);
-        describe_structure(&workload->structures.items[i], &text);
+        const Structure *structure = &workload->structures.items[i];
+        describe_structure(structure, &text);
+        if (structure->setup.ns > structure->stream->logged.ns / 10)
+            text_printf(&text,
+                        " Set-up is %s of the logged time; dnnlens ops --steady leaves it out.",
+                        duration_label((double)structure->setup.ns).text);
         print_lines(page, &text);
     }
     if (count > STREAMS_IN_BRIEF)

@@ -196,7 +196,7 @@ static int by_cell(const void *left, const void *right) {
 
 void ops_sort(const OpsReport *report) {
     size_t count = report->groups->rows.count;
-    if (report->sort_column < 0 || !count)
+    if ((report->sort_column < 0 && !report->sort_reversed) || !count)
         return;
     Group *groups = report->groups->rows.items;
     Group *unsorted = alloc_copy(groups, count, sizeof *groups);
@@ -206,7 +206,8 @@ void ops_sort(const OpsReport *report) {
     Row row;
     for (size_t i = 0; i < count; i++) {
         table_row(&table, i, false, &row);
-        keys[i] = (SortKey){row.cells[report->sort_column], i, report->sort_reversed ? -1 : 1};
+        keys[i] = (SortKey){row.cells[report->sort_column < 0 ? COL_MS : report->sort_column], i,
+                            report->sort_reversed ? -1 : 1};
     }
     array_sort(keys, count, sizeof *keys, by_cell);
     for (size_t i = 0; i < count; i++)

@@ -8,7 +8,9 @@
 enum { SCREENFUL = 20 };
 
 enum {
-    COL_KIND, COL_ALG, COL_CLASS,
+    COL_KIND,
+    COL_ALG,
+    COL_CLASS,
     COL_IMPL,
     COL_SHAPE,
     COL_CALLS,
@@ -24,7 +26,7 @@ enum {
 static const Column OP_COLUMNS[] = {
     {"kind", "KIND", CELL_TEXT, ALWAYS, NULL},
     {"alg", "", CELL_TEXT, HIDDEN, NULL},
-{"class", "", CELL_TEXT, HIDDEN, NULL},
+    {"class", "", CELL_TEXT, HIDDEN, NULL},
     {"impl", "", CELL_TEXT, HIDDEN, NULL},
     {"shape", "SHAPE", CELL_TEXT, ALWAYS, NULL},
     {"calls", "CALLS", CELL_COUNT, 3, NULL},
@@ -47,7 +49,7 @@ static void fill_op(const void *context, size_t index, Row *row) {
     }
     row_text(row, COL_CLASS, class_name(one->op->op_class));
     row_text(row, COL_ALG, one->op->alg);
-row_text(row, COL_IMPL, one->op->impl);
+    row_text(row, COL_IMPL, one->op->impl);
     row_number(row, COL_CALLS, (double)one->calls);
     row_number(row, COL_MEASURED, one->measured);
     row_number(row, COL_BOUND, one->estimate.bound);

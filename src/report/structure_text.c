@@ -115,7 +115,11 @@ void describe_basis(const Structure *structure, Text *text) {
     add_line(text, !structure->has_gaps && plan->steps.count,
              "Without timestamps, these times are those of the logged calls alone.");
     const Stream *stream = structure->stream;
-    add_line(text, structure->has_gaps && plan->steps.count && stream->timeline.stamped_calls < stream->logged.calls, "Calls without timestamps, such as MKL's, are placed by order; a gap before one shows at the next call.");
+    add_line(text,
+             structure->has_gaps && plan->steps.count &&
+                 stream->timeline.stamped_calls < stream->logged.calls,
+             "Calls without timestamps, such as MKL's, are placed by order; a gap before one shows "
+             "at the next call.");
     add_line(text, structure->setup.calls,
              label_printf("Before the first %s: %s of set-up, %s.",
                           plan_knows_passes(plan) ? "pass" : "layer",

@@ -96,21 +96,26 @@ static Call call_of(const TimedRecord *record, uint8_t flags) {
                   record->thread};
 }
 
-static void add_call(Builder *builder, Stream *stream, const TimedRecord *record) {
-    Trace *trace = builder->trace;
+static void adopt_children(Trace *trace, Stream *stream, const TimedRecord *record) {
     Call call = call_of(record, stream->next_flags);
-    stream->next_flags = 0;
-    if (stream->inner.count)
-        adopt_waiting(trace, stream, call.op, stream->inner.items, &stream->inner.count);
+    adopt_waiting(trace, stream, call.op, stream->inner.items, &stream->inner.count);
     if (op_can_enclose(record->op)) {
         adopt_waiting(trace, stream, call.op, stream->steps.items, &stream->steps.count);
         nesting_adopt_children(trace, stream, &call);
+        stream->next_flags = call.flags;
     }
+}
+
+static void add_call(Builder *builder, Stream *stream, const TimedRecord *record) {
+    if (stream->inner.count || op_can_enclose(record->op))
+        adopt_children(builder->trace, stream, record);
     if (record->op->source == SOURCE_MKL && record->thread != 1)
-        trace->mkl_threads = true;
+        builder->trace->mkl_threads = true;
     if (window_count(&stream->window) == WINDOW_SIZE)
         count_oldest_block(builder, stream);
-    *window_push(&stream->window) = call;
+    Call *call = window_push(&stream->window);
+    *call = call_of(record, stream->next_flags);
+    stream->next_flags = 0;
 }
 
 static void add_creation(Builder *builder, const Stream *stream, const TimedRecord *record) {

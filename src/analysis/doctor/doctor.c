@@ -41,7 +41,10 @@ Diagnosis diagnose(const Workload *workload, const Usage *usage, const DoctorOpt
     for (size_t i = 0; i < diagnosis.findings.count; i++) {
         Finding *finding = &diagnosis.findings.items[i];
         // In a log that covers little of the time, a large share of it can still be nothing.
-        if (finding->severity == SEVERITY_WARNING && finding->ns < NEGLIGIBLE * (double)usage->steady_wall && !string_starts(finding->rule->id, "missing-")) finding->severity = SEVERITY_NOTE;
+        if (finding->severity == SEVERITY_WARNING &&
+            finding->ns < NEGLIGIBLE * (double)usage->steady_wall &&
+            !string_starts(finding->rule->id, "missing-"))
+            finding->severity = SEVERITY_NOTE;
         if (!finding->remedy.length)
             text_add(&finding->remedy, finding->rule->remedy);
     }

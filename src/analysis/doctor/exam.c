@@ -75,8 +75,8 @@ Tally exam_steady(const Exam *exam, size_t op) {
 Tally exam_working(const Exam *exam, size_t op) {
     Tally all = trace_op_usage(exam->trace, op);
     Tally outside = exam->usage->ops[op].outside;
-    // Only reorders are set-up by nature. Any other op that ran outside the passes still ran.
-    return trace_op(exam->trace, op)->op_class == CLASS_REORDER
+    // Only helpers are set-up by nature. Any other op that ran outside the passes still ran.
+    return op_is_helper(trace_op(exam->trace, op))
                ? (Tally){all.calls - outside.calls, all.ns - outside.ns}
                : all;
 }

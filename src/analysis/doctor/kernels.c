@@ -13,7 +13,7 @@ static const double SLOW_THREAD_GFLOPS = 10;
 static const double SLOW_THREAD_GBPS = 5;
 
 static const double FAR_FROM_BOUND = 5;
-static const double FAR_FROM_PREDICTION = 2;
+static const double FAR_FROM_PREDICTION = 3;
 static const double FAR_SHARE = 0.05;
 
 enum { REASONS_NAMED = 4 };

@@ -88,7 +88,7 @@ static void report_missing_linears(Exam *exam) {
         partly ? "attention is logged, but no Linear layer"
                : "no matmul or inner product is in the log");
     if (gaps > 0)
-        text_printf(&finding->title, ", and %s of the steady time ran outside it",
+        text_printf(&finding->title, ", and %s of the steady time is unlogged",
                     stake_label(gaps, gaps / (double)exam->usage->steady_wall).text);
     if (exam->diagnosis->hidden.count)
         cite_sizes(finding, exam);

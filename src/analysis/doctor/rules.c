@@ -116,7 +116,7 @@ const Rule RULES[] = {
     {"far-from-bound",
      "Ops take far longer than the machine allows. This needs a calibrated machine that matches "
      "the log. Cold caches alone can explain a smaller factor.",
-     "5 times the bound and twice the prediction, and 5% of the steady logged time to win.",
+     "5 times the bound and 3 times the prediction, and 5% of the steady logged time to win.",
      "Reproduce the op alone with `dnnlens export --to benchdnn`. If it is slow there too, report "
      "that line to oneDNN. If not, look for other load, unpinned threads, or page faults on "
      "freshly allocated outputs.",

@@ -59,7 +59,9 @@ static FeedForward find_feed_forward(const Sample *steps, size_t count) {
             size_t earlier = (step + count - back) % count;
             if (feeds(linear_at(steps, earlier), down))
                 best = (FeedForward){true, earlier, ups++ ? best.up : earlier, step};
-            else if (linear_at(steps, earlier) && (ups || steps[earlier].token != steps[step].token)) break;
+            else if (linear_at(steps, earlier) &&
+                     (ups || steps[earlier].token != steps[step].token))
+                break;
         }
     }
     return best;
@@ -144,20 +146,24 @@ bool anatomy_could_be_layer(const Sample *steps, size_t count) {
 }
 
 static bool is_pointwise(const Sample *steps, size_t step) {
-    return class_at(steps, step) == CLASS_CONVOLUTION && steps[step].op->problem.k == steps[step].op->problem.channels;
+    return class_at(steps, step) == CLASS_CONVOLUTION &&
+           steps[step].op->problem.k == steps[step].op->problem.channels;
 }
 
 // A bottleneck block begins and ends with a 1x1 convolution.
 static size_t bottleneck_start(const Sample *steps, size_t count) {
     size_t start = 0;
-    while (start < count && !(is_pointwise(steps, start) && is_pointwise(steps, (start + count - 1) % count))) start++;
+    while (start < count &&
+           !(is_pointwise(steps, start) && is_pointwise(steps, (start + count - 1) % count)))
+        start++;
     return start;
 }
 
 size_t anatomy_layer_start(const Sample *steps, size_t count, size_t latest) {
     FeedForward block = find_feed_forward(steps, count);
     size_t last = block.found ? block.down : find_activation(steps, count);
-    if (last == count) return bottleneck_start(steps, count);
+    if (last == count)
+        return bottleneck_start(steps, count);
     size_t start = (last + 1) % count;
     for (size_t tried = 0; tried < count && class_at(steps, start) == CLASS_ELEMENTWISE; tried++)
         start = (start + 1) % count;
@@ -224,33 +230,44 @@ static void name_attention(const Sample *steps, size_t end, const char **roles) 
 
 static size_t count_token(const Sample *steps, size_t count, uint32_t token) {
     size_t found = 0;
-    for (size_t step = 0; step < count; step++) found += steps[step].token == token;
+    for (size_t step = 0; step < count; step++)
+        found += steps[step].token == token;
     return found;
 }
 
 // Backward layers and mixtures of experts use the same shapes for other ends, and get no names.
 static bool is_plain_forward(const Sample *steps, size_t count, FeedForward block) {
-    bool plain = block.found && block.gate < block.down && steps[block.down].op->direction == FORWARD &&
-        count_token(steps, count, steps[block.down].token) == 1 && count_token(steps, count, steps[block.up].token) == (block.gate == block.up ? 1 : 2);
-    for (size_t step = block.down + 1; plain && step < count; step++) plain = class_at(steps, step) != CLASS_MATMUL;
+    bool plain =
+        block.found && block.gate < block.down && steps[block.down].op->direction == FORWARD &&
+        count_token(steps, count, steps[block.down].token) == 1 &&
+        count_token(steps, count, steps[block.up].token) == (block.gate == block.up ? 1 : 2);
+    for (size_t step = block.down + 1; plain && step < count; step++)
+        plain = class_at(steps, step) != CLASS_MATMUL;
     return plain;
 }
 
 void anatomy_name_roles(const Sample *steps, size_t count, const char **roles) {
     for (size_t step = 0; step < count; step++) {
-        if (class_at(steps, step) == CLASS_NORM) roles[step] = "norm";
-        if (class_at(steps, step) == CLASS_ACTIVATION) roles[step] = "activation";
+        if (class_at(steps, step) == CLASS_NORM)
+            roles[step] = "norm";
+        if (class_at(steps, step) == CLASS_ACTIVATION)
+            roles[step] = "activation";
     }
     FeedForward block = find_feed_forward(steps, count);
-    if (!is_plain_forward(steps, count, block)) return;
+    if (!is_plain_forward(steps, count, block))
+        return;
     roles[block.gate] = "FFN gate";
-    roles[block.up] = steps[block.up].op->problem.n > steps[block.down].op->problem.k ? "FFN gate and up" : "FFN up";
+    roles[block.up] = steps[block.up].op->problem.n > steps[block.down].op->problem.k
+                          ? "FFN gate and up"
+                          : "FFN up";
     roles[block.down] = "FFN down";
     name_attention(steps, block.gate, roles);
 }
 
 const char *anatomy_outside_role(const Sample *steps, size_t count, size_t step) {
     const Problem *linear = linear_at(steps, step);
-    if (step == 0 && anatomy_find_stem(steps, 1) == 0) return "stem";
-    return step + 1 == count && linear && linear->n > WIDEST_EXPANSION * linear->k ? "logits" : NULL;
+    if (step == 0 && anatomy_find_stem(steps, 1) == 0)
+        return "stem";
+    return step + 1 == count && linear && linear->n > WIDEST_EXPANSION * linear->k ? "logits"
+                                                                                   : NULL;
 }

@@ -26,7 +26,8 @@ static Layers describe_layers(const Samples *samples, const Samples *layer, size
         if (sample->token < FIRST_OP_TOKEN)
             continue;
         // Experts get other rows in every layer, so only the first op and attention are looked at.
-        if (!current->sizes || sample->op->problem.batched) current->sizes += sample->op->problem.identity;
+        if (!current->sizes || sample->op->problem.batched)
+            current->sizes += sample->op->problem.identity;
         current->single_token |= sample->op->problem.sequence == 1;
         if (op_is_linear(sample->op) && sample->weights)
             current->weights += token_hash(sample->weights);

@@ -176,7 +176,8 @@ static bool fits(const Search *search, const Period *period) {
 static bool is_better(const Search *search, const Period *period, const Period *best) {
     const Sample *samples = search->samples->items;
     bool new_op = period->steps_taken >= 3 * period->length;
-    for (size_t i = 0; new_op && i < best->length; i++) new_op = samples[best->start + i].token != samples[period->start].token;
+    for (size_t i = 0; new_op && i < best->length; i++)
+        new_op = samples[best->start + i].token != samples[period->start].token;
     return period->mismatches * (new_op ? 1 : 2) < best->mismatches;
 }
 

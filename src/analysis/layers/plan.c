@@ -181,8 +181,9 @@ static void place_steps(Plan *plan) {
     size_t next_stack = 0;
     for (size_t step = 0; step < plan->steps.count;) {
         if (next_stack == plan->stacks.count || step < plan->stacks.items[next_stack].start) {
-            plan->roles[plan->slot_count] = anatomy_outside_role(plan->steps.items, plan->steps.count, step);
-plan->placements[step++] = (Placement){NO_LAYER, (uint32_t)plan->slot_count++};
+            plan->roles[plan->slot_count] =
+                anatomy_outside_role(plan->steps.items, plan->steps.count, step);
+            plan->placements[step++] = (Placement){NO_LAYER, (uint32_t)plan->slot_count++};
             continue;
         }
         Stack *stack = &plan->stacks.items[next_stack++];
@@ -194,7 +195,8 @@ plan->placements[step++] = (Placement){NO_LAYER, (uint32_t)plan->slot_count++};
                            plan->roles + stack->first_slot);
         // Attention alone is more likely a benchmark of it.
         const Sample *layer = plan->steps.items + step;
-        plan->transformer |= anatomy_is_transformer_block(layer, stack->length) && (stack->length > 1 || layer->op->op_class == CLASS_ACTIVATION);
+        plan->transformer |= anatomy_is_transformer_block(layer, stack->length) &&
+                             (stack->length > 1 || layer->op->op_class == CLASS_ACTIVATION);
         plan->layer_count += stack->repeats;
         plan->slot_count += stack->length;
         step = stack_end(stack);

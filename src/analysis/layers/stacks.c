@@ -46,7 +46,8 @@ static void collect_runs(const Sample *steps, size_t count, size_t length, Runs 
             swapped += more > 1 ? more : 0;
         }
         // A length that is off by one also agrees "in some order", but nearly everywhere.
-        if (end - start >= length && swapped * 5 <= (end - start) * 2) ARRAY_PUSH(*runs, (Run){start, end + length, length});
+        if (end - start >= length && swapped * 5 <= (end - start) * 2)
+            ARRAY_PUSH(*runs, (Run){start, end + length, length});
         covered = end;
     }
 }

@@ -11,11 +11,6 @@ typedef struct {
     uint64_t last_line;
 } Lifetime;
 
-static bool is_helper(const Op *op) {
-    return op->op_class == CLASS_REORDER ||
-           (op->source == SOURCE_MKL && op->op_class == CLASS_OTHER);
-}
-
 static bool is_tile(const Trace *trace, const Op *op) {
     return op->op_kind == KIND_BRGEMM ||
            (op->source == SOURCE_MKL && op->op_class == CLASS_MATMUL && trace->mkl_threads &&
@@ -67,15 +62,15 @@ Tokens tokens_new(const Trace *trace) {
     Tokens tokens = {alloc_zeroed(trace_op_count(trace), sizeof(uint32_t)), FIRST_OP_TOKEN};
     bool only_helpers = true;
     for (size_t id = 0; id < trace_op_count(trace); id++)
-        only_helpers =
-            only_helpers && (is_helper(trace_op(trace, id)) || !trace_op_logged(trace, id).calls);
+        only_helpers = only_helpers &&
+                       (op_is_helper(trace_op(trace, id)) || !trace_op_logged(trace, id).calls);
     Interner invariants = {0};
     ARRAY(Lifetime) lifetimes = {0};
     ARRAY_EXTEND(lifetimes, FIRST_OP_TOKEN);
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         const Op *op = trace_op(trace, id);
         const OpTotals *totals = &trace->totals.items[id];
-        if (!totals->time.count || (is_helper(op) && !only_helpers))
+        if (!totals->time.count || (op_is_helper(op) && !only_helpers))
             continue;
         if (is_tile(trace, op)) {
             tokens.of_op[id] = TOKEN_TILES;

@@ -16,7 +16,12 @@ typedef struct {
     size_t count;
     size_t placed; // the visits after these are waiting
 
-    Visit last;        // the latest call with a step
+    struct {
+        int64_t cycle;
+        int32_t step;
+        int32_t layer;
+        uint32_t op;
+    } last;            // the latest call with a step
     bool follows_step; // and no call has come since
     uint32_t last_token;
     bool marked; // a pass mark has been seen
@@ -78,7 +83,7 @@ static void place_waiting(Walk *walk, const Visit *next, bool marked) {
 
 // The reorder right after an op, of as many elements as it wrote, converts its result.
 static bool converts_result(const Walk *walk, const Op *op) {
-    const Op *producer = trace_op(walk->trace, walk->last.call.op);
+    const Op *producer = trace_op(walk->trace, walk->last.op);
     const Tensors *tensors = op->tensors;
     bool other_layout = producer->op_class == CLASS_CONVOLUTION && producer->direction == FORWARD &&
                         tensors->src->tag != producer->tensors->dst->tag;
@@ -145,7 +150,10 @@ static void take_call(Walk *walk, const Call *call) {
     if (walk->placed + 1 < walk->count)
         place_waiting(walk, visit, walk->marked);
     walk->placed = walk->count;
-    walk->last = *visit;
+    walk->last.cycle = (int64_t)walk->matcher.cycle;
+    walk->last.step = (int32_t)step;
+    walk->last.layer = walk->plan->placements[step].layer;
+    walk->last.op = call->op;
     walk->last_token = token;
     walk->follows_step = true;
 }

@@ -8,6 +8,7 @@
 
 typedef struct {
     const Workload *workload;
+    const Usage *usage;
     const Groups *groups; // a row per op
     const Diagnosis *diagnosis;
     const Machine *machine; // for the roofline

@@ -35,14 +35,26 @@ static void add_sentences(cJSON *object, const Trace *trace, const Structure *st
     text_free(&text);
 }
 
+// Set-up is a class of its own, or packing the weights once would look like the model's main work.
+static void add_classes(cJSON *classes, const Trace *trace, const Usage *usage) {
+    int64_t by_class[CLASS_COUNT] = {0};
+    int64_t setup = 0;
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        const Op *op = trace_op(trace, id);
+        int64_t outside = op_is_helper(op) ? usage->ops[id].outside.ns : 0;
+        by_class[op->op_class] += trace_op_logged(trace, id).ns - outside;
+        setup += outside;
+    }
+    for (OpClass op_class = 0; op_class < CLASS_COUNT; op_class++)
+        json_add_ms(classes, class_name(op_class), (double)by_class[op_class]);
+    json_add_ms(classes, "set-up", (double)setup);
+}
+
 static void add_ops(cJSON *document, const Groups *groups) {
-    double by_class[CLASS_COUNT] = {0};
     cJSON *ops = json_add_array(document, "ops");
-    for (size_t i = 0; i < groups->rows.count; i++) {
+    for (size_t i = 0; i < groups->rows.count && i < MOST_OPS; i++) {
         const Group *group = &groups->rows.items[i];
-        by_class[group->op->op_class] += (double)group->time.ns;
-        if (i >= MOST_OPS)
-            continue;
+
         cJSON *op = json_append_object(ops);
         json_add_text(op, "kind", op_name(group->op).text);
         json_add_text(op, "class", class_name(group->op->op_class));
@@ -60,11 +72,6 @@ static void add_ops(cJSON *document, const Groups *groups) {
         json_add_number(op, "gbps", ratio(group->bytes, (double)group->time.ns));
     }
     json_add_number(document, "op_count", (double)groups->rows.count);
-    cJSON *classes = json_add_object(document, "classes");
-    for (OpClass op_class = 0; op_class < CLASS_COUNT; op_class++) {
-        if (by_class[op_class] > 0)
-            json_add_ms(classes, class_name(op_class), by_class[op_class]);
-    }
 }
 
 typedef struct {
@@ -178,6 +185,7 @@ cJSON *html_data(const HtmlReport *report) {
     overview_json(document, trace);
     findings_json(document, report->diagnosis);
     add_sentences(json_add_object(document, "text"), trace, structure);
+    add_classes(json_add_object(document, "classes"), trace, report->usage);
     add_ops(document, report->groups);
     cJSON *machine = json_add_object(document, "machine");
     json_add_text(machine, "label", machine_label(report->machine).text);

@@ -32,7 +32,7 @@ function addVerdict() {
 function addClasses() {
   const times = Object.entries({ ...data.classes, unlogged: data.totals.unlogged_ms }).filter(([, ms]) => ms > 0);
   if (!times.length) return;
-  const total = times.reduce((sum, [, ms]) => sum + ms, 0);
+  const total = data.totals.span_ms ?? data.totals.busy_ms;
   const groups = times.sort((a, b) => b[1] - a[1]).map(([name, ms]) => {
     const label = `${duration(ms)}, ${percent((100 * ms) / total)}`;
     return { name, bars: [{ value: ms, colour: name, label, tip: `${name}\n${label}` }] };
@@ -62,9 +62,11 @@ function layOut(timeline) {
 
 function drawTimeline(timeline, { calls, layers, gaps, laneCount, end }, width) {
   const x = (ms) => 10 + (Math.max(0, ms) / end) * (width - 30);
+  // In a crowded timeline, widening the shortest calls would paint over the rest.
+  const thinnest = calls.length * 8 > width ? 0.05 : 1;
   const top = layers.length ? 28 : 2;
   const bottom = top + laneCount * 36;
-  const box = (start, ms, y, height, more) => svg("rect", { x: x(start), width: Math.max(0.6, x(start + ms) - x(start)), y, height, ...more });
+  const box = (start, ms, y, height, more) => svg("rect", { x: x(start), width: Math.max(thinnest, x(start + ms) - x(start)), y, height, ...more });
   const caption = (start, ms, y, ...texts) => {
     const text = texts.find((candidate) => candidate.length * 6.6 < x(start + ms) - x(start));
     return text && svg("text", { class: "strong", x: x(start + ms / 2), y, "text-anchor": "middle", "pointer-events": "none" }, text);
@@ -151,7 +153,7 @@ function addRoofline() {
   const uses = (pattern) => dots.some((dot) => pattern.test(dot.dtype ?? ""));
   const roofs = ["f32", uses(/^b?f16/) && "bf16", uses(/^[us]8/) && "int8"].filter((type) => type === "f32" || machine[type] > machine.f32);
   const parent = section("roofline", "Roofline",
-    muted(`A dot per op, sized by its total time. The roof is that of ${machine.label}. Ops that fit in a cache can pass its sloping part.`));
+    muted(`A dot per op, sized by its total time. Roof: ${machine.label}. Ops that fit in a cache can pass its sloping part.`));
   chart(parent, (width) => {
     const [left, bottom] = [58, Math.min(340, width * 0.75)];
     const x = logScale([...dots.map((dot) => dot.intensity), ...roofs.map((type) => machine[type] / machine.gbps)], left, width - 18);

@@ -24,7 +24,7 @@ const baseName = (path) => path.split("/").pop();
 
 function number(value) {
   if (value === null || !Number.isFinite(value)) return "-";
-  return Math.abs(value) >= 100 ? Math.round(value).toString() : Number(value.toPrecision(3)).toString();
+  return Math.abs(value) >= 100 ? Math.round(value).toString() : value === 0 ? "0" : value.toPrecision(3);
 }
 
 const duration = (ms) => (ms === null ? "-" : Math.abs(ms) >= 1000 ? `${number(ms / 1000)} s` : `${number(ms)} ms`);

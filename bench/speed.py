@@ -1,0 +1,153 @@
+#!/usr/bin/env python3
+"""Makes long logs and times dnnlens on them beside other tools, as ratios within one run.
+
+The logs replay a steady pass of a recorded trace with jittered times, so no two lines are equal.
+"""
+
+import argparse
+import gzip
+import json
+import os
+import random
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from itertools import count, cycle, islice
+from pathlib import Path
+from typing import Optional
+
+TRACES = Path(__file__).resolve().parent.parent / "tests/data/traces"
+AWK_SUM = '$5 == "exec" { ms[$7] += $NF } END { for (kind in ms) print kind, ms[kind] }'
+DISTINCT_OPS = 100_000
+
+Command = list[str]
+
+
+def steady_pass(name: str) -> tuple[list[str], list[str]]:
+    """A trace's header, and the lines of its third pass."""
+    lines = gzip.decompress((TRACES / f"{name}.log.gz").read_bytes()).decode().splitlines()
+    first, last = json.loads((TRACES / f"{name}.truth.json").read_text())["passes"][2]["lines"]
+    return [line for line in lines if ",info," in line], lines[first - 1 : last]
+
+
+def stamped(calls: Iterator[tuple[str, float]]) -> Iterator[str]:
+    jitter, clock = random.Random(1).uniform, 1.7e12
+    for descriptor, usual in calls:
+        ms = usual * jitter(0.9, 1.1)
+        yield f"onednn_verbose,v1,{clock:.6f},{descriptor},{ms:g}"
+        clock += ms + 0.05
+
+
+def resnet_log() -> Iterator[str]:
+    header, lines = steady_pass("resnet50-nchw")
+    calls = [line.split(",", 3)[3].rsplit(",", 1) for line in lines]
+    yield from header
+    yield from stamped(cycle([(descriptor, float(ms)) for descriptor, ms in calls]))
+
+
+def mkl_log() -> Iterator[str]:
+    """Every line has a new address for its result."""
+    _, lines = steady_pass("qwen-1.5b-decode-mkl")
+    parts = [re.split(r"0x\w+(?=,\d+(?:,\d+,\d+)?\))|(?<=\) )[\d.]+", line) for line in lines]
+    jitter = random.Random(1).uniform
+    for number, (head, middle, tail) in enumerate(cycle(parts)):
+        yield f"{head}{0x7F0000000000 + 64 * number:#x}{middle}{jitter(10, 900):.2f}{tail}"
+
+
+def many_ops_log() -> Iterator[str]:
+    tensors = " ".join(f"{name}:f32::blocked:ab::f0" for name in ("src", "wei", "dst"))
+    head = f"primitive,exec,cpu,matmul,brg_matmul:avx2,undef,{tensors},,,"
+    pick = random.Random(1).randrange
+    yield from stamped((f"{head}{1 + pick(DISTINCT_OPS)}x768:768x768", 0.5) for _ in count())
+
+
+def write_log(path: Path, lines: Iterator[str], calls: int) -> Path:
+    with path.open("w") as out:
+        out.writelines(line + "\n" for line in islice(lines, calls))
+    return path
+
+
+def measure(command: Command, stdin: Optional[int] = None) -> tuple[float, float]:
+    """Seconds, and peak memory in MiB."""
+    with tempfile.NamedTemporaryFile("r") as peak:
+        timed = ["/usr/bin/time", "-f", "%M", "-o", peak.name, *command]
+        start = time.perf_counter()
+        subprocess.run(timed, stdin=stdin, stdout=subprocess.PIPE, check=True)
+        return time.perf_counter() - start, int(peak.read()) / 1024
+
+
+def compare(name: str, command: Command, log: Path, runs: int) -> None:
+    pairs = [(measure(command), measure(["wc", "-l", str(log)])) for _ in range(runs)]
+    ratio = statistics.median(own[0] / counting[0] for own, counting in pairs)
+    print(f"| {log.stem} | {name} | {ratio:.1f} | {max(own[1] for own, _ in pairs):.0f} |", flush=True)
+
+
+def from_pipe(command: Command, log: Path, copies: int) -> tuple[float, float]:
+    with subprocess.Popen(["cat", *[str(log)] * copies], stdout=subprocess.PIPE) as feed:
+        assert feed.stdout
+        return measure(command, feed.stdout.fileno())
+
+
+def growth(dnnlens: str, log: Path) -> None:
+    print("\n| From a pipe | Time of 10 times the calls | Peak MiB |\n|---|--:|--:|")
+    for command in ("ops", "summary"):
+        short = statistics.median(from_pipe([dnnlens, command], log, 1)[0] for _ in range(3))
+        long, peak = from_pipe([dnnlens, command], log, 10)
+        print(f"| {command} | {long / short:.1f} | {peak:.0f} |", flush=True)
+
+
+def tracing_cost(dnnlens: str, encoder: Path, folder: Path, runs: int) -> None:
+    """The encoder's own mean pass, as its timestamps give it, under `run` and into a file."""
+    log = folder / "encoder.log"
+    program = [str(encoder), "--passes", "300"]
+
+    def span() -> float:
+        report = subprocess.check_output([dnnlens, "ops", str(log), "--format", "json"])
+        return float(json.loads(report)["totals"]["span_ms"])
+
+    def under_run() -> float:
+        subprocess.run([dnnlens, "run", "-o", str(log), "--", *program], stdout=subprocess.DEVNULL, check=True)
+        return span()
+
+    def into_file() -> float:
+        with log.open("w") as out:
+            variables = {**os.environ, "DNNL_VERBOSE": "1", "DNNL_VERBOSE_TIMESTAMP": "1"}
+            subprocess.run(program, stdout=out, env=variables, check=True)
+        return span()
+
+    ratios = sorted(under_run() / into_file() for _ in range(runs))
+    print(f"\nThe encoder under `run`, against logging to a file: {statistics.median(ratios):.2f} (from {ratios[0]:.2f} to {ratios[-1]:.2f})")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--calls", type=int, default=2_000_000)
+    parser.add_argument("--runs", type=int, default=9)
+    parser.add_argument("--converter", help="the path of oneDNN's verbose_converter.py")
+    options = parser.parse_args()
+    dnnlens = str(options.build / "dnnlens")
+    makers: dict[str, Callable[[], Iterator[str]]] = {"resnet": resnet_log, "mkl": mkl_log, "many-ops": many_ops_log}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        logs = [write_log(folder / f"{kind}.log", make(), options.calls) for kind, make in makers.items()]
+        os.sync()
+        print("| Log | Command | Times `wc -l` | Peak MiB |\n|---|---|--:|--:|")
+        for log in logs:
+            for command in ("ops", "summary"):
+                compare(f"dnnlens {command}", [dnnlens, command, str(log)], log, options.runs)
+        compare("awk sum", ["awk", "-F,", AWK_SUM, str(logs[0])], logs[0], 3)
+        if options.converter:
+            breakdown = [sys.executable, options.converter, "-i", str(logs[0]), "-g", "breakdown"]
+            compare("verbose_converter", breakdown, logs[0], 1)
+        growth(dnnlens, logs[0])
+        if (options.build / "samples/encoder").exists():
+            tracing_cost(dnnlens, options.build / "samples/encoder", folder, 2 * options.runs + 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+import json
+import random
+import unittest
+
+from support import AVX512, DATA, Case, call, conv, header, linear, stamped, trace
+
+BEFORE, AFTER = (DATA / f"cases/reduce-{side}.log.gz" for side in ("before", "after"))
+
+
+def noisy(passes, seed, *calls):
+    """Repeats (line, ms) pairs with 5% of noise."""
+    jitter = random.Random(seed).gauss
+    return "".join(line.replace(",0.5\n", f",{ms * jitter(1, 0.05):g}\n") for _ in range(passes) for line, ms in calls)
+
+
+SOFTMAX = call("softmax", "8x4", tags="ab ab")
+
+
+class Diff(Case):
+    def compare(self, before, after, *options, **more):
+        return self.report("diff", self.save("before.log", before), self.save("after.log", after), *options, **more)
+
+    def verdicts(self, *arguments, **more):
+        return {row["label"]: row["verdict"] for row in self.compare(*arguments, **more)["rows"]}
+
+    def test_the_sentence_for_a_pull_request(self):
+        sentence = "End to end 6.173 s to 5.295 s; reduction 732 ms (13.6% of logged time) to 126 ms (2.7%)."
+        self.assertIn(sentence, self.text("diff", BEFORE, AFTER))
+        self.assertIn("| faster | ref:any -> jit:avx512_core |", self.text("diff", BEFORE, AFTER, "--format", "markdown"))
+
+    def test_the_whole_difference_is_accounted_for(self):
+        report = self.report("diff", trace("resnet50-nchw"), trace("resnet50-compiled"))
+        _, unlogged, whole = report["account"]
+        self.near(sum(row["change_ms"] for row in report["rows"]) + unlogged["change_ms"], whole["change_ms"])
+        self.assertEqual((report["rows"][0]["kind"], report["rows"][0]["verdict"]), ("reorder", "removed"))
+
+    def test_a_longer_run_is_not_slower(self):
+        model = (call(), 2), (SOFTMAX, 1)
+        self.assertEqual(self.verdicts(noisy(8, 1, *model), noisy(300, 2, *model), "--fail-on-regression"), {"matmul": "same", "softmax": "same"})
+
+    def test_the_threshold(self):
+        before, after = noisy(200, 1, (call(), 1)), noisy(200, 2, (call(), 1.07))
+        self.assertEqual(self.verdicts(before, after), {"matmul": "same"})
+        self.assertEqual(self.verdicts(before, after, "--threshold", 5), {"matmul": "slower"})
+
+    def test_too_few_samples_give_no_verdict(self):
+        self.assertEqual(self.verdicts(call(ms=1) * 2, call(ms=9) * 2, "--fail-on-regression"), {"matmul": None})
+
+    def test_noise_over_many_rows_raises_no_alarm(self):
+        model = [(conv(3, 8), 1)] + [(conv(8 + i, 9 + i), 1) for i in range(60)]
+        for seed in range(5):
+            self.assertEqual(set(self.verdicts(noisy(5, seed, *model), noisy(5, seed + 9, *model), "--by", "shape", "--threshold", 1).values()), {"same"})
+
+    def test_twice_as_many_calls_are_a_regression(self):
+        report = self.compare(noisy(9, 1, (call(), 2), (SOFTMAX, 1)), noisy(9, 2, (call(), 2), (SOFTMAX, 1), (SOFTMAX, 1)), "--fail-on-regression", status=1)
+        self.assertEqual((report["regression"], report["rows"][0]["changed"]), ("softmax", "1 -> 2 calls per pass"))
+
+    def test_a_microsecond_op_does_not_trip_the_gate(self):
+        before, after = (noisy(20, 1, (call(), 5), (SOFTMAX, ms)) for ms in (0.001, 0.004))
+        self.assertEqual(self.verdicts(before, after, "--fail-on-regression")["softmax"], "slower")
+
+    def test_more_unlogged_time_trips_the_gate(self):
+        log = noisy(20, 1, (call(), 1))
+        self.assertEqual(self.compare(stamped(log, 0.1), stamped(log, 1), "--fail-on-regression", status=1)["regression"], "the whole pass")
+
+    def test_ops_match_across_libraries_and_dialects(self):
+        report = self.report("diff", trace("distilbert-with-mkl"), trace("distilbert-prepacked"))
+        self.assertEqual(report["basis"], "call")
+        self.assertEqual({row["label"] for row in report["rows"]}, {"sgemm -> inner_product", "sgemm_batch", "eltwise", "reorder", "sdot"})
+        old = "mkldnn_verbose,exec,convolution,jit:avx,forward_inference,fsrc:nchw,alg:convolution_direct,mb1_g1ic16oc32_ih56oh56kh3sh1dh0ph1_iw56ow56kw3sw1dw0pw1,0.5\n"
+        (row,) = self.compare(noisy(9, 1, (old, 2)), noisy(9, 2, (conv(), 1)))["rows"]
+        self.assertEqual((row["verdict"], len(row["shapes"])), ("faster", 1))
+
+    def test_rows_by_other_keys(self):
+        self.assertIn("ref:any -> jit:avx512_core", [row["label"] for row in self.report("diff", BEFORE, AFTER, "--by", "impl")["rows"]])
+
+        def model(seed, value_ms):
+            layer = [(linear(64, 64), ms) for ms in (1, 1, value_ms, 1)] + [(linear(64, 256), 1), (linear(256, 64), 1)]
+            return header() + noisy(9, seed, *layer * 3, (linear(64, 9000), 1))
+
+        verdicts = self.verdicts(model(1, 1), model(2, 2), "--by", "position")
+        self.assertEqual([label for label, verdict in verdicts.items() if verdict != "same"], ["V"])
+
+    def test_the_environment_is_compared(self):
+        changes = self.compare(header() + call(), header(AVX512, 8) + call())["environment_changes"]
+        self.assertEqual(changes, f"threads 2 -> 8; isa Intel AVX2 -> {AVX512}")
+
+    def test_a_saved_report_stands_for_its_log(self):
+        saved = self.dnnlens("ops", AFTER, "--format", "json").stdout
+        from_log = self.report("diff", AFTER, BEFORE)["rows"]
+        for encoded in (saved.encode(), saved.encode("utf-16"), json.dumps(json.loads(saved), sort_keys=True).encode()):
+            from_report = self.report("diff", "-", BEFORE, "--fail-on-regression", log=encoded, status=1)["rows"]
+            self.assertEqual([(row["label"], row["verdict"], row["before_ms"]) for row in from_report], [(row["label"], row["verdict"], row["before_ms"]) for row in from_log])
+
+    def test_every_stored_report_opens_whole(self):
+        for path in sorted(DATA.glob("stored/report-*.json")):
+            report = self.report("diff", path, path.with_suffix(".log.gz"))
+            shapes = [shape for row in report["rows"] for shape in row["shapes"]]
+            self.assertEqual({(shape["verdict"], shape["change_pct"]) for shape in shapes}, {("same", 0)})
+            self.assertEqual({**report["before"], "name": ""}, {**report["after"], "name": ""})
+
+    def test_reports_that_cannot_serve_are_refused(self):
+        whole = self.report("ops", AFTER)
+        self.refuses("Upgrade dnnlens", "diff", self.save("new.json", json.dumps({**whole, "format_version": 2})), AFTER)
+        self.refuses("not a whole per-op report", "diff", self.save("top.json", json.dumps(self.report("ops", AFTER, "--top", 1))), AFTER)
+        self.refuses("cut.json:1:", "diff", self.save("cut.json", json.dumps(whole)[:500]), AFTER)
+
+
+if __name__ == "__main__":
+    unittest.main()

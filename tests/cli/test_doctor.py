@@ -1,0 +1,136 @@
+import json
+import unittest
+
+from support import AMX, AVX512, DATA, Case, call, conv, expectations, gelu, header, linear, norm, stamped, trace
+
+ATTENTION = call(shape="12x128x64:12x64x128", tags="abc acb abc")
+SOFTMAX = call("softmax", "12x128x128", tags="abc abc", aux="axis:2")
+FEED_FORWARD = linear(768, 3072) + gelu(ms=0.01) + linear(3072, 768)
+LAYER = linear(768, 768) * 3 + ATTENTION + SOFTMAX + norm() + FEED_FORWARD
+RELU = call("eltwise", "1x32x56x56", tags="aBcd8b", aux="alg:eltwise_relu")
+POOL = call("pooling", "mb1ic32_ih56oh28kh2sh2dh0ph0_iw56ow28kw2sw2dw0pw0", tags="abcd abcd")
+BATCH_NORM = call("batch_normalization", "mb1ic32ih56iw56", tags="abcd")
+PACK = call("reorder", "32x16x3x3", tags="abcd ABcd8b8a")
+IN, OUT = call("reorder", "1x16x56x56", tags="abcd aBcd8b"), call("reorder", "1x32x56x56", tags="aBcd8b abcd")
+MISS = "create:cache_miss"
+BIG = {"shape": "512x512:512x512"}
+ERROR = "onednn_verbose,v1,primitive,error,runtime,bad allocation,src/a.cpp:1\n"
+
+
+def declined(impl, reason="unsupported datatype"):
+    return call(impl=impl, event="create:dispatch,matmul", ms=f"{reason},src/a.cpp:1")
+
+
+def ragged(rows):
+    return "".join(linear(8, 4, n, event=MISS if n not in rows[:i] else "create:cache_hit") + linear(8, 4, n) for i, n in enumerate(rows))
+
+
+# Per rule: a log that fires it, a near miss, and options.
+RULES = {
+    "no-records": (header(), header() + call()),
+    "missing-matmul": ((norm() + gelu()) * 4, LAYER * 4),
+    "missing-convolution": ((BATCH_NORM + RELU + POOL) * 3, (conv() + BATCH_NORM + RELU + POOL) * 3),
+    "missing-softmax": (LAYER.replace(SOFTMAX, "") * 4, LAYER.replace(SOFTMAX, call("sdpa", "1x2x4x8:1x2x8x4:1x2x4x8")) * 4),
+    "missing-norm": (LAYER.replace(norm(), "") * 4, LAYER * 4),
+    "missing-activation": ((conv(3, 16) + conv() + POOL) * 3, (conv(3, 16) + conv(attrs="attr-post-ops:eltwise_relu") + POOL) * 3),
+    "missing-class": (conv(), conv() + POOL, "--expect", "pooling"),
+    "unlogged-time": (stamped(call(ms=1) * 9, gap=0.4), stamped(call(ms=1) * 9, gap=0.3)),
+    "reference-kernel": (call(impl="conv:any+ref:any"), call("concat", "2x2:2x2", impl="ref:any") + call(impl="ref:any", ms=0.001)),
+    "weights-repacked": ((PACK + conv()) * 4, PACK + conv() * 4),
+    "layout-ping-pong": ((IN + conv() + OUT + IN + conv(16, 8) + OUT) * 4, (IN + conv() + conv(16, 8) + OUT) * 4),
+    "creation-cost": (call(event=MISS, ms=30) + call(ms=10) * 9, call(event=MISS, ms=20) + call(ms=10) * 9),
+    "dynamic-shapes": (ragged([2, 3, 4, 5, 6]), ragged([2, 3, 2, 3, 2])),
+    "cache-thrash": ((call(event=MISS) + call()) * 4, (header() + call(event=MISS) + call()) * 4),
+    "low-isa": (header(AVX512) + conv(impl="jit:avx2"), header() + conv(impl="jit:avx2")),
+    "dtype-without-hardware": (header() + call(dtype="u8"), header(AVX512) + call(dtype="u8", impl="jit:avx512_core")),
+    "warm-up": (call(ms=3) + call(ms=1) * 9, call(ms=1.9) + call(ms=1) * 9),
+    "thread-overhead": (header(threads=64) + call(ms=0.2) * 6, header(threads=64) + call(ms=0.004) * 6),
+    "unfused-eltwise": ((conv() + RELU) * 4, (conv() + POOL + RELU) * 4),
+    "far-from-bound": (header() + call(**BIG, ms=9) * 6, header() + call(**BIG, ms=5) * 6, "--machine", "zen3"),
+    "no-implementation": (declined("ref:any"), declined("ref:any") + call(impl="ref_int8:any")),
+    "library-errors": (ERROR + call(), "onednn_verbose,v1,primitive,create:check,matmul,bad rank,src/a.cpp:1\n" + call()),
+}
+
+
+class Doctor(Case):
+    def findings(self, *arguments, **more):
+        return {finding["id"]: finding for finding in self.report("doctor", *arguments, **more)["findings"]}
+
+    def test_every_rule_fires_and_has_a_near_miss(self):
+        self.assertEqual(list(RULES), [rule["id"] for rule in self.report("doctor", "--explain", "all")["rows"]])
+        for rule, (fires, misses, *options) in RULES.items():
+            with self.subTest(rule):
+                finding = self.findings(*options, log=fires)[rule]
+                self.assertTrue(finding["title"] and finding["evidence"] and finding["remedy"])
+                self.assertNotIn(rule, self.findings(*options, log=misses))
+
+    def test_recorded_logs_have_their_findings(self):
+        for path, want in expectations():
+            with self.subTest(path.name):
+                found = self.findings(path)
+                self.assertLessEqual(set(want.get("findings", [])), set(found))
+                self.assertFalse(set(want.get("quiet", [])) & set(found))
+                stakes = [finding["ms"] for finding in found.values() if finding["ms"] is not None]
+                self.assertEqual(stakes, sorted(stakes, reverse=True))
+
+    def test_hidden_matmuls_equal_those_that_mkl_logs(self):
+        inferred = self.findings(trace("distilbert-onednn-only"))["missing-matmul"]
+        rows = [row for row in self.report("ops", trace("distilbert-with-mkl"))["rows"] if row["class"] == "matmul"]
+        self.near(inferred["hidden_gflop_per_layer"], sum(row["flops"] * row["calls"] for row in rows) / 48e9)
+        self.assertEqual({matmul["shape"] for matmul in inferred["inferred_matmuls"]}, {row["shape"] for row in rows})
+        self.assertIn("assumed: a quarter", inferred["evidence"][0])
+
+    def test_hidden_matmuls_are_placed_in_their_gaps(self):
+        finding = self.findings(log=stamped((norm() + gelu() + norm()) * 4, gap=2))["missing-matmul"]
+        self.near(finding["implied_gflops"], finding["hidden_gflop_per_layer"] / 0.006)
+        self.assertIn("the 2.00 ms before eltwise gelu_erf holds FFN up: 0.604 GFLOP at 302 GFLOP/s", finding["evidence"][3])
+
+    def test_a_config_gives_the_real_sizes(self):
+        sizes = {"num_hidden_layers": 2, "hidden_size": 1024, "num_attention_heads": 8, "num_key_value_heads": 2, "hidden_act": "silu"}
+        finding = self.findings("--config", self.save("config.json", json.dumps(sizes)), log=gelu() * 4)["missing-matmul"]
+        self.near(finding["hidden_gflop_per_layer"] * 1e9, 128 * 1024 * (6 * 3072 + 4 * 1024 + 4 * 256 + 4 * 128))
+
+    def test_part_of_a_class_is_named(self):
+        finding = self.findings(trace("distilbert-no-timestamps"))["missing-matmul"]
+        self.assertEqual(finding["severity"], "note")
+        self.assertIn("not attention's", finding["title"])
+        self.assertIn("no Linear layer", self.findings(log=(ATTENTION + gelu()) * 4)["missing-matmul"]["title"])
+
+    def test_the_cause_follows_the_framework(self):
+        log = trace("distilbert-onednn-only")
+        remedy = self.findings(log)["missing-matmul"]["remedy"]
+        self.assertLess(remedy.index("MKL_VERBOSE=1"), remedy.index("to_mkldnn"))
+        self.assertIn("TF_ENABLE_ONEDNN_OPTS", self.findings(log, "--framework", "tensorflow")["missing-matmul"]["remedy"])
+        self.assertEqual(self.report("doctor", DATA / "cases/empty-tensorflow.log")["framework"], "tensorflow")
+        filtered = "onednn_verbose,v1,common,info,filter format is enabled, hit components: eltwise\n" + gelu() * 4
+        self.assertIn("Drop filter=", self.findings(log=filtered)["missing-matmul"]["remedy"])
+
+    def test_a_reference_kernel_comes_with_the_reasons(self):
+        finding = self.findings(log=declined("brg_matmul:avx2", "bad tag, or two") + call(impl="ref:any"))["reference-kernel"]
+        self.assertEqual(finding["evidence"][-1], "line 1: brg_matmul:avx2 declined: bad tag, or two")
+
+    def test_is_amx_used(self):
+        amx, plain = (call(dtype="bf16", impl=impl, **BIG) for impl in ("brg_matmul:avx10_1_512_amx", "brg:avx512_core_bf16"))
+        self.assertIn("AMX: used for 75.0%", self.text("doctor", log=header(AMX) + amx * 3 + plain))
+        self.assertIn("AMX: not used", self.text("doctor", log=header() + call(impl="gemm:jit", dtype="bf16")))
+        self.assertIn("AMX: this log cannot tell", self.text("doctor", log=header(AMX) + call(impl="gemm:jit", dtype="bf16")))
+        self.assertIn("do not use AMX", self.findings(log=header(AMX) + plain)["dtype-without-hardware"]["title"])
+
+    def test_a_healthy_log_gets_a_short_all_clear(self):
+        text = self.dnnlens("doctor", trace("resnet50-compiled")).stdout
+        self.assertIn("All clear", text)
+        self.assertLess(len(text.splitlines()), 12)
+        self.assertIn("DNNL_VERBOSE_TIMESTAMP=1", self.text("doctor", log=call()))
+
+    def test_the_gate(self):
+        log = trace("resnet50-compiled")
+        self.dnnlens("doctor", log, "--expect", "convolution,activation", "--fail-on", "note")
+        self.dnnlens("doctor", log, "--expect", "matmul")
+        self.dnnlens("doctor", log, "--expect", "matmul", "--fail-on", "error", status=1)
+        self.dnnlens("doctor", log, "--expect", "matmul", "--fail-on", "error", "--ignore", "missing-matmul")
+        self.dnnlens("doctor", trace("resnet50-sse41"), "--fail-on", "error")
+        self.dnnlens("doctor", trace("resnet50-sse41"), "--fail-on", "warning", status=1)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,94 @@
+import json
+import os
+import unittest
+
+from support import AVX512, DATA, Case, call, header, trace
+
+MEASURED = DATA / "stored/machine-v1-roofline.json"
+
+
+class Models(Case):
+    def test_worked_tilings(self):
+        for case in json.loads((DATA / "tiling.json").read_text()):
+            options = [part for key in ("batch", "m", "k", "n", "tile", "stationary") for part in (f"--{key}", case[key])]
+            if case.get("fits") is False:
+                self.assertIn("(589824 B) more than", self.text("model", "gemm", "--machine", "tiled-npu", *options, status=1))
+                continue
+            got = self.report("model", "gemm", "--machine", "tiled-npu", *options)
+            for key in ("total_us", "utilization_pct", "sram_bytes", "input_buffers"):
+                self.near(got[key], case[key])
+
+    def test_vector_ops_on_an_a100(self):
+        for elements, bound, simulated in ((1000, 0.001962, 0.034779), (1179648, 2.31417, 2.99097), (268435456, 526.602, 675.369)):
+            got = self.report("model", "gelu", "--machine", "a100", "--shape", elements)
+            for key, want in (("bound_us", bound), ("simulated_us", simulated), ("predicted_us", simulated + 45)):
+                self.near(got[key], want)
+        for name, bytes_moved, launch in (("softmax", 6e6, 12), ("layernorm", 4e6, 45)):
+            got = self.report("model", name, "--machine", "a100", "--shape", "1000x1000")
+            self.near(got["bound_us"], bytes_moved / 2039e3)
+            self.near(got["predicted_us"] - got["simulated_us"], launch)
+
+    def test_a_log_on_other_hardware_uses_the_same_models(self):
+        (row,) = self.report("predict", "--machine", "tiled-npu", log=call(shape="4096x4096:4096x4096"))["rows"]
+        alone = self.report("model", "gemm", "--machine", "tiled-npu", "--m", 4096, "--k", 4096, "--n", 4096)
+        self.near(row["predicted_ms"], alone["total_us"] / 1000)
+
+    def test_a_prediction_does_not_read_the_measured_time(self):
+        fast, slow = (self.report("predict", "--machine", MEASURED, log=call(shape="512x512:512x512", ms=ms) * 9)["rows"][0] for ms in (3, 30))
+        self.assertEqual(fast["predicted_ms"], slow["predicted_ms"])
+        self.near(slow["gain_ms"] - fast["gain_ms"], 8 * 27)
+
+    def test_the_limit_is_named(self):
+        log = call(shape="512x512:512x512") + call(shape="1x8192:8192x8192") + call(shape="2x2:2x2")
+        limits = {row["shape"][0]: row["limit"] for row in self.report("predict", "--machine", MEASURED, log=log)["rows"]}
+        self.assertEqual(limits, {"5": "compute", "1": "memory", "2": "overhead"})
+
+    def test_layers_passes_and_hidden_matmuls_are_predicted(self):
+        layer, whole = self.report("predict", "--machine", MEASURED, trace("distilbert-with-mkl"))["sums"]
+        self.near(6 * layer["predicted_ms"], whole["predicted_ms"])
+        hidden = self.report("predict", "--machine", MEASURED, trace("distilbert-onednn-only"))["inferred_matmuls"]
+        self.near(sum(row["predicted_ms"] for row in hidden), hidden[0]["gap_predicted_ms"])
+        self.near(hidden[0]["gap_ms"], 91, 0.02)
+
+    def test_calibrate_saves_where_predict_looks(self):
+        self.assertTrue(self.report("predict", log=call())["rough"])
+        one_cpu = {min(os.sched_getaffinity(0))}
+        machine = self.report("calibrate", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
+        self.assertEqual((machine["origin"], machine["threads"]), ("measured", 1))
+        self.assertEqual(machine["from_table"], ["peak_bf16_gflops", "peak_int8_gops"])
+        self.assertEqual(self.report("predict", log=call())["machine"], machine)
+        self.assertIn("ran on 7 threads", self.dnnlens("predict", log=header("", 7) + call()).stderr)
+        self.refuses("may use only", "calibrate", "--threads", 60000)
+
+    def test_another_isa_is_warned_of(self):
+        self.assertIn("ran with AVX-512", self.dnnlens("predict", "--machine", MEASURED, log=header(AVX512) + call()).stderr)
+
+    def test_a_fit_is_labelled_and_no_op_beats_it(self):
+        machine = self.folder / "fit.json"
+        self.dnnlens("calibrate", "--from-log", trace("resnet50-compiled"), "-o", machine)
+        own = self.report("predict", "--machine", machine, trace("resnet50-compiled"))
+        self.assertTrue(own["fit"])
+        self.near(own["sums"][-1]["predicted_ms"], own["sums"][-1]["measured_ms"], 0.1)
+        self.assertTrue(all(row["bound_ms"] <= 1.001 * row["measured_ms"] for row in own["rows"]))
+        self.assertFalse(self.report("predict", "--machine", machine, trace("resnet50-nchw"))["fit"])
+
+    def test_every_stored_machine_opens_whole(self):
+        for path in sorted(DATA.glob("stored/machine-*.json")):
+            self.assertEqual(self.report("predict", "--machine", path, log=call())["machine"], json.loads(path.read_text()))
+
+    def test_a_bad_machine_file_is_named_by_line_and_field(self):
+        good = json.loads(MEASURED.read_text())
+        line = json.dumps(good, indent=1).split("gemm_gflops")[0].count("\n") + 1
+        edits = {
+            f'bad.json:{line}: field "gemm_gflops" must be a number': {**good, "gemm_gflops": -1},
+            'field "gem_gflops" is not one': {**good, "gem_gflops": 1},
+            'field "threads" is missing': {key: value for key, value in good.items() if key != "threads"},
+            "Upgrade dnnlens": {**good, "format_version": 2},
+        }
+        for message, machine in edits.items():
+            self.refuses(message, "predict", "--machine", self.save("bad.json", json.dumps(machine, indent=1)), log=call())
+        self.refuses("bad.json:2:", "predict", "--machine", self.save("bad.json", "{\n,}"), log=call())
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,101 @@
+#include "exercise.h"
+
+#include "model/fit.h"
+#include "report/diff.h"
+#include "report/export/benchdnn.h"
+#include "report/export/html.h"
+#include "report/export/jsonl.h"
+#include "report/export/perfetto.h"
+#include "report/findings.h"
+#include "report/layers.h"
+#include "report/machine.h"
+#include "report/predict.h"
+#include "report/summary.h"
+#include "trace/builder.h"
+
+#define SAMPLE_PASS                                                                                \
+    "onednn_verbose,exec,cpu,matmul,jit,undef,src_f32::blocked:ab:f0 "                             \
+    "wei_f32::blocked:ab:f0,,,8x64:64x32,0.5\n"                                                    \
+    "onednn_verbose,exec,cpu,softmax,jit,undef,data_f32::blocked:ab:f0,,axis:1,8x32,0.1\n"         \
+    "onednn_verbose,exec,cpu,eltwise,jit,undef,data_f32::blocked:ab:f0,,alg:eltwise_gelu_erf,"     \
+    "8x32,0.1\n"                                                                                   \
+    "MKL_VERBOSE SGEMM(T,N,4,8,32,0x1,0x2,32,0x3,32,0x4,0x5,4) 20.00us\n"
+
+static FILE *nowhere(void) {
+    static FILE *file;
+    file = file ? file : alloc_checked(fopen("/dev/null", "w"));
+    return file;
+}
+
+Trace *read_log(Slice log, size_t cut) {
+    static Pattern *patterns[3];
+    static const char *const expressions[] = {"^<(\\d)>", "^PASS", "^LAYER"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        patterns[i] = patterns[i] ? patterns[i] : pattern_new(expressions[i], "", &(Error){0});
+    Trace *trace = trace_new(1000);
+    Builder *builder =
+        builder_new(trace, &(BuildOptions){true, patterns[0], patterns[1], patterns[2]});
+    builder_begin_file(builder, "fuzz");
+    if (builder_feed(builder, (Slice){log.data, cut}))
+        builder_feed(builder, slice_after(log, cut));
+    builder_end_file(builder, INPUT_WHOLE);
+    builder_free(builder);
+    return trace;
+}
+
+Trace *read_sample_log(void) {
+    return read_log(slice_of(SAMPLE_PASS SAMPLE_PASS SAMPLE_PASS SAMPLE_PASS), 0);
+}
+
+void exercise_diff(const Profile *before, const Profile *after) {
+    Diff diff =
+        diff_new(before, after, &(KeyList){{KEY_KIND, KEY_IMPL}, before->entries.count % 3}, 0.1);
+    for (Format format = FORMAT_TABLE; format < FORMAT_HTML; format++)
+        diff_print(&(Page){.out = nowhere(), .format = format, .width = 60}, &diff, 0);
+    html_write_diff(nowhere(), &diff);
+    diff_free(&diff);
+}
+
+static void exercise_exports(const HtmlReport *report) {
+    html_write_report(nowhere(), report);
+    export_jsonl(nowhere(), report->workload, -1);
+    export_perfetto(nowhere(), report->workload, -1);
+    export_benchdnn(nowhere(), report->workload->trace);
+}
+
+void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_hint) {
+    Workload workload = workload_new(trace, layers_hint);
+    Usage usage = usage_new(&workload);
+    Diagnosis diagnosis = diagnose(&workload, &usage, &(DoctorOptions){.machine = machine});
+    Prediction prediction = prediction_new(&workload, &usage, machine);
+    Groups groups =
+        groups_new(trace, &(GroupOptions){.by = {{KEY_CLASS}, trace->lines % 2}, .usage = &usage},
+                   trace->failure);
+    OpsReport ops = {.trace = trace,
+                     .groups = &groups,
+                     .sort_column = -1,
+                     .has_steady = true,
+                     .passes = workload_steady_passes(&workload)};
+    Page page = {.out = nowhere(),
+                 .format = (Format)(trace_op_count(trace) % FORMAT_HTML),
+                 .width = 60,
+                 .unicode = true};
+    summary_print(&page, &ops, &workload, &diagnosis);
+    ops_print(&page, &ops);
+    layers_print(&page, &workload, 0);
+    doctor_print(&page, trace, &diagnosis);
+    predict_print(&page, &(PredictReport){&workload, machine, &prediction, &diagnosis, false, 0});
+    machine_print(&page, machine);
+    exercise_exports(&(HtmlReport){&workload, &usage, &groups, &diagnosis, machine});
+    Profile profile = profile_from_workload(&workload, &usage, trace->lines % 3 == 0);
+    exercise_diff(&profile, &profile);
+    if (trace_op_count(trace) == 1)
+        fit_machine(&(Machine){0}, trace, &(Error){0});
+
+    profile_free(&profile);
+    groups_free(&groups);
+    prediction_free(&prediction);
+    diagnosis_free(&diagnosis);
+    usage_free(&usage);
+    workload_free(&workload);
+}

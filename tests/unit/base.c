@@ -1,0 +1,83 @@
+#include "base/stats.h"
+#include "input/utf16.h"
+#include "suites.h"
+
+START_TEST(quantiles_stay_within_their_stated_error) {
+    enum { MOST = 5000 };
+    static double values[MOST];
+    uint64_t seed = (uint64_t)_i;
+    size_t count = 1 + random_below(&seed, _i % 2 ? MOST : 2 * SKETCH_EXACT);
+    Sketch halves[2] = {{0}};
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = (int64_t)random_below(&seed, 1000000) << random_below(&seed, 20);
+        values[i] = (double)value;
+        sketch_add(&halves[random_below(&seed, 3) == 0], value);
+    }
+    sketch_merge(&halves[1], &halves[0]);
+    ck_assert_uint_eq(halves[1].count, count);
+    for (int percent = 0; percent <= 100; percent += 5) {
+        double exact = stats_quantile(values, count, percent / 100.0);
+        ck_assert_double_le(fabs(sketch_quantile(&halves[1], percent / 100.0) - exact),
+                            count <= SKETCH_EXACT ? 0 : 0.008 * exact);
+    }
+    ck_assert_double_eq((double)halves[1].min, values[0]);
+    ck_assert_double_eq((double)halves[1].max, values[count - 1]);
+    sketch_free(&halves[0]);
+    sketch_free(&halves[1]);
+}
+END_TEST
+
+// t = 2.776 with 4 degrees of freedom, and t = 4.032 with 5, are the tables' 5% and 1% points.
+START_TEST(t_test_agrees_with_the_tables) {
+    double shift = 2.776 * sqrt(2.0 / 3);
+    ck_assert_double_eq_tol(
+        stats_t_test((double[]){-1, 0, 1}, 3, (double[]){shift - 1, shift, shift + 1}, 3), 0.05,
+        1e-4);
+    shift = 4.032 * sqrt(6.0 / 5 * (1.0 / 3 + 1.0 / 4));
+    ck_assert_double_eq_tol(stats_t_test((double[]){-1, 0, 1}, 3,
+                                         (double[]){shift - 1, shift - 1, shift + 1, shift + 1}, 4),
+                            0.01, 1e-4);
+}
+END_TEST
+
+START_TEST(foreign_bytes_become_printable) {
+    Text text = {0};
+    text_append_printable(&text, slice_of("a\x1b[2J \xc3\xa9 \xff \xc2\x9b \xe2\x80\xae \xe2\x82"));
+    ck_assert_str_eq(text.data, "a?[2J \xc3\xa9 ? ?? ??? ??");
+    text_free(&text);
+}
+END_TEST
+
+START_TEST(labels_have_three_digits) {
+    ck_assert_str_eq(duration_label(6173e6).text, "6.173 s");
+    ck_assert_str_eq(duration_label(99.96e6).text, "100 ms");
+    ck_assert_str_eq(duration_label(1234).text, "1.23 us");
+    ck_assert_str_eq(duration_label(NAN).text, "-");
+    ck_assert_str_eq(count_label(2, "pass").text, "2 passes");
+}
+END_TEST
+
+START_TEST(utf16_survives_any_cut) {
+    static const char encoded[] = "\xff\xfeh\0\xe9\0\x3d\xd8\x00\xde!";
+    Utf16 utf16 = {0};
+    Text decoded = {0};
+    for (size_t i = 0; i < sizeof encoded; i++) {
+        Slice bytes = {encoded + i, 1};
+        ck_assert(utf16_convert(&utf16, &bytes, i + 1 == sizeof encoded));
+        text_append(&decoded, bytes);
+    }
+    ck_assert_str_eq(decoded.data, "h\xc3\xa9\xf0\x9f\x98\x80!");
+    text_free(&decoded);
+    utf16_free(&utf16);
+}
+END_TEST
+
+TCase *base_tests(void) {
+    TCase *tests = tcase_create("base");
+    tcase_add_loop_test(tests, quantiles_stay_within_their_stated_error, 0, 20);
+    tcase_add_test(tests, t_test_agrees_with_the_tables);
+    tcase_add_test(tests, foreign_bytes_become_printable);
+    tcase_add_test(tests, labels_have_three_digits);
+    tcase_add_test(tests, utf16_survives_any_cut);
+    return tests;
+}

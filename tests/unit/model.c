@@ -1,0 +1,91 @@
+#include "model/calibrate/kernels.h"
+#include "model/presets.h"
+#include "model/synthetic.h"
+#include "model/tiling.h"
+#include "suites.h"
+
+START_TEST(the_search_finds_the_best_of_all_tilings) {
+    uint64_t seed = (uint64_t)_i;
+    Machine machine;
+    preset_find(&machine, "tiled-npu", NAN);
+    Gemm gemm = {1 + random_below(&seed, 3000), 64 << random_below(&seed, 8),
+                 1 + random_below(&seed, 3000)};
+    double best = INFINITY;
+    for (int rows = 1; rows <= 200; rows++) {
+        for (int columns = 1; columns <= 200; columns++) {
+            Tiling tiling = tiling_evaluate(&machine, gemm, rows, columns, STATIONARY_EITHER);
+            best = tiling.fits ? fmin(best, tiling.total) : best;
+        }
+    }
+    Tiling found = tiling_search(&machine, gemm, STATIONARY_EITHER);
+    ck_assert_double_eq(found.total, best);
+    ck_assert_double_le(found.utilization, 1);
+}
+END_TEST
+
+START_TEST(no_prediction_beats_its_bound) {
+    uint64_t seed = (uint64_t)_i;
+    Machine machine;
+    ck_assert(preset_find(
+        &machine, label_printf("%.*s", SLICE_ARGS(slice_word_at(PRESET_NAMES, (size_t)_i))).text,
+        1 + random_below(&seed, 64)));
+    Catalog catalog = {0};
+    for (int i = 0; i < 40; i++) {
+        double rows = 1 << random_below(&seed, 13);
+        double width = 1 + random_below(&seed, 5000);
+        const Op *op = i % 2 ? synthetic_matmul(&catalog, 1 + i % 3, rows, width, 768)
+                             : synthetic_vector_op(&catalog, i % 4 ? "gelu" : "softmax",
+                                                   label_printf("%.0fx%.0f", rows, width).text);
+        Estimate warm = estimate_op(&machine, op, false);
+        ck_assert(warm.bound > 0 && warm.bound <= warm.predicted);
+        ck_assert_double_eq(estimate_op(&machine, op, true).bound, warm.bound);
+    }
+    catalog_free(&catalog);
+}
+END_TEST
+
+static void check_gemm(const Kernels *kernels, const float *values, float *out) {
+    const float *b = values + (size_t)GEMM_M * GEMM_K;
+    memset(out, 0, sizeof(float) * GEMM_M * GEMM_N);
+    kernels->gemm(out, values, b, out + (size_t)GEMM_M * GEMM_N);
+    for (size_t at = 0; at < (size_t)GEMM_M * GEMM_N; at += 97) {
+        double sum = 0;
+        for (size_t k = 0; k < GEMM_K; k++)
+            sum += (double)values[at / GEMM_N * GEMM_K + k] * b[k * GEMM_N + at % GEMM_N];
+        ck_assert_double_eq_tol(out[at], sum, 0.01);
+    }
+}
+
+// A kernel that skipped work would give a wrong rate.
+START_TEST(kernels_do_the_work_they_are_credited_with) {
+    enum { FLOATS = GEMM_M * GEMM_K + GEMM_K * GEMM_N };
+    static _Alignas(64) float values[FLOATS];
+    static _Alignas(64) float out[FLOATS];
+    uint64_t seed = 1;
+    double sum = 0;
+    for (size_t i = 0; i < FLOATS; i++)
+        values[i] = (float)random_below(&seed, 64) / 8 - 4;
+    for (size_t i = 0; i < KERNEL_GRAIN; i++)
+        sum += values[i];
+    const Kernels *all[] = {kernels_portable(), kernels_avx2(), kernels_avx512(), kernels_neon()};
+    for (size_t set = 0; set < COUNT_OF(all); set++) {
+        if (!all[set])
+            continue;
+        ck_assert_double_eq(all[set]->sum(values, KERNEL_GRAIN), sum);
+        all[set]->scale(out, values, KERNEL_GRAIN, 2);
+        ck_assert_float_eq(out[KERNEL_GRAIN - 1], 2 * values[KERNEL_GRAIN - 1]);
+        all[set]->exp(out, values, KERNEL_GRAIN);
+        for (size_t i = 0; i < KERNEL_GRAIN; i++)
+            ck_assert_double_eq_tol(out[i] / expf(values[i]), 1, 1e-4);
+        check_gemm(all[set], values, out);
+    }
+}
+END_TEST
+
+TCase *model_tests(void) {
+    TCase *tests = tcase_create("model");
+    tcase_add_loop_test(tests, the_search_finds_the_best_of_all_tilings, 0, 6);
+    tcase_add_loop_test(tests, no_prediction_beats_its_bound, 0, 12);
+    tcase_add_test(tests, kernels_do_the_work_they_are_credited_with);
+    return tests;
+}
