@@ -125,7 +125,8 @@ Match matcher_search(Matcher *matcher, uint32_t token, size_t *step) {
     const uint32_t *ahead = place_ahead(matcher, first, first + count);
     bool in_cycle = ahead < first + count;
     size_t distance = in_cycle ? *ahead - matcher->next : matcher->length - matcher->next + *first;
-    if (ahead > first && matcher->cycle_begun && !token_is_mark(token) &&
+    bool swapped = in_cycle && distance == 1;
+    if (ahead > first && matcher->cycle_begun && !token_is_mark(token) && !swapped &&
         matcher->next - ahead[-1] <= MIN(distance, REPEAT_REACH)) {
         *step = ahead[-1];
         return MATCH_REPEAT;

@@ -25,6 +25,7 @@ typedef struct {
     size_t start;
     size_t length;
     size_t covered;
+    size_t anchor_count;
     uint64_t contents;
 } Candidate;
 
@@ -56,6 +57,7 @@ static void propose(const Search *search, Anchor anchor, size_t stride, Candidat
                     : (size_t)-1;
     }
     Candidate candidate = {.length = anchor.at[chosen + stride] - anchor.at[chosen],
+                           .anchor_count = anchor.count,
                            .contents = segment(search, anchor, chosen, stride)};
     size_t equal = 0;
     for (size_t i = 0; i + stride < anchor.count; i += stride) {
@@ -106,6 +108,21 @@ static int by_length(const void *left, const void *right) {
     return a->length != b->length ? ORDER(a->length, b->length) : by_coverage(a, b);
 }
 
+// Of the rotations of one cycle, that from the rarest op is the least likely to cut a stack.
+static void add_distinct(Candidates *list, const Candidate *candidate) {
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i].contents != candidate->contents)
+            continue;
+        if (candidate->anchor_count * 3 <= list->items[i].anchor_count * 2) {
+            list->items[i].start = candidate->start;
+            list->items[i].anchor_count = candidate->anchor_count;
+        }
+        return;
+    }
+    if (list->count < CANDIDATES_TRIED)
+        ARRAY_PUSH(*list, *candidate);
+}
+
 static Candidates shortlist(const Search *search) {
     ARRAY(Anchor) anchors = {0};
     for (size_t token = 0; token < search->index.token_count; token++) {
@@ -126,13 +143,8 @@ static Candidates shortlist(const Search *search) {
     }
     ARRAY_SORT(all, by_coverage);
     Candidates best = {0};
-    for (size_t i = 0; i < all.count && best.count < CANDIDATES_TRIED; i++) {
-        bool known = false;
-        for (size_t j = 0; j < best.count; j++)
-            known = known || best.items[j].contents == all.items[i].contents;
-        if (!known)
-            ARRAY_PUSH(best, all.items[i]);
-    }
+    for (size_t i = 0; i < all.count; i++)
+        add_distinct(&best, &all.items[i]);
     ARRAY_SORT(best, by_length);
     free(anchors.items);
     free(all.items);

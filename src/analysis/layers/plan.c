@@ -67,7 +67,7 @@ static size_t pass_start(Plan *plan, const Evidence *evidence) {
         best_saving = saving > best_saving ? saving : best_saving;
     }
     size_t start = starts.items[best];
-    plan->start_guessed = !has_header && !plan->stacks.count;
+    plan->start_guessed = !has_header && !best_saving;
     free(starts.items);
     return start;
 }

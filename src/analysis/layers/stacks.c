@@ -18,37 +18,43 @@ typedef struct {
 
 typedef ARRAY(Run) Runs;
 
-// How many steps from `at` on agree with those one layer later, in some order. 0 when none do.
-static size_t agreement(const Sample *steps, size_t count, size_t at, size_t length) {
+// How many steps next to `at`, going the `way` of 1 or -1 for at most `room`, agree with those one
+// layer later, in some order. 0 when none do.
+static size_t agreement(const Sample *at, ptrdiff_t way, size_t room, size_t length) {
     uint64_t balance = 0;
-    size_t reach = length >= 2 * SWAP_REACH ? SWAP_REACH : 1;
-    for (size_t i = at; i < at + reach && i + length < count; i++) {
-        balance += token_hash(steps[i].token) - token_hash(steps[i + length].token);
+    size_t reach = length >= 2 * SWAP_REACH ? SWAP_REACH : length > SWAP_REACH + 1 ? 2 : 1;
+    for (size_t taken = 0; taken < MIN(reach, room); taken++) {
+        const Sample *step = at + way * (ptrdiff_t)taken - (way < 0);
+        balance += token_hash(step->token) - token_hash(step[length].token);
         if (balance == 0)
-            return i + 1 - at;
+            return taken + 1;
     }
     return 0;
 }
 
-// Any run of two layers has a step at a multiple of the length, so only those are tried.
+// Any run of two layers has a step at a multiple of the length, so only those are tried, and their
+// successors in case that step is amid a swap.
 static void collect_runs(const Sample *steps, size_t count, size_t length, Runs *runs) {
     size_t covered = 0;
-    for (size_t probe = 0; probe + length < count; probe += length) {
+    size_t limit = count - length;
+    for (size_t probe = 0; probe < limit; probe += length) {
         if (probe < covered)
             continue;
-        size_t start = probe;
-        while (start > covered && steps[start - 1].token == steps[start - 1 + length].token)
-            start--;
-        size_t end = probe;
+        size_t start = probe + !agreement(steps + probe, 1, limit - probe, length);
+        size_t end = start;
         size_t swapped = 0;
+        for (size_t more = 1; more; start -= more) {
+            more = agreement(steps + start, -1, start - covered, length);
+            swapped += more > 1 ? more : 0;
+        }
         for (size_t more = 1; more; end += more) {
-            more = agreement(steps, count, end, length);
+            more = agreement(steps + end, 1, limit - end, length);
             swapped += more > 1 ? more : 0;
         }
         // A length that is off by one also agrees "in some order", but nearly everywhere.
         if (end - start >= length && swapped * 5 <= (end - start) * 2)
             ARRAY_PUSH(*runs, (Run){start, end + length, length});
-        covered = end;
+        covered = end > start ? end : covered;
     }
 }
 
