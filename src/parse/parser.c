@@ -197,6 +197,8 @@ static bool continue_held(Parser *parser, const Piece *piece) {
     read_record(parser, &held->piece, text_slice(&joined), &reading);
     bool complete = completes_record(parser, &reading, line);
     bool used = complete || (held->state == HELD_DAMAGED && reading.type == READ_DAMAGED);
+    // A join that reads as a call but cannot be trusted is still a sign of wrapping.
+    held->lines += !used && reading.type == READ_TIMED;
     if (used) {
         if (complete) {
             parser->tally.rejoined += reading.type == READ_TIMED && !held->counted;

@@ -25,7 +25,7 @@ typedef struct {
     size_t start;
     size_t length;
     size_t covered;
-    size_t anchor_count;
+    bool anchor_is_unique;
     uint64_t contents;
 } Candidate;
 
@@ -57,7 +57,7 @@ static void propose(const Search *search, Anchor anchor, size_t stride, Candidat
                     : (size_t)-1;
     }
     Candidate candidate = {.length = anchor.at[chosen + stride] - anchor.at[chosen],
-                           .anchor_count = anchor.count,
+                           .anchor_is_unique = stride == 1,
                            .contents = segment(search, anchor, chosen, stride)};
     size_t equal = 0;
     for (size_t i = 0; i + stride < anchor.count; i += stride) {
@@ -108,14 +108,14 @@ static int by_length(const void *left, const void *right) {
     return a->length != b->length ? ORDER(a->length, b->length) : by_coverage(a, b);
 }
 
-// Of the rotations of one cycle, that from the rarest op is the least likely to cut a stack.
+// Of the rotations of one cycle, that from an op with no twin, such as a head, cuts no stack.
 static void add_distinct(Candidates *list, const Candidate *candidate) {
     for (size_t i = 0; i < list->count; i++) {
         if (list->items[i].contents != candidate->contents)
             continue;
-        if (candidate->anchor_count * 3 <= list->items[i].anchor_count * 2) {
+        if (candidate->anchor_is_unique && !list->items[i].anchor_is_unique) {
             list->items[i].start = candidate->start;
-            list->items[i].anchor_count = candidate->anchor_count;
+            list->items[i].anchor_is_unique = true;
         }
         return;
     }

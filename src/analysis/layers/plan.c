@@ -59,6 +59,7 @@ static size_t pass_start(Plan *plan, const Evidence *evidence) {
         }
     }
     ARRAY_PUSH(starts, period->first_step);
+    ARRAY_PUSH(starts, stacks_longest_on_ring(typical_cycle(evidence), period->length).start);
     size_t best = 0;
     size_t best_saving = saving_at(plan, evidence, starts.items[0]);
     for (size_t i = 1; i < starts.count; i++) {

@@ -14,6 +14,7 @@ typedef struct {
     size_t start;
     size_t end;
     size_t length;
+    size_t doubted; // steps that agree only out of order, when some do in every layer
 } Run;
 
 typedef ARRAY(Run) Runs;
@@ -43,23 +44,28 @@ static void collect_runs(const Sample *steps, size_t count, size_t length, Runs 
         size_t start = probe + !agreement(steps + probe, 1, limit - probe, length);
         size_t end = start;
         size_t swapped = 0;
+        size_t swaps = 0;
         for (size_t more = 1; more; start -= more) {
             more = agreement(steps + start, -1, start - covered, length);
+            swaps += more > 1;
             swapped += more > 1 ? more : 0;
         }
         for (size_t more = 1; more; end += more) {
             more = agreement(steps + end, 1, limit - end, length);
+            swaps += more > 1;
             swapped += more > 1 ? more : 0;
         }
-        // A length that is off by one also agrees "in some order", but nearly everywhere.
+        // A length that is off by one also agrees "in some order", but nearly everywhere, or at
+        // least in every layer.
+        size_t doubted = swaps >= (end - start) / length ? swapped : 0;
         if (end - start >= length && swapped * 5 <= (end - start) * 2)
-            ARRAY_PUSH(*runs, (Run){start, end + length, length});
+            ARRAY_PUSH(*runs, (Run){start, end + length, length, doubted});
         covered = end > start ? end : covered;
     }
 }
 
 static size_t run_saving(const Run *run) {
-    return ((run->end - run->start) / run->length - 1) * run->length;
+    return ((run->end - run->start) / run->length - 1) * run->length - run->doubted;
 }
 
 static int by_saving(const void *left, const void *right) {
@@ -149,6 +155,26 @@ void stacks_find(const Sample *steps, size_t count, Stacks *stacks) {
     }
     free(runs.items);
     ARRAY_SORT(*stacks, by_start);
+}
+
+Stack stacks_longest_on_ring(const Sample *steps, size_t count) {
+    // One step short of two turns, or the cycle itself would be the stack.
+    Samples turns = {0};
+    for (size_t i = 0; i + 1 < 2 * count; i++)
+        ARRAY_PUSH(turns, steps[i % count]);
+    Stacks stacks = {0};
+    stacks_find(turns.items, turns.count, &stacks);
+    Stack longest = {0};
+    for (size_t i = 0; i < stacks.count; i++) {
+        Stack stack = stacks.items[i];
+        size_t size = stack.repeats * stack.length;
+        if (size <= count && size > longest.repeats * longest.length)
+            longest = stack;
+    }
+    longest.start = count ? longest.start % count : 0;
+    free(turns.items);
+    free(stacks.items);
+    return longest;
 }
 
 size_t stacks_saving(const Stacks *stacks) {

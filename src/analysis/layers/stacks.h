@@ -16,6 +16,9 @@ typedef ARRAY(Stack) Stacks;
 // In order, and disjoint. Layer marks, if there are any, overrule repetition.
 void stacks_find(const Sample *steps, size_t count, Stacks *stacks);
 
+// The stack of most steps in a cycle, which may run past its end and on from its start.
+Stack stacks_longest_on_ring(const Sample *steps, size_t count);
+
 // How many steps are repeats of an earlier layer.
 size_t stacks_saving(const Stacks *stacks);
 
