@@ -152,7 +152,7 @@ Groups groups_new(const Trace *trace, const GroupOptions *options, Error *error)
             groups.rows.items[row].created = creations_of(trace, id);
         }
     }
-    for (size_t row = 0; row < grouping.merged.count; row++) {
+    for (size_t row = 0; options->by.count && row < groups.rows.count; row++) {
         set_quantiles(&groups.rows.items[row], &grouping.merged.items[row]);
         sketch_free(&grouping.merged.items[row]);
     }

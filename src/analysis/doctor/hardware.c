@@ -117,8 +117,8 @@ void check_dtype_without_hardware(Exam *exam) {
         worst = by_misfit[misfit].all.ns > by_misfit[worst].all.ns ? misfit : worst;
     }
     const Suspects *ops = &by_misfit[worst];
-    double share = ops->ops ? exam_working_share(exam, ops->all.ns) : 0;
-    if (share < LEAST_SHARE)
+    double share = exam_working_share(exam, ops->all.ns);
+    if (!ops->worst[0].op || share < LEAST_SHARE)
         return;
     bool may_be_fine = worst == BF16_WITHOUT_AMX || (worst == AMX_UNUSED && !cpu.amx);
     Finding *finding = exam_report(exam, may_be_fine ? SEVERITY_NOTE : SEVERITY_WARNING,

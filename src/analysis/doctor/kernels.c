@@ -53,8 +53,8 @@ void check_reference_kernel(Exam *exam) {
         if (is_reference(trace_op(exam->trace, id)))
             suspects_add(&slow, trace_op(exam->trace, id), exam_working(exam, id));
     }
-    double share = slow.ops ? exam_working_share(exam, slow.all.ns) : 0;
-    if (share < REFERENCE_SHARE)
+    double share = exam_working_share(exam, slow.all.ns);
+    if (!slow.worst[0].op || share < REFERENCE_SHARE)
         return;
     Finding *finding = exam_report(exam, SEVERITY_WARNING, (double)slow.all.ns,
                                    "%s of the logged time is in unoptimized reference kernels",
@@ -98,7 +98,7 @@ void check_unfused_eltwise(Exam *exam) {
     for (size_t id = 0; !exam->contents->has_backward && id < trace_op_count(exam->trace); id++)
         suspects_add(&unfused, trace_op(exam->trace, id), exam->usage->ops[id].fusable);
     double share = exam_steady_share(exam, unfused.all.ns);
-    if (share < UNFUSED_SHARE)
+    if (!unfused.worst[0].op || share < UNFUSED_SHARE)
         return;
     Finding *finding =
         exam_report(exam, SEVERITY_WARNING, (double)unfused.all.ns,

@@ -23,7 +23,7 @@ typedef ARRAY(Run) Runs;
 // layer later, in some order. 0 when none do.
 static size_t agreement(const Sample *at, ptrdiff_t way, size_t room, size_t length) {
     uint64_t balance = 0;
-    size_t reach = length >= 2 * SWAP_REACH ? SWAP_REACH : length > SWAP_REACH + 1 ? 2 : 1;
+    size_t reach = length / 2 >= SWAP_REACH ? SWAP_REACH : length > SWAP_REACH + 1 ? 2 : 1;
     for (size_t taken = 0; taken < MIN(reach, room); taken++) {
         const Sample *step = at + way * (ptrdiff_t)taken - (way < 0);
         balance += token_hash(step->token) - token_hash(step[length].token);
