@@ -235,9 +235,10 @@ endif
 dist_man_MANS = man/dnnlens.1
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/dnnlens
-dist_doc_DATA = README.md
+nobase_dist_doc_DATA = README.md docs/architecture.md docs/diff.md docs/json.md docs/layers.md \
+	docs/logs.md docs/models.md docs/no-matmul.md docs/report.png docs/speed.md
 
-EXTRA_DIST = bootstrap bench docs src/report/web/embed.sh $(WEB_FILES) \
+EXTRA_DIST = bootstrap bench src/report/web/embed.sh $(WEB_FILES) \
 	samples/encoder.log.gz samples/encoder-own-matmul.log.gz \
 	$(CLI_TESTS) tests/cli/support.py tests/data tests/fuzz/run.sh tests/fuzz/log.dict
 

@@ -52,7 +52,7 @@ bool document_parse(Document *document, Error *error) {
 bool document_check_version(const Document *document, int newest, const char *what, Error *error) {
     double version = json_number_value(json_object_get(document->root, "format_version"));
     if (version < 1)
-        return FAIL(error, "%s:1: not a %s of dnnlens: it has no \"format_version\"",
+        return FAIL(error, "%s:1: not a %s of dnnlens: it has no \"format_version\" number",
                     document->name, what);
     return version <= newest || FAIL(error,
                                      "%s:%lu: this %s has \"format_version\" %g, and this dnnlens "
