@@ -20,6 +20,9 @@ static bool matches(Grouping *grouping, const Op *op) {
     text_truncate(&grouping->subject, 0);
     for (Key key = 0; key < KEY_COUNT; key++) {
         const char *value = key_value(op, grouping->purposes[op->id], key);
+        if (*value && !error_is_set(grouping->error) &&
+            pattern_search(grouping->options->match, slice_of(value), NULL, grouping->error))
+            return true;
         if (*value)
             text_separate(&grouping->subject, " ");
         text_add(&grouping->subject, value);

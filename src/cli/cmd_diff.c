@@ -84,6 +84,9 @@ static int compare(const Options *options, const Side *sides, Page *page) {
     else if (options->fail_on_regression && diff.logged.verdict == VERDICT_TOO_FEW)
         console_say(
             "too few samples to find a regression: each run needs 3 steady passes or calls");
+    else if (options->fail_on_regression && diff.wall.verdict == VERDICT_TOO_FEW)
+        console_say("the gate judged the logged calls alone; the time between them needs "
+                    "timestamps, and passes or the same ops in both runs");
     diff_free(&diff);
     return tripped ? EXIT_GATE : EXIT_DONE;
 }

@@ -63,8 +63,10 @@ bool machines_choose(Machine *machine, const Options *options, const Trace *trac
 // A saved machine is this one's, and the log may be anyone's: its header must at least agree.
 const Machine *machines_for_findings(const Machine *machine, const Options *options,
                                      const Trace *trace) {
-    bool comparable = machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_GUESSED &&
-                      !machine_mismatch(machine, trace).text[0];
+    bool comparable =
+        machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_GUESSED &&
+        !machine_mismatch(machine, trace).text[0] &&
+        (machine->origin != ORIGIN_PRESET || options->threads || !isnan(trace_threads(trace)));
     return comparable && (options->machine ||
                           (trace_header(trace, HEADER_ISA) && !isnan(trace_threads(trace))))
                ? machine

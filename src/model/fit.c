@@ -49,13 +49,20 @@ static Observations observe(const Trace *trace, bool *on_gpu) {
     return seen;
 }
 
-// No op of the log may beat its bound, and nothing may be faster than its own ceiling.
+// No op of the log may beat its bound, nothing may be faster than its own ceiling, and no cache may
+// be slower than the level behind it.
 static void restore_ceilings(Roofline *cpu, const Roofline *floors) {
     cpu->peak[PRECISION_F32] = fmax(floors->peak[PRECISION_F32], cpu->gemm);
     for (int precision = PRECISION_BF16; precision < PRECISION_COUNT; precision++)
         cpu->peak[precision] = fmax(cpu->peak[precision], floors->peak[precision]);
-    for (int level = 0; level < LEVEL_COUNT; level++)
-        cpu->levels[level].read = fmax(cpu->levels[level].read, floors->levels[level].read);
+    MemoryLevel farther = {0};
+    for (int level = LEVEL_COUNT; level-- > 0;) {
+        MemoryLevel *memory = &cpu->levels[level];
+        memory->read = fmax(fmax(memory->read, floors->levels[level].read), farther.read);
+        memory->copy =
+            fmax(fmin(fmax(memory->copy, memory->read / 4), 2 * memory->read), farther.copy);
+        farther = *memory;
+    }
 }
 
 static Roofline observed_rates(const Roofline *cpu, const Observations *seen) {
@@ -84,6 +91,7 @@ static double misfit(const Roofline *cpu, const Observations *seen) {
 
 // Moves one parameter at a time, by ever smaller factors, while that helps.
 static void descend(Roofline *cpu, const Observations *seen) {
+    const Roofline guess = *cpu;
     Roofline floors = observed_rates(cpu, seen);
     ARRAY(double *) knobs = {0};
     double *rates[] = {&cpu->gemm, &cpu->exp_rate, &cpu->overhead_us, &cpu->peak[PRECISION_BF16],
@@ -109,6 +117,11 @@ static void descend(Roofline *cpu, const Observations *seen) {
             else
                 *cpu = before;
         }
+    }
+    for (int precision = PRECISION_BF16; precision < PRECISION_COUNT; precision++) {
+        if (floors.peak[precision] == 0)
+            cpu->peak[precision] =
+                cpu->peak[PRECISION_F32] * guess.peak[precision] / guess.peak[PRECISION_F32];
     }
     free(knobs.items);
 }

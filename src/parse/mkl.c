@@ -1,6 +1,7 @@
 #include "parse/mkl.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #include "parse/number.h"
 #include "parse/sizes.h"
@@ -49,7 +50,7 @@ static int64_t take_time(Slice *text) {
 }
 
 // Takes "CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:4". A call on one thread may be one of many at once.
-static uint8_t take_thread(Slice *text, bool *known) {
+static uint8_t take_thread(Slice *text, unsigned *threads) {
     const char *caller = slice_find(*text, "TID:");
     if (!caller)
         return 0;
@@ -58,8 +59,10 @@ static uint8_t take_thread(Slice *text, bool *known) {
     rest = slice_after(rest, slice_count_digits(rest));
     while (slice_skip(&rest, " ")) {
     }
-    *known = slice_skip(&rest, "NThr:") && slice_count_digits(rest);
-    bool alone = *known && leading_number(rest, 0) == 1;
+    bool known = slice_skip(&rest, "NThr:") && slice_count_digits(rest);
+    double used = known ? leading_number(rest, 0) : 0;
+    bool alone = used == 1;
+    *threads = known ? (unsigned)fmin(fmax(used, number + 1), UINT16_MAX) : 0;
     *text = slice_after(rest, slice_count_digits(rest));
     return alone && number < UINT16_MAX ? (uint8_t)((unsigned)number % UINT8_MAX + 1) : 0;
 }
@@ -97,9 +100,9 @@ void mkl_read(Slice text, Text *scratch, Reading *reading) {
     reading->type = READ_TIMED;
     reading->timed.timestamp = NO_TIMESTAMP;
     reading->timed.weights = copy_without_addresses(call, name, scratch);
-    bool threads_known = false;
-    reading->timed.thread = take_thread(&text, &threads_known);
-    reading->lacks_threads = !threads_known;
+    reading->threads = 0;
+    reading->timed.thread = take_thread(&text, &reading->threads);
+    reading->lacks_threads = !reading->threads;
     text_add(scratch, reading->timed.thread ? ")threads:1" : ")");
     reading->key = text_slice(scratch);
     reading->rest = text;

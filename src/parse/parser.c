@@ -39,6 +39,8 @@ struct Parser {
     size_t rejoined_width; // at which the last rejoined record was cut
     size_t damaged_width;  // at which the last damaged one ended
     bool gpu_untimed;
+    bool threads_told;
+    unsigned mkl_threads;
     bool full;
     Text unmarked;
     Text fields;
@@ -82,6 +84,8 @@ static void emit_timed(Parser *parser, const Piece *piece, Reading *reading, uin
     if (piece->marker != MARKER_MKL)
         forms_set_lead(&parser->forms, slice_between(reading->lead.data - piece->marker_length - 1,
                                                      slice_end(reading->lead)));
+    if (piece->marker == MARKER_MKL && reading->threads > parser->mkl_threads)
+        parser->mkl_threads = reading->threads;
     record->line = line;
     parser->sink.timed(parser->sink.context, record);
     emit_text(parser, line, slice_trim(reading->rest, "\r"));
@@ -89,6 +93,7 @@ static void emit_timed(Parser *parser, const Piece *piece, Reading *reading, uin
 
 static void emit_headers(Parser *parser, const Reading *reading, uint64_t line) {
     Slice version = reading->headers[HEADER_VERSION];
+    parser->threads_told |= reading->headers[HEADER_THREADS].length > 0;
     if (version.length)
         parser->gpu_untimed = slice_starts(version, "1.0.") || slice_starts(version, "1.1.");
     for (HeaderField field = 0; field < HEADER_COUNT; field++) {
@@ -292,12 +297,17 @@ FileTally parser_end_file(Parser *parser, InputEnd end) {
     release(parser);
     if (scanner_discard(&parser->scanner) && end == INPUT_BROKEN)
         parser->sink.damage(parser->sink.context, parser->position.line, "it is cut short");
+    // MKL's header has no thread count, but its calls do.
+    if (parser->mkl_threads && !parser->threads_told)
+        parser->sink.header(parser->sink.context, parser->position.line, HEADER_THREADS,
+                            slice_of(label_printf("%u", parser->mkl_threads).text));
     FileTally tally = parser->tally;
     tally.lines = parser->position.line - 1;
     parser->tally = (FileTally){0};
     parser->position = (Position){.line = 1};
     parser->rejoined_width = parser->damaged_width = 0;
-    parser->gpu_untimed = false;
+    parser->gpu_untimed = parser->threads_told = false;
+    parser->mkl_threads = 0;
     return tally;
 }
 

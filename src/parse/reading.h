@@ -22,6 +22,7 @@ typedef struct {
     int time_digits;    // significant digits of the duration
     bool ends_in_time;  // so more digits could have followed
     bool lacks_threads; // MKL: the line ends before it says on how many threads the call ran
+    unsigned threads;   // MKL: how many the process has at least
     Descriptor descriptor;
 
     Slice headers[HEADER_COUNT]; // READ_HEADER: those that are not empty

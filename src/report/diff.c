@@ -77,6 +77,12 @@ static Label what_changed(const Diff *diff, const DiffShape *shape) {
         text_printf(&text, "%.4g -> %.4g calls per pass", per_pass[BEFORE], per_pass[AFTER]);
     if (shape->change.verdict < VERDICT_ADDED)
         diff_describe_shape(shape, &text);
+    for (int side = BEFORE; side < SIDES; side++) {
+        if (change_is_one_stall(&shape->change, side)) {
+            text_separate(&text, "; ");
+            text_printf(&text, "mostly one stall %s", side == BEFORE ? "before" : "after");
+        }
+    }
     Label label = label_printf("%s", text_string(&text));
     text_free(&text);
     return label;
@@ -146,18 +152,22 @@ static void list_rows(Listing *listing, size_t rows, size_t shapes) {
 
 static void list_account(Listing *listing) {
     const Diff *diff = listing->diff;
-    ARRAY_PUSH(listing->lines, (Line){"all logged calls", &diff->logged, NULL, NULL});
+    ARRAY_PUSH(listing->lines,
+               (Line){diff->per_pass || diff->same_work ? "all logged calls" : "calls in both runs",
+                      &diff->logged, NULL, NULL});
     if (!diff->wall.samples[BEFORE] || !diff->wall.samples[AFTER])
         return;
     for (int side = BEFORE; side < SIDES; side++)
         listing->unlogged.steady[side] = diff->wall.steady[side] - diff->logged.steady[side];
+    listing->unlogged.matched_calls = diff->wall.matched_calls;
     bool overlaps = fabs(listing->unlogged.steady[AFTER] * diff->sides[AFTER]->passes -
                          diff->sides[AFTER]->steady_unlogged) > 0.02 * diff->sides[AFTER]->logged ||
                     fabs(listing->unlogged.steady[BEFORE] * diff->sides[BEFORE]->passes -
                          diff->sides[BEFORE]->steady_unlogged) > 0.02 * diff->sides[BEFORE]->logged;
-    ARRAY_PUSH(listing->lines, (Line){overlaps ? "unlogged, less overlap" : "unlogged",
-                                      &listing->unlogged, NULL, NULL});
-    ARRAY_PUSH(listing->lines, (Line){"the whole pass", &diff->wall, NULL, NULL});
+    ARRAY_PUSH(listing->lines,
+               (Line){overlaps && diff->per_pass ? "unlogged, less overlap" : "unlogged",
+                      &listing->unlogged, NULL, NULL});
+    ARRAY_PUSH(listing->lines, (Line){diff_wall_name(diff), &diff->wall, NULL, NULL});
 }
 
 static Table table_of(const Listing *listing) {
@@ -169,7 +179,7 @@ static void describe_outcome(const Diff *diff, Text *text) {
     bool has_wall = diff->wall.samples[BEFORE] && diff->wall.samples[AFTER];
     const Change *whole = has_wall ? &diff->wall : &diff->logged;
     text_printf(text, "%s %s to %s (%s)",
-                has_wall         ? "A steady pass:"
+                has_wall ? (diff->per_pass ? "A steady pass:" : "Wall time per steady call:")
                 : diff->per_pass ? "Logged per steady pass:"
                                  : "The mean steady call:",
                 duration_label(diff_steady_time(diff, whole, BEFORE)).text,
@@ -210,7 +220,11 @@ static void describe_totals(const Diff *diff, Text *text) {
         text_printf(text, " In all, logged %s to %s and unlogged %s to %s.",
                     duration_label(before->logged).text, duration_label(after->logged).text,
                     duration_label(before->unlogged).text, duration_label(after->unlogged).text);
-    text_add(text, " These totals include set-up and warm-up.");
+    text_add(text, " These totals include set-up and warm-up");
+    if (diff->per_pass && before->passes != after->passes)
+        text_printf(text, ", and the runs differ in length: %.0f and %.0f steady passes",
+                    before->passes, after->passes);
+    text_add(text, ".");
 }
 
 static void describe_basis(const Diff *diff, Text *text) {
@@ -219,8 +233,8 @@ static void describe_basis(const Diff *diff, Text *text) {
                     count_label(diff->sides[BEFORE]->passes, "pass").text,
                     diff->sides[AFTER]->passes);
     else
-        text_add(text, "Judged on mean ms per steady call, of the problems that both runs have, "
-                       "because passes are unknown. --layers N may settle them.");
+        text_add(text, "Judged on mean ms per steady call, because passes are unknown; --layers N "
+                       "may settle them. Sums are divided by the calls that both runs have.");
     text_printf(text, " Faster and slower mean a significant change of at least %g%%.",
                 100 * diff->threshold);
 }

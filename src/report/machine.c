@@ -81,4 +81,7 @@ void machine_print(Page *page, const Machine *machine) {
               machine->kernels.text[0] ? ", with the kernels for " : "", machine->kernels.text);
     table_print(
         page, &(Table){columns, COUNT_OF(columns), listing.count, fill_field, .context = &listing});
+    if (machine->origin == ORIGIN_FITTED)
+        page_text(page, "Only the rates that the log's ops depend on are fitted. The sizes and the "
+                        "other rates are guesses, so use this machine for similar ops only.");
 }

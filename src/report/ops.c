@@ -85,6 +85,9 @@ typedef struct {
 static void fill_keys(const OpsReport *report, const Group *group, Row *row) {
     for (Key key = 0; key < KEY_COUNT; key++)
         row_text(row, (int)key, group_value(group, key));
+    if (row->for_people && report->by.count == 1 && report->by.keys[0] == KEY_REORDER &&
+        group->op->op_class != CLASS_REORDER)
+        row_text(row, KEY_REORDER, "not a reorder");
     if (!row->for_people || report->columns.count)
         return;
     if (!(group->mixed & (1U << KEY_KIND | 1U << KEY_ALG | 1U << KEY_PROP)) && !report->by.count)

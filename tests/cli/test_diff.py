@@ -2,7 +2,7 @@ import json
 import random
 import unittest
 
-from support import AVX512, DATA, Case, call, conv, header, linear, stamped, trace
+from support import AVX512, DATA, Case, call, conv, gelu, header, linear, norm, stamped, trace
 
 BEFORE, AFTER = (DATA / f"cases/reduce-{side}.log.gz" for side in ("before", "after"))
 
@@ -104,6 +104,22 @@ class Diff(Case):
         self.refuses("Upgrade dnnlens", "diff", self.save("new.json", json.dumps({**whole, "format_version": 2})), AFTER)
         self.refuses("not a whole per-op report", "diff", self.save("top.json", json.dumps(self.report("ops", AFTER, "--top", 1))), AFTER)
         self.refuses("cut.json:1:", "diff", self.save("cut.json", json.dumps(whole)[:500]), AFTER)
+
+    def test_slower_gaps_trip_the_gate_without_passes(self):
+        before, after = (stamped(header() + gelu(ms=1) * length, gap) for length, gap in ((40, 5), (90, 11)))
+        report = self.compare(before, after, "--fail-on-regression", status=1)
+        self.assertEqual((report["basis"], report["regression"]), ("call", "the wall time"))
+        self.assertAlmostEqual(report["account"][-1]["change_ms"], 6, delta=0.2)
+
+    def test_an_added_op_counts_without_passes(self):
+        report = self.compare(gelu(ms=1) * 40, (gelu(ms=1) + norm(ms=3)) * 90, "--fail-on-regression", status=1)
+        self.assertEqual((report["basis"], report["rows"][0]["verdict"]), ("call", "added"))
+        self.assertAlmostEqual(report["rows"][0]["after_steady_ms"], 3, delta=0.1)
+        self.assertAlmostEqual(report["account"][0]["after_steady_ms"], 4, delta=0.1)
+
+    def test_a_stall_is_named(self):
+        text = self.text("diff", trace("resnet50-nchw"), trace("resnet50-channels-last"))
+        self.assertRegex(text, r"1x512x7x7 [^─]* removed mostly one stall before")
 
 
 if __name__ == "__main__":

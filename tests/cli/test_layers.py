@@ -128,6 +128,17 @@ class Layers(Case):
         stream = self.stream(log=(conv(3, 16) + conv(16, 32) + linear(32, 10)) * 5)
         self.assertEqual((stream["passes"], stream["layers_per_pass"], len(stream["outside_layers"])), (5, 0, 3))
 
+    def test_a_pause_between_passes_is_not_the_first_layers(self):
+        gemm = "MKL_VERBOSE SGEMM(T,N,{},128,{},0x1,0x2,64,0x3,64,0x4,0x5,64) 9.00us TID:0 NThr:2\n".format
+        log = header()
+        for number in range(6):
+            for layer in range(4):
+                timed = gelu(ms=1).replace("v1,", f"v1,{1.7e12 + 100 * number + 5 * layer:.6f},")
+                log += gemm(3072, 768) + timed + gemm(768, 3072)
+            log += gemm(30000, 768)
+        walls = [part["wall_ms"] for part in self.stream(log=log)["parts"] if part["layer"] is not None]
+        self.assertEqual([round(wall) for wall in walls], [5] * 4)
+
 
 if __name__ == "__main__":
     unittest.main()

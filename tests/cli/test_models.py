@@ -89,6 +89,17 @@ class Models(Case):
             self.refuses(message, "predict", "--machine", self.save("bad.json", json.dumps(machine, indent=1)), log=call())
         self.refuses("bad.json:2:", "predict", "--machine", self.save("bad.json", "{\n,}"), log=call())
 
+    def test_mkl_calls_give_the_thread_count(self):
+        report = self.report("predict", trace("qwen-1.5b-decode-mkl"), "--machine", "zen3")
+        self.assertEqual((report["environment"]["threads"], report["machine"]["threads"]), (2, 2))
+
+    def test_a_fitted_cache_is_no_slower_than_the_next_level(self):
+        for name in ("distilbert-with-mkl", "qwen-1.5b-decode-mkl"):
+            machine = self.report("calibrate", "--from-log", trace(name), "-o", self.folder / "fit.json")
+            for way in ("read", "copy"):
+                rates = [machine[f"{level}_{way}_gbps"] for level in ("dram", "l3", "l2", "l1")]
+                self.assertEqual(rates, sorted(rates))
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -81,6 +81,10 @@ class Ops(Case):
         self.refuses("summary has no option --by; ops has", "--by", "kind")
         self.refuses("whole number", "ops", "--top", "-3")
 
+    def test_a_pattern_can_be_anchored_to_one_key(self):
+        rows = self.report("ops", trace("resnet50-nchw"), "--match", "^1x512x7x7$")["rows"]
+        self.assertEqual({row["shape"] for row in rows}, {"1x512x7x7"})
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -6,6 +6,9 @@
 // A slowdown fails the gate when it adds this share to the logged time.
 static const double GATE_SHARE = 0.02;
 
+// The share of calls by which two runs may differ and still be the same work.
+static const double MIX_TOLERANCE = 0.1;
+
 // The entries of one problem that have one label.
 typedef struct {
     uint32_t label;
@@ -130,8 +133,34 @@ static void place_entries(Matching *matching, int side) {
     }
 }
 
-// Per pass, entries simply add up. Per call, only problems of both sides can be compared, and
-// each is weighed by its calls before, so that a changed mix is not taken for a changed speed.
+// Without passes, the calls of the problems that both sides have can measure a run's length: when
+// they come in the same proportions, and are nearly all that one of the sides does.
+static void measure_shared_work(Diff *diff) {
+    double *shared = diff->shared_calls;
+    double disagreement = 0;
+    for (size_t i = 0; i < diff->shapes.count; i++) {
+        const double *calls = diff->shapes.items[i].change.steady_calls;
+        for (int side = BEFORE; side < SIDES; side++)
+            shared[side] += calls[!side] > 0 ? calls[side] : 0;
+    }
+    for (size_t i = 0; i < diff->shapes.count; i++) {
+        const double *calls = diff->shapes.items[i].change.steady_calls;
+        if (calls[BEFORE] > 0 && calls[AFTER] > 0)
+            disagreement += fabs(calls[BEFORE] / shared[BEFORE] - calls[AFTER] / shared[AFTER]);
+    }
+    const double *all = diff->logged.steady_calls;
+    diff->same_work =
+        shared[BEFORE] > 0 && disagreement <= MIX_TOLERANCE &&
+        fmax(shared[BEFORE] / all[BEFORE], shared[AFTER] / all[AFTER]) >= 1 - MIX_TOLERANCE;
+}
+
+// What brings a side's totals to the length of the run before, or 0 when that is unknown.
+static double length_factor(const Diff *diff, int side) {
+    return diff->same_work ? diff->shared_calls[BEFORE] / diff->shared_calls[side] : 0;
+}
+
+// Per pass, entries simply add up. Per call, a problem of both sides is weighed by its calls
+// before, so that a changed mix is not taken for a changed speed.
 static void add_steady_times(const Matching *matching, int side) {
     Diff *diff = matching->diff;
     const Profile *profile = diff->sides[side];
@@ -142,23 +171,29 @@ static void add_steady_times(const Matching *matching, int side) {
         DiffShape *shape = &diff->shapes.items[matching->place[side][i]];
         const double *calls = shape->change.steady_calls;
         double periods = isnan(profile->passes) ? (double)entry->steady.calls : profile->passes;
-        double scale = diff->per_pass     ? 1
-                       : calls[!side] > 0 ? periods * calls[BEFORE] / calls[side]
-                                          : 0;
+        double factor = calls[!side] > 0 ? calls[BEFORE] / calls[side] : length_factor(diff, side);
+        double scale = diff->per_pass ? 1 : periods * factor;
         Change *changes[] = {&shape->change, &diff->rows.items[shape->row].change, &diff->logged};
         for (size_t c = 0; scale > 0 && c < COUNT_OF(changes); c++) {
             change_add_series(changes[c], side, &entry->series, (double)entry->steady.ns / periods,
                               scale);
-            changes[c]->matched_calls += side == BEFORE ? (double)entry->steady.calls : 0;
+            bool counts = calls[!side] > 0 ? side == BEFORE : changes[c]->steady_calls[!side] == 0;
+            changes[c]->matched_calls += counts ? (double)entry->steady.calls * factor : 0;
         }
     }
-    if (diff->per_pass && profile->wall.count) {
-        double mean = 0;
-        for (size_t i = 0; i < profile->wall.count; i++)
-            mean += profile->wall.values[i] / (double)profile->wall.count;
-        change_add_series(&diff->wall, side, &profile->wall, mean, 1);
-    }
+}
+
+static void add_wall_time(Diff *diff, int side) {
+    const Profile *profile = diff->sides[side];
+    double periods = isnan(profile->passes) ? diff->logged.steady_calls[side] : profile->passes;
+    double scale = diff->per_pass ? 1 : periods * length_factor(diff, side);
+    double mean = 0;
+    for (size_t i = 0; i < profile->wall.count; i++)
+        mean += profile->wall.values[i] / (double)profile->wall.count;
+    if (scale > 0)
+        change_add_series(&diff->wall, side, &profile->wall, mean, scale);
     diff->wall.steady_calls[side] = 1;
+    diff->wall.matched_calls = diff->shared_calls[BEFORE];
 }
 
 // How much a change weighs. What only one side has weighs its own time.
@@ -205,6 +240,10 @@ static bool fails_gate(const Diff *diff, const Change *change) {
            change_of(change) >= GATE_SHARE * diff->logged.steady[BEFORE];
 }
 
+const char *diff_wall_name(const Diff *diff) {
+    return diff->per_pass ? "the whole pass" : "the wall time";
+}
+
 // A slower shape counts only if its row as a whole lost as much, not when work merely moved.
 static const char *find_regression(const Diff *diff) {
     for (const DiffRow *row = diff->rows.items; row < diff->rows.items + diff->rows.count; row++) {
@@ -218,7 +257,7 @@ static const char *find_regression(const Diff *diff) {
     }
     // More logged time with no more wall time is work that the log has only now come to show.
     bool wall_known = diff->wall.verdict != VERDICT_TOO_FEW;
-    return diff->wall.verdict == VERDICT_SLOWER                    ? "the whole pass"
+    return diff->wall.verdict == VERDICT_SLOWER                    ? diff_wall_name(diff)
            : !wall_known && diff->logged.verdict == VERDICT_SLOWER ? "the logged time"
                                                                    : NULL;
 }
@@ -234,8 +273,11 @@ Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, do
     join_replacements(&matching);
     for (int side = BEFORE; side < SIDES; side++)
         place_entries(&matching, side);
-    for (int side = BEFORE; side < SIDES; side++)
+    measure_shared_work(&diff);
+    for (int side = BEFORE; side < SIDES; side++) {
         add_steady_times(&matching, side);
+        add_wall_time(&diff, side);
+    }
     judge(&diff);
     ARRAY_SORT(diff.shapes, by_row_and_change);
     for (size_t i = diff.shapes.count; i-- > 0;) {

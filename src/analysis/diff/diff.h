@@ -25,8 +25,10 @@ typedef struct {
     ARRAY(DiffRow) rows; // biggest change first
     ARRAY(DiffShape) shapes;
     Change logged;
-    Change wall;            // per pass, with unlogged time; untested without passes and timestamps
-    const char *regression; // the label of a row that fails the gate, or NULL
+    double shared_calls[SIDES]; // steady ones, of the problems that both sides have
+    bool same_work;             // so that those calls measure a run's length
+    Change wall;                // with unlogged time; needs timestamps, and passes or the same work
+    const char *regression;     // the label of a row that fails the gate, or NULL
     Interner labels;
 } Diff;
 
@@ -34,7 +36,9 @@ typedef struct {
 Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, double threshold);
 void diff_free(Diff *diff);
 
-// A side's steady ns per pass, or per call. NAN per call for what the other side lacks.
+const char *diff_wall_name(const Diff *diff);
+
+// A side's steady ns per pass, or per call. NAN where the runs cannot be compared.
 double diff_steady_time(const Diff *diff, const Change *change, int side);
 
 // Appends what differs in the kernel, types and layout: "brg_matmul:avx2 -> ref:any".

@@ -91,6 +91,8 @@ static bool count_calls(void *context, Phase phase, const Visit *visits, size_t 
 typedef struct {
     Collecting *collecting;
     uint64_t *calls_seen;
+    uint64_t all_seen;
+    uint64_t all_steady;
 } Batching;
 
 static bool batch_calls(void *context, Phase phase, const Visit *visits, size_t count) {
@@ -106,6 +108,8 @@ static bool batch_calls(void *context, Phase phase, const Visit *visits, size_t 
         if (isnan(profile->passes)) {
             add_to_series(&entry->series, batching->calls_seen[entry - profile->entries.items]++,
                           entry->steady.calls, visit->call.duration);
+            add_to_series(&profile->wall, batching->all_seen++, batching->all_steady,
+                          visit->advance);
         } else {
             add_to_series(&entry->series, collecting->passes_seen - 1, (uint64_t)profile->passes,
                           visit->call.duration);
@@ -149,7 +153,8 @@ Profile profile_from_workload(const Workload *workload, const Usage *usage, bool
     }
     if (by_position)
         walk_streams(workload, &collecting, count_calls, &collecting);
-    Batching batching = {&collecting, alloc_zeroed(profile.entries.count, sizeof(uint64_t))};
+    Batching batching = {&collecting, alloc_zeroed(profile.entries.count, sizeof(uint64_t)), 0,
+                         usage->steady.calls};
     walk_streams(workload, &collecting, batch_calls, &batching);
 
     for (size_t i = 0; i < profile.entries.count; i++) {
@@ -157,10 +162,11 @@ Profile profile_from_workload(const Workload *workload, const Usage *usage, bool
         average_series(&entry->series,
                        isnan(profile.passes) ? entry->steady.calls : (uint64_t)profile.passes);
     }
-    if (isnan(profile.span) || isnan(profile.passes))
+    if (isnan(profile.span))
         profile.wall.count = 0;
     else
-        average_series(&profile.wall, (uint64_t)profile.passes);
+        average_series(&profile.wall,
+                       isnan(profile.passes) ? usage->steady.calls : (uint64_t)profile.passes);
     free(batching.calls_seen);
     free(collecting.purposes);
     free(collecting.positions.items);

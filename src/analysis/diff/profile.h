@@ -30,7 +30,7 @@ typedef struct {
     double span;
     double unlogged;
     double steady_unlogged;
-    Series wall; // per pass; empty without passes or timestamps
+    Series wall; // empty without timestamps
     const char *headers[HEADER_COUNT];
     bool has_positions;
     Catalog catalog;

@@ -25,6 +25,14 @@ void change_add_series(Change *change, int side, const Series *series, double me
     }
 }
 
+bool change_is_one_stall(const Change *change, int side) {
+    double longest = 0;
+    for (size_t i = 0; i < SERIES_LENGTH; i++)
+        longest = fmax(longest, change->stretched[side][i]);
+    double samples = (double)change->samples[side];
+    return samples >= 5 && longest > samples * change->steady[side] / 2;
+}
+
 // The logarithms of a side's samples, since noise is a factor. Returns their median.
 static double prepare(const Change *change, int side, double *logs) {
     size_t count = change->samples[side];

@@ -20,7 +20,7 @@ typedef struct {
     double total[SIDES];  // ns, all calls
     double steady[SIDES]; // ns per pass; or per call, times the number of calls before
     double steady_calls[SIDES];
-    double matched_calls; // per call: the steady calls before, of the problems on both sides
+    double matched_calls;                   // per call: what to divide `steady` by
     double stretched[SIDES][SERIES_LENGTH]; // each entry's series, stretched to one length
     size_t samples[SIDES];                  // how many of those are distinct in the costliest entry
     double heaviest[SIDES];
@@ -30,6 +30,9 @@ typedef struct {
 
 // Adds `scale` times the series, whose mean is `mean`.
 void change_add_series(Change *change, int side, const Series *series, double mean, double scale);
+
+// Whether a single sample holds most of a side's time, so that its mean misleads.
+bool change_is_one_stall(const Change *change, int side);
 
 // Sets the verdicts of changes that are tested together. `threshold` is a fraction.
 void changes_judge(Change *const *changes, size_t count, double threshold);

@@ -117,9 +117,7 @@ void check_unlogged_time(Exam *exam) {
         finding_evidence(finding, "about %s of it is primitive creation",
                          duration_label(creating).text);
     bool mkl_could_explain =
-        !exam->contents->has_mkl &&
-        (exam->contents->family != FAMILY_CNN || exam->contents->framework == FRAMEWORK_UNKNOWN) &&
-        exam->contents->framework != FRAMEWORK_TENSORFLOW;
+        !exam->contents->has_mkl && exam->contents->framework != FRAMEWORK_TENSORFLOW;
     if (!mkl_could_explain)
         finding_remedy(finding,
                        "This is the framework's own kernels, its overhead, or waiting for input. "

@@ -34,7 +34,8 @@ void check_low_isa(Exam *exam) {
     if (share < LEAST_SHARE)
         return;
     Finding *finding = exam_report(
-        exam, SEVERITY_WARNING, (double)narrow.all.ns, "%s of the logged time is in kernels %s",
+        exam, SEVERITY_WARNING, (double)narrow.all.ns,
+        "%s of the logged time after set-up is in kernels %s",
         stake_label((double)narrow.all.ns, share).text,
         capped ? label_printf("limited to %s, which has no FMA", isa_level_name(cpu.level)).text
                : label_printf("for an older ISA than %s",
@@ -122,7 +123,7 @@ void check_dtype_without_hardware(Exam *exam) {
         return;
     bool may_be_fine = worst == BF16_WITHOUT_AMX || (worst == AMX_UNUSED && !cpu.amx);
     Finding *finding = exam_report(exam, may_be_fine ? SEVERITY_NOTE : SEVERITY_WARNING,
-                                   (double)ops->all.ns, "%s of the logged time is %s",
+                                   (double)ops->all.ns, "%s of the logged time after set-up is %s",
                                    stake_label((double)ops->all.ns, share).text, titles[worst]);
     cite_header(finding, exam);
     finding_name_suspects(finding, exam, ops);

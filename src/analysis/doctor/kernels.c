@@ -56,9 +56,10 @@ void check_reference_kernel(Exam *exam) {
     double share = exam_working_share(exam, slow.all.ns);
     if (!slow.worst[0].op || share < REFERENCE_SHARE)
         return;
-    Finding *finding = exam_report(exam, SEVERITY_WARNING, (double)slow.all.ns,
-                                   "%s of the logged time is in unoptimized reference kernels",
-                                   stake_label((double)slow.all.ns, share).text);
+    Finding *finding =
+        exam_report(exam, SEVERITY_WARNING, (double)slow.all.ns,
+                    "%s of the logged time after set-up is in unoptimized reference kernels",
+                    stake_label((double)slow.all.ns, share).text);
     finding_name_suspects(finding, exam, &slow);
     cite_refusals(finding, exam->trace, slow.worst[0].op);
 }
@@ -128,8 +129,9 @@ void check_far_from_bound(Exam *exam) {
     }
     double share = exam_steady_share(exam, far.all.ns);
     if (worst && share >= FAR_SHARE) {
+        bool nominal = machine->origin == ORIGIN_PRESET;
         Finding *finding = exam_report(
-            exam, SEVERITY_WARNING, (double)far.all.ns,
+            exam, nominal ? SEVERITY_NOTE : SEVERITY_WARNING, (double)far.all.ns,
             "%s of the steady logged time could be won in ops far from what the machine can do",
             stake_label((double)far.all.ns, share).text);
         finding_evidence(finding, "%s: %s takes %s, against a bound of %s and a prediction of %s",
@@ -137,6 +139,8 @@ void check_far_from_bound(Exam *exam) {
                          duration_label(worst->measured).text,
                          duration_label(worst->estimate.bound).text,
                          duration_label(worst->estimate.predicted).text);
+        if (nominal)
+            finding_evidence(finding, "the bound is a preset's; `dnnlens calibrate` measures it");
         if (far.ops > 1)
             finding_evidence(finding, "and %s; `dnnlens predict` lists them",
                              count_label((double)far.ops - 1, "more op").text);

@@ -114,11 +114,12 @@ const Rule RULES[] = {
      "TORCHINDUCTOR_FREEZING=1). With the oneDNN API, append it as a post-op.",
      check_unfused_eltwise},
     {"far-from-bound",
-     "Ops take far longer than the machine allows. This needs a calibrated machine that matches "
-     "the log. Cold caches alone can explain a smaller factor.",
+     "Ops take far longer than the machine allows. This needs a machine that matches the log; with "
+     "a preset it is only a note. Cold caches alone can explain a smaller factor.",
      "5 times the bound and 3 times the prediction, and 5% of the steady logged time to win.",
      "Reproduce the op alone with `dnnlens export --to benchdnn`. If it is slow there too, report "
-     "that line to oneDNN. If not, look for other load, unpinned threads, or page faults on "
+     "that line to oneDNN, unless MKL ran it. If not, look for other load, unpinned threads, or "
+     "page faults on "
      "freshly allocated outputs.",
      check_far_from_bound},
     {"no-implementation",

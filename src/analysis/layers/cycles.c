@@ -22,13 +22,20 @@ static void trim_lead_gap(Summing *summing) {
     const Plan *plan = summing->plan;
     const Stack *stack = plan->stacks.items;
     size_t first = plan->steps.items[0].token == TOKEN_PASS_MARK;
-    if (!plan->stacks.count || stack->start != first || stack->repeats < 2)
+    if (!plan->stacks.count || stack->repeats < 2)
         return;
-    first += plan->steps.items[first].token == TOKEN_LAYER_MARK;
-    if (first + stack->length >= plan->steps.count)
+    // MKL's calls have no timestamps, so the pause shows at the first of oneDNN's.
+    bool hidden = false;
+    for (; first < stack->start + stack->length; first++) {
+        const Sample *step = &plan->steps.items[first];
+        if (!token_is_mark(step->token) && step->op->source != SOURCE_MKL)
+            break;
+        hidden |= !token_is_mark(step->token);
+    }
+    if (first < stack->start || first == stack->start + stack->length)
         return;
-    int64_t excess = MIN(summing->lead_gap,
-                         summing->steps[first].gap - summing->steps[first + stack->length].gap);
+    int64_t excess = summing->steps[first].gap - summing->steps[first + stack->length].gap;
+    excess = hidden ? excess : MIN(summing->lead_gap, excess);
     if (excess > 0) {
         summing->steps[first].gap -= excess;
         summing->layers[0].gap -= excess;
