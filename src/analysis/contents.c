@@ -73,7 +73,8 @@ static void note_signs(Signs *signs, const Op *op, Tally used) {
     keep_first(&signs->other_linear, op,
                signs->linear && op_is_linear(op) && problem->k == signs->linear->problem.n &&
                    problem->m == signs->linear->problem.m);
-    keep_first(&signs->linear, op, op_is_linear(op));
+    // An outer product, as for rotary embeddings, is no Linear layer.
+    keep_first(&signs->linear, op, op_is_linear(op) && problem->k > 1);
     signs->convolutions += op->op_class == CLASS_CONVOLUTION ? used.calls : 0;
     signs->transformer_calls +=
         is_feed_forward_activation(op) || layer_norm || attends ? used.calls : 0;

@@ -139,6 +139,12 @@ class Layers(Case):
         walls = [part["wall_ms"] for part in self.stream(log=log)["parts"] if part["layer"] is not None]
         self.assertEqual([round(wall) for wall in walls], [5] * 4)
 
+    def test_a_head_like_a_projection_is_found_wherever_the_log_is_cut(self):
+        lines = ((LAYER * 4 + linear(768, 768, rows=1)) * 6).splitlines(keepends=True)
+        for start in range(29):
+            stacks = self.stream(log="".join(lines[start:-3]))["stacks"]
+            self.assertEqual([stack["layers"] for stack in stacks], [4], start)
+
 
 if __name__ == "__main__":
     unittest.main()

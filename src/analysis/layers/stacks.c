@@ -139,36 +139,39 @@ static void find_marked(const Sample *steps, size_t count, Stacks *stacks) {
     }
 }
 
-void stacks_find(const Sample *steps, size_t count, Stacks *stacks) {
+// Finds stacks of at most `most` steps.
+static void find_stacks(const Sample *steps, size_t count, size_t most, Stacks *stacks) {
     stacks->count = 0;
     find_marked(steps, count, stacks);
     if (stacks->count)
         return;
     Runs runs = {0};
-    for (size_t length = 1; length <= MIN(count / 2, (size_t)LONGEST_LAYER); length++)
+    for (size_t length = 1; length <= MIN(most / 2, (size_t)LONGEST_LAYER); length++)
         collect_runs(steps, count, length, &runs);
     ARRAY_SORT(runs, by_saving);
     for (size_t i = 0; i < runs.count; i++) {
         Run run = free_part(runs.items[i], stacks);
-        if (run.end > run.start)
+        if (run.end > run.start && (run.end - run.start) / run.length * run.length <= most)
             add_stack(steps, run, stacks);
     }
     free(runs.items);
     ARRAY_SORT(*stacks, by_start);
 }
 
+void stacks_find(const Sample *steps, size_t count, Stacks *stacks) {
+    find_stacks(steps, count, count, stacks);
+}
+
 Stack stacks_longest_on_ring(const Sample *steps, size_t count) {
-    // One step short of two turns, or the cycle itself would be the stack.
     Samples turns = {0};
-    for (size_t i = 0; i + 1 < 2 * count; i++)
+    for (size_t i = 0; i < 2 * count; i++)
         ARRAY_PUSH(turns, steps[i % count]);
     Stacks stacks = {0};
-    stacks_find(turns.items, turns.count, &stacks);
+    find_stacks(turns.items, turns.count, count, &stacks);
     Stack longest = {0};
     for (size_t i = 0; i < stacks.count; i++) {
         Stack stack = stacks.items[i];
-        size_t size = stack.repeats * stack.length;
-        if (size <= count && size > longest.repeats * longest.length)
+        if (stack.repeats * stack.length > longest.repeats * longest.length)
             longest = stack;
     }
     longest.start = count ? longest.start % count : 0;
