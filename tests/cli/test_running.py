@@ -14,6 +14,7 @@ import unittest
 from support import BUILD, DNNLENS, ROOT, Case, call
 
 ENCODER = BUILD / "samples/encoder"
+needs_proc = unittest.skipUnless(os.path.exists("/proc/self"), "/proc is not mounted, as in a chroot")
 PRINT_CALL = f"printf '%s' '{call()}'"
 
 
@@ -60,6 +61,7 @@ class Running(Case):
         self.assertIn("1 call", process.communicate(timeout=60)[0])
         self.assertEqual(process.returncode, 130)
 
+    @needs_proc
     def test_follow_reads_what_is_appended_until_ctrl_c(self):
         log = self.save("growing.log", call() * 2)
 
@@ -83,6 +85,7 @@ class Running(Case):
         report = json.loads(process.communicate(timeout=60)[0])
         self.assertEqual((report["totals"]["onednn"]["calls"], report["input"]["damaged"], process.returncode), (3, 0, 0))
 
+    @unittest.skipUnless(os.path.exists("/dev/pts/ptmx"), "/dev/pts is not mounted, as in a chroot")
     def test_a_terminal_shows_the_top_ops_and_is_restored(self):
         master, slave = pty.openpty()
         self.addCleanup(os.close, master)
@@ -115,6 +118,7 @@ class Running(Case):
             self.assertEqual((report["streams"][0]["passes"], report["streams"][0]["layers_per_pass"]), (3, 2))
             self.assertEqual("missing-matmul" in [finding["id"] for finding in report["findings"]], missing)
 
+    @needs_proc
     def test_completion(self):
         def complete(*words):
             script = f'source "$0"; COMP_WORDS=("$@"); COMP_CWORD={len(words) - 1}; _dnnlens; echo "${{COMPREPLY[*]}}"'
