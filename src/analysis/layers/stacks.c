@@ -163,11 +163,11 @@ void stacks_find(const Sample *steps, size_t count, Stacks *stacks) {
 }
 
 Stack stacks_longest_on_ring(const Sample *steps, size_t count) {
-    Samples turns = {0};
+    Sample *turns = alloc_zeroed(2 * count, sizeof *turns);
     for (size_t i = 0; i < 2 * count; i++)
-        ARRAY_PUSH(turns, steps[i % count]);
+        turns[i] = steps[i % count];
     Stacks stacks = {0};
-    find_stacks(turns.items, turns.count, count, &stacks);
+    find_stacks(turns, 2 * count, count, &stacks);
     Stack longest = {0};
     for (size_t i = 0; i < stacks.count; i++) {
         Stack stack = stacks.items[i];
@@ -175,7 +175,7 @@ Stack stacks_longest_on_ring(const Sample *steps, size_t count) {
             longest = stack;
     }
     longest.start = count ? longest.start % count : 0;
-    free(turns.items);
+    free(turns);
     free(stacks.items);
     return longest;
 }
