@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
+
 static _Atomic(const char *) doomed_path;
 static _Atomic(const char *) parting_codes;
 static volatile sig_atomic_t reading;
@@ -40,7 +42,7 @@ void signals_install(void) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
+    for (size_t i = 0; i < COUNT_OF(fatal); i++) {
         struct sigaction inherited;
         sigaction(fatal[i], NULL, &inherited);
         // nohup and background jobs ignore some on purpose.

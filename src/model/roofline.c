@@ -1,5 +1,6 @@
 #include "model/roofline.h"
 
+#include "base/alloc.h"
 #include "model/cost.h"
 
 // Vector work per element, in units of one exp, so that the machine's own rate scales them.
@@ -92,9 +93,7 @@ static double product_time(const Roofline *cpu, const Op *op, double threads) {
 static double exps_per_element(const Op *op) {
     if (op->op_class == CLASS_SOFTMAX)
         return 3;
-    for (size_t i = 0;
-         op->op_kind == KIND_ELTWISE && i < sizeof ACTIVATION_COSTS / sizeof *ACTIVATION_COSTS;
-         i++) {
+    for (size_t i = 0; op->op_kind == KIND_ELTWISE && i < COUNT_OF(ACTIVATION_COSTS); i++) {
         if (slice_is_one_of(slice_of(op->alg), ACTIVATION_COSTS[i].algs))
             return ACTIVATION_COSTS[i].exps;
     }

@@ -1,5 +1,6 @@
 #include "parse/isa.h"
 
+#include "base/alloc.h"
 #include "parse/op.h"
 #include "parse/sizes.h"
 
@@ -34,7 +35,7 @@ static IsaLevel header_level(const char *text) {
         {"Generic", ISA_GENERIC},
         {"No instruction set", ISA_GENERIC},
     };
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (strstr(text, words[i].word))
             return words[i].level;
     }
@@ -68,7 +69,7 @@ static IsaLevel impl_level(const char *impl) {
         {"avx512", ISA_AVX512}, {"avx10", ISA_AVX512}, {"avx2", ISA_AVX2}, {"avx", ISA_AVX},
         {"sse41", ISA_SSE},     {"sse42", ISA_SSE},    {"sve", ISA_SVE},   {"asimd", ISA_NEON},
     };
-    for (size_t i = 0; i < sizeof tokens / sizeof *tokens; i++) {
+    for (size_t i = 0; i < COUNT_OF(tokens); i++) {
         if (impl_has(impl, tokens[i].token))
             return tokens[i].level;
     }

@@ -15,13 +15,6 @@ const char *class_name(OpClass op_class) {
     return CLASS_NAMES[op_class];
 }
 
-OpClass class_from_name(Slice name) {
-    int index = 0;
-    while (index < CLASS_COUNT && !slice_is(name, CLASS_NAMES[index]))
-        index++;
-    return (OpClass)index;
-}
-
 Label op_name(const Op *op) {
     bool plain = slice_is_one_of(slice_of(op->alg), "direct accurate accurate_inf_as_zero softmax");
     const char *alg = plain ? "" : op->alg;

@@ -127,9 +127,6 @@ typedef struct {
 const char *source_name(Source source);
 const char *class_name(OpClass op_class);
 
-// CLASS_COUNT for an unknown name.
-OpClass class_from_name(Slice name);
-
 // "eltwise gelu_erf", "convolution backward_data".
 Label op_name(const Op *op);
 

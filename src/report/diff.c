@@ -150,23 +150,28 @@ static void list_rows(Listing *listing, size_t rows, size_t shapes) {
     }
 }
 
+static bool has_wall(const Diff *diff) {
+    return diff->wall.samples[BEFORE] && diff->wall.samples[AFTER];
+}
+
 static void list_account(Listing *listing) {
     const Diff *diff = listing->diff;
     ARRAY_PUSH(listing->lines,
                (Line){diff->per_pass || diff->same_work ? "all logged calls" : "calls in both runs",
                       &diff->logged, NULL, NULL});
-    if (!diff->wall.samples[BEFORE] || !diff->wall.samples[AFTER])
+    if (!has_wall(diff))
         return;
-    for (int side = BEFORE; side < SIDES; side++)
-        listing->unlogged.steady[side] = diff->wall.steady[side] - diff->logged.steady[side];
+    bool overlaps = false;
+    for (int side = BEFORE; side < SIDES; side++) {
+        const Profile *run = diff->sides[side];
+        double rest = diff->wall.steady[side] - diff->logged.steady[side];
+        listing->unlogged.steady[side] = rest;
+        overlaps |=
+            diff->per_pass && fabs(rest * run->passes - run->steady_unlogged) > 0.02 * run->logged;
+    }
     listing->unlogged.matched_calls = diff->wall.matched_calls;
-    bool overlaps = fabs(listing->unlogged.steady[AFTER] * diff->sides[AFTER]->passes -
-                         diff->sides[AFTER]->steady_unlogged) > 0.02 * diff->sides[AFTER]->logged ||
-                    fabs(listing->unlogged.steady[BEFORE] * diff->sides[BEFORE]->passes -
-                         diff->sides[BEFORE]->steady_unlogged) > 0.02 * diff->sides[BEFORE]->logged;
-    ARRAY_PUSH(listing->lines,
-               (Line){overlaps && diff->per_pass ? "unlogged, less overlap" : "unlogged",
-                      &listing->unlogged, NULL, NULL});
+    ARRAY_PUSH(listing->lines, (Line){overlaps ? "unlogged, less overlap" : "unlogged",
+                                      &listing->unlogged, NULL, NULL});
     ARRAY_PUSH(listing->lines, (Line){diff_wall_name(diff), &diff->wall, NULL, NULL});
 }
 
@@ -176,10 +181,9 @@ static Table table_of(const Listing *listing) {
 
 // "Per pass: 168 ms to 70.5 ms, faster; reorder removed."
 static void describe_outcome(const Diff *diff, Text *text) {
-    bool has_wall = diff->wall.samples[BEFORE] && diff->wall.samples[AFTER];
-    const Change *whole = has_wall ? &diff->wall : &diff->logged;
+    const Change *whole = has_wall(diff) ? &diff->wall : &diff->logged;
     text_printf(text, "%s %s to %s (%s)",
-                has_wall ? (diff->per_pass ? "A steady pass:" : "Wall time per steady call:")
+                has_wall(diff) ? (diff->per_pass ? "A steady pass:" : "Wall time per steady call:")
                 : diff->per_pass ? "Logged per steady pass:"
                                  : "The mean steady call:",
                 duration_label(diff_steady_time(diff, whole, BEFORE)).text,

@@ -74,11 +74,8 @@ Tally exam_steady(const Exam *exam, size_t op) {
 
 Tally exam_working(const Exam *exam, size_t op) {
     Tally all = trace_op_usage(exam->trace, op);
-    Tally outside = exam->usage->ops[op].outside;
-    // Only helpers are set-up by nature. Any other op that ran outside the passes still ran.
-    return op_is_helper(trace_op(exam->trace, op))
-               ? (Tally){all.calls - outside.calls, all.ns - outside.ns}
-               : all;
+    Tally setup = usage_setup(exam->usage, trace_op(exam->trace, op));
+    return (Tally){all.calls - setup.calls, all.ns - setup.ns};
 }
 
 double exam_steady_share(const Exam *exam, int64_t ns) {

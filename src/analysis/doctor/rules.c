@@ -119,8 +119,7 @@ const Rule RULES[] = {
      "5 times the bound and 3 times the prediction, and 5% of the steady logged time to win.",
      "Reproduce the op alone with `dnnlens export --to benchdnn`. If it is slow there too, report "
      "that line to oneDNN, unless MKL ran it. If not, look for other load, unpinned threads, or "
-     "page faults on "
-     "freshly allocated outputs.",
+     "page faults on freshly allocated outputs.",
      check_far_from_bound},
     {"no-implementation",
      "Every kernel declined an op, the reference one too, and the op never ran. This needs "

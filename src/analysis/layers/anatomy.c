@@ -131,12 +131,11 @@ bool anatomy_is_whole_model(const Sample *steps, size_t count) {
     for (size_t i = 0; i < stacks.count && !whole; i++)
         whole = stacks.items[i].repeats > 1 && is_layer_stack(steps, count, &stacks.items[i]);
     free(stacks.items);
-    if (whole)
-        return true;
+    if (whole || !anatomy_is_transformer_block(steps, count))
+        return whole;
     // A cycle that begins within the first of two layers shows neither whole.
     Stack cut = stacks_longest_on_ring(steps, count);
-    return cut.length >= 4 && cut.length * cut.repeats * 4 >= count * 3 &&
-           anatomy_is_transformer_block(steps, count);
+    return cut.length >= 4 && cut.length * cut.repeats * 4 >= count * 3;
 }
 
 bool anatomy_could_be_layer(const Sample *steps, size_t count) {

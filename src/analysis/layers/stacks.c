@@ -33,6 +33,23 @@ static size_t agreement(const Sample *at, ptrdiff_t way, size_t room, size_t len
     return 0;
 }
 
+typedef struct {
+    size_t swaps;
+    size_t steps;
+} Disorder;
+
+// How far agreement goes on from `at`. Adds what it had to put up with to `disorder`.
+static size_t extent(const Sample *at, ptrdiff_t way, size_t room, size_t length,
+                     Disorder *disorder) {
+    size_t taken = 0;
+    for (size_t more = 1; more; taken += more) {
+        more = agreement(at + way * (ptrdiff_t)taken, way, room - taken, length);
+        disorder->swaps += more > 1;
+        disorder->steps += more > 1 ? more : 0;
+    }
+    return taken;
+}
+
 // Any run of two layers has a step at a multiple of the length, so only those are tried, and their
 // successors in case that step is amid a swap.
 static void collect_runs(const Sample *steps, size_t count, size_t length, Runs *runs) {
@@ -41,24 +58,14 @@ static void collect_runs(const Sample *steps, size_t count, size_t length, Runs 
     for (size_t probe = 0; probe < limit; probe += length) {
         if (probe < covered)
             continue;
-        size_t start = probe + !agreement(steps + probe, 1, limit - probe, length);
-        size_t end = start;
-        size_t swapped = 0;
-        size_t swaps = 0;
-        for (size_t more = 1; more; start -= more) {
-            more = agreement(steps + start, -1, start - covered, length);
-            swaps += more > 1;
-            swapped += more > 1 ? more : 0;
-        }
-        for (size_t more = 1; more; end += more) {
-            more = agreement(steps + end, 1, limit - end, length);
-            swaps += more > 1;
-            swapped += more > 1 ? more : 0;
-        }
+        size_t from = probe + !agreement(steps + probe, 1, limit - probe, length);
+        Disorder disorder = {0};
+        size_t start = from - extent(steps + from, -1, from - covered, length, &disorder);
+        size_t end = from + extent(steps + from, 1, limit - from, length, &disorder);
         // A length that is off by one also agrees "in some order", but nearly everywhere, or at
         // least in every layer.
-        size_t doubted = swaps >= (end - start) / length ? swapped : 0;
-        if (end - start >= length && swapped * 5 <= (end - start) * 2)
+        size_t doubted = disorder.swaps >= (end - start) / length ? disorder.steps : 0;
+        if (end - start >= length && disorder.steps * 5 <= (end - start) * 2)
             ARRAY_PUSH(*runs, (Run){start, end + length, length, doubted});
         covered = end > start ? end : covered;
     }

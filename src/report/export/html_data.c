@@ -41,7 +41,7 @@ static void add_classes(cJSON *classes, const Trace *trace, const Usage *usage) 
     int64_t setup = 0;
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         const Op *op = trace_op(trace, id);
-        int64_t outside = op_is_helper(op) ? usage->ops[id].outside.ns : 0;
+        int64_t outside = usage_setup(usage, op).ns;
         by_class[op->op_class] += trace_op_logged(trace, id).ns - outside;
         setup += outside;
     }
