@@ -125,6 +125,7 @@ libdnnlens_a_SOURCES = \
 	src/parse/scanner.c src/parse/scanner.h \
 	src/parse/sizes.c src/parse/sizes.h \
 	src/parse/tensors.c src/parse/tensors.h \
+	src/parse/traits.c src/parse/traits.h \
 	src/report/diff.c src/report/diff.h \
 	src/report/export/benchdnn.c src/report/export/benchdnn.h \
 	src/report/export/benchdnn_attrs.c src/report/export/benchdnn_attrs.h \

@@ -1,7 +1,5 @@
 #include "analysis/contents.h"
 
-#include "analysis/layers/anatomy.h"
-
 // The first op of each telling sort, or NULL.
 typedef struct {
     const Op *activation;
@@ -31,22 +29,20 @@ static void note_classes(Contents *contents, const Op *op, bool is_tile) {
     has[op->op_class] = true;
     has[CLASS_MATMUL] |= op->op_class == CLASS_ATTENTION;
     has[CLASS_SOFTMAX] |= op->op_class == CLASS_ATTENTION;
-    has[CLASS_ACTIVATION] |= strstr(op->attrs, "eltwise_") || strstr(op->attrs, "prelu") ||
-                             op->op_kind == KIND_GATED_MLP || strstr(op->kind, "_relu") ||
-                             (op->op_kind == KIND_PARTITION && op->op_class != CLASS_ATTENTION) ||
-                             (op->op_kind == KIND_BATCH_NORM && strpbrk(op->aux, "RA"));
-    has[CLASS_ELEMENTWISE] |= strstr(op->attrs, "binary_") || strstr(op->attrs, "post-ops:sum");
+    has[CLASS_ACTIVATION] |= op->is.fuses_activation ||
+                             (op->op_kind == KIND_PARTITION && op->op_class != CLASS_ATTENTION);
+    has[CLASS_ELEMENTWISE] |= op->is.fuses_elementwise;
     // A partition of no telling kind could be anything.
     for (int any = 0;
          any < CLASS_COUNT && op->op_kind == KIND_PARTITION && op->op_class == CLASS_OTHER; any++)
         has[any] = true;
-    contents->has_linear |= op->op_class == CLASS_MATMUL && !op->problem.batched &&
-                            (op->problem.known || op->source == SOURCE_ONEDNN);
+    contents->has_linear |=
+        op->op_class == CLASS_MATMUL && !op->problem.batched && (op->problem.known || !op->is.blas);
     contents->has_attention_products |=
         is_tile || op->op_class == CLASS_ATTENTION ||
         (op->op_class == CLASS_MATMUL &&
          (op->problem.batched || opaque || op->op_kind == KIND_GEMM_API));
-    contents->has_mkl |= op->source == SOURCE_MKL;
+    contents->has_mkl |= op->is.blas;
     contents->has_backward |= op->direction != FORWARD;
 }
 
@@ -64,7 +60,7 @@ static void note_signs(Signs *signs, const Op *op, Tally used) {
         problem->rank >= 4 &&
         (op->op_kind == KIND_POOLING || op->op_kind == KIND_BATCH_NORM || op->op_kind == KIND_LRN);
     // One call shows no model: it may as well be a benchmark of that op.
-    keep_first(&signs->activation, op, is_feed_forward_activation(op) && used.calls > 1);
+    keep_first(&signs->activation, op, op_is_feed_forward_activation(op) && used.calls > 1);
     keep_first(&signs->layer_norm, op, layer_norm && used.calls > 1);
     keep_first(&signs->attention, op, attends);
     keep_first(&signs->convolution, op, op->op_class == CLASS_CONVOLUTION);
@@ -77,10 +73,10 @@ static void note_signs(Signs *signs, const Op *op, Tally used) {
     keep_first(&signs->linear, op, op_is_linear(op) && problem->k > 1);
     signs->convolutions += op->op_class == CLASS_CONVOLUTION ? used.calls : 0;
     signs->transformer_calls +=
-        is_feed_forward_activation(op) || layer_norm || attends ? used.calls : 0;
+        op_is_feed_forward_activation(op) || layer_norm || attends ? used.calls : 0;
     signs->image_ops += on_image || (op->op_class == CLASS_ACTIVATION && problem->rank == 4);
-    signs->onednn_ops += op->source == SOURCE_ONEDNN;
-    signs->scratchpad_ops += strstr(op->attrs, "attr-scratchpad:user") != NULL;
+    signs->onednn_ops += !op->is.blas;
+    signs->scratchpad_ops += op->is.user_scratchpad;
 }
 
 static bool has_named_feed_forward(const Structure *structure) {
@@ -99,8 +95,8 @@ static void choose_family(Contents *contents, const Signs *signs, const Workload
     if (!transformer && signs->layer_norm &&
         (signs->attention || signs->layer_norm->problem.rank == 3))
         transformer = signs->layer_norm;
-    if (!transformer && signs->attention && signs->attention->source == SOURCE_MKL &&
-        !signs->linear && signs->transformer_calls > 3)
+    if (!transformer && signs->attention && signs->attention->is.blas && !signs->linear &&
+        signs->transformer_calls > 3)
         transformer = signs->attention;
     const Structure *structure = workload_main_stream(workload);
     bool stacked =
@@ -134,12 +130,10 @@ static void guess_framework(Contents *contents, const Signs *signs, const Trace 
     const char *commit = trace_header(trace, HEADER_COMMIT);
     bool openmp = !runtime || string_is(runtime, "OpenMP");
     // PyTorch's wrapper always asks for forward_training, even in inference.
-    bool wrapper_gelu = openmp && signs->activation &&
-                        string_is(signs->activation->prop, "forward_training") &&
-                        string_is(signs->activation->alg, "gelu_erf");
-    bool wrapper_norm = signs->layer_norm &&
-                        string_is(signs->layer_norm->prop, "forward_training") &&
-                        !contents->has_backward;
+    bool wrapper_gelu = openmp && signs->activation && signs->activation->is.for_training &&
+                        signs->activation->is.algorithm == ALG_GELU_ERF;
+    bool wrapper_norm =
+        signs->layer_norm && signs->layer_norm->is.for_training && !contents->has_backward;
     const struct {
         Framework framework;
         const char *sign;

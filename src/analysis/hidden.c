@@ -1,6 +1,5 @@
 #include "analysis/hidden.h"
 
-#include "analysis/layers/anatomy.h"
 #include "base/stats.h"
 #include "model/cost.h"
 #include "model/synthetic.h"
@@ -23,7 +22,7 @@ static const Op *find_source(const Trace *trace, const Usage *usage, bool activa
     const Op *best = NULL;
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         const Op *op = trace_op(trace, id);
-        bool qualifies = activation ? is_feed_forward_activation(op)
+        bool qualifies = activation ? op_is_feed_forward_activation(op)
                                     : op->op_kind == KIND_LAYER_NORM && op->problem.known;
         if (!qualifies || !usage->ops[id].steady.count || op->problem.src <= 0)
             continue;
@@ -46,7 +45,7 @@ static Places find_places(const Structure *structure, const Op *activation) {
         size_t last_attention = 0;
         for (size_t i = 0; i < stack->length; i++) {
             const Op *op = slots[i].op;
-            if (op && is_feed_forward_activation(op) && op->problem.n == activation->problem.n)
+            if (op && op_is_feed_forward_activation(op) && op->problem.n == activation->problem.n)
                 at = i;
             if (op && (op->op_class == CLASS_SOFTMAX || op_is_product(op))) {
                 first_attention = first_attention < i ? first_attention : i;
@@ -70,7 +69,7 @@ static Places find_places(const Structure *structure, const Op *activation) {
         }
         // MKL calls have no timestamps, so the gaps next to them cannot be told apart.
         for (size_t i = 0; i < stack->length; i++) {
-            if (slots[i].op && slots[i].op->source == SOURCE_MKL)
+            if (slots[i].op && slots[i].op->is.blas)
                 places.projections = places.values = stack->first_slot + attention_end;
         }
         return places;

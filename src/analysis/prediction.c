@@ -127,7 +127,8 @@ Prediction prediction_new(const Workload *workload, const Usage *usage, const Ma
                               NAN};
         // A CPU says nothing about the calls that ran on a GPU, unless it was fitted to them.
         if (machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED &&
-            machine->origin != ORIGIN_PRESET && strstr(row->op->engine, "gpu"))
+            machine->origin != ORIGIN_PRESET &&
+            (row->op->is.device == DEVICE_GPU || row->op->is.crosses_devices))
             row->estimate = (Estimate){NAN, NAN, NAN, LIMIT_UNKNOWN};
         if (!isnan(row->estimate.predicted))
             row->gain = fmax(0, row->measured - row->estimate.predicted) * (double)row->calls;

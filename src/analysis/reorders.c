@@ -26,39 +26,31 @@ static bool has_weights(const Op *op) {
     return op_is_linear(op) || op->op_class == CLASS_CONVOLUTION || op->op_class == CLASS_RNN;
 }
 
-// 0.x names the dimensions, so its tags give weights away.
-static bool is_old_weights_tag(const Tensor *tensor) {
-    return !*tensor->flags && strpbrk(tensor->tag, "oO") && strpbrk(tensor->tag, "iI");
-}
-
-static bool is_blocked(const char *tag) {
-    return strpbrk(tag, "0123456789");
-}
-
 static ReorderPurpose purpose_of(const Op *op, const Interner *weights, const Interner *activations,
                                  bool has_rnn) {
     const Tensor *src = op->tensors->src;
     const Tensor *dst = op->tensors->dst;
     double elements = op->problem.src;
-    if (op->op_kind == KIND_TRANSFORM || is_old_weights_tag(src) || is_old_weights_tag(dst))
+    if (op->op_kind == KIND_TRANSFORM || src->tagged_as_weights || dst->tagged_as_weights)
         return REORDER_WEIGHTS;
     // An activation can be as large as a weight and in the same plain layout. It is then not
     // accused.
     bool as_weights = holds(weights, elements, dst->tag) ||
-                      (is_blocked(src->tag) && holds(weights, elements, src->tag));
+                      (src->layout == LAYOUT_BLOCKED && holds(weights, elements, src->tag));
     bool as_activation =
         holds(activations, elements, dst->tag) && holds(activations, elements, src->tag);
-    bool in_doubt = as_activation || (!is_blocked(dst->tag) && !is_blocked(src->tag) &&
-                                      holds(activations, elements, dst->tag));
+    bool in_doubt =
+        as_activation || (dst->layout != LAYOUT_BLOCKED && src->layout != LAYOUT_BLOCKED &&
+                          holds(activations, elements, dst->tag));
     if ((as_weights && !in_doubt) ||
         (has_rnn && op->problem.rank == 5 && !holds(activations, elements, dst->tag)))
         return REORDER_WEIGHTS;
     if (src->tag == dst->tag)
         return REORDER_COPY;
-    bool channels_move = slice_is_one_of(slice_of(src->tag), "acdb acdeb nhwc ndhwc") ||
-                         slice_is_one_of(slice_of(dst->tag), "acdb acdeb nhwc ndhwc");
-    return channels_move || is_blocked(src->tag) || is_blocked(dst->tag) ? REORDER_LAYOUT
-                                                                         : REORDER_TRANSPOSE;
+    bool channels_move = src->layout == LAYOUT_CHANNELS_LAST || dst->layout == LAYOUT_CHANNELS_LAST;
+    return channels_move || src->layout == LAYOUT_BLOCKED || dst->layout == LAYOUT_BLOCKED
+               ? REORDER_LAYOUT
+               : REORDER_TRANSPOSE;
 }
 
 uint8_t *reorders_classify(const Trace *trace) {
@@ -67,7 +59,7 @@ uint8_t *reorders_classify(const Trace *trace) {
     bool has_rnn = false;
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         const Op *op = trace_op(trace, id);
-        if (op->op_class == CLASS_REORDER || op->source != SOURCE_ONEDNN || !op->problem.known)
+        if (op->op_class == CLASS_REORDER || op->is.blas || !op->problem.known)
             continue;
         has_rnn = has_rnn || op->op_class == CLASS_RNN;
         if (has_weights(op))

@@ -15,8 +15,7 @@ static void track_producer(Survey *survey, const Op *op, const Call *call, OpUsa
     bool takes_post_ops = op->op_kind == KIND_CONVOLUTION || op->op_kind == KIND_DECONVOLUTION ||
                           op->op_kind == KIND_INNER_PRODUCT || op->op_kind == KIND_MATMUL;
     if (takes_post_ops) {
-        survey->producer =
-            op->source == SOURCE_ONEDNN && op->direction == FORWARD ? call->op : NO_OP;
+        survey->producer = !op->is.blas && op->direction == FORWARD ? call->op : NO_OP;
         return;
     }
     if (survey->producer == NO_OP)

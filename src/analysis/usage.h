@@ -37,5 +37,5 @@ void usage_free(Usage *usage);
 
 // Only helpers are set-up by nature. Any other op that ran outside the passes still ran.
 static inline Tally usage_setup(const Usage *usage, const Op *op) {
-    return op_is_helper(op) ? usage->ops[op->id].outside : (Tally){0};
+    return op->is.helper ? usage->ops[op->id].outside : (Tally){0};
 }

@@ -143,10 +143,7 @@ static void warn_of_shapes(const Trace *trace) {
     size_t count = 0;
     size_t first = 0;
     for (size_t id = trace_op_count(trace); id-- > 0;) {
-        const Op *op = trace_op(trace, id);
-        bool has_formula = op->op_kind != KIND_UNKNOWN && op->op_kind != KIND_PARTITION &&
-                           *op->shape && !strchr(op->shape, '*');
-        if (has_formula && !op->problem.known && trace_op_logged(trace, id).calls) {
+        if (trace_op(trace, id)->is.unreadable && trace_op_logged(trace, id).calls) {
             count++;
             first = id;
         }

@@ -14,7 +14,7 @@ static VectorWork vector_work(const Accelerator *chip, const Op *op) {
         return (VectorWork){n * (3 * chip->exp_flops + 7), 3 * n, chip->launch_softmax_us};
     if (op->op_class == CLASS_NORM)
         return (VectorWork){7 * n, 2 * n, chip->launch_norm_us};
-    if (string_starts(op->alg, "gelu"))
+    if (op_is_gelu(op))
         return (VectorWork){n * (10 + chip->exp_flops), 2 * n, chip->launch_gelu_us};
     // The model has no launch figure for other kinds, so they get the smallest.
     double launch = fmin(fmin(chip->launch_matmul_us, chip->launch_softmax_us),

@@ -1,11 +1,7 @@
 #include "model/cost.h"
 
 static double norm_flops_per_element(const Op *op) {
-    Slice flags = field_value(op->aux, "flags");
-    // Up to 1.1 the flags were a number, whose lowest bit stood for 'G'.
-    bool given_statistics =
-        slice_count_digits(flags) ? slice_end(flags)[-1] % 2 : slice_find(flags, "G") != NULL;
-    return op->direction != FORWARD ? 8 : given_statistics ? 2 : slice_find(flags, "M") ? 3 : 5;
+    return op->direction != FORWARD ? 8 : op->is.given_statistics ? 2 : op->is.rms ? 3 : 5;
 }
 
 double op_flops(const Op *op) {
@@ -21,9 +17,9 @@ double op_flops(const Op *op) {
     case KIND_MATMUL:
     case KIND_GEMM_API:
     case KIND_BRGEMM:
-        return op->tensors->src->type[0] == 'c' ? 4 * product : product;
+        return op->tensors->src->family == TYPE_COMPLEX ? 4 * product : product;
     case KIND_SDPA:
-        return product * (strstr(op->aux, "causal") ? 0.5 : 1) * (backward ? 2.5 : 1);
+        return product * (op->is.causal ? 0.5 : 1) * (backward ? 2.5 : 1);
     case KIND_GATED_MLP:
         return 3 * product;
     case KIND_RNN:
@@ -45,7 +41,7 @@ double op_flops(const Op *op) {
     case KIND_BINARY:
         return problem->dst;
     case KIND_RESAMPLING:
-        return strstr(op->alg, "linear") ? ldexp(problem->dst, problem->rank - 1) : 0;
+        return op->is.algorithm == ALG_INTERPOLATING ? ldexp(problem->dst, problem->rank - 1) : 0;
     case KIND_SUM:
         return (problem->k - 1) * problem->dst;
     case KIND_CONCAT:

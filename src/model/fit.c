@@ -30,7 +30,7 @@ static int by_total(const void *a, const void *b) {
 static Observations observe(const Trace *trace, bool *on_gpu) {
     double gpu_lead = 0;
     for (size_t id = 0; id < trace_op_count(trace); id++)
-        gpu_lead += (string_starts(trace_op(trace, id)->engine, "gpu") ? 1 : -1) *
+        gpu_lead += (trace_op(trace, id)->is.device == DEVICE_GPU ? 1 : -1) *
                     (double)trace_op_logged(trace, id).ns;
     *on_gpu = gpu_lead > 0;
     Observations seen = {0};
@@ -38,9 +38,9 @@ static Observations observe(const Trace *trace, bool *on_gpu) {
         const Op *op = trace_op(trace, id);
         const Sketch *time = &trace->totals.items[id].time;
         double median = sketch_median(time);
-        bool same_engine = string_starts(op->engine, "gpu") == *on_gpu && !strchr(op->engine, '2');
+        bool same_engine = (op->is.device == DEVICE_GPU) == *on_gpu && !op->is.crosses_devices;
         if (median > 0 && same_engine && !isnan(op_flops(op)) && roofline_bytes(op) > 0 &&
-            !impl_has(op->impl, "ref"))
+            !op->is.reference)
             ARRAY_PUSH(seen, (Observation){op, median, time->min > 0 ? (double)time->min : median,
                                            (double)time->total});
     }

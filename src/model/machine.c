@@ -67,7 +67,5 @@ Precision op_precision(const Op *op) {
     unsigned bits = op->tensors->src->bits;
     if (bits && bits <= 8)
         return PRECISION_INT8;
-    bool may_round = strstr(op->attrs, "attr-fpmath") &&
-                     !slice_starts(field_value(op->attrs, "attr-fpmath"), "strict");
-    return bits == 16 || may_round ? PRECISION_BF16 : PRECISION_F32;
+    return bits == 16 || op->is.may_round ? PRECISION_BF16 : PRECISION_F32;
 }

@@ -4,15 +4,9 @@
 #include "model/cost.h"
 
 // Vector work per element, in units of one exp, so that the machine's own rate scales them.
-static const struct {
-    const char *algs;
-    double exps;
-} ACTIVATION_COSTS[] = {
-    {"gelu_erf", 3.5},
-    {"gelu_tanh tanh tanh_use_dst_for_bwd mish soft_relu logsigmoid log pow", 3.5},
-    {"swish logistic logistic_use_dst_for_bwd elu elu_use_dst_for_bwd", 2},
-    {"exp exp_use_dst_for_bwd", 1},
-};
+static const double ACTIVATION_EXPS[] = {
+    [ALG_GELU_ERF] = 3.5, [ALG_GELU_TANH] = 3.5, [ALG_TANH] = 3.5,
+    [ALG_SWISH] = 2,      [ALG_SIGMOID] = 2,     [ALG_EXP] = 1};
 
 // An exp is about this many plain vector instructions.
 static const double INSTRUCTIONS_PER_EXP = 16;
@@ -71,7 +65,7 @@ static double lanes_of(const Roofline *cpu) {
 
 static double peak_of(const Roofline *cpu, const Op *op) {
     double peak = cpu->peak[op_is_product(op) ? op_precision(op) : PRECISION_F32];
-    return op->tensors->src->bits == 64 && op->tensors->src->type[0] == 'f' ? peak / 2 : peak;
+    return op->tensors->src->family == TYPE_F64 ? peak / 2 : peak;
 }
 
 // Work comes in whole register tiles, and in the same number of them for each thread.
@@ -93,10 +87,8 @@ static double product_time(const Roofline *cpu, const Op *op, double threads) {
 static double exps_per_element(const Op *op) {
     if (op->op_class == CLASS_SOFTMAX)
         return 3;
-    for (size_t i = 0; op->op_kind == KIND_ELTWISE && i < COUNT_OF(ACTIVATION_COSTS); i++) {
-        if (slice_is_one_of(slice_of(op->alg), ACTIVATION_COSTS[i].algs))
-            return ACTIVATION_COSTS[i].exps;
-    }
+    if (op->is.algorithm != ALG_OTHER && op->is.algorithm < COUNT_OF(ACTIVATION_EXPS))
+        return ACTIVATION_EXPS[op->is.algorithm];
     double passes = op->op_class == CLASS_NORM ? 2 : 1;
     return op->problem.src > 0 ? (op_flops(op) / op->problem.src + passes * INSTRUCTIONS_PER_PASS) /
                                      INSTRUCTIONS_PER_EXP
@@ -117,9 +109,8 @@ static double vector_time(const Roofline *cpu, const Op *op, double threads) {
 // A GEMM first copies plain weights into panels, unless one row uses each of them only once.
 static double packing_time(const Roofline *cpu, const Op *op, double weight_bytes,
                            double footprint) {
-    const char *tag = op->tensors->weights->tag;
-    bool packed =
-        strpbrk(tag, "0123456789") || string_is(tag, "packed") || op->op_kind == KIND_BRGEMM;
+    Layout layout = op->tensors->weights->layout;
+    bool packed = layout == LAYOUT_BLOCKED || layout == LAYOUT_PACKED || op->op_kind == KIND_BRGEMM;
     if (op->op_class != CLASS_MATMUL || packed || op->problem.m <= 1)
         return 0;
     return weight_bytes / cpu->levels[LEVEL_L2].copy +
@@ -144,12 +135,11 @@ Estimate roofline_estimate(const Roofline *cpu, const Op *op, bool cold_weights)
     double written = isnan(op_bytes_written(op)) ? 4 * op->problem.dst : op_bytes_written(op);
 
     // Winograd's convolution needs up to four times fewer operations than the formula counts.
-    double saving = strstr(op->alg, "winograd") || impl_has(op->impl, "wino") ? 4 : 1;
+    double saving = op->is.algorithm == ALG_WINOGRAD ? 4 : 1;
     double bound = fmax(op_flops(op) / saving / peak_of(cpu, op), memory_bound(cpu, bytes));
 
     // A call on one of many threads has one thread's share of the machine.
-    bool alone = op->op_kind == KIND_BRGEMM || op->op_kind == KIND_TRANSFORM ||
-                 (op->source == SOURCE_MKL && *op->aux);
+    bool alone = op->is.one_thread;
     double threads = alone ? 1 : cpu->threads;
     double weights =
         op_is_product(op)

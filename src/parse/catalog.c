@@ -3,8 +3,7 @@
 #include <stddef.h>
 
 #include "parse/attrs.h"
-#include "parse/problem.h"
-#include "parse/tensors.h"
+#include "parse/traits.h"
 
 typedef struct {
     const char *name;
@@ -92,7 +91,7 @@ static void classify(Op *op, const Descriptor *descriptor) {
         op->op_kind = entry->op_kind;
         op->op_class = entry->op_class;
     }
-    op->calls_blas = impl_has(op->impl, "blas");
+    op->is = descriptor->is;
     op->direction = (uint8_t)(1 + slice_word_index(descriptor->prop,
                                                    "backward_data backward_weights backward"));
 }
@@ -104,11 +103,30 @@ static Slice algorithm(const Op *op) {
     return slice_skip(&rest, op->kind) && slice_skip(&rest, "_") ? rest : alg;
 }
 
-static const Tensors *intern_tensors(Catalog *catalog, Slice field) {
-    uint32_t id = interner_add(&catalog->tensor_fields, slice_trim(field, " "));
+static const Tensors *intern_tensors(Catalog *catalog, const Descriptor *descriptor) {
+    bool as_values = descriptor->operands.types[OPERAND_SRC];
+    uint32_t id =
+        interner_add(&catalog->tensor_fields, as_values ? KEY_OF(descriptor->operands)
+                                                        : slice_trim(descriptor->tensors, " "));
     if (id == catalog->tensors.count)
-        ARRAY_PUSH(catalog->tensors, tensors_parse(field, &catalog->strings));
+        ARRAY_PUSH(catalog->tensors, as_values
+                                         ? tensors_build(&descriptor->operands, &catalog->strings)
+                                         : tensors_parse(descriptor->tensors, &catalog->strings));
     return catalog->tensors.items[id];
+}
+
+static Slice shape_of(const Descriptor *descriptor, Text *scratch) {
+    const Product *product = &descriptor->product;
+    if (product->batch == 0)
+        return slice_trim(descriptor->shape, " ");
+    text_truncate(scratch, 0);
+    if (product->listed_batch)
+        text_printf(scratch, "%.0fx%.0fx%.0f:%.0fx%.0fx%.0f", product->batch, product->m,
+                    product->k, product->shared_weights ? 1 : product->batch, product->k,
+                    product->n);
+    else
+        text_printf(scratch, "%.0fx%.0f:%.0fx%.0f", product->m, product->k, product->k, product->n);
+    return text_slice(scratch);
 }
 
 const Op *catalog_intern(Catalog *catalog, const Descriptor *descriptor) {
@@ -122,9 +140,9 @@ const Op *catalog_intern(Catalog *catalog, const Descriptor *descriptor) {
         .prop = interner_printable(strings, descriptor->prop),
         .attrs = interner_printable(strings, text_slice(&catalog->scratch)),
         .aux = interner_printable(strings, slice_trim(descriptor->aux, " ")),
-        .shape = interner_printable(strings, slice_trim(descriptor->shape, " ")),
-        .tensors = intern_tensors(catalog, descriptor->tensors),
+        .tensors = intern_tensors(catalog, descriptor),
     };
+    op.shape = interner_printable(strings, shape_of(descriptor, &catalog->scratch));
     const void *identity[] = {op.engine, op.kind, op.impl,  op.prop,
                               op.attrs,  op.aux,  op.shape, op.tensors};
     op.id = interner_find(&catalog->identities, KEY_OF(identity));
@@ -136,11 +154,28 @@ const Op *catalog_intern(Catalog *catalog, const Descriptor *descriptor) {
     op.id = interner_add(&catalog->identities, KEY_OF(identity));
     classify(&op, descriptor);
     op.alg = interner_printable(strings, algorithm(&op));
-    problem_parse(&op);
+    problem_parse(&op, &descriptor->product);
+    traits_read(&op);
     Op *kept = arena_alloc(&strings->arena, sizeof *kept);
     *kept = op;
     ARRAY_PUSH(catalog->ops, kept);
     return kept;
+}
+
+const Op *catalog_add(Catalog *catalog, const Descriptor *descriptor) {
+    catalog->limit = catalog->ops.count + 1;
+    return catalog_intern(catalog, descriptor);
+}
+
+// The op is typed again from its text, so that a report matches logs as this release reads them.
+const Op *catalog_restore(Catalog *catalog, Descriptor descriptor, const char *source,
+                          const char *op_class) {
+    if (string_is(source, source_name(SOURCE_MKL))) {
+        descriptor.source = SOURCE_MKL;
+        descriptor.op_kind =
+            string_is(op_class, class_name(CLASS_MATMUL)) ? KIND_MATMUL : KIND_UNKNOWN;
+    }
+    return catalog_add(catalog, &descriptor);
 }
 
 void catalog_free(Catalog *catalog) {

@@ -10,9 +10,11 @@ enum { MAX_ARGUMENTS = 24 };
 
 // Copies "NAME(arguments" to `key` without the addresses, which differ from call to call.
 // Returns a hash of the second address: in a GEMM the first is alpha's and the second is that of
-// the column-major A, where a Linear layer has its weights. A packed GEMM has no alpha.
+// the column-major A, where a Linear layer has its weights. Of the packed GEMMs,
+// only the integer and 16-bit ones have an alpha.
 static uint16_t copy_without_addresses(Slice call, size_t name_length, Text *key) {
-    int wanted = slice_ends((Slice){call.data, name_length}, "_COMPUTE") ? 1 : 2;
+    Slice name = {call.data, name_length};
+    int wanted = slice_starts(slice_after(name, 1), "GEMM_COMPUTE") ? 1 : 2;
     uint16_t weights = 0;
     text_append(key, call);
     char *out = key->data + name_length;
@@ -146,7 +148,7 @@ static const char *operand_tag(Slice transposition, bool batched) {
 }
 
 // MKL is column-major: its (m x k) by (k x n) is oneDNN's (n x k) by (k x m), operands swapped.
-static void describe_product(const Arguments *arguments, Text *tensors, Text *shape) {
+static void describe_product(const Arguments *arguments, Descriptor *op) {
     const Slice *at = arguments->items;
     // Integer GEMMs have an offset mode before their sizes.
     const Slice *sizes = at + (slice_find(arguments->name, "s32") ? 3 : 2);
@@ -164,17 +166,15 @@ static void describe_product(const Arguments *arguments, Text *tensors, Text *sh
     }
     bool batched = slice_find(arguments->name, "_batch");
     Slice batch = batched ? at[arguments->count - 1] : slice_of("");
-    const char *types[3];
-    routine_types(arguments->name, types);
-    text_printf(tensors, "src:%s::blocked:%s::f0 wei:%s::blocked:%s::f0 dst:%s::blocked:%s::f0",
-                types[0], operand_tag(src_order, batched), types[1],
-                operand_tag(weights_order, batched), types[2], batched ? "abc" : "ab");
+    routine_types(arguments->name, op->operands.types);
+    op->operands.tags[OPERAND_SRC] = operand_tag(src_order, batched);
+    op->operands.tags[OPERAND_WEIGHTS] = operand_tag(weights_order, batched);
+    op->operands.tags[OPERAND_DST] = batched ? "abc" : "ab";
     // Some releases print addresses for a batch's sizes, and several groups have no one shape.
-    if (is_size(m) && is_size(n) && is_size(k) && (!batched || is_size(batch))) {
-        const char *x = batched ? "x" : "";
-        text_printf(shape, "%.*s%s%.*sx%.*s:", SLICE_ARGS(batch), x, SLICE_ARGS(n), SLICE_ARGS(k));
-        text_printf(shape, "%.*s%s%.*sx%.*s", SLICE_ARGS(batch), x, SLICE_ARGS(k), SLICE_ARGS(m));
-    }
+    if (is_size(m) && is_size(n) && is_size(k) && (!batched || is_size(batch)))
+        op->product =
+            (Product){leading_number(batch, 1), leading_number(n, 0), leading_number(k, 0),
+                      leading_number(m, 0), .listed_batch = batched};
 }
 
 void mkl_describe(Slice key, Text *scratch, Descriptor *op) {
@@ -194,30 +194,28 @@ void mkl_describe(Slice key, Text *scratch, Descriptor *op) {
     }
     bool multiplies = (strstr(kind.data, "gemm") || strstr(kind.data, "gemv")) &&
                       !strstr(kind.data, "_pack") && !strstr(kind.data, "gemmt");
-    Text shape = {0};
-    if (multiplies)
-        describe_product(&arguments, scratch, &shape);
-    for (size_t i = 0;
-         !multiplies && i < arguments.count && (is_size(arguments.items[i]) || !shape.length);
-         i++) {
-        if (is_size(arguments.items[i])) {
-            text_separate(&shape, "x");
-            text_append(&shape, arguments.items[i]);
-        }
-    }
-    size_t tensors_end = scratch->length;
-    text_append(scratch, text_slice(&kind));
-    text_append(scratch, text_slice(&shape));
     *op = (Descriptor){
         .source = SOURCE_MKL,
         .op_kind = multiplies ? KIND_MATMUL : KIND_UNKNOWN,
         .engine = slice_of("cpu"),
         .impl = slice_of("mkl"),
         .aux = key,
-        .tensors = {scratch->data, tensors_end},
-        .kind = {scratch->data + tensors_end, kind.length},
-        .shape = slice_after(text_slice(scratch), tensors_end + kind.length),
+        .is = {.blas = true,
+               .helper = strstr(kind.data, "_pack") || strstr(kind.data, "matcopy"),
+               .one_thread = key.length > 0},
     };
+    if (multiplies)
+        describe_product(&arguments, op);
+    text_append(scratch, text_slice(&kind));
+    for (size_t i = 0; !multiplies && i < arguments.count &&
+                       (is_size(arguments.items[i]) || scratch->length == kind.length);
+         i++) {
+        if (is_size(arguments.items[i])) {
+            text_add(scratch, scratch->length > kind.length ? "x" : "");
+            text_append(scratch, arguments.items[i]);
+        }
+    }
+    op->kind = (Slice){scratch->data, kind.length};
+    op->shape = slice_after(text_slice(scratch), kind.length);
     text_free(&kind);
-    text_free(&shape);
 }

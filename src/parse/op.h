@@ -6,6 +6,7 @@
 
 #include "base/slice.h"
 #include "base/units.h"
+#include "parse/isa.h"
 
 typedef enum { SOURCE_ONEDNN, SOURCE_MKL } Source;
 
@@ -60,6 +61,64 @@ typedef enum {
 
 typedef enum { FORWARD, BACKWARD_DATA, BACKWARD_WEIGHTS, BACKWARD } Direction;
 
+typedef enum {
+    TYPE_OTHER,
+    TYPE_F64,
+    TYPE_F32,
+    TYPE_BF16,
+    TYPE_F16,
+    TYPE_FP8,
+    TYPE_INT8,
+    TYPE_COMPLEX,
+} TypeFamily;
+
+typedef enum {
+    LAYOUT_PLAIN,
+    LAYOUT_TRANSPOSED, // its last two dimensions are swapped
+    LAYOUT_CHANNELS_LAST,
+    LAYOUT_BLOCKED,
+    LAYOUT_PACKED, // in a BLAS's own, opaque form
+    LAYOUT_SPARSE,
+} Layout;
+
+// Algorithms that differ in what they cost, or in what they say about a model.
+typedef enum {
+    ALG_OTHER,
+    ALG_GELU_ERF,
+    ALG_GELU_TANH,
+    ALG_SWISH,
+    ALG_SIGMOID, // an exp and a division
+    ALG_TANH,    // or another long polynomial
+    ALG_EXP,
+    ALG_INTERPOLATING,
+    ALG_WINOGRAD,
+} Algorithm;
+
+typedef enum { DEVICE_UNKNOWN, DEVICE_CPU, DEVICE_GPU } Device;
+
+// What an op's text says beyond its sizes. Other folders ask these, and never search the text.
+typedef struct {
+    Isa isa;           // that its kernel's name shows
+    uint8_t algorithm; // Algorithm
+    uint8_t device;    // Device; of the source, for a copy between two
+    bool crosses_devices : 1;
+    bool blas : 1;       // a BLAS routine, not a primitive: no creation, post-ops or own timestamp
+    bool calls_blas : 1; // its kernel is the external BLAS, whose own lines are then inside it
+    bool helper : 1;     // it only serves other ops, as reorders and a BLAS's packing do
+    bool one_thread : 1;
+    bool reference : 1; // an unoptimized kernel
+    bool per_head : 1;  // a partition that runs its primitives per head, from all threads at once
+    bool for_training : 1;
+    bool user_scratchpad : 1;
+    bool may_round : 1; // f32 inputs may be multiplied in a narrower type
+    bool fuses_activation : 1;
+    bool fuses_elementwise : 1;
+    bool causal : 1;
+    bool given_statistics : 1;
+    bool rms : 1;        // a norm that subtracts no mean
+    bool unreadable : 1; // it should have sizes, and those in the log are impossible
+} Traits;
+
 typedef struct {
     const char *name;       // src, wei, dst, ...
     const char *type;       // "" where the log has none, "undef" for an absent tensor
@@ -67,8 +126,11 @@ typedef struct {
     const char *tag;
     const char *strides;
     const char *flags;
-    unsigned bits;   // 0 when unknown
-    double elements; // graph tensors only
+    unsigned bits;          // 0 when unknown
+    double elements;        // graph tensors only
+    uint8_t family;         // TypeFamily
+    uint8_t layout;         // Layout
+    bool tagged_as_weights; // 0.x names the dimensions, so its tags give weights away
 } Tensor;
 
 typedef struct {
@@ -121,7 +183,7 @@ typedef struct {
     uint8_t op_class;  // OpClass
     uint8_t op_kind;   // OpKind
     uint8_t direction; // Direction
-    bool calls_blas;   // its kernel is the external BLAS, whose own lines are then inside it
+    Traits is;
 } Op;
 
 const char *source_name(Source source);
@@ -149,8 +211,12 @@ static inline bool op_is_linear(const Op *op) {
     return op->op_class == CLASS_MATMUL && op->problem.known && !op->problem.batched;
 }
 
-// Whether it only serves other ops, as reorders and MKL's packing do.
-static inline bool op_is_helper(const Op *op) {
-    return op->op_class == CLASS_REORDER ||
-           (op->source == SOURCE_MKL && op->op_class == CLASS_OTHER);
+static inline bool op_is_gelu(const Op *op) {
+    return op->is.algorithm == ALG_GELU_ERF || op->is.algorithm == ALG_GELU_TANH;
+}
+
+// GELU or SiLU over rows of features, as between a transformer's feed-forward products.
+static inline bool op_is_feed_forward_activation(const Op *op) {
+    return op->op_kind == KIND_ELTWISE && (op_is_gelu(op) || op->is.algorithm == ALG_SWISH) &&
+           op->problem.known && op->problem.rank >= 2 && op->problem.rank <= 3;
 }

@@ -92,6 +92,20 @@ static bool read_keyed_matmul(Problem *problem, Slice text) {
     return true;
 }
 
+// Only the layout tells attention's two products apart when their sizes vary.
+static void note_layout(const Op *op, Problem *problem) {
+    if (problem->batched)
+        problem->invariant = (uint32_t)hash_slice(slice_of(op->tensors->weights->tag));
+}
+
+static bool take_product(const Op *op, Problem *problem, const Product *product) {
+    set_matmul(problem, product->batch, product->shared_weights ? 1 : product->batch, product->m,
+               product->k, product->n);
+    problem->rank = product->listed_batch ? 3 : 2;
+    note_layout(op, problem);
+    return true;
+}
+
 static bool read_matmul(const Op *op, Problem *problem, Slice text) {
     if (text.length && is_letter(text.data[0]))
         return read_keyed_matmul(problem, text);
@@ -115,10 +129,7 @@ static bool read_matmul(const Op *op, Problem *problem, Slice text) {
     problem->src = blocks * dims_product(&src);
     problem->bias = matmul_bias(op, &dst);
     problem->rank = (uint8_t)src.rank;
-    if (problem->batched) {
-        // Only the layout tells attention's two products apart when their sizes vary.
-        problem->invariant = (uint32_t)hash_slice(slice_of(op->tensors->weights->tag));
-    }
+    note_layout(op, problem);
     return true;
 }
 
@@ -308,10 +319,11 @@ static bool read_sizes(const Op *op, Problem *problem) {
     }
 }
 
-void problem_parse(Op *op) {
+void problem_parse(Op *op, const Product *product) {
     Problem problem = {0};
-    problem.known = read_sizes(op, &problem) && problem.src < MAX_ELEMENTS &&
-                    problem.weights < MAX_ELEMENTS && problem.dst < MAX_ELEMENTS &&
+    bool read = product->batch > 0 ? take_product(op, &problem, product) : read_sizes(op, &problem);
+    problem.known = read && problem.src < MAX_ELEMENTS && problem.weights < MAX_ELEMENTS &&
+                    problem.dst < MAX_ELEMENTS &&
                     problem.batch + problem.m + problem.k + problem.n < MAX_ELEMENTS;
     if (!problem.known)
         problem = (Problem){.identity = hash_slice(slice_of(op->shape))};

@@ -3,16 +3,22 @@
 #include "base/text.h"
 #include "parse/sizes.h"
 
-static const Tensor NO_TENSOR = {"", "", "", "", "", "", 0, 0};
+static const Tensor NO_TENSOR = {"", "", "", "", "", "", .bits = 0};
 
-static const struct {
+typedef struct {
     const char *name;
     unsigned bits;
-} TYPES[] = {
-    {"f32", 32},    {"bf16", 16}, {"f16", 16},  {"s8", 8},    {"u8", 8},      {"s32", 32},
-    {"f64", 64},    {"s64", 64},  {"s16", 16},  {"tf32", 32}, {"boolean", 8}, {"f8_e5m2", 8},
-    {"f8_e4m3", 8}, {"e8m0", 8},  {"s4", 4},    {"u4", 4},    {"f4_e2m1", 4}, {"f4_e3m0", 4},
-    {"c32", 64},    {"c64", 128}, {"undef", 0},
+    TypeFamily family;
+} Type;
+
+static const Type TYPES[] = {
+    {"f32", 32, TYPE_F32},     {"bf16", 16, TYPE_BF16},    {"f16", 16, TYPE_F16},
+    {"s8", 8, TYPE_INT8},      {"u8", 8, TYPE_INT8},       {"s32", 32, TYPE_OTHER},
+    {"f64", 64, TYPE_F64},     {"s64", 64, TYPE_OTHER},    {"s16", 16, TYPE_OTHER},
+    {"tf32", 32, TYPE_F32},    {"boolean", 8, TYPE_OTHER}, {"f8_e5m2", 8, TYPE_FP8},
+    {"f8_e4m3", 8, TYPE_FP8},  {"e8m0", 8, TYPE_OTHER},    {"s4", 4, TYPE_OTHER},
+    {"u4", 4, TYPE_OTHER},     {"f4_e2m1", 4, TYPE_OTHER}, {"f4_e3m0", 4, TYPE_OTHER},
+    {"c32", 64, TYPE_COMPLEX}, {"c64", 128, TYPE_COMPLEX}, {"undef", 0, TYPE_OTHER},
 };
 
 typedef struct {
@@ -25,12 +31,45 @@ typedef struct {
     double elements;
 } Parts;
 
-unsigned type_bits(Slice type) {
+static Type find_type(Slice name) {
     for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
-        if (slice_is(type, TYPES[i].name))
-            return TYPES[i].bits;
+        if (slice_is(name, TYPES[i].name))
+            return TYPES[i];
     }
-    return 0;
+    return (Type){0};
+}
+
+unsigned type_bits(Slice type) {
+    return find_type(type).bits;
+}
+
+static Layout layout_of(const char *tag) {
+    if (string_starts(tag, "sparse"))
+        return LAYOUT_SPARSE;
+    if (strpbrk(tag, "0123456789"))
+        return LAYOUT_BLOCKED;
+    return string_is(tag, "packed")                                  ? LAYOUT_PACKED
+           : slice_is_one_of(slice_of(tag), "acdb acdeb nhwc ndhwc") ? LAYOUT_CHANNELS_LAST
+           : slice_is_one_of(slice_of(tag), "ba acb abdc abced")     ? LAYOUT_TRANSPOSED
+                                                                     : LAYOUT_PLAIN;
+}
+
+static Tensor tensor_of(const Parts *parts, Interner *strings) {
+    const char *tag = interner_printable(strings, parts->tag);
+    Type type = find_type(parts->type);
+    return (Tensor){
+        .name = interner_printable(strings, parts->name),
+        .type = interner_printable(strings, parts->type),
+        .properties = interner_printable(strings, parts->properties),
+        .tag = tag,
+        .strides = interner_printable(strings, parts->strides),
+        .flags = interner_printable(strings, parts->flags),
+        .bits = type.bits,
+        .elements = parts->elements,
+        .family = type.family,
+        .layout = layout_of(tag),
+        .tagged_as_weights = !parts->flags.length && strpbrk(tag, "oO") && strpbrk(tag, "iI"),
+    };
 }
 
 // Splits "diff_src_f8_e4m3". Both halves can hold '_', so only a known type tells where.
@@ -176,16 +215,24 @@ const Tensors *tensors_parse(Slice field, Interner *strings) {
     tensors->count = count;
     for (size_t i = 0; i < count; i++) {
         Parts parts = read_tensor(take_descriptor(&field));
-        tensors->all[i] = (Tensor){
-            .name = interner_printable(strings, parts.name),
-            .type = interner_printable(strings, parts.type),
-            .properties = interner_printable(strings, parts.properties),
-            .tag = interner_printable(strings, parts.tag),
-            .strides = interner_printable(strings, parts.strides),
-            .flags = interner_printable(strings, parts.flags),
-            .bits = type_bits(parts.type),
-            .elements = parts.elements,
-        };
+        tensors->all[i] = tensor_of(&parts, strings);
+    }
+    assign_roles(tensors, strings);
+    return tensors;
+}
+
+const Tensors *tensors_build(const Operands *operands, Interner *strings) {
+    static const char *const names[OPERAND_COUNT] = {"src", "wei", "dst"};
+    Tensors *tensors =
+        arena_alloc(&strings->arena, sizeof *tensors + OPERAND_COUNT * sizeof(Tensor));
+    for (size_t i = 0; i < OPERAND_COUNT; i++) {
+        if (operands->types[i])
+            tensors->all[tensors->count++] =
+                tensor_of(&(Parts){.name = slice_of(names[i]),
+                                   .type = slice_of(operands->types[i]),
+                                   .tag = slice_of(operands->tags[i] ? operands->tags[i] : "ab"),
+                                   .flags = slice_of("f0")},
+                          strings);
     }
     assign_roles(tensors, strings);
     return tensors;

@@ -195,8 +195,7 @@ static void fill_slot(const void *context, size_t index, Row *row) {
     row_number(row, SLOT_REORDERS, sketch_median(&slot->reorders));
     // An MKL call has no timestamp, so the gap before it shows at the next call that has one.
     row_number(row, SLOT_GAP,
-               structure->has_gaps && slot->op->source != SOURCE_MKL ? sketch_median(&slot->gap)
-                                                                     : NAN);
+               structure->has_gaps && !slot->op->is.blas ? sketch_median(&slot->gap) : NAN);
     row_number(row, SLOT_BAR, share);
     if (row->for_people && sketch_median(&slot->reorders) == 0)
         row_text(row, SLOT_REORDERS, "");

@@ -109,7 +109,7 @@ static void adopt_children(Trace *trace, Stream *stream, const TimedRecord *reco
 static void add_call(Builder *builder, Stream *stream, const TimedRecord *record) {
     if (stream->inner.count || op_can_enclose(record->op))
         adopt_children(builder->trace, stream, record);
-    if (record->op->source == SOURCE_MKL && record->thread != 1)
+    if (record->op->is.blas && record->thread != 1)
         builder->trace->mkl_threads = true;
     if (window_count(&stream->window) == WINDOW_SIZE)
         count_oldest_block(builder, stream);
@@ -175,9 +175,9 @@ static void on_header(void *context, uint64_t line, HeaderField field, Slice tex
     Stream *stream = stream_of_line(builder, line);
     // MKL's banner and oneDNN's come at their first use, which can be after the other's calls.
     bool is_banner = field == HEADER_VERSION || field == HEADER_MKL;
-    bool after_onednn =
-        field == HEADER_VERSION && window_count(&stream->window) && !stream->banners_in_run &&
-        trace_op(builder->trace, window_from_end(&stream->window, 0)->op)->source == SOURCE_ONEDNN;
+    bool after_onednn = field == HEADER_VERSION && window_count(&stream->window) &&
+                        !stream->banners_in_run &&
+                        !trace_op(builder->trace, window_from_end(&stream->window, 0)->op)->is.blas;
     if (is_banner && !stream->window.end)
         stream->starts_with_header = true;
     if (is_banner && stream->window.end && (stream->banners_in_run >> field & 1 || after_onednn)) {

@@ -44,9 +44,9 @@ static size_t mark_by_time(Trace *trace, Window *window, const Call *parent) {
 }
 
 static bool could_be_inside(const Op *parent, const Op *op) {
-    if (parent->calls_blas)
-        return op->source == SOURCE_MKL;
-    return op->op_kind != KIND_PARTITION && strstr(op->attrs, "attr-scratchpad:user");
+    if (parent->is.calls_blas)
+        return op->is.blas;
+    return op->op_kind != KIND_PARTITION && op->is.user_scratchpad;
 }
 
 static bool recurs_within(const Window *window, size_t back) {
@@ -63,8 +63,7 @@ static size_t mark_by_budget(const Trace *trace, const Stream *stream, const Cal
     const Op *op = trace_op(trace, parent->op);
     const char *header = stream->environment.fields[HEADER_THREADS];
     double threads = header ? leading_number(slice_of(header), 1) : 64;
-    // These kernels run their primitives per head, from all threads at once.
-    bool parallel = impl_has(op->impl, "decomp");
+    bool parallel = op->is.per_head;
     double spent = 0;
     size_t reach = 0;
     while (reach < window_count(window)) {

@@ -43,22 +43,6 @@ static const char *read_text(Profile *profile, const json_t *object, Slice key) 
     return text ? interner_printable(&profile->catalog.strings, slice_of(text)) : NULL;
 }
 
-// The op is typed again from its text, so that a report matches logs as this release reads them.
-static const Op *retype(Profile *profile, const char *const *values) {
-    bool mkl = string_is(values[KEY_SOURCE], source_name(SOURCE_MKL));
-    profile->catalog.limit = profile->catalog.ops.count + 1;
-    return catalog_intern(
-        &profile->catalog,
-        &(Descriptor){.source = mkl ? SOURCE_MKL : SOURCE_ONEDNN,
-                      .op_kind = mkl && string_is(values[KEY_CLASS], class_name(CLASS_MATMUL))
-                                     ? KIND_MATMUL
-                                     : KIND_UNKNOWN,
-                      .kind = slice_of(values[KEY_KIND]),
-                      .prop = slice_of(values[KEY_PROP]),
-                      .aux = slice_of(values[KEY_AUX]),
-                      .shape = slice_of(values[KEY_SHAPE])});
-}
-
 // Returns the fields that are wrong, or NULL.
 static const char *read_row(Profile *profile, const json_t *row) {
     Entry entry = {.values[KEY_POSITION] = ""};
@@ -74,7 +58,12 @@ static const char *read_row(Profile *profile, const json_t *row) {
         return "\"steady_calls\" or \"steady_ms\"";
     if (!read_series(row, &entry.series))
         return "\"samples_ms\"";
-    entry.op = retype(profile, entry.values);
+    entry.op = catalog_restore(&profile->catalog,
+                               (Descriptor){.kind = slice_of(entry.values[KEY_KIND]),
+                                            .prop = slice_of(entry.values[KEY_PROP]),
+                                            .aux = slice_of(entry.values[KEY_AUX]),
+                                            .shape = slice_of(entry.values[KEY_SHAPE])},
+                               entry.values[KEY_SOURCE], entry.values[KEY_CLASS]);
     profile->logged += (double)entry.all.ns;
     ARRAY_PUSH(profile->entries, entry);
     return NULL;

@@ -6,7 +6,7 @@
 static const double LEAST_SHARE = 0.1;
 
 static bool is_cpu_product(const Op *op) {
-    return op_is_product(op) && string_starts(op->engine, "cpu") && op->op_kind != KIND_PARTITION;
+    return op_is_product(op) && op->is.device == DEVICE_CPU && op->op_kind != KIND_PARTITION;
 }
 
 static Isa header_isa(const Exam *exam) {
@@ -25,9 +25,9 @@ void check_low_isa(Exam *exam) {
     Suspects narrow = {0};
     for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
         const Op *op = trace_op(exam->trace, id);
-        IsaLevel used = isa_from_impl(op->impl).level;
+        IsaLevel used = op->is.isa.level;
         bool below = isa_is_x86(used) && used < (isa_is_x86(cpu.level) ? cpu.level : ISA_AVX2);
-        if (is_cpu_product(op) && op->source == SOURCE_ONEDNN && (capped || below))
+        if (is_cpu_product(op) && !op->is.blas && (capped || below))
             suspects_add(&narrow, op, exam_working(exam, id));
     }
     double share = narrow.ops ? exam_working_share(exam, narrow.all.ns) : 0;
@@ -56,10 +56,10 @@ typedef enum {
 } Misfit;
 
 static Misfit misfit_of(const Op *op, Isa cpu) {
-    const char *type = op->tensors->src->type;
-    Isa kernel = isa_from_impl(op->impl);
-    bool bf16 = string_is(type, "bf16");
-    bool int8 = string_is(type, "u8") || string_is(type, "s8");
+    TypeFamily type = op->tensors->src->family;
+    Isa kernel = op->is.isa;
+    bool bf16 = type == TYPE_BF16;
+    bool int8 = type == TYPE_INT8;
     if (cpu.level == ISA_UNKNOWN) {
         // Without a header, only a kernel's own name can tell.
         return int8 && kernel.level != ISA_AVX512 && isa_is_x86(kernel.level) && !kernel.vnni
@@ -77,9 +77,9 @@ static Misfit misfit_of(const Op *op, Isa cpu) {
                    : FITS;
     if (bf16)
         return cpu.bf16 && cpu.level == ISA_AVX512 ? BF16_WITHOUT_AMX : BF16_EMULATED;
-    return int8 && !cpu.vnni                    ? INT8_WITHOUT_VNNI
-           : string_is(type, "f16") && !cpu.f16 ? F16_EMULATED
-                                                : FITS;
+    return int8 && !cpu.vnni              ? INT8_WITHOUT_VNNI
+           : type == TYPE_F16 && !cpu.f16 ? F16_EMULATED
+                                          : FITS;
 }
 
 static void cite_f32_twin(Finding *finding, const Trace *trace, const Op *op) {
@@ -87,7 +87,7 @@ static void cite_f32_twin(Finding *finding, const Trace *trace, const Op *op) {
         const Op *twin = trace_op(trace, id);
         if (twin->kind == op->kind && twin->direction == op->direction &&
             twin->problem.identity == op->problem.identity &&
-            string_is(twin->tensors->types, "f32") && trace_op_logged(trace, id).calls &&
+            twin->tensors->src->family == TYPE_F32 && trace_op_logged(trace, id).calls &&
             trace_op_logged(trace, op->id).calls) {
             finding_evidence(finding, "the same problem takes %s in f32 and %s in %s",
                              duration_label(sketch_median(&trace->totals.items[id].time)).text,
@@ -140,11 +140,11 @@ AmxUse measure_amx_use(const Exam *exam) {
         const Op *op = trace_op(exam->trace, id);
         if (!is_cpu_product(op))
             continue;
-        Isa kernel = isa_from_impl(op->impl);
+        Isa kernel = op->is.isa;
         bool plain_f32 = op->tensors->src->bits >= 32 && op_precision(op) == PRECISION_F32;
         // MKL and oneDNN's GEMM choose their instructions without naming them.
         bool ruled_out = kernel.level != ISA_UNKNOWN || (cpu.level != ISA_UNKNOWN && !cpu.amx) ||
-                         plain_f32 || impl_has(op->impl, "ref");
+                         plain_f32 || op->is.reference;
         *(kernel.amx  ? &use.with
           : ruled_out ? &use.without
                       : &use.unknown) += (double)trace_op_usage(exam->trace, id).ns;

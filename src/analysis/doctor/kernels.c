@@ -18,16 +18,6 @@ static const double FAR_SHARE = 0.05;
 
 enum { REASONS_NAMED = 4 };
 
-// A wrapper's name comes first, and the kernel that does the work after the last '+'.
-static bool is_reference(const Op *op) {
-    const char *inner = strrchr(op->impl, '+');
-    bool fast_anyway = op->op_kind == KIND_RNN || op->op_kind == KIND_CONCAT ||
-                       op->op_kind == KIND_SUM || op->op_kind == KIND_ZERO_PAD ||
-                       string_starts(op->impl, "ref_fused");
-    return !fast_anyway && op->op_kind != KIND_PARTITION &&
-           impl_has(inner ? inner + 1 : op->impl, "ref");
-}
-
 static void cite_refusals(Finding *finding, const Trace *trace, const Op *op) {
     size_t named = 0;
     for (size_t i = trace->messages.count; i-- > 0 && named < REASONS_NAMED;) {
@@ -50,7 +40,7 @@ static void cite_refusals(Finding *finding, const Trace *trace, const Op *op) {
 void check_reference_kernel(Exam *exam) {
     Suspects slow = {0};
     for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
-        if (is_reference(trace_op(exam->trace, id)))
+        if (trace_op(exam->trace, id)->is.reference)
             suspects_add(&slow, trace_op(exam->trace, id), exam_working(exam, id));
     }
     double share = exam_working_share(exam, slow.all.ns);
@@ -71,8 +61,8 @@ void check_thread_overhead(Exam *exam) {
     for (size_t id = 0; threads >= MANY_THREADS && id < trace_op_count(exam->trace); id++) {
         const Op *op = trace_op(exam->trace, id);
         const Sketch *time = &exam->usage->ops[id].steady;
-        bool threaded = op->source == SOURCE_ONEDNN && string_starts(op->engine, "cpu") &&
-                        !is_reference(op) && op->op_kind != KIND_GEMM_API;
+        bool threaded = !op->is.blas && op->is.device == DEVICE_CPU && !op->is.reference &&
+                        op->op_kind != KIND_GEMM_API;
         // Ten FLOPs per element allow for an exp.
         double alone = op_flops(op) * (op_is_product(op) ? 1 : 10) / SLOW_THREAD_GFLOPS +
                        op_bytes(op) / SLOW_THREAD_GBPS;

@@ -33,12 +33,6 @@ static bool is_attention_at(const Sample *steps, size_t step) {
                     op->op_kind != KIND_PARTITION)));
 }
 
-bool is_feed_forward_activation(const Op *op) {
-    bool smooth = string_starts(op->alg, "gelu") || string_is(op->alg, "swish");
-    return op->op_kind == KIND_ELTWISE && smooth && op->problem.known && op->problem.rank >= 2 &&
-           op->problem.rank <= 3;
-}
-
 // A gate and an up product can be fused into one of twice the width.
 static bool feeds(const Problem *up, const Problem *down) {
     return up && up->m == down->m && up->k == down->n && (up->n == down->k || up->n == 2 * down->k);
@@ -69,7 +63,7 @@ static FeedForward find_feed_forward(const Sample *steps, size_t count) {
 
 static size_t find_activation(const Sample *steps, size_t count) {
     size_t step = 0;
-    while (step < count && !(op_at(steps, step) && is_feed_forward_activation(steps[step].op)))
+    while (step < count && !(op_at(steps, step) && op_is_feed_forward_activation(steps[step].op)))
         step++;
     return step;
 }
@@ -173,8 +167,7 @@ size_t anatomy_layer_start(const Sample *steps, size_t count, size_t latest) {
         start = (start + 1) % count;
     // A norm here ends a BERT-like layer or begins a GPT-like one. RMS norms always begin one.
     size_t after_norm = (start + 1) % count;
-    bool ends_layer = class_at(steps, start) == CLASS_NORM &&
-                      !slice_find(field_value(steps[start].op->aux, "flags"), "M");
+    bool ends_layer = class_at(steps, start) == CLASS_NORM && !steps[start].op->is.rms;
     return ends_layer && (after_norm <= latest || start > latest) ? after_norm : start;
 }
 

@@ -4,9 +4,6 @@
 
 #include "analysis/layers/tokens.h"
 
-// GELU or SiLU over rows of features, as between a transformer's feed-forward products.
-bool is_feed_forward_activation(const Op *op);
-
 // The step of a convolution that reads an image's few channels, or `count` unless there is just
 // one.
 size_t anatomy_find_stem(const Sample *steps, size_t count);

@@ -62,15 +62,15 @@ Tokens tokens_new(const Trace *trace) {
     Tokens tokens = {alloc_zeroed(trace_op_count(trace), sizeof(uint32_t)), FIRST_OP_TOKEN};
     bool only_helpers = true;
     for (size_t id = 0; id < trace_op_count(trace); id++)
-        only_helpers = only_helpers &&
-                       (op_is_helper(trace_op(trace, id)) || !trace_op_logged(trace, id).calls);
+        only_helpers =
+            only_helpers && (trace_op(trace, id)->is.helper || !trace_op_logged(trace, id).calls);
     Interner invariants = {0};
     ARRAY(Lifetime) lifetimes = {0};
     ARRAY_EXTEND(lifetimes, FIRST_OP_TOKEN);
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         const Op *op = trace_op(trace, id);
         const OpTotals *totals = &trace->totals.items[id];
-        if (!totals->time.count || (op_is_helper(op) && !only_helpers))
+        if (!totals->time.count || (op->is.helper && !only_helpers))
             continue;
         if (is_tile(trace, op)) {
             tokens.of_op[id] = TOKEN_TILES;
