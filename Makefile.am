@@ -74,7 +74,7 @@ libdnnlens_a_SOURCES = \
 	src/base/clock.h \
 	src/base/error.c src/base/error.h \
 	src/base/interner.c src/base/interner.h \
-	src/base/pattern.c src/base/pattern.h \
+	src/base/regex.c src/base/regex.h \
 	src/base/sketch.c src/base/sketch.h \
 	src/base/slice.c src/base/slice.h \
 	src/base/spool.c src/base/spool.h \

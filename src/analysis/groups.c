@@ -21,15 +21,15 @@ static bool matches(Grouping *grouping, const Op *op) {
     for (Key key = 0; key < KEY_COUNT; key++) {
         const char *value = key_value(op, grouping->purposes[op->id], key);
         if (*value && !error_is_set(grouping->error) &&
-            pattern_search(grouping->options->match, slice_of(value), NULL, grouping->error))
+            regex_search(grouping->options->match, slice_of(value), NULL, grouping->error))
             return true;
         if (*value)
             text_separate(&grouping->subject, " ");
         text_add(&grouping->subject, value);
     }
     return !error_is_set(grouping->error) &&
-           pattern_search(grouping->options->match, text_slice(&grouping->subject), NULL,
-                          grouping->error);
+           regex_search(grouping->options->match, text_slice(&grouping->subject), NULL,
+                        grouping->error);
 }
 
 static Slice group_key(const Grouping *grouping, const Op *op, const char *values[KEY_COUNT + 1]) {

@@ -3,11 +3,11 @@
 
 #include "analysis/keys.h"
 #include "analysis/usage.h"
-#include "base/pattern.h"
+#include "base/regex.h"
 
 typedef struct {
     KeyList by;         // empty: a row per op
-    Pattern *match;     // optional; tried once per op, on its keys' values joined by blanks
+    Regex *match;       // optional; tried once per op, on its keys' values joined by blanks
     const Usage *usage; // optional: adds the steady figures
     bool steady_only;
 } GroupOptions;

@@ -18,7 +18,7 @@ static void warn_if_no_steady_state(const Workload *workload) {
     }
 }
 
-static int report_ops(Session *session, Pattern *match, Page *page) {
+static int report_ops(Session *session, Regex *match, Page *page) {
     const Options *options = session->options;
     const Trace *trace = session->trace;
     if (session_explain_silence(session, page) && page_is_for_people(page))
@@ -59,12 +59,12 @@ static int report_ops(Session *session, Pattern *match, Page *page) {
 
 int command_ops(const Options *options, Page *page) {
     Error error = {0};
-    Pattern *match = options->match ? pattern_new(options->match, "--match", &error) : NULL;
+    Regex *match = options->match ? regex_new(options->match, "--match", &error) : NULL;
     if (options->match && !match)
         return TROUBLE("%s", error.message);
     Session session;
     bool loaded = session_load(&session, options, needs_passes(options, page));
     int status = session_end(&session, loaded ? report_ops(&session, match, page) : EXIT_TROUBLE);
-    pattern_free(match);
+    regex_free(match);
     return status;
 }

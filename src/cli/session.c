@@ -8,8 +8,8 @@
 #include "cli/signals.h"
 #include "report/findings.h"
 
-static bool compile(Pattern **pattern, const char *expression, const char *option, Error *error) {
-    *pattern = expression ? pattern_new(expression, option, error) : NULL;
+static bool compile(Regex **pattern, const char *expression, const char *option, Error *error) {
+    *pattern = expression ? regex_new(expression, option, error) : NULL;
     return *pattern || !expression;
 }
 
@@ -161,12 +161,12 @@ static void warn_of_shapes(const Trace *trace) {
 }
 
 static void warn_of_unused_patterns(const Session *session) {
-    const Pattern *patterns[] = {session->build.split, session->build.pass_marker,
-                                 session->build.layer_marker};
+    const Regex *patterns[] = {session->build.split, session->build.pass_marker,
+                               session->build.layer_marker};
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-        if (patterns[i] && !pattern_has_matched(patterns[i]))
+        if (patterns[i] && !regex_has_matched(patterns[i]))
             console_say("%s matches nothing; it is tried on the text that is not part of a record",
-                        pattern_option(patterns[i]));
+                        regex_option(patterns[i]));
     }
 }
 
@@ -237,9 +237,9 @@ int session_end(Session *session, int status) {
     if (session->workload.trace)
         workload_free(&session->workload);
     builder_free(session->builder);
-    pattern_free(session->build.split);
-    pattern_free(session->build.pass_marker);
-    pattern_free(session->build.layer_marker);
+    regex_free(session->build.split);
+    regex_free(session->build.pass_marker);
+    regex_free(session->build.layer_marker);
     trace_free(session->trace);
     return session->cut_short ? EXIT_TROUBLE : status;
 }

@@ -239,14 +239,14 @@ static void on_text(void *context, uint64_t line, Slice text) {
     Trace *trace = builder->trace;
     const BuildOptions *options = &builder->options;
     Slice name;
-    if (options->split && pattern_search(options->split, text, &name, trace->failure)) {
+    if (options->split && regex_search(options->split, text, &name, trace->failure)) {
         select_stream(builder, name);
         builder->stream_line = line;
     }
     Stream *stream = stream_of_line(builder, line);
-    if (options->pass_marker && pattern_search(options->pass_marker, text, NULL, trace->failure))
+    if (options->pass_marker && regex_search(options->pass_marker, text, NULL, trace->failure))
         stream->next_flags |= CALL_PASS_MARK;
-    if (options->layer_marker && pattern_search(options->layer_marker, text, NULL, trace->failure))
+    if (options->layer_marker && regex_search(options->layer_marker, text, NULL, trace->failure))
         stream->next_flags |= CALL_LAYER_MARK;
     if (line <= BANNER_LINES && trace->framework_named == FRAMEWORK_UNKNOWN)
         trace->framework_named = framework_named_in(text);

@@ -1,16 +1,16 @@
 // Builds a trace from the bytes of one or more logs.
 #pragma once
 
-#include "base/pattern.h"
+#include "base/regex.h"
 #include "parse/parser.h"
 #include "trace/trace.h"
 
 // The patterns are borrowed, and apply to text that is not part of a record.
 typedef struct {
     bool keep_calls; // for the analyses that need their order
-    Pattern *split;
-    Pattern *pass_marker;
-    Pattern *layer_marker;
+    Regex *split;
+    Regex *pass_marker;
+    Regex *layer_marker;
 } BuildOptions;
 
 typedef struct Builder Builder;

@@ -28,10 +28,10 @@ static FILE *nowhere(void) {
 }
 
 Trace *read_log(Slice log, size_t cut) {
-    static Pattern *patterns[3];
+    static Regex *patterns[3];
     static const char *const expressions[] = {"^<(\\d)>", "^PASS", "^LAYER"};
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        patterns[i] = patterns[i] ? patterns[i] : pattern_new(expressions[i], "", &(Error){0});
+        patterns[i] = patterns[i] ? patterns[i] : regex_new(expressions[i], "", &(Error){0});
     Trace *trace = trace_new(1000);
     Builder *builder =
         builder_new(trace, &(BuildOptions){true, patterns[0], patterns[1], patterns[2]});

@@ -1,4 +1,4 @@
-#include "base/pattern.h"
+#include "base/regex.h"
 
 #include <stdlib.h>
 
@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 
-struct Pattern {
+struct Regex {
     const char *expression;
     const char *option;
     pcre2_code *code;
@@ -21,7 +21,7 @@ static void explain(int status, const char *option, const char *expression, Erro
     error_format(error, "%s '%s': %s", option, expression, (const char *)reason);
 }
 
-Pattern *pattern_new(const char *expression, const char *option, Error *error) {
+Regex *regex_new(const char *expression, const char *option, Error *error) {
     int status = 0;
     PCRE2_SIZE offset = 0;
     pcre2_code *code =
@@ -31,39 +31,39 @@ Pattern *pattern_new(const char *expression, const char *option, Error *error) {
         return NULL;
     }
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-    Pattern *pattern = alloc_zeroed(1, sizeof *pattern);
-    *pattern = (Pattern){expression, option, code,
-                         alloc_checked(pcre2_match_data_create_from_pattern(code, NULL)), false};
-    return pattern;
+    Regex *regex = alloc_zeroed(1, sizeof *regex);
+    *regex = (Regex){expression, option, code,
+                     alloc_checked(pcre2_match_data_create_from_pattern(code, NULL)), false};
+    return regex;
 }
 
-void pattern_free(Pattern *pattern) {
-    if (pattern) {
-        pcre2_match_data_free(pattern->match);
-        pcre2_code_free(pattern->code);
-        free(pattern);
+void regex_free(Regex *regex) {
+    if (regex) {
+        pcre2_match_data_free(regex->match);
+        pcre2_code_free(regex->code);
+        free(regex);
     }
 }
 
-const char *pattern_option(const Pattern *pattern) {
-    return pattern->option;
+const char *regex_option(const Regex *regex) {
+    return regex->option;
 }
 
-bool pattern_has_matched(const Pattern *pattern) {
-    return pattern->has_matched;
+bool regex_has_matched(const Regex *regex) {
+    return regex->has_matched;
 }
 
-bool pattern_search(Pattern *pattern, Slice subject, Slice *capture, Error *error) {
-    int groups = pcre2_match(pattern->code, (PCRE2_SPTR)subject.data, subject.length, 0, 0,
-                             pattern->match, NULL);
+bool regex_search(Regex *regex, Slice subject, Slice *capture, Error *error) {
+    int groups = pcre2_match(regex->code, (PCRE2_SPTR)subject.data, subject.length, 0, 0,
+                             regex->match, NULL);
     if (groups < 0) {
         if (groups != PCRE2_ERROR_NOMATCH)
-            explain(groups, pattern->option, pattern->expression, error);
+            explain(groups, regex->option, regex->expression, error);
         return false;
     }
-    pattern->has_matched = true;
+    regex->has_matched = true;
     if (capture) {
-        const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(pattern->match);
+        const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(regex->match);
         if (groups > 1 && bounds[2] != PCRE2_UNSET)
             bounds += 2;
         *capture =
