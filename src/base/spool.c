@@ -14,7 +14,7 @@ static const char *temporary_folder(void) {
 
 static bool explain(Error *error) {
     return FAIL(error,
-                "cannot keep this long log's calls in %s: %s. Set TMPDIR to a folder with 16 bytes "
+                "cannot keep this long log's calls in %s: %s. Set TMPDIR to a folder with 28 bytes "
                 "free per call",
                 temporary_folder(), strerror(errno));
 }

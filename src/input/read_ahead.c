@@ -11,7 +11,7 @@
 
 #include "base/alloc.h"
 
-enum { PAGE = 4096, BLOCK_SIZE = 512 * 1024, BLOCK_COUNT = 6 };
+enum { PAGE = 4096, BLOCK_SIZE = 1024 * 1024, BLOCK_COUNT = 6 };
 
 struct ReadAhead {
     int descriptor;
@@ -37,7 +37,8 @@ static void *fill_blocks(void *context) {
         wait_for(&ahead->emptied);
         size = ahead->abandoned
                    ? 0
-                   : read(ahead->descriptor, ahead->blocks + slot * BLOCK_SIZE, BLOCK_SIZE);
+                   : TEMP_FAILURE_RETRY(
+                         read(ahead->descriptor, ahead->blocks + slot * BLOCK_SIZE, BLOCK_SIZE));
         ahead->sizes[slot] = size < 0 ? -errno : size;
         sem_post(&ahead->filled);
     }

@@ -1,4 +1,4 @@
-// A stream's top-level calls in order, at 16 bytes each, in blocks that live in a spool.
+// A stream's top-level calls in order, at 12 to 16 bytes each, in blocks that live in a spool.
 #pragma once
 
 #include "base/array.h"
