@@ -36,8 +36,8 @@ libdnnlens_a_SOURCES = \
 	src/analysis/config.c src/analysis/config.h \
 	src/analysis/contents.c src/analysis/contents.h \
 	src/analysis/diff/diff.c src/analysis/diff/diff.h \
+	src/analysis/diff/pairing.c src/analysis/diff/pairing.h \
 	src/analysis/diff/profile.c src/analysis/diff/profile.h \
-	src/analysis/diff/saved.c src/analysis/diff/saved.h \
 	src/analysis/diff/verdict.c src/analysis/diff/verdict.h \
 	src/analysis/doctor/causes.c src/analysis/doctor/causes.h \
 	src/analysis/doctor/checks.h \
@@ -54,18 +54,33 @@ libdnnlens_a_SOURCES = \
 	src/analysis/groups.c src/analysis/groups.h \
 	src/analysis/hidden.c src/analysis/hidden.h \
 	src/analysis/keys.c src/analysis/keys.h \
-	src/analysis/layers/anatomy.c src/analysis/layers/anatomy.h \
-	src/analysis/layers/cycles.c src/analysis/layers/cycles.h \
-	src/analysis/layers/depth.c src/analysis/layers/depth.h \
-	src/analysis/layers/matcher.c src/analysis/layers/matcher.h \
-	src/analysis/layers/period.c src/analysis/layers/period.h \
-	src/analysis/layers/plan.c src/analysis/layers/plan.h \
-	src/analysis/layers/stacks.c src/analysis/layers/stacks.h \
-	src/analysis/layers/structure.c src/analysis/layers/structure.h \
-	src/analysis/layers/tokens.c src/analysis/layers/tokens.h \
-	src/analysis/layers/walk.c src/analysis/layers/walk.h \
 	src/analysis/prediction.c src/analysis/prediction.h \
 	src/analysis/reorders.c src/analysis/reorders.h \
+	src/analysis/structure/align.c src/analysis/structure/align.h \
+	src/analysis/structure/anatomy.c src/analysis/structure/anatomy.h \
+	src/analysis/structure/depth.c src/analysis/structure/depth.h \
+	src/analysis/structure/emit.c src/analysis/structure/emit.h \
+	src/analysis/structure/experts.c src/analysis/structure/experts.h \
+	src/analysis/structure/finders.h \
+	src/analysis/structure/follower.c src/analysis/structure/follower.h \
+	src/analysis/structure/infer.c \
+	src/analysis/structure/layers.c src/analysis/structure/layers.h \
+	src/analysis/structure/learn.c src/analysis/structure/learn.h \
+	src/analysis/structure/marked.c \
+	src/analysis/structure/measure.c src/analysis/structure/measure.h \
+	src/analysis/structure/outline.c src/analysis/structure/outline.h \
+	src/analysis/structure/pacing.c src/analysis/structure/pacing.h \
+	src/analysis/structure/pattern.c src/analysis/structure/pattern.h \
+	src/analysis/structure/plan.c src/analysis/structure/plan.h \
+	src/analysis/structure/repeats.c src/analysis/structure/repeats.h \
+	src/analysis/structure/roles.c src/analysis/structure/roles.h \
+	src/analysis/structure/rotation.c src/analysis/structure/rotation.h \
+	src/analysis/structure/segments.c src/analysis/structure/segments.h \
+	src/analysis/structure/step.h \
+	src/analysis/structure/step_reader.c src/analysis/structure/step_reader.h \
+	src/analysis/structure/structure.c src/analysis/structure/structure.h \
+	src/analysis/structure/tokens.c src/analysis/structure/tokens.h \
+	src/analysis/structure/walk.c src/analysis/structure/walk.h \
 	src/analysis/usage.c src/analysis/usage.h \
 	src/analysis/workload.c src/analysis/workload.h \
 	src/base/alloc.c src/base/alloc.h \
@@ -145,6 +160,7 @@ libdnnlens_a_SOURCES = \
 	src/report/overview.c src/report/overview.h \
 	src/report/page.c src/report/page.h \
 	src/report/predict.c src/report/predict.h \
+	src/report/saved.c src/report/saved.h \
 	src/report/structure_text.c src/report/structure_text.h \
 	src/report/summary.c src/report/summary.h \
 	src/report/table.c src/report/table.h \
@@ -155,7 +171,8 @@ libdnnlens_a_SOURCES = \
 	src/trace/nesting.c src/trace/nesting.h \
 	src/trace/timeline.c src/trace/timeline.h \
 	src/trace/trace.c src/trace/trace.h \
-	src/trace/window.h
+	src/trace/window.h \
+	src/trace/workers.c src/trace/workers.h
 
 WEB_FILES = src/report/web/page.html src/report/web/style.css src/report/web/widgets.js \
 	src/report/web/report.js src/report/web/diff.js
@@ -204,6 +221,7 @@ CLI_TESTS = \
 	tests/cli/test_manual.py \
 	tests/cli/test_models.py \
 	tests/cli/test_ops.py \
+	tests/cli/test_patterns.py \
 	tests/cli/test_reading.py \
 	tests/cli/test_running.py
 
@@ -218,6 +236,7 @@ check_PROGRAMS = tests/unit-tests
 tests_unit_tests_SOURCES = \
 	tests/unit/base.c \
 	tests/unit/cost.c \
+	tests/unit/generator.c tests/unit/generator.h \
 	tests/unit/main.c \
 	tests/unit/model.c \
 	tests/unit/parser.c \

@@ -12,6 +12,8 @@ typedef struct {
     const Op *other_linear; // one that takes the first one's output
     uint64_t convolutions;  // calls
     uint64_t transformer_calls;
+    int64_t linear_ns;
+    int64_t routine_ns; // in a BLAS, but no product: LAPACK or FFT
     size_t image_ops;
     size_t scratchpad_ops;
     size_t onednn_ops;
@@ -36,8 +38,8 @@ static void note_classes(Contents *contents, const Op *op, bool is_tile) {
     for (int any = 0;
          any < CLASS_COUNT && op->op_kind == KIND_PARTITION && op->op_class == CLASS_OTHER; any++)
         has[any] = true;
-    contents->has_linear |=
-        op->op_class == CLASS_MATMUL && !op->problem.batched && (op->problem.known || !op->is.blas);
+    contents->has_linear |= op->op_class == CLASS_MATMUL && !is_tile && op->problem.k != 1 &&
+                            !op->problem.batched && (op->problem.known || !op->is.blas);
     contents->has_attention_products |=
         is_tile || op->op_class == CLASS_ATTENTION ||
         (op->op_class == CLASS_MATMUL &&
@@ -50,9 +52,10 @@ static void keep_first(const Op **first, const Op *op, bool qualifies) {
     *first = !*first && qualifies ? op : *first;
 }
 
-static void note_signs(Signs *signs, const Op *op, Tally used) {
+static void note_signs(Signs *signs, const Op *op, Tally used, bool is_tile) {
     const Problem *problem = &op->problem;
-    bool attends = op->op_class == CLASS_ATTENTION ||
+    bool linear = op_is_linear(op) && !is_tile;
+    bool attends = is_tile || op->op_class == CLASS_ATTENTION ||
                    (op->op_class == CLASS_MATMUL && problem->batched) ||
                    (op->op_class == CLASS_SOFTMAX && problem->rank >= 3 && problem->m > problem->n);
     bool layer_norm = op->op_kind == KIND_LAYER_NORM && problem->rank <= 3;
@@ -67,25 +70,29 @@ static void note_signs(Signs *signs, const Op *op, Tally used) {
     keep_first(&signs->image_op, op, on_image);
     keep_first(&signs->rnn, op, op->op_class == CLASS_RNN);
     keep_first(&signs->other_linear, op,
-               signs->linear && op_is_linear(op) && problem->k == signs->linear->problem.n &&
+               signs->linear && linear && problem->k == signs->linear->problem.n &&
                    problem->m == signs->linear->problem.m);
     // An outer product, as for rotary embeddings, is no Linear layer.
-    keep_first(&signs->linear, op, op_is_linear(op) && problem->k > 1);
+    keep_first(&signs->linear, op, linear && problem->k > 1);
     signs->convolutions += op->op_class == CLASS_CONVOLUTION ? used.calls : 0;
     signs->transformer_calls +=
         op_is_feed_forward_activation(op) || layer_norm || attends ? used.calls : 0;
+    signs->linear_ns += linear ? used.ns : 0;
+    signs->routine_ns += op->is.blas && !op->is.helper && op->op_class == CLASS_OTHER ? used.ns : 0;
     signs->image_ops += on_image || (op->op_class == CLASS_ACTIVATION && problem->rank == 4);
     signs->onednn_ops += !op->is.blas;
     signs->scratchpad_ops += op->is.user_scratchpad;
 }
 
-static bool has_named_feed_forward(const Structure *structure) {
-    size_t named = 0;
-    for (size_t slot = 0; structure && slot < structure->plan.slot_count; slot++) {
-        const char *role = structure->plan.roles[slot];
-        named += role && (string_is(role, "FFN down") || string_is(role, "output projection"));
+static bool has_named_block(const Pattern *pattern) {
+    bool ends = false;
+    bool mixes = false;
+    for (size_t slot = 0; pattern && slot < pattern->outline->slots.count; slot++) {
+        Role role = pattern->outline->slots.items[slot].role;
+        ends |= role == ROLE_DOWN || role == ROLE_EXPERTS;
+        mixes |= role == ROLE_OUTPUT;
     }
-    return named >= 2;
+    return ends && mixes;
 }
 
 static void choose_family(Contents *contents, const Signs *signs, const Workload *workload,
@@ -98,10 +105,10 @@ static void choose_family(Contents *contents, const Signs *signs, const Workload
     if (!transformer && signs->attention && signs->attention->is.blas && !signs->linear &&
         signs->transformer_calls > 3)
         transformer = signs->attention;
-    const Structure *structure = workload_main_stream(workload);
+    const Pattern *pattern = workload_main_pattern(workload);
     bool stacked =
-        structure && structure->plan.transformer && signs->attention && signs->other_linear;
-    if (!transformer && (stacked || has_named_feed_forward(structure)))
+        pattern && pattern->outline->transformer && signs->attention && signs->other_linear;
+    if (!transformer && (stacked || has_named_block(pattern)))
         transformer = signs->attention ? signs->attention : signs->linear;
 
     const struct {
@@ -115,7 +122,8 @@ static void choose_family(Contents *contents, const Signs *signs, const Workload
         {FAMILY_RNN, signs->rnn, signs->rnn != NULL},
         {FAMILY_CNN, signs->convolution, signs->convolution != NULL},
         {FAMILY_CNN, signs->image_op, signs->image_op && signs->image_ops > 2},
-        {FAMILY_MLP, signs->other_linear, signs->other_linear && !signs->attention},
+        {FAMILY_MLP, signs->other_linear,
+         signs->other_linear && !signs->attention && signs->routine_ns < signs->linear_ns / 10},
     };
     for (size_t i = COUNT_OF(verdicts); i-- > 0;) {
         if (verdicts[i].holds) {
@@ -165,8 +173,8 @@ Contents contents_of(const Workload *workload, const ModelConfig *config, Framew
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         Tally used = trace_op_usage(trace, id);
         if (used.calls) {
-            note_classes(&contents, trace_op(trace, id), workload->tokens.of_op[id] == TOKEN_TILES);
-            note_signs(&signs, trace_op(trace, id), used);
+            note_classes(&contents, trace_op(trace, id), workload->tokens[id].is_tile);
+            note_signs(&signs, trace_op(trace, id), used, workload->tokens[id].is_tile);
         }
     }
     contents.has[CLASS_ATTENTION] |= contents.has_attention_products;

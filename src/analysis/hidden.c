@@ -36,10 +36,10 @@ static const Op *find_source(const Trace *trace, const Usage *usage, bool activa
 }
 
 static Places find_places(const Structure *structure, const Op *activation) {
-    const Plan *plan = &structure->plan;
-    for (size_t s = 0; activation && structure->has_gaps && s < plan->stacks.count; s++) {
-        const Stack *stack = &plan->stacks.items[s];
-        const SlotStats *slots = structure->slots + stack->first_slot;
+    const Outline *outline = structure->main->outline;
+    for (size_t s = 0; activation && structure->has_gaps && s < outline->stacks.count; s++) {
+        const Stack *stack = &outline->stacks.items[s];
+        const SlotStats *slots = structure->main->slots + stack->first_slot;
         size_t at = stack->length;
         size_t first_attention = stack->length;
         size_t last_attention = 0;
@@ -87,8 +87,9 @@ static void add_matmul(Hidden *hidden, const Structure *structure, const char *r
     while (matmul->gap < hidden->gap_count && hidden->gaps[matmul->gap].slot != slot)
         matmul->gap++;
     if (matmul->gap == hidden->gap_count)
-        hidden->gaps[hidden->gap_count++] = (HiddenGap){
-            slot, structure->slots[slot].op, sketch_median(&structure->slots[slot].gap), 0};
+        hidden->gaps[hidden->gap_count++] =
+            (HiddenGap){slot, structure->main->slots[slot].op,
+                        sketch_median(&structure->main->slots[slot].gap), 0};
     hidden->gaps[matmul->gap].flops += op_flops(op);
 }
 

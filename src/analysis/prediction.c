@@ -7,22 +7,26 @@
 
 // A model's weights are all read between two uses of any one, so they stay cached only if all fit.
 static bool weights_are_cold(const Workload *workload, const Machine *machine) {
-    const Structure *structure = workload_main_stream(workload);
-    if (!structure || structure->plan.basis == BASIS_NONE || machine->type != MACHINE_ROOFLINE ||
+    const Pattern *pattern = workload_main_pattern(workload);
+    if (!pattern || pattern->outline->basis == BASIS_NONE || machine->type != MACHINE_ROOFLINE ||
         machine->origin == ORIGIN_FITTED)
         return false;
+    const Outline *outline = pattern->outline;
     double bytes = 0;
-    size_t ops = 0;
-    for (size_t step = 0; step < structure->plan.steps.count; step++) {
-        const Sample *sample = &structure->plan.steps.items[step];
-        if (sample->token >= FIRST_OP_TOKEN && op_is_product(sample->op) &&
-            !sample->op->problem.batched) {
-            bytes += sample->op->problem.weights * sample->op->tensors->weights->bits / 8;
-            ops++;
-        }
+    double ops = 0;
+    for (size_t index = 0; index < outline->slots.count; index++) {
+        const Slot *slot = &outline->slots.items[index];
+        const Op *op = pattern->slots[index].op;
+        if (!op || slot->type == STEP_ATTENTION || !op_is_product(op) || op->problem.batched)
+            continue;
+        double uses =
+            pattern->slots[index].calls *
+            (slot->stack == NO_STACK ? 1 : (double)outline->stacks.items[slot->stack].layers);
+        bytes += uses * op->problem.weights * op->tensors->weights->bits / 8;
+        ops += uses;
     }
     // Where the cycle is one layer, the model has at least a few.
-    double layers = structure->plan.basis == BASIS_LAYERS_ONLY && ops > 1 ? 4 : 1;
+    double layers = outline->basis == BASIS_LAYERS_ONLY && ops > 1 ? 4 : 1;
     return ops > 1 && roofline_level(&machine->roofline, bytes * layers) == LEVEL_DRAM;
 }
 
@@ -41,26 +45,27 @@ static void add_to_sum(PredictedSum *sum, double measured, const Estimate *estim
 typedef struct {
     const OpPrediction *ops; // by id
     PredictedSum *layers;
-    size_t *stack_of_layer;
-    int64_t cycles_left;
-    int64_t cycle;
-    double cycles;
+    const Structure *structure;
+    uint64_t segment;
+    double passes;
 } LayerSurvey;
 
-static bool add_layer_calls(void *context, Phase phase, const Visit *visits, size_t count) {
+static bool add_layer_calls(void *context, const Segment *segment, const Visit *visits,
+                            size_t count) {
     LayerSurvey *survey = context;
-    if (phase != PHASE_STEADY)
+    const Pattern *main = survey->structure->main;
+    if (!segment->typical || &survey->structure->patterns.items[segment->pattern] != main)
         return true;
-    if (visits->cycle != survey->cycle) {
-        if (survey->cycles_left-- == 0)
+    if (segment->index != survey->segment) {
+        if (survey->passes == PASSES_KEPT)
             return false;
-        survey->cycle = visits->cycle;
-        survey->cycles++;
+        survey->segment = segment->index;
+        survey->passes++;
     }
     for (const Visit *visit = visits; visit < visits + count; visit++) {
         const OpPrediction *op = &survey->ops[visit->call.op];
         if (visit->layer != NO_LAYER)
-            add_to_sum(&survey->layers[survey->stack_of_layer[visit->layer]], op->measured,
+            add_to_sum(&survey->layers[main->outline->layers.items[visit->layer]], op->measured,
                        &op->estimate, 1);
     }
     return true;
@@ -78,25 +83,18 @@ static void scale_sum(PredictedSum *sum, double divisor) {
 static void sum_layers(Prediction *prediction, const Workload *workload,
                        const OpPrediction *by_id) {
     const Structure *structure = workload_main_stream(workload);
-    const Stacks *stacks = structure ? &structure->plan.stacks : NULL;
-    if (!stacks || !stacks->count)
+    const Outline *outline = structure ? structure->main->outline : NULL;
+    if (!outline || !outline->stacks.count)
         return;
-    prediction->stack_count = stacks->count;
-    prediction->layers = alloc_zeroed(stacks->count, sizeof *prediction->layers);
-    LayerSurvey survey = {
-        by_id,       prediction->layers, alloc_zeroed(structure->plan.layer_count, sizeof(size_t)),
-        PASSES_KEPT, NO_CYCLE,           0};
-    for (size_t s = 0; s < stacks->count; s++) {
-        for (size_t i = 0; i < stacks->items[s].repeats; i++)
-            survey.stack_of_layer[stacks->items[s].first_layer + i] = s;
-    }
-    workload_walk(workload, structure, add_layer_calls, &survey);
-    for (size_t s = 0; s < stacks->count; s++) {
-        scale_sum(&prediction->layers[s], survey.cycles * (double)stacks->items[s].repeats);
+    prediction->stack_count = outline->stacks.count;
+    prediction->layers = alloc_zeroed(outline->stacks.count, sizeof *prediction->layers);
+    LayerSurvey survey = {by_id, prediction->layers, structure, 0, 0};
+    walk_route(&structure->route, add_layer_calls, &survey);
+    for (size_t s = 0; s < outline->stacks.count; s++) {
+        scale_sum(&prediction->layers[s], survey.passes * (double)outline->stacks.items[s].layers);
         prediction->layers[s].unlogged =
-            structure->has_gaps ? sketch_median(&structure->stacks[s].gap) : NAN;
+            structure->has_gaps ? sketch_median(&structure->main->stacks[s].gap) : NAN;
     }
-    free(survey.stack_of_layer);
 }
 
 static int by_gain(const void *left, const void *right) {

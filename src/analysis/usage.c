@@ -5,6 +5,7 @@ typedef struct {
     Usage *usage;
     uint16_t file;
     uint32_t previous;
+    bool previous_stamped;
     uint32_t producer; // the latest product, while only its own result has been worked on
     uint64_t *before_steady;
     bool steady_seen;
@@ -44,21 +45,24 @@ static void add_steady(Survey *survey, const Visit *visit) {
         usage->longest_gap = visit->gap;
         usage->longest_gap_spot = (Spot){survey->file, call->line};
         usage->before_longest_gap = survey->previous;
+        usage->gap_is_spread = !survey->previous_stamped;
     }
     track_producer(survey, trace_op(survey->trace, call->op), call, usage);
 }
 
-static bool survey_visits(void *context, Phase phase, const Visit *visits, size_t count) {
+static bool survey_visits(void *context, const Segment *segment, const Visit *visits,
+                          size_t count) {
     Survey *survey = context;
-    survey->steady_seen |= phase == PHASE_STEADY;
+    survey->steady_seen |= segment->steady;
     *survey->before_steady += survey->steady_seen ? 0 : count;
     for (const Visit *visit = visits; visit < visits + count; visit++) {
-        if (phase == PHASE_STEADY)
+        if (segment->steady)
             add_steady(survey, visit);
-        else if (phase == PHASE_OUTSIDE)
+        else if (segment->pattern == NO_PATTERN)
             tally_add(&survey->usage->ops[visit->call.op].outside,
                       (Tally){1, visit->call.duration});
         survey->previous = visit->call.op;
+        survey->previous_stamped = visit->call.flags & CALL_STAMPED;
     }
     return true;
 }
@@ -71,14 +75,9 @@ Usage usage_new(const Workload *workload) {
                        alloc_zeroed(workload->structures.count, sizeof(uint64_t))};
     for (size_t i = 0; i < workload->structures.count; i++) {
         const Structure *structure = &workload->structures.items[i];
-        Survey survey = {workload->trace,
-                         &usage,
-                         structure->stream->file,
-                         NO_OP,
-                         NO_OP,
-                         &usage.calls_before_steady[i],
-                         false};
-        workload_walk(workload, structure, survey_visits, &survey);
+        Survey survey = {workload->trace, &usage, structure->stream->file,       NO_OP,
+                         false,           NO_OP,  &usage.calls_before_steady[i], false};
+        walk_route(&structure->route, survey_visits, &survey);
     }
     for (const OpUsage *op = usage.ops; op < usage.ops + count; op++) {
         tally_add(&usage.steady, (Tally){op->steady.count, op->steady.total});

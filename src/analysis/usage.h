@@ -16,6 +16,7 @@ typedef struct {
     int64_t longest_gap;
     Spot longest_gap_spot;
     uint32_t before_longest_gap;
+    bool gap_is_spread; // calls without timestamps lie within it
 
     // Steady calls of an activation straight after a product that could have applied it.
     uint32_t producer;

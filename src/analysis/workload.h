@@ -1,28 +1,25 @@
 // A trace together with the structure of each of its streams: what the reports start from.
 #pragma once
 
-#include "analysis/layers/structure.h"
-#include "analysis/layers/walk.h"
+#include "analysis/structure/structure.h"
 
 typedef struct {
     const Trace *trace;
-    Tokens tokens;
+    OpToken *tokens;
+    Spool *spool;
     ARRAY(Structure) structures; // as the trace's streams
 } Workload;
 
-// The trace must have kept its calls, and must outlive the workload.
-Workload workload_new(const Trace *trace, size_t layers_hint);
+// The trace must have kept its calls, and must outlive the workload. `failure` is set if the calls
+// cannot be read back, now or in a later walk.
+Workload workload_new(const Trace *trace, size_t layers_hint, Error *failure);
 void workload_free(Workload *workload);
 
-// Receives calls that share a phase and a cycle. Returns false to end the walk.
-typedef bool PhasedVisitor(void *context, Phase phase, const Visit *visits, size_t count);
-
-// In a stream where nothing repeats, every call is steady.
-void workload_walk(const Workload *workload, const Structure *structure, PhasedVisitor *visitor,
-                   void *context);
-
-// Steady passes of all streams; NAN unless every stream's passes are known.
+// Steady passes of all streams; NAN unless all steady work is in passes that can be counted.
 double workload_steady_passes(const Workload *workload);
 
 // The stream with the most logged time, or NULL when there is none.
 const Structure *workload_main_stream(const Workload *workload);
+
+// Its main pattern, or NULL.
+const Pattern *workload_main_pattern(const Workload *workload);

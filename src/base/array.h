@@ -22,6 +22,11 @@
     ((array).items = array_extend((array).items, &(array).count, &(array).capacity, (wanted),      \
                                   sizeof *(array).items))
 
+// Gives a copied array items of its own.
+#define ARRAY_UNSHARE(array)                                                                       \
+    ((array).items =                                                                               \
+         alloc_copy((array).items, (array).capacity = (array).count, sizeof *(array).items))
+
 #define ARRAY_SORT(array, compare)                                                                 \
     array_sort((array).items, (array).count, sizeof *(array).items, (compare))
 

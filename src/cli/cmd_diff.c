@@ -1,7 +1,7 @@
-#include "analysis/diff/saved.h"
 #include "cli/commands.h"
 #include "report/diff.h"
 #include "report/export/html.h"
+#include "report/saved.h"
 
 enum { OPENING = 4096, MAX_REPORT = 256 * 1024 * 1024 };
 

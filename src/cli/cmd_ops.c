@@ -11,10 +11,11 @@ static bool needs_passes(const Options *options, const Page *page) {
 static void warn_if_no_steady_state(const Workload *workload) {
     for (size_t i = 0; i < workload->structures.count; i++) {
         const Structure *structure = &workload->structures.items[i];
-        if (structure->plan.basis == BASIS_NONE)
-            console_say("%s: nothing repeats, so --steady cannot tell warm-up from the rest and "
-                        "keeps every call",
-                        structure->stream->name);
+        if (structure->main->outline->basis == BASIS_NONE)
+            console_say(
+                "%s: its passes are unknown, so --steady cannot tell warm-up from the rest and "
+                "keeps every call",
+                structure->stream->name);
     }
 }
 

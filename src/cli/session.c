@@ -200,9 +200,10 @@ void session_warn(const Session *session) {
 
 const Workload *session_workload(Session *session) {
     if (!session->workload.trace)
-        session->workload =
-            workload_new(session->trace, session->options->layers ? session->options->layers
-                                                                  : (size_t)session->config.layers);
+        session->workload = workload_new(session->trace,
+                                         session->options->layers ? session->options->layers
+                                                                  : (size_t)session->config.layers,
+                                         session->trace->failure);
     return &session->workload;
 }
 

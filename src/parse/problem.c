@@ -278,7 +278,8 @@ static bool read_plain(const Op *op, Problem *problem, Slice text) {
         return false;
     problem->identity =
         hash_combine(hash_dims(&dims), HASH_OF(problem->src, problem->weights, problem->dst));
-    if (op->op_kind == KIND_CONCAT)
+    // A saved report does not say how many tensors these two read.
+    if (op->op_kind == KIND_CONCAT || op->op_kind == KIND_SUM)
         problem->identity = HASH_OF(problem->dst, axis);
     // Other kinds also run on attention scores, whose width is the sequence length.
     if (op->op_class == CLASS_NORM || op->op_class == CLASS_ACTIVATION ||

@@ -175,8 +175,30 @@ static void list_account(Listing *listing) {
     ARRAY_PUSH(listing->lines, (Line){diff_wall_name(diff), &diff->wall, NULL, NULL});
 }
 
+static void list_patterns(Listing *listing) {
+    for (size_t i = 0; i < listing->diff->patterns.count; i++) {
+        const DiffPattern *pattern = &listing->diff->patterns.items[i];
+        ARRAY_PUSH(listing->lines, (Line){pattern->name, &pattern->change, NULL, NULL});
+    }
+}
+
 static Table table_of(const Listing *listing) {
     return (Table){COLUMNS, COUNT_OF(COLUMNS), listing->lines.count, fill_line, .context = listing};
+}
+
+// What is in no pass, where it is enough to change the picture.
+static void describe_rest(const Diff *diff, Text *text) {
+    const Profile *before = diff->sides[BEFORE];
+    const Profile *after = diff->sides[AFTER];
+    if (before->unexplained > before->logged / 100 || after->unexplained > after->logged / 100)
+        text_printf(text, " Calls that fit no pattern take %s before and %s after.",
+                    duration_label(before->unexplained).text,
+                    duration_label(after->unexplained).text);
+    double idle[SIDES] = {before->idle / before->passes, after->idle / after->passes};
+    if (diff->per_pass && has_wall(diff) &&
+        fabs(idle[AFTER] - idle[BEFORE]) > diff->threshold * diff->wall.steady[BEFORE])
+        text_printf(text, " Between passes, %s to %s is idle or unlogged, and is not judged.",
+                    duration_label(idle[BEFORE]).text, duration_label(idle[AFTER]).text);
 }
 
 // "Per pass: 168 ms to 70.5 ms, faster; reorder removed."
@@ -190,6 +212,12 @@ static void describe_outcome(const Diff *diff, Text *text) {
                 duration_label(diff_steady_time(diff, whole, AFTER)).text,
                 verdict_for_people(whole, diff->threshold));
     size_t named = 0;
+    for (size_t i = 0; i < diff->patterns.count; i++) {
+        const DiffPattern *pattern = &diff->patterns.items[i];
+        if (pattern->change.verdict > VERDICT_SAME)
+            text_printf(text, "%s%s %s", named++ ? ", " : "; ", pattern->name,
+                        verdict_name(pattern->change.verdict));
+    }
     for (size_t r = 0; r < diff->rows.count && named < ROWS_IN_HEADLINE; r++) {
         const Change *change = &diff->rows.items[r].change;
         if (change->verdict <= VERDICT_SAME)
@@ -201,6 +229,7 @@ static void describe_outcome(const Diff *diff, Text *text) {
             text_add(text, " (it now runs only before steady state)");
     }
     text_add(text, ".");
+    describe_rest(diff, text);
 }
 
 // "End to end 6.173 s to 5.295 s; reduction 732 ms (13.6% of logged time) to 126 ms (2.7%)."
@@ -237,8 +266,15 @@ static void describe_basis(const Diff *diff, Text *text) {
                     count_label(diff->sides[BEFORE]->passes, "pass").text,
                     diff->sides[AFTER]->passes);
     else
-        text_add(text, "Judged on mean ms per steady call, because passes are unknown; --layers N "
-                       "may settle them. Sums are divided by the calls that both runs have.");
+        text_printf(text,
+                    "Judged on mean ms per steady call, because %s. Sums are divided by the calls "
+                    "that both runs have.",
+                    diff->unpaired ? "the runs have different patterns"
+                    : diff->sides[BEFORE]->unexplained + diff->sides[AFTER]->unexplained > 0
+                        ? "some calls fit no pattern"
+                        : "passes are unknown; --layers N may settle them");
+    if (diff->patterns.count)
+        text_add(text, " Patterns are mixed as they were before.");
     text_printf(text, " Faster and slower mean a significant change of at least %g%%.",
                 100 * diff->threshold);
 }
@@ -277,6 +313,10 @@ cJSON *diff_json(const Diff *diff, size_t top) {
     table.chosen = (ColumnChoice){
         {COL_LABEL, COL_STEADY, COL_STEADY + AFTER, COL_CHANGE, COL_RELATIVE, COL_VERDICT}, 6};
     json_add_table(document, "account", &table);
+    listing.lines.count = 0;
+    list_patterns(&listing);
+    table.row_count = listing.lines.count;
+    json_add_table(document, "patterns", &table);
     cJSON *rows = json_add_array(document, "rows");
     for (size_t r = 0; r < MIN(diff->rows.count, top); r++) {
         const DiffRow *row = &diff->rows.items[r];
@@ -340,6 +380,13 @@ void diff_print(Page *page, const Diff *diff, size_t top) {
     }
     print_sentence(page, "The environment differs: ", diff, diff_describe_environment);
     table_print(page, &table);
+    listing.lines.count = 0;
+    list_patterns(&listing);
+    if (listing.lines.count && page->format != FORMAT_CSV) {
+        table.row_count = listing.lines.count;
+        page_heading(page, INK_BOLD, "A pass of each pattern", "");
+        table_print(page, &table);
+    }
     print_one_sided(page, diff, VERDICT_ADDED);
     print_one_sided(page, diff, VERDICT_REMOVED);
     print_sentence(page, "", diff, describe_basis);

@@ -1,5 +1,6 @@
 #include "report/layer_tables.h"
 
+#include "analysis/structure/roles.h"
 #include "base/stats.h"
 
 enum {
@@ -10,13 +11,14 @@ enum {
     PART_WALL,
     PART_SHARE,
     PART_UNLOGGED,
-    PART_CLASSES
+    PART_CLASSES,
+    PART_PATTERN = PART_CLASSES + CLASS_COUNT,
 };
 
 #define CLASS_COLUMN(name)                                                                         \
     { name "_ms", name, CELL_MS, 5, NULL }
 
-static const Column PART_COLUMNS[PART_CLASSES + CLASS_COUNT] = {
+static const Column PART_COLUMNS[] = {
     {"stream", "", CELL_TEXT, HIDDEN, NULL},
     {"part", "MEDIAN ms OF", CELL_TEXT, ALWAYS, NULL},
     {"stack", "", CELL_COUNT, HIDDEN, NULL},
@@ -37,46 +39,41 @@ static const Column PART_COLUMNS[PART_CLASSES + CLASS_COUNT] = {
     CLASS_COLUMN("reorder"),
     CLASS_COLUMN("movement"),
     CLASS_COLUMN("other"),
+    {"pattern", "", CELL_TEXT, HIDDEN, NULL},
 };
 
-static size_t index_of(const Part *part) {
-    return (size_t)(part->stack - part->structure->plan.stacks.items);
-}
-
-static size_t count_ops(const Structure *structure, size_t first, size_t end) {
+static size_t count_ops(const Pattern *pattern, size_t first, size_t end) {
     size_t ops = 0;
     for (size_t slot = first; slot < end; slot++)
-        ops += structure->slots[slot].op != NULL;
+        ops += pattern->slots[slot].op != NULL;
     return ops;
 }
 
 static Label part_name(const Part *part) {
-    const Plan *plan = &part->structure->plan;
+    const Outline *outline = part->pattern->outline;
     if (part->type == PART_LAYER)
         return label_printf("layer %zu", part->first);
     if (part->type == PART_STACK)
-        return plan->basis == BASIS_LAYERS_ONLY
+        return outline->basis == BASIS_LAYERS_ONLY && outline->stacks.count == 1
                    ? (Label){"a layer"}
-                   : label_printf("stack %zu (%s)", index_of(part),
-                                  count_label((double)part->stack->repeats, "layer").text);
-    const char *name = !plan->stacks.count                             ? "the pass"
-                       : part->first == 0                              ? "prologue"
-                       : part->first + part->count == plan->slot_count ? "epilogue"
-                                                                       : "between";
+                   : label_printf(
+                         "stack %d (%s)", part->stack,
+                         count_label((double)outline->stacks.items[part->stack].layers, "layer")
+                             .text);
+    const char *name = !outline->stacks.count                              ? "the pass"
+                       : part->first == 0                                  ? "prologue"
+                       : part->first + part->count == outline->slots.count ? "epilogue"
+                                                                           : "between";
     return label_printf(
         "%s (%s)", name,
-        count_label((double)count_ops(part->structure, part->first, part->first + part->count),
-                    "op")
+        count_label((double)count_ops(part->pattern, part->first, part->first + part->count), "op")
             .text);
 }
 
 static PartTimes times_of(const Part *part) {
-    const Structure *structure = part->structure;
-    if (part->type == PART_OUTSIDE)
-        return structure_slot_times(structure, part->first, part->count);
-    return part->type == PART_LAYER
-               ? structure_layer_times(structure, part->first, 1)
-               : structure_layer_times(structure, part->stack->first_layer, part->stack->repeats);
+    return part->type == PART_OUTSIDE ? pattern_slot_times(part->pattern, part->first, part->count)
+           : part->type == PART_LAYER ? pattern_layer_times(part->pattern, part->first)
+                                      : pattern_stack_times(part->pattern, (size_t)part->stack);
 }
 
 static void fill_part(const void *context, size_t index, Row *row) {
@@ -85,13 +82,14 @@ static void fill_part(const void *context, size_t index, Row *row) {
     PartTimes times = times_of(part);
     row->is_child = part->type == PART_LAYER;
     row_text(row, PART_STREAM, structure->stream->name);
+    row_text(row, PART_PATTERN, part->pattern->name.text);
     row_label(row, PART_NAME, part_name(part));
-    row_number(row, PART_STACK_NUMBER, part->stack ? (double)index_of(part) : NAN);
+    row_number(row, PART_STACK_NUMBER, part->stack == NO_STACK ? NAN : (double)part->stack);
     row_number(row, PART_LAYER_NUMBER, part->type == PART_LAYER ? (double)part->first : NAN);
     row_number(row, PART_WALL, structure->has_gaps ? times.wall : NAN);
     row_number(row, PART_SHARE,
-               plan_knows_passes(&structure->plan)
-                   ? ratio(times.wall, sketch_median(&structure->pass_wall))
+               pattern_knows_passes(part->pattern)
+                   ? ratio(times.wall, sketch_median(&part->pattern->pass_wall))
                    : NAN);
     row_number(row, PART_UNLOGGED, structure->has_gaps ? times.gap : NAN);
     for (int op_class = 0; op_class < CLASS_COUNT; op_class++) {
@@ -101,26 +99,32 @@ static void fill_part(const void *context, size_t index, Row *row) {
     }
 }
 
-static void list_outside(PartListing *listing, const Structure *structure, size_t first,
-                         size_t end) {
-    if (count_ops(structure, first, end))
-        ARRAY_PUSH(listing->parts, (Part){PART_OUTSIDE, structure, NULL, first, end - first});
+static void list_outside(PartListing *listing, Part part, size_t first, size_t end) {
+    if (count_ops(part.pattern, first, end))
+        ARRAY_PUSH(listing->parts, (Part){PART_OUTSIDE, part.structure, part.pattern, NO_STACK,
+                                          first, end - first});
 }
 
-void list_parts(PartListing *listing, const Structure *structure, size_t most_layers) {
-    const Plan *plan = &structure->plan;
+void list_parts(PartListing *listing, const Structure *structure, const Pattern *pattern,
+                size_t most_layers) {
+    const Outline *outline = pattern->outline;
+    Part part = {PART_STACK, structure, pattern, .stack = 0};
     size_t slot = 0;
-    for (size_t s = 0; s < plan->stacks.count; s++) {
-        const Stack *stack = &plan->stacks.items[s];
-        list_outside(listing, structure, slot, stack->first_slot);
-        ARRAY_PUSH(listing->parts, (Part){PART_STACK, structure, stack, 0, 0});
-        for (size_t i = 0;
-             plan->basis != BASIS_LAYERS_ONLY && i < stack->repeats && i < most_layers; i++)
-            ARRAY_PUSH(listing->parts,
-                       (Part){PART_LAYER, structure, stack, stack->first_layer + i, 0});
+    for (; part.stack < (int32_t)outline->stacks.count; part.stack++) {
+        const Stack *stack = &outline->stacks.items[part.stack];
+        list_outside(listing, part, slot, stack->first_slot);
+        ARRAY_PUSH(listing->parts, part);
+        for (size_t layer = stack->first_layer;
+             outline->basis != BASIS_LAYERS_ONLY && layer < outline->layers.count; layer++) {
+            if (outline->layers.items[layer] == (uint32_t)part.stack &&
+                (outline->layers.count <= most_layers ||
+                 pattern_layer_slowdown(pattern, layer) > 0))
+                ARRAY_PUSH(listing->parts,
+                           (Part){PART_LAYER, structure, pattern, part.stack, layer, 0});
+        }
         slot = stack->first_slot + stack->length;
     }
-    list_outside(listing, structure, slot, plan->slot_count);
+    list_outside(listing, part, slot, outline->slots.count);
 }
 
 Table parts_table(const PartListing *listing, bool for_people) {
@@ -128,18 +132,18 @@ Table parts_table(const PartListing *listing, bool for_people) {
                    .context = listing};
     if (!for_people || !listing->parts.count)
         return table;
-    const Structure *structure = listing->parts.items[0].structure;
+    const Part *first = listing->parts.items;
     choice_add(&table.chosen, PART_NAME);
-    if (structure->has_gaps)
+    if (first->structure->has_gaps)
         choice_add(&table.chosen, PART_WALL);
-    if (plan_knows_passes(&structure->plan))
+    if (pattern_knows_passes(first->pattern))
         choice_add(&table.chosen, PART_SHARE);
-    PartTimes all = structure_slot_times(structure, 0, structure->plan.slot_count);
+    PartTimes all = pattern_slot_times(first->pattern, 0, first->pattern->outline->slots.count);
     for (int op_class = 0; op_class < CLASS_COUNT; op_class++) {
         if (all.by_class[op_class] > 0)
             choice_add(&table.chosen, PART_CLASSES + op_class);
     }
-    if (structure->has_gaps)
+    if (first->structure->has_gaps)
         choice_add(&table.chosen, PART_UNLOGGED);
     return table;
 }
@@ -168,55 +172,111 @@ static const Column SLOT_COLUMNS[] = {
     {"bar", "", CELL_BAR, 1, NULL},
 };
 
+static Label slot_shape(const Slot *slot, const SlotStats *stats) {
+    const Problem *problem = &stats->op->problem;
+    if (slot->type == STEP_ATTENTION)
+        return stats->op->op_kind == KIND_BRGEMM
+                   ? count_label(stats->calls, "tile")
+                   : label_printf("%s, head size %.0f", count_label(stats->calls, "tile").text,
+                                  problem->k);
+    if (slot->type == STEP_EXPERTS)
+        return label_printf("%.0f -> %.0f and back, %s", problem->k, problem->n,
+                            count_label(stats->calls, "call").text);
+    return op_is_linear(stats->op)
+               ? label_printf("%.0fx%.0f -> %.0f", problem->m, problem->k, problem->n)
+               : op_short_shape(stats->op);
+}
+
 static void fill_slot(const void *context, size_t index, Row *row) {
     const Part *part = &((const PartListing *)context)->parts.items[index];
-    const Structure *structure = part->structure;
-    const SlotStats *slot = &structure->slots[part->first];
-    double share = ratio(sketch_median(&slot->time),
-                         sketch_median(part->stack ? &structure->stacks[index_of(part)].wall
-                                                   : &structure->pass_wall));
-    row_number(row, SLOT_POSITION, (double)index);
-    row_text(row, SLOT_ROLE,
-             structure->plan.roles[part->first] ? structure->plan.roles[part->first] : "");
-    row_label(row, SLOT_KIND,
-              row->for_people
-                  ? label_printf("%s%s", op_name(slot->op).text, slot->burst ? " (many calls)" : "")
-                  : label_printf("%s", slot->op->kind));
-    const Problem *problem = &slot->op->problem;
-    if (row->for_people && op_is_linear(slot->op))
-        row_label(row, SLOT_SHAPE,
-                  label_printf("%.0fx%.0f -> %.0f", problem->m, problem->k, problem->n));
-    else if (row->for_people)
-        row_label(row, SLOT_SHAPE, op_short_shape(slot->op));
-    else
-        row_text(row, SLOT_SHAPE, slot->op->shape);
-    row_number(row, SLOT_MEDIAN, sketch_median(&slot->time));
+    const Pattern *pattern = part->pattern;
+    const Slot *slot = &pattern->outline->slots.items[part->first];
+    const SlotStats *stats = &pattern->slots[part->first];
+    bool has_gaps = part->structure->has_gaps;
+    double share =
+        ratio(sketch_median(&stats->time),
+              sketch_median(part->stack == NO_STACK ? &pattern->pass_wall
+                                                    : &pattern->stacks[part->stack].wall));
+    row_number(row, SLOT_POSITION, (double)part->count);
+    row_label(row, SLOT_ROLE, role_label(slot));
+    row_text(row, SLOT_KIND, slot->type == STEP_ATTENTION ? "attention" : stats->op->kind);
+    row_text(row, SLOT_SHAPE, stats->op->shape);
+    if (row->for_people && slot->type != STEP_ATTENTION)
+        row_label(row, SLOT_KIND, op_name(stats->op));
+    if (row->for_people)
+        row_label(row, SLOT_SHAPE, slot_shape(slot, stats));
+    row_number(row, SLOT_MEDIAN, sketch_median(&stats->time));
     row_number(row, SLOT_SHARE, share);
-    row_number(row, SLOT_REORDERS, sketch_median(&slot->reorders));
-    // An MKL call has no timestamp, so the gap before it shows at the next call that has one.
-    row_number(row, SLOT_GAP,
-               structure->has_gaps && !slot->op->is.blas ? sketch_median(&slot->gap) : NAN);
+    row_number(row, SLOT_REORDERS, sketch_median(&stats->reorders));
+    // The gap before a call without a timestamp shows at the next call that has one.
+    row_number(row, SLOT_GAP, has_gaps && stats->stamped ? sketch_median(&stats->gap) : NAN);
     row_number(row, SLOT_BAR, share);
-    if (row->for_people && sketch_median(&slot->reorders) == 0)
+    if (row->for_people && sketch_median(&stats->reorders) == 0)
         row_text(row, SLOT_REORDERS, "");
-    if (row->for_people && !structure->has_gaps)
+    if (row->for_people && !has_gaps)
         row_text(row, SLOT_GAP, "");
 }
 
-void list_slots(PartListing *listing, const Structure *structure, const Stack *stack) {
-    const Plan *plan = &structure->plan;
+static int by_cost(const void *left, const void *right) {
+    const Part *a = left;
+    const Part *b = right;
+    int order = ORDER(pattern_slot_times(b->pattern, b->first, 1).wall,
+                      pattern_slot_times(a->pattern, a->first, 1).wall);
+    return order ? order : ORDER(a->first, b->first);
+}
+
+static int by_position(const void *a, const void *b) {
+    return ORDER(((const Part *)a)->first, ((const Part *)b)->first);
+}
+
+size_t list_slots(PartListing *listing, const Structure *structure, const Pattern *pattern,
+                  int32_t stack, size_t most) {
     listing->parts.count = 0;
-    for (size_t step = stack ? stack->start : 0;
-         step < (stack ? stack->start + stack->length : plan->steps.count); step++) {
-        Placement place = plan->placements[step];
-        if ((stack || place.layer == NO_LAYER) && structure->slots[place.slot].op)
-            ARRAY_PUSH(listing->parts, (Part){PART_SLOT, structure, stack, place.slot, 1});
+    for (size_t slot = 0; slot < pattern->outline->slots.count; slot++) {
+        size_t position = listing->parts.count;
+        if (pattern->outline->slots.items[slot].stack == stack && pattern->slots[slot].op)
+            ARRAY_PUSH(listing->parts,
+                       (Part){PART_SLOT, structure, pattern, stack, slot, position});
     }
+    size_t left_out = listing->parts.count > most ? listing->parts.count - most : 0;
+    if (left_out) {
+        ARRAY_SORT(listing->parts, by_cost);
+        listing->parts.count = most;
+        ARRAY_SORT(listing->parts, by_position);
+    }
+    return left_out;
 }
 
 Table slots_table(const PartListing *listing) {
     return (Table){SLOT_COLUMNS, COUNT_OF(SLOT_COLUMNS), listing->parts.count, fill_slot,
                    .context = listing};
+}
+
+static const Column PATTERN_COLUMNS[] = {
+    {"name", "PATTERN", CELL_TEXT, ALWAYS, NULL},
+    {"passes", "PASSES", CELL_COUNT, ALWAYS, NULL},
+    {"layers_per_pass", "LAYERS", CELL_COUNT, ALWAYS, NULL},
+    {"pass_wall_ms", "PASS ms", CELL_MS, 8, NULL},
+    {"pass_busy_ms", "BUSY ms", CELL_MS, 6, NULL},
+    {"share_pct", "OF LOGGED", CELL_PERCENT, 7, NULL},
+};
+
+static void fill_pattern(const void *context, size_t index, Row *row) {
+    const Structure *structure = context;
+    const Pattern *pattern = structure->ranked.items[index];
+    bool known = pattern_knows_passes(pattern);
+    row_text(row, 0, pattern->name.text);
+    row_number(row, 1, known ? (double)pattern->passes : NAN);
+    row_number(row, 2, known ? (double)pattern->outline->layers.count : NAN);
+    row_number(row, 3, known && structure->has_gaps ? sketch_median(&pattern->pass_wall) : NAN);
+    row_number(row, 4, known ? sketch_median(&pattern->pass_busy) : NAN);
+    row_number(row, 5, ratio((double)pattern->logged.ns, (double)structure->stream->logged.ns));
+}
+
+Table patterns_table(const Structure *structure) {
+    return (Table){PATTERN_COLUMNS, COUNT_OF(PATTERN_COLUMNS),
+                   structure->main->outline->basis == BASIS_NONE ? 0 : structure->ranked.count,
+                   fill_pattern, .context = structure};
 }
 
 static const Column PASS_COLUMNS[] = {
@@ -227,26 +287,24 @@ static const Column PASS_COLUMNS[] = {
     {"calls", "CALLS", CELL_COUNT, 4, NULL},
     {"wall_ms", "WALL ms", CELL_MS, ALWAYS, NULL},
     {"logged_ms", "LOGGED ms", CELL_MS, ALWAYS, NULL},
+    {"pattern", "PATTERN", CELL_TEXT, 6, NULL},
 };
 
 static void fill_pass(const void *context, size_t index, Row *row) {
     const Structure *structure = context;
     const Pass *pass = &structure->passes.items[index];
-    int64_t number = structure_pass_number(structure, pass->cycle);
-    const double numbers[] = {number < 0 ? NAN : (double)number,
-                              NAN,
-                              (double)pass->first_line,
-                              (double)pass->last_line,
-                              (double)pass->calls,
-                              structure->has_gaps ? (double)pass->wall : NAN,
-                              (double)pass->logged};
-    for (int column = 0; column < (int)COUNT_OF(numbers); column++)
-        row_number(row, column, numbers[column]);
-    row_text(row, 1, phase_name(structure, pass->phase));
+    row_number(row, 0, pass->number < 0 ? NAN : (double)pass->number);
+    row_text(row, 1, phase_name(structure, pass->pattern, pass->phase));
+    row_number(row, 2, (double)pass->first_line);
+    row_number(row, 3, (double)pass->last_line);
+    row_number(row, 4, (double)pass->calls);
+    row_number(row, 5, structure->has_gaps ? (double)pass->wall : NAN);
+    row_number(row, 6, (double)pass->logged);
+    row_text(row, 7, structure->patterns.items[pass->pattern].name.text);
 }
 
 Table passes_table(const Structure *structure) {
     return (Table){PASS_COLUMNS, COUNT_OF(PASS_COLUMNS),
-                   plan_knows_passes(&structure->plan) ? structure->passes.count : 0, fill_pass,
+                   structure_knows_passes(structure) ? structure->passes.count : 0, fill_pass,
                    .context = structure};
 }

@@ -5,7 +5,15 @@
 #include "report/overview.h"
 #include "report/structure_text.h"
 
-enum { LAYERS_SHOWN = 48, SLOTS_SHOWN = 40, PASSES_SHOWN = 16, STREAMS_IN_BRIEF = 4 };
+// What fits on a screen or two.
+enum {
+    LAYERS_SHOWN = 12,
+    SLOTS_SHOWN = 16,
+    OUTSIDE_SHOWN = 6,
+    STACKS_SHOWN = 4,
+    PATTERNS_SHOWN = 2,
+    STREAMS_IN_BRIEF = 4
+};
 
 enum {
     COL_NAME,
@@ -18,7 +26,9 @@ enum {
     COL_PASS_WALL,
     COL_LAYER_BUSY,
     COL_PASS_BUSY,
-    COL_PROJECTED
+    COL_PROJECTED,
+    COL_UNEXPLAINED,
+    COL_IDLE
 };
 
 static const Column STREAM_COLUMNS[] = {
@@ -33,24 +43,28 @@ static const Column STREAM_COLUMNS[] = {
     {"layer_busy_ms", "", CELL_MS, HIDDEN, NULL},
     {"pass_busy_ms", "BUSY ms/PASS", CELL_MS, 8, NULL},
     {"projected_pass_ms", "", CELL_MS, HIDDEN, NULL},
+    {"unexplained_pct", "UNEXPLAINED", CELL_PERCENT, 5, NULL},
+    {"idle_ms", "", CELL_MS, HIDDEN, NULL},
 };
 
 static void fill_stream(const void *context, size_t index, Row *row) {
     const Structure *structure = &((const Workload *)context)->structures.items[index];
-    bool known = plan_knows_passes(&structure->plan);
+    const Pattern *main = structure->main;
+    bool known = pattern_knows_passes(main);
     row_text(row, COL_NAME, structure->stream->name);
     row_number(row, COL_CALLS, (double)structure->stream->logged.calls);
     row_number(row, COL_LOGGED, (double)structure->stream->logged.ns);
     row_number(row, COL_PASSES, structure_passes(structure));
-    row_number(row, COL_DEPTH, known ? (double)structure->plan.layer_count : NAN);
+    row_number(row, COL_DEPTH, known ? (double)main->outline->layers.count : NAN);
     row_number(row, COL_LAYERS, (double)structure->layers_seen);
-    row_number(row, COL_LAYER_WALL,
-               structure->has_gaps ? sketch_median(&structure->layer_wall) : NAN);
+    row_number(row, COL_LAYER_WALL, structure->has_gaps ? sketch_median(&main->layer_wall) : NAN);
     row_number(row, COL_PASS_WALL,
-               structure->has_gaps && known ? sketch_median(&structure->pass_wall) : NAN);
-    row_number(row, COL_LAYER_BUSY, sketch_median(&structure->layer_busy));
-    row_number(row, COL_PASS_BUSY, known ? sketch_median(&structure->pass_busy) : NAN);
-    row_number(row, COL_PROJECTED, known ? structure_projected_pass(structure) : NAN);
+               structure->has_gaps && known ? sketch_median(&main->pass_wall) : NAN);
+    row_number(row, COL_LAYER_BUSY, sketch_median(&main->layer_busy));
+    row_number(row, COL_PASS_BUSY, known ? sketch_median(&main->pass_busy) : NAN);
+    row_number(row, COL_PROJECTED, known ? pattern_projected_pass(main) : NAN);
+    row_number(row, COL_UNEXPLAINED, structure_unexplained_share(structure));
+    row_number(row, COL_IDLE, structure->has_gaps ? (double)structure->idle : NAN);
 }
 
 static Table streams_table(const Workload *workload) {
@@ -58,45 +72,56 @@ static Table streams_table(const Workload *workload) {
                    fill_stream, .context = workload};
 }
 
-static void add_detail(cJSON *stream, const Structure *structure) {
+static void add_detail(cJSON *object, const Structure *structure, const Pattern *pattern) {
+    const Outline *outline = pattern->outline;
     PartListing listing = {0};
-    list_parts(&listing, structure, SIZE_MAX);
+    list_parts(&listing, structure, pattern, SIZE_MAX);
     Table table = parts_table(&listing, false);
-    json_add_table(stream, "parts", &table);
-    cJSON *stacks = json_add_array(stream, "stacks");
-    for (size_t s = 0; s < structure->plan.stacks.count; s++) {
-        const Stack *stack = &structure->plan.stacks.items[s];
-        cJSON *object = json_append_object(stacks);
-        json_add_number(object, "first_layer", (double)stack->first_layer);
-        json_add_number(object, "layers",
-                        plan_knows_passes(&structure->plan) ? (double)stack->repeats : NAN);
-        list_slots(&listing, structure, stack);
+    json_add_table(object, "parts", &table);
+    cJSON *stacks = json_add_array(object, "stacks");
+    for (size_t s = 0; s < outline->stacks.count; s++) {
+        cJSON *stack = json_append_object(stacks);
+        json_add_number(stack, "first_layer", (double)outline->stacks.items[s].first_layer);
+        json_add_number(stack, "layers",
+                        pattern_knows_passes(pattern) ? (double)outline->stacks.items[s].layers
+                                                      : NAN);
+        list_slots(&listing, structure, pattern, (int32_t)s, SIZE_MAX);
         table = slots_table(&listing);
-        json_add_table(object, "positions", &table);
+        json_add_table(stack, "positions", &table);
     }
-    list_slots(&listing, structure, NULL);
+    list_slots(&listing, structure, pattern, NO_STACK, SIZE_MAX);
     table = slots_table(&listing);
-    json_add_table(stream, "outside_layers", &table);
+    json_add_table(object, "outside_layers", &table);
+    free(listing.parts.items);
+}
+
+static void add_stream(cJSON *stream, const Structure *structure, bool in_detail) {
+    json_add_text(stream, "passes_told_by", basis_name(structure->main->outline->basis));
+    json_add_text(stream, "withdrawn", doubt_reason(structure_doubt(structure)));
+    json_add_text(stream, "suggested_split", structure->stream->split_suggestion);
+    cJSON *phases = json_add_object(stream, "phases");
+    for (Phase phase = PHASE_PARTIAL; structure_knows_passes(structure) && phase < PHASE_COUNT;
+         phase++)
+        json_add_number(phases, phase_name(structure, NO_PATTERN, phase),
+                        (double)structure->phase_counts[phase]);
+    json_add_ms(stream, "setup_ms", (double)structure->setup.ns);
+    Table table = patterns_table(structure);
+    cJSON *pattern = json_add_table(stream, "patterns", &table)->child;
+    if (!in_detail)
+        return;
+    for (size_t i = 0; pattern; i++, pattern = pattern->next)
+        add_detail(pattern, structure, structure->ranked.items[i]);
+    add_detail(stream, structure, structure->main);
     table = passes_table(structure);
     json_add_table(stream, "first_passes", &table);
-    free(listing.parts.items);
 }
 
 void layers_json(cJSON *document, const Workload *workload, bool in_detail) {
     Table table = streams_table(workload);
     cJSON *stream = json_add_table(document, "streams", &table)->child;
     for (const Structure *structure = workload->structures.items; stream;
-         structure++, stream = stream->next) {
-        json_add_text(stream, "passes_told_by", basis_name(structure->plan.basis));
-        cJSON *phases = json_add_object(stream, "phases");
-        for (Phase phase = PHASE_PARTIAL;
-             plan_knows_passes(&structure->plan) && phase < PHASE_COUNT; phase++)
-            json_add_number(phases, phase_name(structure, phase),
-                            (double)structure->phase_counts[phase]);
-        json_add_ms(stream, "setup_ms", (double)structure->setup.ns);
-        if (in_detail)
-            add_detail(stream, structure);
-    }
+         structure++, stream = stream->next)
+        add_stream(stream, structure, in_detail);
 }
 
 static void print_lines(Page *page, Text *text) {
@@ -105,52 +130,109 @@ static void print_lines(Page *page, Text *text) {
     text_truncate(text, 0);
 }
 
-static void print_limited(Page *page, const char *heading, Table table, size_t most) {
-    size_t all = table.row_count;
-    if (!all)
+typedef struct {
+    Page *page;
+    const Trace *trace;
+    const Structure *structure;
+    size_t top;
+    PartListing listing;
+    bool shortened;
+} Printing;
+
+static void print_table(Printing *printing, const char *heading, Table table, size_t left_out) {
+    Page *page = printing->page;
+    if (!table.row_count)
         return;
-    table.row_count = all < most ? all : most;
     page_heading(page, INK_BOLD, heading, "");
     page->started = page->format == FORMAT_MARKDOWN;
     table_print(page, &table);
-    if (table.row_count < all)
-        page_text(page, "and %zu more; --top all shows them", all - table.row_count);
+    page->gap_due = page->format == FORMAT_MARKDOWN;
+    if (left_out)
+        page_text(page, "and %zu more", left_out);
+    page_gap(page);
+    printing->shortened |= left_out > 0;
+}
+
+static void print_slots(Printing *printing, const Pattern *pattern, int32_t stack,
+                        const char *heading, size_t most) {
+    size_t left_out = list_slots(&printing->listing, printing->structure, pattern, stack,
+                                 printing->top ? printing->top : most);
+    print_table(printing, heading, slots_table(&printing->listing), left_out);
+}
+
+static size_t stack_rank(const Pattern *pattern, size_t stack) {
+    size_t costlier = 0;
+    for (size_t other = 0; other < pattern->outline->stacks.count; other++)
+        costlier += pattern->stacks[other].wall.total > pattern->stacks[stack].wall.total;
+    return costlier;
+}
+
+static void print_pattern(Printing *printing, const Pattern *pattern) {
+    const Outline *outline = pattern->outline;
+    size_t top = printing->top;
+    bool several = printing->structure->patterns.count > 1;
+    Label of = several ? label_printf(" of %s", pattern->name.text) : (Label){""};
+    for (size_t s = 0; s < outline->stacks.count; s++) {
+        Label heading = label_printf(
+            "One layer%s%s, op by op",
+            outline->stacks.count > 1 ? label_printf(" of stack %zu", s).text : "", of.text);
+        if (stack_rank(pattern, s) < (top ? top : STACKS_SHOWN))
+            print_slots(printing, pattern, (int32_t)s, heading.text, SLOTS_SHOWN);
+        else
+            printing->shortened = true;
+    }
+    if (!outline->stacks.count) {
+        print_slots(printing, pattern, NO_STACK,
+                    pattern_knows_passes(pattern) ? label_printf("A pass%s, op by op", of.text).text
+                                                  : "The log, op by op",
+                    SLOTS_SHOWN);
+        return;
+    }
+    if (top || pattern == printing->structure->main) {
+        print_slots(printing, pattern, NO_STACK, "Outside the layers, with shares of the pass",
+                    OUTSIDE_SHOWN);
+        printing->listing.parts.count = 0;
+        list_parts(&printing->listing, printing->structure, pattern,
+                   top                         ? top
+                   : outline->stacks.count > 2 ? 0
+                                               : LAYERS_SHOWN);
+        print_table(printing, "Time by layer and class", parts_table(&printing->listing, true), 0);
+    }
 }
 
 static void print_stream(Page *page, const Trace *trace, const Structure *structure, size_t top) {
-    const Plan *plan = &structure->plan;
+    Printing printing = {page, trace, structure, top,
+                         .shortened = !top && structure_knows_passes(structure)};
     Text text = {0};
     describe_structure(structure, &text);
     print_lines(page, &text);
-    describe_projection(structure, &text);
+    describe_projection(structure, structure->main, &text);
     print_lines(page, &text);
     page_gap(page);
     describe_basis(structure, &text);
-    describe_stragglers(trace, structure, &text);
+    describe_stragglers(trace, structure, structure->main, &text);
     print_lines(page, &text);
     text_free(&text);
 
-    PartListing listing = {0};
-    for (size_t s = 0; s < plan->stacks.count; s++) {
-        list_slots(&listing, structure, &plan->stacks.items[s]);
-        Label heading = label_printf(
-            "One %s%slayer%s, op by op", structure->phase_counts[PHASE_PREFILL] ? "decode" : "",
-            structure->phase_counts[PHASE_PREFILL] ? " " : "",
-            plan->stacks.count > 1 ? label_printf(" of stack %zu", s).text : "");
-        print_limited(page, heading.text, slots_table(&listing), top ? top : SLOTS_SHOWN);
+    Table table = patterns_table(structure);
+    if (table.row_count > 1)
+        table_print(page, &table);
+    if (structure->patterns.count)
+        print_pattern(&printing, structure->main);
+    for (size_t i = 0, shown = 1;
+         i < structure->ranked.count && shown < (top ? top : PATTERNS_SHOWN); i++) {
+        if (structure->ranked.items[i] != structure->main) {
+            print_pattern(&printing, structure->ranked.items[i]);
+            shown++;
+        }
     }
-    list_slots(&listing, structure, NULL);
-    print_limited(page,
-                  plan->stacks.count        ? "Outside the layers, with shares of the pass"
-                  : plan_knows_passes(plan) ? "The pass, op by op"
-                                            : "The log, op by op",
-                  slots_table(&listing), top ? top : SLOTS_SHOWN);
-    listing.parts.count = 0;
-    if (plan->stacks.count)
-        list_parts(&listing, structure, top ? top : LAYERS_SHOWN);
-    print_limited(page, "Time by layer and class", parts_table(&listing, true), SIZE_MAX);
-    print_limited(page, "Passes", passes_table(structure), top ? top : PASSES_SHOWN);
-    free(listing.parts.items);
+    table = passes_table(structure);
+    size_t left_out = table.row_count > top ? table.row_count - top : 0;
+    table.row_count -= left_out;
+    print_table(&printing, "Passes", table, left_out);
+    if (printing.shortened && top != SIZE_MAX)
+        page_text(page, "--top all shows every pattern, op, layer and pass.");
+    free(printing.listing.parts.items);
 }
 
 void layers_print(Page *page, const Workload *workload, size_t top) {
@@ -163,14 +245,21 @@ void layers_print(Page *page, const Workload *workload, size_t top) {
         return;
     }
     PartListing listing = {0};
-    for (size_t i = 0; page->format == FORMAT_CSV && i < count; i++)
-        list_parts(&listing, &workload->structures.items[i], SIZE_MAX);
+    for (size_t i = 0; page->format == FORMAT_CSV && i < count; i++) {
+        const Structure *structure = &workload->structures.items[i];
+        for (size_t rank = 0; rank < structure->ranked.count; rank++)
+            list_parts(&listing, structure, structure->ranked.items[rank], SIZE_MAX);
+    }
     Table table =
         page->format == FORMAT_CSV ? parts_table(&listing, false) : streams_table(workload);
     if (page->format == FORMAT_CSV || count > 1)
         table_print(page, &table);
     free(listing.parts.items);
+    // Many workers run one model, so the busiest stands for them all.
+    bool all = top || count <= PATTERNS_SHOWN;
     for (size_t i = 0; page->format != FORMAT_CSV && i < count; i++) {
+        if (!all && &workload->structures.items[i] != workload_main_stream(workload))
+            continue;
         if (count > 1)
             page_heading(page, INK_NOTE,
                          label_printf("Stream %s", workload->structures.items[i].stream->name).text,

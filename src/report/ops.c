@@ -2,6 +2,7 @@
 
 #include "base/stats.h"
 #include "report/overview.h"
+#include "report/saved.h"
 
 enum { SCREENFUL = 30, CHILDREN_SHOWN = 5 };
 
@@ -233,18 +234,12 @@ static ColumnChoice usual_columns(const OpsReport *report) {
     return chosen;
 }
 
-static void add_series(cJSON *object, const Series *series) {
-    cJSON *samples = json_add_array(object, "samples_ms");
-    for (size_t i = 0; i < series->count; i++)
-        json_append_ms(samples, series->values[i]);
-}
-
 static void add_row_extras(const void *context, size_t index, cJSON *object) {
     const Listing *listing = context;
     const OpsReport *report = listing->report;
     const Group *group = listing->lines.items[index].group;
     if (report->profile)
-        add_series(object, &report->profile->entries.items[group->op->id].series);
+        saved_add_row(object, report->profile, group->op);
     if (!group->child_count)
         return;
     Listing nested = {.report = report};
@@ -263,10 +258,8 @@ static void print_json(FILE *out, const OpsReport *report, const Table *table) {
     json_add_flag(document, "baseline", report->profile != NULL);
     cJSON *steady = json_add_object(document, "steady");
     json_add_number(steady, "passes", report->passes);
-    if (report->profile) {
-        json_add_ms(steady, "unlogged_ms", report->profile->steady_unlogged);
-        add_series(steady, &report->profile->wall);
-    }
+    if (report->profile)
+        saved_add_steady(steady, report->profile);
     json_write_with_rows(out, document, table, add_row_extras);
 }
 

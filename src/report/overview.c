@@ -1,6 +1,5 @@
 #include "report/overview.h"
 
-#include "analysis/diff/saved.h"
 #include "base/stats.h"
 
 static void add_header(Text *text, const Trace *trace, HeaderField field, const char *before,

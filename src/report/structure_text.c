@@ -1,14 +1,39 @@
 #include "report/structure_text.h"
 
+#include "analysis/structure/plan.h"
 #include "base/stats.h"
 
-enum { STACKS_SPELLED_OUT = 4, SLOW_LAYERS_NAMED = 5 };
+enum { STACKS_SPELLED_OUT = 4, SLOW_LAYERS_NAMED = 3, SLOW_PASSES_NAMED = 3 };
+
+#define NAME_A_MARKER "name a line that the program prints before each pass with --pass-marker."
 
 const char *basis_name(Basis basis) {
-    static const char *const names[] = {
-        NULL,          NULL,   "repetition", "weight addresses", "sequence lengths",
-        "single pass", "hint", "markers"};
+    static const char *const names[] = {[BASIS_REPETITION] = "repetition",
+                                        [BASIS_ADDRESSES] = "weight addresses",
+                                        [BASIS_LENGTHS] = "sequence lengths",
+                                        [BASIS_SINGLE] = "single pass",
+                                        [BASIS_HINT] = "hint",
+                                        [BASIS_MARKERS] = "markers"};
     return names[basis];
+}
+
+const char *doubt_reason(Doubt doubt) {
+    static const char *const reasons[] = {
+        [DOUBT_WORKERS] = "the calls of several workers are interleaved. Give each process its own "
+                          "log, or separate them with --split",
+        [DOUBT_MISFIT] = "most calls fit no pattern. If several workers share the log, separate "
+                         "them with --split; if not, " NAME_A_MARKER,
+        [DOUBT_TOO_LONG] = "nothing repeats within 32768 ops, the longest pass that is looked for. "
+                           "If there are passes, " NAME_A_MARKER,
+        [DOUBT_TORN] = "at the depth that was given or inferred, sizes would change in the middle "
+                       "of a pass. Check --layers, or " NAME_A_MARKER,
+        [DOUBT_DEPTHS] = "the same layer comes in runs of several depths, as from two models. To "
+                         "tell them apart, " NAME_A_MARKER,
+        [DOUBT_PROJECTION] = "the layers that were found do not add up to their pass, because of "
+                             "stalls or a wrong pattern. To settle it, " NAME_A_MARKER,
+    };
+    _Static_assert(LONGEST_PASS == 32768, "a reason names the limit");
+    return reasons[doubt];
 }
 
 static void describe_phases(const Structure *structure, Text *text) {
@@ -21,63 +46,117 @@ static void describe_phases(const Structure *structure, Text *text) {
             continue;
         text_printf(text, "%s%llu %s", separator,
                     (unsigned long long)structure->phase_counts[phase],
-                    phase_name(structure, phase));
+                    phase_name(structure, NO_PATTERN, phase));
         separator = ", ";
     }
     text_add(text, kinds > 1 ? ")" : "");
 }
 
-void describe_structure(const Structure *structure, Text *text) {
-    const Plan *plan = &structure->plan;
+static Label depth_label(const Outline *outline) {
+    return label_printf("%s%s", count_label((double)outline->layers.count, "layer").text,
+                        outline->stacks.count > 1
+                            ? label_printf(" in %zu stacks", outline->stacks.count).text
+                            : "");
+}
+
+// Prefill and decode are one model, which one sentence can describe.
+static bool is_one_model(const Structure *structure) {
+    bool one = true;
+    for (size_t i = 0; i < structure->patterns.count; i++) {
+        const Pattern *pattern = &structure->patterns.items[i];
+        one &= pattern == structure->main || pattern->outline->purpose == PURPOSE_PREFILL;
+    }
+    return one;
+}
+
+static void describe_passes(const Structure *structure, const Pattern *pattern, Text *text) {
+    const Outline *outline = pattern->outline;
     const char *verb = structure->has_gaps ? "takes" : "logs";
-    Label layer = duration_label(sketch_median(&structure->layer_wall));
-    Label stacks =
-        plan->stacks.count > 1 ? label_printf(" in %zu stacks", plan->stacks.count) : (Label){""};
-    if (plan->basis == BASIS_NONE) {
-        text_add(text, "No pass repeats in this log");
-        text_printf(text, "%s.",
-                    plan->layer_count
-                        ? label_printf("; it has %s%s",
-                                       count_label((double)plan->layer_count, "layer").text,
-                                       stacks.text)
-                              .text
-                        : "");
-    } else if (plan->basis == BASIS_LAYERS_ONLY) {
-        text_printf(
-            text, "%s; each %s %s. This log cannot tell how many make a pass.",
-            count_label((double)structure->layers_seen, plan->transformer ? "layer" : "equal block")
-                .text,
-            verb, layer.text);
-    } else {
-        text_add(text, count_label(structure_passes(structure), "pass").text);
-        describe_phases(structure, text);
-        if (plan->layer_count)
-            text_printf(text, " of %s%s", count_label((double)plan->layer_count, "layer").text,
-                        stacks.text);
-        else
-            text_printf(
-                text, " of %s, with no repeated block",
-                count_label((double)plan->steps.count - (plan->basis == BASIS_MARKERS), "op").text);
-        Label pass = duration_label(sketch_median(&structure->pass_wall));
-        if (plan->stacks.count == 1 && structure->pass_wall.count)
-            text_printf(text, "; a layer %s %s and a pass %s", verb, layer.text, pass.text);
-        else if (structure->pass_wall.count)
-            text_printf(text, "; a pass %s %s", verb, pass.text);
-        text_add(text, ".");
+    Label layer = duration_label(sketch_median(&pattern->layer_wall));
+    Label pass = duration_label(sketch_median(&pattern->pass_wall));
+    if (outline->layers.count)
+        text_printf(text, " of %s", depth_label(outline).text);
+    else if (outline->slots.count == 1 && outline->slots.items->type == STEP_ATTENTION)
+        text_add(text, " of attention alone, which shows no layers");
+    else if (outline->slots.count)
+        text_printf(text, " of %s, with no repeated block",
+                    count_label((double)outline->slots.count, "op").text);
+    if (outline->stacks.count == 1 && pattern->pass_wall.count)
+        text_printf(text, "; a layer %s %s and a pass %s", verb, layer.text, pass.text);
+    else if (pattern->pass_wall.count)
+        text_printf(text, "; a pass %s %s", verb, pass.text);
+    text_add(text, ".");
+}
+
+static void describe_unknown_depth(const Structure *structure, const Pattern *pattern, Text *text) {
+    const Outline *outline = pattern->outline;
+    double layers = is_one_model(structure) ? (double)structure->layers_seen
+                                            : (double)(pattern->passes * outline->layers.count);
+    text_printf(text, "%s; each %s %s. This log cannot tell how many make a pass.",
+                count_label(layers, outline->transformer ? "layer" : "equal block").text,
+                structure->has_gaps ? "takes" : "logs",
+                duration_label(sketch_median(&pattern->layer_wall)).text);
+}
+
+static void describe_patterns(const Structure *structure, Text *text) {
+    if (structure_knows_passes(structure))
+        text_printf(text, "%s in ", count_label(structure_passes(structure), "pass").text);
+    text_printf(text, "%zu patterns.", structure->patterns.count);
+    for (size_t i = 0; i < structure->ranked.count && i < STACKS_SPELLED_OUT; i++) {
+        const Pattern *pattern = structure->ranked.items[i];
+        text_printf(text, "\n%s: ", pattern->name.text);
+        if (pattern_knows_passes(pattern)) {
+            text_add(text, count_label((double)pattern->passes, "pass").text);
+            describe_passes(structure, pattern, text);
+        } else {
+            describe_unknown_depth(structure, pattern, text);
+        }
     }
 }
 
-void describe_projection(const Structure *structure, Text *text) {
-    const Stacks *stacks = &structure->plan.stacks;
-    double projected = structure_projected_pass(structure);
-    double measured = sketch_median(&structure->pass_wall);
-    if (!plan_knows_passes(&structure->plan) || isnan(projected))
+void describe_structure(const Structure *structure, Text *text) {
+    const Pattern *main = structure->main;
+    const char *split = structure->stream->split_suggestion;
+    double unexplained = structure_unexplained_share(structure);
+    if (structure_doubt(structure)) {
+        text_printf(text, "This log cannot tell its passes and layers: %s",
+                    doubt_reason(structure_doubt(structure)));
+        if (structure_doubt(structure) == DOUBT_WORKERS)
+            text_printf(text, split ? " '%s'" : ".%s", split ? split : "");
+    } else if (main->outline->basis == BASIS_NONE) {
+        text_printf(text, "No pass repeats in this log%s%s.",
+                    main->outline->layers.count ? "; it has " : "",
+                    main->outline->layers.count ? depth_label(main->outline).text : "");
+    } else if (!is_one_model(structure)) {
+        describe_patterns(structure, text);
+    } else if (!pattern_knows_passes(main)) {
+        describe_unknown_depth(structure, main, text);
+    } else {
+        text_add(text, count_label(structure_passes(structure), "pass").text);
+        describe_phases(structure, text);
+        describe_passes(structure, main, text);
+    }
+    if (structure->unexplained.calls && structure->patterns.count &&
+        main->outline->basis != BASIS_NONE)
+        text_printf(text, "\nUnexplained: %s, %s of the logged time, fit no pattern.",
+                    count_label((double)structure->unexplained.calls, "call").text,
+                    percent_label(unexplained).text);
+}
+
+void describe_projection(const Structure *structure, const Pattern *pattern, Text *text) {
+    const Outline *outline = pattern->outline;
+    double projected = pattern_projected_pass(pattern);
+    double measured = sketch_median(&pattern->pass_wall);
+    if (!pattern_knows_passes(pattern) || isnan(projected) || pattern->rows_vary)
         return;
-    double outside = sketch_median(&structure->outside_layers);
-    for (size_t i = 0; stacks->count <= STACKS_SPELLED_OUT && i < stacks->count; i++)
-        text_printf(text, "%zu x %s + ", stacks->items[i].repeats,
-                    duration_label(sketch_median(&structure->stacks[i].wall)).text);
-    if (stacks->count > STACKS_SPELLED_OUT)
+    double outside = sketch_median(&pattern->outside_layers);
+    if (!is_one_model(structure))
+        text_printf(text, "In %s, ", pattern->name.text);
+    for (size_t i = 0; outline->stacks.count <= STACKS_SPELLED_OUT && i < outline->stacks.count;
+         i++)
+        text_printf(text, "%zu x %s + ", outline->stacks.items[i].layers,
+                    duration_label(sketch_median(&pattern->stacks[i].wall)).text);
+    if (outline->stacks.count > STACKS_SPELLED_OUT)
         text_printf(text, "%s in the stacks + ", duration_label(projected - outside).text);
     text_printf(text, "%s outside the layers = %s, against %s measured per pass (%+.1f%%).",
                 duration_label(outside).text, duration_label(projected).text,
@@ -92,72 +171,82 @@ static void add_line(Text *text, bool holds, const char *line) {
     }
 }
 
-void describe_basis(const Structure *structure, Text *text) {
-    const Plan *plan = &structure->plan;
-    add_line(text, plan->basis == BASIS_LAYERS_ONLY,
+static void describe_evidence(const Structure *structure, Text *text) {
+    unsigned bases = 0;
+    bool guessed = false;
+    for (size_t i = 0; i < structure->patterns.count; i++) {
+        bases |= 1U << structure->patterns.items[i].outline->basis;
+        guessed |= structure->patterns.items[i].outline->start_guessed;
+    }
+    add_line(text, bases >> BASIS_LAYERS_ONLY & 1,
              "Nothing in the log stands between passes. Give the depth with --layers N or --config "
              "config.json, or name a line that the program prints with --pass-marker.");
-    add_line(text, plan->basis == BASIS_ADDRESSES,
+    add_line(text, bases >> BASIS_ADDRESSES & 1,
              "Passes are told apart by MKL's weight addresses, which recur once per pass.");
-    add_line(text, plan->basis == BASIS_LENGTHS,
+    add_line(text, bases >> BASIS_LENGTHS & 1,
              "Passes are inferred from changes of sequence length. If each length was run several "
              "times, give the real depth with --layers N.");
-    add_line(text, plan->hint_conflicts,
+    add_line(text, structure->hint_conflicts,
              "The log shows another depth than the one given. Check --layers or --config.");
-    add_line(text, plan->start_guessed,
-             "The log lacks its beginning, so where a pass starts is a guess.");
-    add_line(text, structure->phase_counts[PHASE_PARTIAL],
-             plan_knows_passes(plan)
-                 ? "The log begins or ends within a pass. That pass is not counted."
-                 : "The log begins or ends within a layer. That layer is not counted.");
-    add_line(text, structure->rows_vary,
-             "Sizes differ from pass to pass, so the medians mix them.");
-    add_line(text, !structure->has_gaps && plan->steps.count,
-             "Without timestamps, these times are those of the logged calls alone.");
+    add_line(text, guessed, "The log lacks its beginning, so where a pass starts is a guess.");
+}
+
+void describe_basis(const Structure *structure, Text *text) {
     const Stream *stream = structure->stream;
+    bool known = structure_knows_passes(structure);
+    bool measured = structure->patterns.count > 0;
+    uint64_t unplanned = 0;
+    for (size_t i = 0; i < structure->patterns.count; i++)
+        unplanned += structure->patterns.items[i].unplanned_calls;
+    describe_evidence(structure, text);
+    add_line(text, structure->phase_counts[PHASE_PARTIAL],
+             known ? "The log begins or ends within a pass. That pass is not counted."
+                   : "The log begins or ends within a layer. That layer is not counted.");
+    add_line(text, structure->main->rows_vary,
+             "Sizes differ from pass to pass, so the medians mix them.");
+    add_line(text, !structure->has_gaps && measured,
+             "Without timestamps, these times are those of the logged calls alone.");
     add_line(text,
-             structure->has_gaps && plan->steps.count &&
+             structure->has_gaps && measured &&
                  stream->timeline.stamped_calls < stream->logged.calls,
              "Calls without timestamps, such as MKL's, are placed by order; a gap before one shows "
              "at the next call.");
     add_line(text, structure->setup.calls,
-             label_printf("Before the first %s: %s of set-up, %s.",
-                          plan_knows_passes(plan) ? "pass" : "layer",
+             label_printf("Before the first %s: %s of set-up, %s.", known ? "pass" : "layer",
                           count_label((double)structure->setup.calls, "call").text,
                           duration_label((double)structure->setup.ns).text)
                  .text);
-    add_line(text, structure->unplanned_calls,
-             label_printf("%s within the passes fit no place in the pattern.",
-                          count_label((double)structure->unplanned_calls, "call").text)
+    add_line(text, structure->idle > timeline_span(&stream->timeline) / 100,
+             label_printf("Between the %s, and in none of them: %s idle, or in unlogged work.",
+                          known ? "passes" : "layers", duration_label((double)structure->idle).text)
+                 .text);
+    add_line(text, unplanned,
+             label_printf("Within the passes, %s had no place in the pattern.",
+                          count_label((double)unplanned, "call").text)
                  .text);
 }
 
-void describe_stragglers(const Trace *trace, const Structure *structure, Text *text) {
-    const Plan *plan = &structure->plan;
+void describe_stragglers(const Trace *trace, const Structure *structure, const Pattern *pattern,
+                         Text *text) {
     size_t named = 0;
-    for (size_t s = 0; s < plan->stacks.count; s++) {
-        const Stack *stack = &plan->stacks.items[s];
-        for (size_t layer = stack->first_layer; layer < stack->first_layer + stack->repeats;
-             layer++) {
-            double slowdown = structure_layer_slowdown(structure, stack, layer);
-            add_line(
-                text, slowdown > 0 && named++ < SLOW_LAYERS_NAMED,
-                label_printf("Layer %zu takes %s, %.1f times its siblings.", layer,
-                             duration_label(sketch_median(&structure->layers[layer].wall)).text,
-                             slowdown)
-                    .text);
-        }
+    for (size_t layer = 0; layer < pattern->outline->layers.count; layer++) {
+        double slowdown = pattern_layer_slowdown(pattern, layer);
+        add_line(text, slowdown > 0 && named++ < SLOW_LAYERS_NAMED,
+                 label_printf("Layer %zu takes %s, %.1f times its siblings.", layer,
+                              duration_label(sketch_median(&pattern->layers[layer].wall)).text,
+                              slowdown)
+                     .text);
     }
-    for (const Pass *pass = structure->slowest;
-         pass < structure->slowest + SLOW_PASSES_KEPT && pass->calls; pass++) {
-        double slowdown = structure_pass_slowdown(structure, pass);
+    for (const Pass *pass = pattern->slowest;
+         pass < pattern->slowest + SLOW_PASSES_NAMED && pass->calls; pass++) {
+        double slowdown = pattern_pass_slowdown(pattern, pass);
         if (slowdown == 0)
             continue;
         text_separate(text, "\n");
-        text_printf(text, "%s %lld, at %s, takes %s, %.1f times the median.",
-                    plan_knows_passes(plan) ? "Pass" : "Layer",
-                    (long long)(pass->cycle - (plan->first_step != 0)),
+        text_printf(text, "%s at %s%s takes %s, %.1f times the median.",
+                    pass->number < 0 ? "The layer"
+                                     : label_printf("Pass %lld,", (long long)pass->number).text,
                     trace_where(trace, (Spot){structure->stream->file, pass->first_line}).text,
-                    duration_label((double)pass->wall).text, slowdown);
+                    pass->number < 0 ? "" : ",", duration_label((double)pass->wall).text, slowdown);
     }
 }

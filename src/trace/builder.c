@@ -2,6 +2,7 @@
 
 #include "parse/tensors.h"
 #include "trace/nesting.h"
+#include "trace/workers.h"
 
 // Beyond this many nanoseconds, about 36 years, sums of times could overflow.
 static const int64_t MAX_TOTAL_NS = INT64_C(1) << 60;
@@ -17,6 +18,7 @@ struct Builder {
     Stream *stream;          // of the line being read
     uint64_t stream_line;    // the line whose text chose it
     uint32_t streams_made;
+    Workers workers;
     int64_t total_ns;
 };
 
@@ -72,6 +74,7 @@ static void count_oldest_block(Builder *builder, Stream *stream) {
         sketch_add(&totals->time, call->duration);
         totals->last_line = call->line;
         stream->restarts += (call->flags & CALL_NEW_RUN) != 0;
+        stream->has_pass_marks |= (call->flags & CALL_PASS_MARK) != 0;
         ns += call->duration;
     }
     tally_add(&stream->logged, (Tally){count, ns});
@@ -109,8 +112,8 @@ static void adopt_children(Trace *trace, Stream *stream, const TimedRecord *reco
 static void add_call(Builder *builder, Stream *stream, const TimedRecord *record) {
     if (stream->inner.count || op_can_enclose(record->op))
         adopt_children(builder->trace, stream, record);
-    if (record->op->is.blas && record->thread != 1)
-        builder->trace->mkl_threads = true;
+    if (record->line == builder->workers.line && !stream->split_suggestion)
+        stream->split_suggestion = workers_see_call(&builder->workers, record->line);
     if (window_count(&stream->window) == WINDOW_SIZE)
         count_oldest_block(builder, stream);
     Call *call = window_push(&stream->window);
@@ -168,6 +171,8 @@ static void note_header(Environment *environment, HeaderField field, const char 
     if (!environment->fields[field])
         environment->fields[field] = value;
     environment->mixed[field] |= environment->fields[field] != value;
+    if (field == HEADER_RUNTIME)
+        environment->one_caller_at_a_time = !string_is(value, "threadpool");
 }
 
 static void on_header(void *context, uint64_t line, HeaderField field, Slice text) {
@@ -243,6 +248,8 @@ static void on_text(void *context, uint64_t line, Slice text) {
         select_stream(builder, name);
         builder->stream_line = line;
     }
+    if (!options->split)
+        workers_see_text(&builder->workers, line, text);
     Stream *stream = stream_of_line(builder, line);
     if (options->pass_marker && regex_search(options->pass_marker, text, NULL, trace->failure))
         stream->next_flags |= CALL_PASS_MARK;
@@ -308,6 +315,7 @@ FileTally builder_end_file(Builder *builder, InputEnd end) {
     }
     builder->streams.count = 0;
     builder->stream_line = 0;
+    workers_free(&builder->workers);
     interner_free(&builder->stream_names);
     check_limits(builder);
     return tally;
@@ -330,6 +338,7 @@ Tally *builder_snapshot(const Builder *builder) {
 
 void builder_free(Builder *builder) {
     parser_free(builder->parser);
+    workers_free(&builder->workers);
     free(builder->streams.items);
     free(builder);
 }

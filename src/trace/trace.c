@@ -2,6 +2,11 @@
 
 #include "parse/sizes.h"
 
+const char *const ENVIRONMENT_KEYS[HEADER_COUNT] = {
+    [HEADER_VERSION] = "version", [HEADER_COMMIT] = "commit", [HEADER_RUNTIME] = "runtime",
+    [HEADER_THREADS] = "threads", [HEADER_ISA] = "isa",       [HEADER_GPU] = "gpu",
+    [HEADER_FILTER] = "filter",   [HEADER_MKL] = "mkl"};
+
 Trace *trace_new(size_t max_ops) {
     Trace *trace = alloc_zeroed(1, sizeof *trace);
     trace->catalog.limit = max_ops;

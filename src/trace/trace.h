@@ -69,7 +69,11 @@ typedef struct {
 typedef struct {
     const char *fields[HEADER_COUNT]; // the first value of each, or NULL
     bool mixed[HEADER_COUNT];         // a later header disagreed
+    bool one_caller_at_a_time; // its threading runtime runs no two primitives of a model at once
 } Environment;
+
+// What reports call each field.
+extern const char *const ENVIRONMENT_KEYS[HEADER_COUNT];
 
 // The calls of one process.
 typedef struct {
@@ -78,6 +82,8 @@ typedef struct {
     uint16_t file;
     Environment environment;
     bool starts_with_header; // so its first call is the program's first
+    bool has_pass_marks;
+    const char *split_suggestion; // when its lines are tagged with several workers
     uint64_t restarts;
     Tally logged;
     Timeline timeline;
@@ -116,7 +122,7 @@ typedef struct {
     uint64_t partitions_too_long; // they held more calls than the window
     uint64_t damaged;
     Damage damage[DAMAGE_KEPT];
-    bool mkl_threads;          // MKL was called from several threads, or used several
+
     Framework framework_named; // by the program's own output
 
     Spool spool;

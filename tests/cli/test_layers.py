@@ -31,16 +31,22 @@ class Layers(Case):
             self.assertEqual(self.counts(path), (None, None, depth * len(passes)))
         got = self.stream(path, *hint)
         self.assertEqual(got["passes"], len(passes))
-        if got["pass_wall_ms"] and len(passes) > 4:
+        stamped_log = want["calls"] and "ONEDNN_VERBOSE_TIMESTAMP" in want["truth"]["env"]
+        self.assertEqual(got["pass_wall_ms"] is not None, bool(stamped_log))
+        if stamped_log and len(passes) > 4:
             self.assert_typical(got["pass_wall_ms"], passes[1:])
         if depth:
             self.assertEqual(got["layers_per_pass"], depth)
         homes = {line: (p, n) for p, one in enumerate(passes) for n, layer in enumerate(one["layers"])
                  for line in range(layer["lines"][0], layer["lines"][1] + 1)}
-        for line in self.dnnlens("export", "--to", "jsonl", path, *hint).stdout.splitlines():
-            call = json.loads(line)
-            if call["line"] in homes and call["class"] != "reorder":
-                self.assertEqual((call["pass"], call["layer"]), homes[call["line"]], line)
+        pass_of = {line: p for p, one in enumerate(passes) for line in range(one["lines"][0], one["lines"][1] + 1)}
+        calls = [json.loads(line) for line in self.dnnlens("export", "--to", "jsonl", path, *hint).stdout.splitlines()]
+        judged = [call for call in calls if call["line"] in pass_of and call["class"] != "reorder" and call["phase"] != "set-up"]
+        self.assertGreater(len(judged), len(passes))
+        for call in judged:
+            self.assertEqual(call["pass"], pass_of[call["line"]], call)
+            if call["line"] in homes:
+                self.assertEqual(call["layer"], homes[call["line"]][1], call)
 
     def test_recorded_traces_match_their_ground_truth(self):
         for path, want in expectations():

@@ -64,7 +64,7 @@ static void exercise_exports(const HtmlReport *report) {
 }
 
 void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_hint) {
-    Workload workload = workload_new(trace, layers_hint);
+    Workload workload = workload_new(trace, layers_hint, trace->failure);
     Usage usage = usage_new(&workload);
     Diagnosis diagnosis = diagnose(&workload, &usage, &(DoctorOptions){.machine = machine});
     Prediction prediction = prediction_new(&workload, &usage, machine);

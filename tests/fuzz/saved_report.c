@@ -1,10 +1,10 @@
 // Any bytes as a saved report, compared with itself and with a log.
-#include "analysis/diff/saved.h"
 #include "exercise.h"
+#include "report/saved.h"
 
 static void compare_with_log(const Profile *saved) {
     Trace *trace = read_sample_log();
-    Workload workload = workload_new(trace, 0);
+    Workload workload = workload_new(trace, 0, trace->failure);
     Usage usage = usage_new(&workload);
     Profile logged = profile_from_workload(&workload, &usage, false);
     exercise_diff(saved, &logged);

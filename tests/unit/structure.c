@@ -1,116 +1,22 @@
-// Generates transformers of random sizes and habits, and expects their structure back.
+// Expects the structure of generated models back, and the segments of any log to cover it.
 #include "analysis/workload.h"
+#include "generator.h"
 #include "suites.h"
 
 typedef struct {
-    int64_t pass;
-    int64_t layer;
-} Home;
-
-typedef struct {
-    uint64_t seed;
-    unsigned passes;
-    unsigned layers;
-    unsigned width;
-    bool decodes;
-    bool gated;
-    bool tiles; // attention comes as a burst of MKL calls
-    bool swaps; // Q and K change order
-    bool stray_reorders;
-    Text log;
-    double clock;
-    Home now;
-    ARRAY(Home) homes; // by line, from 1; pass -1 for lines that are not judged
-} Generator;
-
-static void end_line(Generator *generator, bool judged) {
-    text_add(&generator->log, "\n");
-    ARRAY_PUSH(generator->homes, judged ? generator->now : (Home){-1, -1});
-}
-
-static void emit(Generator *generator, const char *kind, const char *aux, Label shape) {
-    double ms = 1 + random_below(&generator->seed, 100) / 1000.0;
-    text_printf(&generator->log,
-                "onednn_verbose,v1,%.6f,primitive,exec,cpu,%s,jit,undef," F32_TENSORS ",,%s,%s,%g",
-                1.7e12 + generator->clock, kind, aux, shape.text, ms);
-    generator->clock += ms + 0.25;
-    end_line(generator, !string_is(kind, "reorder"));
-}
-
-static void emit_linear(Generator *generator, unsigned rows, unsigned in, unsigned out) {
-    if (generator->stray_reorders && random_below(&generator->seed, 4) == 0)
-        emit(generator, "reorder", "", label_printf("%ux%u", rows, in));
-    emit(generator, "inner_product", "", label_printf("mb%uic%uoc%u", rows, in, out));
-}
-
-static void emit_attention(Generator *generator, unsigned rows, unsigned keys) {
-    for (unsigned tile = generator->tiles ? 2 + random_below(&generator->seed, 9) : 0; tile > 0;
-         tile--) {
-        text_printf(
-            &generator->log,
-            "MKL_VERBOSE SGEMM(T,N,%u,%u,64,0x1,0x2,64,0x3,64,0x4,0x5,64) 9.00us TID:%u NThr:1",
-            keys + tile % 2, rows, tile % 2);
-        end_line(generator, true);
-    }
-    if (generator->tiles)
-        return;
-    emit(generator, "matmul", "", label_printf("4x%ux64:4x64x%u", rows, keys));
-    emit(generator, "softmax", "axis:2", label_printf("4x%ux%u", rows, keys));
-    emit(generator, "matmul", "", label_printf("4x%ux%u:4x%ux64", rows, keys, keys));
-}
-
-static void emit_layer(Generator *generator, unsigned rows, unsigned keys) {
-    unsigned width = generator->width;
-    bool swapped = generator->swaps && random_below(&generator->seed, 3) == 0;
-    emit_linear(generator, rows, width, swapped ? width / 4 : width);
-    emit_linear(generator, rows, width, swapped ? width : width / 4);
-    emit_linear(generator, rows, width, width / 4);
-    emit_attention(generator, rows, keys);
-    emit_linear(generator, rows, width, width);
-    emit_linear(generator, rows, width, 3 * width);
-    emit(generator, "eltwise", "alg:eltwise_swish", label_printf("1x%ux%u", rows, 3 * width));
-    if (generator->gated)
-        emit_linear(generator, rows, width, 3 * width);
-    emit_linear(generator, rows, 3 * width, width);
-}
-
-static Generator generate(uint64_t seed) {
-    Generator g = {.seed = seed};
-    g.passes = 4 + random_below(&g.seed, 12);
-    g.layers = 2 + random_below(&g.seed, 14);
-    g.width = 256 * (1 + random_below(&g.seed, 4));
-    bool *habits[] = {&g.decodes, &g.gated, &g.tiles, &g.swaps, &g.stray_reorders};
-    for (size_t i = 0; i < COUNT_OF(habits); i++)
-        *habits[i] = random_below(&g.seed, 2);
-    ARRAY_EXTEND(g.homes, 1);
-    text_add(&g.log, "onednn_verbose,v1,info,oneDNN v3.7.0 (commit N/A)");
-    end_line(&g, false);
-    for (unsigned i = random_below(&g.seed, 30); i > 0; i--)
-        emit(&g, "reorder", "", label_printf("%ux%u", 3 * g.width, g.width));
-    for (g.now.pass = 0; g.now.pass < g.passes; g.now.pass++) {
-        unsigned rows = g.decodes && g.now.pass ? 1 : 20 + random_below(&g.seed, 50);
-        for (g.now.layer = 0; g.now.layer < g.layers; g.now.layer++)
-            emit_layer(&g, rows, g.decodes ? 70 + (unsigned)g.now.pass : rows);
-        g.now.layer = NO_LAYER;
-        emit_linear(&g, rows, g.width, 50000);
-    }
-    return g;
-}
-
-typedef struct {
     const Generator *generator;
-    const Structure *structure;
     uint64_t lines_cut;
     size_t misplaced;
 } Judge;
 
-static bool judge_calls(void *context, Phase phase, const Visit *visits, size_t count) {
+static bool judge_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
     Judge *judge = context;
-    for (const Visit *visit = visits; visit < visits + count && phase != PHASE_PARTIAL; visit++) {
+    for (const Visit *visit = visits; visit < visits + count && segment->phase != PHASE_PARTIAL;
+         visit++) {
         Home home = judge->generator->homes.items[visit->call.line + judge->lines_cut];
-        int64_t pass =
-            structure_pass_number(judge->structure, visit->cycle) + (judge->lines_cut > 0);
-        judge->misplaced += home.pass >= 0 && (home.pass != pass || home.layer != visit->layer);
+        judge->misplaced +=
+            home.pass >= 0 &&
+            (home.pass != segment->pass + (judge->lines_cut > 0) || home.layer != visit->layer);
     }
     return true;
 }
@@ -127,52 +33,118 @@ static uint64_t lines_before_second_layer(const Generator *generator, int64_t pa
 }
 
 static void expect_structure(const Generator *generator, Slice log, uint64_t lines_cut,
-                             unsigned passes) {
+                             int64_t passes) {
     Trace *trace = trace_in_steps(log, SIZE_MAX);
-    Workload workload = workload_new(trace, 0);
-    Judge judge = {generator, workload.structures.items, lines_cut, 0};
-    ck_assert_double_eq(structure_passes(judge.structure), passes);
-    ck_assert_uint_eq(judge.structure->plan.layer_count, generator->layers);
-    ck_assert_uint_eq(judge.structure->phase_counts[PHASE_PREFILL],
-                      generator->decodes && !lines_cut);
-    workload_walk(&workload, judge.structure, judge_calls, &judge);
+    Workload workload = workload_new(trace, 0, trace->failure);
+    const Structure *structure = workload.structures.items;
+    Judge judge = {generator, lines_cut, 0};
+    ck_assert_double_eq(structure_passes(structure), (double)passes);
+    if (!lines_cut)
+        ck_assert_uint_eq(structure->phase_counts[PHASE_PREFILL], generator->prefills);
+    walk_route(&structure->route, judge_calls, &judge);
     ck_assert_uint_eq(judge.misplaced, 0);
     workload_free(&workload);
     trace_free(trace);
 }
 
 START_TEST(a_generated_model_is_recovered) {
-    Generator generator = generate((uint64_t)_i);
-    expect_structure(&generator, text_slice(&generator.log), 0, generator.passes);
+    Generator generator = generator_new((uint64_t)_i);
+    expect_structure(&generator, text_slice(&generator.log), 0, generator.now.pass);
+    // A cut encoder run, or a cut training step, leaves nothing to show where the next pass begins.
+    if (generator.type != MODEL_TRANSLATOR && generator.type != MODEL_TRAINING) {
+        Slice from_first;
+        Slice from_last;
+        uint64_t lines_cut = lines_before_second_layer(&generator, 0, &from_first);
+        lines_before_second_layer(&generator, generator.now.pass - 1, &from_last);
+        expect_structure(&generator, slice_between(from_first.data, from_last.data), lines_cut,
+                         generator.now.pass - 2);
+    }
+    generator_free(&generator);
+}
+END_TEST
 
-    Slice from_first;
-    Slice from_last;
-    uint64_t lines_cut = lines_before_second_layer(&generator, 0, &from_first);
-    lines_before_second_layer(&generator, generator.passes - 1, &from_last);
-    expect_structure(&generator, slice_between(from_first.data, from_last.data), lines_cut,
-                     generator.passes - 2);
-    text_free(&generator.log);
-    free(generator.homes.items);
+typedef struct {
+    Tally calls;
+    int64_t wall;
+    uint64_t segment;
+} Coverage;
+
+static bool cover_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
+    Coverage *coverage = context;
+    ck_assert_uint_le(segment->index - coverage->segment, 1);
+    coverage->segment = segment->index;
+    for (const Visit *visit = visits; visit < visits + count; visit++) {
+        tally_add(&coverage->calls, (Tally){1, visit->call.duration});
+        coverage->wall += visit->advance + visit->idle;
+    }
+    return true;
+}
+
+// Lines are dropped, doubled and replaced by restarts and markers.
+static Text mangle(const Generator *generator, uint64_t seed) {
+    Text log = {0};
+    uint32_t rarity = 5U << random_below(&seed, 9);
+    for (Slice rest = text_slice(&generator->log); rest.length;) {
+        Slice line = slice_take(&rest, '\n');
+        uint32_t harm = random_below(&seed, 4 * rarity);
+        static const char *const instead[] = {
+            "", "PASS\n", "LAYER\n", "onednn_verbose,v1,info,oneDNN v3.7.0 (commit N/A)\n"};
+        if (harm < COUNT_OF(instead))
+            text_add(&log, instead[harm]);
+        for (int copies = harm == 4 ? 2 : harm > 4; copies; copies--)
+            text_printf(&log, "%.*s\n", SLICE_ARGS(line));
+    }
+    return log;
+}
+
+START_TEST(segments_cover_every_call_and_all_the_time) {
+    Generator generator = generator_new((uint64_t)_i);
+    Text log = mangle(&generator, (uint64_t)_i);
+    Trace *trace = trace_new(1000);
+    BuildOptions options = {.keep_calls = true,
+                            .pass_marker = _i % 3 ? NULL : regex_new("PASS", "", trace->failure),
+                            .layer_marker = _i % 5 ? NULL : regex_new("LAYER", "", trace->failure)};
+    Builder *builder = builder_new(trace, &options);
+    ck_assert(builder_begin_file(builder, "test") && builder_feed(builder, text_slice(&log)));
+    builder_end_file(builder, INPUT_WHOLE);
+    Workload workload = workload_new(trace, (size_t)(_i % 4 ? 0 : _i % 7), trace->failure);
+    const Structure *structure = workload.structures.items;
+    Coverage coverage = {0};
+    walk_route(&structure->route, cover_calls, &coverage);
+    Tally parts = structure->setup;
+    tally_add(&parts, structure->unexplained);
+    for (size_t i = 0; i < structure->patterns.count; i++)
+        tally_add(&parts, structure->patterns.items[i].logged);
+    ck_assert_mem_eq(&coverage.calls, &structure->stream->logged, sizeof(Tally));
+    ck_assert_mem_eq(&parts, &structure->stream->logged, sizeof(Tally));
+    ck_assert_int_eq(coverage.wall, timeline_span(&structure->stream->timeline));
+    workload_free(&workload);
+    builder_free(builder);
+    regex_free(options.pass_marker);
+    regex_free(options.layer_marker);
+    trace_free(trace);
+    text_free(&log);
+    generator_free(&generator);
 }
 END_TEST
 
 START_TEST(noise_has_no_passes) {
     Generator generator = {.seed = (uint64_t)_i};
     for (int i = 0; i < 20000; i++)
-        emit_linear(&generator, 8, 1 + random_below(&generator.seed, _i ? 3000 : 12), 7);
+        generate_linear(&generator, 8, 1 + random_below(&generator.seed, _i ? 3000 : 12), 7);
     Trace *trace = trace_of(generator.log.data);
-    Workload workload = workload_new(trace, 0);
+    Workload workload = workload_new(trace, 0, trace->failure);
     ck_assert_double_nan(structure_passes(workload.structures.items));
     workload_free(&workload);
     trace_free(trace);
-    text_free(&generator.log);
-    free(generator.homes.items);
+    generator_free(&generator);
 }
 END_TEST
 
 TCase *structure_tests(void) {
     TCase *tests = tcase_create("structure");
-    tcase_add_loop_test(tests, a_generated_model_is_recovered, 0, 100);
+    tcase_add_loop_test(tests, a_generated_model_is_recovered, 0, 700);
+    tcase_add_loop_test(tests, segments_cover_every_call_and_all_the_time, 0, 300);
     tcase_add_loop_test(tests, noise_has_no_passes, 0, 2);
     return tests;
 }

@@ -1,6 +1,5 @@
 #include "analysis/diff/diff.h"
 
-#include "analysis/diff/saved.h"
 #include "base/stats.h"
 
 // A slowdown fails the gate when it adds this share to the logged time.
@@ -159,7 +158,8 @@ static double length_factor(const Diff *diff, int side) {
     return diff->same_work ? diff->shared_calls[BEFORE] / diff->shared_calls[side] : 0;
 }
 
-// Per pass, entries simply add up. Per call, a problem of both sides is weighed by its calls
+// Per pass, entries add up, with the patterns mixed as they were before.
+// Per call, a problem of both sides is weighed by its calls
 // before, so that a changed mix is not taken for a changed speed.
 static void add_steady_times(const Matching *matching, int side) {
     Diff *diff = matching->diff;
@@ -170,9 +170,11 @@ static void add_steady_times(const Matching *matching, int side) {
             continue;
         DiffShape *shape = &diff->shapes.items[matching->place[side][i]];
         const double *calls = shape->change.steady_calls;
-        double periods = isnan(profile->passes) ? (double)entry->steady.calls : profile->passes;
+        double passes = profile->patterns.items[entry->pattern].passes;
+        double periods = isnan(passes) ? (double)entry->steady.calls : passes;
         double factor = calls[!side] > 0 ? calls[BEFORE] / calls[side] : length_factor(diff, side);
-        double scale = diff->per_pass ? 1 : periods * factor;
+        double scale =
+            diff->per_pass ? pairs_weight(&diff->pairs, side, entry->pattern) : periods * factor;
         Change *changes[] = {&shape->change, &diff->rows.items[shape->row].change, &diff->logged};
         for (size_t c = 0; scale > 0 && c < COUNT_OF(changes); c++) {
             change_add_series(changes[c], side, &entry->series, (double)entry->steady.ns / periods,
@@ -185,15 +187,50 @@ static void add_steady_times(const Matching *matching, int side) {
 
 static void add_wall_time(Diff *diff, int side) {
     const Profile *profile = diff->sides[side];
-    double periods = isnan(profile->passes) ? diff->logged.steady_calls[side] : profile->passes;
-    double scale = diff->per_pass ? 1 : periods * length_factor(diff, side);
-    double mean = 0;
-    for (size_t i = 0; i < profile->wall.count; i++)
-        mean += profile->wall.values[i] / (double)profile->wall.count;
-    if (scale > 0)
-        change_add_series(&diff->wall, side, &profile->wall, mean, scale);
+    for (int index = 0; index < (int)profile->patterns.count; index++) {
+        const ProfilePattern *pattern = &profile->patterns.items[index];
+        double periods = isnan(pattern->passes) ? diff->logged.steady_calls[side] : pattern->passes;
+        double scale = diff->per_pass ? pairs_weight(&diff->pairs, side, index)
+                                      : periods * length_factor(diff, side);
+        if (pattern->steady && scale > 0)
+            change_add_series(&diff->wall, side, &pattern->wall, series_mean(&pattern->wall),
+                              scale);
+    }
     diff->wall.steady_calls[side] = 1;
     diff->wall.matched_calls = diff->shared_calls[BEFORE];
+}
+
+static void add_pattern(Diff *diff, Pair pair) {
+    DiffPattern compared = {0};
+    bool timed = !isnan(diff->sides[BEFORE]->span) && !isnan(diff->sides[AFTER]->span);
+    for (int side = AFTER; side >= BEFORE; side--) {
+        if (pair.patterns[side] == NO_PATTERN)
+            continue;
+        const ProfilePattern *pattern = &diff->sides[side]->patterns.items[pair.patterns[side]];
+        const Series *series = timed ? &pattern->wall : &pattern->logged;
+        compared.name = pattern->name;
+        compared.passes[side] = compared.change.steady_calls[side] = pattern->passes;
+        change_add_series(&compared.change, side, series, series_mean(series), 1);
+    }
+    ARRAY_PUSH(diff->patterns, compared);
+}
+
+// Passes are compared only if nearly all the steady work of each run has its match in the other.
+static void pair_patterns(Diff *diff) {
+    if (isnan(diff->sides[BEFORE]->passes) || isnan(diff->sides[AFTER]->passes))
+        return;
+    diff->pairs = pairs_find(diff->sides);
+    for (size_t i = 0; i < diff->pairs.count; i++) {
+        const Pair *pair = &diff->pairs.items[i];
+        int side = pair->patterns[BEFORE] == NO_PATTERN;
+        const ProfilePattern *pattern = &diff->sides[side]->patterns.items[pair->patterns[side]];
+        diff->unpaired |= pair->patterns[!side] == NO_PATTERN && pattern->steady &&
+                          series_mean(&pattern->logged) * pattern->passes >
+                              GATE_SHARE * diff->sides[side]->logged;
+    }
+    diff->per_pass = !diff->unpaired;
+    for (size_t i = 0; diff->per_pass && diff->pairs.count > 1 && i < diff->pairs.count; i++)
+        add_pattern(diff, diff->pairs.items[i]);
 }
 
 // How much a change weighs. What only one side has weighs its own time.
@@ -222,7 +259,8 @@ static int by_change(const void *a, const void *b) {
 }
 
 static void judge(Diff *diff) {
-    Change **changes = alloc_zeroed(diff->shapes.count + 2, sizeof(Change *));
+    Change **changes =
+        alloc_zeroed(diff->shapes.count + diff->patterns.count + 2, sizeof(Change *));
     for (size_t i = 0; i < diff->shapes.count; i++)
         changes[i] = &diff->shapes.items[i].change;
     changes_judge(changes, diff->shapes.count, diff->threshold);
@@ -232,6 +270,9 @@ static void judge(Diff *diff) {
     changes[0] = &diff->logged;
     changes[1] = &diff->wall;
     changes_judge(changes, 2, diff->threshold);
+    for (size_t i = 0; i < diff->patterns.count; i++)
+        changes[i] = &diff->patterns.items[i].change;
+    changes_judge(changes, diff->patterns.count, diff->threshold);
     free(changes);
 }
 
@@ -255,6 +296,13 @@ static const char *find_regression(const Diff *diff) {
         if (fails)
             return row->label;
     }
+    for (size_t i = 0; i < diff->patterns.count; i++) {
+        const DiffPattern *pattern = &diff->patterns.items[i];
+        if (pattern->change.verdict == VERDICT_SLOWER &&
+            change_of(&pattern->change) * pattern->passes[BEFORE] >=
+                GATE_SHARE * diff->logged.steady[BEFORE] * diff->sides[BEFORE]->passes)
+            return pattern->name;
+    }
     // More logged time with no more wall time is work that the log has only now come to show.
     bool wall_known = diff->wall.verdict != VERDICT_TOO_FEW;
     return diff->wall.verdict == VERDICT_SLOWER                    ? diff_wall_name(diff)
@@ -263,10 +311,12 @@ static const char *find_regression(const Diff *diff) {
 }
 
 Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, double threshold) {
-    Diff diff = {.sides = {before, after},
-                 .by = by->count ? *by : (KeyList){{KEY_KIND}, 1},
-                 .threshold = threshold,
-                 .per_pass = !isnan(before->passes) && !isnan(after->passes)};
+    Diff diff = {
+        .sides = {before, after},
+        .by = by->count ? *by : (KeyList){{KEY_KIND}, 1},
+        .threshold = threshold,
+    };
+    pair_patterns(&diff);
     Matching matching = {.diff = &diff};
     for (int side = BEFORE; side < SIDES; side++)
         fill_buckets(&matching, side);
@@ -300,6 +350,8 @@ Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, do
 }
 
 void diff_free(Diff *diff) {
+    free(diff->pairs.items);
+    free(diff->patterns.items);
     free(diff->rows.items);
     free(diff->shapes.items);
     interner_free(&diff->labels);

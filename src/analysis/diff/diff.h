@@ -1,7 +1,7 @@
 // Compares two runs. Ops are matched on their problem: class, algorithm, direction and sizes.
 #pragma once
 
-#include "analysis/diff/verdict.h"
+#include "analysis/diff/pairing.h"
 
 // One problem within a row.
 typedef struct {
@@ -17,6 +17,13 @@ typedef struct {
     size_t shape_count;
 } DiffRow;
 
+// A whole pass of one pattern: its wall time, or its logged time without timestamps.
+typedef struct {
+    const char *name;
+    double passes[SIDES];
+    Change change;
+} DiffPattern;
+
 typedef struct {
     const Profile *sides[SIDES];
     KeyList by;
@@ -29,6 +36,9 @@ typedef struct {
     bool same_work;             // so that those calls measure a run's length
     Change wall;                // with unlogged time; needs timestamps, and passes or the same work
     const char *regression;     // the label of a row that fails the gate, or NULL
+    Pairs pairs;
+    bool unpaired;               // the runs have passes, but of different patterns
+    ARRAY(DiffPattern) patterns; // empty when there is only one
     Interner labels;
 } Diff;
 

@@ -3,17 +3,29 @@
 #include <sys/param.h>
 
 #include "analysis/reorders.h"
+#include "analysis/structure/roles.h"
 #include "base/stats.h"
+
+// How far the series of an entry or of a pattern have been filled.
+typedef struct {
+    uint64_t seen;
+    uint64_t total;
+} Progress;
 
 typedef struct {
     const Trace *trace;
     const Structure *structure;
     Profile *profile;
     uint8_t *purposes;
-    Interner places;               // (op, position) pairs, as the entries
-    ARRAY(const char *) positions; // by slot
-    uint64_t passes_seen;
-    int64_t cycle;
+    Interner names;  // as the profile's patterns
+    Interner places; // (op, pattern, position), as the entries
+    ARRAY(Progress) entries;
+    ARRAY(Progress) patterns;
+    bool counting; // the first of two walks
+
+    uint64_t segment;
+    int pattern;
+    bool by_call;
 } Collecting;
 
 // How many of `total` items fall in `batch` when item i goes to batch i * count / total.
@@ -23,111 +35,137 @@ static double batch_size(size_t batch, size_t count, uint64_t total) {
     return (double)(end - first);
 }
 
-static void add_to_series(Series *series, uint64_t index, uint64_t total, int64_t ns) {
-    series->count = (size_t)MIN(total, (uint64_t)SERIES_LENGTH);
-    if (index < total)
-        series->values[index * series->count / total] += (double)ns;
-}
-
-static void average_series(Series *series, uint64_t total) {
-    for (size_t batch = 0; batch < series->count; batch++)
-        series->values[batch] /= batch_size(batch, series->count, total);
-}
-
-static Entry new_entry(const Collecting *collecting, uint32_t op, const char *position) {
-    Entry entry = {.op = trace_op(collecting->trace, op)};
-    for (Key key = 0; key < KEY_COUNT; key++)
-        entry.values[key] = key_value(entry.op, collecting->purposes[op], key);
-    entry.values[KEY_POSITION] = position;
-    return entry;
+static void add_to_series(Series *series, Progress progress, int64_t ns) {
+    series->count = (size_t)MIN(progress.total, (uint64_t)SERIES_LENGTH);
+    size_t batch = (size_t)((progress.seen - 1) * series->count / progress.total);
+    series->values[batch] += (double)ns / batch_size(batch, series->count, progress.total);
 }
 
 // A position is named by its role where it has one, since that survives added and removed ops.
-static void name_positions(Collecting *collecting) {
-    const Plan *plan = &collecting->structure->plan;
-    Interner *strings = &collecting->profile->catalog.strings;
-    collecting->positions.count = 0;
-    for (size_t slot = 0; slot < plan->slot_count; slot++)
-        ARRAY_PUSH(collecting->positions,
-                   interner_printable(strings, slice_of("outside the layers")));
-    for (size_t s = 0; s < plan->stacks.count; s++) {
-        const Stack *stack = &plan->stacks.items[s];
-        for (size_t i = 0; i < stack->length; i++) {
-            const char *role = plan->roles[stack->first_slot + i];
-            Label name = label_printf(
-                "%s%s", plan->stacks.count > 1 ? label_printf("stack %zu ", s).text : "",
-                role ? role : label_printf("position %zu", i).text);
-            collecting->positions.items[stack->first_slot + i] =
-                interner_printable(strings, slice_of(name.text));
-        }
-    }
+static const char *position_of(const Collecting *collecting, const Segment *segment,
+                               const Visit *visit) {
+    const Outline *outline = visit->slot == NO_SLOT
+                                 ? NULL
+                                 : collecting->structure->patterns.items[segment->pattern].outline;
+    const Slot *slot = outline ? &outline->slots.items[visit->slot] : NULL;
+    Label name = {"outside the layers"};
+    if (slot && slot->stack != NO_STACK)
+        name = label_printf(
+            "%s%s", outline->stacks.count > 1 ? label_printf("stack %d ", slot->stack).text : "",
+            slot->role
+                ? role_label(slot).text
+                : label_printf("position %zu",
+                               (size_t)visit->slot - outline->stacks.items[slot->stack].first_slot)
+                      .text);
+    return interner_printable(&collecting->profile->catalog.strings, slice_of(name.text));
 }
 
-static Entry *entry_of(Collecting *collecting, const Visit *visit) {
-    Profile *profile = collecting->profile;
-    if (!profile->has_positions)
-        return &profile->entries.items[visit->call.op];
-    const char *position =
-        visit->step == NO_STEP
-            ? "outside the layers"
-            : collecting->positions.items[collecting->structure->plan.placements[visit->step].slot];
-    uintptr_t key[] = {visit->call.op, (uintptr_t)position};
+static size_t entry_of(Collecting *collecting, uint32_t op, int pattern, const char *position) {
+    uintptr_t key[] = {op, (uintptr_t)pattern, (uintptr_t)position};
     uint32_t id = interner_add(&collecting->places, KEY_OF(key));
-    if (id == profile->entries.count)
-        ARRAY_PUSH(profile->entries, new_entry(collecting, visit->call.op, position));
-    return &profile->entries.items[id];
+    if (id == collecting->profile->entries.count) {
+        Entry entry = {.op = trace_op(collecting->trace, op), .pattern = pattern};
+        for (Key column = 0; column < KEY_COUNT; column++)
+            entry.values[column] = key_value(entry.op, collecting->purposes[op], column);
+        entry.values[KEY_POSITION] = position;
+        ARRAY_PUSH(collecting->profile->entries, entry);
+        ARRAY_PUSH(collecting->entries, (Progress){0});
+    }
+    return id;
 }
 
-static bool count_calls(void *context, Phase phase, const Visit *visits, size_t count) {
-    for (const Visit *visit = visits; visit < visits + count; visit++) {
-        Entry *entry = entry_of(context, visit);
-        tally_add(&entry->all, (Tally){1, visit->call.duration});
-        tally_add(&entry->steady,
-                  phase == PHASE_STEADY ? (Tally){1, visit->call.duration} : (Tally){0});
+// Streams share a pattern by its name. Where passes are unknown, all steady calls are one pattern.
+static int pattern_of(Collecting *collecting, const Segment *segment) {
+    Profile *profile = collecting->profile;
+    if (!segment->steady && (collecting->by_call || !segment->typical))
+        return NO_PATTERN;
+    const char *name = collecting->by_call
+                           ? ""
+                           : collecting->structure->patterns.items[segment->pattern].name.text;
+    uint32_t id = interner_add(&collecting->names, slice_of(name));
+    if (id == profile->patterns.count) {
+        ARRAY_PUSH(profile->patterns,
+                   (ProfilePattern){interner_printable(&profile->catalog.strings, slice_of(name)),
+                                    NAN, segment->steady, .logged.count = 0});
+        ARRAY_PUSH(collecting->patterns, (Progress){0});
     }
+    return (int)id;
+}
+
+static void tick(const Collecting *collecting, Progress *progress) {
+    ++*(collecting->counting ? &progress->total : &progress->seen);
+}
+
+static void add_call(Collecting *collecting, const Segment *segment, const Visit *visit) {
+    Profile *profile = collecting->profile;
+    size_t id =
+        entry_of(collecting, visit->call.op, segment->steady ? collecting->pattern : NO_PATTERN,
+                 profile->has_positions ? position_of(collecting, segment, visit) : "");
+    Entry *entry = &profile->entries.items[id];
+    Tally call = {1, visit->call.duration};
+    if (collecting->counting) {
+        tally_add(&entry->all, call);
+        tally_add(&entry->steady, segment->steady ? call : (Tally){0});
+    }
+    if (collecting->pattern == NO_PATTERN)
+        return;
+    Progress *progress = &collecting->patterns.items[collecting->pattern];
+    if (collecting->by_call) {
+        tick(collecting, progress);
+        tick(collecting, &collecting->entries.items[id]);
+    }
+    if (collecting->counting)
+        return;
+    ProfilePattern *pattern = &profile->patterns.items[collecting->pattern];
+    add_to_series(&pattern->logged, *progress, call.ns);
+    if (!isnan(profile->span))
+        add_to_series(&pattern->wall, *progress, visit->advance);
+    if (segment->steady)
+        add_to_series(&entry->series,
+                      collecting->by_call ? collecting->entries.items[id] : *progress, call.ns);
+}
+
+static bool add_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
+    Collecting *collecting = context;
+    if (segment->index != collecting->segment) {
+        collecting->segment = segment->index;
+        collecting->pattern = pattern_of(collecting, segment);
+        if (collecting->pattern != NO_PATTERN && !collecting->by_call)
+            tick(collecting, &collecting->patterns.items[collecting->pattern]);
+    }
+    for (const Visit *visit = visits; visit < visits + count; visit++)
+        add_call(collecting, segment, visit);
     return true;
 }
 
-typedef struct {
-    Collecting *collecting;
-    uint64_t *calls_seen;
-    uint64_t all_seen;
-    uint64_t all_steady;
-} Batching;
-
-static bool batch_calls(void *context, Phase phase, const Visit *visits, size_t count) {
-    Batching *batching = context;
-    Collecting *collecting = batching->collecting;
-    Profile *profile = collecting->profile;
-    if (phase != PHASE_STEADY)
-        return true;
-    collecting->passes_seen += visits->cycle != collecting->cycle;
-    collecting->cycle = visits->cycle;
-    for (const Visit *visit = visits; visit < visits + count; visit++) {
-        Entry *entry = entry_of(collecting, visit);
-        if (isnan(profile->passes)) {
-            add_to_series(&entry->series, batching->calls_seen[entry - profile->entries.items]++,
-                          entry->steady.calls, visit->call.duration);
-            add_to_series(&profile->wall, batching->all_seen++, batching->all_steady,
-                          visit->advance);
-        } else {
-            add_to_series(&entry->series, collecting->passes_seen - 1, (uint64_t)profile->passes,
-                          visit->call.duration);
-            add_to_series(&profile->wall, collecting->passes_seen - 1, (uint64_t)profile->passes,
-                          visit->advance);
+static void collect(Profile *profile, const Workload *workload) {
+    Collecting collecting = {.trace = workload->trace,
+                             .profile = profile,
+                             .purposes = reorders_classify(workload->trace),
+                             .by_call = isnan(profile->passes)};
+    for (int walk = 0; walk < 2; walk++) {
+        collecting.counting = walk == 0;
+        for (size_t i = 0; i < workload->structures.count; i++) {
+            collecting.structure = &workload->structures.items[i];
+            collecting.segment = 0;
+            walk_route(&collecting.structure->route, add_calls, &collecting);
         }
     }
-    return true;
+    for (size_t i = 0; i < collecting.patterns.count && !collecting.by_call; i++)
+        profile->patterns.items[i].passes = (double)collecting.patterns.items[i].total;
+    free(collecting.purposes);
+    free(collecting.entries.items);
+    free(collecting.patterns.items);
+    interner_free(&collecting.names);
+    interner_free(&collecting.places);
 }
 
-static void walk_streams(const Workload *workload, Collecting *collecting, PhasedVisitor *visitor,
-                         void *context) {
-    for (size_t i = 0; i < workload->structures.count; i++) {
-        collecting->structure = &workload->structures.items[i];
-        collecting->cycle = NO_CYCLE;
-        name_positions(collecting);
-        workload_walk(workload, collecting->structure, visitor, context);
-    }
+static int by_op(const void *left, const void *right) {
+    const Entry *a = left;
+    const Entry *b = right;
+    return a->op != b->op             ? ORDER(a->op->id, b->op->id)
+           : a->pattern != b->pattern ? ORDER(a->pattern, b->pattern)
+                                      : strcmp(a->values[KEY_POSITION], b->values[KEY_POSITION]);
 }
 
 Profile profile_from_workload(const Workload *workload, const Usage *usage, bool by_position) {
@@ -141,40 +179,27 @@ Profile profile_from_workload(const Workload *workload, const Usage *usage, bool
         .steady_unlogged = isnan(trace_span(trace)) ? NAN : (double)usage->steady_gaps,
         .has_positions = by_position,
     };
+    for (size_t i = 0; i < workload->structures.count; i++) {
+        const Structure *structure = &workload->structures.items[i];
+        profile.unexplained += structure->patterns.count ? (double)structure->unexplained.ns : 0;
+        profile.idle += (double)structure->idle;
+    }
     for (HeaderField field = 0; field < HEADER_COUNT; field++)
         profile.headers[field] = trace->environment.fields[field];
-    Collecting collecting = {
-        .trace = trace, .profile = &profile, .purposes = reorders_classify(trace)};
-    for (uint32_t id = 0; !by_position && id < trace_op_count(trace); id++) {
-        Entry entry = new_entry(&collecting, id, "");
-        entry.all = trace_op_logged(trace, id);
-        entry.steady = (Tally){usage->ops[id].steady.count, usage->ops[id].steady.total};
-        ARRAY_PUSH(profile.entries, entry);
-    }
-    if (by_position)
-        walk_streams(workload, &collecting, count_calls, &collecting);
-    Batching batching = {&collecting, alloc_zeroed(profile.entries.count, sizeof(uint64_t)), 0,
-                         usage->steady.calls};
-    walk_streams(workload, &collecting, batch_calls, &batching);
-
-    for (size_t i = 0; i < profile.entries.count; i++) {
-        Entry *entry = &profile.entries.items[i];
-        average_series(&entry->series,
-                       isnan(profile.passes) ? entry->steady.calls : (uint64_t)profile.passes);
-    }
-    if (isnan(profile.span))
-        profile.wall.count = 0;
-    else
-        average_series(&profile.wall,
-                       isnan(profile.passes) ? usage->steady.calls : (uint64_t)profile.passes);
-    free(batching.calls_seen);
-    free(collecting.purposes);
-    free(collecting.positions.items);
-    interner_free(&collecting.places);
+    collect(&profile, workload);
+    ARRAY_SORT(profile.entries, by_op);
     return profile;
+}
+
+double series_mean(const Series *series) {
+    double sum = 0;
+    for (size_t i = 0; i < series->count; i++)
+        sum += series->values[i];
+    return or_zero(ratio(sum, (double)series->count));
 }
 
 void profile_free(Profile *profile) {
     free(profile->entries.items);
+    free(profile->patterns.items);
     catalog_free(&profile->catalog);
 }

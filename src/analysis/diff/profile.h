@@ -13,8 +13,20 @@ typedef struct {
     size_t count;
 } Series;
 
+double series_mean(const Series *series);
+
+typedef struct {
+    const char *name;
+    double passes; // those that are judged, or NAN
+    bool steady;   // a prefill is judged as a whole, but is no part of the steady state
+    Series logged;
+    Series wall; // empty without timestamps
+} ProfilePattern;
+
+// An op's calls in one pattern.
 typedef struct {
     const Op *op;
+    int pattern; // NO_PATTERN for those outside the steady state
     const char *values[KEY_COUNT + 1];
     Tally all;
     Tally steady;
@@ -24,13 +36,15 @@ typedef struct {
 // Its strings live in the trace, or in its own catalog.
 typedef struct {
     const char *name;
-    ARRAY(Entry) entries; // from a log and without positions: by op id
+    ARRAY(ProfilePattern) patterns;
+    ARRAY(Entry) entries; // from a log: in the order of their ops
     double passes;        // steady ones, or NAN
     double logged;
     double span;
     double unlogged;
     double steady_unlogged;
-    Series wall; // empty without timestamps
+    double unexplained; // logged, beside the patterns
+    double idle;
     const char *headers[HEADER_COUNT];
     bool has_positions;
     Catalog catalog;

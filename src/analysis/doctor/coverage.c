@@ -76,6 +76,13 @@ static void name_largest_gaps(Finding *finding, const Exam *exam) {
     for (size_t rank = 0; rank < SUSPECTS_NAMED && gaps.worst[rank].op; rank++) {
         const Op *op = gaps.worst[rank].op;
         const OpUsage *usage = &exam->usage->ops[op->id];
+        if (usage->gap_is_spread) {
+            finding_evidence(finding,
+                             "%s in all between %s and the timestamp before it; calls without one "
+                             "lie in between, so the log cannot tell where",
+                             duration_label((double)usage->gaps).text, op_label(op).text);
+            continue;
+        }
         finding_evidence(finding, "%s in all before %s; the longest, %s, is at %s, after %s",
                          duration_label((double)usage->gaps).text, op_label(op).text,
                          duration_label((double)usage->longest_gap).text,

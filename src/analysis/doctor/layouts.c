@@ -23,7 +23,8 @@ void check_weights_repacked(Exam *exam) {
             suspects_add(&packs, trace_op(exam->trace, id), exam_steady(exam, id));
     }
     double share = exam_steady_share(exam, packs.all.ns);
-    if (share < LEAST_SHARE || (!passes_repeat && structure->plan.basis != BASIS_LAYERS_ONLY))
+    if (share < LEAST_SHARE ||
+        (!passes_repeat && structure->main->outline->basis != BASIS_LAYERS_ONLY))
         return;
     Finding *finding =
         exam_report(exam, passes_repeat ? SEVERITY_WARNING : SEVERITY_NOTE, (double)packs.all.ns,

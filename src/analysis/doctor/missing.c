@@ -131,11 +131,11 @@ void check_missing_norm(Exam *exam) {
 
 // A lone op, or a benchmark's few, is no model that must have activations.
 void check_missing_activation(Exam *exam) {
-    const Structure *structure = workload_main_stream(exam->workload);
+    const Pattern *pattern = workload_main_pattern(exam->workload);
     Family family = exam->contents->family;
-    bool is_model =
-        family == FAMILY_TRANSFORMER || ((family == FAMILY_CNN || family == FAMILY_MLP) &&
-                                         structure && structure->plan.steps.count >= 3);
+    bool is_model = family == FAMILY_TRANSFORMER ||
+                    ((family == FAMILY_CNN || family == FAMILY_MLP) && pattern &&
+                     pattern->outline->slots.count + pattern->outline->layers.count >= 3);
     if (is_absent(exam, CLASS_ACTIVATION, is_model))
         report_absence(exam, CLASS_ACTIVATION, ABSENT_ACTIVATION, SEVERITY_NOTE, NAN);
 }

@@ -39,7 +39,8 @@ static unsigned habit_for(const Exam *exam, const OpCreations *creations) {
         const Structure *structure = &exam->workload->structures.items[i];
         if (structure->stream->id == creations->stream &&
             creations->first_miss_call >= exam->usage->calls_before_steady[i]) {
-            return structure->plan.basis == BASIS_NONE ? NEW_SHAPES_WITHOUT_PASSES : NEW_SHAPES;
+            return structure->main->outline->basis == BASIS_NONE ? NEW_SHAPES_WITHOUT_PASSES
+                                                                 : NEW_SHAPES;
         }
     }
     return 0;

@@ -27,10 +27,10 @@ static void add_sentences(cJSON *object, const Trace *trace, const Structure *st
         text_printf(&text, "Stream %s, the busiest: ", structure->stream->name);
     describe_structure(structure, &text);
     add_sentence(object, "structure", &text);
-    describe_projection(structure, &text);
+    describe_projection(structure, structure->main, &text);
     add_sentence(object, "projection", &text);
     describe_basis(structure, &text);
-    describe_stragglers(trace, structure, &text);
+    describe_stragglers(trace, structure, structure->main, &text);
     add_sentence(object, "notes", &text);
     text_free(&text);
 }
@@ -77,8 +77,8 @@ static void add_ops(cJSON *document, const Groups *groups) {
 typedef struct {
     const HtmlReport *report;
     const Structure *structure;
-    int64_t first_cycle;
-    int64_t end_cycle;
+    uint64_t first_segment;
+    uint64_t end_segment;
     int64_t origin;
     size_t count;
     bool cut;
@@ -90,9 +90,9 @@ typedef struct {
 
 static void add_inferred(Drawing *drawing, const Visit *visit) {
     const Hidden *hidden = &drawing->report->diagnosis->hidden;
-    for (size_t gap = 0; visit->step != NO_STEP && visit->gap > 0 && gap < hidden->gap_count;
+    for (size_t gap = 0; visit->slot != NO_SLOT && visit->gap > 0 && gap < hidden->gap_count;
          gap++) {
-        if (hidden->gaps[gap].slot != drawing->structure->plan.placements[visit->step].slot)
+        if (hidden->gaps[gap].slot != (size_t)visit->slot)
             continue;
         Text roles = {0};
         hidden_describe_gap(hidden, gap, &roles);
@@ -106,12 +106,10 @@ static void add_inferred(Drawing *drawing, const Visit *visit) {
 }
 
 // A call is [name, start, duration, layer].
-static bool draw_calls(void *context, Phase phase, const Visit *visits, size_t count) {
-    (void)phase;
+static bool draw_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
     Drawing *drawing = context;
-    if (drawing->structure->plan.basis != BASIS_NONE &&
-        (visits->cycle < drawing->first_cycle || visits->cycle >= drawing->end_cycle))
-        return visits->cycle < drawing->end_cycle;
+    if (segment->index < drawing->first_segment || segment->index >= drawing->end_segment)
+        return segment->index < drawing->end_segment;
     for (const Visit *visit = visits; visit < visits + count; visit++) {
         drawing->cut = drawing->count == MOST_TIMELINE_CALLS;
         if (drawing->cut)
@@ -126,10 +124,9 @@ static bool draw_calls(void *context, Phase phase, const Visit *visits, size_t c
             json_add_text(entry, "label", op_label(op).text);
             json_add_text(entry, "class", class_name(op->op_class));
         }
-        double numbers[] = {
-            name, (double)(visit->call.start - drawing->origin) / NS_PER_MS,
-            (double)visit->call.duration / NS_PER_MS,
-            (double)structure_layer_number(drawing->structure, visit->cycle, visit->layer)};
+        double numbers[] = {name, (double)(visit->call.start - drawing->origin) / NS_PER_MS,
+                            (double)visit->call.duration / NS_PER_MS,
+                            (double)visit_layer(segment, visit)};
         cJSON_AddItemToArray(drawing->calls, cJSON_CreateDoubleArray(numbers, COUNT_OF(numbers)));
         add_inferred(drawing, visit);
     }
@@ -137,8 +134,8 @@ static bool draw_calls(void *context, Phase phase, const Visit *visits, size_t c
 }
 
 static void add_timeline(cJSON *timeline, const HtmlReport *report, const Structure *structure) {
-    const Pass *typical = structure_typical_pass(structure);
-    bool layers_only = structure->plan.basis == BASIS_LAYERS_ONLY;
+    const Pass *typical = structure_typical_pass(structure, structure->main);
+    bool layers_only = structure->main->outline->basis == BASIS_LAYERS_ONLY;
     Drawing drawing = {report, structure, .names = json_add_array(timeline, "names"),
                        .calls = json_add_array(timeline, "calls"),
                        .inferred = json_add_array(timeline, "inferred")};
@@ -148,10 +145,11 @@ static void add_timeline(cJSON *timeline, const HtmlReport *report, const Struct
            (size_t)(typical - structure->passes.items) + LAYERS_IN_TIMELINE >
                structure->passes.count)
         typical--;
-    drawing.first_cycle = typical ? typical->cycle : 0;
-    drawing.end_cycle = drawing.first_cycle + (layers_only ? LAYERS_IN_TIMELINE : 1);
-    workload_walk(report->workload, structure, draw_calls, &drawing);
-    int64_t number = structure_pass_number(structure, drawing.first_cycle);
+    drawing.first_segment = typical ? typical->segment : 0;
+    drawing.end_segment =
+        typical ? typical->segment + (layers_only ? LAYERS_IN_TIMELINE : 1) : UINT64_MAX;
+    walk_route(&structure->route, draw_calls, &drawing);
+    int64_t number = typical ? typical->number : -1;
     json_add_text(timeline, "title",
                   layers_only ? "Typical layers"
                   : typical && number >= 0
@@ -163,18 +161,20 @@ static void add_timeline(cJSON *timeline, const HtmlReport *report, const Struct
 }
 
 static void add_heat_map(cJSON *rows, const Structure *structure) {
-    for (size_t i = 0; plan_knows_passes(&structure->plan) && structure->plan.layer_count &&
-                       i < structure->passes.count && i < HEAT_MAP_PASSES;
-         i++) {
+    size_t layers = structure->main->outline->layers.count;
+    size_t drawn = 0;
+    for (size_t i = 0; layers && i < structure->passes.count && drawn < HEAT_MAP_PASSES; i++) {
         const Pass *pass = &structure->passes.items[i];
-        if (!pass->layer_walls || pass->phase == PHASE_PARTIAL)
+        if (!pass->layer_walls || pass->phase == PHASE_PARTIAL || pass->number < 0 ||
+            &structure->patterns.items[pass->pattern] != structure->main)
             continue;
+        drawn++;
         cJSON *row = json_append_object(rows);
-        json_add_number(row, "pass", (double)structure_pass_number(structure, pass->cycle));
-        json_add_text(row, "phase", phase_name(structure, pass->phase));
-        cJSON *layers = json_add_array(row, "layers");
-        for (size_t layer = 0; layer < structure->plan.layer_count; layer++)
-            json_append_ms(layers, (double)pass->layer_walls[layer]);
+        json_add_number(row, "pass", (double)pass->number);
+        json_add_text(row, "phase", phase_name(structure, pass->pattern, pass->phase));
+        cJSON *walls = json_add_array(row, "layers");
+        for (size_t layer = 0; layer < layers; layer++)
+            json_append_ms(walls, (double)pass->layer_walls[layer]);
     }
 }
 
@@ -197,10 +197,10 @@ cJSON *html_data(const HtmlReport *report) {
         add_timeline(json_add_object(document, "timeline"), report, structure);
         add_heat_map(json_add_array(document, "heat_map"), structure);
         cJSON *usual = json_add_array(document, "usual_layer_ms");
-        for (size_t s = 0; s < structure->plan.stacks.count; s++) {
-            for (size_t i = 0; i < structure->plan.stacks.items[s].repeats; i++)
-                json_append_ms(usual, sketch_median(&structure->stacks[s].wall));
-        }
+        const Pattern *main = structure->main;
+        for (size_t layer = 0; layer < main->outline->layers.count; layer++)
+            json_append_ms(usual,
+                           sketch_median(&main->stacks[main->outline->layers.items[layer]].wall));
     }
     return document;
 }

@@ -24,26 +24,29 @@ static Label number_or_null(int64_t number) {
     return number < 0 ? (Label){"null"} : label_printf("%lld", (long long)number);
 }
 
-static bool write_calls(void *context, Phase phase, const Visit *visits, size_t count) {
+static bool write_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
     Writing *writing = context;
     const Structure *structure = writing->structure;
-    int64_t pass = structure_pass_number(structure, visits->cycle);
+    int64_t pass = segment->pass;
     if (writing->only_pass >= 0 && pass != writing->only_pass)
         return pass < writing->only_pass;
+    bool named = segment->pattern != NO_PATTERN && structure->main->outline->basis != BASIS_NONE;
+    Label pattern =
+        named ? label_printf("\"%s\"", structure->patterns.items[segment->pattern].name.text)
+              : (Label){"null"};
     for (const Visit *visit = visits; visit < visits + count; visit++) {
         const Call *call = &visit->call;
         fprintf(writing->out,
                 "{%s,\"line\":%llu,%s,\"ms\":%s,\"start_ms\":%s,\"pass\":%s,\"layer\":%s,\"phase\":"
-                "\"%s\"}\n",
+                "\"%s\",\"pattern\":%s}\n",
                 writing->stream, (unsigned long long)call->line,
                 fragment_of(&writing->ops, trace_op(writing->trace, call->op)),
                 exact_label(call->duration, NS_IN_MS).text,
                 call->flags & CALL_STAMPED
                     ? exact_label(call->start - structure->stream->timeline.first, NS_IN_MS).text
                     : "null",
-                number_or_null(pass).text,
-                number_or_null(structure_layer_number(structure, visit->cycle, visit->layer)).text,
-                phase_name(structure, phase));
+                number_or_null(pass).text, number_or_null(visit_layer(segment, visit)).text,
+                phase_name(structure, segment->pattern, segment->phase), pattern.text);
     }
     return !ferror(writing->out);
 }
@@ -56,7 +59,7 @@ void export_jsonl(FILE *out, const Workload *workload, int64_t only_pass) {
         cJSON *stream = alloc_checked(cJSON_CreateObject());
         json_add_text(stream, "stream", writing.structure->stream->name);
         writing.stream = json_members(stream);
-        workload_walk(workload, writing.structure, write_calls, &writing);
+        walk_route(&writing.structure->route, write_calls, &writing);
         cJSON_free(writing.stream);
     }
     fragments_free(&writing.ops);

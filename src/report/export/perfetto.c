@@ -73,10 +73,10 @@ static void open_frame(Writing *writing, Frame *frame, int64_t key, int64_t star
     *frame = (Frame){true, key, writing->tracks.items[0], name};
 }
 
-static void update_frames(Writing *writing, Phase phase, const Visit *visit) {
+static void update_frames(Writing *writing, const Segment *segment, const Visit *visit) {
     const Structure *structure = writing->structure;
-    int64_t layer = structure_layer_number(structure, visit->cycle, visit->layer);
-    int64_t pass = structure_pass_number(structure, visit->cycle);
+    int64_t layer = visit_layer(segment, visit);
+    int64_t pass = segment->pass;
     bool new_pass = writing->pass.open && writing->pass.key != pass;
     if (new_pass || writing->layer.key != layer)
         close_frame(writing, &writing->layer);
@@ -84,7 +84,8 @@ static void update_frames(Writing *writing, Phase phase, const Visit *visit) {
         close_frame(writing, &writing->pass);
     if (pass >= 0 && !writing->pass.open)
         open_frame(writing, &writing->pass, pass, visit->call.start,
-                   label_printf("pass %lld (%s)", (long long)pass, phase_name(structure, phase)));
+                   label_printf("pass %lld (%s)", (long long)pass,
+                                phase_name(structure, segment->pattern, segment->phase)));
     if (layer >= 0 && !writing->layer.open)
         open_frame(writing, &writing->layer, layer, visit->call.start,
                    label_printf("layer %lld", (long long)layer));
@@ -104,14 +105,14 @@ static size_t free_track(Writing *writing, const Call *call) {
     return track;
 }
 
-static bool write_calls(void *context, Phase phase, const Visit *visits, size_t count) {
+static bool write_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
     Writing *writing = context;
-    int64_t pass = structure_pass_number(writing->structure, visits->cycle);
+    int64_t pass = segment->pass;
     if (writing->only_pass >= 0 && pass != writing->only_pass)
         return pass < writing->only_pass;
     for (const Visit *visit = visits; visit < visits + count; visit++) {
         const Call *call = &visit->call;
-        update_frames(writing, phase, visit);
+        update_frames(writing, segment, visit);
         write_slice(writing, free_track(writing, call), call->start, call->start + call->duration,
                     fragment_of(&writing->ops, trace_op(writing->trace, call->op)));
         writing->frontier = MAX(writing->frontier, call->start + call->duration);
@@ -154,7 +155,7 @@ void export_perfetto(FILE *out, const Workload *workload, int64_t only_pass) {
                    : stream->timeline.stamped_calls < stream->logged.calls
                        ? "calls (those without timestamps placed by order)"
                        : "calls");
-        workload_walk(workload, structure, write_calls, &writing);
+        walk_route(&structure->route, write_calls, &writing);
         close_frame(&writing, &writing.layer);
         close_frame(&writing, &writing.pass);
     }

@@ -1,0 +1,104 @@
+#include "analysis/diff/pairing.h"
+
+#include "base/stats.h"
+
+typedef ARRAY(double) Counts;
+
+// Calls per pass, by what stays the same of an op when its batch, length or library changes.
+static Counts count_ops(const Profile *profile, int pattern, Interner *ops) {
+    Counts counts = {0};
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        const Entry *entry = &profile->entries.items[i];
+        if (entry->pattern != pattern || entry->op->op_class == CLASS_REORDER)
+            continue;
+        uint32_t key[] = {entry->op->op_class,
+                          entry->op->problem.batched ? 0 : entry->op->problem.invariant};
+        uint32_t id = interner_add(ops, KEY_OF(key));
+        ARRAY_EXTEND(counts, id + 1);
+        counts.items[id] += (double)entry->steady.calls / profile->patterns.items[pattern].passes;
+    }
+    return counts;
+}
+
+// The share of their calls that two patterns have in common.
+static double likeness(const Profile *const sides[SIDES], int before, int after) {
+    const ProfilePattern *a = &sides[BEFORE]->patterns.items[before];
+    const ProfilePattern *b = &sides[AFTER]->patterns.items[after];
+    if (a->steady != b->steady)
+        return -1;
+    Interner ops = {0};
+    Counts counts[SIDES] = {count_ops(sides[BEFORE], before, &ops), {0}};
+    counts[AFTER] = count_ops(sides[AFTER], after, &ops);
+    ARRAY_EXTEND(counts[BEFORE], interner_count(&ops));
+    ARRAY_EXTEND(counts[AFTER], interner_count(&ops));
+    double common = 0;
+    double either = 0;
+    for (size_t id = 0; id < interner_count(&ops); id++) {
+        common += fmin(counts[BEFORE].items[id], counts[AFTER].items[id]);
+        either += fmax(counts[BEFORE].items[id], counts[AFTER].items[id]);
+    }
+    free(counts[BEFORE].items);
+    free(counts[AFTER].items);
+    interner_free(&ops);
+    return or_zero(ratio(common, either)) + (string_is(a->name, b->name) ? 1e-6 : 0);
+}
+
+static const Pair *pairs_lookup(const Pairs *pairs, int side, int pattern) {
+    for (size_t i = 0; i < pairs->count; i++) {
+        if (pairs->items[i].patterns[side] == pattern)
+            return &pairs->items[i];
+    }
+    return NULL;
+}
+
+double pairs_weight(const Pairs *pairs, int side, int pattern) {
+    const Pair *pair = pairs_lookup(pairs, side, pattern);
+    return pair ? pair->weight : 0;
+}
+
+static void add_pair(Pairs *pairs, const Profile *const sides[SIDES], int before, int after) {
+    const Profile *side = sides[before == NO_PATTERN];
+    const ProfilePattern *pattern = &side->patterns.items[before == NO_PATTERN ? after : before];
+    ARRAY_PUSH(*pairs,
+               (Pair){{before, after}, pattern->steady ? pattern->passes / side->passes : 0});
+}
+
+static size_t count_steady(const Profile *profile) {
+    size_t count = 0;
+    for (size_t i = 0; i < profile->patterns.count; i++)
+        count += profile->patterns.items[i].steady;
+    return count;
+}
+
+// The likest go together first. Two runs of one pattern each are that model, whatever they log.
+Pairs pairs_find(const Profile *const sides[SIDES]) {
+    int counts[SIDES] = {(int)sides[BEFORE]->patterns.count, (int)sides[AFTER]->patterns.count};
+    bool lone = count_steady(sides[BEFORE]) == 1 && count_steady(sides[AFTER]) == 1;
+    double *scores = alloc_zeroed((size_t)counts[BEFORE] * (size_t)counts[AFTER], sizeof *scores);
+    for (int cell = 0; cell < counts[BEFORE] * counts[AFTER]; cell++)
+        scores[cell] = likeness(sides, cell / counts[AFTER], cell % counts[AFTER]);
+    Pairs pairs = {0};
+    for (int best = 0; best >= 0;) {
+        best = -1;
+        for (int cell = 0; cell < counts[BEFORE] * counts[AFTER]; cell++) {
+            bool fits =
+                scores[cell] >= 0 && (lone || scores[cell] > 0.01 ||
+                                      !sides[BEFORE]->patterns.items[cell / counts[AFTER]].steady);
+            if (fits && (best < 0 || scores[cell] > scores[best]) &&
+                !pairs_lookup(&pairs, BEFORE, cell / counts[AFTER]) &&
+                !pairs_lookup(&pairs, AFTER, cell % counts[AFTER]))
+                best = cell;
+        }
+        if (best >= 0)
+            add_pair(&pairs, sides, best / counts[AFTER], best % counts[AFTER]);
+    }
+    for (int side = BEFORE; side < SIDES; side++) {
+        for (int pattern = 0; pattern < counts[side]; pattern++) {
+            if (!pairs_lookup(&pairs, side, pattern))
+                add_pair(&pairs, sides, side == BEFORE ? pattern : NO_PATTERN,
+                         side == AFTER ? pattern : NO_PATTERN);
+        }
+    }
+    free(scores);
+    return pairs;
+}

@@ -1,0 +1,17 @@
+// Says which pattern of one run is which of the other, so that like is compared with like.
+#pragma once
+
+#include "analysis/diff/verdict.h"
+
+typedef struct {
+    int patterns[SIDES]; // NO_PATTERN on a side that lacks it
+    double weight;       // its share of the steady passes, before if it is there
+} Pair;
+
+typedef ARRAY(Pair) Pairs;
+
+// Every pattern of both sides is in one pair.
+Pairs pairs_find(const Profile *const sides[SIDES]);
+
+// That of the pair of one side's pattern.
+double pairs_weight(const Pairs *pairs, int side, int pattern);

@@ -1,0 +1,13 @@
+// The ways to find a stream's segments, in order of trust.
+#pragma once
+
+#include "analysis/structure/segments.h"
+#include "analysis/structure/step_reader.h"
+
+// Each pass mark begins a pass, whatever follows it.
+void find_marked_passes(StepReader *reader, Segments *segments);
+
+// Learns plans from repetition and follows them. Returns why the result is not to be believed.
+// `layers_hint` is the number of layers per pass, or 0.
+Doubt infer_passes(StepReader *reader, const Stream *stream, size_t layers_hint,
+                   Segments *segments);
