@@ -125,6 +125,7 @@ libdnnlens_a_SOURCES = \
 	src/parse/chatter.c src/parse/chatter.h \
 	src/parse/forms.c src/parse/forms.h \
 	src/parse/framework.c src/parse/framework.h \
+	src/parse/function.c src/parse/function.h \
 	src/parse/isa.c src/parse/isa.h \
 	src/parse/marker.c src/parse/marker.h \
 	src/parse/mkl.c src/parse/mkl.h \
@@ -137,6 +138,7 @@ libdnnlens_a_SOURCES = \
 	src/parse/problem.c src/parse/problem.h \
 	src/parse/reading.h \
 	src/parse/record.h \
+	src/parse/run_record.c src/parse/run_record.h \
 	src/parse/scanner.c src/parse/scanner.h \
 	src/parse/sizes.c src/parse/sizes.h \
 	src/parse/tensors.c src/parse/tensors.h \
@@ -169,6 +171,7 @@ libdnnlens_a_SOURCES = \
 	src/trace/builder.c src/trace/builder.h \
 	src/trace/calls.c src/trace/calls.h \
 	src/trace/nesting.c src/trace/nesting.h \
+	src/trace/recording.c src/trace/recording.h \
 	src/trace/timeline.c src/trace/timeline.h \
 	src/trace/trace.c src/trace/trace.h \
 	src/trace/window.h \

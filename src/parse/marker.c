@@ -7,7 +7,7 @@ static const struct {
 } MARKERS[MARKER_NONE] = {
     [MARKER_ONEDNN] = {"onednn_verbose", 14, 6}, [MARKER_DNNL] = {"dnnl_verbose", 12, 4},
     [MARKER_MKLDNN] = {"mkldnn_verbose", 14, 6}, [MARKER_GRAPH] = {"onednn_graph_verbose", 20, 12},
-    [MARKER_MKL] = {"MKL_VERBOSE", 11, 3},
+    [MARKER_MKL] = {"MKL_VERBOSE", 11, 3},       [MARKER_RUN] = {"dnnlens_verbose", 15, 7},
 };
 
 // grep's colours and Markdown's bold can come between a marker and its separator.

@@ -9,6 +9,7 @@ typedef enum {
     MARKER_MKLDNN,
     MARKER_GRAPH,
     MARKER_MKL,
+    MARKER_RUN,
     MARKER_NONE
 } Marker;
 

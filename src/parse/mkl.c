@@ -52,7 +52,7 @@ static int64_t take_time(Slice *text) {
 }
 
 // Takes "CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:4". A call on one thread may be one of many at once.
-static uint8_t take_thread(Slice *text, unsigned *threads) {
+static uint8_t take_thread(Slice *text, unsigned *threads, bool *alone) {
     const char *caller = slice_find(*text, "TID:");
     if (!caller)
         return 0;
@@ -63,10 +63,22 @@ static uint8_t take_thread(Slice *text, unsigned *threads) {
     }
     bool known = slice_skip(&rest, "NThr:") && slice_count_digits(rest);
     double used = known ? leading_number(rest, 0) : 0;
-    bool alone = used == 1;
+    *alone = used == 1;
     *threads = known ? (unsigned)fmin(fmax(used, number + 1), UINT16_MAX) : 0;
     *text = slice_after(rest, slice_count_digits(rest));
-    return alone && number < UINT16_MAX ? (uint8_t)((unsigned)number % UINT8_MAX + 1) : 0;
+    return (*alone || number > 0) && number < UINT16_MAX
+               ? (uint8_t)((unsigned)number % UINT8_MAX + 1)
+               : 0;
+}
+
+static void take_arrival(Slice *text, TimedRecord *record) {
+    const char *key = slice_find(*text, ARRIVAL_KEY);
+    Slice rest = key ? slice_between(key + strlen(ARRIVAL_KEY), slice_end(*text)) : *text;
+    int64_t arrival = key ? run_take_time(&rest) : -1;
+    // A time that was cut short would be decades ago.
+    record->arrived = arrival > MAX_TIMESTAMP_NS / 4;
+    record->timestamp = record->arrived ? arrival : NO_TIMESTAMP;
+    *text = rest;
 }
 
 static size_t routine_length(Slice text) {
@@ -100,12 +112,14 @@ void mkl_read(Slice text, Text *scratch, Reading *reading) {
         return;
     }
     reading->type = READ_TIMED;
-    reading->timed.timestamp = NO_TIMESTAMP;
+
     reading->timed.weights = copy_without_addresses(call, name, scratch);
     reading->threads = 0;
-    reading->timed.thread = take_thread(&text, &reading->threads);
+    bool alone = false;
+    reading->timed.thread = take_thread(&text, &reading->threads, &alone);
+    take_arrival(&text, &reading->timed);
     reading->lacks_threads = !reading->threads;
-    text_add(scratch, reading->timed.thread ? ")threads:1" : ")");
+    text_add(scratch, alone ? ")threads:1" : ")");
     reading->key = text_slice(scratch);
     reading->rest = text;
 }

@@ -11,6 +11,10 @@ const char *source_name(Source source) {
     return source == SOURCE_MKL ? "mkl" : "onednn";
 }
 
+const char *source_title(Source source) {
+    return source == SOURCE_MKL ? "MKL" : "oneDNN";
+}
+
 const char *class_name(OpClass op_class) {
     return CLASS_NAMES[op_class];
 }
@@ -52,6 +56,13 @@ Label op_short_shape(const Op *op) {
 
 Label op_label(const Op *op) {
     return label_printf("%s%s%s", op_name(op).text, *op->shape ? " " : "", op_short_shape(op).text);
+}
+
+Label op_brief_label(const Op *op) {
+    const Problem *problem = &op->problem;
+    return op_is_linear(op) ? label_printf("%s %.0fx%.0f -> %.0f", op_name(op).text, problem->m,
+                                           problem->k, problem->n)
+                            : op_label(op);
 }
 
 Slice field_value(const char *field, const char *key) {

@@ -187,6 +187,7 @@ typedef struct {
 } Op;
 
 const char *source_name(Source source);
+const char *source_title(Source source);
 const char *class_name(OpClass op_class);
 
 // "eltwise gelu_erf", "convolution backward_data".
@@ -197,6 +198,9 @@ Label op_short_shape(const Op *op);
 
 // Name and short shape.
 Label op_label(const Op *op);
+
+// The same, with a Linear layer as "sgemm 1x768 -> 2048".
+Label op_brief_label(const Op *op);
 
 // The value of `key` in a field of blank-separated KEY:VALUE items; empty when absent.
 Slice field_value(const char *field, const char *key);

@@ -57,6 +57,9 @@ static void read_record(Parser *parser, const Piece *piece, Slice text, Reading 
         reading->type = READ_NOT_A_RECORD;
     else if (piece->marker == MARKER_MKL)
         mkl_read(text, &parser->fields, reading);
+    else if (piece->marker == MARKER_RUN)
+        reading->type =
+            (reading->damage = run_record_read(text, &reading->run)) ? READ_DAMAGED : READ_RUN;
     else
         onednn_read(text, &(Dialect){piece->marker, parser->gpu_untimed, &parser->fields}, reading);
 }
@@ -115,6 +118,10 @@ static void emit(Parser *parser, const Piece *piece, Reading *reading, uint64_t 
         reading->message.line = line;
         reading->message.text = paste_line_content(reading->message.text);
         parser->sink.message(parser->sink.context, &reading->message);
+        break;
+    case READ_RUN:
+        if (parser->sink.run)
+            parser->sink.run(parser->sink.context, line, &reading->run);
         break;
     case READ_DAMAGED:
         parser->sink.damage(parser->sink.context, line, reading->damage);

@@ -11,6 +11,7 @@ typedef struct {
         READ_TIMED,
         READ_HEADER,
         READ_MESSAGE,
+        READ_RUN,
         READ_DAMAGED
     } type;
 
@@ -27,6 +28,7 @@ typedef struct {
 
     Slice headers[HEADER_COUNT]; // READ_HEADER: those that are not empty
     MessageRecord message;       // READ_MESSAGE
+    RunRecord run;               // READ_RUN
     const char *damage;          // READ_DAMAGED
 } Reading;
 

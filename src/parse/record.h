@@ -1,7 +1,7 @@
 // What the parser finds in a log, and the sink that receives it.
 #pragma once
 
-#include "parse/op.h"
+#include "parse/run_record.h"
 
 #define NO_TIMESTAMP INT64_MIN
 
@@ -24,7 +24,8 @@ typedef struct {
     uint64_t line;
     Event event;
     uint16_t weights; // MKL: a hash of the right-hand side's address. 0 when unknown
-    uint8_t thread;   // MKL: 1 + the caller's number when the call ran on one thread, else 0
+    uint8_t thread;   // MKL: 1 + the caller's number when others may have run beside it, else 0
+    bool arrived;     // the timestamp is only when its line arrived
 } TimedRecord;
 
 typedef enum {
@@ -59,6 +60,7 @@ typedef struct {
     void (*header)(void *context, uint64_t line, HeaderField field, Slice value);
     void (*message)(void *context, const MessageRecord *record);
     void (*damage)(void *context, uint64_t line, const char *reason);
+    void (*run)(void *context, uint64_t line, const RunRecord *record); // optional
     // Everything that is not a record: prefixes and the program's own output. Optional.
     void (*text)(void *context, uint64_t line, Slice text);
 } Sink;

@@ -7,7 +7,12 @@
 // Beyond this many nanoseconds, about 36 years, sums of times could overflow.
 static const int64_t MAX_TOTAL_NS = INT64_C(1) << 60;
 
-enum { MAX_WAITING_CHILDREN = WINDOW_SIZE, MAX_MESSAGE_TEXT = 500, BANNER_LINES = 200 };
+enum {
+    MAX_WAITING_CHILDREN = WINDOW_SIZE,
+    MAX_MESSAGE_TEXT = 500,
+    BANNER_LINES = 200,
+    MAX_RECORDINGS = 1024
+};
 
 struct Builder {
     Trace *trace;
@@ -19,6 +24,7 @@ struct Builder {
     uint64_t stream_line;    // the line whose text chose it
     uint32_t streams_made;
     Workers workers;
+    Recording *recording; // of this file, or NULL
     int64_t total_ns;
 };
 
@@ -48,6 +54,8 @@ static void select_stream(Builder *builder, Slice name) {
         stream->file = current_file(builder);
         stream->name = id ? keep_text(builder, name) : trace->files.items[stream->file];
         stream->calls.spool = &trace->spool;
+        stream->recording = builder->recording;
+        stream->timeline.one_clock = builder->recording != NULL;
         ARRAY_PUSH(builder->streams, stream);
     }
     builder->stream = builder->streams.items[id];
@@ -93,9 +101,13 @@ static void adopt_waiting(Trace *trace, const Stream *stream, uint32_t parent, c
 }
 
 static Call call_of(const TimedRecord *record, uint8_t flags) {
-    return (Call){record->timestamp, record->duration,
-                  record->line,      record->op->id,
-                  record->weights,   flags | (record->timestamp == NO_TIMESTAMP ? 0 : CALL_STAMPED),
+    return (Call){record->timestamp,
+                  record->duration,
+                  record->line,
+                  record->op->id,
+                  record->weights,
+                  flags | (record->timestamp == NO_TIMESTAMP ? 0 : CALL_STAMPED) |
+                      (record->arrived ? CALL_ARRIVED : 0),
                   record->thread};
 }
 
@@ -109,6 +121,24 @@ static void adopt_children(Trace *trace, Stream *stream, const TimedRecord *reco
     }
 }
 
+// A program can print a log that was written long ago. When its lines arrived then says nothing.
+static void check_clock(Stream *stream, Call *call) {
+    Timeline *timeline = &stream->timeline;
+    bool stamped = (call->flags & (CALL_STAMPED | CALL_ARRIVED)) == CALL_STAMPED;
+    if (stamped && stream->recording && timeline->one_clock &&
+        call->start < stream->recording->start) {
+        timeline->one_clock = false;
+        for (size_t back = 0; back < window_count(&stream->window); back++) {
+            Call *earlier = window_from_end(&stream->window, back);
+            earlier->flags &=
+                (uint8_t)(earlier->flags & CALL_ARRIVED ? ~(CALL_STAMPED | CALL_ARRIVED) : ~0);
+        }
+    }
+    if (call->flags & CALL_ARRIVED && stream->recording && !timeline->one_clock)
+        call->flags &= (uint8_t) ~(CALL_STAMPED | CALL_ARRIVED);
+    timeline->has_arrivals |= (call->flags & CALL_ARRIVED) != 0;
+}
+
 static void add_call(Builder *builder, Stream *stream, const TimedRecord *record) {
     if (stream->inner.count || op_can_enclose(record->op))
         adopt_children(builder->trace, stream, record);
@@ -119,6 +149,8 @@ static void add_call(Builder *builder, Stream *stream, const TimedRecord *record
     Call *call = window_push(&stream->window);
     *call = call_of(record, stream->next_flags);
     stream->next_flags = 0;
+    if (stream->recording || record->arrived)
+        check_clock(stream, call);
 }
 
 static void add_creation(Builder *builder, const Stream *stream, const TimedRecord *record) {
@@ -259,24 +291,6 @@ static void on_text(void *context, uint64_t line, Slice text) {
         trace->framework_named = framework_named_in(text);
 }
 
-Builder *builder_new(Trace *trace, const BuildOptions *options) {
-    Builder *builder = alloc_zeroed(1, sizeof *builder);
-    builder->trace = trace;
-    builder->options = *options;
-    builder->parser = parser_new(
-        &trace->catalog, &(Sink){builder, on_timed, on_header, on_message, on_damage, on_text});
-    return builder;
-}
-
-bool builder_begin_file(Builder *builder, const char *name) {
-    Trace *trace = builder->trace;
-    if (trace->files.count > UINT16_MAX)
-        return FAIL(trace->failure, "more than %d files", UINT16_MAX + 1);
-    ARRAY_PUSH(trace->files, keep_text(builder, slice_of(name)));
-    select_stream(builder, slice_of(""));
-    return true;
-}
-
 static bool check_limits(Builder *builder) {
     Trace *trace = builder->trace;
     if (parser_is_full(builder->parser)) {
@@ -288,19 +302,12 @@ static bool check_limits(Builder *builder) {
     return !error_is_set(trace->failure);
 }
 
-bool builder_feed(Builder *builder, Slice bytes) {
-    parser_feed(builder->parser, bytes);
-    return check_limits(builder);
-}
-
 static int by_name(const void *a, const void *b) {
     return strverscmp((*(Stream *const *)a)->name, (*(Stream *const *)b)->name);
 }
 
-FileTally builder_end_file(Builder *builder, InputEnd end) {
+static void end_streams(Builder *builder) {
     Trace *trace = builder->trace;
-    FileTally tally = parser_end_file(builder->parser, end);
-    trace->lines += tally.lines;
     ARRAY_SORT(builder->streams, by_name);
     for (size_t i = 0; i < builder->streams.count; i++) {
         Stream *stream = builder->streams.items[i];
@@ -315,8 +322,61 @@ FileTally builder_end_file(Builder *builder, InputEnd end) {
     }
     builder->streams.count = 0;
     builder->stream_line = 0;
+    builder->recording = NULL;
     workers_free(&builder->workers);
     interner_free(&builder->stream_names);
+}
+
+// Each recording in a file is a stream of its own.
+static void on_run(void *context, uint64_t line, const RunRecord *record) {
+    Builder *builder = context;
+    Trace *trace = builder->trace;
+    if (record->type == RUN_NEWER) {
+        error_format(trace->failure,
+                     "%s:%llu: a newer dnnlens recorded this log. Upgrade dnnlens to read it",
+                     trace->files.items[current_file(builder)], (unsigned long long)line);
+    } else if (record->type == RUN_START && trace->recordings.count < MAX_RECORDINGS) {
+        end_streams(builder);
+        builder->recording = recording_new(record, &trace->spool, &trace->catalog.strings);
+        ARRAY_PUSH(trace->recordings, builder->recording);
+        select_stream(builder, slice_of(""));
+    } else if (record->type == RUN_START) {
+        error_format(trace->failure, "more than %d recordings", MAX_RECORDINGS);
+    } else if (builder->recording) {
+        recording_add(builder->recording, record, trace->failure);
+    } else {
+        trace->orphan_records++;
+    }
+}
+
+Builder *builder_new(Trace *trace, const BuildOptions *options) {
+    Builder *builder = alloc_zeroed(1, sizeof *builder);
+    builder->trace = trace;
+    builder->options = *options;
+    builder->parser = parser_new(&trace->catalog, &(Sink){builder, on_timed, on_header, on_message,
+                                                          on_damage, on_run, on_text});
+    return builder;
+}
+
+bool builder_begin_file(Builder *builder, const char *name) {
+    Trace *trace = builder->trace;
+    if (trace->files.count > UINT16_MAX)
+        return FAIL(trace->failure, "more than %d files", UINT16_MAX + 1);
+    ARRAY_PUSH(trace->files, keep_text(builder, slice_of(name)));
+    select_stream(builder, slice_of(""));
+    return true;
+}
+
+bool builder_feed(Builder *builder, Slice bytes) {
+    parser_feed(builder->parser, bytes);
+    return check_limits(builder);
+}
+
+FileTally builder_end_file(Builder *builder, InputEnd end) {
+    Trace *trace = builder->trace;
+    FileTally tally = parser_end_file(builder->parser, end);
+    trace->lines += tally.lines;
+    end_streams(builder);
     check_limits(builder);
     return tally;
 }

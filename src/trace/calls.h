@@ -9,6 +9,7 @@ enum {
     CALL_NEW_RUN = 2,   // the program was started again before it
     CALL_PASS_MARK = 4, // the program printed a marker before it
     CALL_LAYER_MARK = 8,
+    CALL_ARRIVED = 16, // its start is reckoned from when its line arrived
 };
 
 enum { CALLS_PER_BLOCK = 1024, MAX_OP_ID = (1 << 24) - 1 };

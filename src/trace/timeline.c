@@ -54,14 +54,39 @@ static int64_t stamped_start(Timeline *timeline, Call *call) {
         timeline->origin = call->start - timeline->clock;
         timeline->run_start = timeline->clock;
         timeline->anchored = true;
+        timeline->anchorings++;
     }
     timeline->stamped_calls++;
     return call->start - timeline->origin;
 }
 
+// A line arrives when its call has ended, but after the lines of the batch before. Lines that
+// arrive together are laid out backwards from then, those of each thread one after the other.
+static void lay_out_arrivals(Timeline *timeline, Call *calls, size_t count) {
+    int64_t floors[CALLS_PER_BLOCK];
+    int64_t floor = 0;
+    for (size_t at = 0; at < count; at++) {
+        if (calls[at].flags & CALL_ARRIVED && calls[at].start != timeline->last_arrival) {
+            floor = MIN(timeline->last_arrival, calls[at].start);
+            timeline->last_arrival = calls[at].start;
+        }
+        floors[at] = floor;
+    }
+    int64_t next_start[UINT8_MAX + 1] = {0};
+    for (Call *call = calls + count; call-- > calls;) {
+        int64_t *next = &next_start[call->thread > 1 ? call->thread : 0];
+        if (call->flags & CALL_ARRIVED)
+            call->start = MAX(*next ? MIN(*next, call->start) : call->start, floors[call - calls]) -
+                          call->duration;
+        *next = call->flags & CALL_STAMPED ? call->start : *next;
+    }
+}
+
 void timeline_place(Timeline *timeline, Call *calls, size_t count) {
+    if (timeline->has_arrivals)
+        lay_out_arrivals(timeline, calls, count);
     for (Call *call = calls; call < calls + count; call++) {
-        if (call->flags & CALL_NEW_RUN)
+        if (call->flags & CALL_NEW_RUN && !timeline->one_clock)
             timeline->anchored = false;
         if (call->flags & CALL_STAMPED) {
             call->start = stamped_start(timeline, call);

@@ -23,6 +23,10 @@ typedef struct {
     int64_t origin; // the timestamp of time 0 in this run
     int64_t run_start;
     bool anchored;
+    bool one_clock; // one recording covers all its runs, so the pauses between them are real
+    uint64_t anchorings;
+    bool has_arrivals;
+    int64_t last_arrival;
 
     int64_t fork; // where the lanes began
     int64_t lanes[UINT8_MAX + 1];

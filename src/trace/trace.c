@@ -29,6 +29,9 @@ void trace_free(Trace *trace) {
         sketch_free(&trace->totals.items[i].time);
     for (size_t i = 0; i < trace->streams.count; i++)
         stream_free(trace->streams.items[i]);
+    for (size_t i = 0; i < trace->recordings.count; i++)
+        recording_free(trace->recordings.items[i]);
+    free(trace->recordings.items);
     free(trace->totals.items);
     free(trace->creations.items);
     free(trace->children.items);
@@ -41,6 +44,14 @@ void trace_free(Trace *trace) {
     interner_free(&trace->family_ids);
     interner_free(&trace->message_ids);
     free(trace);
+}
+
+const Recording *stream_recording(const Stream *stream) {
+    const Timeline *timeline = &stream->timeline;
+    const Recording *recording = stream->recording;
+    bool within = recording && timeline->one_clock && timeline->anchorings == 1 &&
+                  (!recording->has_exit || timeline->origin + timeline->first <= recording->end);
+    return within ? recording : NULL;
 }
 
 Tally trace_logged(const Trace *trace) {

@@ -8,6 +8,7 @@
 #include "parse/catalog.h"
 #include "parse/framework.h"
 #include "parse/record.h"
+#include "trace/recording.h"
 #include "trace/timeline.h"
 #include "trace/window.h"
 
@@ -81,7 +82,8 @@ typedef struct {
     uint32_t id;
     uint16_t file;
     Environment environment;
-    bool starts_with_header; // so its first call is the program's first
+    bool starts_with_header;    // so its first call is the program's first
+    const Recording *recording; // or NULL
     bool has_pass_marks;
     const char *split_suggestion; // when its lines are tagged with several workers
     uint64_t restarts;
@@ -109,6 +111,7 @@ typedef struct {
     ARRAY(Children) children;
     ARRAY(Message) messages;
     ARRAY(Stream *) streams; // those with calls
+    ARRAY(Recording *) recordings;
     ARRAY(const char *) files;
     Environment environment;
 
@@ -118,6 +121,7 @@ typedef struct {
     uint64_t banners; // oneDNN's, one per process and copy of the library
     uint64_t untimed_calls;
     uint64_t messages_dropped;
+    uint64_t orphan_records;      // of `run`, in a log that lacks their start
     uint64_t partitions_guessed;  // their children were found without timestamps
     uint64_t partitions_too_long; // they held more calls than the window
     uint64_t damaged;
@@ -140,6 +144,14 @@ static inline size_t trace_op_count(const Trace *trace) {
 }
 static inline const Op *trace_op(const Trace *trace, size_t id) {
     return trace->catalog.ops.items[id];
+}
+
+// The recording whose clock the stream's calls are on, or NULL.
+const Recording *stream_recording(const Stream *stream);
+
+// The first one, or NULL.
+static inline const Recording *trace_recording(const Trace *trace) {
+    return trace->recordings.count ? trace->recordings.items[0] : NULL;
 }
 
 // Top-level calls.

@@ -18,6 +18,7 @@ cp "$data"/dialects/*.log "$data"/cases/*.log corpus/log/
 for trace in "$data"/traces/*.gz ../samples/*.gz; do
     gzip -dc "$trace" | tail -n 40 >"corpus/log/$(basename "$trace" .gz)"
 done
+gzip -dc "$data"/stored/recording-v1.log.gz | awk '/^dnnlens/ || ++calls < 12' | cut -c 1-260 >corpus/log/recording
 cp "$data"/stored/machine-*.json corpus/machine/
 cp "$data"/stored/report-*.json corpus/saved-report/
 

@@ -136,7 +136,8 @@ START_TEST(a_programs_own_output_passes_the_filter) {
         step = output.length < step ? output.length : step;
         chatter_filter(&chatter, (Slice){output.data, step}, &own);
     }
-    chatter_finish(&chatter, &own);
+    chatter_release(&chatter, &own);
+    text_free(&chatter.undecided);
     ck_assert_str_eq(own.data, "one\n40%|##set MKL_VERBOSE to 1\nName? on");
     text_free(&own);
 }

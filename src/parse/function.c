@@ -1,0 +1,235 @@
+#include "parse/function.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+// The first row whose expression is found in "LIBRARY NAME" decides.
+static const struct {
+    unsigned wall_class;
+    const char *expression;
+} CLASSES[] = {
+    {WALL_LOGGING,
+     "(?i:verbose)|^libc\\S* _*(_IO_|\\w*printf|f?write$|fflush|fputs|mpn_)|^libmkl\\S* "
+     "\\w*(print|dsecnd|_clock)|"
+     "dnnl::impl::(\\w+::)*(get_msec|md2\\w+|init_info\\w*|pd_info_t)"},
+    {WALL_THREADING,
+     "^lib(gomp|i?omp|tbb|pthread)|^libc\\S* _*(sched_yield|pthread_|lll_|sem_|syscall$)|"
+     " (__kmp_|GOMP_|gomp_|blas_thread_server|exec_blas|bli_thr)|pthreadpool|"
+     "(ThreadPoolTempl|EventCount|RunQueue|concurrency)\\b.*::(Worker|Steal|Wait|Spin|Pop|NonEmpty|"
+     "End|Run|Commit|Prewait|Notify)|"
+     " (nsync|absl\\S*::(Mutex|synchronization|base_internal::Spin))|SpinPause"},
+    {WALL_MEMORY, "^lib(tcmalloc|jemalloc|mimalloc)|^lib(c|stdc)\\S* "
+                  "(\\w*(alloc|memalign|_trim)|c?free|m(un|re)?map(64)?|madvise|mprotect|s?brk|"
+                  "operator (new|delete))\\b|"
+                  " (c10::(alloc|free)_cpu|mkl_serv_(allocate|deallocate|malloc|free)|(je|tc|mi)_"
+                  "\\w*(alloc|free)|blas_memory_)|BFC(Allocator|Arena)"},
+    {WALL_INTERPRETER, "^(lib)?python[\\d.]*\\S* |^(lib)?(ruby|node|jvm|R)\\b"},
+    {CLASS_ATTENTION,
+     "flash_attention|_fusion_kernel|scaled_dot_product|FlashAttention|AttentionCPU"},
+    {CLASS_MOVEMENT, "im2col|Im2col|unfolded2d"},
+    {CLASS_CONVOLUTION, "(?i:conv(olution|[123]d|_?nchw|sym|depthwise)|depthwise|winograd)\\w*(?i:"
+                        "kernel|fwd|bwd|forward_out|functor)|MlasConv|nnp_|SpatialConvolution"},
+    {CLASS_MATMUL, "^libmkl\\S* "
+                   "(\\w*(gemm|gemv|[sd]copy_(right|down)|copy[ab]?[nt]|_mscale|_pack|xsdot|kernel)"
+                   "|mkl_blas_)|^lib(openblas|scipy_openblas|blis|c?blas)|"
+                   " (mkl_blas_|cblas_|bli_|[sdh]gem[mv]_|libxsmm|xnn_\\w*gemm)|"
+                   "fbgemm::(\\w*(Pack|Execute|Gemm|gemm|ReQuantize|requantize|CodeGen))|Mlas\\w*("
+                   "Gem[mv]|gem[mv]|[SD]gemm)|"
+                   "gebp_kernel|gemm_pack_|general_matrix_|TensorContraction|cpublas::|blas_impl::|"
+                   "(?i:gem[mv])\\w*_(kernel|t::|notrans|trans)|"
+                   "_gemm_|brgemm|bmm_cpu_kernel|dot_with_fp32|int[48]pack_mm|tinygemm| "
+                   "(dot|__xla_cpu_runtime_\\w*MatMul)\\w*(\\.\\d+)?$"},
+    {CLASS_SOFTMAX, "(?i:softmax)\\w*(_kernel|_impl|lastdim|Functor|Threaded|Output)|vec_host_"
+                    "softmax|MlasComputeSumExp|MlasReduceMaximum"},
+    {CLASS_NORM, "RowwiseMoments|UpdateMoments|(Layer|Group|Batch|RMS)Norm\\w*(Kernel|Impl)|(batch|"
+                 "layer|rms)_norm\\w*(cpu|kernel)|ComputeJob"},
+    {CLASS_ACTIVATION, "(?i:gelu|silu|sigmoid|tanh|relu|swish|softplus|threshold|clamp_min)\\w*(?i:"
+                       "kernel|impl|functor|_op\\b)|"
+                       "^libmkl\\S* "
+                       "\\w*[sd](Erf|Tanh)|Sleef_\\w*(erf|tanh)|Mlas\\w*(Erf|Tanh|Logistic|"
+                       "Activation)|^libm\\W\\S* _*(erf|tanh)"},
+    {CLASS_POOLING,
+     "(max|avg)_pool\\w*(kernel|impl|cpu)|cpu_\\w*(max|avg)_pool|MlasPool|Spatial(Max|Avg)Pool"},
+    {CLASS_RNN, "(lstm|gru)_cell|LSTMCell|GRUCell"},
+    {CLASS_REORDER, "dnnl::impl::cpu\\S*(reorder|tr::)|MlasReorder|fbgemm::(\\w*(Quantize|"
+                    "FindMinMax|ChooseQuant))|quantize\\w*_cpu|Mlas(Dequantize|Quantize)"},
+    {CLASS_REDUCTION, "(sum|mean|argmax|argmin|max|min|all|any|prod|norm|std_var|topk|sort|cumsum|"
+                      "aminmax)\\w*_kernel|cascade_sum|(inner|outer|row|multi_row)_sum|"
+                      "binary_kernel_reduce|topk_impl|pairwise_sum|Reducer|ReduceAggregator| "
+                      "\\w*reduce\\w*(\\.\\d+)?$"},
+    {CLASS_MOVEMENT, "^libc\\S* "
+                     "_*(mem(cpy|move|set)|bzero)|(copy|cat_serial|index\\w*|gather|scatter\\w*|"
+                     "fill|transpose|upsample\\w*)_kernel|copy_same_type|"
+                     "index_select_out|apply_triu|fast_cat|(?i:transpose)\\w*(<|Impl|Kernel|$)|"
+                     "TensorShuffling|_(contig|strided)_to_|_cast_"},
+    {CLASS_ELEMENTWISE, "VectorizedLoop|vectorized_loop|basic_loop|cpu_(serial_)?kernel|callback_"
+                        "fn<|\\w_kernel(_impl)?\\b|^libm\\W|^libmvec|Sleef_|^libmkl_vml| mkl_vml_|"
+                        "at::vec::|EvalRange|TensorExecutor|BroadcastLooper| "
+                        "(FLOAT|DOUBLE|HALF)_|(cpp_fused|fusion)|^c\\w{40,}\\S*\\.so "},
+    {WALL_FRAMEWORK,
+     "^(lib|_)?(torch|c10|tensorflow|pywrap|jax|xla|onnxruntime|openvino|paddle|ctranslate|"
+     "multiarray|dnnl|mkldnn|mkl_rt|mkl_intel|fbgemm|protobuf|ld-linux|ld\\.so|stdc\\+\\+|gcc_s)|"
+     "^_C\\.|^ld-| "
+     "(at|c10|torch|tensorflow|tsl|xla|onnxruntime|pybind11|nanobind|dnnl|ideep)::|^libmkl\\S* "
+     "mkl_serv"},
+    {CLASS_MATMUL, "^libmkl"},
+};
+
+// The names by which people know libraries, also where they are linked into another.
+static const struct {
+    const char *product;
+    const char *expression;
+} PRODUCTS[] = {
+    {"MKL", "^libmkl| mkl_(blas|serv|vml|lapack)"},
+    {"OpenBLAS", "openblas"},
+    {"BLIS", "^libblis| bli_"},
+    {"FBGEMM", "fbgemm"},
+    {"MLAS", "Mlas"},
+    {"XNNPACK", " xnn_"},
+    {"LIBXSMM", "libxsmm"},
+    {"Eigen", " (\\w+ )?Eigen"},
+    {"oneDNN", "^libdnnl| (\\w+ )?dnnl(::|_)"},
+    {"OpenMP", "^lib(gomp|i?omp)"},
+    {"PyTorch", "^lib(torch|c10)"},
+    {"TensorFlow", "tensorflow"},
+    {"XLA", "^(lib)?(jax|xla)"},
+    {"ONNX Runtime", "onnxruntime"},
+    {"NumPy", "^_multiarray"},
+    {"Python", "^(lib)?python"},
+};
+
+struct Classifier {
+    Regex *classes[COUNT_OF(CLASSES)];
+    Regex *products[COUNT_OF(PRODUCTS)];
+    Text subject;
+};
+
+Classifier *classifier_new(void) {
+    Classifier *classifier = alloc_zeroed(1, sizeof *classifier);
+    Error error = {0};
+    for (size_t i = 0; i < COUNT_OF(CLASSES); i++)
+        classifier->classes[i] = alloc_checked(regex_new(CLASSES[i].expression, "", &error));
+    for (size_t i = 0; i < COUNT_OF(PRODUCTS); i++)
+        classifier->products[i] = alloc_checked(regex_new(PRODUCTS[i].expression, "", &error));
+    return classifier;
+}
+
+void classifier_free(Classifier *classifier) {
+    if (!classifier)
+        return;
+    for (size_t i = 0; i < COUNT_OF(CLASSES); i++)
+        regex_free(classifier->classes[i]);
+    for (size_t i = 0; i < COUNT_OF(PRODUCTS); i++)
+        regex_free(classifier->products[i]);
+    text_free(&classifier->subject);
+    free(classifier);
+}
+
+// `count` when none matches.
+static size_t first_match(Regex *const *regexes, size_t count, Slice subject) {
+    Error error = {0};
+    size_t row = 0;
+    while (row < count && !regex_search(regexes[row], subject, NULL, &error))
+        row++;
+    return row;
+}
+
+static unsigned class_in_mode(FunctionName function, unsigned own) {
+    switch (function.mode) {
+    case MODE_RUN:
+    case MODE_UNDER:
+        return function.library.length || function.name.length ? own : WALL_UNKNOWN;
+    case MODE_CALL:
+        return own == WALL_LOGGING || own == WALL_THREADING || own == WALL_MEMORY ? own
+                                                                                  : WALL_KERNEL;
+    case MODE_FAULT:
+        return WALL_MEMORY;
+    case MODE_KERNEL:
+        return WALL_KERNEL;
+    case MODE_READER:
+        return WALL_LOGGING;
+    case MODE_ASLEEP:
+    case MODE_PREEMPTED:
+        break;
+    }
+    return WALL_WAITING;
+}
+
+FunctionKind classifier_judge(Classifier *classifier, FunctionName function) {
+    text_truncate(&classifier->subject, 0);
+    text_printf(&classifier->subject, "%.*s %.*s", SLICE_ARGS(function.library),
+                SLICE_ARGS(function.name));
+    Slice subject = text_slice(&classifier->subject);
+    size_t row = first_match(classifier->classes, COUNT_OF(CLASSES), subject);
+    size_t product = first_match(classifier->products, COUNT_OF(PRODUCTS), subject);
+    unsigned own = row < COUNT_OF(CLASSES) ? CLASSES[row].wall_class : CLASS_OTHER;
+    return (FunctionKind){(uint8_t)class_in_mode(function, own),
+                          product == 0 && own == CLASS_MATMUL,
+                          product < COUNT_OF(PRODUCTS) ? PRODUCTS[product].product : NULL};
+}
+
+const char *wall_class_name(unsigned wall_class) {
+    static const char *const names[WALL_CLASS_COUNT] = {
+        [WALL_MEMORY] = "memory",       [WALL_KERNEL] = "kernel",
+        [WALL_THREADING] = "threading", [WALL_INTERPRETER] = "interpreter",
+        [WALL_FRAMEWORK] = "framework", [WALL_LOGGING] = "logging",
+        [WALL_WAITING] = "waiting",     [WALL_UNKNOWN] = "unknown"};
+    return wall_class < CLASS_COUNT ? class_name((OpClass)wall_class) : names[wall_class];
+}
+
+static bool is_word(char c) {
+    return is_alphanumeric(c) || c == '_' || c == '.' || c == '~';
+}
+
+// PyTorch's loops are templates, whose arguments name the op's kernel. Of any other C++ name, the
+// last two parts outside its brackets say most.
+static void append_essence(Slice name, Text *text) {
+    Slice parts[2] = {slice_of(""), slice_of("")};
+    int depth = 0;
+    for (size_t at = 0; at < name.length;) {
+        Slice word = {name.data + at, 0};
+        while (at + word.length < name.length && is_word(word.data[word.length]))
+            word.length++;
+        bool generic = slice_starts(word, "cpu_kernel") || slice_starts(word, "cpu_serial") ||
+                       slice_starts(word, "binary_kernel");
+        if (depth && !generic &&
+            (slice_find(word, "_kernel") || slice_find(word, "KernelImpl") ||
+             slice_starts(word, "cpu_"))) {
+            text_append(text, word);
+            return;
+        }
+        if (!depth && word.length && !slice_is_one_of(word, "operator const")) {
+            parts[0] = at > 1 && name.data[at - 1] == ':' ? parts[1] : slice_of("");
+            parts[1] = word;
+        }
+        depth += word.length
+                     ? 0
+                     : (strchr("<({[", *word.data) != NULL) - (depth && strchr(">)}]", *word.data));
+        at += word.length ? word.length : 1;
+    }
+    bool is_class =
+        parts[0].length && !slice_is_one_of(parts[0], "AVX2 AVX512 DEFAULT native internal impl");
+    text_printf(text, "%.*s%s%.*s", is_class ? (int)parts[0].length : 0, parts[0].data,
+                is_class ? "::" : "", SLICE_ARGS(parts[1]));
+}
+
+void function_describe(FunctionName function, Text *text) {
+    static const char *const leads[] = {[MODE_RUN] = "",
+                                        [MODE_UNDER] = "code under ",
+                                        [MODE_CALL] = "system calls of ",
+                                        [MODE_FAULT] = "page faults",
+                                        [MODE_KERNEL] = "the kernel",
+                                        [MODE_ASLEEP] = "asleep or blocked",
+                                        [MODE_PREEMPTED] = "waiting for a CPU",
+                                        [MODE_READER] = "dnnlens reading the log"};
+    text_add(text, leads[function.mode]);
+    if (function.mode > MODE_CALL)
+        return;
+    if (slice_find(function.name, "::") || slice_find(function.name, "<"))
+        append_essence(function.name, text);
+    else
+        text_append(text, function.name.length      ? function.name
+                          : function.library.length ? function.library
+                                                    : slice_of("generated code"));
+}

@@ -1,0 +1,55 @@
+// What a sampled function is for. One table serves the recorder and the reports.
+#pragma once
+
+#include "base/regex.h"
+#include "base/text.h"
+#include "parse/op.h"
+
+// The classes of ops come first.
+typedef enum {
+    WALL_MEMORY = CLASS_COUNT,
+    WALL_KERNEL,
+    WALL_THREADING,
+    WALL_INTERPRETER,
+    WALL_FRAMEWORK,
+    WALL_LOGGING,
+    WALL_WAITING,
+    WALL_UNKNOWN,
+    WALL_CLASS_COUNT,
+} WallClass;
+
+// How a sample relates to the function that it names.
+typedef enum {
+    MODE_RUN,
+    MODE_UNDER,     // in code without a symbol, generated or stripped, that the function called
+    MODE_CALL,      // in a system call that it made
+    MODE_FAULT,     // in a page fault that it took
+    MODE_KERNEL,    // in the kernel, for no known reason
+    MODE_ASLEEP,    // no thread ran
+    MODE_PREEMPTED, // the thread was ready, and had no CPU
+    MODE_READER,    // the same, so briefly that it was dnnlens reading a line
+} FunctionMode;
+
+// The library is a file's base name. Either text can be empty.
+typedef struct {
+    FunctionMode mode;
+    Slice library;
+    Slice name;
+} FunctionName;
+
+typedef struct {
+    uint8_t wall_class;  // WallClass or OpClass
+    bool in_logged_blas; // MKL_VERBOSE prints the calls that it serves
+    const char *product; // "OpenBLAS", or NULL
+} FunctionKind;
+
+typedef struct Classifier Classifier;
+
+Classifier *classifier_new(void);
+void classifier_free(Classifier *classifier);
+FunctionKind classifier_judge(Classifier *classifier, FunctionName function);
+
+const char *wall_class_name(unsigned wall_class);
+
+// Appends a name for people: "cpu_flash_attention", "page faults in copy_kernel".
+void function_describe(FunctionName function, Text *text);

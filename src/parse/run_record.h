@@ -1,0 +1,70 @@
+// The records that `dnnlens run` adds to a log. This is a stored format; docs/recording.md has it.
+#pragma once
+
+#include "base/array.h"
+#include "base/text.h"
+#include "parse/function.h"
+
+#define RUN_MARKER "dnnlens_verbose"
+
+// What follows an MKL line: the time at which it arrived.
+#define ARRIVAL_KEY " Seen:"
+
+enum { SAMPLE_PERIOD_NS = 1000000, MOST_FUNCTIONS = 1 << 20, MOST_SAMPLES_IN_RECORD = 1000 };
+
+// What the program was doing at an instant.
+typedef struct {
+    int64_t time;
+    uint32_t function;
+} Sample;
+
+typedef ARRAY(Sample) Samples;
+
+// What `run` knew when it started the program.
+typedef struct {
+    enum { SAMPLING_OFF, SAMPLING_REFUSED, SAMPLING_USER, SAMPLING_ALL } sampling;
+    double cpus;
+    Slice onednn_setting; // the values that the variables had
+    Slice mkl_setting;
+} RunStart;
+
+typedef struct {
+    double status;
+    double user_ns;
+    double system_ns;
+    double faults;
+    double most_threads; // that wanted a CPU at once
+} RunExit;
+
+typedef struct {
+    enum { RUN_START, RUN_FUNCTION, RUN_SAMPLES, RUN_LOST, RUN_EXIT, RUN_NEWER } type;
+    int64_t time;
+    RunStart start;
+    RunExit exit;
+    uint32_t id;
+    FunctionName function;
+    Slice samples; // for run_samples_take()
+    double lost;
+} RunRecord;
+
+// `text` starts after the marker's comma. Returns why it is damaged, or NULL.
+const char *run_record_read(Slice text, RunRecord *record);
+
+// Whether a verbose variable with this value makes every version print its calls.
+bool setting_logs_calls(Slice value);
+
+// Appends the record's samples.
+void run_samples_take(const RunRecord *record, Samples *samples);
+
+// Each of these appends whole lines.
+void run_write_start(Text *log, int64_t time, const RunStart *start);
+void run_write_function(Text *log, uint32_t id, FunctionName function);
+void run_write_samples(Text *log, const Sample *samples, size_t count);
+void run_write_lost(Text *log, uint64_t count);
+void run_write_exit(Text *log, int64_t time, const RunExit *exit);
+
+// Appends a time as the log has them: milliseconds since 1970.
+void run_write_time(Text *log, int64_t time);
+
+// Takes one off the text. -1 when there is none.
+int64_t run_take_time(Slice *text);

@@ -1,0 +1,53 @@
+// What `dnnlens run` saw of a program besides its log.
+#pragma once
+
+#include "base/interner.h"
+#include "base/spool.h"
+#include "parse/run_record.h"
+
+enum { SAMPLES_PER_BLOCK = 1024 };
+
+typedef struct {
+    FunctionMode mode;
+    FunctionKind kind;
+    const char *name; // for people; NULL if the log never defined it
+    const char *library;
+} Function;
+
+typedef struct {
+    Spool *spool;
+    Interner *strings;
+    Classifier *classifier;
+
+    int64_t start; // these times are the log's timestamps
+    int64_t end;   // of the program, or of what was recorded of it
+    RunStart settings;
+    bool has_exit;
+    RunExit exit;
+    double lost;
+    ARRAY(Function) functions;
+    ARRAY(uint64_t) blocks; // offsets in the spool
+    Samples newest;         // not yet in a block
+} Recording;
+
+// `record` is its start. The spool and the strings must outlive it.
+Recording *recording_new(const RunRecord *record, Spool *spool, Interner *strings);
+void recording_add(Recording *recording, const RunRecord *record, Error *error);
+void recording_free(Recording *recording);
+
+static inline bool recording_has_samples(const Recording *recording) {
+    return recording && (recording->blocks.count || recording->newest.count);
+}
+
+// Goes through the samples in order. One with its first two fields set is at the start.
+typedef struct {
+    const Recording *recording;
+    Error *failure;
+    size_t block;
+    size_t next;
+    size_t count;
+    Sample samples[SAMPLES_PER_BLOCK];
+} SampleCursor;
+
+// The next sample if it is before `time`, and else NULL.
+const Sample *sample_cursor_next(SampleCursor *cursor, int64_t time);
