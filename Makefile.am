@@ -82,6 +82,8 @@ libdnnlens_a_SOURCES = \
 	src/analysis/structure/tokens.c src/analysis/structure/tokens.h \
 	src/analysis/structure/walk.c src/analysis/structure/walk.h \
 	src/analysis/usage.c src/analysis/usage.h \
+	src/analysis/wall/gaps.c src/analysis/wall/gaps.h \
+	src/analysis/wall/wall.c src/analysis/wall/wall.h \
 	src/analysis/workload.c src/analysis/workload.h \
 	src/base/alloc.c src/base/alloc.h \
 	src/base/arena.c src/base/arena.h \
@@ -167,6 +169,7 @@ libdnnlens_a_SOURCES = \
 	src/report/summary.c src/report/summary.h \
 	src/report/table.c src/report/table.h \
 	src/report/terminal_table.c src/report/terminal_table.h \
+	src/report/wall.c src/report/wall.h \
 	src/report/web/assets.h \
 	src/trace/builder.c src/trace/builder.h \
 	src/trace/calls.c src/trace/calls.h \

@@ -7,6 +7,7 @@ typedef struct {
     const Trace *trace;
     OpToken *tokens;
     Spool *spool;
+    Error *failure;
     ARRAY(Structure) structures; // as the trace's streams
 } Workload;
 

@@ -55,13 +55,17 @@ void describe_coverage(const Trace *trace, Text *text) {
                     duration_label((double)trace->compiled.ns).text);
 }
 
+void overview_print_environment(Page *page, const Trace *trace) {
+    Text text = {0};
+    describe_environment(trace, &text);
+    page_text(page, "%s", text_string(&text));
+    text_free(&text);
+}
+
 void overview_print(Page *page, const Trace *trace, bool with_environment) {
     Text text = {0};
-    if (with_environment) {
-        describe_environment(trace, &text);
-        page_text(page, "%s", text_string(&text));
-        text_truncate(&text, 0);
-    }
+    if (with_environment)
+        overview_print_environment(page, trace);
     describe_coverage(trace, &text);
     page_text(page, "%s", text_string(&text));
     text_free(&text);
@@ -98,4 +102,10 @@ void overview_json(cJSON *document, const Trace *trace) {
     json_add_ms(totals, "busy_ms", trace_busy(trace));
     json_add_ms(totals, "span_ms", trace_span(trace));
     json_add_ms(totals, "unlogged_ms", trace_unlogged(trace));
+    const Recording *recording = trace_recording(trace);
+    json_add_ms(totals, "run_ms", recording ? (double)(recording->end - recording->start) : NAN);
+    json_add_ms(totals, "cpu_ms",
+                recording && recording->has_exit
+                    ? recording->exit.user_ns + recording->exit.system_ns
+                    : NAN);
 }

@@ -10,6 +10,7 @@ void describe_environment(const Trace *trace, Text *text);
 // "10 calls, 0.849 ms logged in a span of 38.4 ms (2.2%)."
 void describe_coverage(const Trace *trace, Text *text);
 
+void overview_print_environment(Page *page, const Trace *trace);
 void overview_print(Page *page, const Trace *trace, bool with_environment);
 
 // Adds "input", "environment" and "totals".

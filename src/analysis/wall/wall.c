@@ -1,0 +1,204 @@
+#include "analysis/wall/wall.h"
+
+#include "base/stats.h"
+
+typedef struct {
+    Wall *wall;
+    Gaps *gaps;
+    bool begun;
+    bool has_steady;
+    int64_t start;
+    int64_t end;
+    int64_t *busy;     // by op
+    uint32_t *sampled; // by function, outside the logged calls
+    double outside;
+    uint64_t segment;
+} Survey;
+
+static void count_sample(Survey *survey, const GapSample *sample) {
+    SampleCounts *counts = &survey->wall->counts;
+    counts->all++;
+    counts->faults += sample->function->mode == MODE_FAULT;
+    counts->preempted += sample->function->mode == MODE_PREEMPTED;
+    if (!sample->logged) {
+        survey->sampled[sample->function - survey->gaps->recording->functions.items]++;
+        survey->outside++;
+    }
+}
+
+static void add_visit(Survey *survey, const Segment *segment, const Visit *visit) {
+    Wall *wall = survey->wall;
+    bool fills = segment->typical && visit->slot != NO_SLOT;
+    for (GapSample sample; gaps_next(survey->gaps, visit, &sample);) {
+        if (!survey->begun || sample.time < survey->start)
+            continue;
+        count_sample(survey, &sample);
+        bool idle = visit->idle && !sample.logged && sample.function->mode == MODE_ASLEEP;
+        wall->counts.idle += idle;
+        if (fills && !sample.logged && !idle)
+            filling_add(&wall->fillings[segment->pattern][visit->slot], sample.function);
+    }
+    if (survey->begun) {
+        survey->busy[visit->call.op] += visit->advance - visit->gap;
+        survey->end += visit->advance + visit->idle;
+        wall->idle += (double)visit->idle;
+    }
+}
+
+static bool add_visits(void *context, const Segment *segment, const Visit *visits, size_t count) {
+    Survey *survey = context;
+    Visit first = *visits;
+    if (!survey->begun && (segment->steady || !survey->has_steady)) {
+        survey->begun = true;
+        survey->start = survey->end = first.call.start - (first.gap > 0 ? first.gap : 0);
+        first.idle = 0;
+    }
+    if (survey->begun && segment->index != survey->segment)
+        survey->wall->passes += segment->type == SEGMENT_PASS;
+    survey->segment = segment->index;
+    for (size_t at = 0; at < count; at++)
+        add_visit(survey, segment, at ? &visits[at] : &first);
+    return true;
+}
+
+static void add_row(Wall *wall, Interner *ids, WallRow row) {
+    if (row.ns <= 0)
+        return;
+    uintptr_t key[] = {row.wall_class, row.source, (uintptr_t)row.name, (uintptr_t)row.library};
+    uint32_t id = interner_add(ids, KEY_OF(key));
+    if (id < wall->rows.count)
+        wall->rows.items[id].ns += row.ns;
+    else
+        ARRAY_PUSH(wall->rows, row);
+    wall->by_class[row.wall_class] += row.ns;
+    wall->unlogged[row.wall_class] += row.source == FROM_LOG ? 0 : row.ns;
+}
+
+static double add_logged_rows(Wall *wall, Interner *ids, const Survey *survey) {
+    const Workload *workload = survey->gaps->workload;
+    double busy = 0;
+    for (size_t id = 0; id < trace_op_count(workload->trace); id++) {
+        const Op *op = trace_op(workload->trace, id);
+        bool tile = workload->tokens[id].is_tile;
+        if (survey->busy[id] <= 0)
+            continue;
+        Label name = tile ? label_printf("%s tiles", op->kind) : op_brief_label(op);
+        add_row(wall, ids,
+                (WallRow){tile ? CLASS_ATTENTION : op->op_class, FROM_LOG,
+                          interner_printable(&wall->names, slice_of(name.text)),
+                          source_name(op->source), source_title(op->source),
+                          (double)survey->busy[id]});
+        busy += (double)survey->busy[id];
+    }
+    return busy;
+}
+
+// The time between the calls is known exactly, and the samples there say how it divides. Where
+// samples are missing, as much of it stays unknown.
+static void add_rows(Wall *wall, const Survey *survey) {
+    Interner ids = {0};
+    double between = fmax(0, or_zero(wall->ns - add_logged_rows(wall, &ids, survey)));
+    double covered =
+        survey->outside > 0 ? fmin(1, (wall->counts.all + 1) * SAMPLE_PERIOD_NS / wall->ns) : 0;
+    for (size_t id = 0; wall->recording && id < wall->recording->functions.count; id++) {
+        const Function *function = &wall->recording->functions.items[id];
+        WallSource source = function->kind.wall_class == WALL_UNKNOWN ? FROM_NOWHERE
+                            : function->mode >= MODE_ASLEEP           ? FROM_OFF_CPU
+                                                                      : FROM_SAMPLES;
+        bool in_kernel = function->mode == MODE_FAULT;
+        if (survey->sampled[id])
+            add_row(wall, &ids,
+                    (WallRow){function->kind.wall_class, source, function->name,
+                              in_kernel ? NULL : function->library,
+                              in_kernel ? NULL : function->kind.product,
+                              between * covered * survey->sampled[id] / survey->outside});
+    }
+    add_row(wall, &ids, (WallRow){WALL_UNKNOWN, FROM_NOWHERE, .ns = between * (1 - covered)});
+    interner_free(&ids);
+}
+
+static int by_time(const void *left, const void *right) {
+    const WallRow *a = left;
+    const WallRow *b = right;
+    return a->ns != b->ns ? ORDER(b->ns, a->ns)
+                          : strcmp(a->name ? a->name : "", b->name ? b->name : "");
+}
+
+static void survey_calls(Wall *wall, Survey *survey) {
+    const Structure *structure = wall->structure;
+    wall->pattern_count = structure->patterns.count;
+    wall->fillings = alloc_zeroed(wall->pattern_count, sizeof *wall->fillings);
+    for (size_t i = 0; i < wall->pattern_count; i++)
+        wall->fillings[i] =
+            alloc_zeroed(structure->patterns.items[i].outline->slots.count, sizeof(Filling));
+    survey->has_steady = !wall->whole && structure->phase_counts[PHASE_STEADY];
+    survey->end = structure->stream->timeline.first;
+    walk_route(&structure->route, add_visits, survey);
+    if (!structure_knows_passes(structure) || wall->whole)
+        wall->passes = NAN;
+}
+
+Wall wall_new(const Workload *workload, bool whole) {
+    Wall wall = {.structure = workload_main_stream(workload)};
+    Survey survey = {&wall, gaps_new(workload, wall.structure),
+                     .busy = alloc_zeroed(trace_op_count(workload->trace), sizeof(int64_t))};
+    const Recording *recording = survey.gaps->recording;
+    wall.whole = whole || !wall.structure;
+    wall.recording = recording_has_samples(recording) ? recording : NULL;
+    survey.sampled =
+        alloc_zeroed(recording ? recording->functions.count : 0, sizeof *survey.sampled);
+    survey.begun = wall.whole && recording;
+    if (survey.begun)
+        survey.start = recording->start - survey.gaps->origin;
+    if (wall.structure)
+        survey_calls(&wall, &survey);
+    else
+        wall.passes = NAN;
+    if (wall.whole && recording &&
+        (!wall.structure || recording->end - survey.gaps->origin > survey.end)) {
+        int64_t last_call = wall.structure ? survey.end : INT64_MIN;
+        survey.end = recording->end - survey.gaps->origin;
+        for (GapSample sample; gaps_next_before(survey.gaps, survey.end, &sample);) {
+            sample.logged |= sample.time < last_call;
+            if (sample.time >= survey.start)
+                count_sample(&survey, &sample);
+        }
+    }
+    bool timed = recording || (wall.structure && wall.structure->stream->timeline.stamped_calls);
+    wall.ns = timed ? (double)(survey.end - survey.start) : NAN;
+    add_rows(&wall, &survey);
+    ARRAY_SORT(wall.rows, by_time);
+    free(survey.gaps);
+    free(survey.busy);
+    free(survey.sampled);
+    return wall;
+}
+
+void wall_free(Wall *wall) {
+    for (size_t i = 0; i < wall->pattern_count; i++)
+        free(wall->fillings[i]);
+    free(wall->fillings);
+    free(wall->rows.items);
+    interner_free(&wall->names);
+}
+
+double wall_named_share(const Wall *wall) {
+    return 1 - ratio(wall->by_class[WALL_UNKNOWN], wall->ns);
+}
+
+const WallRow *wall_top_row(const Wall *wall, unsigned wall_class, bool unlogged) {
+    for (size_t i = 0; i < wall->rows.count; i++) {
+        const WallRow *row = &wall->rows.items[i];
+        if (row->wall_class == wall_class && !(unlogged && row->source == FROM_LOG))
+            return row;
+    }
+    return NULL;
+}
+
+const char *wall_source_name(WallSource source) {
+    static const char *const names[] = {[FROM_LOG] = "logged",
+                                        [FROM_SAMPLES] = "sampled",
+                                        [FROM_OFF_CPU] = "off-cpu",
+                                        [FROM_NOWHERE] = "unknown"};
+    return names[source];
+}

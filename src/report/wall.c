@@ -1,0 +1,195 @@
+#include "report/wall.h"
+
+#include <sys/param.h>
+
+#include "base/stats.h"
+#include "report/overview.h"
+
+enum { ROWS_SHOWN = 15 };
+
+// Smaller classes share a line in the summary.
+static const double LEAST_SHARE = 0.01;
+
+static double whole_of(const Wall *wall) {
+    double logged = 0;
+    for (unsigned wall_class = 0; wall_class < WALL_CLASS_COUNT; wall_class++)
+        logged += wall->by_class[wall_class];
+    return isnan(wall->ns) ? logged : wall->ns;
+}
+
+enum { ROW_CLASS, ROW_NAME, ROW_LIBRARY, ROW_SOURCE, ROW_MS, ROW_SHARE };
+
+static const Column ROW_COLUMNS[] = {
+    [ROW_CLASS] = {"class", "CLASS", CELL_TEXT, ALWAYS, NULL},
+    [ROW_NAME] = {"name", "OP OR FUNCTION", CELL_TEXT, ALWAYS, NULL},
+    [ROW_LIBRARY] = {"library", "LIBRARY", CELL_TEXT, 6, NULL},
+    [ROW_SOURCE] = {"source", "FROM", CELL_TEXT, 4, NULL},
+    [ROW_MS] = {"ms", "TOTAL ms", CELL_MS, 7, NULL},
+    [ROW_SHARE] = {"share_pct", "SHARE", CELL_PERCENT, ALWAYS, NULL},
+};
+
+static void fill_row(const void *context, size_t index, Row *row) {
+    const Wall *wall = context;
+    const WallRow *own = &wall->rows.items[index];
+    row_text(row, ROW_CLASS, wall_class_name(own->wall_class));
+    row_text(row, ROW_NAME, own->name || !row->for_people ? own->name : "");
+    row_text(row, ROW_LIBRARY,
+             !row->for_people ? own->library
+             : own->product   ? own->product
+             : own->library   ? own->library
+                              : "");
+    row_text(row, ROW_SOURCE, wall_source_name(own->source));
+    row_number(row, ROW_MS, own->ns);
+    row_number(row, ROW_SHARE, ratio(own->ns, whole_of(wall)));
+}
+
+static Table rows_table(const Wall *wall, size_t top) {
+    return (Table){ROW_COLUMNS, COUNT_OF(ROW_COLUMNS), MIN(wall->rows.count, top), fill_row,
+                   .context = wall};
+}
+
+typedef struct {
+    const Wall *wall;
+    unsigned classes[WALL_CLASS_COUNT]; // largest first
+    size_t count;
+    size_t shown; // the others are summed in a last row
+} Listing;
+
+enum { SUM_CLASS, SUM_MS, SUM_PER_PASS, SUM_SHARE, SUM_MOSTLY, SUM_FROM, SUM_BAR };
+
+static const Column CLASS_COLUMNS[] = {
+    [SUM_CLASS] = {"class", "CLASS", CELL_TEXT, ALWAYS, NULL},
+    [SUM_MS] = {"ms", "TOTAL ms", CELL_MS, 3, NULL},
+    [SUM_PER_PASS] = {"ms_per_pass", "MEAN ms/PASS", CELL_MS, 7, NULL},
+    [SUM_SHARE] = {"share_pct", "SHARE", CELL_PERCENT, ALWAYS, NULL},
+    [SUM_MOSTLY] = {"mostly", "MOSTLY", CELL_TEXT, ALWAYS, NULL},
+    [SUM_FROM] = {"from", "FROM", CELL_TEXT, 4, NULL},
+    [SUM_BAR] = {"bar", "", CELL_BAR, 1, NULL},
+};
+
+static void fill_class(const void *context, size_t index, Row *row) {
+    const Listing *listing = context;
+    const Wall *wall = listing->wall;
+    unsigned wall_class = listing->classes[index];
+    double ns = 0;
+    for (size_t i = index; i < (index < listing->shown ? index + 1 : listing->count); i++)
+        ns += wall->by_class[listing->classes[i]];
+    const WallRow *top = wall_top_row(wall, wall_class, false);
+    const char *home = top->product ? top->product : top->library;
+    row_text(row, SUM_CLASS, index < listing->shown ? wall_class_name(wall_class) : "the rest");
+    row_number(row, SUM_MS, ns);
+    row_number(row, SUM_PER_PASS, ns / wall->passes);
+    row_number(row, SUM_SHARE, ratio(ns, whole_of(wall)));
+    row_number(row, SUM_BAR, ratio(ns, whole_of(wall)));
+    row_text(row, SUM_MOSTLY, "");
+    row_text(row, SUM_FROM, "");
+    if (index >= listing->shown || !top->name)
+        return;
+    row_label(row, SUM_MOSTLY,
+              home && !string_is(home, top->name) ? label_printf("%.44s (%s)", top->name, home)
+                                                  : label_printf("%s", top->name));
+    row_text(row, SUM_FROM,
+             wall->unlogged[wall_class] < ns / 20     ? "log"
+             : wall->unlogged[wall_class] > ns * 0.95 ? "samples"
+                                                      : "both");
+}
+
+static Table classes_table(Listing *listing, const Wall *wall, double least_share) {
+    *listing = (Listing){.wall = wall};
+    for (unsigned wall_class = 0; wall_class < WALL_CLASS_COUNT; wall_class++) {
+        if (wall->by_class[wall_class] <= 0)
+            continue;
+        size_t at = listing->count++;
+        for (; at && wall->by_class[listing->classes[at - 1]] < wall->by_class[wall_class]; at--)
+            listing->classes[at] = listing->classes[at - 1];
+        listing->classes[at] = wall_class;
+        listing->shown += wall->by_class[wall_class] >= least_share * whole_of(wall);
+    }
+    listing->shown += listing->shown + 1 == listing->count;
+    Table table = {CLASS_COLUMNS, COUNT_OF(CLASS_COLUMNS), MIN(listing->count, listing->shown + 1),
+                   fill_class, .context = listing};
+    return table;
+}
+
+void describe_wall(const Wall *wall, Text *text) {
+    if (isnan(wall->ns)) {
+        text_add(text, "Without timestamps, this log cannot tell its wall time. These are shares "
+                       "of the logged time.");
+        return;
+    }
+    text_printf(text, "Of %s %s", duration_label(wall->ns).text,
+                wall->whole                                   ? "in the whole run"
+                : wall->structure->phase_counts[PHASE_STEADY] ? "after warm-up"
+                                                              : "from the first call to the last");
+    if (!isnan(wall->passes))
+        text_printf(text, ", in %s", count_label(wall->passes, "pass").text);
+    text_printf(text, ", %s is named.", percent_label(wall_named_share(wall)).text);
+}
+
+static void print_classes(Page *page, const Wall *wall, double least_share) {
+    Text text = {0};
+    describe_wall(wall, &text);
+    page_text(page, "%s", text_string(&text));
+    text_free(&text);
+    Listing listing;
+    Table table = classes_table(&listing, wall, least_share);
+    for (int column = 0; column < (int)COUNT_OF(CLASS_COLUMNS); column++) {
+        if (column != (isnan(wall->passes) ? SUM_PER_PASS : SUM_MS))
+            choice_add(&table.chosen, column);
+    }
+    table_print(page, &table);
+}
+
+void wall_print_brief(Page *page, const Wall *wall) {
+    print_classes(page, wall, LEAST_SHARE);
+}
+
+void wall_json(cJSON *object, const Wall *wall, size_t top) {
+    json_add_ms(object, "wall_ms", wall->ns);
+    json_add_percent(object, "named_pct", wall_named_share(wall));
+    json_add_number(object, "passes", wall->passes);
+    json_add_number(object, "samples", wall->recording ? wall->counts.all : NAN);
+    json_add_number(object, "lost_samples", wall->recording ? wall->recording->lost : NAN);
+    Listing listing;
+    Table table = classes_table(&listing, wall, 0);
+    json_add_table(object, "classes", &table);
+    table = rows_table(wall, top ? top : SIZE_MAX);
+    json_add_table(object, "rows", &table);
+}
+
+static void print_caveats(Page *page, const Trace *trace, const Wall *wall) {
+    const Recording *recording = trace_recording(trace);
+    if (trace->streams.count > 1)
+        page_text(page, "This is stream %s, the busiest of %zu.", wall->structure->stream->name,
+                  trace->streams.count);
+    if (!recording)
+        page_text(page, "To name the time between the calls, record the program with dnnlens run.");
+    else if (recording->settings.sampling <= SAMPLING_REFUSED)
+        page_text(page, "This run has no samples: %s.",
+                  recording->settings.sampling == SAMPLING_OFF ? "--no-samples was given"
+                                                               : "the kernel refused them");
+    else if (!wall->recording)
+        page_text(page,
+                  "The samples are not used: the log's timestamps are not those of this run.");
+    else
+        page_text(page, "Rows that are not logged rest on %s, one per millisecond.",
+                  count_label(wall->counts.all, "sample").text);
+}
+
+void wall_print(Page *page, const Trace *trace, const Wall *wall, size_t top) {
+    if (page->format == FORMAT_JSON) {
+        cJSON *document = json_document_new();
+        overview_json(document, trace);
+        wall_json(document, wall, top);
+        json_write(page->out, document);
+        return;
+    }
+    if (page_is_for_people(page))
+        print_classes(page, wall, top ? 0 : LEAST_SHARE);
+    Table table = rows_table(wall, top ? top : page_is_for_people(page) ? ROWS_SHOWN : SIZE_MAX);
+    table_print(page, &table);
+    if (table.row_count < wall->rows.count)
+        page_text(page, "and %s; --top all shows them",
+                  count_label((double)(wall->rows.count - table.row_count), "more row").text);
+    print_caveats(page, trace, wall);
+}
