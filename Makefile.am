@@ -38,6 +38,7 @@ libdnnlens_a_SOURCES = \
 	src/analysis/diff/diff.c src/analysis/diff/diff.h \
 	src/analysis/diff/pairing.c src/analysis/diff/pairing.h \
 	src/analysis/diff/profile.c src/analysis/diff/profile.h \
+	src/analysis/diff/unlogged.c src/analysis/diff/unlogged.h \
 	src/analysis/diff/verdict.c src/analysis/diff/verdict.h \
 	src/analysis/doctor/causes.c src/analysis/doctor/causes.h \
 	src/analysis/doctor/checks.h \

@@ -186,6 +186,19 @@ static Table table_of(const Listing *listing) {
     return (Table){COLUMNS, COUNT_OF(COLUMNS), listing->lines.count, fill_line, .context = listing};
 }
 
+static void describe_classes(const Diff *diff, Text *text) {
+    size_t named = 0;
+    for (size_t i = 0; i < diff->classes.count && named < ROWS_IN_HEADLINE; i++) {
+        const UnloggedClass *row = &diff->classes.items[i];
+        if (row->moved)
+            text_printf(text, "%s%s from %s to %s",
+                        named++ ? ", " : " Outside the log, the samples move ",
+                        wall_class_name(row->wall_class), duration_label(row->ns[BEFORE]).text,
+                        duration_label(row->ns[AFTER]).text);
+    }
+    text_add(text, named ? " a pass." : "");
+}
+
 // What is in no pass, where it is enough to change the picture.
 static void describe_rest(const Diff *diff, Text *text) {
     const Profile *before = diff->sides[BEFORE];
@@ -229,6 +242,7 @@ static void describe_outcome(const Diff *diff, Text *text) {
             text_add(text, " (it now runs only before steady state)");
     }
     text_add(text, ".");
+    describe_classes(diff, text);
     describe_rest(diff, text);
 }
 
@@ -287,6 +301,16 @@ static void add_side(cJSON *object, const Profile *profile) {
     json_add_ms(object, "span_ms", profile->span);
 }
 
+static void add_classes(cJSON *array, const UnloggedClasses *classes) {
+    for (const UnloggedClass *row = classes->items; row < classes->items + classes->count; row++) {
+        cJSON *object = json_append_object(array);
+        json_add_text(object, "class", wall_class_name(row->wall_class));
+        json_add_ms(object, "before_ms", row->ns[BEFORE]);
+        json_add_ms(object, "after_ms", row->ns[AFTER]);
+        json_add_flag(object, "moved", row->moved);
+    }
+}
+
 static void add_sentence(cJSON *document, const char *key, const Diff *diff,
                          void (*describe)(const Diff *, Text *)) {
     Text text = {0};
@@ -317,6 +341,7 @@ cJSON *diff_json(const Diff *diff, size_t top) {
     list_patterns(&listing);
     table.row_count = listing.lines.count;
     json_add_table(document, "patterns", &table);
+    add_classes(json_add_array(document, "unlogged_classes"), &diff->classes);
     cJSON *rows = json_add_array(document, "rows");
     for (size_t r = 0; r < MIN(diff->rows.count, top); r++) {
         const DiffRow *row = &diff->rows.items[r];

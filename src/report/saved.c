@@ -29,6 +29,9 @@ void saved_add_steady(cJSON *steady, const Profile *profile) {
     json_add_ms(steady, "unlogged_ms", profile->steady_unlogged);
     json_add_ms(steady, "unexplained_ms", profile->unexplained);
     json_add_ms(steady, "idle_ms", profile->idle);
+    cJSON *sampled = profile->sampled ? json_add_object(steady, "sampled_ms") : NULL;
+    for (unsigned wall_class = 0; sampled && wall_class < WALL_CLASS_COUNT; wall_class++)
+        json_add_ms(sampled, wall_class_name(wall_class), profile->by_class[wall_class]);
     cJSON *patterns = json_add_array(steady, "patterns");
     for (int index = 0; index < (int)profile->patterns.count; index++) {
         const ProfilePattern *pattern = &profile->patterns.items[index];
@@ -217,6 +220,10 @@ bool profile_from_document(Profile *profile, const Document *document, Error *er
             return FAIL(error, "%s: rows[%zu]: %s is missing or impossible", document->name, i,
                         wrong);
     }
+    const json_t *sampled = json_object_get(steady, "sampled_ms");
+    profile->sampled = sampled && !isnan(profile->passes);
+    for (unsigned wall_class = 0; wall_class < WALL_CLASS_COUNT; wall_class++)
+        profile->by_class[wall_class] = or_zero(optional_ns(sampled, wall_class_name(wall_class)));
     profile->unexplained = or_zero(optional_ns(steady, "unexplained_ms"));
     profile->idle = or_zero(optional_ns(steady, "idle_ms"));
     profile->steady_unlogged = optional_ns(steady, "unlogged_ms");

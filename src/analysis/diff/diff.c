@@ -329,6 +329,8 @@ Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, do
         add_wall_time(&diff, side);
     }
     judge(&diff);
+    if (diff.per_pass)
+        diff.classes = unlogged_compare(diff.sides, threshold);
     ARRAY_SORT(diff.shapes, by_row_and_change);
     for (size_t i = diff.shapes.count; i-- > 0;) {
         DiffRow *row = &diff.rows.items[diff.shapes.items[i].row];
@@ -351,6 +353,7 @@ Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, do
 
 void diff_free(Diff *diff) {
     free(diff->pairs.items);
+    free(diff->classes.items);
     free(diff->patterns.items);
     free(diff->rows.items);
     free(diff->shapes.items);

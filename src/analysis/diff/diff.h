@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/diff/pairing.h"
+#include "analysis/diff/unlogged.h"
 
 // One problem within a row.
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct {
     Pairs pairs;
     bool unpaired;               // the runs have passes, but of different patterns
     ARRAY(DiffPattern) patterns; // empty when there is only one
+    UnloggedClasses classes;
     Interner labels;
 } Diff;
 

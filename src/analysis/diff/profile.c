@@ -4,6 +4,7 @@
 
 #include "analysis/reorders.h"
 #include "analysis/structure/roles.h"
+#include "analysis/wall/wall.h"
 #include "base/stats.h"
 
 // How far the series of an entry or of a pattern have been filled.
@@ -160,6 +161,17 @@ static void collect(Profile *profile, const Workload *workload) {
     interner_free(&collecting.places);
 }
 
+static void add_samples(Profile *profile, const Workload *workload) {
+    if (isnan(profile->passes) || !recording_has_samples(trace_recording(workload->trace)))
+        return;
+    Wall wall = wall_new(workload, false);
+    profile->sampled = wall.recording && wall.passes > 0;
+    wall.unlogged[WALL_WAITING] -= wall.ns * or_zero(ratio(wall.counts.idle, wall.counts.all));
+    for (unsigned wall_class = 0; profile->sampled && wall_class < WALL_CLASS_COUNT; wall_class++)
+        profile->by_class[wall_class] = fmax(0, wall.unlogged[wall_class]) / wall.passes;
+    wall_free(&wall);
+}
+
 static int by_op(const void *left, const void *right) {
     const Entry *a = left;
     const Entry *b = right;
@@ -187,6 +199,7 @@ Profile profile_from_workload(const Workload *workload, const Usage *usage, bool
     for (HeaderField field = 0; field < HEADER_COUNT; field++)
         profile.headers[field] = trace->environment.fields[field];
     collect(&profile, workload);
+    add_samples(&profile, workload);
     ARRAY_SORT(profile.entries, by_op);
     return profile;
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/keys.h"
 #include "analysis/usage.h"
+#include "parse/function.h"
 
 enum { SERIES_LENGTH = 16 };
 
@@ -45,6 +46,8 @@ typedef struct {
     double steady_unlogged;
     double unexplained; // logged, beside the patterns
     double idle;
+    bool sampled;
+    double by_class[WALL_CLASS_COUNT]; // unlogged ns per steady pass, if it was sampled
     const char *headers[HEADER_COUNT];
     bool has_positions;
     Catalog catalog;

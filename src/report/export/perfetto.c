@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "analysis/wall/gaps.h"
 #include "model/cost.h"
 #include "report/export/fragments.h"
 
@@ -28,6 +29,8 @@ typedef struct {
     Frame pass;
     Frame layer;
     const char *separator;
+    int64_t shown_from; // the part of the stream's timeline that has been written
+
 } Writing;
 
 static void describe_op(const Op *op, cJSON *object) {
@@ -112,12 +115,47 @@ static bool write_calls(void *context, const Segment *segment, const Visit *visi
         return pass < writing->only_pass;
     for (const Visit *visit = visits; visit < visits + count; visit++) {
         const Call *call = &visit->call;
+        writing->shown_from = MIN(writing->shown_from, call->start - MAX(visit->gap, 0));
         update_frames(writing, segment, visit);
         write_slice(writing, free_track(writing, call), call->start, call->start + call->duration,
                     fragment_of(&writing->ops, trace_op(writing->trace, call->op)));
         writing->frontier = MAX(writing->frontier, call->start + call->duration);
     }
     return !ferror(writing->out);
+}
+
+static void write_function(Writing *writing, const Function *function, int64_t start, int64_t end) {
+    cJSON *object = alloc_checked(cJSON_CreateObject());
+    json_add_text(object, "name", function->name ? function->name : "unknown");
+    json_add_text(object, "cat", "sample");
+    cJSON *arguments = json_add_object(object, "args");
+    json_add_text(arguments, "class", wall_class_name(function->kind.wall_class));
+    json_add_text(arguments, "library", function->library);
+    char *members = json_members(object);
+    write_slice(writing, MOST_TRACKS, start, end, members);
+    cJSON_free(members);
+}
+
+// A sample stands for the period before it, and a run of samples of one function is one slice.
+static void write_samples(Writing *writing, Gaps *gaps) {
+    if (recording_has_samples(gaps->recording))
+        write_name(writing, "thread_name", MOST_TRACKS, "samples");
+    const Function *function = NULL;
+    int64_t start = 0;
+    int64_t end = MAX(writing->shown_from, -writing->offset);
+    for (GapSample sample; gaps_next_before(gaps, writing->frontier, &sample);) {
+        if (sample.time <= end)
+            continue;
+        if (sample.function != function || sample.time - end > 2 * (int64_t)SAMPLE_PERIOD_NS) {
+            if (function)
+                write_function(writing, function, start, end);
+            function = sample.function;
+            start = MAX(end, sample.time - SAMPLE_PERIOD_NS);
+        }
+        end = sample.time;
+    }
+    if (function)
+        write_function(writing, function, start, end);
 }
 
 // The processes of one file share a clock, and keep their places relative to each other.
@@ -147,6 +185,7 @@ void export_perfetto(FILE *out, const Workload *workload, int64_t only_pass) {
         writing.process = i + 1;
         writing.offset = offset_of(workload->trace, stream);
         writing.frontier = stream->timeline.first;
+        writing.shown_from = INT64_MAX;
         writing.tracks.count = 0;
         ARRAY_PUSH(writing.tracks, writing.frontier);
         write_name(&writing, "process_name", 0, stream->name);
@@ -158,6 +197,9 @@ void export_perfetto(FILE *out, const Workload *workload, int64_t only_pass) {
         walk_route(&structure->route, write_calls, &writing);
         close_frame(&writing, &writing.layer);
         close_frame(&writing, &writing.pass);
+        Gaps *gaps = gaps_new(workload, structure);
+        write_samples(&writing, gaps);
+        free(gaps);
     }
     fputs("\n]}\n", out);
     free(writing.tracks.items);

@@ -1,0 +1,15 @@
+// Compares what the samples of two runs show between the logged calls.
+#pragma once
+
+#include "analysis/diff/verdict.h"
+
+typedef struct {
+    unsigned wall_class;
+    double ns[SIDES]; // per pass
+    bool moved;       // by enough to matter, and by more than the sampling can be off
+} UnloggedClass;
+
+typedef ARRAY(UnloggedClass) UnloggedClasses;
+
+// Biggest change first. It is empty unless both runs have samples and passes.
+UnloggedClasses unlogged_compare(const Profile *const sides[SIDES], double threshold);
