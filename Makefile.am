@@ -19,6 +19,7 @@ dnnlens_SOURCES = \
 	src/cli/cmd_predict.c \
 	src/cli/cmd_run.c \
 	src/cli/cmd_summary.c \
+	src/cli/cmd_wall.c \
 	src/cli/commands.h \
 	src/cli/console.c src/cli/console.h \
 	src/cli/help.c src/cli/help.h \
@@ -51,6 +52,7 @@ libdnnlens_a_SOURCES = \
 	src/analysis/doctor/messages.c \
 	src/analysis/doctor/missing.c \
 	src/analysis/doctor/rules.c \
+	src/analysis/doctor/sampled.c \
 	src/analysis/doctor/startup.c \
 	src/analysis/groups.c src/analysis/groups.h \
 	src/analysis/hidden.c src/analysis/hidden.h \
@@ -99,7 +101,14 @@ libdnnlens_a_SOURCES = \
 	src/base/stats.c src/base/stats.h \
 	src/base/text.c src/base/text.h \
 	src/base/units.c src/base/units.h \
-	src/input/child.c src/input/child.h \
+	src/capture/capture.c src/capture/capture.h \
+	src/capture/events.c src/capture/events.h \
+	src/capture/focus.c src/capture/focus.h \
+	src/capture/program.c src/capture/program.h \
+	src/capture/relay.c src/capture/relay.h \
+	src/capture/sampler.c src/capture/sampler.h \
+	src/capture/symbol_table.c src/capture/symbol_table.h \
+	src/capture/symbols.c src/capture/symbols.h \
 	src/input/document.c src/input/document.h \
 	src/input/read_ahead.c src/input/read_ahead.h \
 	src/input/reader.c src/input/reader.h \
@@ -230,7 +239,8 @@ CLI_TESTS = \
 	tests/cli/test_ops.py \
 	tests/cli/test_patterns.py \
 	tests/cli/test_reading.py \
-	tests/cli/test_running.py
+	tests/cli/test_running.py \
+	tests/cli/test_wall.py
 
 TESTS = $(CLI_TESTS)
 TEST_EXTENSIONS = .py
@@ -263,7 +273,7 @@ dist_man_MANS = man/dnnlens.1
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/dnnlens
 nobase_dist_doc_DATA = README.md docs/architecture.md docs/diff.md docs/json.md docs/layers.md \
-	docs/logs.md docs/models.md docs/no-matmul.md docs/report.png docs/speed.md
+	docs/logs.md docs/models.md docs/no-matmul.md docs/recording.md docs/report.png docs/speed.md
 
 EXTRA_DIST = bootstrap bench src/report/web/embed.sh $(WEB_FILES) \
 	samples/encoder.log.gz samples/encoder-own-matmul.log.gz \

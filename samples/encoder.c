@@ -65,7 +65,8 @@ static float *cell(const View *view, dnnl_dim_t batch, dnnl_dim_t row, dnnl_dim_
            column * view->strides[2];
 }
 
-static void multiply(const Task *task) {
+// Kept out of line, as a library's would be, so that a sampler sees its name.
+__attribute__((noinline)) static void my_own_matmul(const Task *task) {
     dnnl_dim_t columns = task->dst.sizes[2];
     dnnl_dim_t stride = task->weights.strides[2];
     for (dnnl_dim_t at = 0; at < task->dst.sizes[0] * task->dst.sizes[1]; at++) {
@@ -155,7 +156,7 @@ int main(int count, char **arguments) {
             if (task->step.primitive)
                 step_run(&task->step);
             else
-                multiply(task);
+                my_own_matmul(task);
         }
     }
     printf("encoder: %ld passes of %ld layers\n", passes, layers);

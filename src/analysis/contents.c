@@ -133,9 +133,33 @@ static void choose_family(Contents *contents, const Signs *signs, const Workload
     }
 }
 
+// A framework whose own code was sampled is certain.
+static Framework sampled_framework(const Trace *trace) {
+    static const struct {
+        const char *product;
+        Framework framework;
+    } products[] = {{"PyTorch", FRAMEWORK_PYTORCH},
+                    {"TensorFlow", FRAMEWORK_TENSORFLOW},
+                    {"XLA", FRAMEWORK_JAX},
+                    {"ONNX Runtime", FRAMEWORK_ONNXRUNTIME}};
+    const Recording *recording = trace_recording(trace);
+    // The latest function is one of the work, not of an import.
+    for (size_t id = recording ? recording->functions.count : 0; id-- > 0;) {
+        const Function *function = &recording->functions.items[id];
+        for (size_t i = 0; function->kind.product && function->kind.wall_class < CLASS_OTHER &&
+                           i < COUNT_OF(products);
+             i++) {
+            if (string_is(function->kind.product, products[i].product))
+                return products[i].framework;
+        }
+    }
+    return FRAMEWORK_UNKNOWN;
+}
+
 static void guess_framework(Contents *contents, const Signs *signs, const Trace *trace) {
     const char *runtime = trace_header(trace, HEADER_RUNTIME);
     const char *commit = trace_header(trace, HEADER_COMMIT);
+    Framework sampled = sampled_framework(trace);
     bool openmp = !runtime || string_is(runtime, "OpenMP");
     // PyTorch's wrapper always asks for forward_training, even in inference.
     bool wrapper_gelu = openmp && signs->activation && signs->activation->is.for_training &&
@@ -149,6 +173,7 @@ static void guess_framework(Contents *contents, const Signs *signs, const Trace 
     } guesses[] = {
         {FRAMEWORK_IPEX, "gelu_erf and layer_normalization as forward_training",
          wrapper_gelu && wrapper_norm && signs->scratchpad_ops},
+        {sampled, "its sampled functions", sampled != FRAMEWORK_UNKNOWN},
         {trace->framework_named, "the program's own output",
          trace->framework_named != FRAMEWORK_UNKNOWN},
         {FRAMEWORK_PYTORCH, "gelu_erf as forward_training", wrapper_gelu && signs->scratchpad_ops},

@@ -3,7 +3,8 @@
 
 static int report_layers(Session *session, Page *page) {
     bool silent = session_explain_silence(session, page);
-    layers_print(page, session_workload(session), session->options->top);
+    layers_print(page, session_workload(session), session_sampled_wall(session),
+                 session->options->top);
     return silent ? EXIT_NOTHING : EXIT_DONE;
 }
 

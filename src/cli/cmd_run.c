@@ -1,59 +1,66 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "capture/capture.h"
 #include "cli/commands.h"
 #include "cli/machines.h"
 #include "cli/output.h"
-#include "parse/chatter.h"
 
 typedef struct {
+    Session *session;
     FILE *log; // or NULL
-    FILE *screen;
-    Chatter chatter;
-    Text own;
-    bool mid_line;
-} Passing;
+} Running;
 
-static void pass_on(Passing *passing) {
-    if (passing->own.length) {
-        fwrite(passing->own.data, 1, passing->own.length, passing->screen);
-        fflush(passing->screen);
-        passing->mid_line = !slice_ends(text_slice(&passing->own), "\n");
-        text_truncate(&passing->own, 0);
+// A program must be able to finish, even when its log can no longer be read.
+static void record(void *context, Slice bytes) {
+    Running *running = context;
+    if (running->log)
+        fwrite(bytes.data, 1, bytes.length, running->log);
+    if (!error_is_set(running->session->trace->failure))
+        builder_feed(running->session->builder, bytes);
+}
+
+static void tick(void *context, Slice shown) {
+    Session *session = ((Running *)context)->session;
+    // A program that takes the whole screen needs the bottom lines too.
+    if (slice_find(shown, "\033[?1049h")) {
+        live_end(&session->live);
+        session->live.enabled = false;
     }
+    live_update(&session->live, session->trace, session->builder, (ReadProgress){0});
 }
 
-static bool tee(void *context, Slice bytes) {
-    Passing *passing = context;
-    if (passing->log)
-        fwrite(bytes.data, 1, bytes.length, passing->log);
-    chatter_filter(&passing->chatter, bytes, &passing->own);
-    pass_on(passing);
-    return true;
+static void warn(void *context, const char *message) {
+    (void)context;
+    console_say("%s", message);
 }
 
-// Returns whether the log could be read.
-static bool trace_program(Session *session, Child *child, FILE *log, Page *page) {
+static Outcome trace_program(Session *session, FILE *log, const Page *page) {
+    const Options *options = session->options;
+    Running running = {session, log};
     // The program's own lines would spoil a document.
-    Passing passing = {.log = log, .screen = page_is_for_people(page) ? stdout : stderr};
-    session->tap = tee;
-    session->tap_context = &passing;
-    bool good = session_read_child(session, child);
-    chatter_finish(&passing.chatter, &passing.own);
-    pass_on(&passing);
-    if (passing.mid_line)
-        fputc('\n', passing.screen);
-    text_free(&passing.own);
-    session->tap_context = NULL;
-    // After a second Ctrl-C the user wants the report, not to wait.
-    if (session->interrupted && !child_has_ended(child))
-        kill(child->id, SIGKILL);
-    child_finish(child);
-    if (child->signal)
+    Capture capture = {options->operands.items,
+                       !options->no_samples,
+                       page_is_for_people(page) ? STDOUT_FILENO : STDERR_FILENO,
+                       &running,
+                       record,
+                       tick,
+                       warn};
+    Error error = {0};
+    builder_begin_file(session->builder, "the program's output");
+    session->live = live_begin();
+    Outcome outcome = capture_run(&capture, &error);
+    live_end(&session->live);
+    builder_end_file(session->builder, outcome.signal ? INPUT_BROKEN : INPUT_WHOLE);
+    if (outcome.mid_line)
+        fputc('\n', page_is_for_people(page) ? stdout : stderr);
+    if (!outcome.started)
+        console_say("%s", error.message);
+    else if (outcome.signal && !outcome.screen_closed)
         console_say(
             "the program was killed by signal %d (%s); the report covers what it did until then",
-            child->signal, strsignal(child->signal));
-    return good;
+            outcome.signal, strsignal(outcome.signal));
+    return outcome;
 }
 
 int command_run(const Options *options, Page *page) {
@@ -62,26 +69,23 @@ int command_run(const Options *options, Page *page) {
     Session session;
     Error error = {0};
     Output log = {0};
-    Child child = {0};
     Machine machine;
     if (!session_begin(&session, options, true) ||
         (options->machine && !machines_choose(&machine, options, NULL)))
         return session_end(&session, EXIT_TROUBLE);
     if (options->output && !output_open(&log, options->output, &error))
         return session_end(&session, TROUBLE("%s", error.message));
-    bool started = child_start(&child, options->operands.items, &error);
-    if (!started)
-        console_say("%s", error.message);
-    bool good = started && trace_program(&session, &child, log.file, page);
-    bool saved = !log.file || output_close(&log, started, &error);
+    Outcome outcome = trace_program(&session, log.file, page);
+    bool good = outcome.started && !error_is_set(session.trace->failure);
+    bool saved = !log.file || output_close(&log, outcome.started, &error);
     if (!saved)
         console_say("%s", error.message);
-    if (good) {
+    if (good && !outcome.screen_closed) {
         session_warn(&session);
         page->started = page_is_for_people(page) && isatty(STDOUT_FILENO);
         page_gap(page);
         good = summarize(&session, page) != EXIT_TROUBLE;
     }
     int own_status = session_end(&session, good && saved ? EXIT_DONE : EXIT_TROUBLE);
-    return child.status ? child.status : own_status;
+    return outcome.status ? outcome.status : own_status;
 }

@@ -2,7 +2,7 @@
 #include "cli/machines.h"
 #include "report/summary.h"
 
-enum { OPS_SHOWN = 8 };
+enum { OPS_SHOWN = 8, OPS_BESIDE_WALL = 4 };
 
 int summarize(Session *session, Page *page) {
     const Options *options = session->options;
@@ -19,12 +19,14 @@ int summarize(Session *session, Page *page) {
         .groups = &groups,
         .sort_column = NOT_GIVEN,
         .has_steady = true,
-        .top = options->top || !page_is_for_people(page) ? options->top : OPS_SHOWN,
+        .top = options->top || !page_is_for_people(page) ? options->top
+               : session_sampled_wall(session)           ? OPS_BESIDE_WALL
+                                                         : OPS_SHOWN,
         .passes = workload_steady_passes(session_workload(session)),
     };
     if (page->format == FORMAT_CSV)
         session_explain_silence(session, page);
-    summary_print(page, &ops, session_workload(session), &diagnosis);
+    summary_print(page, &ops, session_workload(session), session_sampled_wall(session), &diagnosis);
     groups_free(&groups);
     diagnosis_free(&diagnosis);
     return trace->streams.count ? EXIT_DONE : EXIT_NOTHING;

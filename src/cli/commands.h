@@ -14,6 +14,7 @@ typedef struct {
 extern const Command COMMANDS[COMMAND_COUNT];
 
 int command_summary(const Options *options, Page *page);
+int command_wall(const Options *options, Page *page);
 int command_ops(const Options *options, Page *page);
 int command_layers(const Options *options, Page *page);
 int command_doctor(const Options *options, Page *page);

@@ -17,20 +17,23 @@ static const double REDRAW_NS = 250e6;
 #define RESTORE_CURSOR "\0338"
 #define NEXT_ROW "\033D"
 
+// The panel is all that is below the cursor, wherever a resize has moved it.
+#define REMOVE_PANEL SAVE_CURSOR "\033[r" RESTORE_CURSOR "\033[J"
+
 Live live_begin(void) {
     const char *terminal = getenv("TERM");
     struct stat status;
     // A pager after us has the screen, and so has whoever is in the foreground when we are not.
     bool piped_on = fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
-    bool enabled = isatty(STDERR_FILENO) && terminal && !string_is(terminal, "dumb") && !piped_on &&
-                   tcgetpgrp(STDERR_FILENO) == getpgrp();
+    bool enabled = isatty(STDERR_FILENO) && terminal && !string_is(terminal, "dumb") && !piped_on;
     return (Live){.enabled = enabled, .next_draw_ns = clock_now_ns() + FIRST_DRAW_NS};
 }
 
 void live_end(Live *live) {
     signals_write_on_exit(NULL);
-    if (live->lines)
-        fputs(live->parting_codes, stderr);
+    if (live->lines && live->suspensions == signals_suspensions())
+        fputs(REMOVE_PANEL, stderr);
+    live->suspensions = signals_suspensions();
     live->lines = 0;
 }
 
@@ -42,9 +45,7 @@ static void reserve_lines(Live *live, unsigned rows, unsigned lines, Text *codes
     for (unsigned i = 0; i < lines; i++)
         text_add(codes, NEXT_ROW);
     text_printf(codes, "\033[%uA" SAVE_CURSOR "\033[1;%ur" RESTORE_CURSOR, lines, rows - lines);
-    snprintf(live->parting_codes, sizeof live->parting_codes,
-             SAVE_CURSOR "\033[r\033[%u;1H\033[J" RESTORE_CURSOR, rows - lines + 1);
-    signals_write_on_exit(live->parting_codes);
+    signals_write_on_exit(REMOVE_PANEL);
 }
 
 static void describe_progress(ReadProgress progress, Text *lines) {
@@ -81,7 +82,7 @@ void live_update(Live *live, const Trace *trace, const Builder *builder, ReadPro
     struct winsize size = {0};
     if (!live->enabled || clock_now_ns() < live->next_draw_ns ||
         ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_row < FEWEST_ROWS ||
-        size.ws_col < FEWEST_COLUMNS)
+        size.ws_col < FEWEST_COLUMNS || tcgetpgrp(STDERR_FILENO) != getpgrp())
         return;
     Text lines = {0};
     Text codes = {0};
@@ -90,7 +91,8 @@ void live_update(Live *live, const Trace *trace, const Builder *builder, ReadPro
         describe_progress(progress, &lines);
     else
         describe_top_ops(trace, builder, &lines);
-    if (live->lines != count || live->screen_rows != size.ws_row)
+    if (live->lines != count || live->suspensions != signals_suspensions() ||
+        live->screen_rows != size.ws_row)
         reserve_lines(live, size.ws_row, count, &codes);
     // Wrapping is off while drawing, so a long line is cut at the screen's edge.
     text_add(&codes, SAVE_CURSOR "\033[?7l");

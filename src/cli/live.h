@@ -10,7 +10,7 @@ typedef struct {
     double next_draw_ns;
     unsigned screen_rows;
     unsigned lines; // reserved at the bottom
-    char parting_codes[64];
+    int suspensions;
 } Live;
 
 // It is enabled only where it cannot get in anything's way.

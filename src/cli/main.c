@@ -8,6 +8,7 @@
 const Command COMMANDS[COMMAND_COUNT] = {
     {"[FILE...]", "One screen: environment, coverage, top ops, layers and findings (the default)",
      command_summary},
+    {"[FILE...]", "Where all of the wall time went, logged or not", command_wall},
     {"[FILE...]", "Time per op", command_ops},
     {"[FILE...]", "Passes and layers, and time per layer and per op within it", command_layers},
     {"[FILE...]", "What is missing from the log, what is slow, and what to do", command_doctor},
@@ -15,7 +16,7 @@ const Command COMMANDS[COMMAND_COUNT] = {
     {"", "Measure this machine, for predict", command_calibrate},
     {"gemm|gelu|softmax|layernorm", "Predict one op, with no log", command_model},
     {"BEFORE AFTER", "What changed between two logs or saved reports", command_diff},
-    {"-- COMMAND...", "Run a program with logging on, and report on it", command_run},
+    {"-- COMMAND...", "Run a program with logging and sampling on, and report on it", command_run},
     {"[FILE...]", "Write an HTML report, a Perfetto timeline, benchdnn cases or JSON lines",
      command_export},
 };

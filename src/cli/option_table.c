@@ -9,6 +9,7 @@
 
 enum {
     SUMMARY = 1U << COMMAND_SUMMARY,
+    WALL = 1U << COMMAND_WALL,
     OPS = 1U << COMMAND_OPS,
     LAYERS = 1U << COMMAND_LAYERS,
     DOCTOR = 1U << COMMAND_DOCTOR,
@@ -57,8 +58,11 @@ const Option OPTIONS[] = {
     {"match", "REGEX", VALUE_TEXT, AT(match), OPS, .help = "keep the ops whose keys match"},
     {"steady", NULL, VALUE_NONE, AT(steady), OPS,
      .help = "leave out set-up, warm-up and prefill, and add per-pass columns"},
-    {"top", "N", VALUE_COUNT_OR_ALL, AT(top), SUMMARY | OPS | LAYERS | PREDICT | DIFF | RUN,
+    {"top", "N", VALUE_COUNT_OR_ALL, AT(top), SUMMARY | WALL | OPS | LAYERS | PREDICT | DIFF | RUN,
      "show the first N rows, or all", .most = LARGEST_DIMENSION},
+    {"whole", NULL, VALUE_NONE, AT(whole), SUMMARY | WALL | RUN,
+     .help = "include start-up, warm-up and the program's exit"},
+    {"no-samples", NULL, VALUE_NONE, AT(no_samples), RUN, .help = "only log, and do not sample"},
     {"expect", "CLASS,...", VALUE_WORD_SET, AT(expect), JUDGES,
      "make the absence of these classes an error", .list_words = list_classes},
     {"ignore", "ID,...", VALUE_WORD_SET, AT(ignore), JUDGES, "silence these findings",

@@ -8,6 +8,7 @@
 
 typedef enum {
     COMMAND_SUMMARY,
+    COMMAND_WALL,
     COMMAND_OPS,
     COMMAND_LAYERS,
     COMMAND_DOCTOR,
@@ -19,7 +20,7 @@ typedef enum {
     COMMAND_EXPORT,
     COMMAND_COUNT,
 } CommandId;
-#define COMMAND_NAMES "summary ops layers doctor predict calibrate model diff run export"
+#define COMMAND_NAMES "summary wall ops layers doctor predict calibrate model diff run export"
 
 typedef enum { EXPORT_HTML, EXPORT_PERFETTO, EXPORT_BENCHDNN, EXPORT_JSONL } ExportTarget;
 
@@ -44,6 +45,8 @@ typedef struct {
     size_t layers;
     size_t max_ops;
     bool follow;
+    bool whole;
+    bool no_samples;
 
     KeyList by;
     ColumnChoice columns;

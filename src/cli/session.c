@@ -40,18 +40,13 @@ static bool consume(void *context, Slice bytes) {
     Session *session = context;
     if (session->tap && !session->tap(session->tap_context, bytes))
         return true;
-    // A traced program must be able to finish, even when its log can no longer be read.
-    return (!error_is_set(session->trace->failure) && builder_feed(session->builder, bytes)) ||
-           session->child;
+    return !error_is_set(session->trace->failure) && builder_feed(session->builder, bytes);
 }
 
 static ReaderOrder poll_session(void *context, ReadProgress progress) {
     Session *session = context;
     live_update(&session->live, session->trace, session->builder, progress);
-    if (signals_interruptions() > (session->child ? 1 : 0))
-        return READER_STOP;
-    // The program may have left a process behind that keeps the pipe open.
-    return session->child && child_has_ended(session->child) ? READER_DRAIN : READER_GO_ON;
+    return signals_interrupted() ? READER_STOP : READER_GO_ON;
 }
 
 static void warn_of_wrapping(const char *name, FileTally tally) {
@@ -74,16 +69,15 @@ static bool read_descriptor(Session *session, Reader reader) {
         return false;
     session->live = live_begin();
     session->live.enabled &= !isatty(reader.descriptor);
-    signals_begin_reading(session->child ? session->child->id : 0);
+    signals_begin_reading();
     ReadResult result = reader_run(&reader, &error);
     signals_end_reading();
     live_end(&session->live);
 
-    bool killed = session->child && child_has_ended(session->child) && session->child->signal;
     FileTally tally =
-        builder_end_file(session->builder, result == READ_FAILED || killed ? INPUT_BROKEN
-                                           : result == READ_STOPPED        ? INPUT_INTERRUPTED
-                                                                           : INPUT_WHOLE);
+        builder_end_file(session->builder, result == READ_FAILED    ? INPUT_BROKEN
+                                           : result == READ_STOPPED ? INPUT_INTERRUPTED
+                                                                    : INPUT_WHOLE);
     if (error_is_set(failure))
         return false;
     warn_of_wrapping(reader.name, tally);
@@ -116,13 +110,6 @@ bool session_read_file(Session *session, const char *path) {
     if (!is_input)
         close(reader.descriptor);
     return good;
-}
-
-bool session_read_child(Session *session, Child *child) {
-    session->child = child;
-    return read_descriptor(
-        session,
-        (Reader){.descriptor = child->output, .name = "the program's output", .verbatim = true});
 }
 
 bool session_load(Session *session, const Options *options, bool keep_calls) {
@@ -194,6 +181,16 @@ void session_warn(const Session *session) {
     if (trace->messages_dropped)
         console_say("kept the first %d distinct diagnostic lines, and left out %llu more",
                     MAX_MESSAGES, (unsigned long long)trace->messages_dropped);
+    for (size_t i = 0; i < trace->recordings.count; i++) {
+        if (trace->recordings.items[i]->lost > 0)
+            console_say(
+                "the kernel dropped %s, as dnnlens could not keep up; that time counts as unknown",
+                count_label(trace->recordings.items[i]->lost, "sample").text);
+    }
+    if (trace->orphan_records)
+        console_say(
+            "the log lacks the first line that dnnlens run wrote, so %s of samples cannot be used",
+            count_label((double)trace->orphan_records, "record").text);
     warn_of_shapes(trace);
     warn_of_unused_patterns(session);
 }
@@ -213,10 +210,27 @@ const Usage *session_usage(Session *session) {
     return &session->usage;
 }
 
+const Wall *session_wall(Session *session) {
+    if (!session->wall) {
+        Wall wall = wall_new(session_workload(session), session->options->whole);
+        session->wall = alloc_copy(&wall, 1, sizeof wall);
+    }
+    return session->wall;
+}
+
+const Wall *session_sampled_wall(Session *session) {
+    return session->trace->recordings.count && session_wall(session)->recording ? session->wall
+                                                                                : NULL;
+}
+
 Diagnosis session_diagnose(Session *session, const Machine *machine) {
     const Options *options = session->options;
-    DoctorOptions doctor = {options->expect, options->ignore, (Framework)(options->framework + 1),
-                            options->config ? &session->config : NULL, machine};
+    DoctorOptions doctor = {options->expect,
+                            options->ignore,
+                            (Framework)(options->framework + 1),
+                            options->config ? &session->config : NULL,
+                            machine,
+                            session_sampled_wall(session)};
     return diagnose(session_workload(session), session_usage(session), &doctor);
 }
 
@@ -233,6 +247,9 @@ bool session_explain_silence(Session *session, Page *page) {
 int session_end(Session *session, int status) {
     if (error_is_set(session->trace->failure))
         status = TROUBLE("%s", session->trace->failure->message);
+    if (session->wall)
+        wall_free(session->wall);
+    free(session->wall);
     if (session->usage.ops)
         usage_free(&session->usage);
     if (session->workload.trace)

@@ -4,7 +4,6 @@
 #include "analysis/doctor/doctor.h"
 #include "cli/live.h"
 #include "cli/options.h"
-#include "input/child.h"
 
 typedef struct {
     const Options *options;
@@ -20,9 +19,10 @@ typedef struct {
     BuildOptions build;
     Builder *builder;
     Live live;
-    Child *child;
+
     Workload workload;
     Usage usage;
+    Wall *wall;
 } Session;
 
 // All of these say what went wrong before they return false.
@@ -30,7 +30,6 @@ typedef struct {
 // `keep_calls` allows session_workload() and what builds on it. End the session even on failure.
 bool session_begin(Session *session, const Options *options, bool keep_calls);
 bool session_read_file(Session *session, const char *path);
-bool session_read_child(Session *session, Child *child);
 
 // Begins, and reads the operands or standard input, and warns.
 bool session_load(Session *session, const Options *options, bool keep_calls);
@@ -40,6 +39,10 @@ void session_warn(const Session *session);
 
 const Workload *session_workload(Session *session);
 const Usage *session_usage(Session *session);
+const Wall *session_wall(Session *session);
+
+// The same if the log has samples, and else NULL.
+const Wall *session_sampled_wall(Session *session);
 
 // `machine` is optional.
 Diagnosis session_diagnose(Session *session, const Machine *machine);

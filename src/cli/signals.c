@@ -11,34 +11,39 @@
 static _Atomic(const char *) doomed_path;
 static _Atomic(const char *) parting_codes;
 static volatile sig_atomic_t reading;
-static volatile sig_atomic_t traced_child;
-static volatile sig_atomic_t interruptions;
+static volatile sig_atomic_t interrupted;
+static volatile sig_atomic_t suspensions;
+
+static void restore_terminal(void) {
+    const char *codes = atomic_exchange(&parting_codes, NULL);
+    if (codes && write(STDERR_FILENO, codes, strlen(codes)) < 0)
+        return;
+}
 
 static void clean_up(void) {
     const char *path = doomed_path;
-    const char *codes = parting_codes;
     if (path)
         unlink(path);
-    if (codes && write(STDERR_FILENO, codes, strlen(codes)) < 0)
-        parting_codes = NULL;
+    restore_terminal();
 }
 
-static void on_signal(int number, siginfo_t *info, void *context) {
-    (void)context;
-    if (reading && (traced_child ? interruptions < 2 : number == SIGINT && !interruptions)) {
-        interruptions++;
-        // The terminal sends its signals to the child too; kill(1) does not.
-        if (traced_child && info->si_code == SI_USER)
-            kill(traced_child, number);
-        return;
+static void on_signal(int number) {
+    if (number == SIGINT && reading && !interrupted) {
+        interrupted = 1;
+    } else if (number == SIGTSTP) {
+        restore_terminal();
+        suspensions++;
+        raise(SIGSTOP);
+    } else {
+        clean_up();
+        signal(number, SIG_DFL);
+        raise(number);
     }
-    clean_up();
-    signal(number, SIG_DFL);
-    raise(number);
 }
 
 void signals_install(void) {
-    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    static const int fatal[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
+                                SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP};
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
@@ -47,17 +52,14 @@ void signals_install(void) {
         sigaction(fatal[i], NULL, &inherited);
         // nohup and background jobs ignore some on purpose.
         if (inherited.sa_handler != SIG_IGN)
-            sigaction(
-                fatal[i],
-                &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART},
-                NULL);
+            sigaction(fatal[i],
+                      &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
     }
     atexit(clean_up);
 }
 
-void signals_begin_reading(pid_t child) {
-    traced_child = child;
-    interruptions = 0;
+void signals_begin_reading(void) {
+    interrupted = 0;
     reading = 1;
 }
 
@@ -65,8 +67,12 @@ void signals_end_reading(void) {
     reading = 0;
 }
 
-int signals_interruptions(void) {
-    return interruptions;
+bool signals_interrupted(void) {
+    return interrupted;
+}
+
+int signals_suspensions(void) {
+    return suspensions;
 }
 
 void signals_remove_on_exit(const char *path) {

@@ -2,16 +2,17 @@
 #pragma once
 
 #include <stdbool.h>
-#include <sys/types.h>
 
 // Makes failed writes errors rather than signals, and fatal signals clean up first.
 void signals_install(void);
 
-// While reading, the first Ctrl-C only asks for the report so far. With a `child`, it and SIGTERM
-// are the child's to act on; a second one ends the reading.
-void signals_begin_reading(pid_t child);
+// While reading, the first Ctrl-C only ends the input.
+void signals_begin_reading(void);
 void signals_end_reading(void);
-int signals_interruptions(void);
+bool signals_interrupted(void);
+
+// Counts the times that Ctrl-Z has stopped us, which also writes the codes below.
+int signals_suspensions(void);
 
 // What to undo on a fatal signal or exit. NULL clears it. The strings must stay valid.
 void signals_remove_on_exit(const char *path);

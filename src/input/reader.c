@@ -50,11 +50,8 @@ static ssize_t read_block(Source *source) {
         source->stopped = order == READER_STOP;
         if (source->stopped)
             break;
-        if (!has_input(source, order == READER_DRAIN ? 0 : IDLE_MS)) {
-            if (order == READER_DRAIN)
-                break;
+        if (!has_input(source, IDLE_MS))
             continue;
-        }
         ssize_t count = source->ahead ? read_ahead_next(source->ahead, &source->block)
                                       : read(reader->descriptor, source->buffer, BUFFER_SIZE);
         if (count < 0 && (errno == EINTR || errno == EAGAIN))
@@ -80,13 +77,6 @@ static la_ssize_t feed_archive(struct archive *archive, void *context, const voi
     ssize_t count = read_block(source);
     *block = source->block;
     return count;
-}
-
-static void copy_verbatim(Source *source) {
-    const Reader *reader = source->reader;
-    for (ssize_t count = read_block(source); count > 0; count = read_block(source)) {
-        source->stopped = !reader->consume(reader->context, (Slice){source->block, (size_t)count});
-    }
 }
 
 static bool copy_decoded(Source *source, Error *error) {
@@ -141,11 +131,7 @@ ReadResult reader_run(const Reader *reader, Error *error) {
     if (!source.is_file)
         fcntl(reader->descriptor, F_SETPIPE_SZ, PIPE_SIZE);
 #endif
-    bool whole = true;
-    if (reader->verbatim)
-        copy_verbatim(&source);
-    else
-        whole = copy_decoded(&source, error);
+    bool whole = copy_decoded(&source, error);
     read_ahead_free(source.ahead);
     free(source.buffer);
     if (source.failure)

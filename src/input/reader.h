@@ -8,7 +8,7 @@
 
 typedef enum {
     READER_GO_ON,
-    READER_DRAIN, // take what has already arrived, as if that were the end
+
     READER_STOP,
 } ReaderOrder;
 
@@ -20,8 +20,8 @@ typedef struct {
 typedef struct {
     int descriptor;
     const char *name;
-    bool follow;   // wait for a file to grow
-    bool verbatim; // a program's output: neither an archive nor UTF-16
+    bool follow; // wait for a file to grow
+
     void *context;
     bool (*consume)(void *context, Slice bytes);               // false stops the reading
     ReaderOrder (*poll)(void *context, ReadProgress progress); // before each read, and while idle

@@ -2,11 +2,25 @@
 
 #include "parse/marker.h"
 
-// "MKL_VERBOSE " also occurs in prose, where no routine or product name follows it.
-static bool begins_record(MarkerMatch match, Slice text) {
+enum { LONGEST_WORD = 64 };
+
+typedef enum { UNDECIDED, PROSE, RECORD } Opening;
+
+// A marker also occurs in prose. In a record, one word follows it, and then more fields, a
+// routine's arguments or a product's name.
+static Opening judge_opening(MarkerMatch match, Slice text) {
     Slice rest = slice_between(match.start + match.length + 1, slice_end(text));
-    return match.marker != MARKER_MKL || (rest.data[0] >= 'A' && rest.data[0] <= 'Z') ||
-           rest.data[0] == 'o';
+    size_t length = 0;
+    while (length < rest.length && length < LONGEST_WORD &&
+           (is_alphanumeric(rest.data[length]) || rest.data[length] == '_'))
+        length++;
+    if (length == rest.length)
+        return UNDECIDED;
+    bool is_mkl = match.marker == MARKER_MKL;
+    bool fits = length && (is_mkl ? rest.data[length] == '(' || slice_starts(rest, "oneMKL ") ||
+                                        slice_starts(rest, "oneAPI ")
+                                  : strchr(",.:", rest.data[length]) != NULL);
+    return fits ? RECORD : PROSE;
 }
 
 void chatter_filter(Chatter *chatter, Slice bytes, Text *own) {
@@ -23,9 +37,10 @@ void chatter_filter(Chatter *chatter, Slice bytes, Text *own) {
             match.marker == MARKER_NONE ? match.start - marker_unfinished(text) : match.start;
         text_append(own, slice_between(text.data, decided));
         text = slice_between(decided, slice_end(text));
-        if (match.marker == MARKER_NONE || text.length == match.length + 1)
+        Opening opening = match.marker == MARKER_NONE ? UNDECIDED : judge_opening(match, text);
+        if (opening == UNDECIDED)
             break;
-        chatter->in_record = begins_record(match, text);
+        chatter->in_record = opening == RECORD;
         if (!chatter->in_record)
             text_append(own, (Slice){text.data, match.length});
         text = slice_after(text, match.length);
@@ -34,7 +49,7 @@ void chatter_filter(Chatter *chatter, Slice bytes, Text *own) {
     text_truncate(&chatter->undecided, text.length);
 }
 
-void chatter_finish(Chatter *chatter, Text *own) {
+void chatter_release(Chatter *chatter, Text *own) {
     text_append(own, text_slice(&chatter->undecided));
-    text_free(&chatter->undecided);
+    text_truncate(&chatter->undecided, 0);
 }

@@ -12,5 +12,5 @@ typedef struct {
 // Appends the program's own part of `bytes` to `own`.
 void chatter_filter(Chatter *chatter, Slice bytes, Text *own);
 
-// Appends what was still undecided, and frees the filter.
-void chatter_finish(Chatter *chatter, Text *own);
+// Appends what is still undecided, when nothing more has come.
+void chatter_release(Chatter *chatter, Text *own);

@@ -157,6 +157,7 @@ enum {
     SLOT_SHARE,
     SLOT_REORDERS,
     SLOT_GAP,
+    SLOT_FILLING,
     SLOT_BAR
 };
 
@@ -169,6 +170,7 @@ static const Column SLOT_COLUMNS[] = {
     {"share_pct", "SHARE", CELL_PERCENT, ALWAYS, NULL},
     {"reorder_ms", "+REORDERS", CELL_MS, 3, NULL},
     {"gap_ms", "GAP BEFORE", CELL_MS, 8, NULL},
+    {"gap_holds", "WHICH HOLDS", CELL_TEXT, 7, NULL},
     {"bar", "", CELL_BAR, 1, NULL},
 };
 
@@ -211,6 +213,13 @@ static void fill_slot(const void *context, size_t index, Row *row) {
     // The gap before a call without a timestamp shows at the next call that has one.
     row_number(row, SLOT_GAP, has_gaps && stats->stamped ? sketch_median(&stats->gap) : NAN);
     row_number(row, SLOT_BAR, share);
+    const Wall *wall = ((const PartListing *)context)->wall;
+    if (wall && wall->structure == part->structure)
+        row_label(
+            row, SLOT_FILLING,
+            filling_label(&wall->fillings[pattern - wall->structure->patterns.items][part->first]));
+    else if (row->for_people)
+        row_text(row, SLOT_FILLING, "");
     if (row->for_people && sketch_median(&stats->reorders) == 0)
         row_text(row, SLOT_REORDERS, "");
     if (row->for_people && !has_gaps)

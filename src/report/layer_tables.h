@@ -1,7 +1,7 @@
 // The tables of a stream's structure. Each borrows its listing, which the caller frees.
 #pragma once
 
-#include "analysis/structure/structure.h"
+#include "analysis/wall/wall.h"
 #include "report/table.h"
 
 typedef enum { PART_OUTSIDE, PART_STACK, PART_LAYER, PART_SLOT } PartType;
@@ -17,6 +17,7 @@ typedef struct {
 } Part;
 
 typedef struct {
+    const Wall *wall; // optional: says what fills the gaps
     ARRAY(Part) parts;
 } PartListing;
 

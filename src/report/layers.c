@@ -72,9 +72,10 @@ static Table streams_table(const Workload *workload) {
                    fill_stream, .context = workload};
 }
 
-static void add_detail(cJSON *object, const Structure *structure, const Pattern *pattern) {
+static void add_detail(cJSON *object, const Structure *structure, const Pattern *pattern,
+                       const Wall *wall) {
     const Outline *outline = pattern->outline;
-    PartListing listing = {0};
+    PartListing listing = {.wall = wall};
     list_parts(&listing, structure, pattern, SIZE_MAX);
     Table table = parts_table(&listing, false);
     json_add_table(object, "parts", &table);
@@ -95,7 +96,7 @@ static void add_detail(cJSON *object, const Structure *structure, const Pattern 
     free(listing.parts.items);
 }
 
-static void add_stream(cJSON *stream, const Structure *structure, bool in_detail) {
+static void add_stream(cJSON *stream, const Structure *structure) {
     json_add_text(stream, "passes_told_by", basis_name(structure->main->outline->basis));
     json_add_text(stream, "withdrawn", doubt_reason(structure_doubt(structure)));
     json_add_text(stream, "suggested_split", structure->stream->split_suggestion);
@@ -106,22 +107,28 @@ static void add_stream(cJSON *stream, const Structure *structure, bool in_detail
                         (double)structure->phase_counts[phase]);
     json_add_ms(stream, "setup_ms", (double)structure->setup.ns);
     Table table = patterns_table(structure);
-    cJSON *pattern = json_add_table(stream, "patterns", &table)->child;
-    if (!in_detail)
-        return;
-    for (size_t i = 0; pattern; i++, pattern = pattern->next)
-        add_detail(pattern, structure, structure->ranked.items[i]);
-    add_detail(stream, structure, structure->main);
-    table = passes_table(structure);
-    json_add_table(stream, "first_passes", &table);
+    json_add_table(stream, "patterns", &table);
 }
 
-void layers_json(cJSON *document, const Workload *workload, bool in_detail) {
+void layers_json(cJSON *document, const Workload *workload) {
     Table table = streams_table(workload);
     cJSON *stream = json_add_table(document, "streams", &table)->child;
     for (const Structure *structure = workload->structures.items; stream;
          structure++, stream = stream->next)
-        add_stream(stream, structure, in_detail);
+        add_stream(stream, structure);
+}
+
+static void add_details(cJSON *document, const Workload *workload, const Wall *wall) {
+    cJSON *stream = cJSON_GetObjectItem(document, "streams")->child;
+    for (const Structure *structure = workload->structures.items; stream;
+         structure++, stream = stream->next) {
+        cJSON *pattern = cJSON_GetObjectItem(stream, "patterns")->child;
+        for (size_t i = 0; pattern; i++, pattern = pattern->next)
+            add_detail(pattern, structure, structure->ranked.items[i], wall);
+        add_detail(stream, structure, structure->main, wall);
+        Table table = passes_table(structure);
+        json_add_table(stream, "first_passes", &table);
+    }
 }
 
 static void print_lines(Page *page, Text *text) {
@@ -200,9 +207,11 @@ static void print_pattern(Printing *printing, const Pattern *pattern) {
     }
 }
 
-static void print_stream(Page *page, const Trace *trace, const Structure *structure, size_t top) {
-    Printing printing = {page, trace, structure, top,
-                         .shortened = !top && structure_knows_passes(structure)};
+static void print_stream(Page *page, const Trace *trace, const Structure *structure,
+                         const Wall *wall, size_t top) {
+    Printing printing = {page,           trace,
+                         structure,      top,
+                         {.wall = wall}, .shortened = !top && structure_knows_passes(structure)};
     Text text = {0};
     describe_structure(structure, &text);
     print_lines(page, &text);
@@ -235,12 +244,13 @@ static void print_stream(Page *page, const Trace *trace, const Structure *struct
     free(printing.listing.parts.items);
 }
 
-void layers_print(Page *page, const Workload *workload, size_t top) {
+void layers_print(Page *page, const Workload *workload, const Wall *wall, size_t top) {
     size_t count = workload->structures.count;
     if (page->format == FORMAT_JSON) {
         cJSON *document = json_document_new();
         overview_json(document, workload->trace);
-        layers_json(document, workload, true);
+        layers_json(document, workload);
+        add_details(document, workload, wall);
         json_write(page->out, document);
         return;
     }
@@ -264,7 +274,7 @@ void layers_print(Page *page, const Workload *workload, size_t top) {
             page_heading(page, INK_NOTE,
                          label_printf("Stream %s", workload->structures.items[i].stream->name).text,
                          "");
-        print_stream(page, workload->trace, &workload->structures.items[i], top);
+        print_stream(page, workload->trace, &workload->structures.items[i], wall, top);
     }
 }
 

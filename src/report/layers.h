@@ -1,14 +1,14 @@
 // The report of passes and layers.
 #pragma once
 
-#include "analysis/workload.h"
+#include "analysis/wall/wall.h"
 #include "report/json.h"
 
-// `top` limits each table for people; 0 means a screenful.
-void layers_print(Page *page, const Workload *workload, size_t top);
+// `wall` is NULL without samples. `top` limits each table for people; 0 means a screenful.
+void layers_print(Page *page, const Workload *workload, const Wall *wall, size_t top);
 
 // A sentence per stream, for the summary.
 void layers_print_brief(Page *page, const Workload *workload);
 
-// Adds "streams", with or without each layer, position and pass.
-void layers_json(cJSON *document, const Workload *workload, bool in_detail);
+// Adds "streams", without each layer, position and pass.
+void layers_json(cJSON *document, const Workload *workload);

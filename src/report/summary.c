@@ -3,20 +3,32 @@
 #include "report/findings.h"
 #include "report/layers.h"
 #include "report/overview.h"
+#include "report/wall.h"
 
-void summary_print(Page *page, const OpsReport *ops, const Workload *workload,
+void summary_print(Page *page, const OpsReport *ops, const Workload *workload, const Wall *wall,
                    const Diagnosis *diagnosis) {
     if (page->format == FORMAT_JSON) {
         cJSON *document = json_document_new();
         overview_json(document, ops->trace);
-        layers_json(document, workload, false);
+        layers_json(document, workload);
+        if (wall)
+            wall_json(json_add_object(document, "wall"), wall, 0);
         findings_json(document, diagnosis);
         ops_add_json(document, "rows", ops);
         json_write(page->out, document);
     } else if (page->format == FORMAT_CSV) {
         ops_print(page, ops);
     } else if (!ops->trace->streams.count) {
+        if (wall)
+            wall_print_brief(page, wall);
         doctor_print(page, ops->trace, diagnosis);
+    } else if (wall) {
+        overview_print_environment(page, ops->trace);
+        layers_print_brief(page, workload);
+        wall_print_brief(page, wall);
+        overview_print(page, ops->trace, false);
+        ops_print_brief(page, ops);
+        findings_print_brief(page, diagnosis);
     } else {
         overview_print(page, ops->trace, true);
         ops_print_brief(page, ops);

@@ -4,5 +4,6 @@
 #include "analysis/doctor/doctor.h"
 #include "report/ops.h"
 
-void summary_print(Page *page, const OpsReport *ops, const Workload *workload,
+// `wall` is NULL without samples.
+void summary_print(Page *page, const OpsReport *ops, const Workload *workload, const Wall *wall,
                    const Diagnosis *diagnosis);

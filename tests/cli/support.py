@@ -76,6 +76,19 @@ def stamped(log, gap=0.01):
     return "".join(lines)
 
 
+def recorded(log, between, gap):
+    """The log as `run` would save it: samples of the functions `between` take turns in each gap of whole milliseconds."""
+    lead, clock = "dnnlens_verbose,v1,", 1.7e12
+    lines = [f"{lead}start,{clock - 1:.3f},sampling:all cpus:2 onednn:1 mkl:1\n"]
+    lines += [f"{lead}function,{number},{function}\n" for number, function in enumerate(["run,libdnnl.so.3,jit_kernel", *between])]
+    for line in stamped(log, gap).splitlines(True) or [""] * 100:
+        inside = [0] * int(float(line.rsplit(",", 1)[1])) if line else []
+        ids = inside + [1 + turn % len(between) for turn in range(gap)]
+        lines += [line, f"{lead}samples,{clock + 0.5:.3f},{' '.join(map(str, ids))}\n"]
+        clock += len(ids)
+    return "".join(lines) + f"{lead}exit,{clock:.3f},status:0 user_ms:1 system_ms:1 faults:1 threads:4\n"
+
+
 class Case(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()

@@ -1,7 +1,7 @@
 import json
 import unittest
 
-from support import AMX, AVX512, DATA, Case, call, conv, expectations, gelu, header, linear, norm, stamped, trace
+from support import AMX, AVX512, DATA, Case, call, conv, expectations, gelu, header, linear, norm, recorded, stamped, trace
 
 ATTENTION = call(shape="12x128x64:12x64x128", tags="abc acb abc")
 SOFTMAX = call("softmax", "12x128x128", tags="abc abc", aux="axis:2")
@@ -25,6 +25,11 @@ def ragged(rows):
     return "".join(linear(8, 4, n, event=MISS if n not in rows[:i] else "create:cache_hit") + linear(8, 4, n) for i, n in enumerate(rows))
 
 
+def costing(function):
+    """A recording where the function takes 40% of the time, and one where it takes 8%."""
+    return recorded(call(ms=3) * 50, [function], gap=2), recorded(call(ms=23) * 50, [function], gap=2)
+
+
 # Per rule: a log that fires it, a near miss, and options.
 RULES = {
     "no-records": (header(), header() + call()),
@@ -35,6 +40,10 @@ RULES = {
     "missing-activation": ((conv(3, 16) + conv() + POOL) * 3, (conv(3, 16) + conv(attrs="attr-post-ops:eltwise_relu") + POOL) * 3),
     "missing-class": (conv(), conv() + POOL, "--expect", "pooling"),
     "unlogged-time": (stamped(call(ms=1) * 9, gap=0.4), stamped(call(ms=1) * 9, gap=0.3)),
+    "page-faults": costing("fault,libc.so.6,memset"),
+    "cpu-contention": costing("preempted,,"),
+    "framework-overhead": costing("run,python3.11,_PyEval_EvalFrameDefault"),
+    "logging-cost": costing("run,libc.so.6,vfprintf"),
     "reference-kernel": (call(impl="conv:any+ref:any"), call("concat", "2x2:2x2", impl="ref:any") + call(impl="ref:any", ms=0.001)),
     "weights-repacked": ((PACK + conv()) * 4, PACK + conv() * 4),
     "layout-ping-pong": ((IN + conv() + OUT + IN + conv(16, 8) + OUT) * 4, (IN + conv() + conv(16, 8) + OUT) * 4),

@@ -7,6 +7,7 @@ import pty
 import signal
 import struct
 import subprocess
+import sys
 import termios
 import time
 import unittest
@@ -35,7 +36,9 @@ class Running(Case):
         done = self.dnnlens("run", "-o", log, "sh", "-c", f"echo hello; {PRINT_CALL}; echo bye; exit 7", status=7)
         self.assertTrue(done.stdout.startswith("hello\nbye\n"))
         self.assertIn("1 call, 0.500 ms logged", done.stdout)
-        self.assertEqual(log.read_text(), f"hello\n{call()}bye\n")
+        lines = log.read_text().splitlines(True)
+        self.assertEqual("".join(line for line in lines if not line.startswith("dnnlens_verbose,")), f"hello\n{call()}bye\n")
+        self.assertRegex(lines[-1], r"^dnnlens_verbose,v1,exit,[\d.]+,status:7 ")
 
     def test_a_document_stays_clear_of_the_programs_output(self):
         done = self.dnnlens("run", "--format", "json", "--", "sh", "-c", f"echo hello; {PRINT_CALL}")
@@ -53,6 +56,24 @@ class Running(Case):
         self.addCleanup(release.touch)
         daemon = f"(while [ -d {self.folder} ] && [ ! -e {release} ]; do sleep 0.1; done) 2>/dev/null &"
         self.assertIn("1 call", self.text("run", "--", "sh", "-c", f"{daemon} {PRINT_CALL}"))
+
+    def test_a_worker_may_outlive_its_launcher(self):
+        self.assertIn("1 call", self.text("run", "--", "sh", "-c", f"(sleep 0.3; {PRINT_CALL}) &"))
+
+    def test_a_signal_reaches_the_program_once_and_it_ends_in_its_own_time(self):
+        program = ("import signal, time; got = []; signal.signal(signal.SIGINT, lambda *_: got.append(1)); print('ready', flush=True)\n"
+                   "while not got: time.sleep(0.01)\ntime.sleep(0.6); print('signals:', len(got))")
+        for send in (os.kill, os.killpg):
+            process = self.start("run", "--", sys.executable, "-c", program, start_new_session=True)
+            self.assertEqual(process.stdout.readline(), "ready\n")
+            send(process.pid, signal.SIGINT)
+            self.assertIn("signals: 1\n", process.communicate(timeout=60)[0])
+
+    def test_a_closed_pipe_ends_the_program(self):
+        process = self.start("run", "--", "yes")
+        self.assertEqual(process.stdout.readline(), "y\n")
+        process.stdout.close()
+        self.assertEqual(process.wait(timeout=60), 128 + signal.SIGPIPE)
 
     def test_ctrl_c_ends_the_program_and_reports(self):
         process = self.start("run", "--", "sh", "-c", f"{PRINT_CALL}; echo ready; exec sleep 600")

@@ -11,6 +11,7 @@
 #include "report/machine.h"
 #include "report/predict.h"
 #include "report/summary.h"
+#include "report/wall.h"
 #include "trace/builder.h"
 
 #define SAMPLE_PASS                                                                                \
@@ -66,7 +67,10 @@ static void exercise_exports(const HtmlReport *report) {
 void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_hint) {
     Workload workload = workload_new(trace, layers_hint, trace->failure);
     Usage usage = usage_new(&workload);
-    Diagnosis diagnosis = diagnose(&workload, &usage, &(DoctorOptions){.machine = machine});
+    Wall wall = wall_new(&workload, trace->lines % 5 == 0);
+    const Wall *sampled = wall.recording ? &wall : NULL;
+    Diagnosis diagnosis =
+        diagnose(&workload, &usage, &(DoctorOptions){.machine = machine, .wall = sampled});
     Prediction prediction = prediction_new(&workload, &usage, machine);
     Groups groups =
         groups_new(trace, &(GroupOptions){.by = {{KEY_CLASS}, trace->lines % 2}, .usage = &usage},
@@ -80,9 +84,10 @@ void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_
                  .format = (Format)(trace_op_count(trace) % FORMAT_HTML),
                  .width = 60,
                  .unicode = true};
-    summary_print(&page, &ops, &workload, &diagnosis);
+    summary_print(&page, &ops, &workload, sampled, &diagnosis);
+    wall_print(&page, trace, &wall, 0);
     ops_print(&page, &ops);
-    layers_print(&page, &workload, 0);
+    layers_print(&page, &workload, sampled, 0);
     doctor_print(&page, trace, &diagnosis);
     predict_print(&page, &(PredictReport){&workload, machine, &prediction, &diagnosis, false, 0});
     machine_print(&page, machine);
@@ -96,6 +101,7 @@ void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_
     groups_free(&groups);
     prediction_free(&prediction);
     diagnosis_free(&diagnosis);
+    wall_free(&wall);
     usage_free(&usage);
     workload_free(&workload);
 }

@@ -29,7 +29,7 @@ static const Cause CAUSES[] = {
     {FRAMEWORK_PYTORCH, ABSENT_LINEAR,
      "PyTorch sends f32 matmuls to its BLAS, which on x86 is MKL, not to oneDNN. " SEE_MKL
      "\nIf no MKL lines appear, the build uses another BLAS (torch.__config__.show()) or an int8 "
-     "engine such as fbgemm, and only torch.profiler shows them."
+     "engine such as fbgemm, and the samples of dnnlens run name it."
      "\nTo move the Linear layers into oneDNN instead, for inference, use "
      "torch.utils.mkldnn.to_mkldnn(model.eval()). That measures other kernels, and attention stays "
      "in MKL."},
@@ -89,8 +89,7 @@ static const char ARM_LINEAR[] =
 
 static const char UNLOGGED_BY_MKL[] =
     "MKL is logged and has no such call either, so another library or the framework's own kernel "
-    "does this work, as PyTorch's fbgemm does for int8. Only the framework's profiler, or perf, "
-    "shows it.";
+    "does this work, as PyTorch's fbgemm does for int8. Samples show which:" RUN_COMMAND;
 
 static const Cause *find_cause(Framework framework, Absence absence) {
     for (const Cause *cause = CAUSES; cause < CAUSES + COUNT_OF(CAUSES); cause++) {
@@ -103,6 +102,56 @@ static const Cause *find_cause(Framework framework, Absence absence) {
     return NULL;
 }
 
+static const char *plural_of(OpClass op_class) {
+    return op_class == CLASS_MATMUL        ? "matmuls"
+           : op_class == CLASS_CONVOLUTION ? "convolutions"
+                                           : class_name(op_class);
+}
+
+bool prove_absence(Finding *finding, const Exam *exam, OpClass op_class) {
+    const Wall *wall = exam->options->wall;
+    // Fused attention has the softmax inside it.
+    if (wall && op_class == CLASS_SOFTMAX &&
+        wall->unlogged[CLASS_ATTENTION] > wall->unlogged[CLASS_SOFTMAX])
+        op_class = CLASS_ATTENTION;
+    const WallRow *row = wall ? wall_top_row(wall, op_class, true) : NULL;
+    if (!row)
+        return false;
+    const char *home = row->product ? row->product : row->library ? row->library : "generated code";
+    Text evidence = finding->evidence;
+    finding->evidence = (Text){0};
+    finding_evidence(finding, "the samples show that your %s ran in %s, mostly %s: %s of the time",
+                     plural_of(op_class), home, row->name,
+                     percent_label(wall->unlogged[op_class] / wall->ns).text);
+    if (evidence.length)
+        finding_evidence(finding, "%s", evidence.data);
+    text_free(&evidence);
+    finding->ns = wall->unlogged[op_class];
+    finding_remedy(finding,
+                   "Nothing is lost: %s writes no log of these calls, and dnnlens wall counts "
+                   "their time by function.",
+                   home);
+    return true;
+}
+
+// Under `run`, both logs were on and nothing went astray, so only the samples can say more.
+static void explain_under_run(Finding *finding, const Exam *exam) {
+    const Wall *wall = exam->options->wall;
+    const WallRow *own = wall ? wall_top_row(wall, CLASS_OTHER, true) : NULL;
+    if (own && own->ns > wall->ns / 10)
+        finding_remedy(finding,
+                       "No library that dnnlens knows ran it. The largest function of no known "
+                       "class is %s, in %s: %s of the time.",
+                       own->name, own->library ? own->library : "generated code",
+                       percent_label(own->ns / wall->ns).text);
+    else
+        finding_remedy(finding, "%s",
+                       wall ? "No sample shows it either: it is fused into another kernel, or "
+                              "takes little time. dnnlens wall lists what ran."
+                            : "It ran outside oneDNN and MKL. This run has no samples, which would "
+                              "show where.");
+}
+
 bool explain_absence(Finding *finding, const Exam *exam, Absence absence) {
     Framework framework = exam->contents->framework;
     const char *filter = exam->trace->environment.fields[HEADER_FILTER];
@@ -113,6 +162,8 @@ bool explain_absence(Finding *finding, const Exam *exam, Absence absence) {
     if (filter) {
         finding_remedy(finding, "The log is filtered to: %s. Drop filter= from ONEDNN_VERBOSE.",
                        filter);
+    } else if (exam_logged_all(exam)) {
+        explain_under_run(finding, exam);
     } else if (product && exam->contents->has_mkl) {
         finding_remedy(finding, "%s", UNLOGGED_BY_MKL);
     } else if (product && torch && (isa == ISA_NEON || isa == ISA_SVE)) {
@@ -121,12 +172,11 @@ bool explain_absence(Finding *finding, const Exam *exam, Absence absence) {
         finding_remedy(finding, "%s", cause->text);
     } else if (product) {
         finding_remedy(finding, "They ran outside oneDNN: in a BLAS, or in the program's own code. "
-                                "PyTorch, for one, sends f32 matmuls to MKL. " SEE_MKL
-                                "\nFor any other code, use a profiler.");
+                                "PyTorch, for one, sends f32 matmuls to MKL. " SEE_MKL);
     } else if (absence != ABSENT_ALL) {
         finding_remedy(finding,
                        "It ran outside oneDNN, as it does in most frameworks. No verbose variable "
-                       "shows such kernels; the framework's profiler, or perf, does.");
+                       "shows such kernels, but samples do:" RUN_COMMAND);
     }
     return !(absence == ABSENT_SOFTMAX && framework == FRAMEWORK_TENSORFLOW && !filter);
 }

@@ -15,5 +15,9 @@ typedef enum {
     ABSENT_ALL
 } Absence;
 
+// Where samples show the class, says where it ran, in place of likely causes. Returns whether they
+// do.
+bool prove_absence(Finding *finding, const Exam *exam, OpClass op_class);
+
 // Adds the likely cause and the remedies. Returns whether the absence is normal for the framework.
 bool explain_absence(Finding *finding, const Exam *exam, Absence absence);

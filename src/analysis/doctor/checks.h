@@ -36,6 +36,12 @@ void check_dynamic_shapes(Exam *exam);
 void check_cache_thrash(Exam *exam);
 void check_warm_up(Exam *exam);
 
+// sampled.c
+void check_page_faults(Exam *exam);
+void check_cpu_contention(Exam *exam);
+void check_framework_overhead(Exam *exam);
+void check_logging_cost(Exam *exam);
+
 // messages.c
 void check_no_implementation(Exam *exam);
 void check_library_errors(Exam *exam);

@@ -14,14 +14,33 @@ static void explain_silence(Finding *finding, const Exam *exam) {
         finding,
         "The likely reasons:\n"
         "1. The variable did not reach the library. Set DNNL_VERBOSE=1 before the program starts: "
-        "it is read once, values such as true or 3 enable nothing, and ONEDNN_VERBOSE=0 overrides "
+        "it is read once, values such as true enable nothing, and ONEDNN_VERBOSE=0 overrides "
         "it.\n"
         "2. The log went elsewhere. It is written to the C standard output, which 2> and Python's "
         "own redirection miss.\n"
         "3. Nothing called oneDNN, as with an f32 MLP in PyTorch, or the library was built without "
         "verbose mode.\n"
-        "This rules out the first two, and logs MKL as well:\n  dnnlens run -- YOUR COMMAND");
+        "This sets the variables unless you have, reads the right stream, and shows where the time "
+        "went instead:\n  dnnlens run -- YOUR COMMAND");
     explain_absence(finding, exam, ABSENT_ALL);
+}
+
+// `run` has read the right stream, and knows what the variables were.
+static void explain_recorded_silence(Finding *finding, const Exam *exam, const RunStart *settings) {
+    if (!exam_logged_all(exam)) {
+        finding_evidence(finding, "the program ran with ONEDNN_VERBOSE=%.*s and MKL_VERBOSE=%.*s",
+                         SLICE_ARGS(settings->onednn_setting), SLICE_ARGS(settings->mkl_setting));
+        finding_remedy(finding, "dnnlens run keeps a value that you have set, under any spelling. "
+                                "To log the calls, unset the variable or make it 1.");
+        return;
+    }
+    finding_evidence(finding, "both logs were on, and neither oneDNN nor MKL wrote a line");
+    if (!prove_absence(finding, exam, CLASS_MATMUL) &&
+        !prove_absence(finding, exam, CLASS_CONVOLUTION))
+        finding_remedy(finding,
+                       "The program called neither, sent its standard output elsewhere, or has a "
+                       "oneDNN built without verbose mode.%s",
+                       exam->options->wall ? " dnnlens wall lists what it ran." : "");
 }
 
 void check_no_records(Exam *exam) {
@@ -48,7 +67,9 @@ void check_no_records(Exam *exam) {
             finding, "%s: the first of %s: %s", trace_where(trace, trace->damage[0].spot).text,
             count_label((double)trace->damaged, "damaged record").text, trace->damage[0].reason);
 
-    if (!finding->evidence.length)
+    if (!finding->evidence.length && trace_recording(trace))
+        explain_recorded_silence(finding, exam, &trace_recording(trace)->settings);
+    else if (!finding->evidence.length)
         explain_silence(finding, exam);
     else if (trace->damaged)
         finding_remedy(
@@ -57,6 +78,9 @@ void check_no_records(Exam *exam) {
             "copying it from a terminal:\n  dnnlens run -o run.log -- YOUR COMMAND");
     else if (filter)
         explain_absence(finding, exam, ABSENT_ALL);
+    else if (exam_logged_all(exam))
+        finding_remedy(finding, "Calls were being logged, so the program stopped or fell back "
+                                "before it ran a primitive.");
     else
         finding_remedy(finding,
                        "Either the program stopped before it ran a primitive, or executions are "
@@ -106,9 +130,18 @@ static double steady_creation_ns(const Exam *exam) {
     return ns;
 }
 
+static double unlogged_ns(const Wall *wall) {
+    double ns = 0;
+    for (unsigned wall_class = 0; wall_class < WALL_CLASS_COUNT; wall_class++)
+        ns += wall->unlogged[wall_class];
+    return ns;
+}
+
 void check_unlogged_time(Exam *exam) {
     const Usage *usage = exam->usage;
-    double gaps = (double)usage->steady_gaps;
+    const Wall *wall = exam->options->wall;
+    double gaps = (double)usage->steady_gaps *
+                  (wall ? or_zero(ratio(wall->by_class[WALL_UNKNOWN], unlogged_ns(wall))) : 1);
     double creating = fmin(gaps, steady_creation_ns(exam));
     double unexplained = gaps - creating;
     if (isnan(trace_span(exam->trace)) ||
@@ -123,10 +156,9 @@ void check_unlogged_time(Exam *exam) {
     if (creating > 0.05 * gaps)
         finding_evidence(finding, "about %s of it is primitive creation",
                          duration_label(creating).text);
-    bool mkl_could_explain =
-        !exam->contents->has_mkl && exam->contents->framework != FRAMEWORK_TENSORFLOW;
-    if (!mkl_could_explain)
+    if (trace_recording(exam->trace))
         finding_remedy(finding,
                        "This is the framework's own kernels, its overhead, or waiting for input. "
-                       "The log cannot tell which; the framework's profiler, or perf, can.");
+                       "Only samples can tell which, and this run has %s; dnnlens wall says why.",
+                       wall ? "too few" : "none");
 }

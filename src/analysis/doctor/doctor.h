@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/hidden.h"
+#include "analysis/wall/wall.h"
 #include "model/machine.h"
 
 typedef enum { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR } Severity;
@@ -39,6 +40,7 @@ typedef struct {
     Framework framework;
     const ModelConfig *config; // optional
     const Machine *machine;    // optional: the one that the log ran on
+    const Wall *wall;          // optional: only with samples
 } DoctorOptions;
 
 // Time in products on the CPU, by whether AMX did them.

@@ -67,6 +67,12 @@ void finding_name_suspects(Finding *finding, const Exam *exam, const Suspects *s
                          count_label((double)(suspects->ops - SUSPECTS_NAMED), "more op").text);
 }
 
+bool exam_logged_all(const Exam *exam) {
+    const Recording *recording = trace_recording(exam->trace);
+    return recording && setting_logs_calls(recording->settings.onednn_setting) &&
+           setting_logs_calls(recording->settings.mkl_setting);
+}
+
 Tally exam_steady(const Exam *exam, size_t op) {
     const Sketch *steady = &exam->usage->ops[op].steady;
     return (Tally){steady->count, steady->total};

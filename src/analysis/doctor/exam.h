@@ -43,6 +43,14 @@ void finding_name_suspects(Finding *finding, const Exam *exam, const Suspects *s
 // Where an op is first used in earnest: "line 12".
 Label exam_where(const Exam *exam, const Op *op);
 
+static inline bool exam_is_pytorch(const Exam *exam) {
+    return exam->contents->framework == FRAMEWORK_PYTORCH ||
+           exam->contents->framework == FRAMEWORK_IPEX;
+}
+
+// Whether `run` recorded the program with both logs on.
+bool exam_logged_all(const Exam *exam);
+
 Tally exam_steady(const Exam *exam, size_t op);
 
 // All of an op's calls but those of set-up. Nested ones count.

@@ -4,11 +4,6 @@
 
 static const double LEAST_SHARE = 0.03;
 
-static bool is_pytorch(const Exam *exam) {
-    return exam->contents->framework == FRAMEWORK_PYTORCH ||
-           exam->contents->framework == FRAMEWORK_IPEX;
-}
-
 void check_weights_repacked(Exam *exam) {
     const Structure *structure = workload_main_stream(exam->workload);
     if (!structure || exam->contents->has_backward)
@@ -36,7 +31,7 @@ void check_weights_repacked(Exam *exam) {
         finding_evidence(
             finding,
             "this is normal if the log is one pass, which it cannot tell: give --layers N");
-    if (is_pytorch(exam))
+    if (exam_is_pytorch(exam))
         finding_remedy(finding, "Eager PyTorch packs the weights on each call. For inference, "
                                 "freezing packs them once: run torch.compile(model) under "
                                 "torch.no_grad(), with\n  TORCHINDUCTOR_FREEZING=1");
@@ -73,7 +68,7 @@ void check_layout_ping_pong(Exam *exam) {
                     "%s of the steady logged time moves activations into a layout and back",
                     stake_label((double)trips.all.ns, share).text);
     finding_name_suspects(finding, exam, &trips);
-    if (is_pytorch(exam))
+    if (exam_is_pytorch(exam))
         finding_remedy(
             finding,
             "Give PyTorch the model and its input in the layout that oneDNN's convolutions work "

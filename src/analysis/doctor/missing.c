@@ -6,6 +6,9 @@
     (1U << CLASS_MATMUL | 1U << CLASS_CONVOLUTION | 1U << CLASS_SOFTMAX | 1U << CLASS_NORM |       \
      1U << CLASS_ACTIVATION)
 
+// Of the wall time, for sampled products to count whatever the model.
+static const double SAMPLED_SHARE = 0.1;
+
 static bool is_expected(const Exam *exam, OpClass op_class) {
     return exam->options->expected >> op_class & 1;
 }
@@ -36,7 +39,7 @@ static void report_absence(Exam *exam, OpClass op_class, Absence absence, Severi
                            double ns) {
     Finding *finding = exam_report(exam, severity, ns, "no %s is in the log", class_name(op_class));
     cite_family(finding, exam, op_class);
-    if (!explain_absence(finding, exam, absence))
+    if (!prove_absence(finding, exam, op_class) && !explain_absence(finding, exam, absence))
         finding->severity = SEVERITY_WARNING;
     if (is_expected(exam, op_class))
         finding->severity = SEVERITY_ERROR;
@@ -87,29 +90,38 @@ static void report_missing_linears(Exam *exam) {
         "%s",
         partly ? "attention is logged, but no Linear layer"
                : "no matmul or inner product is in the log");
-    if (gaps > 0)
+    if (gaps > 0 && !exam->options->wall)
         text_printf(&finding->title, ", and %s of the steady time is unlogged",
                     stake_label(gaps, gaps / (double)exam->usage->steady_wall).text);
     if (exam->diagnosis->hidden.count)
         cite_sizes(finding, exam);
     else
         cite_family(finding, exam, CLASS_MATMUL);
-    explain_absence(finding, exam, ABSENT_LINEAR);
+    if (!prove_absence(finding, exam, CLASS_MATMUL))
+        explain_absence(finding, exam, ABSENT_LINEAR);
 }
 
 void check_missing_matmul(Exam *exam) {
     const Contents *contents = exam->contents;
+    const Wall *wall = exam->options->wall;
     bool transformer = contents->family == FAMILY_TRANSFORMER && exam->trace->streams.count;
     if (transformer && !contents->has_linear) {
         report_missing_linears(exam);
     } else if (is_absent(exam, CLASS_MATMUL, false)) {
         report_absence(exam, CLASS_MATMUL, ABSENT_LINEAR, SEVERITY_ERROR, NAN);
+    } else if (wall && exam->trace->streams.count &&
+               wall->unlogged[CLASS_MATMUL] >= SAMPLED_SHARE * wall->ns) {
+        prove_absence(exam_report(exam, SEVERITY_WARNING, NAN, "%s",
+                                  contents->has[CLASS_MATMUL] ? "some matmuls are not in the log"
+                                                              : "no matmul is in the log"),
+                      exam, CLASS_MATMUL);
     } else if (transformer && !contents->has_attention_products && !contents->has_mkl) {
         Finding *finding =
             exam_report(exam, SEVERITY_NOTE, NAN,
                         "the Linear layers are logged, but not attention's two products");
         cite_family(finding, exam, CLASS_COUNT);
-        explain_absence(finding, exam, ABSENT_ATTENTION);
+        if (!prove_absence(finding, exam, CLASS_ATTENTION))
+            explain_absence(finding, exam, ABSENT_ATTENTION);
     }
 }
 

@@ -1,47 +1,70 @@
 // Every rule. The manual's list of findings is checked against this table.
 #include "analysis/doctor/checks.h"
 
+#define SAMPLE_IT                                                                                  \
+    "No verbose variable shows a framework's own kernels. `dnnlens run -- COMMAND` samples them."
+#define KEEP_MEMORY                                                                                \
+    "GLIBC_TUNABLES=glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=4294967295"
+
 const Rule RULES[] = {
     {"no-records", "The log has no executed call.", "None.",
      "Run the program as `dnnlens run -- COMMAND`, which sets the variables of every version and "
      "reads the right stream.",
      check_no_records},
     {"missing-matmul",
-     "A transformer's log lacks its Linear layers or its attention products, or --expect names "
-     "matmul. MKL calls, gemm_api, sdpa and graph partitions count as present.",
-     "None. It is a warning when the Linear layers are absent, and a note when only attention is.",
+     "A transformer's log lacks its Linear layers or its attention products, samples show matmuls "
+     "that it lacks, or --expect names matmul. MKL calls, gemm_api, sdpa and graph partitions "
+     "count as present.",
+     "For samples, 10% of the wall time. It is a warning when the Linear layers are absent, and a "
+     "note when only attention is.",
      "Log the BLAS as well: `dnnlens run -- COMMAND`, or MKL_VERBOSE=1.", check_missing_matmul},
     {"missing-convolution",
      "The log has a CNN's pooling and normalization but no convolution, or --expect names "
      "convolution.",
-     "At least 3 distinct ops on images.",
-     "Use the framework's profiler to see which kernel runs the convolutions.",
-     check_missing_convolution},
+     "At least 3 distinct ops on images.", SAMPLE_IT, check_missing_convolution},
     {"missing-softmax",
      "A transformer's log has no softmax and no fused attention, or --expect names softmax.",
-     "None. It is a note unless the framework normally sends softmax to oneDNN.",
-     "Use the framework's profiler; no verbose variable shows a framework's own kernels.",
+     "None. It is a note unless the framework normally sends softmax to oneDNN.", SAMPLE_IT,
      check_missing_softmax},
     {"missing-norm", "A transformer's log has no normalization, or --expect names norm.",
-     "None. It is a note.",
-     "Use the framework's profiler; no verbose variable shows a framework's own kernels.",
-     check_missing_norm},
+     "None. It is a note.", SAMPLE_IT, check_missing_norm},
     {"missing-activation",
      "The log of a transformer, CNN or MLP has no activation, not even as a post-op, or --expect "
      "names activation.",
-     "None. It is a note.",
-     "Use the framework's profiler; no verbose variable shows a framework's own kernels.",
-     check_missing_activation},
+     "None. It is a note.", SAMPLE_IT, check_missing_activation},
     {"missing-class", "--expect names a class that has no rule of its own, and the log lacks it.",
-     "None. It is an error.", "Use the framework's profiler to see which kernel does that work.",
-     check_missing_class},
+     "None. It is an error.", SAMPLE_IT, check_missing_class},
     {"unlogged-time",
-     "Much of the steady time lies between the logged calls. This needs timestamps.",
+     "Much of the steady time lies between the logged calls. This needs timestamps. With samples, "
+     "only what they cannot name counts.",
      "A note from 25% of the steady time and a warning from 50%, with at least 1 ms, and 30 us per "
      "call.",
-     "Log MKL as well, with `dnnlens run -- COMMAND`. What then remains is the framework's own "
-     "code: use its profiler, or perf.",
+     "Record the program with `dnnlens run -- COMMAND`, which logs MKL too and samples the rest.",
      check_unlogged_time},
+    {"page-faults",
+     "Getting memory from the kernel and giving it back takes much of the time. This needs "
+     "samples.",
+     "10% of the working time, a third of it in page faults.",
+     "The allocator hands large blocks back to the kernel, so each pass faults them in again. Make "
+     "it keep them, or preload tcmalloc or jemalloc:\n  " KEEP_MEMORY,
+     check_page_faults},
+    {"cpu-contention",
+     "The program waits for a CPU, because of other load or more threads than CPUs. This needs "
+     "samples.",
+     "10% of the working time.",
+     "Use no more threads than there are free CPUs (OMP_NUM_THREADS), and stop other load.",
+     check_cpu_contention},
+    {"framework-overhead",
+     "The interpreter and the framework's own code take much of the time. This needs samples.",
+     "25% of the working time.",
+     "The ops are too small to outweigh the cost of calling them. Use a larger batch, or let the "
+     "framework compile the model.",
+     check_framework_overhead},
+    {"logging-cost", "Writing the log takes much of the time. This needs samples.",
+     "10% of the working time. It is a note.",
+     "For the program's true speed, sample it without the log:\n  ONEDNN_VERBOSE=0 MKL_VERBOSE=0 "
+     "dnnlens run -- YOUR COMMAND",
+     check_logging_cost},
     {"reference-kernel",
      "Ops run in oneDNN's plain reference code. That of rnn, concat and sum is not slow, and does "
      "not count.",

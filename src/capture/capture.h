@@ -1,0 +1,27 @@
+// Runs a program as it would run without us, and records it: its output, with the time at which
+// each line without one arrived, and samples. All of that is one text log.
+#pragma once
+
+#include "base/error.h"
+#include "base/slice.h"
+
+typedef struct {
+    char *const *command;
+    bool sample;
+    int screen; // for the program's own words; -1 to keep them off it
+    void *context;
+    void (*record)(void *context, Slice bytes); // takes the log, in whole lines
+    void (*tick)(void *context, Slice shown); // optional: often, with what just went to the screen
+    void (*warn)(void *context, const char *message);
+} Capture;
+
+typedef struct {
+    bool started;
+    int status; // as a shell reports it
+    int signal; // that killed it, or 0
+    bool interrupted;
+    bool screen_closed;
+    bool mid_line; // on the screen
+} Outcome;
+
+Outcome capture_run(const Capture *capture, Error *error);

@@ -1,0 +1,48 @@
+// The kernel's reports on the programs that we start, through perf_event_open, in order of time.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/slice.h"
+
+typedef enum {
+    SEEN_SAMPLE,
+    SEEN_FAULTS, // a batch of page faults; only where the kernel cannot be sampled
+    SEEN_SWITCH_IN,
+    SEEN_SLEEP,
+    SEEN_PREEMPTION,
+    SEEN_MAP,
+    SEEN_FORK,
+    SEEN_EXEC,
+    SEEN_EXIT,
+    SEEN_LOSS,
+} SeenType;
+
+typedef enum { IN_PROGRAM, IN_SYSTEM_CALL, IN_FAULT, IN_KERNEL } Place;
+
+typedef struct {
+    SeenType type;
+    int64_t time;
+    uint32_t process;
+    uint32_t thread;
+    uint32_t parent;  // of a fork
+    uint64_t address; // of a sample, in the program; of a mapping
+    Place place;
+    Slice stack;     // its top
+    uint64_t length; // of a mapping; the number of lost reports
+    uint64_t offset;
+    const char *path;
+} Seen;
+
+typedef struct Events Events;
+
+// Covers the programs that this thread starts from now on, and their children.
+// NULL, with errno set, when the kernel refuses.
+Events *events_open(void);
+void events_close(Events *events);
+
+bool events_include_kernel(const Events *events);
+
+// Hands over what happened up to `until`.
+void events_drain(Events *events, int64_t until, void (*take)(void *context, const Seen *seen),
+                  void *context);

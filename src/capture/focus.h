@@ -1,0 +1,56 @@
+// Reduces what all threads do to one sample per period of wall time: what the program is waiting
+// for. That is the function of its leading thread or, while that one spins or sleeps, of another
+// that works. So a recording's size does not depend on the number of threads.
+#pragma once
+
+#include "base/interner.h"
+#include "capture/events.h"
+#include "parse/run_record.h"
+
+typedef struct {
+    enum { THREAD_ASLEEP, THREAD_RUNNING, THREAD_PREEMPTED } state;
+    double score; // for its recent work
+    int64_t scored;
+} Thread;
+
+// The functions that stand for time without a sample.
+typedef struct {
+    uint32_t faults;
+    uint32_t kernel;
+    uint32_t asleep;
+    uint32_t preempted;
+    uint32_t reader;
+} StandIns;
+
+// A zeroed Focus with its first two fields set is ready.
+typedef struct {
+    StandIns stand_ins;
+    bool sees_kernel;
+    Samples samples;   // the result, for the caller to take
+    size_t most_ready; // threads that wanted a CPU at once, for longer than a moment
+
+    Interner thread_ids;
+    ARRAY(Thread) threads;
+    bool has_lead;
+    uint32_t lead;
+    int64_t clock;
+    int64_t unsampled; // of the lead's time on a CPU
+    int64_t away;      // and off it
+    int64_t left_cpu;
+    bool faulted;
+    Sample other_work; // the latest sample of a working thread but the lead
+    size_t ready;
+    size_t preempted;
+    int64_t last_preemption;
+    int64_t last_sample;
+} Focus;
+
+// `wall_class` is that of `function`.
+void focus_sample(Focus *focus, const Seen *seen, uint32_t function, unsigned wall_class);
+
+// Takes any other report.
+void focus_note(Focus *focus, const Seen *seen);
+
+// Accounts for the time up to `time`.
+void focus_advance(Focus *focus, int64_t time);
+void focus_free(Focus *focus);

@@ -1,0 +1,103 @@
+#include "capture/relay.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+// How long the witness has to report. It also merges timeout(1)'s two kills into one.
+static const double PATIENCE_NS = 50e6;
+
+static const int ENDING[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+static const int OTHERS[] = {SIGUSR1, SIGUSR2, SIGALRM};
+
+// It drops our name, or killing dnnlens by name would look like a signal to the group.
+static void be_witness(const sigset_t *watched, int reports, pid_t parent, char *const *command) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_NAME, "signal-witness");
+    for (char *word = program_invocation_name; word != command[0] && word != environ[0] && *word;) {
+        size_t length = strlen(word);
+        word = (char *)memset(word, ' ', length) + length + 1;
+    }
+    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
+        close(descriptor);
+    signal(SIGTSTP, SIG_IGN);
+    while (getppid() == parent) {
+        int number = sigwaitinfo(watched, NULL);
+        if (number > 0 && write(reports, &(uint8_t){(uint8_t)number}, 1) < 0)
+            break;
+    }
+    _exit(0);
+}
+
+void relay_begin(Relay *relay, char *const *command) {
+    *relay = (Relay){.reports = -1, .witness = -1};
+    sigset_t watched;
+    sigemptyset(&watched);
+    for (size_t i = 0; i < COUNT_OF(ENDING) + COUNT_OF(OTHERS); i++) {
+        int number = i < COUNT_OF(ENDING) ? ENDING[i] : OTHERS[i - COUNT_OF(ENDING)];
+        struct sigaction inherited;
+        sigaction(number, NULL, &inherited);
+        // nohup and background jobs ignore some on purpose.
+        if (inherited.sa_handler != SIG_IGN)
+            sigaddset(&watched, number);
+    }
+    sigset_t all = watched;
+    sigaddset(&all, SIGCHLD);
+    sigaddset(&all, SIGWINCH);
+    sigprocmask(SIG_BLOCK, &all, &relay->old_mask);
+    int ends[2];
+    pid_t parent = getpid();
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0) {
+        relay->witness = fork();
+        if (relay->witness == 0)
+            be_witness(&watched, ends[1], parent, command);
+        close(ends[1]);
+        relay->reports = ends[0];
+    }
+    relay->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+void relay_update(Relay *relay, pid_t program) {
+    double now = clock_now_ns();
+    for (struct signalfd_siginfo info; read(relay->signals, &info, sizeof info) > 0;) {
+        int number = (int)info.ssi_signo;
+        relay->resized |= number == SIGWINCH;
+        for (size_t i = 0; i < COUNT_OF(ENDING); i++)
+            relay->interrupted |= number == ENDING[i];
+        // When a terminal goes away, the kernel tells only the session's leader.
+        bool from_keyboard = info.ssi_code == SI_KERNEL && number != SIGHUP;
+        if (number != SIGCHLD && number != SIGWINCH && !from_keyboard &&
+            relay->received[number] == 0)
+            relay->received[number] = now;
+    }
+    for (uint8_t number; read(relay->reports, &number, 1) > 0;)
+        relay->witnessed[number % NSIG] = now;
+    for (int number = 1; number < NSIG; number++) {
+        double received = relay->received[number];
+        bool shared = relay->witnessed[number] > received - PATIENCE_NS;
+        if (received == 0 || (!shared && now < received + PATIENCE_NS))
+            continue;
+        if (!shared && program)
+            kill(program, number);
+        relay->received[number] = 0;
+    }
+}
+
+void relay_end(Relay *relay) {
+    if (relay->witness > 0) {
+        kill(relay->witness, SIGKILL);
+        waitpid(relay->witness, NULL, 0);
+    }
+    // What came with the program's end was meant for the program.
+    relay_update(relay, 0);
+    close(relay->signals);
+    close(relay->reports);
+    sigprocmask(SIG_SETMASK, &relay->old_mask, NULL);
+}

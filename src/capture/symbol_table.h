@@ -1,0 +1,14 @@
+// The functions of one ELF file.
+#pragma once
+
+#include <stdint.h>
+
+typedef struct SymbolTable SymbolTable;
+
+// A file that cannot be read gives an empty table.
+SymbolTable *symbol_table_new(const char *path);
+void symbol_table_free(SymbolTable *table);
+
+// The mangled name of the function at an offset in the file, or NULL. A stripped library has only
+// its exported functions, so their sizes are respected.
+const char *symbol_table_find(const SymbolTable *table, uint64_t offset);

@@ -1,0 +1,142 @@
+#include "capture/symbols.h"
+
+#include <libiberty/demangle.h>
+
+#include "base/interner.h"
+#include "capture/symbol_table.h"
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint32_t file;
+} Mapping;
+
+typedef ARRAY(Mapping) Mappings; // in order, and disjoint
+
+typedef struct {
+    SymbolTable *table; // read at the file's first sample
+    const char *base_name;
+} File;
+
+struct Symbols {
+    Interner process_ids;
+    ARRAY(Mappings) processes;
+    Interner paths;
+    ARRAY(File) files;
+    Interner location_ids;
+    ARRAY(Location) locations;
+    Interner names;
+};
+
+Symbols *symbols_new(void) {
+    Symbols *symbols = alloc_zeroed(1, sizeof *symbols);
+    interner_add(&symbols->location_ids, slice_of(""));
+    ARRAY_PUSH(symbols->locations, (Location){"", ""});
+    return symbols;
+}
+
+void symbols_free(Symbols *symbols) {
+    for (size_t i = 0; i < symbols->processes.count; i++)
+        free(symbols->processes.items[i].items);
+    for (size_t i = 0; i < symbols->files.count; i++)
+        symbol_table_free(symbols->files.items[i].table);
+    free(symbols->processes.items);
+    free(symbols->files.items);
+    free(symbols->locations.items);
+    Interner *interners[] = {&symbols->process_ids, &symbols->paths, &symbols->location_ids,
+                             &symbols->names};
+    for (size_t i = 0; i < COUNT_OF(interners); i++)
+        interner_free(interners[i]);
+    free(symbols);
+}
+
+static Mappings *mappings_of(Symbols *symbols, uint32_t process) {
+    uint32_t id = interner_add(&symbols->process_ids, KEY_OF(process));
+    ARRAY_EXTEND(symbols->processes, id + 1);
+    return &symbols->processes.items[id];
+}
+
+// The first mapping that ends after the address.
+static size_t search(const Mappings *mappings, uint64_t address) {
+    size_t low = 0;
+    for (size_t high = mappings->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (mappings->items[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// Unmapping is not reported, so a new mapping replaces whatever it overlaps.
+void symbols_map(Symbols *symbols, uint32_t process, uint64_t start, uint64_t length,
+                 uint64_t offset, const char *path) {
+    Mappings *mappings = mappings_of(symbols, process);
+    size_t first = search(mappings, start);
+    size_t end = first;
+    while (end < mappings->count && mappings->items[end].start < start + length)
+        end++;
+    bool generated = string_starts(path, "//") || string_starts(path, "/memfd:") ||
+                     string_starts(path, "/dev/zero") ||
+                     (*path != '/' && !string_is(path, "[vdso]"));
+    size_t later = mappings->count - end;
+    ARRAY_EXTEND(*mappings, mappings->count + 1);
+    memmove(mappings->items + first + !generated, mappings->items + end, later * sizeof(Mapping));
+    mappings->count = first + !generated + later;
+    if (generated)
+        return;
+    uint32_t file = interner_add(&symbols->paths, slice_of(path));
+    if (file == symbols->files.count)
+        ARRAY_PUSH(symbols->files, (File){NULL, basename(interner_key(&symbols->paths, file))});
+    mappings->items[first] = (Mapping){start, start + length, offset, file};
+}
+
+void symbols_forget(Symbols *symbols, uint32_t process) {
+    Mappings *mappings = mappings_of(symbols, process);
+    free(mappings->items);
+    *mappings = (Mappings){0};
+}
+
+void symbols_fork(Symbols *symbols, uint32_t parent, uint32_t child) {
+    Mappings copy = *mappings_of(symbols, parent);
+    ARRAY_UNSHARE(copy);
+    symbols_forget(symbols, child);
+    *mappings_of(symbols, child) = copy;
+}
+
+static const char *readable_name(Symbols *symbols, const char *symbol) {
+    static const char *const noise[] = {
+        "(anonymous namespace)::", "at::native::", "std::__cxx11::"};
+    char *name = cplus_demangle(symbol, DMGL_AUTO);
+    for (size_t i = 0; name && i < COUNT_OF(noise); i++) {
+        for (char *at = name; (at = strstr(at, noise[i]));)
+            memmove(at, at + strlen(noise[i]), strlen(at) - strlen(noise[i]) + 1);
+    }
+    const char *kept = interner_printable(&symbols->names, slice_of(name ? name : symbol));
+    free(name);
+    return kept;
+}
+
+uint32_t symbols_locate(Symbols *symbols, uint32_t process, uint64_t address) {
+    const Mappings *mappings = mappings_of(symbols, process);
+    size_t index = search(mappings, address);
+    if (index >= mappings->count || mappings->items[index].start > address)
+        return GENERATED_CODE;
+    const Mapping *mapping = &mappings->items[index];
+    File *file = &symbols->files.items[mapping->file];
+    if (!file->table)
+        file->table = symbol_table_new(interner_key(&symbols->paths, mapping->file));
+    const char *symbol = symbol_table_find(file->table, address - mapping->start + mapping->offset);
+    const void *key[] = {file->table, symbol};
+    uint32_t number = interner_add(&symbols->location_ids, KEY_OF(key));
+    if (number == symbols->locations.count)
+        ARRAY_PUSH(symbols->locations,
+                   (Location){file->base_name, symbol ? readable_name(symbols, symbol) : ""});
+    return number;
+}
+
+Location symbols_location(const Symbols *symbols, uint32_t number) {
+    return symbols->locations.items[number];
+}

@@ -1,0 +1,117 @@
+"""Recordings: what `run` adds to a log, and how `wall` and the others use it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import unittest
+
+from support import BUILD, DATA, DNNLENS, Case, call, gelu, norm, recorded, stamped
+
+BLAS = "run,libopenblas.so.0,sgemm_kernel_ZEN"
+PYTHON = "run,python3.11,_PyEval_EvalFrameDefault"
+LAYER = norm(ms=1) + gelu(ms=2)
+ENCODER = BUILD / "samples/encoder"
+BUSY = (sys.executable, "-c", "import time\nwhile time.process_time() < 0.4: sum(range(9999))\ntime.sleep(0.2)")
+# Refuses perf_event_open, as Docker's default profile does, and runs its arguments.
+REFUSE = """
+import ctypes, os, platform, struct, sys
+number = {"x86_64": 298, "aarch64": 241}[platform.machine()]
+code = ctypes.create_string_buffer(struct.pack("HBBI" * 4, 0x20, 0, 0, 0, 0x15, 0, 1, number, 6, 0, 0, 0x50001, 6, 0, 0, 0x7FFF0000))
+prctl, word = ctypes.CDLL(None).prctl, ctypes.c_ulong
+assert not prctl(38, word(1), word(0), word(0), word(0)) and not prctl(22, word(2), struct.pack("HP", 4, ctypes.addressof(code)))
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+
+
+class Wall(Case):
+    def classes(self, *arguments, **more):
+        report = self.report("wall", *arguments, **more)
+        self.near(sum(row["ms"] for row in report["rows"]), report["wall_ms"])
+        return {row["class"]: row["share_pct"] for row in report["classes"]}
+
+    def record(self, *command, **more):
+        log = self.folder / "run.log"
+        self.dnnlens("run", "-o", log, "--", *command, **more)
+        if "sampling:refused" in log.read_text():
+            self.skipTest("the kernel refuses sampling")
+        return log
+
+    def test_samples_within_logged_calls_do_not_count_twice(self):
+        shares = self.classes(log=recorded(LAYER * 100, [BLAS, BLAS, BLAS, PYTHON], gap=4))
+        for name, ms in {"matmul": 6, "interpreter": 2, "activation": 2, "norm": 1}.items():
+            self.near(shares[name], 100 * ms / 11, within=0.02)
+
+    def test_a_plain_log_leaves_the_rest_unknown(self):
+        self.near(self.classes(log=stamped(call(ms=1) * 200, gap=3))["unknown"], 75, within=0.01)
+        self.assertIsNone(self.report("wall", log=call() * 9)["wall_ms"])
+
+    def test_time_without_samples_stays_unknown(self):
+        lines = recorded(LAYER * 100, [BLAS], gap=4).splitlines(True)
+        kept = [line for at, line in enumerate(lines) if ",samples," not in line or at < len(lines) / 2]
+        log = "".join(kept) + "dnnlens_verbose,v1,lost,550\n"
+        self.near(self.classes(log=log)["unknown"], 100 * 4 / 11, within=0.05)
+        self.assertEqual(self.report("wall", log=log)["lost_samples"], 550)
+
+    def test_missing_matmuls_are_proved(self):
+        for log, rule in ((LAYER * 100, "missing-matmul"), ("", "no-records")):
+            findings = self.report("doctor", log=recorded(log, [BLAS], gap=4))["findings"]
+            self.assertRegex(json.dumps([each for each in findings if each["id"] == rule]), "OpenBLAS.*sgemm_kernel_ZEN")
+
+    def test_layers_says_what_fills_a_gap(self):
+        self.assertIn("matmul (sgemm_kernel_ZEN) 100%", self.text("layers", "--layers", 4, log=recorded(LAYER * 100, [BLAS], gap=4), env={"COLUMNS": "200"}))
+
+    def test_diff_names_the_class_that_moved_from_logs_and_from_a_saved_report(self):
+        before = self.save("before.log", recorded(LAYER * 100, [BLAS, PYTHON], gap=2))
+        after = self.save("after.log", recorded(LAYER * 100, [BLAS, BLAS, BLAS, PYTHON], gap=4))
+        saved = self.save("before.json", self.dnnlens("ops", before, "--layers", 4, "--format", "json").stdout)
+        for side in (before, saved):
+            report = self.report("diff", side, after, "--layers", 4)
+            (moved,) = [row for row in report["unlogged_classes"] if row["moved"]]
+            self.assertEqual((moved["class"], round(moved["before_ms"]), round(moved["after_ms"])), ("matmul", 8, 24))
+            self.assertIn("matmul from", report["outcome"])
+
+    def test_perfetto_has_the_samples(self):
+        events = json.loads(self.dnnlens("export", "--to", "perfetto", log=recorded(LAYER * 10, [BLAS], gap=4)).stdout)["traceEvents"]
+        sampled = [event for event in events if event.get("cat") == "sample" and event["args"]["class"] == "matmul"]
+        self.near(sum(event["dur"] for event in sampled), 19 * 4000, within=0.02)
+
+    def test_a_stored_recording_opens_whole(self):
+        report = self.report("wall", DATA / "stored/recording-v1.log.gz")
+        self.assertEqual((report["input"]["damaged"], report["rows"][0]["name"], report["passes"]), (0, "my_own_matmul", 7))
+        self.assertGreater(report["named_pct"], 95)
+
+    def test_a_damaged_record_is_named(self):
+        done = self.dnnlens("wall", log=recorded(LAYER, [BLAS], gap=4) + "dnnlens_verbose,v1,samples,17,x\n")
+        self.assertRegex(done.stderr, r":\d+: .*damaged")
+
+    def test_a_program_is_sampled_at_work_and_asleep(self):
+        shares = self.classes(self.record(*BUSY))
+        self.assertGreater(shares["interpreter"], 2)
+        self.assertGreater(shares["waiting"], 2)
+
+    @unittest.skipUnless(ENCODER.exists(), "oneDNN is not installed")
+    def test_a_hidden_function_is_named(self):
+        log = self.record(ENCODER, "--own-matmul", env={"ASAN_OPTIONS": "detect_leaks=0"})
+        self.assertIn("my_own_matmul", self.text("doctor", log))
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can become another user; every other test is then unprivileged")
+    def test_an_unprivileged_user_can_sample(self):
+        self.folder.chmod(0o777)
+        command = [shutil.copy(DNNLENS, self.folder), "run", "-o", "run.log", "--", "awk", "BEGIN { while (n++ < 9e6); }"]
+        subprocess.run(command, user=65534, group=65534, cwd=self.folder, env=self.env, capture_output=True, check=True)
+        if "sampling:refused" in (self.folder / "run.log").read_text():
+            self.skipTest("the kernel refuses sampling to other users")
+        self.assertIn("awk", " ".join(row["library"] or "" for row in self.report("wall", self.folder / "run.log")["rows"]))
+
+    def test_where_sampling_is_refused_the_log_is_still_stamped(self):
+        line = "MKL_VERBOSE SGEMM(T,N,4,8,16,0x1,0x2,16,0x3,16,0x4,0x5,4) 1.00us"
+        command = [DNNLENS, "run", "--format", "json", "--", "sh", "-c", f"echo '{line}'; sleep 0.2; echo '{line}'"]
+        done = subprocess.run([sys.executable, "-c", REFUSE, *command], env=self.env, capture_output=True, text=True, check=True)
+        self.assertRegex(done.stderr, r"\A[^\n]*sampl[^\n]*\n\Z")
+        self.assertIsNotNone(json.loads(done.stdout)["totals"]["span_ms"])
+
+
+if __name__ == "__main__":
+    unittest.main()
