@@ -101,26 +101,26 @@ def growth(dnnlens: str, log: Path) -> None:
 
 
 def tracing_cost(dnnlens: str, encoder: Path, folder: Path, runs: int) -> None:
-    """The encoder's own mean pass, as its timestamps give it, under `run` and into a file."""
+    """The encoder's span, as its own timestamps give it, in runs that take turns."""
     log = folder / "encoder.log"
     program = [str(encoder), "--passes", "300"]
 
-    def span() -> float:
+    def span(way: str) -> float:
+        if way == "file":
+            with log.open("w") as out:
+                variables = {**os.environ, "DNNL_VERBOSE": "1", "DNNL_VERBOSE_TIMESTAMP": "1"}
+                subprocess.run(program, stdout=out, env=variables, check=True)
+        else:
+            subprocess.run([dnnlens, *way.split(), "-o", str(log), "--", *program], stdout=subprocess.DEVNULL, check=True)
         report = subprocess.check_output([dnnlens, "ops", str(log), "--format", "json"])
         return float(json.loads(report)["totals"]["span_ms"])
 
-    def under_run() -> float:
-        subprocess.run([dnnlens, "run", "-o", str(log), "--", *program], stdout=subprocess.DEVNULL, check=True)
-        return span()
-
-    def into_file() -> float:
-        with log.open("w") as out:
-            variables = {**os.environ, "DNNL_VERBOSE": "1", "DNNL_VERBOSE_TIMESTAMP": "1"}
-            subprocess.run(program, stdout=out, env=variables, check=True)
-        return span()
-
-    ratios = sorted(under_run() / into_file() for _ in range(runs))
-    print(f"\nThe encoder under `run`, against logging to a file: {statistics.median(ratios):.2f} (from {ratios[0]:.2f} to {ratios[-1]:.2f})")
+    ways = ["run", "run --no-samples", "file"]
+    rounds = [{way: span(way) for way in random.Random(turn).sample(ways, len(ways))} for turn in range(runs)]
+    print("\n| The encoder under `run`, against | Median | Quartiles |\n|---|--:|--:|")
+    for way in ways[1:]:
+        low, median, high = statistics.quantiles([spans["run"] / spans[way] for spans in rounds], n=4)
+        print(f"| {way} | {median:.3f} | {low:.3f} to {high:.3f} |")
 
 
 def main() -> None:
