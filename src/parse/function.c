@@ -29,17 +29,19 @@ static const struct {
      "flash_attention|_fusion_kernel|scaled_dot_product|FlashAttention|AttentionCPU"},
     {CLASS_MOVEMENT, "im2col|Im2col|unfolded2d"},
     {CLASS_CONVOLUTION, "(?i:conv(olution|[123]d|_?nchw|sym|depthwise)|depthwise|winograd)\\w*(?i:"
-                        "kernel|fwd|bwd|forward_out|functor)|MlasConv|nnp_|SpatialConvolution"},
-    {CLASS_MATMUL, "^libmkl\\S* "
-                   "(\\w*(gemm|gemv|[sd]copy_(right|down)|copy[ab]?[nt]|_mscale|_pack|xsdot|kernel)"
-                   "|mkl_blas_)|^lib(openblas|scipy_openblas|blis|c?blas)|"
-                   " (mkl_blas_|cblas_|bli_|[sdh]gem[mv]_|libxsmm|xnn_\\w*gemm)|"
-                   "fbgemm::(\\w*(Pack|Execute|Gemm|gemm|ReQuantize|requantize|CodeGen))|Mlas\\w*("
-                   "Gem[mv]|gem[mv]|[SD]gemm)|"
-                   "gebp_kernel|gemm_pack_|general_matrix_|TensorContraction|cpublas::|blas_impl::|"
-                   "(?i:gem[mv])\\w*_(kernel|t::|notrans|trans)|"
-                   "_gemm_|brgemm|bmm_cpu_kernel|dot_with_fp32|int[48]pack_mm|tinygemm| "
-                   "(dot|__xla_cpu_runtime_\\w*MatMul)\\w*(\\.\\d+)?$"},
+                        "kernel|fwd|bwd|forward_out|functor)|MlasConv|nnp_|SpatialConvolution|"
+                        "Depthwise\\w*Op\\b"},
+    {CLASS_MATMUL,
+     "^libmkl\\S* "
+     "(\\w*(gemm|gemv|[sd]copy_(right|down)|copy[ab]?[nt]|_mscale|_pack|xsdot|kernel)"
+     "|mkl_blas_)|^lib(openblas|scipy_openblas|blis|c?blas)|"
+     " (mkl_blas_|cblas_|bli_|[sdh]gem[mv]_|libxsmm|xnn_\\w*gemm)|"
+     "fbgemm::(\\w*(Pack|Execute|Gemm|gemm|ReQuantize|requantize|CodeGen))|Mlas\\w*("
+     "Gem[mv]|gem[mv]|[SD]gemm)|"
+     "gebp_kernel|gemm_pack_|general_matrix_|TensorContraction|cpublas::|blas_impl::|"
+     "(?i:gem[mv])\\w*_(kernel|t::|notrans|trans)|"
+     "_gemm_|gemm_(info|driver)|brgemm|bmm_cpu_kernel|dot_with_fp32|int[48]pack_mm|tinygemm| "
+     "(dot|__xla_cpu_runtime_\\w*MatMul)\\w*(\\.\\d+)?$"},
     {CLASS_SOFTMAX, "(?i:softmax)\\w*(_kernel|_impl|lastdim|Functor|Threaded|Output)|vec_host_"
                     "softmax|MlasComputeSumExp|MlasReduceMaximum"},
     {CLASS_NORM, "RowwiseMoments|UpdateMoments|(Layer|Group|Batch|RMS)Norm\\w*(Kernel|Impl)|(batch|"
@@ -62,10 +64,10 @@ static const struct {
                      "_*(mem(cpy|move|set)|bzero)|(copy|cat_serial|index\\w*|gather|scatter\\w*|"
                      "fill|transpose|upsample\\w*)_kernel|copy_same_type|"
                      "index_select_out|apply_triu|fast_cat|(?i:transpose)\\w*(<|Impl|Kernel|$)|"
-                     "TensorShuffling|_(contig|strided)_to_|_cast_"},
+                     "TensorShuffling|TensorBlockIO|_(contig|strided)_to_|_cast_"},
     {CLASS_ELEMENTWISE, "VectorizedLoop|vectorized_loop|basic_loop|cpu_(serial_)?kernel|callback_"
                         "fn<|\\w_kernel(_impl)?\\b|^libm\\W|^libmvec|Sleef_|^libmkl_vml| mkl_vml_|"
-                        "at::vec::|EvalRange|TensorExecutor|BroadcastLooper| "
+                        "at::vec::|EvalRange|Tensor(Executor|Evaluator|Block)|BroadcastLooper| "
                         "(FLOAT|DOUBLE|HALF)_|(cpp_fused|fusion)|^c\\w{40,}\\S*\\.so "},
     {WALL_FRAMEWORK,
      "^(lib|_)?(torch|c10|tensorflow|pywrap|jax|xla|onnxruntime|openvino|paddle|ctranslate|"

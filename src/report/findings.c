@@ -232,7 +232,9 @@ void rules_print(Page *page, const Rule *rule) {
         page_item(page, "  ", slice_of(rule->trigger));
         page_item(page, page->format == FORMAT_TABLE ? "  Threshold: " : "",
                   slice_of(rule->threshold));
+        Slice remedy = slice_of(rule->remedy);
         page_item(page, page->format == FORMAT_TABLE ? "  Remedy:    " : "",
-                  slice_of(rule->remedy));
+                  slice_take(&remedy, '\n'));
+        print_remedy(page, remedy, SIZE_MAX);
     }
 }

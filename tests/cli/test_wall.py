@@ -7,7 +7,7 @@ import subprocess
 import sys
 import unittest
 
-from support import BUILD, DATA, DNNLENS, Case, call, gelu, norm, recorded, stamped
+from support import BUILD, DATA, DNNLENS, Case, call, gelu, header, norm, recorded, stamped
 
 BLAS = "run,libopenblas.so.0,sgemm_kernel_ZEN"
 PYTHON = "run,python3.11,_PyEval_EvalFrameDefault"
@@ -58,6 +58,16 @@ class Wall(Case):
         for log, rule in ((LAYER * 100, "missing-matmul"), ("", "no-records")):
             findings = self.report("doctor", log=recorded(log, [BLAS], gap=4))["findings"]
             self.assertRegex(json.dumps([each for each in findings if each["id"] == rule]), "OpenBLAS.*sgemm_kernel_ZEN")
+
+    def test_tensorflows_own_kernels_are_not_overhead(self):
+        kernels = ["tensorflow::LaunchDepthwiseConvOp<float>::operator()", "Eigen::internal::TensorBlockIO<float>::Copy"]
+        shares = self.classes(log=recorded(LAYER * 100, [f"run,libtensorflow_cc.so.2,{name}" for name in kernels], gap=4))
+        self.assertEqual(set(shares) - {"unknown"}, {"convolution", "movement", "activation", "norm"})
+
+    def test_more_threads_than_cpus(self):
+        for threads, warned in ((8, True), (2, False)):
+            log = recorded(LAYER * 100, [BLAS], gap=1).replace("mkl:1\n", "mkl:1\n" + header(threads=threads))
+            self.assertEqual("OMP_NUM_THREADS=2" in self.text("doctor", log=log), warned)
 
     def test_layers_says_what_fills_a_gap(self):
         self.assertIn("matmul (sgemm_kernel_ZEN) 100%", self.text("layers", "--layers", 4, log=recorded(LAYER * 100, [BLAS], gap=4), env={"COLUMNS": "200"}))

@@ -49,9 +49,9 @@ const Rule RULES[] = {
      "it keep them, or preload tcmalloc or jemalloc:\n  " KEEP_MEMORY,
      check_page_faults},
     {"cpu-contention",
-     "The program waits for a CPU, because of other load or more threads than CPUs. This needs "
-     "samples.",
-     "10% of the working time.",
+     "The program waits for a CPU, because of other load or more threads than CPUs. This needs a "
+     "log from run.",
+     "10% of the working time, or more threads in the log's header than the program has CPUs.",
      "Use no more threads than there are free CPUs (OMP_NUM_THREADS), and stop other load.",
      check_cpu_contention},
     {"framework-overhead",

@@ -59,26 +59,35 @@ void check_page_faults(Exam *exam) {
                          count_label(wall->recording->exit.faults, "page fault").text);
 }
 
+// Threads that take turns on a CPU all seem to work, so samples can miss what the header shows.
 void check_cpu_contention(Exam *exam) {
     const Wall *wall = exam->options->wall;
+    const Recording *recording = trace_recording(exam->trace);
     double ns = isnan(working_ns(exam)) ? NAN : sampled_ns(wall, wall->counts.preempted);
-    if (!(ns >= CONTENTION_SHARE * working_ns(exam)))
+    double team =
+        recording && exam->trace->streams.count && stream_recording(exam->trace->streams.items[0])
+            ? trace_threads(exam->trace)
+            : NAN;
+    bool waits = ns >= CONTENTION_SHARE * working_ns(exam);
+    if (!recording || !(waits || team > recording->settings.cpus))
         return;
-    const Recording *recording = wall->recording;
-    Finding *finding = exam_report(exam, SEVERITY_WARNING, ns,
-                                   "for %s of the working time, the program waited for a CPU",
-                                   stake_label(ns, ns / working_ns(exam)).text);
-    double threads = recording->exit.most_threads > 0 ? recording->exit.most_threads : NAN;
-    finding_evidence(finding, "it could use %s, and had up to %s ready to run",
-                     count_label(recording->settings.cpus, "CPU").text,
-                     isnan(threads) ? "an unknown number of threads"
-                                    : count_label(threads, "thread").text);
-    if (threads > recording->settings.cpus)
+    double cpus = recording->settings.cpus;
+    Finding *finding =
+        waits ? exam_report(exam, SEVERITY_WARNING, ns,
+                            "for %s of the working time, the program waited for a CPU",
+                            stake_label(ns, ns / working_ns(exam)).text)
+              : exam_report(exam, SEVERITY_WARNING, NAN, "the program has more threads than CPUs");
+    double threads =
+        fmax(team, recording->exit.most_threads > 0 ? recording->exit.most_threads : NAN);
+    finding_evidence(
+        finding, "it could use %s, and had up to %s ready to run", count_label(cpus, "CPU").text,
+        isnan(threads) ? "an unknown number of threads" : count_label(threads, "thread").text);
+    if (threads > cpus)
         finding_remedy(finding,
-                       "It has more threads than CPUs. Give it as many as there are, or fewer for "
+                       "Give it as many threads as there are CPUs, or fewer for "
                        "each of several processes:\n"
                        "  OMP_NUM_THREADS=%.0f",
-                       recording->settings.cpus);
+                       cpus);
     else if (!isnan(threads))
         finding_remedy(finding,
                        "Other programs, or a container's CPU quota, took the time. Stop them or "
