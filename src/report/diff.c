@@ -105,7 +105,7 @@ static void fill_names(const Diff *diff, const Line *line, Row *row) {
         const Entry *entry = either_entry(line->shape);
         bool row_names_it = key_list_has(&diff->by, KEY_KIND) &&
                             string_is(op_name(entry->op).text, entry->op->kind);
-        row->is_child = true;
+        row->depth = 1;
         row_label(row, COL_LABEL, row_names_it ? op_short_shape(entry->op) : op_label(entry->op));
         row_text(row, COL_KIND, entry->values[KEY_KIND]);
         row_text(row, COL_SHAPE, entry->values[KEY_SHAPE]);

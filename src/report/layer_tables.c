@@ -80,7 +80,7 @@ static void fill_part(const void *context, size_t index, Row *row) {
     const Part *part = &((const PartListing *)context)->parts.items[index];
     const Structure *structure = part->structure;
     PartTimes times = times_of(part);
-    row->is_child = part->type == PART_LAYER;
+    row->depth = part->type == PART_LAYER;
     row_text(row, PART_STREAM, structure->stream->name);
     row_text(row, PART_PATTERN, part->pattern->name.text);
     row_label(row, PART_NAME, part_name(part));

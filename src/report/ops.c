@@ -136,7 +136,7 @@ static void fill_child(const OpsReport *report, const Children *children, Row *r
         row_text(row, column, column == COL_CALLS || column == COL_MS ? NULL : "");
     row_number(row, COL_CALLS, (double)children->tally.calls);
     row_number(row, COL_MS, (double)children->tally.ns);
-    row->is_child = true;
+    row->depth = 1;
 }
 
 static void fill_line(const void *context, size_t index, Row *row) {

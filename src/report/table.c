@@ -13,7 +13,7 @@ void table_row(const Table *table, size_t index, bool for_people, Row *row) {
     for (size_t column = 0; column < table->column_count; column++)
         row->cells[column] = (Cell){NULL, NAN};
     row->for_people = for_people;
-    row->is_child = false;
+    row->depth = 0;
     row->label_count = 0;
     table->fill(table->context, index, row);
 }
@@ -95,7 +95,9 @@ static void print_markdown(Page *page, const Table *table) {
     for (size_t index = 0; index < table->row_count && !ferror(page->out); index++) {
         table_row(table, index, true, &row);
         for (size_t i = 0; i < shown.count; i++) {
-            fputs(i == 0 && row.is_child ? "| &emsp;" : "| ", page->out);
+            fputs("| ", page->out);
+            for (size_t level = 0; i == 0 && level < row.depth; level++)
+                fputs("&emsp;", page->out);
             markdown_write(page->out, slice_of(cell_label(&table->columns[shown.items[i]],
                                                           row.cells[shown.items[i]], false)
                                                    .text));

@@ -39,7 +39,7 @@ typedef struct {
 typedef struct {
     Cell cells[MOST_COLUMNS];
     bool for_people;          // short forms are welcome
-    bool is_child;            // of the last row that is not
+    size_t depth;             // in a tree: it is a child of the last row of one less
     Label labels[ROW_LABELS]; // room for text that is made for the row
     size_t label_count;
 } Row;

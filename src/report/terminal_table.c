@@ -4,7 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "base/alloc.h"
+#include "base/array.h"
 
 enum { BAR_CELLS = 12, SPACING = 2, TREE_INDENT = 2, NARROWEST_TEXT = 8 };
 
@@ -78,12 +78,12 @@ static Layout measure(const Page *page, const Table *table) {
     Row row;
     for (size_t index = 0; index < table->row_count; index++) {
         table_row(table, index, true, &row);
-        layout.is_tree |= row.is_child;
+        layout.is_tree |= row.depth > 0;
         for (size_t i = 0; i < layout.shown.count; i++) {
             size_t column = layout.shown.items[i];
             Label label = cell_label(&table->columns[column], row.cells[column], page->unicode);
             size_t width =
-                text_width(slice_of(label.text)) + (i == 0 && row.is_child ? TREE_INDENT : 0);
+                text_width(slice_of(label.text)) + (i == 0 ? row.depth * TREE_INDENT : 0);
             layout.widths[column] =
                 MAX(layout.widths[column], MAX(width, strlen(table->columns[column].heading)));
             filled[column] |= label.text[0] &&
@@ -130,16 +130,17 @@ static Label shortened(Label label, size_t width, bool unicode) {
 
 static void add_lines(struct libscols_table *grid, const Page *page, const Table *table,
                       const Layout *layout) {
-    struct libscols_line *parent = NULL;
+    ARRAY(struct libscols_line *) latest = {0}; // by depth
     Row row;
     for (size_t index = 0; index < table->row_count; index++) {
         table_row(table, index, true, &row);
-        struct libscols_line *line =
-            alloc_checked(scols_table_new_line(grid, row.is_child ? parent : NULL));
-        parent = row.is_child ? parent : line;
+        ARRAY_EXTEND(latest, row.depth + 1);
+        struct libscols_line *line = latest.items[row.depth] = alloc_checked(
+            scols_table_new_line(grid, row.depth ? latest.items[row.depth - 1] : NULL));
         for (size_t i = 0; i < layout->shown.count; i++) {
             size_t column = layout->shown.items[i];
-            size_t width = layout->widths[column] - (i == 0 && row.is_child ? TREE_INDENT : 0);
+            size_t indent = i == 0 ? row.depth * TREE_INDENT : 0;
+            size_t width = MAX(layout->widths[column], indent + 1) - indent;
             scols_line_set_data(
                 line, i,
                 shortened(cell_label(&table->columns[column], row.cells[column], page->unicode),
@@ -147,6 +148,7 @@ static void add_lines(struct libscols_table *grid, const Page *page, const Table
                     .text);
         }
     }
+    free(latest.items);
 }
 
 void terminal_table_print(const Page *page, const Table *table) {
