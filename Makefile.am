@@ -57,6 +57,7 @@ libdnnlens_a_SOURCES = \
 	src/analysis/groups.c src/analysis/groups.h \
 	src/analysis/hidden.c src/analysis/hidden.h \
 	src/analysis/keys.c src/analysis/keys.h \
+	src/analysis/modules/shares.c src/analysis/modules/shares.h \
 	src/analysis/prediction.c src/analysis/prediction.h \
 	src/analysis/reorders.c src/analysis/reorders.h \
 	src/analysis/structure/align.c src/analysis/structure/align.h \
@@ -79,6 +80,7 @@ libdnnlens_a_SOURCES = \
 	src/analysis/structure/roles.c src/analysis/structure/roles.h \
 	src/analysis/structure/rotation.c src/analysis/structure/rotation.h \
 	src/analysis/structure/segments.c src/analysis/structure/segments.h \
+	src/analysis/structure/spanned.c \
 	src/analysis/structure/step.h \
 	src/analysis/structure/step_reader.c src/analysis/structure/step_reader.h \
 	src/analysis/structure/structure.c src/analysis/structure/structure.h \
@@ -185,6 +187,7 @@ libdnnlens_a_SOURCES = \
 	src/trace/calls.c src/trace/calls.h \
 	src/trace/nesting.c src/trace/nesting.h \
 	src/trace/recording.c src/trace/recording.h \
+	src/trace/spans.c src/trace/spans.h \
 	src/trace/timeline.c src/trace/timeline.h \
 	src/trace/trace.c src/trace/trace.h \
 	src/trace/window.h \
@@ -240,6 +243,7 @@ CLI_TESTS = \
 	tests/cli/test_patterns.py \
 	tests/cli/test_reading.py \
 	tests/cli/test_running.py \
+	tests/cli/test_spans.py \
 	tests/cli/test_wall.py
 
 TESTS = $(CLI_TESTS)

@@ -32,10 +32,13 @@ static bool matches(Grouping *grouping, const Op *op) {
                         grouping->error);
 }
 
-static Slice group_key(const Grouping *grouping, const Op *op, const char *values[KEY_COUNT + 1]) {
+static Slice group_key(const Grouping *grouping, const Op *op, const char *module,
+                       const char *values[CALL_KEY_COUNT]) {
     const KeyList *by = &grouping->options->by;
     for (size_t i = 0; i < by->count; i++)
-        values[i] = key_value(op, grouping->purposes[op->id], by->keys[i]);
+        values[i] = by->keys[i] == KEY_MODULE
+                        ? module
+                        : key_value(op, grouping->purposes[op->id], by->keys[i]);
     return (Slice){(const char *)values, by->count * sizeof *values};
 }
 
@@ -58,15 +61,27 @@ static void set_quantiles(Group *group, const Sketch *time) {
     group->max = (double)time->max;
 }
 
-static void add_op(Grouping *grouping, Group *group, const Op *op, const Sketch *time) {
+// All of an op's calls as one share, which borrows their sketch.
+static OpShare whole_op(const Trace *trace, const GroupOptions *options, size_t id) {
+    const OpTotals *totals = &trace->totals.items[id];
+    const OpUsage *usage = options->usage ? &options->usage->ops[id] : NULL;
+    Tally steady = usage ? (Tally){usage->steady.count, usage->steady.total} : (Tally){0};
+    return usage && options->steady_only
+               ? (OpShare){trace_op(trace, id), NULL, usage->steady, steady, usage->first_steady_ns,
+                           usage->steady_spot}
+               : (OpShare){trace_op(trace, id), NULL, totals->time, steady, totals->first_ns,
+                           totals->first_seen};
+}
+
+static void add_share(Grouping *grouping, Group *group, const OpShare *share) {
+    const Op *op = share->op;
+    const Sketch *time = &share->time;
     const OpTotals *totals = &grouping->trace->totals.items[op->id];
-    const OpUsage *usage = grouping->options->usage ? &grouping->options->usage->ops[op->id] : NULL;
-    bool steady_only = usage && grouping->options->steady_only;
-    Spot seen = steady_only ? usage->steady_spot : totals->first_seen;
+    Spot seen = share->first_seen;
     if (!group->time.calls || seen.file < group->first_seen.file ||
         (seen.file == group->first_seen.file && seen.line < group->first_seen.line)) {
         group->first_seen = seen;
-        group->first = (double)(steady_only ? usage->first_steady_ns : totals->first_ns);
+        group->first = (double)share->first_ns;
     }
     for (Key key = 0; key < KEY_COUNT; key++) {
         if (key_value(op, grouping->purposes[op->id], key) !=
@@ -77,8 +92,7 @@ static void add_op(Grouping *grouping, Group *group, const Op *op, const Sketch 
     double flops = op->op_kind == KIND_PARTITION && inner > 0 ? inner / (double)totals->time.count
                                                               : op_flops(op);
     tally_add(&group->time, (Tally){time->count, time->total});
-    tally_add(&group->steady,
-              usage ? (Tally){usage->steady.count, usage->steady.total} : (Tally){0});
+    tally_add(&group->steady, share->steady);
     group->flops += flops * (double)time->count;
     group->bytes += op_bytes(op) * (double)time->count;
 }
@@ -90,9 +104,9 @@ static Tally creations_of(const Trace *trace, size_t id) {
 // Ops that were created under another descriptor than they ran with still count in their group.
 static void add_creations(Grouping *grouping, Groups *groups) {
     for (size_t id = 0; id < grouping->trace->creations.count; id++) {
-        const char *values[KEY_COUNT + 1];
+        const char *values[CALL_KEY_COUNT];
         const Op *op = trace_op(grouping->trace, id);
-        uint32_t row = interner_find(&grouping->ids, group_key(grouping, op, values));
+        uint32_t row = interner_find(&grouping->ids, group_key(grouping, op, NULL, values));
         if (row < groups->rows.count && matches(grouping, op))
             tally_add(&groups->rows.items[row].created, creations_of(grouping->trace, id));
     }
@@ -133,26 +147,30 @@ Groups groups_new(const Trace *trace, const GroupOptions *options, Error *error)
                          .inner_flops = sum_inner_flops(trace),
                          .error = error};
     Groups groups = {0};
-    for (size_t id = 0; id < trace_op_count(trace); id++) {
-        const Op *op = trace_op(trace, id);
-        const Sketch *time =
-            options->steady_only ? &options->usage->ops[id].steady : &trace->totals.items[id].time;
+    const OpShares *shares = options->shares;
+    for (size_t i = 0; i < (shares ? shares->count : trace_op_count(trace)); i++) {
+        OpShare share = shares ? shares->items[i] : whole_op(trace, options, i);
+        const Op *op = share.op;
+        const Sketch *time = &share.time;
         groups.whole_ns += time->total;
         if (!time->count || !matches(&grouping, op))
             continue;
-        const char *values[KEY_COUNT + 1];
-        size_t row = options->by.count
-                         ? interner_add(&grouping.ids, group_key(&grouping, op, values))
-                         : groups.rows.count;
+        const char *values[CALL_KEY_COUNT];
+        size_t row =
+            options->by.count
+                ? interner_add(&grouping.ids, group_key(&grouping, op, share.module, values))
+                : groups.rows.count;
         if (row >= groups.rows.count)
-            ARRAY_PUSH(groups.rows, (Group){.op = op, .purpose = grouping.purposes[id]});
-        add_op(&grouping, &groups.rows.items[row], op, time);
+            ARRAY_PUSH(
+                groups.rows,
+                (Group){.op = op, .module = share.module, .purpose = grouping.purposes[op->id]});
+        add_share(&grouping, &groups.rows.items[row], &share);
         if (options->by.count) {
             ARRAY_EXTEND(grouping.merged, row + 1);
             sketch_merge(&grouping.merged.items[row], time);
         } else {
             set_quantiles(&groups.rows.items[row], time);
-            groups.rows.items[row].created = creations_of(trace, id);
+            groups.rows.items[row].created = creations_of(trace, op->id);
         }
     }
     for (size_t row = 0; options->by.count && row < groups.rows.count; row++) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/keys.h"
+#include "analysis/modules/shares.h"
 #include "analysis/usage.h"
 #include "base/regex.h"
 
@@ -10,12 +11,14 @@ typedef struct {
     Regex *match;       // optional; tried once per op, on its keys' values joined by blanks
     const Usage *usage; // optional: adds the steady figures
     bool steady_only;
+    const OpShares *shares; // needed to group by module
 } GroupOptions;
 
 // Times are ns. `flops` and `bytes` are those of all its calls, or NAN if any op's are unknown.
 typedef struct {
-    const Op *op;   // its first
-    uint16_t mixed; // a bit per Key on which its ops differ
+    const Op *op;       // its first
+    const char *module; // when grouped by it
+    uint16_t mixed;     // a bit per Key on which its ops differ
     uint8_t purpose;
     Tally time;
     Tally steady;

@@ -30,7 +30,9 @@ const char *key_value(const Op *op, uint8_t purpose, Key key) {
         return source_name(op->source);
     case KEY_REORDER:
         return reorder_purpose_name(purpose);
+    case KEY_MODULE:
     case KEY_POSITION:
+    case CALL_KEY_COUNT:
         break;
     }
     return "";

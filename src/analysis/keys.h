@@ -20,14 +20,18 @@ typedef enum {
     KEY_SOURCE,
     KEY_REORDER,
     KEY_COUNT,
-    KEY_POSITION = KEY_COUNT, // within the layer: a call's, not an op's, so only diff has it
+    // These are a call's, not an op's.
+    KEY_MODULE = KEY_COUNT,
+    KEY_POSITION, // within the layer; only diff has it
+    CALL_KEY_COUNT,
 } Key;
 
-#define KEY_NAMES "kind alg class impl dtype layout shape prop attrs aux engine source reorder"
+#define KEY_NAMES                                                                                  \
+    "kind alg class impl dtype layout shape prop attrs aux engine source reorder module"
 
 // In the order given.
 typedef struct {
-    Key keys[KEY_COUNT + 1];
+    Key keys[CALL_KEY_COUNT];
     size_t count;
 } KeyList;
 

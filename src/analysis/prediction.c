@@ -63,8 +63,8 @@ static bool add_layer_calls(void *context, const Segment *segment, const Visit *
         survey->passes++;
     }
     for (const Visit *visit = visits; visit < visits + count; visit++) {
-        const OpPrediction *op = &survey->ops[visit->call.op];
-        if (visit->layer != NO_LAYER)
+        const OpPrediction *op = visit_is_edge(visit) ? NULL : &survey->ops[visit->call.op];
+        if (op && visit->layer != NO_LAYER)
             add_to_sum(&survey->layers[main->outline->layers.items[visit->layer]], op->measured,
                        &op->estimate, 1);
     }

@@ -9,6 +9,7 @@ typedef struct {
     uint32_t producer; // the latest product, while only its own result has been worked on
     uint64_t *before_steady;
     bool steady_seen;
+    int64_t carried; // the gaps before the edges since the last call
 } Survey;
 
 // A batch norm with given statistics folds into the convolution, so it does not stand between.
@@ -34,15 +35,21 @@ static void track_producer(Survey *survey, const Op *op, const Call *call, OpUsa
 static void add_steady(Survey *survey, const Visit *visit) {
     const Call *call = &visit->call;
     OpUsage *usage = &survey->usage->ops[call->op];
+    const char *module = visit_module(&survey->trace->spans, visit);
     if (!usage->steady.count) {
         usage->first_steady_ns = call->duration;
         usage->steady_spot = (Spot){survey->file, call->line};
+        usage->module = module;
     }
+    usage->has_other_modules |= module != usage->module;
     sketch_add(&usage->steady, call->duration);
-    usage->gaps += visit->gap;
+    int64_t gap = visit->gap + survey->carried;
+    survey->carried = 0;
+    usage->gaps += gap;
+    survey->usage->steady_gaps += visit->gap;
     survey->usage->steady_wall += visit->advance;
-    if (visit->gap > usage->longest_gap && survey->previous != NO_OP) {
-        usage->longest_gap = visit->gap;
+    if (gap > usage->longest_gap && survey->previous != NO_OP) {
+        usage->longest_gap = gap;
         usage->longest_gap_spot = (Spot){survey->file, call->line};
         usage->before_longest_gap = survey->previous;
         usage->gap_is_spread = !survey->previous_stamped;
@@ -54,8 +61,14 @@ static bool survey_visits(void *context, const Segment *segment, const Visit *vi
                           size_t count) {
     Survey *survey = context;
     survey->steady_seen |= segment->steady;
-    *survey->before_steady += survey->steady_seen ? 0 : count;
     for (const Visit *visit = visits; visit < visits + count; visit++) {
+        *survey->before_steady += !survey->steady_seen;
+        if (visit_is_edge(visit)) {
+            survey->usage->steady_wall += segment->steady ? visit->advance : 0;
+            survey->usage->steady_gaps += segment->steady ? visit->gap : 0;
+            survey->carried += segment->steady ? visit->gap : 0;
+            continue;
+        }
         if (segment->steady)
             add_steady(survey, visit);
         else if (segment->pattern == NO_PATTERN)
@@ -75,14 +88,17 @@ Usage usage_new(const Workload *workload) {
                        alloc_zeroed(workload->structures.count, sizeof(uint64_t))};
     for (size_t i = 0; i < workload->structures.count; i++) {
         const Structure *structure = &workload->structures.items[i];
-        Survey survey = {workload->trace, &usage, structure->stream->file,       NO_OP,
-                         false,           NO_OP,  &usage.calls_before_steady[i], false};
+        Survey survey = {workload->trace,
+                         &usage,
+                         structure->stream->file,
+                         NO_OP,
+                         false,
+                         NO_OP,
+                         .before_steady = &usage.calls_before_steady[i]};
         walk_route(&structure->route, survey_visits, &survey);
     }
-    for (const OpUsage *op = usage.ops; op < usage.ops + count; op++) {
+    for (const OpUsage *op = usage.ops; op < usage.ops + count; op++)
         tally_add(&usage.steady, (Tally){op->steady.count, op->steady.total});
-        usage.steady_gaps += op->gaps;
-    }
     return usage;
 }
 

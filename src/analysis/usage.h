@@ -8,8 +8,10 @@
 typedef struct {
     Sketch steady;
     int64_t first_steady_ns;
-    Tally outside;    // at set-up, or between passes
-    Spot steady_spot; // of its first steady call
+    Tally outside;      // at set-up, or between passes
+    Spot steady_spot;   // of its first steady call
+    const char *module; // of that call, as visit_module() gives it
+    bool has_other_modules;
 
     // Unlogged time just before its steady calls, and the op before the longest such gap.
     int64_t gaps;

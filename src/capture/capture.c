@@ -63,10 +63,16 @@ static void show_own_words(Recorder *recorder) {
     text_truncate(&recorder->own, 0);
 }
 
-// MKL prints a call when it ends, and gives no time for that.
+// MKL prints a call when it ends, and gives no time for that. A span need not give one.
 static void add_line(Recorder *recorder, Slice line, int64_t arrival) {
     MarkerMatch match = marker_find(line);
-    text_append(&recorder->log, line);
+    const char *blank = run_missing_time(slice_between(match.start, slice_end(line)));
+    if (blank) {
+        recorder->stamping = true;
+        text_append(&recorder->log, slice_between(line.data, blank));
+        run_write_time(&recorder->log, arrival);
+    }
+    text_append(&recorder->log, blank ? slice_between(blank, slice_end(line)) : line);
     if (match.marker == MARKER_MKL && slice_find(line, ") ") && !slice_find(line, ARRIVAL_KEY) &&
         !slice_find(line, " Product build")) {
         recorder->stamping = true;

@@ -37,19 +37,21 @@ static bool sort_bytes(void *context, Slice bytes) {
     return side->type <= SIDE_LOG;
 }
 
-static bool read_saved(Side *side, bool by_position, Error *error) {
+static bool read_saved(Side *side, const KeyList *by, Error *error) {
     const char *name = side->document.name;
     if (side->type == SIDE_TOO_LARGE)
         return FAIL(error, "%s: a saved report can be 256 MiB at most", name);
-    if (by_position)
-        return FAIL(error, "%s: --by position needs logs; a saved report has no positions", name);
+    for (Key key = KEY_COUNT; key < CALL_KEY_COUNT; key++) {
+        if (key_list_has(by, key))
+            return FAIL(error, "%s: --by %.*s needs logs; a saved report has no %.*ss", name,
+                        SLICE_ARGS(key_name(key)), SLICE_ARGS(key_name(key)));
+    }
     return document_parse(&side->document, error) &&
            profile_from_document(&side->profile, &side->document, error);
 }
 
 static int load_side(Side *side, const Options *options, const char *path) {
     Session *session = &side->session;
-    bool by_position = key_list_has(&options->by, KEY_POSITION);
     side->document.name = path;
     if (!session_begin(session, options, true))
         return EXIT_TROUBLE;
@@ -58,14 +60,16 @@ static int load_side(Side *side, const Options *options, const char *path) {
     if (!session_read_file(session, path) || session->cut_short || session->interrupted)
         return EXIT_TROUBLE;
     Error error = {0};
-    if (side->type >= SIDE_REPORT && !read_saved(side, by_position, &error))
+    if (side->type >= SIDE_REPORT && !read_saved(side, &options->by, &error))
         return TROUBLE("%s", error.message);
     if (side->type < SIDE_REPORT) {
         session_warn(session);
+        if (!session_check_keys(session))
+            return EXIT_TROUBLE;
         side->profile =
-            profile_from_workload(session_workload(session), session_usage(session), by_position);
+            profile_from_workload(session_workload(session), session_usage(session), &options->by);
     }
-    if (side->type >= SIDE_REPORT ? side->profile.entries.count : session->trace->streams.count)
+    if (side->type >= SIDE_REPORT ? side->profile.entries.count : trace_has_calls(session->trace))
         return EXIT_DONE;
     console_say("%s has no calls to compare; dnnlens doctor gives the likely reasons", path);
     return EXIT_NOTHING;

@@ -2,7 +2,7 @@
 #include "report/layers.h"
 
 static int report_layers(Session *session, Page *page) {
-    bool silent = session_explain_silence(session, page);
+    bool silent = !session->trace->streams.count && session_explain_silence(session, page);
     layers_print(page, session_workload(session), session_sampled_wall(session),
                  session->options->top);
     return silent ? EXIT_NOTHING : EXIT_DONE;

@@ -4,7 +4,8 @@
 // Data formats hold every column, so they need the passes too.
 static bool needs_passes(const Options *options, const Page *page) {
     bool hinted = options->layers || options->config || options->pass_marker;
-    return options->steady || ops_columns_need_passes(&options->columns, options->sort) ||
+    return options->steady || key_list_has(&options->by, KEY_MODULE) ||
+           ops_columns_need_passes(&options->columns, options->sort) ||
            (!options->columns.count && (hinted || !page_is_for_people(page)));
 }
 
@@ -27,13 +28,19 @@ static int report_ops(Session *session, Regex *match, Page *page) {
     const Usage *usage = session->build.keep_calls ? session_usage(session) : NULL;
     if (options->steady)
         warn_if_no_steady_state(session_workload(session));
-    Groups groups = groups_new(trace, &(GroupOptions){options->by, match, usage, options->steady},
-                               trace->failure);
+    bool by_module = key_list_has(&options->by, KEY_MODULE);
+    OpShares shares =
+        by_module ? shares_new(session_workload(session), options->steady) : (OpShares){0};
+    Groups groups = groups_new(
+        trace,
+        &(GroupOptions){options->by, match, usage, options->steady, by_module ? &shares : NULL},
+        trace->failure);
     bool is_baseline = page->format == FORMAT_JSON && !options->by.count &&
                        !options->columns.count && !match && !options->steady &&
                        (!options->top || options->top == SIZE_MAX);
-    Profile profile =
-        is_baseline ? profile_from_workload(session_workload(session), usage, false) : (Profile){0};
+    Profile profile = is_baseline
+                          ? profile_from_workload(session_workload(session), usage, &options->by)
+                          : (Profile){0};
     OpsReport report = {
         .trace = trace,
         .groups = &groups,
@@ -50,11 +57,12 @@ static int report_ops(Session *session, Regex *match, Page *page) {
     ops_sort(&report);
     if (!error_is_set(trace->failure))
         ops_print(page, &report);
-    if (trace->streams.count && !groups.rows.count && !error_is_set(trace->failure))
+    if (trace_has_calls(trace) && !groups.rows.count && !error_is_set(trace->failure))
         console_say(match ? "no op matches --match" : "no pass is steady");
     int status = groups.rows.count ? EXIT_DONE : EXIT_NOTHING;
     profile_free(&profile);
     groups_free(&groups);
+    shares_free(&shares);
     return status;
 }
 
@@ -64,7 +72,8 @@ int command_ops(const Options *options, Page *page) {
     if (options->match && !match)
         return TROUBLE("%s", error.message);
     Session session;
-    bool loaded = session_load(&session, options, needs_passes(options, page));
+    bool loaded = session_load(&session, options, needs_passes(options, page)) &&
+                  session_check_keys(&session);
     int status = session_end(&session, loaded ? report_ops(&session, match, page) : EXIT_TROUBLE);
     regex_free(match);
     return status;

@@ -29,7 +29,7 @@ int summarize(Session *session, Page *page) {
     summary_print(page, &ops, session_workload(session), session_sampled_wall(session), &diagnosis);
     groups_free(&groups);
     diagnosis_free(&diagnosis);
-    return trace->streams.count ? EXIT_DONE : EXIT_NOTHING;
+    return trace_has_calls(trace) ? EXIT_DONE : EXIT_NOTHING;
 }
 
 int command_summary(const Options *options, Page *page) {

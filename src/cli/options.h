@@ -41,12 +41,15 @@ typedef struct {
     const char *split;
     const char *pass_marker;
     const char *layer_marker;
+    const char *from;
+    const char *until;
     const char *config;
     size_t layers;
     size_t max_ops;
     bool follow;
     bool whole;
     bool no_samples;
+    bool modules;
 
     KeyList by;
     ColumnChoice columns;

@@ -29,6 +29,8 @@ bool session_begin(Session *session, const Options *options, bool keep_calls) {
     bool good = compile(&build->split, options->split, "--split", &error) &&
                 compile(&build->pass_marker, options->pass_marker, "--pass-marker", &error) &&
                 compile(&build->layer_marker, options->layer_marker, "--layer-marker", &error) &&
+                compile(&build->from, options->from, "--from", &error) &&
+                compile(&build->until, options->until, "--until", &error) &&
                 (!options->config || load_config(&session->config, options->config, &error));
     session->builder = builder_new(session->trace, build);
     if (!good)
@@ -149,12 +151,26 @@ static void warn_of_shapes(const Trace *trace) {
 
 static void warn_of_unused_patterns(const Session *session) {
     const Regex *patterns[] = {session->build.split, session->build.pass_marker,
-                               session->build.layer_marker};
+                               session->build.layer_marker, session->build.from,
+                               session->build.until};
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
         if (patterns[i] && !regex_has_matched(patterns[i]))
             console_say("%s matches nothing; it is tried on the text that is not part of a record",
                         regex_option(patterns[i]));
     }
+}
+
+static void warn_of_spans(const Trace *trace) {
+    for (size_t i = 0; i < trace->unbalanced && i < IMBALANCES_KEPT; i++) {
+        const Imbalance *imbalance = &trace->imbalances[i];
+        console_say("%s:%llu: the span '%s' %s", trace->files.items[imbalance->spot.file],
+                    (unsigned long long)imbalance->spot.line, imbalance->name,
+                    imbalance->lacks_end ? "has no end, and is closed here"
+                                         : "ends here, but has no beginning");
+    }
+    if (trace->unbalanced > IMBALANCES_KEPT)
+        console_say("%s without a beginning or an end",
+                    count_label((double)(trace->unbalanced - IMBALANCES_KEPT), "more span").text);
 }
 
 void session_warn(const Session *session) {
@@ -191,8 +207,20 @@ void session_warn(const Session *session) {
         console_say(
             "the log lacks the first line that dnnlens run wrote, so %s of samples cannot be used",
             count_label((double)trace->orphan_records, "record").text);
+    warn_of_spans(trace);
     warn_of_shapes(trace);
     warn_of_unused_patterns(session);
+}
+
+bool session_check_keys(Session *session) {
+    if (!key_list_has(&session->options->by, KEY_MODULE) || !trace_has_calls(session->trace))
+        return true;
+    const Structure *structure = workload_main_stream(session_workload(session));
+    if (!structure_has_spans(structure))
+        console_say("%s has no usable spans, so it cannot tell modules. Record it with dnnlens run "
+                    "--modules",
+                    structure->stream->name);
+    return structure_has_spans(structure);
 }
 
 const Workload *session_workload(Session *session) {
@@ -235,7 +263,7 @@ Diagnosis session_diagnose(Session *session, const Machine *machine) {
 }
 
 bool session_explain_silence(Session *session, Page *page) {
-    if (session->trace->streams.count)
+    if (trace_has_calls(session->trace))
         return false;
     Page aside = console_page(stderr, FORMAT_TABLE);
     Diagnosis diagnosis = session_diagnose(session, NULL);
@@ -258,6 +286,8 @@ int session_end(Session *session, int status) {
     regex_free(session->build.split);
     regex_free(session->build.pass_marker);
     regex_free(session->build.layer_marker);
+    regex_free(session->build.from);
+    regex_free(session->build.until);
     trace_free(session->trace);
     return session->cut_short ? EXIT_TROUBLE : status;
 }

@@ -190,6 +190,28 @@ static bool read_function(Slice text, RunRecord *record) {
     return id >= 0 && id < MOST_FUNCTIONS && mode >= 0;
 }
 
+static bool read_span(bool ends, Slice text, RunRecord *record) {
+    bool timed = !slice_starts(text, ",");
+    record->type = RUN_SPAN;
+    record->time = timed ? run_take_time(&text) : -1;
+    bool good = slice_skip(&text, ",") && timed == (record->time >= 0);
+    Slice facts = slice_take(&text, ',');
+    record->span = (SpanRecord){ends,
+                                text,
+                                value_of(facts, "type"),
+                                number_of(facts, "batch"),
+                                number_of(facts, "length"),
+                                number_of(facts, "cost_us") * US};
+    return good && text.length;
+}
+
+const char *run_missing_time(Slice text) {
+    return slice_skip(&text, LEAD) && (slice_skip(&text, "begin,") || slice_skip(&text, "end,")) &&
+                   slice_starts(text, ",")
+               ? text.data
+               : NULL;
+}
+
 const char *run_record_read(Slice text, RunRecord *record) {
     text = slice_trim(text, " \r");
     Slice version = slice_take(&text, ',');
@@ -199,6 +221,11 @@ const char *run_record_read(Slice text, RunRecord *record) {
     bool good = true;
     if (!slice_is(version, "1")) {
         record->type = RUN_NEWER;
+    } else if (slice_is_one_of(type, "begin end")) {
+        return read_span(slice_is(type, "end"), text, record)
+                   ? NULL
+                   : "a span is begin,TIME,FACTS,NAME or end,TIME,FACTS,NAME; TIME and FACTS may "
+                     "be empty";
     } else if (slice_is(type, "function")) {
         good = read_function(text, record);
     } else if (slice_is(type, "lost")) {

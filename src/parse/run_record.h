@@ -1,4 +1,5 @@
-// The records that `dnnlens run` adds to a log. This is a stored format; docs/recording.md has it.
+// The records that `dnnlens run` adds to a log, and spans. This is a stored format;
+// docs/recording.md has it.
 #pragma once
 
 #include "base/array.h"
@@ -36,9 +37,20 @@ typedef struct {
     double most_threads; // that wanted a CPU at once
 } RunExit;
 
+// The beginning or the end of a named interval. What it does not say is NAN or empty.
 typedef struct {
-    enum { RUN_START, RUN_FUNCTION, RUN_SAMPLES, RUN_LOST, RUN_EXIT, RUN_NEWER } type;
-    int64_t time;
+    bool ends;
+    Slice name;
+    Slice type;
+    double batch;
+    double length;
+    double cost_ns; // of reporting it and the spans within it, apart from the writes
+} SpanRecord;
+
+typedef struct {
+    enum { RUN_SPAN, RUN_START, RUN_FUNCTION, RUN_SAMPLES, RUN_LOST, RUN_EXIT, RUN_NEWER } type;
+    int64_t time; // negative for a span without one
+    SpanRecord span;
     RunStart start;
     RunExit exit;
     uint32_t id;
@@ -55,6 +67,10 @@ bool setting_logs_calls(Slice value);
 
 // Appends the record's samples.
 void run_samples_take(const RunRecord *record, Samples *samples);
+
+// Where the time belongs in the line of a span that has none; else NULL. `text` starts at the
+// marker.
+const char *run_missing_time(Slice text);
 
 // Each of these appends whole lines.
 void run_write_start(Text *log, int64_t time, const RunStart *start);

@@ -194,7 +194,7 @@ void doctor_print(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
                                    fill_finding, .context = diagnosis});
         return;
     }
-    if (trace->streams.count)
+    if (trace_has_calls(trace))
         print_context(page, trace, diagnosis);
     if (!diagnosis_reaches(diagnosis, SEVERITY_WARNING))
         page_heading(
@@ -204,7 +204,7 @@ void doctor_print(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
                 : "nothing is wrong that this log can show");
     for (size_t i = 0; i < diagnosis->findings.count; i++)
         finding_print(page, &diagnosis->findings.items[i]);
-    if (trace->streams.count)
+    if (trace_has_calls(trace))
         print_blind_spots(page, trace);
     if (diagnosis->ignored)
         page_text(page, "--ignore silenced %s.",

@@ -28,6 +28,7 @@ enum {
     COL_CALLS_PER_PASS,
     COL_MS_PER_PASS,
     COL_LINE,
+    COL_MODULE,
     COL_BAR,
 };
 
@@ -65,6 +66,7 @@ const Column OPS_COLUMNS[] = {
     {"calls_per_pass", "CALLS/PASS", CELL_NUMBER, 5, "calls per steady pass"},
     {"ms_per_pass", "ms/PASS", CELL_MS, 8, "time per steady pass"},
     {"line", "LINE", CELL_COUNT, HIDDEN, "where its first call is"},
+    {"module", "MODULE", CELL_TEXT, HIDDEN, "with --by module: the span that made the calls"},
     {"bar", "", CELL_BAR, 1, "the share, drawn"},
 };
 
@@ -101,7 +103,8 @@ static void fill_group(const OpsReport *report, const Group *group, Row *row) {
     double calls = (double)group->time.calls;
     double ns = (double)group->time.ns;
     double share = ratio(ns, (double)report->groups->whole_ns);
-    bool logs_creations = report->trace->created.calls + report->trace->compiled.calls;
+    bool logs_creations =
+        report->trace->created.calls + report->trace->compiled.calls && !group->module;
     fill_keys(report, group, row);
     const double numbers[] = {
         [COL_CALLS] = calls,
@@ -124,10 +127,13 @@ static void fill_group(const OpsReport *report, const Group *group, Row *row) {
         [COL_CALLS_PER_PASS] = (double)group->steady.calls / report->passes,
         [COL_MS_PER_PASS] = (double)group->steady.ns / report->passes,
         [COL_LINE] = (double)group->first_seen.line,
+        [COL_MODULE] = NAN,
         [COL_BAR] = share,
     };
     for (int column = KEY_COUNT; column <= COL_BAR; column++)
         row_number(row, column, numbers[column]);
+    row_text(row, COL_MODULE,
+             group->module && !*group->module && row->for_people ? "in no span" : group->module);
 }
 
 static void fill_child(const OpsReport *report, const Children *children, Row *row) {
@@ -224,7 +230,8 @@ void ops_sort(const OpsReport *report) {
 static ColumnChoice usual_columns(const OpsReport *report) {
     ColumnChoice chosen = {0};
     for (size_t i = 0; i < report->by.count; i++)
-        choice_add(&chosen, (int)report->by.keys[i]);
+        choice_add(&chosen,
+                   report->by.keys[i] == KEY_MODULE ? COL_MODULE : (int)report->by.keys[i]);
     for (int column = report->by.count ? KEY_COUNT : 0; column <= COL_BAR; column++) {
         bool per_pass = column == COL_CALLS_PER_PASS || column == COL_MS_PER_PASS;
         if ((OPS_COLUMNS[column].rank && !(per_pass && isnan(report->passes))) ||

@@ -135,7 +135,7 @@ static const char *read_steady_part(Profile *profile, Entry *rest, const json_t 
 
 // Returns the fields that are wrong, or NULL.
 static const char *read_row(Profile *profile, const json_t *row) {
-    Entry entry = {.pattern = NO_PATTERN, .values[KEY_POSITION] = ""};
+    Entry entry = {.pattern = NO_PATTERN, .values = {[KEY_MODULE] = "", [KEY_POSITION] = ""}};
     for (Key key = 0; key < KEY_COUNT; key++) {
         const char *value = read_text(profile, row, key_name(key));
         entry.values[key] = value ? value : "";

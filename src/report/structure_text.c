@@ -13,7 +13,8 @@ const char *basis_name(Basis basis) {
                                         [BASIS_LENGTHS] = "sequence lengths",
                                         [BASIS_SINGLE] = "single pass",
                                         [BASIS_HINT] = "hint",
-                                        [BASIS_MARKERS] = "markers"};
+                                        [BASIS_MARKERS] = "markers",
+                                        [BASIS_SPANS] = "spans"};
     return names[basis];
 }
 
@@ -29,6 +30,9 @@ const char *doubt_reason(Doubt doubt) {
                        "of a pass. Check --layers, or " NAME_A_MARKER,
         [DOUBT_DEPTHS] = "the same layer comes in runs of several depths, as from two models. To "
                          "tell them apart, " NAME_A_MARKER,
+        [DOUBT_SPANS] =
+            "many spans lack their beginning or their end, as when several threads or processes "
+            "report them. Let one report, or separate processes with --split.",
         [DOUBT_PROJECTION] = "the layers that were found do not add up to their pass, because of "
                              "stalls or a wrong pattern. To settle it, " NAME_A_MARKER,
     };
@@ -206,9 +210,7 @@ void describe_basis(const Structure *structure, Text *text) {
              "Sizes differ from pass to pass, so the medians mix them.");
     add_line(text, !structure->has_gaps && measured,
              "Without timestamps, these times are those of the logged calls alone.");
-    add_line(text,
-             structure->has_gaps && measured &&
-                 stream->timeline.stamped_calls < stream->logged.calls,
+    add_line(text, structure->has_gaps && measured && stream->timeline.unstamped_calls,
              "Calls without timestamps, such as MKL's, are placed by order; a gap before one shows "
              "at the next call.");
     add_line(text, structure->setup.calls,
@@ -220,7 +222,7 @@ void describe_basis(const Structure *structure, Text *text) {
              label_printf("Between the %s, and in none of them: %s idle, or in unlogged work.",
                           known ? "passes" : "layers", duration_label((double)structure->idle).text)
                  .text);
-    add_line(text, unplanned,
+    add_line(text, unplanned && !structure_has_spans(structure),
              label_printf("Within the passes, %s had no place in the pattern.",
                           count_label((double)unplanned, "call").text)
                  .text);
@@ -238,7 +240,7 @@ void describe_stragglers(const Trace *trace, const Structure *structure, const P
                      .text);
     }
     for (const Pass *pass = pattern->slowest;
-         pass < pattern->slowest + SLOW_PASSES_NAMED && pass->calls; pass++) {
+         pass < pattern->slowest + SLOW_PASSES_NAMED && pass->segment; pass++) {
         double slowdown = pattern_pass_slowdown(pattern, pass);
         if (slowdown == 0)
             continue;

@@ -18,7 +18,7 @@ void summary_print(Page *page, const OpsReport *ops, const Workload *workload, c
         json_write(page->out, document);
     } else if (page->format == FORMAT_CSV) {
         ops_print(page, ops);
-    } else if (!ops->trace->streams.count) {
+    } else if (!trace_has_calls(ops->trace)) {
         if (wall)
             wall_print_brief(page, wall);
         doctor_print(page, ops->trace, diagnosis);

@@ -1,5 +1,7 @@
 #include "trace/builder.h"
 
+#include <sys/param.h>
+
 #include "parse/tensors.h"
 #include "trace/nesting.h"
 #include "trace/workers.h"
@@ -26,6 +28,7 @@ struct Builder {
     Workers workers;
     Recording *recording; // of this file, or NULL
     int64_t total_ns;
+    bool skipping; // outside --from and --until
 };
 
 static uint16_t current_file(const Builder *builder) {
@@ -73,7 +76,13 @@ static void count_oldest_block(Builder *builder, Stream *stream) {
     Call *calls = window_take_block(&stream->window, &count);
     timeline_place(&stream->timeline, calls, count);
     int64_t ns = 0;
+    size_t edges = 0;
     for (const Call *call = calls; call < calls + count; call++) {
+        stream->restarts += (call->flags & CALL_NEW_RUN) != 0;
+        if (call->flags & CALL_EDGE) {
+            edges++;
+            continue;
+        }
         OpTotals *totals = &trace->totals.items[call->op];
         if (!totals->time.count) {
             totals->first_ns = call->duration;
@@ -81,11 +90,10 @@ static void count_oldest_block(Builder *builder, Stream *stream) {
         }
         sketch_add(&totals->time, call->duration);
         totals->last_line = call->line;
-        stream->restarts += (call->flags & CALL_NEW_RUN) != 0;
         stream->has_pass_marks |= (call->flags & CALL_PASS_MARK) != 0;
         ns += call->duration;
     }
-    tally_add(&stream->logged, (Tally){count, ns});
+    tally_add(&stream->logged, (Tally){count - edges, ns});
     if (timeline_span(&stream->timeline) > MAX_TOTAL_NS)
         error_format(trace->failure, "%s: the timestamps are impossible: they span decades",
                      stream->name);
@@ -139,18 +147,91 @@ static void check_clock(Stream *stream, Call *call) {
     timeline->has_arrivals |= (call->flags & CALL_ARRIVED) != 0;
 }
 
+static void push_call(Builder *builder, Stream *stream, Call call) {
+    if (window_count(&stream->window) == WINDOW_SIZE)
+        count_oldest_block(builder, stream);
+    Call *pushed = window_push(&stream->window);
+    *pushed = call;
+    stream->next_flags = 0;
+    if (stream->recording || call.flags & CALL_ARRIVED)
+        check_clock(stream, pushed);
+}
+
 static void add_call(Builder *builder, Stream *stream, const TimedRecord *record) {
     if (stream->inner.count || op_can_enclose(record->op))
         adopt_children(builder->trace, stream, record);
     if (record->line == builder->workers.line && !stream->split_suggestion)
         stream->split_suggestion = workers_see_call(&builder->workers, record->line);
-    if (window_count(&stream->window) == WINDOW_SIZE)
-        count_oldest_block(builder, stream);
-    Call *call = window_push(&stream->window);
-    *call = call_of(record, stream->next_flags);
-    stream->next_flags = 0;
-    if (stream->recording || record->arrived)
-        check_clock(stream, call);
+    push_call(builder, stream, call_of(record, stream->next_flags));
+}
+
+static void push_edge(Builder *builder, Stream *stream, uint32_t edge, int64_t time,
+                      uint64_t line) {
+    uint8_t flags = (stream->next_flags & CALL_NEW_RUN) | CALL_EDGE | (time < 0 ? 0 : CALL_STAMPED);
+    push_call(builder, stream, (Call){time, 0, line, edge, .flags = flags});
+    stream->edges++;
+}
+
+static void close_span(Builder *builder, Stream *stream, bool implied, int64_t time,
+                       uint64_t line) {
+    uint32_t edge = spans_end(&builder->trace->spans, &stream->open_spans, implied);
+    if (stream->spans_shown > stream->open_spans.edges.count) {
+        stream->spans_shown--;
+        push_edge(builder, stream, edge, time, line);
+    }
+}
+
+static void note_imbalance(Trace *trace, Stream *stream, uint64_t line, const char *name,
+                           bool lacks_end) {
+    if (trace->unbalanced < IMBALANCES_KEPT)
+        trace->imbalances[trace->unbalanced] = (Imbalance){{stream->file, line}, name, lacks_end};
+    trace->unbalanced++;
+}
+
+static void cut_spans(Builder *builder, Stream *stream, size_t staying, uint64_t line) {
+    const Spans *spans = &builder->trace->spans;
+    for (OpenSpans *open = &stream->open_spans; open->edges.count > staying;) {
+        note_imbalance(builder->trace, stream, line,
+                       spans->edges.items[open->edges.items[open->edges.count - 1]].name, true);
+        close_span(builder, stream, true, -1, line);
+    }
+}
+
+static void on_span(Builder *builder, uint64_t line, const RunRecord *record) {
+    Trace *trace = builder->trace;
+    Stream *stream = stream_of_line(builder, line);
+    OpenSpans *open = &stream->open_spans;
+    SpanRecord span = record->span;
+    span.name.length = MIN(span.name.length, (size_t)MAX_MESSAGE_TEXT);
+    size_t depth = open->edges.count;
+    size_t known = interner_count(&trace->spans.names);
+    size_t staying = spans_staying(&trace->spans, open, &span);
+    if (span.ends && staying == depth) {
+        // What ends without ever having begun holds all that came before it.
+        bool log_began_within =
+            !depth && (!stream->edges || known < interner_count(&trace->spans.names));
+        stream->spans_from = log_began_within ? line : stream->spans_from;
+        stream->unbalanced += !log_began_within;
+        note_imbalance(trace, stream, line, keep_text(builder, span.name), false);
+        return;
+    }
+    stream->unbalanced += depth - staying - span.ends;
+    cut_spans(builder, stream, staying + span.ends, line);
+    if (span.ends) {
+        stream->span_cost_ns += stream->spans_shown && span.cost_ns > 0 ? span.cost_ns : 0;
+        close_span(builder, stream, false, record->time, line);
+    } else if (staying == DEEPEST_SPAN || MAX(trace->spans.edges.count, known) >= MOST_EDGES) {
+        error_format(trace->failure,
+                     "%s:%llu: spans can nest %d deep and have %d names and sizes at most",
+                     trace->files.items[stream->file], (unsigned long long)line, DEEPEST_SPAN,
+                     MOST_EDGES / 2);
+    } else {
+        uint32_t edge = spans_begin(&trace->spans, open, &span);
+        if (!builder->skipping && stream->spans_shown == staying) {
+            stream->last_pass_line = stream->spans_shown++ ? stream->last_pass_line : line;
+            push_edge(builder, stream, edge, record->time, line);
+        }
+    }
 }
 
 static void add_creation(Builder *builder, const Stream *stream, const TimedRecord *record) {
@@ -180,6 +261,8 @@ static void on_timed(void *context, const TimedRecord *record) {
     Stream *stream = stream_of_line(builder, record->line);
     if (record->op->id >= trace->totals.count)
         ARRAY_EXTEND(trace->totals, record->op->id + 1);
+    if (builder->skipping)
+        return;
     if (builder->total_ns > MAX_TOTAL_NS) {
         error_format(trace->failure, "%s:%llu: the times are impossible: they add up to decades",
                      trace->files.items[stream->file], (unsigned long long)record->line);
@@ -214,8 +297,9 @@ static void on_header(void *context, uint64_t line, HeaderField field, Slice tex
     bool is_banner = field == HEADER_VERSION || field == HEADER_MKL;
     bool after_onednn = field == HEADER_VERSION && window_count(&stream->window) &&
                         !stream->banners_in_run &&
+                        !(window_from_end(&stream->window, 0)->flags & CALL_EDGE) &&
                         !trace_op(builder->trace, window_from_end(&stream->window, 0)->op)->is.blas;
-    if (is_banner && !stream->window.end)
+    if (is_banner && stream->window.end == stream->edges && !builder->skipping)
         stream->starts_with_header = true;
     if (is_banner && stream->window.end && (stream->banners_in_run >> field & 1 || after_onednn)) {
         stream->next_flags |= CALL_NEW_RUN;
@@ -271,6 +355,25 @@ static void on_damage(void *context, uint64_t line, const char *reason) {
     trace->damaged++;
 }
 
+// What is left out between two parts is a pause, as between two runs.
+static void follow_excerpt(Builder *builder, uint64_t line, Slice text) {
+    const BuildOptions *options = &builder->options;
+    Error *failure = builder->trace->failure;
+    bool ends =
+        !builder->skipping && options->until && regex_search(options->until, text, NULL, failure);
+    for (size_t i = 0; ends && i < builder->streams.count; i++) {
+        Stream *stream = builder->streams.items[i];
+        for (; stream->spans_shown; stream->spans_shown--) {
+            OpenSpans shown = {{stream->open_spans.edges.items, .count = stream->spans_shown}};
+            push_edge(builder, stream, spans_end(&builder->trace->spans, &shown, true), -1, line);
+        }
+        stream->next_flags = stream->window.end ? CALL_NEW_RUN : 0;
+    }
+    builder->skipping |= ends;
+    if (builder->skipping && !ends && options->from)
+        builder->skipping = !regex_search(options->from, text, NULL, failure);
+}
+
 static void on_text(void *context, uint64_t line, Slice text) {
     Builder *builder = context;
     Trace *trace = builder->trace;
@@ -287,6 +390,8 @@ static void on_text(void *context, uint64_t line, Slice text) {
         stream->next_flags |= CALL_PASS_MARK;
     if (options->layer_marker && regex_search(options->layer_marker, text, NULL, trace->failure))
         stream->next_flags |= CALL_LAYER_MARK;
+    if (trace->is_excerpt)
+        follow_excerpt(builder, line, text);
     if (line <= BANNER_LINES && trace->framework_named == FRAMEWORK_UNKNOWN)
         trace->framework_named = framework_named_in(text);
 }
@@ -306,16 +411,17 @@ static int by_name(const void *a, const void *b) {
     return strverscmp((*(Stream *const *)a)->name, (*(Stream *const *)b)->name);
 }
 
-static void end_streams(Builder *builder) {
+static void end_streams(Builder *builder, uint64_t line) {
     Trace *trace = builder->trace;
     ARRAY_SORT(builder->streams, by_name);
     for (size_t i = 0; i < builder->streams.count; i++) {
         Stream *stream = builder->streams.items[i];
+        cut_spans(builder, stream, 0, line);
         while (window_count(&stream->window) && check_limits(builder))
             count_oldest_block(builder, stream);
         free(stream->window.calls);
         stream->window = (Window){0};
-        if (stream->logged.calls)
+        if (stream->logged.calls || stream->edges)
             ARRAY_PUSH(trace->streams, stream);
         else
             stream_free(stream);
@@ -335,8 +441,11 @@ static void on_run(void *context, uint64_t line, const RunRecord *record) {
         error_format(trace->failure,
                      "%s:%llu: a newer dnnlens recorded this log. Upgrade dnnlens to read it",
                      trace->files.items[current_file(builder)], (unsigned long long)line);
+    } else if (record->type == RUN_SPAN) {
+        if (!error_is_set(trace->failure))
+            on_span(builder, line, record);
     } else if (record->type == RUN_START && trace->recordings.count < MAX_RECORDINGS) {
-        end_streams(builder);
+        end_streams(builder, line);
         builder->recording = recording_new(record, &trace->spool, &trace->catalog.strings);
         ARRAY_PUSH(trace->recordings, builder->recording);
         select_stream(builder, slice_of(""));
@@ -353,6 +462,7 @@ Builder *builder_new(Trace *trace, const BuildOptions *options) {
     Builder *builder = alloc_zeroed(1, sizeof *builder);
     builder->trace = trace;
     builder->options = *options;
+    trace->is_excerpt = options->from || options->until;
     builder->parser = parser_new(&trace->catalog, &(Sink){builder, on_timed, on_header, on_message,
                                                           on_damage, on_run, on_text});
     return builder;
@@ -363,6 +473,7 @@ bool builder_begin_file(Builder *builder, const char *name) {
     if (trace->files.count > UINT16_MAX)
         return FAIL(trace->failure, "more than %d files", UINT16_MAX + 1);
     ARRAY_PUSH(trace->files, keep_text(builder, slice_of(name)));
+    builder->skipping = builder->options.from != NULL;
     select_stream(builder, slice_of(""));
     return true;
 }
@@ -376,7 +487,7 @@ FileTally builder_end_file(Builder *builder, InputEnd end) {
     Trace *trace = builder->trace;
     FileTally tally = parser_end_file(builder->parser, end);
     trace->lines += tally.lines;
-    end_streams(builder);
+    end_streams(builder, tally.lines);
     check_limits(builder);
     return tally;
 }
@@ -390,7 +501,8 @@ Tally *builder_snapshot(const Builder *builder) {
         const Window *window = &builder->streams.items[i]->window;
         for (size_t back = 0; back < window_count(window); back++) {
             const Call *call = window_from_end(window, back);
-            tally_add(&tallies[call->op], (Tally){1, call->duration});
+            if (!(call->flags & CALL_EDGE))
+                tally_add(&tallies[call->op], (Tally){1, call->duration});
         }
     }
     return tallies;

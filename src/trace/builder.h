@@ -11,6 +11,8 @@ typedef struct {
     Regex *split;
     Regex *pass_marker;
     Regex *layer_marker;
+    Regex *from; // only the calls between lines that match these two are kept
+    Regex *until;
 } BuildOptions;
 
 typedef struct Builder Builder;

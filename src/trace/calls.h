@@ -10,6 +10,7 @@ enum {
     CALL_PASS_MARK = 4, // the program printed a marker before it
     CALL_LAYER_MARK = 8,
     CALL_ARRIVED = 16, // its start is reckoned from when its line arrived
+    CALL_EDGE = 32,    // it is no call: `op` is an edge of a span
 };
 
 enum { CALLS_PER_BLOCK = 1024, MAX_OP_ID = (1 << 24) - 1 };

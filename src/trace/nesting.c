@@ -25,7 +25,8 @@ static size_t mark_by_time(Trace *trace, Window *window, const Call *parent) {
          back++) {
         Call *call = window_from_end(window, back);
         bool stamped = call->flags & CALL_STAMPED;
-        if (stamped && call->start + call->duration < parent->start - SLACK_NS)
+        if (call->flags & CALL_EDGE ||
+            (stamped && call->start + call->duration < parent->start - SLACK_NS))
             break;
         bool inside = stamped && call->start >= parent->start &&
                       call->start <= parent->start + parent->duration;
@@ -69,7 +70,7 @@ static size_t mark_by_budget(const Trace *trace, const Stream *stream, const Cal
     while (reach < window_count(window)) {
         const Call *call = window_from_end(window, reach);
         spent += (double)call->duration / (parallel || call->thread ? threads : 1);
-        if (spent > (double)(parent->duration + SLACK_NS) ||
+        if (call->flags & CALL_EDGE || spent > (double)(parent->duration + SLACK_NS) ||
             !could_be_inside(op, trace_op(trace, call->op)))
             break;
         reach++;

@@ -73,11 +73,15 @@ static void lay_out_arrivals(Timeline *timeline, Call *calls, size_t count) {
         floors[at] = floor;
     }
     int64_t next_start[UINT8_MAX + 1] = {0};
+    int64_t next_edge = INT64_MAX;
     for (Call *call = calls + count; call-- > calls;) {
         int64_t *next = &next_start[call->thread > 1 ? call->thread : 0];
         if (call->flags & CALL_ARRIVED)
-            call->start = MAX(*next ? MIN(*next, call->start) : call->start, floors[call - calls]) -
+            call->start = MIN(next_edge, MAX(*next ? MIN(*next, call->start) : call->start,
+                                             floors[call - calls])) -
                           call->duration;
+        else if (call->flags & CALL_EDGE && call->flags & CALL_STAMPED)
+            next_edge = call->start;
         *next = call->flags & CALL_STAMPED ? call->start : *next;
     }
 }
@@ -96,8 +100,12 @@ void timeline_place(Timeline *timeline, Call *calls, size_t count) {
         } else {
             call->start = timeline->clock;
         }
+        timeline->unstamped_calls += !(call->flags & (CALL_STAMPED | CALL_EDGE));
         Interval added = {call->start, call->start + call->duration};
-        if (added.start >= timeline->clock) {
+        if (call->flags & CALL_EDGE) {
+            timeline->first = MIN(timeline->first, added.start);
+            timeline->clock = MAX(timeline->clock, added.start);
+        } else if (added.start >= timeline->clock) {
             push_open(timeline, added);
             timeline->busy += call->duration;
             timeline->clock = added.end;

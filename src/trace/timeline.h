@@ -18,7 +18,8 @@ typedef struct {
     int64_t first; // the earliest start
     int64_t clock; // the latest end
     int64_t busy;
-    uint64_t stamped_calls;
+    uint64_t stamped_calls; // edges of spans too
+    uint64_t unstamped_calls;
 
     int64_t origin; // the timestamp of time 0 in this run
     int64_t run_start;

@@ -10,6 +10,7 @@ const char *const ENVIRONMENT_KEYS[HEADER_COUNT] = {
 Trace *trace_new(size_t max_ops) {
     Trace *trace = alloc_zeroed(1, sizeof *trace);
     trace->catalog.limit = max_ops;
+    trace->spans.strings = &trace->catalog.strings;
     trace->failure = alloc_zeroed(1, sizeof *trace->failure);
     return trace;
 }
@@ -17,6 +18,7 @@ Trace *trace_new(size_t max_ops) {
 void stream_free(Stream *stream) {
     free(stream->calls.blocks.items);
     free(stream->window.calls);
+    free(stream->open_spans.edges.items);
     free(stream->inner.items);
     free(stream->steps.items);
     free(stream);
@@ -39,6 +41,7 @@ void trace_free(Trace *trace) {
     free(trace->streams.items);
     free(trace->files.items);
     free(trace->failure);
+    spans_free(&trace->spans);
     catalog_free(&trace->catalog);
     spool_free(&trace->spool);
     interner_free(&trace->family_ids);

@@ -9,10 +9,11 @@
 #include "parse/framework.h"
 #include "parse/record.h"
 #include "trace/recording.h"
+#include "trace/spans.h"
 #include "trace/timeline.h"
 #include "trace/window.h"
 
-enum { DAMAGE_KEPT = 10, MAX_MESSAGES = 10000, MAX_SPLIT_STREAMS = 256 };
+enum { DAMAGE_KEPT = 10, IMBALANCES_KEPT = 3, MAX_MESSAGES = 10000, MAX_SPLIT_STREAMS = 256 };
 
 typedef struct {
     uint64_t calls;
@@ -85,6 +86,11 @@ typedef struct {
     bool starts_with_header;    // so its first call is the program's first
     const Recording *recording; // or NULL
     bool has_pass_marks;
+    uint64_t edges;          // of spans
+    uint64_t last_pass_line; // where the last outermost span begins
+    uint64_t spans_from;     // the log begins within spans up to this line, so those do not count
+    uint64_t unbalanced; // spans that lack their beginning or their end, but for the log's own ends
+    double span_cost_ns; // of reporting them all
     const char *split_suggestion; // when its lines are tagged with several workers
     uint64_t restarts;
     Tally logged;
@@ -94,6 +100,8 @@ typedef struct {
     // While reading.
     Window window;
     uint8_t next_flags;
+    OpenSpans open_spans;
+    size_t spans_shown;      // how many of those have begun within the part that is kept
     unsigned banners_in_run; // a bit per HeaderField
     ARRAY(Call) inner;       // children of the next call
     ARRAY(Call) steps;       // children of the next partition
@@ -104,14 +112,22 @@ typedef struct {
     const char *reason;
 } Damage;
 
+// A span that lacks its beginning or its end.
+typedef struct {
+    Spot spot;
+    const char *name;
+    bool lacks_end;
+} Imbalance;
+
 typedef struct {
     Catalog catalog;
     ARRAY(OpTotals) totals;       // by op
     ARRAY(OpCreations) creations; // by op, as far as any was created
     ARRAY(Children) children;
     ARRAY(Message) messages;
-    ARRAY(Stream *) streams; // those with calls
+    ARRAY(Stream *) streams; // those with calls or spans
     ARRAY(Recording *) recordings;
+    Spans spans;
     ARRAY(const char *) files;
     Environment environment;
 
@@ -126,6 +142,9 @@ typedef struct {
     uint64_t partitions_too_long; // they held more calls than the window
     uint64_t damaged;
     Damage damage[DAMAGE_KEPT];
+    uint64_t unbalanced;
+    Imbalance imbalances[IMBALANCES_KEPT];
+    bool is_excerpt; // --from or --until leaves some of the log out
 
     Framework framework_named; // by the program's own output
 
@@ -146,6 +165,10 @@ static inline const Op *trace_op(const Trace *trace, size_t id) {
     return trace->catalog.ops.items[id];
 }
 
+static inline bool stream_has_spans(const Stream *stream) {
+    return stream->last_pass_line > stream->spans_from;
+}
+
 // The recording whose clock the stream's calls are on, or NULL.
 const Recording *stream_recording(const Stream *stream);
 
@@ -154,8 +177,15 @@ static inline const Recording *trace_recording(const Trace *trace) {
     return trace->recordings.count ? trace->recordings.items[0] : NULL;
 }
 
+static inline const Edge *trace_edge(const Trace *trace, const Call *call) {
+    return &trace->spans.edges.items[call->op];
+}
+
 // Top-level calls.
 Tally trace_logged(const Trace *trace);
+static inline bool trace_has_calls(const Trace *trace) {
+    return trace_logged(trace).calls > 0;
+}
 Tally trace_logged_by(const Trace *trace, Source source);
 Tally trace_op_logged(const Trace *trace, size_t id);
 

@@ -65,14 +65,19 @@ def conv(ic=16, oc=32, **more):
     return call("convolution", shape, **{"tags": "aBcd8b ABcd8b8a aBcd8b", **more})
 
 
+def span(name, inside, facts=""):
+    return f"dnnlens_verbose,v1,begin,,{facts},{name}\n{inside}dnnlens_verbose,v1,end,,,{name}\n"
+
+
 def stamped(log, gap=0.01):
-    """Gives each call a timestamp, `gap` ms after the one before."""
+    """Gives each call a timestamp, `gap` ms after the one before, and spans theirs. A line "sleep MS" takes that long."""
     clock, lines = 1.7e12, []
     for line in log.splitlines(True):
         if ",primitive,exec," in line:
             line = line.replace(",v1,", f",v1,{clock:.6f},")
             clock += float(line.rsplit(",", 1)[1]) + gap
-        lines.append(line)
+        clock += float(line[6:]) if line.startswith("sleep ") else 0
+        lines.append(line.replace(",begin,,", f",begin,{clock:.6f},").replace(",end,,", f",end,{clock:.6f},"))
     return "".join(lines)
 
 

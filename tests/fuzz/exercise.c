@@ -29,13 +29,13 @@ static FILE *nowhere(void) {
 }
 
 Trace *read_log(Slice log, size_t cut) {
-    static Regex *patterns[3];
-    static const char *const expressions[] = {"^<(\\d)>", "^PASS", "^LAYER"};
+    static Regex *patterns[4];
+    static const char *const expressions[] = {"^<(\\d)>", "^PASS", "^LAYER", "^STOP"};
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         patterns[i] = patterns[i] ? patterns[i] : regex_new(expressions[i], "", &(Error){0});
     Trace *trace = trace_new(1000);
-    Builder *builder =
-        builder_new(trace, &(BuildOptions){true, patterns[0], patterns[1], patterns[2]});
+    Builder *builder = builder_new(
+        trace, &(BuildOptions){true, patterns[0], patterns[1], patterns[2], NULL, patterns[3]});
     builder_begin_file(builder, "fuzz");
     if (builder_feed(builder, (Slice){log.data, cut}))
         builder_feed(builder, slice_after(log, cut));
@@ -92,7 +92,8 @@ void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_
     predict_print(&page, &(PredictReport){&workload, machine, &prediction, &diagnosis, false, 0});
     machine_print(&page, machine);
     exercise_exports(&(HtmlReport){&workload, &usage, &groups, &diagnosis, machine});
-    Profile profile = profile_from_workload(&workload, &usage, trace->lines % 3 == 0);
+    Profile profile = profile_from_workload(
+        &workload, &usage, &(KeyList){{KEY_POSITION, KEY_MODULE}, trace->lines % 3});
     exercise_diff(&profile, &profile);
     if (trace_op_count(trace) == 1)
         fit_machine(&(Machine){0}, trace, &(Error){0});

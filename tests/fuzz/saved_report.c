@@ -6,7 +6,7 @@ static void compare_with_log(const Profile *saved) {
     Trace *trace = read_sample_log();
     Workload workload = workload_new(trace, 0, trace->failure);
     Usage usage = usage_new(&workload);
-    Profile logged = profile_from_workload(&workload, &usage, false);
+    Profile logged = profile_from_workload(&workload, &usage, &(KeyList){0});
     exercise_diff(saved, &logged);
     profile_free(&logged);
     usage_free(&usage);

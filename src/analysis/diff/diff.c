@@ -40,8 +40,10 @@ static uint32_t problem_of(Matching *matching, const Entry *entry) {
                        op->op_class != CLASS_ATTENTION;
     uint64_t facts[] = {hash_slice(slice_of(one_kind ? "" : op->kind)),
                         hash_slice(slice_of(alg_matters ? entry->values[KEY_ALG] : "")),
-                        op->direction, op->problem.identity,
-                        hash_slice(slice_of(entry->values[KEY_POSITION]))};
+                        op->direction,
+                        op->problem.identity,
+                        hash_slice(slice_of(entry->values[KEY_POSITION])),
+                        hash_slice(slice_of(entry->values[KEY_MODULE]))};
     return interner_add(&matching->problems, KEY_OF(facts));
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "analysis/modules/shares.h"
 #include "analysis/reorders.h"
 #include "analysis/structure/roles.h"
 #include "analysis/wall/wall.h"
@@ -19,7 +20,7 @@ typedef struct {
     Profile *profile;
     uint8_t *purposes;
     Interner names;  // as the profile's patterns
-    Interner places; // (op, pattern, position), as the entries
+    Interner places; // (op, pattern, position, module), as the entries
     ARRAY(Progress) entries;
     ARRAY(Progress) patterns;
     bool counting; // the first of two walks
@@ -61,14 +62,16 @@ static const char *position_of(const Collecting *collecting, const Segment *segm
     return interner_printable(&collecting->profile->catalog.strings, slice_of(name.text));
 }
 
-static size_t entry_of(Collecting *collecting, uint32_t op, int pattern, const char *position) {
-    uintptr_t key[] = {op, (uintptr_t)pattern, (uintptr_t)position};
+static size_t entry_of(Collecting *collecting, uint32_t op, int pattern, const char *position,
+                       const char *module) {
+    uintptr_t key[] = {op, (uintptr_t)pattern, (uintptr_t)position, (uintptr_t)module};
     uint32_t id = interner_add(&collecting->places, KEY_OF(key));
     if (id == collecting->profile->entries.count) {
         Entry entry = {.op = trace_op(collecting->trace, op), .pattern = pattern};
         for (Key column = 0; column < KEY_COUNT; column++)
             entry.values[column] = key_value(entry.op, collecting->purposes[op], column);
         entry.values[KEY_POSITION] = position;
+        entry.values[KEY_MODULE] = module;
         ARRAY_PUSH(collecting->profile->entries, entry);
         ARRAY_PUSH(collecting->entries, (Progress){0});
     }
@@ -101,7 +104,8 @@ static void add_call(Collecting *collecting, const Segment *segment, const Visit
     Profile *profile = collecting->profile;
     size_t id =
         entry_of(collecting, visit->call.op, segment->steady ? collecting->pattern : NO_PATTERN,
-                 profile->has_positions ? position_of(collecting, segment, visit) : "");
+                 profile->has_positions ? position_of(collecting, segment, visit) : "",
+                 profile->has_modules ? module_key(&collecting->trace->spans, visit) : "");
     Entry *entry = &profile->entries.items[id];
     Tally call = {1, visit->call.duration};
     if (collecting->counting) {
@@ -126,6 +130,14 @@ static void add_call(Collecting *collecting, const Segment *segment, const Visit
                       collecting->by_call ? collecting->entries.items[id] : *progress, call.ns);
 }
 
+static void add_edge(Collecting *collecting, const Visit *visit) {
+    int index = collecting->pattern;
+    if (index != NO_PATTERN && !collecting->counting && collecting->patterns.items[index].seen &&
+        !isnan(collecting->profile->span))
+        add_to_series(&collecting->profile->patterns.items[index].wall,
+                      collecting->patterns.items[index], visit->advance);
+}
+
 static bool add_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
     Collecting *collecting = context;
     if (segment->index != collecting->segment) {
@@ -134,8 +146,12 @@ static bool add_calls(void *context, const Segment *segment, const Visit *visits
         if (collecting->pattern != NO_PATTERN && !collecting->by_call)
             tick(collecting, &collecting->patterns.items[collecting->pattern]);
     }
-    for (const Visit *visit = visits; visit < visits + count; visit++)
-        add_call(collecting, segment, visit);
+    for (const Visit *visit = visits; visit < visits + count; visit++) {
+        if (visit_is_edge(visit))
+            add_edge(collecting, visit);
+        else
+            add_call(collecting, segment, visit);
+    }
     return true;
 }
 
@@ -180,7 +196,7 @@ static int by_op(const void *left, const void *right) {
                                       : strcmp(a->values[KEY_POSITION], b->values[KEY_POSITION]);
 }
 
-Profile profile_from_workload(const Workload *workload, const Usage *usage, bool by_position) {
+Profile profile_from_workload(const Workload *workload, const Usage *usage, const KeyList *by) {
     const Trace *trace = workload->trace;
     Profile profile = {
         .name = trace->files.items[0],
@@ -189,7 +205,8 @@ Profile profile_from_workload(const Workload *workload, const Usage *usage, bool
         .span = trace_span(trace),
         .unlogged = trace_unlogged(trace),
         .steady_unlogged = isnan(trace_span(trace)) ? NAN : (double)usage->steady_gaps,
-        .has_positions = by_position,
+        .has_positions = key_list_has(by, KEY_POSITION),
+        .has_modules = key_list_has(by, KEY_MODULE),
     };
     for (size_t i = 0; i < workload->structures.count; i++) {
         const Structure *structure = &workload->structures.items[i];

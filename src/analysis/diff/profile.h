@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     const Op *op;
     int pattern; // NO_PATTERN for those outside the steady state
-    const char *values[KEY_COUNT + 1];
+    const char *values[CALL_KEY_COUNT];
     Tally all;
     Tally steady;
     Series series;
@@ -50,9 +50,10 @@ typedef struct {
     double by_class[WALL_CLASS_COUNT]; // unlogged ns per steady pass, if it was sampled
     const char *headers[HEADER_COUNT];
     bool has_positions;
+    bool has_modules;
     Catalog catalog;
 } Profile;
 
-// With `by_position`, an op has an entry for each place in the pass where it runs.
-Profile profile_from_workload(const Workload *workload, const Usage *usage, bool by_position);
+// If `by` has position or module, an op has an entry for each of those that it runs in.
+Profile profile_from_workload(const Workload *workload, const Usage *usage, const KeyList *by);
 void profile_free(Profile *profile);

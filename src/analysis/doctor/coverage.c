@@ -45,7 +45,7 @@ static void explain_recorded_silence(Finding *finding, const Exam *exam, const R
 
 void check_no_records(Exam *exam) {
     const Trace *trace = exam->trace;
-    if (trace->streams.count)
+    if (trace_has_calls(trace))
         return;
     Finding *finding = exam_report(exam, SEVERITY_ERROR, NAN, "the log has no executed call");
     const char *version = trace->environment.fields[HEADER_VERSION];

@@ -45,11 +45,16 @@ void finding_remedy(Finding *finding, const char *format, ...) {
 
 Label exam_where(const Exam *exam, const Op *op) {
     const Trace *trace = exam->trace;
-    Spot spot = exam->usage->ops[op->id].steady_spot;
+    const OpUsage *usage = &exam->usage->ops[op->id];
+    Spot spot = usage->steady_spot;
     spot = spot.line ? spot : trace->totals.items[op->id].first_seen;
-    return trace_where(trace, spot.line || op->id >= trace->creations.count
-                                  ? spot
-                                  : trace->creations.items[op->id].first_seen);
+    Label where = trace_where(trace, spot.line || op->id >= trace->creations.count
+                                         ? spot
+                                         : trace->creations.items[op->id].first_seen);
+    return usage->module && *usage->module
+               ? label_printf("%s, in %s%s", where.text, usage->module,
+                              usage->has_other_modules ? " and elsewhere" : "")
+               : where;
 }
 
 void finding_name_suspects(Finding *finding, const Exam *exam, const Suspects *suspects) {

@@ -19,7 +19,7 @@ static bool is_last_refusal(const Exam *exam, const Message *message) {
     bool may_be_inner =
         slice_is_one_of(slice_of(message->subject), "reorder gemm") || strchr(message->shape, '*');
     return message->type == MESSAGE_DISPATCH && *message->shape &&
-           (!exam->trace->streams.count || !may_be_inner) &&
+           (!trace_has_calls(exam->trace) || !may_be_inner) &&
            (string_is(message->impl, "ref:any") || string_is(message->impl, "ref") ||
             string_starts(message->impl, "ocl:ref"));
 }
@@ -38,10 +38,10 @@ void check_no_implementation(Exam *exam) {
         if (!is_last_refusal(exam, message) || interner_add(&accepted, KEY_OF(problem)) < known ||
             ++rejected > MESSAGES_NAMED)
             continue;
-        finding = finding
-                      ? finding
-                      : exam_report(exam, trace->streams.count ? SEVERITY_WARNING : SEVERITY_ERROR,
-                                    NAN, "no kernel accepted ");
+        finding =
+            finding ? finding
+                    : exam_report(exam, trace_has_calls(trace) ? SEVERITY_WARNING : SEVERITY_ERROR,
+                                  NAN, "no kernel accepted ");
         finding_evidence(finding, "%s: %s %s in %s: even %s declined: %s",
                          trace_where(trace, message->first_seen).text, message->subject,
                          message->shape, message->types, message->impl, message->text);
@@ -62,14 +62,14 @@ void check_library_errors(Exam *exam) {
     for (MessageType type = MESSAGE_ERROR; type >= MESSAGE_CHECK; type--) {
         // Checks also fail in runs that succeed, when a framework probes what is supported.
         for (size_t i = 0;
-             i < trace->messages.count && (type != MESSAGE_CHECK || !trace->streams.count); i++) {
+             i < trace->messages.count && (type != MESSAGE_CHECK || !trace_has_calls(trace)); i++) {
             const Message *message = &trace->messages.items[i];
             if (message->type != type)
                 continue;
             finding = finding ? finding : exam_report(exam, SEVERITY_NOTE, NAN, "oneDNN printed ");
             count += (double)message->count;
             if (type != MESSAGE_WARNING && !strstr(message->text, "device is available"))
-                finding->severity = trace->streams.count ? SEVERITY_WARNING : SEVERITY_ERROR;
+                finding->severity = trace_has_calls(trace) ? SEVERITY_WARNING : SEVERITY_ERROR;
             if (named++ < MESSAGES_NAMED) {
                 finding_evidence(
                     finding, "%s: %s%s%s%s", trace_where(trace, message->first_seen).text,

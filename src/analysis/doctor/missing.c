@@ -15,7 +15,7 @@ static bool is_expected(const Exam *exam, OpClass op_class) {
 
 static bool is_absent(const Exam *exam, OpClass op_class, bool family_has_it) {
     return !exam->contents->has[op_class] &&
-           (is_expected(exam, op_class) || (family_has_it && exam->trace->streams.count));
+           (is_expected(exam, op_class) || (family_has_it && trace_has_calls(exam->trace)));
 }
 
 static double steady_gaps(const Exam *exam) {
@@ -104,12 +104,12 @@ static void report_missing_linears(Exam *exam) {
 void check_missing_matmul(Exam *exam) {
     const Contents *contents = exam->contents;
     const Wall *wall = exam->options->wall;
-    bool transformer = contents->family == FAMILY_TRANSFORMER && exam->trace->streams.count;
+    bool transformer = contents->family == FAMILY_TRANSFORMER && trace_has_calls(exam->trace);
     if (transformer && !contents->has_linear) {
         report_missing_linears(exam);
     } else if (is_absent(exam, CLASS_MATMUL, false)) {
         report_absence(exam, CLASS_MATMUL, ABSENT_LINEAR, SEVERITY_ERROR, NAN);
-    } else if (wall && exam->trace->streams.count &&
+    } else if (wall && trace_has_calls(exam->trace) &&
                wall->unlogged[CLASS_MATMUL] >= SAMPLED_SHARE * wall->ns) {
         prove_absence(exam_report(exam, SEVERITY_WARNING, NAN, "%s",
                                   contents->has[CLASS_MATMUL] ? "some matmuls are not in the log"

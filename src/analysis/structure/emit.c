@@ -52,6 +52,14 @@ void emit_pass(Segments *segments, SegmentType type, Fit fit, const Step *steps,
     }
 }
 
+void emit_decoder(FoundPattern *one, FoundPattern *many) {
+    if (many && many->passes > one->passes)
+        return;
+    one->outline.purpose = PURPOSE_DECODE;
+    if (many)
+        many->outline.purpose = PURPOSE_PREFILL;
+}
+
 void emit_purposes(Segments *segments, const Plans *plans) {
     for (size_t i = 0; i < plans->count; i++) {
         const int32_t *patterns = plans->items[i].patterns;
@@ -59,10 +67,7 @@ void emit_purposes(Segments *segments, const Plans *plans) {
             patterns[ONE_TOKEN] >= 0 ? &segments->patterns.items[patterns[ONE_TOKEN]] : NULL;
         FoundPattern *many =
             patterns[MANY_TOKENS] >= 0 ? &segments->patterns.items[patterns[MANY_TOKENS]] : NULL;
-        if (!one || (many && many->passes > one->passes))
-            continue;
-        one->outline.purpose = PURPOSE_DECODE;
-        if (many)
-            many->outline.purpose = PURPOSE_PREFILL;
+        if (one)
+            emit_decoder(one, many);
     }
 }

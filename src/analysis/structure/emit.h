@@ -14,3 +14,6 @@ void emit_unplaced(Segments *segments, StepView steps);
 
 // Once all passes are written: tells prefill from decode.
 void emit_purposes(Segments *segments, const Plans *plans);
+
+// The same for one model's passes of one token, and those of many, which may be NULL.
+void emit_decoder(FoundPattern *one, FoundPattern *many);

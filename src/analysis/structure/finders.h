@@ -4,6 +4,9 @@
 #include "analysis/structure/segments.h"
 #include "analysis/structure/step_reader.h"
 
+// Each outermost span is a pass, and the outermost numbered spans within it are its layers.
+void find_spanned_passes(StepReader *reader, const Spans *spans, Segments *segments);
+
 // Each pass mark begins a pass, whatever follows it.
 void find_marked_passes(StepReader *reader, Segments *segments);
 

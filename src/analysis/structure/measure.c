@@ -93,12 +93,12 @@ static void add_typical(Measuring *measuring) {
                 sketch_add(&stats->by_class[op_class], times->by_class[op_class]);
         }
     }
-    pattern->rows_vary |= pattern->slowest->calls && pass->rows != pattern->slowest->rows;
+    pattern->rows_vary |= pattern->slowest->segment && pass->rows != pattern->slowest->rows;
     sketch_add(&pattern->outside_layers, MAX(0, outside));
     sketch_add(&pattern->pass_wall, MAX(0, pass->wall));
     sketch_add(&pattern->pass_busy, MAX(0, pass->wall - pass->gap));
     for (size_t rank = SLOW_PASSES_KEPT; rank-- > 0 && (pass->wall > pattern->slowest[rank].wall ||
-                                                        !pattern->slowest[rank].calls);) {
+                                                        !pattern->slowest[rank].segment);) {
         if (rank + 1 < SLOW_PASSES_KEPT)
             pattern->slowest[rank + 1] = pattern->slowest[rank];
         pattern->slowest[rank] = *pass;
@@ -167,8 +167,6 @@ static void open_pass(Measuring *measuring, const Segment *segment, const Call *
 static void add_visit(Measuring *measuring, const Visit *visit) {
     Pass *pass = &measuring->pass;
     StepTimes *step = &measuring->step;
-    const Op *op = trace_op(measuring->setting->trace, visit->call.op);
-    bool own = measuring->setting->tokens[op->id].token;
     if (visit->opens) {
         close_step(measuring);
         *step = (StepTimes){visit->slot, visit->layer, .op = NULL};
@@ -177,8 +175,21 @@ static void add_visit(Measuring *measuring, const Visit *visit) {
     measuring->step_leads |= visit->leads;
     pass->wall += visit->advance;
     pass->gap += visit->gap;
-    pass->logged += visit->call.duration;
     step->gap += visit->gap;
+    LayerTimes *layer = visit->layer == NO_LAYER ? NULL : &measuring->layers.items[visit->layer];
+    if (layer) {
+        layer->wall += visit->advance;
+        layer->gap += visit->gap;
+    }
+    if (visit_is_edge(visit)) {
+        if (layer)
+            layer->steps = MAX(layer->steps, 1);
+        return;
+    }
+    const Op *op = trace_op(measuring->setting->trace, visit->call.op);
+    bool own = measuring->setting->tokens[op->id].token;
+    pass->calls++;
+    pass->logged += visit->call.duration;
     // The calls of a burst come from several threads, and its time is what they span.
     int64_t time = own && step->calls ? visit->advance - visit->gap : visit->call.duration;
     *(own ? &step->own : &step->reorders) += time;
@@ -188,12 +199,9 @@ static void add_visit(Measuring *measuring, const Visit *visit) {
         pass->rows = pass->rows > 0 ? pass->rows : op->problem.m;
     }
     measuring->pattern->unplanned_calls += visit->slot == NO_SLOT;
-    if (visit->layer != NO_LAYER) {
-        LayerTimes *layer = &measuring->layers.items[visit->layer];
+    if (layer) {
         bool tile = own && visit->slot != NO_SLOT &&
                     measuring->pattern->outline->slots.items[visit->slot].type == STEP_ATTENTION;
-        layer->wall += visit->advance;
-        layer->gap += visit->gap;
         layer->by_class[tile ? CLASS_ATTENTION : op->op_class] += time;
     }
 }
@@ -209,12 +217,11 @@ static bool add_visits(void *context, const Segment *segment, const Visit *visit
     for (const Visit *visit = visits; visit < visits + count; visit++) {
         if (measuring->pattern)
             add_visit(measuring, visit);
-        else
+        else if (!visit_is_edge(visit))
             tally_add(segment->type == SEGMENT_SETUP ? &structure->setup : &structure->unexplained,
                       (Tally){1, visit->call.duration});
         structure->idle += segment->first_of_run ? 0 : visit->idle;
     }
-    measuring->pass.calls += count;
     measuring->pass.last_line = visits[count - 1].call.line;
     return true;
 }

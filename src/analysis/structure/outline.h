@@ -16,6 +16,7 @@ typedef enum {
     BASIS_SINGLE, // the stream is one pass
     BASIS_HINT,
     BASIS_MARKERS,
+    BASIS_SPANS,
 } Basis;
 
 typedef enum {
@@ -68,6 +69,7 @@ typedef struct {
 typedef struct {
     Basis basis;
     Purpose purpose;
+    const char *name; // that the program gave, or NULL
     bool transformer;
     bool start_guessed; // nothing shows where within the cycle a pass begins
     ARRAY(Slot) slots;  // in order of their first use

@@ -61,12 +61,13 @@ static bool glance_at(void *context, const Segment *segment, const Visit *visits
     }
     Glance *glance = survey->glance;
     for (const Visit *visit = visits; visit < visits + count; visit++) {
-        const Op *op = trace_op(survey->trace, visit->call.op);
-        note_overlap(survey, &visit->call, op);
+        const Op *op = visit_is_edge(visit) ? NULL : trace_op(survey->trace, visit->call.op);
+        if (op)
+            note_overlap(survey, &visit->call, op);
         if (!glance)
             continue;
         glance->first_of_run = segment->first_of_run;
-        glance->rows = glance->rows > 0 || op->is.helper ? glance->rows : op->problem.m;
+        glance->rows = glance->rows > 0 || !op || op->is.helper ? glance->rows : op->problem.m;
         glance->wall += (double)(visit->advance - (visit->leads ? visit->gap : 0));
         if (visit->leads)
             glance->pause = (double)MAX(0, visit->gap);

@@ -56,7 +56,7 @@ typedef struct {
     LayerStats *stacks; // of all the layers of each
     LayerStats *layers;
     SlotStats *slots;
-    Pass slowest[SLOW_PASSES_KEPT]; // slowest first; unused ones have no calls
+    Pass slowest[SLOW_PASSES_KEPT]; // slowest first; unused ones have no segment
 } Pattern;
 
 Pattern pattern_new(const Outline *outline);

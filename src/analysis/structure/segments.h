@@ -34,6 +34,7 @@ typedef enum {
     DOUBT_TOO_LONG,   // nothing repeats within the longest pass that is looked for
     DOUBT_TORN,       // lengths change within a pass
     DOUBT_DEPTHS,     // the same layers come in passes of many depths
+    DOUBT_SPANS,      // many lack their beginning or their end
     DOUBT_PROJECTION, // the layers do not add up to the pass
 } Doubt;
 

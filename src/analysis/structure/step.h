@@ -9,7 +9,9 @@ typedef enum {
     STEP_ATTENTION, // fused attention's tiles; its op is the first score product
     STEP_EXPERTS,   // the feed-forward blocks that a router chose; its op is their first product
     STEP_LAYER_MARK,
+    STEP_LAYER_END, // only spans give ends. The calls of a span's mark or end come after it
     STEP_PASS_MARK,
+    STEP_PASS_END,
     STEP_BARRIER, // the run or the log ends. Its calls are reorders that serve nothing
 } StepType;
 
@@ -17,8 +19,11 @@ typedef struct {
     const Op *op; // NULL for a mark or a barrier
     uint32_t token;
     uint32_t calls;
-    uint32_t loose;   // how many of its first calls are reorders of something else than its inputs
-    uint32_t keys;    // attention: the length of its keys, less the full blocks
+    uint32_t loose; // how many of its first calls are reorders of something else than its inputs
+    union {
+        uint32_t keys; // attention: the length of its keys, less the full blocks
+        uint32_t edge; // a span's mark or end
+    };
     uint16_t weights; // as in TimedRecord
     uint8_t type;     // StepType
     bool applied;     // an activation on the result of the product before it

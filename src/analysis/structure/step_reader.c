@@ -43,7 +43,7 @@ static Step *last_step(StepReader *reader) {
 static uint32_t loose_helpers(const StepReader *reader, const Op *op) {
     double wanted[] = {op->problem.src, op->problem.weights};
     uint32_t own = 0;
-    for (; own < reader->waiting && own < COUNT_OF(reader->latest); own++) {
+    for (; own < reader->waiting && own < COUNT_OF(reader->latest) && reader->latest[own]; own++) {
         size_t input = reader->latest[own]->problem.src == wanted[0] ? 0 : 1;
         if (reader->latest[own]->problem.src != wanted[input])
             break;
@@ -181,13 +181,38 @@ static void take_tile(StepReader *reader, const Op *op, const Call *call, TileSi
         confirm_burst(reader);
 }
 
-static void take_call(StepReader *reader, const Call *call) {
+// An edge goes with what is before it, since the time up to it is that part's.
+static void take_edge(StepReader *reader, const Call *call) {
+    const Edge *edge = trace_edge(reader->trace, call);
+    const Module *module = spans_module_of(&reader->trace->spans, edge);
+    reader->waiting++;
+    reader->latest[0] = NULL;
+    reader->producer = NULL;
+    if (call->line <= reader->stream->spans_from || (module->depth && !module->is_layer))
+        return;
+    push_boundary(reader, module->depth ? edge->ends ? STEP_LAYER_END : STEP_LAYER_MARK
+                          : edge->ends  ? STEP_PASS_END
+                                        : STEP_PASS_MARK);
+    last_step(reader)->edge = call->op;
+}
+
+static void take_marks(StepReader *reader, const Call *call) {
     if (call->flags & CALL_NEW_RUN)
         push_boundary(reader, STEP_BARRIER);
     if (call->flags & CALL_PASS_MARK)
         push_boundary(reader, STEP_PASS_MARK);
     if (call->flags & CALL_LAYER_MARK)
         push_boundary(reader, STEP_LAYER_MARK);
+}
+
+static void take_call(StepReader *reader, const Call *call) {
+    if (call->flags & CALL_EDGE) {
+        take_edge(reader, call);
+        return;
+    }
+    if (call->flags & (CALL_NEW_RUN | CALL_PASS_MARK | CALL_LAYER_MARK) &&
+        !stream_has_spans(reader->stream))
+        take_marks(reader, call);
     const Op *op = trace_op(reader->trace, call->op);
     OpToken token = reader->tokens[call->op];
     if (!token.token) {

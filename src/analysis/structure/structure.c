@@ -8,6 +8,9 @@
 // Of the timed calls. Only a framework's own thread pool runs one model's branches side by side.
 static const double MOST_OVERLAP = 0.1;
 
+// Of the edges. More than a stray span without its other end means that writers were mixed.
+static const double MOST_UNBALANCED = 0.01;
+
 // By how much the layers' medians may miss the median pass.
 static const double MOST_MISS = 0.5;
 
@@ -18,7 +21,7 @@ static const Outline NO_OUTLINE = {.basis = BASIS_NONE};
 static const Pattern NO_PASSES = {.outline = &NO_OUTLINE};
 
 static void withdraw(Structure *structure, Doubt doubt) {
-    segments_withdraw(&structure->route.segments, structure->stream->logged.calls, doubt);
+    segments_withdraw(&structure->route.segments, structure->stream->calls.count, doubt);
 }
 
 static void find_segments(Structure *structure, const Setting *setting) {
@@ -26,7 +29,10 @@ static void find_segments(Structure *structure, const Setting *setting) {
     Segments *segments = &structure->route.segments;
     Doubt doubt = DOUBT_WORKERS;
     StepReader *reader = step_reader_new(setting->trace, setting->tokens, stream, setting->failure);
-    if (stream->has_pass_marks)
+    bool spanned = stream_has_spans(stream);
+    if (spanned)
+        find_spanned_passes(reader, &setting->trace->spans, segments);
+    else if (stream->has_pass_marks)
         find_marked_passes(reader, segments);
     else if (!stream->split_suggestion)
         doubt = infer_passes(reader, stream, setting->layers_hint, segments);
@@ -34,7 +40,10 @@ static void find_segments(Structure *structure, const Setting *setting) {
     double overlap = pacing_survey(&structure->route, setting->trace, setting->tokens);
     if (overlap > MOST_OVERLAP && stream->environment.one_caller_at_a_time)
         doubt = DOUBT_WORKERS;
-    if (doubt && !stream->has_pass_marks)
+    if (spanned && stream->unbalanced > 1 &&
+        (double)stream->unbalanced > MOST_UNBALANCED * (double)stream->edges)
+        withdraw(structure, DOUBT_SPANS);
+    else if (doubt && !spanned && !stream->has_pass_marks)
         withdraw(structure, doubt);
 }
 
@@ -51,7 +60,7 @@ static bool layers_add_up(const Pattern *pattern) {
     double sum = sketch_median(&pattern->outside_layers);
     for (size_t layer = 0; layer < pattern->outline->layers.count; layer++)
         sum += sketch_median(&pattern->layers[layer].wall);
-    return pattern->outline->basis == BASIS_MARKERS || pattern->rows_vary ||
+    return pattern->outline->basis >= BASIS_MARKERS || pattern->rows_vary ||
            !(fabs(ratio(sum, sketch_median(&pattern->pass_wall)) - 1) > MOST_MISS);
 }
 
@@ -67,10 +76,12 @@ static const char *purpose_name(const Pattern *pattern) {
                                         [PURPOSE_DECODE] = "decode",
                                         [PURPOSE_ENCODER] = "encoder",
                                         [PURPOSE_TRAINING] = "training step"};
-    return names[pattern->outline->purpose];
+    const Outline *outline = pattern->outline;
+    bool decoder = outline->purpose == PURPOSE_PREFILL || outline->purpose == PURPOSE_DECODE;
+    return outline->name && !decoder ? outline->name : names[outline->purpose];
 }
 
-// Patterns of one purpose are numbered as they first appear.
+// Patterns of one name are numbered as they first appear.
 static void name_and_rank(Structure *structure) {
     Pattern *patterns = structure->patterns.items;
     structure->main = &NO_PASSES;
@@ -80,7 +91,7 @@ static void name_and_rank(Structure *structure) {
         size_t number = 0;
         for (const Pattern *other = patterns; other < patterns + structure->patterns.count;
              other++) {
-            alike += other->outline->purpose == pattern->outline->purpose;
+            alike += string_is(purpose_name(other), purpose_name(pattern));
             number = other == pattern ? alike : number;
         }
         pattern->name = alike > 1 ? label_printf("%s %zu", purpose_name(pattern), number)
@@ -104,9 +115,10 @@ static bool has_depth(const Structure *structure, size_t depth) {
 }
 
 Structure structure_new(const Setting *setting, const Stream *stream) {
-    Structure structure = {.stream = stream,
-                           .route = {stream, {setting->spool, setting->failure}},
-                           .has_gaps = timeline_has_gaps(&stream->timeline)};
+    Structure structure = {
+        .stream = stream,
+        .route = {stream, &setting->trace->spans, {setting->spool, setting->failure}},
+        .has_gaps = timeline_has_gaps(&stream->timeline)};
     find_segments(&structure, setting);
     measure_structure(&structure, setting);
     for (size_t i = 0; i < structure.patterns.count; i++) {

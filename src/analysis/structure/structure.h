@@ -43,6 +43,10 @@ static inline Doubt structure_doubt(const Structure *structure) {
     return structure->route.segments.doubt;
 }
 
+static inline bool structure_has_spans(const Structure *structure) {
+    return route_has_spans(&structure->route);
+}
+
 // Whether it has passes, and those of all its patterns can be counted.
 bool structure_knows_passes(const Structure *structure);
 

@@ -19,6 +19,10 @@ typedef struct {
     int64_t layers;
     uint64_t in_run[MOST_PATTERNS]; // passes so far
 
+    const Edge *open[DEEPEST_SPAN + 1]; // by depth, after a NULL
+    size_t depth;
+    bool pass_is_timed; // by its span
+
     int64_t frontier;
     int64_t busy_since; // the start of the latest busy stretch
     int64_t gap_before; // that
@@ -51,6 +55,23 @@ static void take_pause(Walk *walk, Visit *visit) {
                                                        : 0;
     visit->gap -= visit->idle;
     visit->advance -= visit->idle;
+}
+
+// Between timed spans, all that is not a call is idle time.
+static void follow_edge(Walk *walk, Visit *visit) {
+    const Route *route = walk->route;
+    const Edge *edge = &route->spans->edges.items[visit->call.op];
+    size_t depth = spans_module_of(route->spans, edge)->depth;
+    if (visit->call.line <= route->stream->spans_from || !route_has_spans(route))
+        return;
+    if (!depth && !edge->ends) {
+        walk->pass_is_timed = visit->call.flags & CALL_STAMPED;
+        visit->idle = visit->gap;
+        visit->advance -= visit->gap;
+        visit->gap = 0;
+    }
+    walk->depth = depth + !edge->ends;
+    walk->open[depth + 1] = edge;
 }
 
 static void begin_pass(Walk *walk, Segment *segment) {
@@ -86,7 +107,8 @@ static void begin_segment(Walk *walk, const Stretch *stretch, const Call *first)
         (Segment){segment->index + 1, stretch->begins,
                   stretch->pattern,   unexplained ? PHASE_UNEXPLAINED : PHASE_SETUP,
                   .pass = -1,         .steady = unexplained && walk->route->unexplained_is_steady};
-    walk->awaits_timestamp = true;
+    walk->awaits_timestamp = segment->pattern == NO_PATTERN || !walk->pass_is_timed;
+    segment->first_of_run = !walk->run_has_pass && route_has_spans(walk->route);
     if (segment->pattern != NO_PATTERN)
         begin_pass(walk, segment);
 }
@@ -121,7 +143,10 @@ static bool walk_block(Walk *walk, size_t count, Stretch *stretch, Visitor *visi
         visit->call = walk->calls[at];
         visit->slot = stretch->slot;
         visit->layer = stretch->layer;
+        visit->span = walk->open[walk->depth];
         measure(walk, visit);
+        if (visit_is_edge(visit))
+            follow_edge(walk, visit);
         visit->leads = walk->awaits_timestamp && visit->call.flags & CALL_STAMPED;
         if (visit->leads)
             take_pause(walk, visit);

@@ -38,6 +38,7 @@ typedef struct {
     int64_t advance; // how far it moved the end of the stream's timeline, idle time apart
     int64_t gap;     // the unlogged part of that; negative when it covers an earlier gap
     int64_t idle;
+    const Edge *span; // the beginning of the innermost one that its time is in, or NULL
     int32_t slot;
     int16_t layer;
     bool opens; // it is the first call of its step
@@ -49,12 +50,28 @@ typedef bool Visitor(void *context, const Segment *segment, const Visit *visits,
 
 typedef struct {
     const Stream *stream;
+    const Spans *spans;
     Segments segments;
     Pacing *pacing; // by pattern
     bool unexplained_is_steady;
 } Route;
 
 void walk_route(const Route *route, Visitor *visitor, void *context);
+
+static inline bool route_has_spans(const Route *route) {
+    return stream_has_spans(route->stream) && !route->segments.doubt;
+}
+
+// An edge of a span has no op and no duration, only the time before it.
+static inline bool visit_is_edge(const Visit *visit) {
+    return visit->call.flags & CALL_EDGE;
+}
+
+// The label of the visit's module: "" for a pass's own work, and NULL outside all spans.
+static inline const char *visit_module(const Spans *spans, const Visit *visit) {
+    const Module *module = visit->span ? spans_module_of(spans, visit->span) : NULL;
+    return !module ? NULL : module->depth ? module->label : "";
+}
 
 // A call's layer within its pass, or -1.
 static inline int64_t visit_layer(const Segment *segment, const Visit *visit) {

@@ -12,6 +12,7 @@ typedef struct {
     int64_t *busy;     // by op
     uint32_t *sampled; // by function, outside the logged calls
     double outside;
+    double edges;
     uint64_t segment;
 } Survey;
 
@@ -28,9 +29,11 @@ static void count_sample(Survey *survey, const GapSample *sample) {
 
 static void add_visit(Survey *survey, const Segment *segment, const Visit *visit) {
     Wall *wall = survey->wall;
+    // What lies between two parts of an excerpt is left out.
+    bool resumes = visit->call.flags & CALL_NEW_RUN && survey->gaps->workload->trace->is_excerpt;
     bool fills = segment->typical && visit->slot != NO_SLOT;
     for (GapSample sample; gaps_next(survey->gaps, visit, &sample);) {
-        if (!survey->begun || sample.time < survey->start)
+        if (!survey->begun || resumes || sample.time < survey->start)
             continue;
         count_sample(survey, &sample);
         bool idle = visit->idle && !sample.logged && sample.function->mode == MODE_ASLEEP;
@@ -39,9 +42,12 @@ static void add_visit(Survey *survey, const Segment *segment, const Visit *visit
             filling_add(&wall->fillings[segment->pattern][visit->slot], sample.function);
     }
     if (survey->begun) {
-        survey->busy[visit->call.op] += visit->advance - visit->gap;
-        survey->end += visit->advance + visit->idle;
-        wall->idle += (double)visit->idle;
+        if (visit_is_edge(visit))
+            survey->edges++;
+        else
+            survey->busy[visit->call.op] += visit->advance - visit->gap;
+        survey->end += resumes ? visit->advance - visit->gap : visit->advance + visit->idle;
+        wall->idle += resumes ? 0 : (double)visit->idle;
     }
 }
 
@@ -93,6 +99,20 @@ static double add_logged_rows(Wall *wall, Interner *ids, const Survey *survey) {
     return busy;
 }
 
+// The hook that reports modules is Python, so its samples are the interpreter's. It times itself.
+static double hook_share(const Wall *wall, const Survey *survey, double ns_per_sample) {
+    double interpreter = 0;
+    for (size_t id = 0; wall->recording && id < wall->recording->functions.count; id++) {
+        if (wall->recording->functions.items[id].kind.wall_class == WALL_INTERPRETER)
+            interpreter += survey->sampled[id] * ns_per_sample;
+    }
+    const Stream *stream = survey->edges > 0 ? wall->structure->stream : NULL;
+    return stream
+               ? fmin(1, or_zero(ratio(stream->span_cost_ns * survey->edges / (double)stream->edges,
+                                       interpreter)))
+               : 0;
+}
+
 // The time between the calls is known exactly, and the samples there say how it divides. Where
 // samples are missing, as much of it stays unknown.
 static void add_rows(Wall *wall, const Survey *survey) {
@@ -100,18 +120,22 @@ static void add_rows(Wall *wall, const Survey *survey) {
     double between = fmax(0, or_zero(wall->ns - add_logged_rows(wall, &ids, survey)));
     double covered =
         survey->outside > 0 ? fmin(1, (wall->counts.all + 1) * SAMPLE_PERIOD_NS / wall->ns) : 0;
+    double ns_per_sample = or_zero(ratio(between * covered, survey->outside));
+    double hooks = hook_share(wall, survey, ns_per_sample);
     for (size_t id = 0; wall->recording && id < wall->recording->functions.count; id++) {
         const Function *function = &wall->recording->functions.items[id];
         WallSource source = function->kind.wall_class == WALL_UNKNOWN ? FROM_NOWHERE
                             : function->mode >= MODE_ASLEEP           ? FROM_OFF_CPU
                                                                       : FROM_SAMPLES;
         bool in_kernel = function->mode == MODE_FAULT;
-        if (survey->sampled[id])
-            add_row(wall, &ids,
-                    (WallRow){function->kind.wall_class, source, function->name,
-                              in_kernel ? NULL : function->library,
-                              in_kernel ? NULL : function->kind.product,
-                              between * covered * survey->sampled[id] / survey->outside});
+        double ns = survey->sampled[id] * ns_per_sample;
+        double in_hooks = function->kind.wall_class == WALL_INTERPRETER ? ns * hooks : 0;
+        add_row(wall, &ids,
+                (WallRow){WALL_LOGGING, FROM_SAMPLES, "reporting modules", .ns = in_hooks});
+        add_row(wall, &ids,
+                (WallRow){function->kind.wall_class, source, function->name,
+                          in_kernel ? NULL : function->library,
+                          in_kernel ? NULL : function->kind.product, ns - in_hooks});
     }
     add_row(wall, &ids, (WallRow){WALL_UNKNOWN, FROM_NOWHERE, .ns = between * (1 - covered)});
     interner_free(&ids);
@@ -147,15 +171,15 @@ Wall wall_new(const Workload *workload, bool whole) {
     wall.recording = recording_has_samples(recording) ? recording : NULL;
     survey.sampled =
         alloc_zeroed(recording ? recording->functions.count : 0, sizeof *survey.sampled);
-    survey.begun = wall.whole && recording;
+    bool to_the_ends = wall.whole && recording && !(workload->trace->is_excerpt && wall.structure);
+    survey.begun = to_the_ends;
     if (survey.begun)
         survey.start = recording->start - survey.gaps->origin;
     if (wall.structure)
         survey_calls(&wall, &survey);
     else
         wall.passes = NAN;
-    if (wall.whole && recording &&
-        (!wall.structure || recording->end - survey.gaps->origin > survey.end)) {
+    if (to_the_ends && (!wall.structure || recording->end - survey.gaps->origin > survey.end)) {
         int64_t last_call = wall.structure ? survey.end : INT64_MIN;
         survey.end = recording->end - survey.gaps->origin;
         for (GapSample sample; gaps_next_before(survey.gaps, survey.end, &sample);) {

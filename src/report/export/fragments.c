@@ -9,6 +9,13 @@ char *json_members(cJSON *object) {
     return text;
 }
 
+char *json_text_member(const char *key, const char *text) {
+    cJSON *object = alloc_checked(cJSON_CreateObject());
+    cJSON_AddItemToObjectCS(object, key,
+                            alloc_checked(text ? cJSON_CreateString(text) : cJSON_CreateNull()));
+    return json_members(object);
+}
+
 const char *fragment_of(Fragments *fragments, const Op *op) {
     ARRAY_EXTEND(fragments->by_op, op->id + 1);
     char **fragment = &fragments->by_op.items[op->id];

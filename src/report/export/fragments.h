@@ -18,5 +18,8 @@ void fragments_free(Fragments *fragments);
 // The members of an object, which is freed. Free the result with cJSON_free().
 char *json_members(cJSON *object);
 
+// One member, with a text or null. Free it with cJSON_free().
+char *json_text_member(const char *key, const char *text);
+
 // Nanoseconds as a JSON number in a larger unit, exactly.
 Label exact_label(int64_t ns, int64_t unit);

@@ -111,6 +111,8 @@ static bool draw_calls(void *context, const Segment *segment, const Visit *visit
     if (segment->index < drawing->first_segment || segment->index >= drawing->end_segment)
         return segment->index < drawing->end_segment;
     for (const Visit *visit = visits; visit < visits + count; visit++) {
+        if (visit_is_edge(visit))
+            continue;
         drawing->cut = drawing->count == MOST_TIMELINE_CALLS;
         if (drawing->cut)
             return false;

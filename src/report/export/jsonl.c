@@ -11,6 +11,8 @@ typedef struct {
     int64_t only_pass;
     Fragments ops;
     char *stream;
+    const Edge *span;
+    char *module; // of that span
 } Writing;
 
 static void describe_op(const Op *op, cJSON *object) {
@@ -31,14 +33,22 @@ static bool write_calls(void *context, const Segment *segment, const Visit *visi
     if (writing->only_pass >= 0 && pass != writing->only_pass)
         return pass < writing->only_pass;
     bool named = segment->pattern != NO_PATTERN && structure->main->outline->basis != BASIS_NONE;
-    Label pattern =
-        named ? label_printf("\"%s\"", structure->patterns.items[segment->pattern].name.text)
-              : (Label){"null"};
+    char *pattern = json_text_member(
+        "pattern", named ? structure->patterns.items[segment->pattern].name.text : NULL);
     for (const Visit *visit = visits; visit < visits + count; visit++) {
         const Call *call = &visit->call;
+        if (visit_is_edge(visit))
+            continue;
+        if (visit->span != writing->span) {
+            const char *module = visit_module(&writing->trace->spans, visit);
+            cJSON_free(writing->module);
+            writing->module =
+                json_text_member("module", module && *module ? visit->span->name : module);
+            writing->span = visit->span;
+        }
         fprintf(writing->out,
                 "{%s,\"line\":%llu,%s,\"ms\":%s,\"start_ms\":%s,\"pass\":%s,\"layer\":%s,\"phase\":"
-                "\"%s\",\"pattern\":%s}\n",
+                "\"%s\",%s,%s}\n",
                 writing->stream, (unsigned long long)call->line,
                 fragment_of(&writing->ops, trace_op(writing->trace, call->op)),
                 exact_label(call->duration, NS_IN_MS).text,
@@ -46,21 +56,24 @@ static bool write_calls(void *context, const Segment *segment, const Visit *visi
                     ? exact_label(call->start - structure->stream->timeline.first, NS_IN_MS).text
                     : "null",
                 number_or_null(pass).text, number_or_null(visit_layer(segment, visit)).text,
-                phase_name(structure, segment->pattern, segment->phase), pattern.text);
+                phase_name(structure, segment->pattern, segment->phase), pattern, writing->module);
     }
+    cJSON_free(pattern);
     return !ferror(writing->out);
 }
 
 void export_jsonl(FILE *out, const Workload *workload, int64_t only_pass) {
-    Writing writing = {
-        .out = out, .trace = workload->trace, .only_pass = only_pass, .ops.describe = describe_op};
+    Writing writing = {.out = out,
+                       .trace = workload->trace,
+                       .only_pass = only_pass,
+                       .ops.describe = describe_op,
+                       .module = json_text_member("module", NULL)};
     for (size_t i = 0; i < workload->structures.count; i++) {
         writing.structure = &workload->structures.items[i];
-        cJSON *stream = alloc_checked(cJSON_CreateObject());
-        json_add_text(stream, "stream", writing.structure->stream->name);
-        writing.stream = json_members(stream);
+        writing.stream = json_text_member("stream", writing.structure->stream->name);
         walk_route(&writing.structure->route, write_calls, &writing);
         cJSON_free(writing.stream);
     }
+    cJSON_free(writing.module);
     fragments_free(&writing.ops);
 }

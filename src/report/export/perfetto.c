@@ -6,7 +6,7 @@
 #include "model/cost.h"
 #include "report/export/fragments.h"
 
-enum { NS_IN_US = 1000, MOST_TRACKS = 1024 };
+enum { NS_IN_US = 1000, MOST_TRACKS = 1024, SAMPLE_TRACK = MOST_TRACKS, SPAN_TRACK };
 
 // A pass or a layer that is open on the first track.
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
     Frame layer;
     const char *separator;
     int64_t shown_from; // the part of the stream's timeline that has been written
-
+    int64_t span_starts[DEEPEST_SPAN];
 } Writing;
 
 static void describe_op(const Op *op, cJSON *object) {
@@ -108,14 +108,39 @@ static size_t free_track(Writing *writing, const Call *call) {
     return track;
 }
 
+static void write_edge(Writing *writing, const Visit *visit) {
+    const Edge *edge = trace_edge(writing->trace, &visit->call);
+    const Module *module = spans_module_of(&writing->trace->spans, edge);
+    int64_t *start = &writing->span_starts[module->depth];
+    writing->frontier = MAX(writing->frontier, visit->call.start);
+    if (!edge->ends) {
+        *start = writing->frontier;
+    } else if (visit->span) {
+        cJSON *object = alloc_checked(cJSON_CreateObject());
+        json_add_text(object, "name", edge->name);
+        json_add_text(object, "cat", "module");
+        json_add_text(json_add_object(object, "args"), "type", module->type);
+        char *members = json_members(object);
+        write_slice(writing, SPAN_TRACK, *start, writing->frontier, members);
+        cJSON_free(members);
+    }
+}
+
 static bool write_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
     Writing *writing = context;
     int64_t pass = segment->pass;
-    if (writing->only_pass >= 0 && pass != writing->only_pass)
+    if (writing->only_pass >= 0 && pass != writing->only_pass) {
+        // A pass's own span begins at the last edge before it.
+        writing->span_starts[0] = visits[count - 1].call.start;
         return pass < writing->only_pass;
+    }
     for (const Visit *visit = visits; visit < visits + count; visit++) {
         const Call *call = &visit->call;
         writing->shown_from = MIN(writing->shown_from, call->start - MAX(visit->gap, 0));
+        if (visit_is_edge(visit)) {
+            write_edge(writing, visit);
+            continue;
+        }
         update_frames(writing, segment, visit);
         write_slice(writing, free_track(writing, call), call->start, call->start + call->duration,
                     fragment_of(&writing->ops, trace_op(writing->trace, call->op)));
@@ -132,14 +157,14 @@ static void write_function(Writing *writing, const Function *function, int64_t s
     json_add_text(arguments, "class", wall_class_name(function->kind.wall_class));
     json_add_text(arguments, "library", function->library);
     char *members = json_members(object);
-    write_slice(writing, MOST_TRACKS, start, end, members);
+    write_slice(writing, SAMPLE_TRACK, start, end, members);
     cJSON_free(members);
 }
 
 // A sample stands for the period before it, and a run of samples of one function is one slice.
 static void write_samples(Writing *writing, Gaps *gaps) {
     if (recording_has_samples(gaps->recording))
-        write_name(writing, "thread_name", MOST_TRACKS, "samples");
+        write_name(writing, "thread_name", SAMPLE_TRACK, "samples");
     const Function *function = NULL;
     int64_t start = 0;
     int64_t end = MAX(writing->shown_from, -writing->offset);
@@ -191,9 +216,11 @@ void export_perfetto(FILE *out, const Workload *workload, int64_t only_pass) {
         write_name(&writing, "process_name", 0, stream->name);
         write_name(&writing, "thread_name", 0,
                    !structure->has_gaps ? "calls laid end to end: the log has no timestamps"
-                   : stream->timeline.stamped_calls < stream->logged.calls
+                   : stream->timeline.unstamped_calls
                        ? "calls (those without timestamps placed by order)"
                        : "calls");
+        if (structure_has_spans(structure))
+            write_name(&writing, "thread_name", SPAN_TRACK, "modules");
         walk_route(&structure->route, write_calls, &writing);
         close_frame(&writing, &writing.layer);
         close_frame(&writing, &writing.pass);

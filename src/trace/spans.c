@@ -1,0 +1,117 @@
+#include "trace/spans.h"
+
+#include <math.h>
+
+static bool separates(char c) {
+    return strchr(". /:#[]", c) != NULL;
+}
+
+static const char *fold_numbers(Spans *spans, const char *name) {
+    Text folded = {0};
+    for (const char *at = name; *at;) {
+        size_t digits = at == name || separates(at[-1]) ? strspn(at, "0123456789") : 0;
+        bool number = digits && separates(at[digits]);
+        text_append(&folded, number ? slice_of("*") : (Slice){at, 1});
+        at += number ? digits : 1;
+    }
+    const char *label = interner_printable(spans->strings, text_slice(&folded));
+    text_free(&folded);
+    return label;
+}
+
+static uint32_t name_of(Spans *spans, const SpanRecord *record) {
+    uint32_t id = interner_add(&spans->names, record->name);
+    if (id == spans->labels.count)
+        ARRAY_PUSH(spans->labels,
+                   fold_numbers(spans, interner_printable(spans->strings, record->name)));
+    return id;
+}
+
+size_t spans_staying(Spans *spans, const OpenSpans *open, const SpanRecord *record) {
+    const char *name = interner_printable(spans->strings, record->name);
+    uint32_t id = name_of(spans, record);
+    for (size_t depth = open->edges.count; depth-- > 0;) {
+        const Edge *edge = &spans->edges.items[open->edges.items[depth]];
+        if (record->ends ? edge->name == name
+                         : spans_module_of(spans, edge)->label == spans->labels.items[id])
+            return depth;
+    }
+    return open->edges.count;
+}
+
+// The number that a name ends in, if it is a word of its own.
+static Slice last_number(const char *name) {
+    Slice word = slice_trim(slice_of(name), "]");
+    const char *first = slice_end(word);
+    while (first > word.data && is_digit(first[-1]))
+        first--;
+    return first == word.data || separates(first[-1]) ? slice_between(first, slice_end(word))
+                                                      : slice_of("");
+}
+
+static int32_t module_of(Spans *spans, int32_t parent, const char *name, const SpanRecord *record) {
+    uint32_t name_id = name_of(spans, record);
+    Module module = {parent, 0, spans->labels.items[name_id],
+                     interner_printable(spans->strings, record->type), .first_name = name};
+    uintptr_t key[] = {(uintptr_t)parent, (uintptr_t)module.label, (uintptr_t)module.type};
+    uint32_t id = interner_add(&spans->module_ids, KEY_OF(key));
+    if (id == spans->modules.count) {
+        if (parent != NO_MODULE) {
+            const Module *outer = &spans->modules.items[parent];
+            module.depth = outer->depth + 1;
+            module.in_layer = outer->is_layer || outer->in_layer;
+            module.is_layer = !module.in_layer && last_number(name).length;
+        }
+        ARRAY_PUSH(spans->modules, module);
+    }
+    return (int32_t)id;
+}
+
+static uint32_t add_edge(Spans *spans, Edge edge) {
+    uint64_t key[] = {(uintptr_t)edge.name,
+                      (uint64_t)edge.module << 2 | (uint64_t)edge.ends << 1 | edge.implied,
+                      isnan(edge.batch) ? UINT64_MAX : (uint64_t)edge.batch,
+                      isnan(edge.length) ? UINT64_MAX : (uint64_t)edge.length};
+    uint32_t id = interner_add(&spans->edge_ids, KEY_OF(key));
+    if (id < spans->edges.count)
+        return id;
+    ARRAY_PUSH(spans->edges, edge);
+    Slice number = last_number(edge.name);
+    uint64_t sibling[] = {(uint64_t)edge.module, hash_slice(number)};
+    size_t known = interner_count(&spans->sibling_ids);
+    if (number.length && interner_add(&spans->sibling_ids, KEY_OF(sibling)) == known)
+        spans->modules.items[edge.module].siblings++;
+    return id;
+}
+
+uint32_t spans_begin(Spans *spans, OpenSpans *open, const SpanRecord *record) {
+    const char *name = interner_printable(spans->strings, record->name);
+    size_t depth = open->edges.count;
+    int32_t parent = depth ? spans->edges.items[open->edges.items[depth - 1]].module : NO_MODULE;
+    uint32_t id = add_edge(spans, (Edge){name, module_of(spans, parent, name, record),
+                                         .batch = record->batch, .length = record->length});
+    ARRAY_PUSH(open->edges, id);
+    return id;
+}
+
+uint32_t spans_end(Spans *spans, OpenSpans *open, bool implied) {
+    const Edge *begun = &spans->edges.items[open->edges.items[--open->edges.count]];
+    return add_edge(spans, (Edge){begun->name, begun->module, true, implied, NAN, NAN});
+}
+
+void spans_free(Spans *spans) {
+    free(spans->modules.items);
+    free(spans->edges.items);
+    free(spans->labels.items);
+    Interner *interners[] = {&spans->module_ids, &spans->edge_ids, &spans->sibling_ids,
+                             &spans->names};
+    for (size_t i = 0; i < COUNT_OF(interners); i++)
+        interner_free(interners[i]);
+}
+
+const char *module_own_label(const Spans *spans, const Module *module) {
+    const char *outer = module->depth ? spans->modules.items[module->parent].label : "";
+    const char *rest =
+        *outer && string_starts(module->label, outer) ? module->label + strlen(outer) : "";
+    return *rest && separates(*rest) && rest[1] ? rest + (*rest != '[') : module->label;
+}
