@@ -58,8 +58,10 @@ libdnnlens_a_SOURCES = \
 	src/analysis/hidden.c src/analysis/hidden.h \
 	src/analysis/keys.c src/analysis/keys.h \
 	src/analysis/modules/shares.c src/analysis/modules/shares.h \
+	src/analysis/modules/tree.c src/analysis/modules/tree.h \
 	src/analysis/prediction.c src/analysis/prediction.h \
 	src/analysis/reorders.c src/analysis/reorders.h \
+	src/analysis/requests/excess.c src/analysis/requests/excess.h \
 	src/analysis/structure/align.c src/analysis/structure/align.h \
 	src/analysis/structure/anatomy.c src/analysis/structure/anatomy.h \
 	src/analysis/structure/depth.c src/analysis/structure/depth.h \
@@ -67,13 +69,16 @@ libdnnlens_a_SOURCES = \
 	src/analysis/structure/experts.c src/analysis/structure/experts.h \
 	src/analysis/structure/finders.h \
 	src/analysis/structure/follower.c src/analysis/structure/follower.h \
+	src/analysis/structure/generation.c src/analysis/structure/generation.h \
 	src/analysis/structure/infer.c \
+	src/analysis/structure/latency.c src/analysis/structure/latency.h \
 	src/analysis/structure/layers.c src/analysis/structure/layers.h \
 	src/analysis/structure/learn.c src/analysis/structure/learn.h \
 	src/analysis/structure/marked.c \
 	src/analysis/structure/measure.c src/analysis/structure/measure.h \
 	src/analysis/structure/outline.c src/analysis/structure/outline.h \
 	src/analysis/structure/pacing.c src/analysis/structure/pacing.h \
+	src/analysis/structure/pass.h \
 	src/analysis/structure/pattern.c src/analysis/structure/pattern.h \
 	src/analysis/structure/plan.c src/analysis/structure/plan.h \
 	src/analysis/structure/repeats.c src/analysis/structure/repeats.h \
@@ -158,6 +163,7 @@ libdnnlens_a_SOURCES = \
 	src/parse/tensors.c src/parse/tensors.h \
 	src/parse/traits.c src/parse/traits.h \
 	src/report/diff.c src/report/diff.h \
+	src/report/excess.c src/report/excess.h \
 	src/report/export/benchdnn.c src/report/export/benchdnn.h \
 	src/report/export/benchdnn_attrs.c src/report/export/benchdnn_attrs.h \
 	src/report/export/benchdnn_case.c src/report/export/benchdnn_case.h \
@@ -172,6 +178,7 @@ libdnnlens_a_SOURCES = \
 	src/report/layers.c src/report/layers.h \
 	src/report/machine.c src/report/machine.h \
 	src/report/model.c src/report/model.h \
+	src/report/modules.c src/report/modules.h \
 	src/report/ops.c src/report/ops.h \
 	src/report/overview.c src/report/overview.h \
 	src/report/page.c src/report/page.h \
@@ -193,13 +200,13 @@ libdnnlens_a_SOURCES = \
 	src/trace/window.h \
 	src/trace/workers.c src/trace/workers.h
 
-WEB_FILES = src/report/web/page.html src/report/web/style.css src/report/web/widgets.js \
+EMBEDDED_FILES = src/report/web/page.html src/report/web/style.css src/report/web/widgets.js \
 	src/report/web/report.js src/report/web/diff.js
-nodist_libdnnlens_a_SOURCES = web_assets.c
-CLEANFILES = web_assets.c
+nodist_libdnnlens_a_SOURCES = assets.c
+CLEANFILES = assets.c
 
-web_assets.c: src/report/web/embed.sh $(WEB_FILES)
-	$(AM_V_GEN)(cd $(srcdir) && $(SHELL) src/report/web/embed.sh $(WEB_FILES)) >$@.new && mv $@.new $@
+assets.c: src/embed.sh $(EMBEDDED_FILES)
+	$(AM_V_GEN)(cd $(srcdir) && $(SHELL) src/embed.sh $(EMBEDDED_FILES)) >$@.new && mv $@.new $@
 
 # Samples
 
@@ -277,9 +284,9 @@ dist_man_MANS = man/dnnlens.1
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/dnnlens
 nobase_dist_doc_DATA = README.md docs/architecture.md docs/diff.md docs/json.md docs/layers.md \
-	docs/logs.md docs/models.md docs/no-matmul.md docs/recording.md docs/report.png docs/speed.md
+	docs/logs.md docs/models.md docs/modules.md docs/no-matmul.md docs/recording.md docs/report.png docs/speed.md
 
-EXTRA_DIST = bootstrap bench src/report/web/embed.sh $(WEB_FILES) \
+EXTRA_DIST = bootstrap bench src/embed.sh $(EMBEDDED_FILES) \
 	samples/encoder.log.gz samples/encoder-own-matmul.log.gz \
 	$(CLI_TESTS) tests/cli/support.py tests/data tests/fuzz/run.sh tests/fuzz/log.dict
 

@@ -5,7 +5,8 @@ Workload workload_new(const Trace *trace, size_t layers_hint, Error *failure) {
                          .tokens = tokens_new(trace),
                          .spool = alloc_zeroed(1, sizeof(Spool)),
                          .failure = failure};
-    Setting setting = {trace, workload.tokens, workload.spool, failure, layers_hint};
+    Setting setting = workload_setting(&workload);
+    setting.layers_hint = layers_hint;
     for (size_t i = 0; i < trace->streams.count; i++)
         ARRAY_PUSH(workload.structures, structure_new(&setting, trace->streams.items[i]));
     return workload;

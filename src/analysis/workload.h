@@ -16,6 +16,10 @@ typedef struct {
 Workload workload_new(const Trace *trace, size_t layers_hint, Error *failure);
 void workload_free(Workload *workload);
 
+static inline Setting workload_setting(const Workload *workload) {
+    return (Setting){workload->trace, workload->tokens, workload->spool, workload->failure, 0};
+}
+
 // Steady passes of all streams; NAN unless all steady work is in passes that can be counted.
 double workload_steady_passes(const Workload *workload);
 

@@ -28,19 +28,14 @@ static int export_page(Session *session, FILE *out) {
 static int export_calls(Session *session, FILE *out) {
     const Workload *workload = session_workload(session);
     int64_t only_pass = (int64_t)session->options->pass_plus_one - 1;
-    double passes = 0;
     for (size_t i = 0; i < workload->structures.count; i++) {
         const Structure *structure = &workload->structures.items[i];
-        passes = fmax(passes, structure_passes(structure));
         if (!structure->has_gaps && session->options->to == EXPORT_PERFETTO)
             console_say("%s has no timestamps, so its calls are laid end to end",
                         structure->stream->name);
     }
-    if (only_pass >= 0 && passes == 0)
-        return TROUBLE("--pass: this log cannot tell where its passes are; see dnnlens layers");
-    if ((double)only_pass >= passes && only_pass >= 0)
-        return TROUBLE("--pass %lld: the log has passes 0 to %.0f", (long long)only_pass,
-                       passes - 1);
+    if (!session_check_pass(session))
+        return EXIT_TROUBLE;
     (session->options->to == EXPORT_PERFETTO ? export_perfetto : export_jsonl)(out, workload,
                                                                                only_pass);
     return EXIT_DONE;

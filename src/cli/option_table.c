@@ -100,6 +100,8 @@ const Option OPTIONS[] = {
      .words = "html perfetto benchdnn jsonl"},
     {"pass", "N", VALUE_INDEX, AT(pass_plus_one), EXPORT,
      "perfetto, jsonl: only this pass, counted from 0", .most = LARGEST_DIMENSION},
+    {"pass", "N", VALUE_INDEX, AT(pass_plus_one), LAYERS,
+     "say where this pass's extra time went; they count from 0", .most = LARGEST_DIMENSION},
     {"layers", "N", VALUE_COUNT, AT(layers), READERS, "layers per pass, for a log that cannot tell",
      .most = MAX_LAYERS_HINT},
     {"config", "FILE", VALUE_FILE, AT(config), READERS,

@@ -223,6 +223,19 @@ bool session_check_keys(Session *session) {
     return structure_has_spans(structure);
 }
 
+bool session_check_pass(Session *session) {
+    const Workload *workload = session_workload(session);
+    size_t wanted = session->options->pass_plus_one;
+    double passes = 0;
+    for (size_t i = 0; i < workload->structures.count; i++)
+        passes = fmax(passes, structure_passes(&workload->structures.items[i]));
+    if (wanted && passes == 0)
+        console_say("--pass: this log cannot tell where its passes are; see dnnlens layers");
+    else if ((double)wanted > passes)
+        console_say("--pass %zu: the log has passes 0 to %.0f", wanted - 1, passes - 1);
+    return (double)wanted <= passes;
+}
+
 const Workload *session_workload(Session *session) {
     if (!session->workload.trace)
         session->workload = workload_new(session->trace,

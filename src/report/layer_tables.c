@@ -265,9 +265,13 @@ static const Column PATTERN_COLUMNS[] = {
     {"name", "PATTERN", CELL_TEXT, ALWAYS, NULL},
     {"passes", "PASSES", CELL_COUNT, ALWAYS, NULL},
     {"layers_per_pass", "LAYERS", CELL_COUNT, ALWAYS, NULL},
-    {"pass_wall_ms", "PASS ms", CELL_MS, 8, NULL},
-    {"pass_busy_ms", "BUSY ms", CELL_MS, 6, NULL},
+    {"pass_wall_ms", "P50 ms", CELL_MS, 8, NULL},
+    {"pass_busy_ms", "BUSY ms", CELL_MS, 3, NULL},
     {"share_pct", "OF LOGGED", CELL_PERCENT, 7, NULL},
+    {"p50_ms", "", CELL_MS, HIDDEN, NULL},
+    {"p90_ms", "P90", CELL_MS, 5, NULL},
+    {"p99_ms", "P99", CELL_MS, 4, NULL},
+    {"max_ms", "MAX", CELL_MS, 6, NULL},
 };
 
 static void fill_pattern(const void *context, size_t index, Row *row) {
@@ -280,12 +284,22 @@ static void fill_pattern(const void *context, size_t index, Row *row) {
     row_number(row, 3, known && structure->has_gaps ? sketch_median(&pattern->pass_wall) : NAN);
     row_number(row, 4, known ? sketch_median(&pattern->pass_busy) : NAN);
     row_number(row, 5, ratio((double)pattern->logged.ns, (double)structure->stream->logged.ns));
+    static const double fractions[] = {0.5, 0.9, 0.99, 1};
+    for (int i = 0; known && structure->has_gaps && i < (int)COUNT_OF(fractions); i++)
+        row_number(row, 6 + i, sketch_quantile(&pattern->pass_wall, fractions[i]));
 }
 
 Table patterns_table(const Structure *structure) {
     return (Table){PATTERN_COLUMNS, COUNT_OF(PATTERN_COLUMNS),
                    structure->main->outline->basis == BASIS_NONE ? 0 : structure->ranked.count,
                    fill_pattern, .context = structure};
+}
+
+Table latency_table(const Structure *structure) {
+    Table table = patterns_table(structure);
+    table.chosen = structure->has_gaps ? (ColumnChoice){{0, 1, 2, 3, 7, 8, 9, 5}, 8}
+                                       : (ColumnChoice){{0, 1, 2, 4, 5}, 5};
+    return table;
 }
 
 static const Column PASS_COLUMNS[] = {
@@ -297,6 +311,10 @@ static const Column PASS_COLUMNS[] = {
     {"wall_ms", "WALL ms", CELL_MS, ALWAYS, NULL},
     {"logged_ms", "LOGGED ms", CELL_MS, ALWAYS, NULL},
     {"pattern", "PATTERN", CELL_TEXT, 6, NULL},
+    {"batch", "BATCH", CELL_COUNT, 7, NULL},
+    {"length", "LENGTH", CELL_COUNT, 7, NULL},
+    {"tokens", "TOKENS", CELL_COUNT, 3, NULL},
+    {"usual_ms", "USUAL ms", CELL_MS, 3, NULL},
 };
 
 static void fill_pass(const void *context, size_t index, Row *row) {
@@ -310,6 +328,11 @@ static void fill_pass(const void *context, size_t index, Row *row) {
     row_number(row, 5, structure->has_gaps ? (double)pass->wall : NAN);
     row_number(row, 6, (double)pass->logged);
     row_text(row, 7, structure->patterns.items[pass->pattern].name.text);
+    row_number(row, 8, pass->batch);
+    row_number(row, 9, pass->length);
+    row_number(row, 10, pass->tokens);
+    if (structure->has_gaps && pass->phase != PHASE_PARTIAL)
+        row_number(row, 11, latency_usual(&structure->patterns.items[pass->pattern].latency, pass));
 }
 
 Table passes_table(const Structure *structure) {

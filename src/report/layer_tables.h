@@ -34,4 +34,5 @@ size_t list_slots(PartListing *listing, const Structure *structure, const Patter
 Table slots_table(const PartListing *listing);
 
 Table patterns_table(const Structure *structure);
+Table latency_table(const Structure *structure); // the same, for people
 Table passes_table(const Structure *structure);

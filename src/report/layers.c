@@ -2,6 +2,7 @@
 
 #include "base/stats.h"
 #include "report/layer_tables.h"
+#include "report/modules.h"
 #include "report/overview.h"
 #include "report/structure_text.h"
 
@@ -9,11 +10,14 @@
 enum {
     LAYERS_SHOWN = 12,
     SLOTS_SHOWN = 16,
+    MODULES_SHOWN = 32,
     OUTSIDE_SHOWN = 6,
     STACKS_SHOWN = 4,
     PATTERNS_SHOWN = 2,
     STREAMS_IN_BRIEF = 4
 };
+
+static const double LEAST_MODULE_SHARE = 0.01;
 
 enum {
     COL_NAME,
@@ -106,6 +110,11 @@ static void add_stream(cJSON *stream, const Structure *structure) {
         json_add_number(phases, phase_name(structure, NO_PATTERN, phase),
                         (double)structure->phase_counts[phase]);
     json_add_ms(stream, "setup_ms", (double)structure->setup.ns);
+    const Generation *generation = &structure->generation;
+    bool generates = structure->has_gaps && generation->step.count;
+    json_add_ms(stream, "first_token_ms", generates ? generation_first_token(generation) : NAN);
+    json_add_number(stream, "tokens_per_second",
+                    generates ? generation_tokens_per_second(generation) : NAN);
     Table table = patterns_table(structure);
     json_add_table(stream, "patterns", &table);
 }
@@ -118,13 +127,26 @@ void layers_json(cJSON *document, const Workload *workload) {
         add_stream(stream, structure);
 }
 
+static void add_modules(cJSON *pattern, const Trace *trace, const ModuleTree *tree) {
+    ModuleListing listing = list_modules(&trace->spans, tree, SIZE_MAX, 0);
+    Table table = modules_table(&listing);
+    json_add_table(pattern, "modules", &table);
+    free(listing.rows.items);
+}
+
 static void add_details(cJSON *document, const Workload *workload, const Wall *wall) {
     cJSON *stream = cJSON_GetObjectItem(document, "streams")->child;
     for (const Structure *structure = workload->structures.items; stream;
          structure++, stream = stream->next) {
         cJSON *pattern = cJSON_GetObjectItem(stream, "patterns")->child;
-        for (size_t i = 0; pattern; i++, pattern = pattern->next)
+        ModuleTrees trees = module_trees_new(workload, structure);
+        for (size_t i = 0; pattern; i++, pattern = pattern->next) {
             add_detail(pattern, structure, structure->ranked.items[i], wall);
+            if (trees.trees)
+                add_modules(pattern, workload->trace,
+                            &trees.trees[structure->ranked.items[i] - structure->patterns.items]);
+        }
+        module_trees_free(&trees);
         add_detail(stream, structure, structure->main, wall);
         Table table = passes_table(structure);
         json_add_table(stream, "first_passes", &table);
@@ -144,6 +166,7 @@ typedef struct {
     size_t top;
     PartListing listing;
     bool shortened;
+    ModuleTrees modules;
 } Printing;
 
 static void print_table(Printing *printing, const char *heading, Table table, size_t left_out) {
@@ -174,7 +197,25 @@ static size_t stack_rank(const Pattern *pattern, size_t stack) {
     return costlier;
 }
 
+static void print_modules(Printing *printing, const Pattern *pattern) {
+    const ModuleTree *tree =
+        &printing->modules.trees[pattern - printing->structure->patterns.items];
+    size_t top = printing->top;
+    ModuleListing listing = list_modules(&printing->trace->spans, tree, top ? top : MODULES_SHOWN,
+                                         top ? 0 : LEAST_MODULE_SHARE);
+    print_table(printing,
+                label_printf("%s, module by module: the mean of %s", pattern->name.text,
+                             count_label(tree->passes, "pass").text)
+                    .text,
+                modules_table(&listing), tree->rows.count - listing.rows.count);
+    free(listing.rows.items);
+}
+
 static void print_pattern(Printing *printing, const Pattern *pattern) {
+    if (printing->modules.trees) {
+        print_modules(printing, pattern);
+        return;
+    }
     const Outline *outline = pattern->outline;
     size_t top = printing->top;
     bool several = printing->structure->patterns.count > 1;
@@ -207,11 +248,16 @@ static void print_pattern(Printing *printing, const Pattern *pattern) {
     }
 }
 
-static void print_stream(Page *page, const Trace *trace, const Structure *structure,
+static void print_stream(Page *page, const Workload *workload, const Structure *structure,
                          const Wall *wall, size_t top) {
-    Printing printing = {page,           trace,
-                         structure,      top,
-                         {.wall = wall}, .shortened = !top && structure_knows_passes(structure)};
+    const Trace *trace = workload->trace;
+    Printing printing = {page,
+                         trace,
+                         structure,
+                         top,
+                         {.wall = wall},
+                         .shortened = !top && structure_knows_passes(structure),
+                         .modules = module_trees_new(workload, structure)};
     Text text = {0};
     describe_structure(structure, &text);
     print_lines(page, &text);
@@ -219,12 +265,13 @@ static void print_stream(Page *page, const Trace *trace, const Structure *struct
     print_lines(page, &text);
     page_gap(page);
     describe_basis(structure, &text);
-    describe_stragglers(trace, structure, structure->main, &text);
+    for (size_t i = 0; i < structure->ranked.count && i < STACKS_SHOWN; i++)
+        describe_stragglers(trace, structure, structure->ranked.items[i], &text);
     print_lines(page, &text);
     text_free(&text);
 
-    Table table = patterns_table(structure);
-    if (table.row_count > 1)
+    Table table = latency_table(structure);
+    if (table.row_count > 1 || (structure->has_gaps && structure_knows_passes(structure)))
         table_print(page, &table);
     if (structure->patterns.count)
         print_pattern(&printing, structure->main);
@@ -242,6 +289,7 @@ static void print_stream(Page *page, const Trace *trace, const Structure *struct
     if (printing.shortened && top != SIZE_MAX)
         page_text(page, "--top all shows every pattern, op, layer and pass.");
     free(printing.listing.parts.items);
+    module_trees_free(&printing.modules);
 }
 
 void layers_print(Page *page, const Workload *workload, const Wall *wall, size_t top) {
@@ -274,7 +322,7 @@ void layers_print(Page *page, const Workload *workload, const Wall *wall, size_t
             page_heading(page, INK_NOTE,
                          label_printf("Stream %s", workload->structures.items[i].stream->name).text,
                          "");
-        print_stream(page, workload->trace, &workload->structures.items[i], wall, top);
+        print_stream(page, workload, &workload->structures.items[i], wall, top);
     }
 }
 

@@ -58,7 +58,7 @@ static void describe_phases(const Structure *structure, Text *text) {
 
 static Label depth_label(const Outline *outline) {
     return label_printf("%s%s", count_label((double)outline->layers.count, "layer").text,
-                        outline->stacks.count > 1
+                        outline->stacks.count > 1 && outline->basis != BASIS_SPANS
                             ? label_printf(" in %zu stacks", outline->stacks.count).text
                             : "");
 }
@@ -82,7 +82,7 @@ static void describe_passes(const Structure *structure, const Pattern *pattern, 
         text_printf(text, " of %s", depth_label(outline).text);
     else if (outline->slots.count == 1 && outline->slots.items->type == STEP_ATTENTION)
         text_add(text, " of attention alone, which shows no layers");
-    else if (outline->slots.count)
+    else if (outline->slots.count && outline->basis != BASIS_SPANS)
         text_printf(text, " of %s, with no repeated block",
                     count_label((double)outline->slots.count, "op").text);
     if (outline->stacks.count == 1 && pattern->pass_wall.count)
@@ -145,13 +145,15 @@ void describe_structure(const Structure *structure, Text *text) {
         text_printf(text, "\nUnexplained: %s, %s of the logged time, fit no pattern.",
                     count_label((double)structure->unexplained.calls, "call").text,
                     percent_label(unexplained).text);
+    describe_generation(structure, text);
 }
 
 void describe_projection(const Structure *structure, const Pattern *pattern, Text *text) {
     const Outline *outline = pattern->outline;
     double projected = pattern_projected_pass(pattern);
     double measured = sketch_median(&pattern->pass_wall);
-    if (!pattern_knows_passes(pattern) || isnan(projected) || pattern->rows_vary)
+    if (!pattern_knows_passes(pattern) || outline->basis == BASIS_SPANS || isnan(projected) ||
+        pattern->rows_vary)
         return;
     double outside = sketch_median(&pattern->outside_layers);
     if (!is_one_model(structure))
@@ -234,21 +236,51 @@ void describe_stragglers(const Trace *trace, const Structure *structure, const P
     for (size_t layer = 0; layer < pattern->outline->layers.count; layer++) {
         double slowdown = pattern_layer_slowdown(pattern, layer);
         add_line(text, slowdown > 0 && named++ < SLOW_LAYERS_NAMED,
-                 label_printf("Layer %zu takes %s, %.1f times its siblings.", layer,
-                              duration_label(sketch_median(&pattern->layers[layer].wall)).text,
-                              slowdown)
+                 label_printf(
+                     "Layer %zu%s takes %s, %.1f times its siblings.", layer,
+                     structure->patterns.count > 1 ? label_printf(" of %s", pattern->name.text).text
+                                                   : "",
+                     duration_label(sketch_median(&pattern->layers[layer].wall)).text, slowdown)
                      .text);
     }
-    for (const Pass *pass = pattern->slowest;
-         pass < pattern->slowest + SLOW_PASSES_NAMED && pass->segment; pass++) {
-        double slowdown = pattern_pass_slowdown(pattern, pass);
-        if (slowdown == 0)
-            continue;
+    const Latency *latency = &pattern->latency;
+    for (size_t rank = 0; rank < latency->slowest.count && rank < SLOW_PASSES_NAMED; rank++) {
+        const Pass *pass = &latency->slowest.items[rank];
         text_separate(text, "\n");
-        text_printf(text, "%s at %s%s takes %s, %.1f times the median.",
+        text_printf(text, "%s at %s%s takes %s, %.1f times the %s.",
                     pass->number < 0 ? "The layer"
                                      : label_printf("Pass %lld,", (long long)pass->number).text,
                     trace_where(trace, (Spot){structure->stream->file, pass->first_line}).text,
-                    pass->number < 0 ? "" : ",", duration_label((double)pass->wall).text, slowdown);
+                    pass->number < 0 ? "" : ",", duration_label((double)pass->wall).text,
+                    (double)pass->wall / latency_usual(latency, pass),
+                    latency->slope > 0 ? "usual for its size" : "median");
+        if (!rank && pass->number >= 0)
+            text_printf(text, " dnnlens layers --pass %lld says why.", (long long)pass->number);
     }
+}
+
+void describe_generation(const Structure *structure, Text *text) {
+    const Generation *generation = &structure->generation;
+    double first = generation_first_token(generation);
+    double batch = sketch_median(&generation->batch);
+    if (!structure->has_gaps || !generation->step.count)
+        return;
+    text_separate(text, "\n");
+    text_printf(text, "It generates %s tokens per second",
+                number_label(generation_tokens_per_second(generation)).text);
+    if (batch > 1)
+        text_printf(text, " for each of %.0f sequences", batch);
+    if (!isnan(first))
+        text_printf(text, "; the first token takes %s%s", duration_label(first).text,
+                    generation_is_cold(generation) ? ", warm-up included" : "");
+    text_add(text, ".");
+}
+
+Label pass_size_label(const Pass *pass) {
+    Label tokens = count_label(isnan(pass->length) ? pass->tokens : pass->length, "token");
+    if (isnan(pass->tokens))
+        return isnan(pass->batch) ? (Label){""} : label_printf("batch %.0f", pass->batch);
+    return pass->batch > 1 && !isnan(pass->length)
+               ? label_printf("batch %.0f x %s", pass->batch, tokens.text)
+               : tokens;
 }

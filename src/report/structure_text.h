@@ -16,6 +16,12 @@ void describe_basis(const Structure *structure, Text *text);
 void describe_stragglers(const Trace *trace, const Structure *structure, const Pattern *pattern,
                          Text *text);
 
+// "The first token comes after 85 ms, and then 61.2 tokens per second.", or nothing.
+void describe_generation(const Structure *structure, Text *text);
+
+// "batch 2 x 48 tokens", or as much of it as is known.
+Label pass_size_label(const Pass *pass);
+
 // NULL when passes are unknown.
 const char *basis_name(Basis basis);
 

@@ -19,6 +19,7 @@ void summary_print(Page *page, const OpsReport *ops, const Workload *workload, c
     } else if (page->format == FORMAT_CSV) {
         ops_print(page, ops);
     } else if (!trace_has_calls(ops->trace)) {
+        layers_print_brief(page, workload);
         if (wall)
             wall_print_brief(page, wall);
         doctor_print(page, ops->trace, diagnosis);

@@ -2,6 +2,7 @@
 
 #include "model/fit.h"
 #include "report/diff.h"
+#include "report/excess.h"
 #include "report/export/benchdnn.h"
 #include "report/export/html.h"
 #include "report/export/jsonl.h"
@@ -64,6 +65,14 @@ static void exercise_exports(const HtmlReport *report) {
     export_benchdnn(nowhere(), report->workload->trace);
 }
 
+static void exercise_pass(Page *page, const Workload *workload) {
+    const Structure *structure = workload_main_stream(workload);
+    Excess excess = structure ? excess_new(workload, structure, 2) : (Excess){0};
+    if (excess.pass.segment)
+        excess_print(page, workload->trace, &excess, 0);
+    excess_free(&excess);
+}
+
 void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_hint) {
     Workload workload = workload_new(trace, layers_hint, trace->failure);
     Usage usage = usage_new(&workload);
@@ -88,6 +97,7 @@ void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_
     wall_print(&page, trace, &wall, 0);
     ops_print(&page, &ops);
     layers_print(&page, &workload, sampled, 0);
+    exercise_pass(&page, &workload);
     doctor_print(&page, trace, &diagnosis);
     predict_print(&page, &(PredictReport){&workload, machine, &prediction, &diagnosis, false, 0});
     machine_print(&page, machine);

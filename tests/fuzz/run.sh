@@ -19,6 +19,7 @@ for trace in "$data"/traces/*.gz ../samples/*.gz; do
     gzip -dc "$trace" | tail -n 40 >"corpus/log/$(basename "$trace" .gz)"
 done
 gzip -dc "$data"/stored/recording-v1.log.gz | awk '/^dnnlens/ || ++calls < 12' | cut -c 1-260 >corpus/log/recording
+gzip -dc "$data"/stored/modules-v1.log.gz | grep -E 'Causal|layers.[01]$|lm_head|,4000,' | head -n 28 >corpus/log/modules
 cp "$data"/stored/machine-*.json corpus/machine/
 cp "$data"/stored/report-*.json corpus/saved-report/
 

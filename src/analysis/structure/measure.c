@@ -23,6 +23,8 @@ typedef struct {
 typedef struct {
     const Setting *setting;
     Structure *structure;
+    PassObserver *observer;
+    void *context;
     size_t layer_times_kept;
 
     // The open pass, if `pattern` is set.
@@ -93,16 +95,12 @@ static void add_typical(Measuring *measuring) {
                 sketch_add(&stats->by_class[op_class], times->by_class[op_class]);
         }
     }
-    pattern->rows_vary |= pattern->slowest->segment && pass->rows != pattern->slowest->rows;
+    pattern->first_rows = pattern->pass_wall.count ? pattern->first_rows : pass->rows;
+    pattern->rows_vary |= pass->rows != pattern->first_rows;
     sketch_add(&pattern->outside_layers, MAX(0, outside));
     sketch_add(&pattern->pass_wall, MAX(0, pass->wall));
     sketch_add(&pattern->pass_busy, MAX(0, pass->wall - pass->gap));
-    for (size_t rank = SLOW_PASSES_KEPT; rank-- > 0 && (pass->wall > pattern->slowest[rank].wall ||
-                                                        !pattern->slowest[rank].segment);) {
-        if (rank + 1 < SLOW_PASSES_KEPT)
-            pattern->slowest[rank + 1] = pattern->slowest[rank];
-        pattern->slowest[rank] = *pass;
-    }
+    latency_add(&pattern->latency, pass);
 }
 
 static void keep_pass(Measuring *measuring) {
@@ -140,6 +138,11 @@ static void close_pass(Measuring *measuring) {
         return;
     close_step(measuring);
     close_lead(measuring);
+    if (pattern->outline->purpose == PURPOSE_DECODE && isnan(pass->length)) {
+        measuring->pass.batch = pass->tokens;
+        measuring->pass.length = 1;
+    }
+    generation_add(&structure->generation, pass, pattern->outline->purpose);
     structure->phase_counts[pass->phase]++;
     structure->layers_seen += count_layers(measuring);
     pattern->passes += pass->phase != PHASE_PARTIAL;
@@ -148,20 +151,38 @@ static void close_pass(Measuring *measuring) {
     tally_add(&pattern->logged, (Tally){pass->calls, pass->logged});
     if (pass->typical)
         add_typical(measuring);
-    if (structure->passes.count < PASSES_KEPT)
+    if (measuring->observer)
+        measuring->observer(measuring->context, pass);
+    else if (structure->passes.count < PASSES_KEPT)
         keep_pass(measuring);
     measuring->pattern = NULL;
 }
 
-static void open_pass(Measuring *measuring, const Segment *segment, const Call *first) {
+static void open_pass(Measuring *measuring, const Segment *segment, const Visit *first) {
+    const Edge *span = first->span;
     measuring->pattern = &measuring->structure->patterns.items[segment->pattern];
-    measuring->pass = (Pass){segment->index,       segment->pass,    segment->pattern,
-                             segment->phase,       segment->typical, .first_line = first->line,
-                             .start = first->start};
+    measuring->pass = (Pass){segment->index,
+                             segment->pass,
+                             segment->pattern,
+                             segment->phase,
+                             segment->typical,
+                             .first_line = first->call.line,
+                             .tokens = span ? span->batch * span->length : NAN,
+                             .batch = span ? span->batch : NAN,
+                             .length = span ? span->length : NAN};
     measuring->layers.count = 0;
     ARRAY_EXTEND(measuring->layers, measuring->pattern->outline->layers.count);
     measuring->step.calls = measuring->lead.calls = 0;
     measuring->sibling_gap = -1;
+}
+
+// The first Linear layer of a stack has a row per token.
+static void take_size(Pass *pass, const Problem *linear) {
+    pass->tokens = linear->m;
+    if (isnan(pass->length) && linear->sequence > 0) {
+        pass->length = linear->sequence;
+        pass->batch = linear->m / linear->sequence;
+    }
 }
 
 static void add_visit(Measuring *measuring, const Visit *visit) {
@@ -174,6 +195,7 @@ static void add_visit(Measuring *measuring, const Visit *visit) {
     }
     measuring->step_leads |= visit->leads;
     pass->wall += visit->advance;
+    pass->end = MAX(pass->end, visit->call.start + visit->call.duration);
     pass->gap += visit->gap;
     step->gap += visit->gap;
     LayerTimes *layer = visit->layer == NO_LAYER ? NULL : &measuring->layers.items[visit->layer];
@@ -189,6 +211,7 @@ static void add_visit(Measuring *measuring, const Visit *visit) {
     const Op *op = trace_op(measuring->setting->trace, visit->call.op);
     bool own = measuring->setting->tokens[op->id].token;
     pass->calls++;
+    pass->flops += measuring->setting->tokens[op->id].flops;
     pass->logged += visit->call.duration;
     // The calls of a burst come from several threads, and its time is what they span.
     int64_t time = own && step->calls ? visit->advance - visit->gap : visit->call.duration;
@@ -197,6 +220,9 @@ static void add_visit(Measuring *measuring, const Visit *visit) {
         step->op = op;
         step->stamped = visit->call.flags & CALL_STAMPED;
         pass->rows = pass->rows > 0 ? pass->rows : op->problem.m;
+        if (isnan(pass->tokens) && layer && op_is_linear(op) &&
+            !measuring->setting->tokens[op->id].is_tile)
+            take_size(pass, &op->problem);
     }
     measuring->pattern->unplanned_calls += visit->slot == NO_SLOT;
     if (layer) {
@@ -212,7 +238,7 @@ static bool add_visits(void *context, const Segment *segment, const Visit *visit
     if (segment->index != measuring->pass.segment) {
         close_pass(measuring);
         if (segment->pattern != NO_PATTERN)
-            open_pass(measuring, segment, &visits->call);
+            open_pass(measuring, segment, visits);
     }
     for (const Visit *visit = visits; visit < visits + count; visit++) {
         if (measuring->pattern)
@@ -226,11 +252,13 @@ static bool add_visits(void *context, const Segment *segment, const Visit *visit
     return true;
 }
 
-void measure_structure(Structure *structure, const Setting *setting) {
+void measure_structure(Structure *structure, const Setting *setting, PassObserver *observer,
+                       void *context) {
     const Segments *segments = &structure->route.segments;
     for (size_t i = 0; i < segments->patterns.count; i++)
         ARRAY_PUSH(structure->patterns, pattern_new(&segments->patterns.items[i].outline));
-    Measuring measuring = {.setting = setting, .structure = structure};
+    Measuring measuring = {
+        .setting = setting, .structure = structure, .observer = observer, .context = context};
     walk_route(&structure->route, add_visits, &measuring);
     close_pass(&measuring);
     for (size_t i = 0; i < structure->patterns.count; i++)

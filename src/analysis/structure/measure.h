@@ -4,4 +4,6 @@
 #include "analysis/structure/structure.h"
 
 // Fills the structure's patterns, passes and totals from its route.
-void measure_structure(Structure *structure, const Setting *setting);
+// With an observer, single passes go to it and are not kept.
+void measure_structure(Structure *structure, const Setting *setting, PassObserver *observer,
+                       void *context);

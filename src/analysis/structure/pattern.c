@@ -1,6 +1,5 @@
 #include "analysis/structure/pattern.h"
 
-#include "analysis/structure/pacing.h"
 #include "base/stats.h"
 
 static const double SLOW_LAYER = 1.25;
@@ -13,6 +12,7 @@ Pattern pattern_new(const Outline *outline) {
 }
 
 void pattern_finish(Pattern *pattern) {
+    latency_finish(&pattern->latency);
     for (size_t i = 0; i < pattern->outline->layers.count; i++) {
         const LayerStats *layer = &pattern->layers[i];
         LayerStats *stack = &pattern->stacks[pattern->outline->layers.items[i]];
@@ -48,6 +48,7 @@ void pattern_free(Pattern *pattern) {
         sketch_free(&slot->gap);
     }
     free(pattern->slots);
+    latency_free(&pattern->latency);
 }
 
 double pattern_projected_pass(const Pattern *pattern) {
@@ -67,12 +68,6 @@ double pattern_layer_slowdown(const Pattern *pattern, size_t layer) {
     bool stands_out = pattern->outline->stacks.items[stack].layers >= 3 && own->count >= 3 &&
                       sketch_quantile(own, 0.25) > SLOW_LAYER * usual;
     return stands_out ? or_zero(ratio(sketch_median(own), usual)) : 0;
-}
-
-double pattern_pass_slowdown(const Pattern *pattern, const Pass *pass) {
-    double slowdown = ratio((double)pass->wall, sketch_median(&pattern->pass_wall));
-    return pattern->pass_wall.count >= 3 && !pattern->rows_vary && slowdown > SLOW_PASS ? slowdown
-                                                                                        : 0;
 }
 
 static void add_layer_times(PartTimes *times, const LayerStats *layer) {

@@ -2,26 +2,7 @@
 // Where passes are unknown, "pass" here means one repetition of its outline.
 #pragma once
 
-#include "analysis/structure/walk.h"
-
-enum { SLOW_PASSES_KEPT = 5 };
-
-typedef struct {
-    uint64_t segment;
-    int64_t number; // in the stream, or -1
-    int pattern;
-    Phase phase;
-    bool typical;
-    uint64_t first_line;
-    uint64_t last_line;
-    uint64_t calls;
-    int64_t start;
-    int64_t wall;
-    int64_t gap;
-    int64_t logged;
-    double rows;                // of its first op, which stand for its batch and sequence length
-    const int64_t *layer_walls; // NULL unless they are kept
-} Pass;
+#include "analysis/structure/latency.h"
 
 typedef struct {
     Sketch wall;
@@ -46,6 +27,7 @@ typedef struct {
     Tally logged;
     int64_t steady_wall;
     uint64_t unplanned_calls;
+    double first_rows;
     bool rows_vary;
 
     Sketch pass_wall;
@@ -56,7 +38,7 @@ typedef struct {
     LayerStats *stacks; // of all the layers of each
     LayerStats *layers;
     SlotStats *slots;
-    Pass slowest[SLOW_PASSES_KEPT]; // slowest first; unused ones have no segment
+    Latency latency;
 } Pattern;
 
 Pattern pattern_new(const Outline *outline);
@@ -80,9 +62,6 @@ double pattern_projected_pass(const Pattern *pattern);
 
 // A layer's median over that of its stack's, when it stands out; else 0.
 double pattern_layer_slowdown(const Pattern *pattern, size_t layer);
-
-// The same for a typical pass.
-double pattern_pass_slowdown(const Pattern *pattern, const Pass *pass);
 
 // Sums of medians, in ns.
 typedef struct {

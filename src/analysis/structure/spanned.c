@@ -124,6 +124,9 @@ static void name_purposes(const Spanning *spanning) {
     for (size_t i = 0; i < spanning->kinds.count; i++) {
         const Kind *one = &spanning->kinds.items[i];
         FoundPattern *many = NULL;
+        Outline *outline = &patterns[one->pattern].outline;
+        if (!one->one_token && strcasestr(outline->name, "encoder"))
+            outline->purpose = PURPOSE_ENCODER;
         for (const Kind *other = spanning->kinds.items;
              other < spanning->kinds.items + spanning->kinds.count; other++) {
             if (!other->one_token && other->module == one->module && other->layers == one->layers)

@@ -52,6 +52,7 @@ static void free_measurements(Structure *structure) {
         pattern_free(&structure->patterns.items[i]);
     free(structure->patterns.items);
     free(structure->passes.items);
+    generation_free(&structure->generation);
     arena_free(&structure->arena);
 }
 
@@ -120,7 +121,7 @@ Structure structure_new(const Setting *setting, const Stream *stream) {
         .route = {stream, &setting->trace->spans, {setting->spool, setting->failure}},
         .has_gaps = timeline_has_gaps(&stream->timeline)};
     find_segments(&structure, setting);
-    measure_structure(&structure, setting);
+    measure_structure(&structure, setting, NULL, NULL);
     for (size_t i = 0; i < structure.patterns.count; i++) {
         const Pattern *pattern = &structure.patterns.items[i];
         if (pattern->logged.ns > stream->logged.ns / 2 && !layers_add_up(pattern)) {
@@ -144,6 +145,13 @@ void structure_free(Structure *structure) {
     free(structure->ranked.items);
     free(structure->route.pacing);
     segments_free(&structure->route.segments);
+}
+
+void structure_each_pass(const Structure *structure, const Setting *setting, PassObserver *observer,
+                         void *context) {
+    Structure again = {structure->stream, .route = structure->route};
+    measure_structure(&again, setting, observer, context);
+    free_measurements(&again);
 }
 
 bool structure_knows_passes(const Structure *structure) {

@@ -1,6 +1,7 @@
 // A stream's patterns, passes and layers, with their times.
 #pragma once
 
+#include "analysis/structure/generation.h"
 #include "analysis/structure/pattern.h"
 #include "analysis/structure/tokens.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     uint64_t phase_counts[PHASE_COUNT];
     uint64_t layers_seen;
     ARRAY(Pass) passes;
+    Generation generation;
     Arena arena;
 } Structure;
 
@@ -38,6 +40,11 @@ typedef struct {
 
 Structure structure_new(const Setting *setting, const Stream *stream);
 void structure_free(Structure *structure);
+
+// Shows every pass in order, those that are not kept too, by measuring the stream again.
+typedef void PassObserver(void *context, const Pass *pass);
+void structure_each_pass(const Structure *structure, const Setting *setting, PassObserver *observer,
+                         void *context);
 
 static inline Doubt structure_doubt(const Structure *structure) {
     return structure->route.segments.doubt;

@@ -1,5 +1,8 @@
 #include "analysis/structure/tokens.h"
 
+#include "base/stats.h"
+#include "model/cost.h"
+
 static const double WIDEST_HEAD = 512;
 
 uint32_t token_of(uint64_t fact, uint64_t other_fact) {
@@ -73,7 +76,8 @@ OpToken *tokens_new(const Trace *trace) {
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         const Op *op = trace_op(trace, id);
         if (only_helpers || !op->is.helper)
-            tokens[id] = (OpToken){op_token(op), possible_side(op), false};
+            tokens[id] =
+                (OpToken){op_token(op), (float)or_zero(op_flops(op)), possible_side(op), false};
     }
     keep_twins(trace, tokens);
     return tokens;

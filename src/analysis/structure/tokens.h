@@ -10,6 +10,7 @@ typedef enum { TILE_NOT, TILE_SCORE, TILE_VALUE, TILE_GRADIENT, TILE_MICROKERNEL
 
 typedef struct {
     uint32_t token; // 0 for a helper, which comes and goes
+    float flops;    // 0 where they are unknown
     uint8_t side;   // TileSide
     bool is_tile;   // it has been seen within fused attention
 } OpToken;

@@ -106,7 +106,7 @@ static double hook_share(const Wall *wall, const Survey *survey, double ns_per_s
         if (wall->recording->functions.items[id].kind.wall_class == WALL_INTERPRETER)
             interpreter += survey->sampled[id] * ns_per_sample;
     }
-    const Stream *stream = survey->edges > 0 ? wall->structure->stream : NULL;
+    const Stream *stream = survey->edges > 0 && wall->structure ? wall->structure->stream : NULL;
     return stream
                ? fmin(1, or_zero(ratio(stream->span_cost_ns * survey->edges / (double)stream->edges,
                                        interpreter)))
