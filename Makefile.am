@@ -111,6 +111,7 @@ libdnnlens_a_SOURCES = \
 	src/capture/capture.c src/capture/capture.h \
 	src/capture/events.c src/capture/events.h \
 	src/capture/focus.c src/capture/focus.h \
+	src/capture/hook.c src/capture/hook.h \
 	src/capture/program.c src/capture/program.h \
 	src/capture/relay.c src/capture/relay.h \
 	src/capture/sampler.c src/capture/sampler.h \
@@ -201,7 +202,7 @@ libdnnlens_a_SOURCES = \
 	src/trace/workers.c src/trace/workers.h
 
 EMBEDDED_FILES = src/report/web/page.html src/report/web/style.css src/report/web/widgets.js \
-	src/report/web/report.js src/report/web/diff.js
+	src/report/web/report.js src/report/web/diff.js src/capture/sitecustomize.py
 nodist_libdnnlens_a_SOURCES = assets.c
 CLEANFILES = assets.c
 

@@ -24,6 +24,18 @@ TRACES = Path(__file__).resolve().parent.parent / "tests/data/traces"
 AWK_SUM = '$5 == "exec" { ms[$7] += $NF } END { for (kind in ms) print kind, ms[kind] }'
 DISTINCT_OPS = 100_000
 
+MODELS = {
+    "Llama, 8 layers of 512, one token": "T.LlamaModel(T.LlamaConfig(vocab_size=4000, hidden_size=512, intermediate_size=2048, num_hidden_layers=8, num_attention_heads=8)), torch.ones(1, 1).long()",
+    "BERT-base, 128 tokens": "T.BertModel(T.BertConfig()), torch.ones(1, 128).long()",
+}
+TIME_MODEL = """
+import statistics, timeit, torch, transformers as T
+torch.set_grad_enabled(False)
+model, given = {}
+model.eval()
+print(statistics.median(timeit.repeat(lambda: model(given), number=1, repeat=25)), len(list(model.modules())))
+"""
+
 Command = list[str]
 
 
@@ -123,14 +135,33 @@ def tracing_cost(dnnlens: str, encoder: Path, folder: Path, runs: int) -> None:
         print(f"| {way} | {median:.3f} | {low:.3f} to {high:.3f} |")
 
 
+def modules_cost(dnnlens: str, python: str, runs: int) -> None:
+    """The median pass of small models by their own clock, with and without --modules."""
+    print("\n| Model | Modules per pass | With `--modules` | Quartiles | us per module |\n|---|--:|--:|--:|--:|")
+    for name, code in MODELS.items():
+        def timed(*flags: str) -> tuple[float, float]:
+            done = subprocess.run([dnnlens, "run", *flags, "--", python, "-c", TIME_MODEL.format(code)], capture_output=True, text=True, check=True)
+            seconds, modules = done.stdout.split()[:2]
+            return float(seconds), float(modules)
+
+        pairs = [(timed("--modules"), timed()) for _ in range(runs)]
+        low, median, high = statistics.quantiles([hooked[0] / plain[0] for hooked, plain in pairs], n=4)
+        each = statistics.median((hooked[0] - plain[0]) / plain[1] for hooked, plain in pairs)
+        print(f"| {name} | {pairs[0][0][1]:.0f} | {median:.2f} | {low:.2f} to {high:.2f} | {1e6 * each:.0f} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--calls", type=int, default=2_000_000)
     parser.add_argument("--runs", type=int, default=9)
     parser.add_argument("--converter", help="the path of oneDNN's verbose_converter.py")
+    parser.add_argument("--torch", metavar="PYTHON", help="only measure run --modules, with this Python")
     options = parser.parse_args()
     dnnlens = str(options.build / "dnnlens")
+    if options.torch:
+        modules_cost(dnnlens, options.torch, options.runs)
+        return
     makers: dict[str, Callable[[], Iterator[str]]] = {"resnet": resnet_log, "mkl": mkl_log, "many-ops": many_ops_log}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -33,6 +33,7 @@ typedef struct {
     Text partial; // the log's unfinished line
     Text log;
     bool stamping;
+    bool has_timed_spans; // which place MKL's calls better than their stamps do
     double active_at;
     double work; // since then
     char buffer[BUFFER_SIZE];
@@ -67,6 +68,8 @@ static void show_own_words(Recorder *recorder) {
 static void add_line(Recorder *recorder, Slice line, int64_t arrival) {
     MarkerMatch match = marker_find(line);
     const char *blank = run_missing_time(slice_between(match.start, slice_end(line)));
+    recorder->has_timed_spans |=
+        match.marker == MARKER_RUN && !blank && slice_find(line, ",begin,");
     if (blank) {
         recorder->stamping = true;
         text_append(&recorder->log, slice_between(line.data, blank));
@@ -116,7 +119,7 @@ static void read_output(Recorder *recorder) {
     }
     show_own_words(recorder);
     // A reader that waits makes the writer wake it for every line. Only a stamp is worth that.
-    if (!recorder->stamping && count > 0 && count < PIPE_BUF / 2)
+    if ((!recorder->stamping || recorder->has_timed_spans) && count > 0 && count < PIPE_BUF / 2)
         clock_sleep_ms(NAP_MS);
 }
 

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "capture/capture.h"
+#include "capture/hook.h"
 #include "cli/commands.h"
 #include "cli/machines.h"
 #include "cli/output.h"
@@ -49,7 +50,11 @@ static Outcome trace_program(Session *session, FILE *log, const Page *page) {
     Error error = {0};
     builder_begin_file(session->builder, "the program's output");
     session->live = live_begin();
-    Outcome outcome = capture_run(&capture, &error);
+    Text hook = {0};
+    Outcome outcome = {.status = EXIT_TROUBLE};
+    if (!options->modules || hook_install(&hook, &error))
+        outcome = capture_run(&capture, &error);
+    hook_remove(&hook);
     live_end(&session->live);
     builder_end_file(session->builder, outcome.signal ? INPUT_BROKEN : INPUT_WHOLE);
     if (outcome.mid_line)
@@ -82,6 +87,9 @@ int command_run(const Options *options, Page *page) {
         console_say("%s", error.message);
     if (good && !outcome.screen_closed) {
         session_warn(&session);
+        if (options->modules && !session.trace->spans.edges.count)
+            console_say("--modules: no PyTorch module was called, or Python ignored PYTHONPATH, as "
+                        "with -E, -I or -S");
         page->started = page_is_for_people(page) && isatty(STDOUT_FILENO);
         page_gap(page);
         good = summarize(&session, page) != EXIT_TROUBLE;

@@ -63,6 +63,8 @@ const Option OPTIONS[] = {
     {"whole", NULL, VALUE_NONE, AT(whole), SUMMARY | WALL | RUN,
      .help = "include start-up, warm-up and the program's exit"},
     {"no-samples", NULL, VALUE_NONE, AT(no_samples), RUN, .help = "only log, and do not sample"},
+    {"modules", NULL, VALUE_NONE, AT(modules), RUN,
+     .help = "make a PyTorch program report its modules as spans"},
     {"expect", "CLASS,...", VALUE_WORD_SET, AT(expect), JUDGES,
      "make the absence of these classes an error", .list_words = list_classes},
     {"ignore", "ID,...", VALUE_WORD_SET, AT(ignore), JUDGES, "silence these findings",

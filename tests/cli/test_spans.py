@@ -2,9 +2,26 @@
 
 import csv
 import json
+import os
+import sys
 import unittest
 
-from support import Case, call, gelu, linear, span, stamped
+from support import DATA, Case, call, gelu, linear, recorded, span, stamped
+
+TORCH_PYTHON = os.environ.get("TORCH_PYTHON")
+LLAMA = DATA / "stored/modules-v1.log.gz"
+TRAIN = """
+import torch
+from torch import nn
+torch.manual_seed(0)
+model, x = nn.Sequential(*(nn.Sequential(nn.Linear(64, 64), nn.GELU()) for _ in range(3))), torch.ones(32, 64)
+optimizer = torch.optim.SGD(model.parameters(), 0.01)
+for _ in range(4):
+    model(x).sum().backward()
+    optimizer.step()
+with torch.no_grad():
+    print(torch.compile(model, fullgraph=True, backend="eager")(x).sum().item())
+"""
 
 
 def block(number, ms=1):
@@ -111,6 +128,98 @@ class Spans(Case):
         log = model() + span("Net", block(0) + "go\n" + block(1)) + model() * 2 + span("Net", block(0) + "stop\n" + block(1))
         done = self.dnnlens("layers", "--from", "go", "--until", "stop", log=log)
         self.assertEqual((done.stdout[:8], done.stderr), ("2 passes", ""))
+
+
+class Modules(Case):
+    def tree(self, *arguments, pattern=0, **more):
+        return self.report("layers", *arguments, **more)["streams"][0]["patterns"][pattern]["modules"]
+
+    def test_a_module_that_logs_nothing_has_its_time(self):
+        layer = span("layers.N", span("layers.N.up", call(ms=1)) + span("layers.N.act", "sleep 2\n") + "sleep 0.5\n")
+        rows = self.tree(log=stamped(span("Net", layer.replace("N", "0") + layer.replace("N", "1")) * 4, gap=0))
+        self.assertEqual([(row["module"], row["part"], row["calls_per_pass"], row["wall_ms"], row["logged_ms"]) for row in rows], [
+            ("Net", "whole", 1, 7, 2), ("layers.*", "whole", 2, 7, 2), ("layers.*.up", "whole", 2, 2, 2),
+            ("layers.*.act", "whole", 2, 4, 0), ("layers.*", "own", 2, 1, 0), ("Net", "own", 1, 0, 0)])
+
+    def test_spans_without_times_give_no_wall_time(self):
+        self.assertEqual({row["wall_ms"] for row in self.tree(log=model() * 3)}, {None})
+
+    def test_spans_alone_are_enough(self):
+        log = stamped(span("job", span("load", "sleep 3\n") + span("work", "sleep 9\n")) * 5)
+        self.assertEqual([row["wall_ms"] for row in self.tree(log=log)], [12, 3, 9, 0])
+        for command in ("summary", "ops", "doctor", "predict"):
+            self.assertIn("no-records", self.text(command, log=log, status=int(command != "doctor")))
+
+    def test_a_recorded_llama(self):
+        stream = self.report("layers", LLAMA)["streams"][0]
+        self.assertEqual({each["name"]: each["passes"] for each in stream["patterns"]}, {"prefill": 2, "decode": 16})
+        for pattern in stream["patterns"]:
+            rows = pattern["modules"]
+            parents = {row["module"] for row in rows if row["part"] == "own"}
+            self.near(sum(row["wall_ms"] for row in rows if row["part"] == "own" or row["module"] not in parents), rows[0]["wall_ms"])
+            (gate,) = [row for row in rows if row["module"] == "model.layers.*.mlp.gate_proj"]
+            self.assertEqual((gate["type"], gate["calls_per_pass"]), ("Linear", stream["layers_per_pass"]))
+        self.assertEqual([row["class"] for row in self.report("wall", LLAMA)["rows"] if row["name"] == "reporting modules"], ["logging"])
+
+    def test_the_hook_keeps_the_users_sitecustomize_and_leaves_nothing(self):
+        self.save("sitecustomize.py", "MINE = 7")
+        (self.folder / "tmp").mkdir()
+        show = "import sys; print(getattr(sys.modules['sitecustomize'], 'MINE', None), [p for p in sys.path if 'tmp/dnnlens-' in p], 'torch' in sys.modules)"
+        done = self.dnnlens("run", "--modules", sys.executable, "-B", "-c", show, env={"PYTHONPATH": str(self.folder), "TMPDIR": str(self.folder / "tmp")})
+        self.assertTrue(done.stdout.startswith("7 [] False\n"))
+        self.assertIn("no PyTorch module was called", done.stderr)
+        self.assertEqual(list((self.folder / "tmp").iterdir()), [])
+
+    @unittest.skipUnless(TORCH_PYTHON, "TORCH_PYTHON does not name a Python with PyTorch")
+    def test_live_training_is_unchanged_and_tells_forward_from_backward(self):
+        log = self.folder / "run.log"
+        results = [self.text("run", *flag, "-o", log, TORCH_PYTHON, "-c", TRAIN).split()[0] for flag in ([], ["--modules"])]
+        self.assertEqual(results[0], results[1])
+        calls = {row["module"]: row["calls_per_pass"] for row in self.tree(log) if row["part"] == "whole" and row["type"] != "GELU"}
+        self.assertEqual(calls, {"training step": 1, "Sequential": 1, "*.*": 3, "backward": 1, "backward *.*": 3, "optimizer": 1})
+
+
+def request(rows, stall=""):
+    layers = [(stall if n == 2 else "") + linear(64, 192, rows, ms=0) + linear(64, 64, rows, ms=0) + linear(64, 256, rows, ms=rows / 64) + gelu(f"1x{rows}x256", ms=1) + linear(256, 64, rows, ms=rows / 64) for n in range(4)]
+    return layers + [linear(64, 10, rows, ms=0.25)]
+
+
+class Requests(Case):
+    def test_a_stall_is_found_in_a_small_request_among_large_ones(self):
+        sizes = [64, 4096, 128, 2048, 64, 1024, 8192, 64, 256] * 3
+        for with_spans in (False, True):
+            parts = [request(rows, "sleep 150\n" * (n == 13)) for n, rows in enumerate(sizes)]
+            passes = [span("Net", "".join(span(f"layers.{n}", each) for n, each in enumerate(one[:-1])) + one[-1]) if with_spans else "".join(one) for one in parts]
+            log = stamped("".join(passes), gap=0)
+            self.assertRegex(self.text("layers", log=log), r"Pass 13, at line \d+, takes 162 ms, 13.2 times the usual for its size")
+            self.assertEqual(self.text("layers", log=log).count("times the usual"), 1)
+            report = self.report("layers", "--pass", 13, log=log)
+            self.assertEqual((report["layer"], report["rows"][0]["layer"], report["rows"][0]["source"]), (2, 2, "unlogged"))
+            self.near(report["rows"][0]["extra_ms"], 150, within=0.001)
+            self.near(sum(row["ms"] for row in report["rows"]), report["wall_ms"])
+        self.refuses("passes 0 to 26", "layers", "--pass", 27, log=log)
+
+    def test_a_slow_op_is_named_far_into_a_log(self):
+        usual = "".join(request(64))
+        log = stamped(usual * 1200 + usual.replace(",0.25\n", ",40.25\n") + usual * 5, gap=0)
+        self.assertIn("Pass 1200,", self.text("layers", log=log))
+        row = self.report("layers", "--pass", 1200, log=log)["rows"][0]
+        self.assertEqual((row["cause"], round(row["extra_ms"], 2)), ("inner_product 64x64 -> 10", 40))
+
+    def test_samples_say_what_a_gap_held(self):
+        log = recorded("".join(request(64)) * 8, ["asleep,,"], gap=1)
+        self.assertIn("waiting", self.text("layers", "--pass", 4, "--top", "all", log=log))
+
+    def test_percentiles_first_token_and_rate(self):
+        def step(ms, length):
+            return span("LM", call(ms=ms), f"batch:2 length:{length}") + "sleep 1\n"
+
+        log = stamped("".join("sleep 500\n" + step(first, 30) + step(9, 1) * 10 for first in (900, 100, 100)) + step(49, 1), gap=0)
+        stream = self.report("layers", log=log)["streams"][0]
+        self.assertEqual((stream["first_token_ms"], stream["tokens_per_second"]), (100, 100))
+        (decode,) = [each for each in stream["patterns"] if each["name"] == "decode"]
+        self.assertEqual([decode[key] for key in ("p50_ms", "p90_ms", "p99_ms", "max_ms")], [9, 9, 37, 49])
+        self.assertEqual([(each["batch"], each["length"]) for each in stream["first_passes"][:2]], [(2, 30), (2, 1)])
 
 
 if __name__ == "__main__":
