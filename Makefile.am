@@ -143,11 +143,11 @@ libdnnlens_a_SOURCES = \
 	src/parse/attrs.c src/parse/attrs.h \
 	src/parse/catalog.c src/parse/catalog.h \
 	src/parse/chatter.c src/parse/chatter.h \
+	src/parse/dialect.c src/parse/dialect.h \
 	src/parse/forms.c src/parse/forms.h \
 	src/parse/framework.c src/parse/framework.h \
 	src/parse/function.c src/parse/function.h \
 	src/parse/isa.c src/parse/isa.h \
-	src/parse/marker.c src/parse/marker.h \
 	src/parse/mkl.c src/parse/mkl.h \
 	src/parse/number.c src/parse/number.h \
 	src/parse/onednn.c src/parse/onednn.h \

@@ -12,7 +12,7 @@
 #include "capture/relay.h"
 #include "capture/sampler.h"
 #include "parse/chatter.h"
-#include "parse/marker.h"
+#include "parse/dialect.h"
 #include "parse/scanner.h"
 
 enum { BUFFER_SIZE = 128 * 1024, TICK_MS = 25, NAP_MS = 2 };
@@ -76,7 +76,8 @@ static void add_line(Recorder *recorder, Slice line, int64_t arrival) {
         run_write_time(&recorder->log, arrival);
     }
     text_append(&recorder->log, blank ? slice_between(blank, slice_end(line)) : line);
-    if (match.marker == MARKER_MKL && slice_find(line, ") ") && !slice_find(line, ARRIVAL_KEY) &&
+    if (match.marker != MARKER_NONE && DIALECTS[match.marker].lacks_clock &&
+        slice_find(line, ") ") && !slice_find(line, ARRIVAL_KEY) &&
         !slice_find(line, " Product build")) {
         recorder->stamping = true;
         text_add(&recorder->log, ARRIVAL_KEY);

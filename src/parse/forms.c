@@ -1,6 +1,6 @@
 #include "parse/forms.h"
 
-#include "parse/marker.h"
+#include "parse/dialect.h"
 #include "parse/number.h"
 
 // The most that is read before a descriptor, and after it, without looking at the text's end.

@@ -81,16 +81,20 @@ static void take_arrival(Slice *text, TimedRecord *record) {
     *text = rest;
 }
 
-static size_t routine_length(Slice text) {
-    size_t length = 0;
-    while (length < text.length && (is_alphanumeric(text.data[length]) || text.data[length] == '_'))
-        length++;
-    return length;
+Opening mkl_judge(Slice text) {
+    size_t length = word_length(text);
+    if (length == text.length)
+        return OPENING_UNDECIDED;
+    return length && (text.data[length] == '(' || slice_starts(text, "oneMKL ") ||
+                      slice_starts(text, "oneAPI "))
+               ? OPENING_RECORD
+               : OPENING_PROSE;
 }
 
-void mkl_read(Slice text, Text *scratch, Reading *reading) {
+void mkl_read(Slice text, const ReadContext *context, Reading *reading) {
+    Text *scratch = context->scratch;
     const char *build = NULL;
-    size_t name = routine_length(text);
+    size_t name = word_length(text);
     bool is_call =
         name && slice_starts(slice_after(text, name), "(") && !slice_starts(text, "Intel(");
     if (!is_call && (build = slice_find(text, " Product build"))) {

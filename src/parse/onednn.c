@@ -117,7 +117,7 @@ static bool find_event(Slice operation, Event *event) {
     return true;
 }
 
-void onednn_read(Slice text, const Dialect *dialect, Reading *reading) {
+void onednn_read(Slice text, const ReadContext *context, Reading *reading) {
     reading->lead = (Slice){text.data, 0};
     if (text.length > 1 && text.data[0] == 'v' && is_digit(text.data[1])) {
         slice_take(&text, ',');
@@ -128,7 +128,7 @@ void onednn_read(Slice text, const Dialect *dialect, Reading *reading) {
 
     Slice unnamed = text;
     Slice operation = slice_take(&text, ',');
-    bool graph = dialect->marker == MARKER_GRAPH || slice_is(operation, "graph");
+    bool graph = context->marker == MARKER_GRAPH || slice_is(operation, "graph");
     if (slice_is(operation, "primitive") || slice_is_one_of(operation, "graph common ukernel")) {
         unnamed = text;
         operation = slice_take(&text, ',');
@@ -148,7 +148,7 @@ void onednn_read(Slice text, const Dialect *dialect, Reading *reading) {
     else if (!find_event(operation, &reading->timed.event))
         read_free_form(unnamed, reading);
     else if (graph)
-        read_graph_record(text, dialect, reading);
+        read_graph_record(text, context, reading);
     else
-        read_primitive_record(text, dialect, reading);
+        read_primitive_record(text, context, reading);
 }

@@ -115,7 +115,7 @@ static Slice ungroup_sizes(Slice shape, Slice *text, Text *scratch) {
 }
 
 // 3.7 and 3.8: "ATTRS,query:f16:DIMS,key:f16:DIMS:TAG,val:f16:DIMS[,msk:...]".
-static void read_early_sdpa(Slice text, const Dialect *dialect, Reading *reading) {
+static void read_early_sdpa(Slice text, const ReadContext *context, Reading *reading) {
     Descriptor *op = &reading->descriptor;
     Slice fields = skip_to_duration(&text, false);
     if (!slice_find(fields, ",val:")) {
@@ -130,14 +130,14 @@ static void read_early_sdpa(Slice text, const Dialect *dialect, Reading *reading
         Slice type = slice_take(&tensor, ':');
         text_separate(&shape, ":");
         text_append(&shape, slice_take(&tensor, ':'));
-        text_printf(dialect->scratch, "%.*s:%.*s::blocked:%.*s::f0 ", SLICE_ARGS(name),
+        text_printf(context->scratch, "%.*s:%.*s::blocked:%.*s::f0 ", SLICE_ARGS(name),
                     SLICE_ARGS(type), SLICE_ARGS(tensor.length ? tensor : slice_of("abcd")));
     }
-    size_t split = dialect->scratch->length;
-    text_append(dialect->scratch, text_slice(&shape));
+    size_t split = context->scratch->length;
+    text_append(context->scratch, text_slice(&shape));
     text_free(&shape);
-    op->tensors = (Slice){dialect->scratch->data, split};
-    op->shape = slice_after(text_slice(dialect->scratch), split);
+    op->tensors = (Slice){context->scratch->data, split};
+    op->shape = slice_after(text_slice(context->scratch), split);
     op->aux = fields;
     finish(text, false, reading);
 }
@@ -153,12 +153,12 @@ static bool take_middle(Slice *text, Marker marker, Descriptor *op) {
     return lacks_aux || take_field(text, &op->aux);
 }
 
-static void read_problem_and_time(Slice text, const Dialect *dialect, Reading *reading) {
+static void read_problem_and_time(Slice text, const ReadContext *context, Reading *reading) {
     Descriptor *op = &reading->descriptor;
     if (!take_field(&text, &op->shape)) {
         op->shape = slice_trim(op->shape, " \r");
         bool untimed = slice_starts(op->engine, "gpu") && reading->timed.event == EVENT_CALL &&
-                       (dialect->gpu_untimed || dialect->marker == MARKER_MKLDNN) &&
+                       (context->gpu_untimed || context->marker == MARKER_MKLDNN) &&
                        op->shape.length;
         reading_damaged(reading, CUT_SHORT);
         if (untimed) {
@@ -168,7 +168,7 @@ static void read_problem_and_time(Slice text, const Dialect *dialect, Reading *r
         }
         return;
     }
-    op->shape = ungroup_sizes(op->shape, &text, dialect->scratch);
+    op->shape = ungroup_sizes(op->shape, &text, context->scratch);
     if ((op->prop.length && !is_prop(op->prop)) || !consists_of(op->shape, "_:.*#- ") ||
         (!op->shape.length && kind_is_known(op->kind)))
         reading_damaged(reading, MISPLACED);
@@ -193,7 +193,7 @@ static void read_unknown_layout(Slice fields, Reading *reading) {
     }
 }
 
-void read_primitive_record(Slice text, const Dialect *dialect, Reading *reading) {
+void read_primitive_record(Slice text, const ReadContext *context, Reading *reading) {
     Descriptor *op = &reading->descriptor;
     Slice first;
     if (!take_field(&text, &first)) {
@@ -208,7 +208,7 @@ void read_primitive_record(Slice text, const Dialect *dialect, Reading *reading)
         finish(text, false, reading);
         return;
     }
-    bool has_engine = dialect->marker != MARKER_MKLDNN || is_engine(first);
+    bool has_engine = context->marker != MARKER_MKLDNN || is_engine(first);
     *(has_engine ? &op->engine : &op->kind) = first;
     if ((has_engine && !take_field(&text, &op->kind)) || !take_field(&text, &op->impl)) {
         reading_damaged(reading, CUT_SHORT);
@@ -223,11 +223,11 @@ void read_primitive_record(Slice text, const Dialect *dialect, Reading *reading)
 
     Slice fields = text;
     if (slice_is(op->kind, "sdpa") && !starts_with_prop(text)) {
-        read_early_sdpa(text, dialect, reading);
+        read_early_sdpa(text, context, reading);
         return;
     }
-    if (take_middle(&text, dialect->marker, op))
-        read_problem_and_time(text, dialect, reading);
+    if (take_middle(&text, context->marker, op))
+        read_problem_and_time(text, context, reading);
     else
         reading_damaged(reading, CUT_SHORT);
     if (reading->type == READ_DAMAGED && !kind_is_known(op->kind))
@@ -253,7 +253,7 @@ static Slice take_last_field(Slice *fields) {
     return last;
 }
 
-void read_graph_record(Slice text, const Dialect *dialect, Reading *reading) {
+void read_graph_record(Slice text, const ReadContext *context, Reading *reading) {
     Descriptor *op = &reading->descriptor;
     Slice id;
     op->op_kind = KIND_PARTITION;
@@ -287,7 +287,7 @@ void read_graph_record(Slice text, const Dialect *dialect, Reading *reading) {
         op->attrs = slice_take(&after, ',');
         Slice backend = take_last_field(&after);
         op->impl = after.length ? take_last_field(&after) : backend;
-        op->shape = partition_shape(op->tensors, dialect->scratch);
+        op->shape = partition_shape(op->tensors, context->scratch);
     }
     finish(text, true, reading);
 }

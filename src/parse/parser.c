@@ -1,8 +1,6 @@
 #include "parse/parser.h"
 
 #include "parse/forms.h"
-#include "parse/mkl.h"
-#include "parse/onednn.h"
 #include "parse/paste.h"
 #include "parse/scanner.h"
 
@@ -44,7 +42,7 @@ struct Parser {
     bool full;
     Text unmarked;
     Text fields;
-    Text mkl_fields;
+    Text described;
 };
 
 static void read_record(Parser *parser, const Piece *piece, Slice text, Reading *reading) {
@@ -53,15 +51,12 @@ static void read_record(Parser *parser, const Piece *piece, Slice text, Reading 
     text = slice_after(paste_strip_marks(text, &parser->unmarked), piece->marker_length);
     if (piece->overlong)
         reading_damaged(reading, "it is longer than 1 MiB");
-    else if (!slice_skip(&text, piece->marker == MARKER_MKL ? " " : ","))
+    else if (!text.length || *text.data != DIALECTS[piece->marker].separator)
         reading->type = READ_NOT_A_RECORD;
-    else if (piece->marker == MARKER_MKL)
-        mkl_read(text, &parser->fields, reading);
-    else if (piece->marker == MARKER_RUN)
-        reading->type =
-            (reading->damage = run_record_read(text, &reading->run)) ? READ_DAMAGED : READ_RUN;
     else
-        onednn_read(text, &(Dialect){piece->marker, parser->gpu_untimed, &parser->fields}, reading);
+        DIALECTS[piece->marker].read(
+            slice_after(text, 1),
+            &(ReadContext){piece->marker, parser->gpu_untimed, &parser->fields}, reading);
 }
 
 static void emit_text(Parser *parser, uint64_t line, Slice text) {
@@ -72,9 +67,9 @@ static void emit_text(Parser *parser, uint64_t line, Slice text) {
 static void emit_timed(Parser *parser, const Piece *piece, Reading *reading, uint64_t line) {
     TimedRecord *record = &reading->timed;
     const Form *form = reading->key.length ? forms_find(&parser->forms, reading->key) : NULL;
-    if (!form && piece->marker == MARKER_MKL) {
-        text_truncate(&parser->mkl_fields, 0);
-        mkl_describe(reading->key, &parser->mkl_fields, &reading->descriptor);
+    if (!form && DIALECTS[piece->marker].describe) {
+        text_truncate(&parser->described, 0);
+        DIALECTS[piece->marker].describe(reading->key, &parser->described, &reading->descriptor);
     }
     record->op = form ? form->op : catalog_intern(parser->catalog, &reading->descriptor);
     if (!record->op) {
@@ -84,10 +79,10 @@ static void emit_timed(Parser *parser, const Piece *piece, Reading *reading, uin
     if (!form && reading->key.length &&
         parser->forms.all.count < FORMS_PER_OP * parser->catalog->limit)
         forms_add(&parser->forms, reading->key, record->op, record->event);
-    if (piece->marker != MARKER_MKL)
+    if (reading->lead.data)
         forms_set_lead(&parser->forms, slice_between(reading->lead.data - piece->marker_length - 1,
                                                      slice_end(reading->lead)));
-    if (piece->marker == MARKER_MKL && reading->threads > parser->mkl_threads)
+    if (reading->threads > parser->mkl_threads)
         parser->mkl_threads = reading->threads;
     record->line = line;
     parser->sink.timed(parser->sink.context, record);
@@ -329,7 +324,7 @@ void parser_free(Parser *parser) {
         text_free(&parser->held.text);
         text_free(&parser->unmarked);
         text_free(&parser->fields);
-        text_free(&parser->mkl_fields);
+        text_free(&parser->described);
         free(parser);
     }
 }

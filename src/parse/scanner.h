@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/text.h"
-#include "parse/marker.h"
+#include "parse/dialect.h"
 
 enum { MAX_RECORD = 1024 * 1024 };
 
