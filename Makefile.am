@@ -149,6 +149,7 @@ libdnnlens_a_SOURCES = \
 	src/parse/function.c src/parse/function.h \
 	src/parse/isa.c src/parse/isa.h \
 	src/parse/mkl.c src/parse/mkl.h \
+	src/parse/mkl_routine.c src/parse/mkl_routine.h \
 	src/parse/number.c src/parse/number.h \
 	src/parse/onednn.c src/parse/onednn.h \
 	src/parse/onednn_timed.c src/parse/onednn_timed.h \
@@ -161,8 +162,10 @@ libdnnlens_a_SOURCES = \
 	src/parse/run_record.c src/parse/run_record.h \
 	src/parse/scanner.c src/parse/scanner.h \
 	src/parse/sizes.c src/parse/sizes.h \
+	src/parse/stencils.c src/parse/stencils.h \
 	src/parse/tensors.c src/parse/tensors.h \
 	src/parse/traits.c src/parse/traits.h \
+	src/parse/zendnn.c src/parse/zendnn.h \
 	src/report/diff.c src/report/diff.h \
 	src/report/excess.c src/report/excess.h \
 	src/report/export/benchdnn.c src/report/export/benchdnn.h \
@@ -240,6 +243,7 @@ fuzzers: $(EXTRA_PROGRAMS)
 
 CLI_TESTS = \
 	tests/cli/test_browser.py \
+	tests/cli/test_dialects.py \
 	tests/cli/test_diff.py \
 	tests/cli/test_doctor.py \
 	tests/cli/test_export.py \

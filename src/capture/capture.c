@@ -77,7 +77,9 @@ static void add_line(Recorder *recorder, Slice line, int64_t arrival) {
     }
     text_append(&recorder->log, blank ? slice_between(blank, slice_end(line)) : line);
     if (match.marker != MARKER_NONE && DIALECTS[match.marker].lacks_clock &&
-        slice_find(line, ") ") && !slice_find(line, ARRIVAL_KEY) &&
+        !slice_find(line, ARRIVAL_KEY) &&
+        DIALECTS[match.marker].judge(
+            slice_between(match.start + match.length + 1, slice_end(line))) == OPENING_RECORD &&
         !slice_find(line, " Product build")) {
         recorder->stamping = true;
         text_add(&recorder->log, ARRIVAL_KEY);
@@ -188,13 +190,23 @@ static void keep_workers_alive(Recorder *recorder) {
     _exit(0);
 }
 
+// 0 where it is not asked.
+static double vector_bits(void) {
+#if defined(__x86_64__)
+    return __builtin_cpu_supports("avx512f") ? 512 : __builtin_cpu_supports("avx") ? 256 : 128;
+#else
+    return 0;
+#endif
+}
+
 static void begin_log(Recorder *recorder) {
     const Capture *capture = recorder->capture;
     const char *settings[] = {getenv("ONEDNN_VERBOSE"), getenv("MKL_VERBOSE")};
     cpu_set_t cpus;
-    RunStart start = {
-        SAMPLING_OFF, sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 0,
-        slice_of(settings[0] ? settings[0] : ""), slice_of(settings[1] ? settings[1] : "")};
+    RunStart start = {SAMPLING_OFF,
+                      sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 0,
+                      vector_bits(), slice_of(settings[0] ? settings[0] : ""),
+                      slice_of(settings[1] ? settings[1] : "")};
     if (capture->sample) {
         recorder->sampler = sampler_new();
         start.sampling = !recorder->sampler                       ? SAMPLING_REFUSED

@@ -38,6 +38,10 @@ void program_switch_logging_on(void) {
     switch_on(timestamps, COUNT_OF(timestamps));
     setenv("ONEDNN_GRAPH_VERBOSE", "1", 0);
     setenv("MKL_VERBOSE", "1", 0);
+    setenv("ZENDNN_PRIMITIVE_LOG_ENABLE", "1", 0);
+    setenv("ZENDNN_LOG_OPTS", "PROF:2", 0);
+    setenv("ZENDNNL_ENABLE_PROFILER", "1", 0);
+    setenv("ZENDNNL_PROFILE_LOG_LEVEL", "4", 0);
 }
 
 static int spawn(pid_t *id, char *const *command, int output) {

@@ -185,7 +185,8 @@ void session_warn(const Session *session) {
             "skipped %s",
             count_label((double)(trace->damaged - DAMAGE_KEPT), "more damaged record").text);
     if (trace->untimed_calls)
-        console_say("this version of oneDNN prints no time for GPU calls: counted %s as 0 ms",
+        console_say("the log has no time for its GPU calls, as with oneDNN 1.1 or MKL_VERBOSE=1: "
+                    "counted %s as 0 ms",
                     count_label((double)trace->untimed_calls, "call").text);
     if (trace->partitions_guessed)
         console_say("without timestamps, which calls ran inside a graph partition is a guess; set "

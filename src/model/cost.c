@@ -6,7 +6,7 @@ static double norm_flops_per_element(const Op *op) {
 
 double op_flops(const Op *op) {
     const Problem *problem = &op->problem;
-    double product = 2 * problem->batch * problem->m * problem->k * problem->n;
+    double product = round(2 * problem->batch * problem->m * problem->k * problem->n);
     bool backward = op->direction != FORWARD;
     if (!problem->known)
         return NAN;

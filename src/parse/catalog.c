@@ -80,8 +80,7 @@ static OpClass partition_class(const char *kind) {
 }
 
 static void classify(Op *op, const Descriptor *descriptor) {
-    const KindEntry *entry =
-        descriptor->source == SOURCE_ONEDNN ? find_kind(descriptor->kind) : NULL;
+    const KindEntry *entry = descriptor->source != SOURCE_MKL ? find_kind(descriptor->kind) : NULL;
     op->source = descriptor->source;
     op->op_kind = descriptor->op_kind;
     op->op_class = descriptor->op_kind == KIND_MATMUL ? CLASS_MATMUL : CLASS_OTHER;

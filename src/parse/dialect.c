@@ -1,7 +1,9 @@
 #include "parse/dialect.h"
 
 #include "parse/mkl.h"
+#include "parse/mkl_routine.h"
 #include "parse/onednn.h"
+#include "parse/zendnn.h"
 
 enum { LONGEST_WORD = 64 };
 
@@ -31,6 +33,12 @@ static void read_run(Slice text, const ReadContext *context, Reading *reading) {
 #define ONEDNN(name)                                                                               \
     { MARKED(name "_verbose", name), .separator = ',', .read = onednn_read, .judge = judge_fields }
 
+#define ZENDNN(word, after)                                                                        \
+    {                                                                                              \
+        MARKED(word, ""), .separator = (after), .lacks_clock = true, .read = zendnn_read,          \
+                          .judge = zendnn_judge                                                    \
+    }
+
 const Dialect DIALECTS[MARKER_NONE] = {
     [MARKER_ONEDNN] = ONEDNN("onednn"),
     [MARKER_DNNL] = ONEDNN("dnnl"),
@@ -38,6 +46,10 @@ const Dialect DIALECTS[MARKER_NONE] = {
     [MARKER_GRAPH] = ONEDNN("onednn_graph"),
     [MARKER_MKL] = {MARKED("MKL_VERBOSE", "MKL"), .separator = ' ', .lacks_clock = true,
                     .read = mkl_read, .describe = mkl_describe, .judge = mkl_judge},
+    [MARKER_ZEN_HEADER] = ONEDNN("zendnn"),
+    [MARKER_ZEN_PROFILE] = ZENDNN("[PROF", ':'),
+    [MARKER_ZEN_COUNTERS] = ZENDNN("[PERF", ':'),
+    [MARKER_ZEN_LIBRARY] = ZENDNN("[PROF  ", ' '),
     [MARKER_RUN] = {MARKED(RUN_MARKER, "dnnlens"), .separator = ',', .read = read_run,
                     .judge = judge_fields},
 };
@@ -67,7 +79,9 @@ static MarkerMatch find_anchored(Slice text, char first, char second) {
 }
 
 MarkerMatch marker_find(Slice text) {
-    return find_anchored(text, '_', 'v');
+    MarkerMatch word = find_anchored(text, '_', 'v');
+    MarkerMatch bracket = find_anchored(slice_between(text.data, word.start), '[', 'p');
+    return bracket.marker == MARKER_NONE ? word : bracket;
 }
 
 size_t marker_unfinished(Slice text) {

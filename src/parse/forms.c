@@ -48,7 +48,7 @@ static inline const char *read_duration(const char *at, int64_t *ns) {
     const char *first = at;
     for (; is_digit(*at) && at - first < 7; at++)
         ms = ms * 10 + (*at - '0');
-    if (at == first)
+    if (at == first || (*first == '0' && at - first > 1))
         return NULL;
     *ns = ms * 1000000;
     if (*at == '.') {
@@ -79,7 +79,7 @@ static const Form *look_up(Forms *forms, const char *key, const char *limit, uin
 static inline const char *find_lead(const Forms *forms, const char *line, const char *limit) {
     if (limit - line > BEFORE_KEY && has_lead(forms, line))
         return line;
-    if (limit - line <= BEFORE_KEY + LONGEST_PREFIX)
+    if (limit - line <= BEFORE_KEY + LONGEST_PREFIX || !memcmp(line, "MKL_VERBOSE ", 12))
         return NULL;
     Slice opening = {line, LONGEST_PREFIX};
     MarkerMatch match = marker_find(slice_take(&opening, '\n'));

@@ -29,7 +29,8 @@ typedef struct {
 // Where a reader stands in its file.
 typedef struct {
     uint64_t line;
-    size_t widest; // the longest line with a record in it
+    size_t widest;    // the longest line with a record in it
+    unsigned threads; // the most that MKL's calls have shown
 } Position;
 
 const Form *forms_find(const Forms *forms, Slice key);

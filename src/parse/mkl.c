@@ -6,42 +6,34 @@
 #include "parse/number.h"
 #include "parse/sizes.h"
 
-enum { MAX_ARGUMENTS = 24 };
+#define GPU_SCOPE "oneapi::"
 
-// Copies "NAME(arguments" to `key` without the addresses, which differ from call to call.
-// Returns a hash of the second address: in a GEMM the first is alpha's and the second is that of
-// the column-major A, where a Linear layer has its weights. Of the packed GEMMs,
-// only the integer and 16-bit ones have an alpha.
-static uint16_t copy_without_addresses(Slice call, size_t name_length, Text *key) {
-    Slice name = {call.data, name_length};
-    int wanted = slice_starts(slice_after(name, 1), "GEMM_COMPUTE") ? 1 : 2;
-    uint16_t weights = 0;
-    text_append(key, call);
-    char *out = key->data + name_length;
-    for (Slice rest = slice_after(call, name_length); rest.length;) {
+// Copies the arguments to `key` without the addresses, which differ from call to call.
+// Returns the `wanted`th address.
+static Slice copy_without_addresses(Slice arguments, int wanted, Text *key) {
+    Slice found = slice_of("");
+    for (Slice rest = arguments; rest.length;) {
         Slice plain = slice_take(&rest, 'x');
-        bool at_address = slice_end(plain) != slice_end(call) && slice_ends(plain, "0");
-        size_t kept = at_address ? plain.length - 1 : (size_t)(rest.data - plain.data);
-        memcpy(out, plain.data, kept);
-        out += kept;
+        // An FFT's sizes, such as 40x40, are no address.
+        bool at_address = slice_end(plain) != slice_end(arguments) && slice_ends(plain, "0") &&
+                          (plain.length == 1 ? plain.data == arguments.data
+                                             : !is_alphanumeric(slice_end(plain)[-2]));
+        text_append(key, slice_between(plain.data, at_address ? slice_end(plain) - 1 : rest.data));
         if (at_address) {
             Slice address = slice_take(&rest, ',');
-            rest = slice_between(slice_end(address), slice_end(call));
-            if (--wanted == 0)
-                weights = (uint16_t)(hash_slice(address) % UINT16_MAX + 1);
+            rest = slice_between(slice_end(address), slice_end(arguments));
+            found = --wanted == 0 ? address : found;
         }
     }
-    text_truncate(key, (size_t)(out - key->data));
-    return weights;
+    return found;
 }
 
-static int64_t take_time(Slice *text) {
+int64_t mkl_take_time(Slice *text) {
     static const struct {
         const char *unit;
         int shift;
     } units[] = {{"us", 3}, {"ms", 6}, {"ns", 0}, {"s", 9}};
     Decimal decimal;
-    slice_skip(text, " ");
     if (!decimal_take(text, true, &decimal))
         return -1;
     for (size_t i = 0; i < COUNT_OF(units); i++) {
@@ -49,6 +41,17 @@ static int64_t take_time(Slice *text) {
             return decimal_scaled(&decimal, units[i].shift, MAX_DURATION_NS);
     }
     return -1;
+}
+
+// A GPU call can have "mode:M host:TIME device:TIME", of which the device's is its own.
+static int64_t take_duration(Slice *text) {
+    slice_skip(text, " ");
+    if (slice_skip(text, "mode:"))
+        slice_take(text, ' ');
+    slice_skip(text, "host:");
+    int64_t duration = mkl_take_time(text);
+    int64_t on_device = slice_skip(text, " device:") ? mkl_take_time(text) : -1;
+    return on_device >= 0 ? on_device : duration;
 }
 
 // Takes "CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:4". A call on one thread may be one of many at once.
@@ -71,169 +74,84 @@ static uint8_t take_thread(Slice *text, unsigned *threads, bool *alone) {
                : 0;
 }
 
-static void take_arrival(Slice *text, TimedRecord *record) {
-    const char *key = slice_find(*text, ARRIVAL_KEY);
-    Slice rest = key ? slice_between(key + strlen(ARRIVAL_KEY), slice_end(*text)) : *text;
-    int64_t arrival = key ? run_take_time(&rest) : -1;
-    // A time that was cut short would be decades ago.
-    record->arrived = arrival > MAX_TIMESTAMP_NS / 4;
-    record->timestamp = record->arrived ? arrival : NO_TIMESTAMP;
-    *text = rest;
-}
-
 Opening mkl_judge(Slice text) {
     size_t length = word_length(text);
     if (length == text.length)
         return OPENING_UNDECIDED;
-    return length && (text.data[length] == '(' || slice_starts(text, "oneMKL ") ||
-                      slice_starts(text, "oneAPI "))
-               ? OPENING_RECORD
-               : OPENING_PROSE;
+    bool named = slice_is_one_of((Slice){text.data, length}, "oneMKL oneAPI oneapi Detected");
+    return named || (length && text.data[length] == '(') ? OPENING_RECORD : OPENING_PROSE;
+}
+
+static void read_other(Slice text, Reading *reading) {
+    const char *build = slice_find(text, " Product build");
+    reading->type = READ_HEADER;
+    if (build) {
+        reading->headers[HEADER_MKL] = slice_between(text.data, build);
+        const char *after = slice_find(text, " architecture ");
+        const char *end = slice_find(text, " processors");
+        if (after && end > after + strlen(" architecture "))
+            reading->headers[HEADER_MKL_ISA] = slice_between(after + strlen(" architecture "), end);
+    } else if (slice_skip(&text, "Detected GPU")) {
+        slice_take(&text, ' ');
+        reading->headers[HEADER_GPU] = slice_take(&text, ' ');
+    } else if (text.length && word_length(text) == text.length &&
+               isupper((unsigned char)*text.data)) {
+        reading_damaged(reading, "it is cut short");
+    } else {
+        // Prose such as "set MKL_VERBOSE to 1" has the marker too.
+        reading->type = READ_NOT_A_RECORD;
+    }
+}
+
+// Older releases cut a long list short, and then the blank before the time ends it.
+static Slice take_arguments(Slice *text, bool *cut) {
+    const char *blank = memchr(text->data, ' ', text->length);
+    *cut = blank && !memchr(text->data, ')', (size_t)(blank - text->data)) &&
+           slice_find(*text, "s CNR:") &&
+           !memchr(text->data, ')', (size_t)(slice_find(*text, "s CNR:") - text->data));
+    return slice_take(text, *cut ? ' ' : ')');
 }
 
 void mkl_read(Slice text, const ReadContext *context, Reading *reading) {
-    Text *scratch = context->scratch;
-    const char *build = NULL;
-    size_t name = word_length(text);
-    bool is_call =
-        name && slice_starts(slice_after(text, name), "(") && !slice_starts(text, "Intel(");
-    if (!is_call && (build = slice_find(text, " Product build"))) {
-        reading->type = READ_HEADER;
-        reading->headers[HEADER_MKL] = slice_between(text.data, build);
+    Text *key = context->scratch;
+    Slice rest = text;
+    Slice name = slice_take(&rest, '(');
+    bool scoped = slice_starts(name, GPU_SCOPE);
+    if (!name.length || name.length == text.length || slice_is(name, "Intel") ||
+        (!scoped && word_length(name) < name.length)) {
+        read_other(text, reading);
         return;
     }
-    if (!is_call) {
-        // Prose such as "set MKL_VERBOSE to 1" has the marker too.
-        reading->type = READ_NOT_A_RECORD;
-        if (name && name == text.length && isupper((unsigned char)text.data[0]))
-            reading_damaged(reading, "it is cut short");
-        return;
-    }
-    Slice call = slice_take(&text, ')');
-    reading->timed.duration = take_time(&text);
-    if (reading->timed.duration < 0) {
+    bool cut = false;
+    Slice arguments = take_arguments(&rest, &cut);
+    reading->time_text = slice_trim(rest, " ").data;
+    reading->timed.duration = take_duration(&rest);
+    const char *gpu = slice_find(rest, "GPU");
+    gpu = gpu && gpu - rest.data < (ptrdiff_t)sizeof "nan " &&
+                  is_digit(slice_end(rest) > gpu + 3 ? gpu[3] : ' ')
+              ? gpu
+              : NULL;
+    if (reading->timed.duration < 0 && !gpu) {
         reading_damaged(reading, "it is cut short, or its time is impossible");
         return;
     }
     reading->type = READ_TIMED;
+    reading->timed.event = reading->timed.duration < 0 ? EVENT_UNTIMED_CALL : EVENT_CALL;
+    reading->timed.duration = reading->timed.duration < 0 ? 0 : reading->timed.duration;
 
-    reading->timed.weights = copy_without_addresses(call, name, scratch);
-    reading->threads = 0;
+    // In a GEMM the first address is alpha's or the queue's, and the second is that of the
+    // column-major A, where a Linear layer has its weights. A packed f32 GEMM has no alpha.
+    text_append(key, (Slice){name.data, name.length + 1});
+    reading->weights_text = copy_without_addresses(
+        arguments, slice_starts(slice_after(name, 1), "GEMM_COMPUTE") ? 1 : 2, key);
+    reading->timed.weights = mkl_weights_of(reading->weights_text);
     bool alone = false;
-    reading->timed.thread = take_thread(&text, &reading->threads, &alone);
-    take_arrival(&text, &reading->timed);
-    reading->lacks_threads = !reading->threads;
-    text_add(scratch, alone ? ")threads:1" : ")");
-    reading->key = text_slice(scratch);
-    reading->rest = text;
-}
-
-typedef struct {
-    Slice name;
-    Slice items[MAX_ARGUMENTS];
-    size_t count;
-} Arguments;
-
-static bool is_size(Slice argument) {
-    return argument.length && slice_count_digits(argument) == argument.length;
-}
-
-// The types of the inputs and the result, from a name such as "sgemm" or "gemm_s8u8s32".
-static void routine_types(Slice name, const char *types[3]) {
-    static const struct {
-        const char *part;
-        const char *types[3];
-    } named[] = {
-        {"_bf16bf16f32", {"bf16", "bf16", "f32"}},
-        {"_f16f16f32", {"f16", "f16", "f32"}},
-        {"_s8u8s32", {"u8", "s8", "s32"}},
-        {"_s16s16s32", {"s16", "s16", "s32"}},
-    };
-    static const char *const by_letter[] = {"", "f32", "f64", "c32", "c64", "f16"};
-    types[0] = types[1] = types[2] =
-        by_letter[1 + slice_word_index((Slice){name.data, 1}, "s d c z h")];
-    for (size_t i = 0; i < COUNT_OF(named); i++) {
-        if (slice_find(name, named[i].part))
-            memcpy(types, named[i].types, sizeof named[i].types);
-    }
-}
-
-static const char *operand_tag(Slice transposition, bool batched) {
-    if (slice_is_one_of(transposition, "P p"))
-        return "packed";
-    bool plain = slice_is_one_of(transposition, "N n");
-    return batched ? (plain ? "abc" : "acb") : (plain ? "ab" : "ba");
-}
-
-// MKL is column-major: its (m x k) by (k x n) is oneDNN's (n x k) by (k x m), operands swapped.
-static void describe_product(const Arguments *arguments, Descriptor *op) {
-    const Slice *at = arguments->items;
-    // Integer GEMMs have an offset mode before their sizes.
-    const Slice *sizes = at + (slice_find(arguments->name, "s32") ? 3 : 2);
-    Slice m = sizes[0];
-    Slice n = sizes[1];
-    Slice k = sizes[2];
-    Slice src_order = at[1];
-    Slice weights_order = at[0];
-    if (slice_find(arguments->name, "gemv")) {
-        bool plain = slice_is_one_of(at[0], "N n");
-        m = plain ? at[1] : at[2];
-        k = plain ? at[2] : at[1];
-        n = slice_of("1");
-        src_order = slice_of("N");
-    }
-    bool batched = slice_find(arguments->name, "_batch");
-    Slice batch = batched ? at[arguments->count - 1] : slice_of("");
-    routine_types(arguments->name, op->operands.types);
-    op->operands.tags[OPERAND_SRC] = operand_tag(src_order, batched);
-    op->operands.tags[OPERAND_WEIGHTS] = operand_tag(weights_order, batched);
-    op->operands.tags[OPERAND_DST] = batched ? "abc" : "ab";
-    // Some releases print addresses for a batch's sizes, and several groups have no one shape.
-    if (is_size(m) && is_size(n) && is_size(k) && (!batched || is_size(batch)))
-        op->product =
-            (Product){leading_number(batch, 1), leading_number(n, 0), leading_number(k, 0),
-                      leading_number(m, 0), .listed_batch = batched};
-}
-
-void mkl_describe(Slice key, Text *scratch, Descriptor *op) {
-    Slice name = slice_take(&key, '(');
-    Slice list = slice_take(&key, ')');
-    Text kind = {0};
-    text_append(&kind, name);
-    for (size_t i = 0; i < kind.length; i++)
-        kind.data[i] = (char)tolower((unsigned char)kind.data[i]);
-    Arguments arguments = {.name = text_slice(&kind)};
-    for (size_t i = 0; i < MAX_ARGUMENTS; i++)
-        arguments.items[i] = slice_of("");
-    for (const char *end = slice_end(list); arguments.count < MAX_ARGUMENTS;) {
-        arguments.items[arguments.count++] = slice_take(&list, ',');
-        if (slice_end(arguments.items[arguments.count - 1]) == end)
-            break;
-    }
-    bool multiplies = (strstr(kind.data, "gemm") || strstr(kind.data, "gemv")) &&
-                      !strstr(kind.data, "_pack") && !strstr(kind.data, "gemmt");
-    *op = (Descriptor){
-        .source = SOURCE_MKL,
-        .op_kind = multiplies ? KIND_MATMUL : KIND_UNKNOWN,
-        .engine = slice_of("cpu"),
-        .impl = slice_of("mkl"),
-        .aux = key,
-        .is = {.blas = true,
-               .helper = strstr(kind.data, "_pack") || strstr(kind.data, "matcopy"),
-               .one_thread = key.length > 0},
-    };
-    if (multiplies)
-        describe_product(&arguments, op);
-    text_append(scratch, text_slice(&kind));
-    for (size_t i = 0; !multiplies && i < arguments.count &&
-                       (is_size(arguments.items[i]) || scratch->length == kind.length);
-         i++) {
-        if (is_size(arguments.items[i])) {
-            text_add(scratch, scratch->length > kind.length ? "x" : "");
-            text_append(scratch, arguments.items[i]);
-        }
-    }
-    op->kind = (Slice){scratch->data, kind.length};
-    op->shape = slice_after(text_slice(scratch), kind.length);
-    text_free(&kind);
+    reading->timed.thread = take_thread(&rest, &reading->threads, &alone);
+    reading->lacks_threads = !reading->threads && !gpu;
+    text_add(key, cut ? ",?)" : ")");
+    text_add(key, gpu ? "gpu" : alone ? "threads:1" : "");
+    text_add(key, reading->timed.event == EVENT_UNTIMED_CALL ? " " : "");
+    run_take_arrival(&rest, &reading->timed.timestamp, &reading->timed.arrived);
+    reading->key = text_slice(key);
+    reading->rest = rest;
 }

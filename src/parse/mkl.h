@@ -1,4 +1,4 @@
-// Takes apart an MKL_VERBOSE record, and restates it in oneDNN's terms.
+// Takes apart an MKL_VERBOSE record.
 #pragma once
 
 #include "parse/dialect.h"
@@ -6,7 +6,12 @@
 // The key is the record without its addresses and time.
 void mkl_read(Slice text, const ReadContext *context, Reading *reading);
 
-// `scratch` must not be the text that holds `key`.
-void mkl_describe(Slice key, Text *scratch, Descriptor *op);
-
 Opening mkl_judge(Slice text);
+
+// Takes a time such as "1.25ms" off the text. -1 when there is none.
+int64_t mkl_take_time(Slice *text);
+
+// An address's digits as TimedRecord has them.
+static inline uint16_t mkl_weights_of(Slice address) {
+    return address.length ? (uint16_t)(hash_slice(address) % UINT16_MAX + 1) : 0;
+}

@@ -31,7 +31,10 @@ static Slice first_word(Slice text) {
 static void read_banner(Slice text, Slice *headers) {
     Slice version = text_after(text, " v");
     if (slice_find(text, "DNN") && slice_count_digits(version)) {
-        headers[HEADER_VERSION] = first_word(version);
+        // The version of a fork is not oneDNN's.
+        const char *fork = slice_find(text, "ZENDNN v");
+        headers[HEADER_VERSION] = slice_between(fork && fork < version.data ? fork : version.data,
+                                                slice_end(first_word(version)));
         headers[HEADER_COMMIT] =
             first_word(text_after(text, slice_find(text, "Git Hash") ? "Git Hash " : "commit "));
         headers[HEADER_ISA] = text_after(text, "),");

@@ -55,7 +55,9 @@ static bool ends_number(Slice rest) {
 
 static bool take_duration(Slice *text, bool more_fields, Decimal *decimal) {
     *text = slice_trim(*text, " ");
-    return decimal_take(text, true, decimal) &&
+    // printf pads no number with zeros, so that is the end of one line on the start of another.
+    bool torn = slice_starts(*text, "0") && slice_count_digits(*text) > 1;
+    return !torn && decimal_take(text, true, decimal) &&
            (ends_number(*text) ||
             (more_fields && slice_starts(*text, ",") && decimal->exponent < 0));
 }

@@ -7,12 +7,19 @@ static const char *const CLASS_NAMES[CLASS_COUNT] = {
     "pooling", "elementwise", "reduction",   "reorder", "movement", "other",
 };
 
+static const struct {
+    const char *name;
+    const char *title;
+} SOURCES[SOURCE_COUNT] = {[SOURCE_ONEDNN] = {"onednn", "oneDNN"},
+                           [SOURCE_MKL] = {"mkl", "MKL"},
+                           [SOURCE_ZENDNN] = {"zendnn", "ZenDNN"}};
+
 const char *source_name(Source source) {
-    return source == SOURCE_MKL ? "mkl" : "onednn";
+    return SOURCES[source].name;
 }
 
 const char *source_title(Source source) {
-    return source == SOURCE_MKL ? "MKL" : "oneDNN";
+    return SOURCES[source].title;
 }
 
 const char *class_name(OpClass op_class) {

@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "parse/isa.h"
 
-typedef enum { SOURCE_ONEDNN, SOURCE_MKL } Source;
+typedef enum { SOURCE_ONEDNN, SOURCE_MKL, SOURCE_ZENDNN, SOURCE_COUNT } Source;
 
 typedef enum {
     CLASS_MATMUL,
@@ -101,10 +101,14 @@ typedef struct {
     Isa isa;           // that its kernel's name shows
     uint8_t algorithm; // Algorithm
     uint8_t device;    // Device; of the source, for a copy between two
+    uint8_t device_number;
     bool crosses_devices : 1;
     bool blas : 1;       // a BLAS routine, not a primitive: no creation, post-ops or own timestamp
     bool calls_blas : 1; // its kernel is the external BLAS, whose own lines are then inside it
-    bool helper : 1;     // it only serves other ops, as reorders and a BLAS's packing do
+    bool calls_onednn : 1; // the same for a wrapper around oneDNN
+    bool step : 1;         // one operation of a graph partition
+    bool plain_gemm : 1;   // oneDNN's own GEMM, which has fast code for x86 only
+    bool helper : 1;       // it only serves other ops, as reorders and a BLAS's packing do
     bool one_thread : 1;
     bool reference : 1; // an unoptimized kernel
     bool per_head : 1;  // a partition that runs its primitives per head, from all threads at once

@@ -3,6 +3,7 @@
 #include "parse/forms.h"
 #include "parse/paste.h"
 #include "parse/scanner.h"
+#include "parse/stencils.h"
 
 enum {
     MAX_WRAPPED_LINES = 64,
@@ -31,6 +32,7 @@ struct Parser {
     Sink sink;
     Scanner scanner;
     Forms forms;
+    Stencils stencils;
     Position position;
     Held held;
     FileTally tally;
@@ -38,7 +40,6 @@ struct Parser {
     size_t damaged_width;  // at which the last damaged one ended
     bool gpu_untimed;
     bool threads_told;
-    unsigned mkl_threads;
     bool full;
     Text unmarked;
     Text fields;
@@ -48,6 +49,7 @@ struct Parser {
 static void read_record(Parser *parser, const Piece *piece, Slice text, Reading *reading) {
     *reading = (Reading){0};
     text_truncate(&parser->fields, 0);
+    text_truncate(&parser->unmarked, 0);
     text = slice_after(paste_strip_marks(text, &parser->unmarked), piece->marker_length);
     if (piece->overlong)
         reading_damaged(reading, "it is longer than 1 MiB");
@@ -82,8 +84,12 @@ static void emit_timed(Parser *parser, const Piece *piece, Reading *reading, uin
     if (reading->lead.data)
         forms_set_lead(&parser->forms, slice_between(reading->lead.data - piece->marker_length - 1,
                                                      slice_end(reading->lead)));
-    if (reading->threads > parser->mkl_threads)
-        parser->mkl_threads = reading->threads;
+    if (reading->threads > parser->position.threads)
+        parser->position.threads = reading->threads;
+    // Only a line that stands alone, as it was read, is a pattern for others.
+    if (reading->time_text && piece->ends_line && !piece->column && !parser->unmarked.length &&
+        !parser->held.counted)
+        stencils_learn(&parser->stencils, piece->text, reading, record->op);
     record->line = line;
     parser->sink.timed(parser->sink.context, record);
     emit_text(parser, line, slice_trim(reading->rest, "\r"));
@@ -139,10 +145,13 @@ static void release(Parser *parser) {
         parser->damaged_width = held->first_width;
     } else if (held->state != HELD_NOTHING) {
         Reading reading;
-        read_record(parser, &held->piece, text_slice(&held->text), &reading);
-        emit(parser, &held->piece, &reading, held->line);
+        Piece piece = held->piece;
+        piece.text = text_slice(&held->text);
+        read_record(parser, &piece, piece.text, &reading);
+        emit(parser, &piece, &reading, held->line);
     }
     held->state = HELD_NOTHING;
+    held->counted = false;
 }
 
 // Whether a record that ends with its line might go on in the next.
@@ -258,7 +267,8 @@ static void take_record(Parser *parser, const Piece *piece) {
 
 static void take_text(Parser *parser, const Piece *piece) {
     // A log cut by `tail -c` starts inside a record.
-    if (parser->position.line == 1 && piece->ends_line && slice_find(piece->text, ":blocked:"))
+    if (parser->position.line == 1 && piece->ends_line && slice_find(piece->text, ":blocked:") &&
+        !slice_find(piece->text, "ov_cpu_verbose"))
         parser->sink.damage(parser->sink.context, 1, "its beginning is missing");
     emit_text(parser, parser->position.line, piece->text);
 }
@@ -284,10 +294,22 @@ Parser *parser_new(Catalog *catalog, const Sink *sink) {
     return parser;
 }
 
+static Slice read_known_lines(Parser *parser, Slice bytes) {
+    if (slice_starts(bytes, "MKL_VERBOSE "))
+        release(parser);
+    for (size_t left = 0; parser->held.state == HELD_NOTHING && left != bytes.length;) {
+        bytes = stencils_read_lines(&parser->stencils, bytes, &parser->position, &parser->sink);
+        left = bytes.length;
+        if (!slice_starts(bytes, "MKL_"))
+            bytes = forms_read_lines(&parser->forms, bytes, &parser->position, &parser->sink);
+    }
+    return bytes;
+}
+
 bool parser_feed(Parser *parser, Slice bytes) {
     while (bytes.length && !parser->full) {
-        if (scanner_between_lines(&parser->scanner) && parser->held.state == HELD_NOTHING)
-            bytes = forms_read_lines(&parser->forms, bytes, &parser->position, &parser->sink);
+        if (scanner_between_lines(&parser->scanner))
+            bytes = read_known_lines(parser, bytes);
         bytes = scanner_feed_line(&parser->scanner, bytes);
     }
     return !parser->full;
@@ -300,16 +322,15 @@ FileTally parser_end_file(Parser *parser, InputEnd end) {
     if (scanner_discard(&parser->scanner) && end == INPUT_BROKEN)
         parser->sink.damage(parser->sink.context, parser->position.line, "it is cut short");
     // MKL's header has no thread count, but its calls do.
-    if (parser->mkl_threads && !parser->threads_told)
+    if (parser->position.threads && !parser->threads_told)
         parser->sink.header(parser->sink.context, parser->position.line, HEADER_THREADS,
-                            slice_of(label_printf("%u", parser->mkl_threads).text));
+                            slice_of(label_printf("%u", parser->position.threads).text));
     FileTally tally = parser->tally;
     tally.lines = parser->position.line - 1;
     parser->tally = (FileTally){0};
     parser->position = (Position){.line = 1};
     parser->rejoined_width = parser->damaged_width = 0;
     parser->gpu_untimed = parser->threads_told = false;
-    parser->mkl_threads = 0;
     return tally;
 }
 
@@ -321,6 +342,7 @@ void parser_free(Parser *parser) {
     if (parser) {
         scanner_free(&parser->scanner);
         forms_free(&parser->forms);
+        stencils_free(&parser->stencils);
         text_free(&parser->held.text);
         text_free(&parser->unmarked);
         text_free(&parser->fields);

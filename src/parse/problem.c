@@ -133,6 +133,30 @@ static bool read_matmul(const Op *op, Problem *problem, Slice text) {
     return true;
 }
 
+// Several groups, joined by '+', count as so many of the largest as have their work.
+static bool read_groups(const Op *op, Problem *problem, Slice text) {
+    Problem sum = {0};
+    double work = 0;
+    while (text.length) {
+        Problem group = {0};
+        if (!read_matmul(op, &group, slice_take(&text, '+')))
+            return false;
+        if (group.m * group.k * group.n >= problem->m * problem->k * problem->n)
+            *problem = group;
+        work += group.batch * group.m * group.k * group.n;
+        sum.src += group.src;
+        sum.weights += group.weights;
+        sum.dst += group.dst;
+    }
+    problem->batch = work > 0 ? work / (problem->m * problem->k * problem->n) : 0;
+    problem->src = sum.src;
+    problem->weights = sum.weights;
+    problem->dst = sum.dst;
+    problem->identity = hash_slice(slice_of(op->shape));
+    problem->batched = true;
+    return true;
+}
+
 // Two products per head: k is the keys' length, and n the two head sizes together.
 static bool read_sdpa(Problem *problem, Slice text) {
     Dims query;
@@ -300,7 +324,8 @@ static bool read_sizes(const Op *op, Problem *problem) {
     case KIND_MATMUL:
     case KIND_GEMM_API:
     case KIND_BRGEMM:
-        return read_matmul(op, problem, text);
+        return slice_find(text, "+") ? read_groups(op, problem, text)
+                                     : read_matmul(op, problem, text);
     case KIND_SDPA:
         return read_sdpa(problem, text);
     case KIND_CONVOLUTION:

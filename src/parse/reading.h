@@ -17,13 +17,15 @@ typedef struct {
 
     // READ_TIMED. `timed.op` is still to be looked up.
     TimedRecord timed;
-    Slice key;          // equal keys mean the same op and event
-    Slice lead;         // oneDNN: the text between the marker and the timestamp or key
-    Slice rest;         // what follows the record in its line
-    int time_digits;    // significant digits of the duration
-    bool ends_in_time;  // so more digits could have followed
-    bool lacks_threads; // MKL: the line ends before it says on how many threads the call ran
-    unsigned threads;   // MKL: how many the process has at least
+    Slice key;             // equal keys mean the same op and event
+    Slice lead;            // oneDNN: the text between the marker and the timestamp or key
+    Slice rest;            // what follows the record in its line
+    int time_digits;       // significant digits of the duration
+    bool ends_in_time;     // so more digits could have followed
+    bool lacks_threads;    // MKL: the line ends before it says on how many threads the call ran
+    unsigned threads;      // MKL: how many the process has at least
+    const char *time_text; // MKL: where in the record these two are
+    Slice weights_text;
     Descriptor descriptor;
 
     Slice headers[HEADER_COUNT]; // READ_HEADER: those that are not empty

@@ -3,11 +3,9 @@
 
 #include "parse/run_record.h"
 
-#define NO_TIMESTAMP INT64_MIN
-
 typedef enum {
     EVENT_CALL,
-    EVENT_UNTIMED_CALL,   // a GPU call of oneDNN 1.0 or 1.1, which printed no time
+    EVENT_UNTIMED_CALL,   // a GPU call that was printed without a time
     EVENT_INNER_CALL,     // part of the next call: an ACL kernel, GPU zero padding
     EVENT_PARTITION_STEP, // an op-level graph line, part of the next partition
     EVENT_CREATE,         // from a version that does not say whether the cache had it
@@ -26,6 +24,7 @@ typedef struct {
     uint16_t weights; // MKL: a hash of the right-hand side's address. 0 when unknown
     uint8_t thread;   // MKL: 1 + the caller's number when others may have run beside it, else 0
     bool arrived;     // the timestamp is only when its line arrived
+    bool relative;    // the timestamp counts from the library's own start
 } TimedRecord;
 
 typedef enum {
@@ -37,6 +36,7 @@ typedef enum {
     HEADER_GPU,
     HEADER_FILTER,
     HEADER_MKL,
+    HEADER_MKL_ISA, // the processors that its kernels are for
     HEADER_COUNT,
 } HeaderField;
 

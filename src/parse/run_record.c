@@ -23,6 +23,16 @@ int64_t run_take_time(Slice *text) {
     return decimal_take(text, false, &decimal) ? decimal_scaled(&decimal, 6, MAX_TIMESTAMP_NS) : -1;
 }
 
+void run_take_arrival(Slice *text, int64_t *timestamp, bool *arrived) {
+    const char *key = slice_find(*text, ARRIVAL_KEY);
+    if (key)
+        *text = slice_between(key + strlen(ARRIVAL_KEY), slice_end(*text));
+    int64_t arrival = key ? run_take_time(text) : -1;
+    // A time that was cut short would be decades ago.
+    *arrived = arrival > MAX_TIMESTAMP_NS / 4;
+    *timestamp = *arrived ? arrival : NO_TIMESTAMP;
+}
+
 // Commas and blanks separate the fields before a record's last.
 static void write_word(Text *log, Slice word) {
     size_t first = log->length;
@@ -34,8 +44,9 @@ static void write_word(Text *log, Slice word) {
 void run_write_start(Text *log, int64_t time, const RunStart *start) {
     text_add(log, LEAD "start,");
     run_write_time(log, time);
-    text_printf(log, ",sampling:%.*s cpus:%.0f onednn:",
-                SLICE_ARGS(slice_word_at(SAMPLING_WORDS, start->sampling)), start->cpus);
+    text_printf(log, ",sampling:%.*s cpus:%.0f vector_bits:%.0f onednn:",
+                SLICE_ARGS(slice_word_at(SAMPLING_WORDS, start->sampling)), start->cpus,
+                start->vector_bits);
     write_word(log, start->onednn_setting);
     text_add(log, " mkl:");
     write_word(log, start->mkl_setting);
@@ -167,9 +178,9 @@ static bool read_timed(Slice type, Slice text, RunRecord *record) {
     if (slice_is(type, "start")) {
         int sampling = slice_word_index(value_of(text, "sampling"), SAMPLING_WORDS);
         record->type = RUN_START;
-        record->start =
-            (RunStart){sampling < 0 ? SAMPLING_OFF : (unsigned)sampling, number_of(text, "cpus"),
-                       value_of(text, "onednn"), value_of(text, "mkl")};
+        record->start = (RunStart){sampling < 0 ? SAMPLING_OFF : (unsigned)sampling,
+                                   number_of(text, "cpus"), number_of(text, "vector_bits"),
+                                   value_of(text, "onednn"), value_of(text, "mkl")};
         return sampling >= 0;
     }
     record->type = RUN_EXIT;

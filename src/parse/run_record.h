@@ -8,7 +8,9 @@
 
 #define RUN_MARKER "dnnlens_verbose"
 
-// What follows an MKL line: the time at which it arrived.
+#define NO_TIMESTAMP INT64_MIN
+
+// What follows the line of a call that has no timestamp: the time at which it arrived.
 #define ARRIVAL_KEY " Seen:"
 
 enum { SAMPLE_PERIOD_NS = 1000000, MOST_FUNCTIONS = 1 << 20, MOST_SAMPLES_IN_RECORD = 1000 };
@@ -25,6 +27,7 @@ typedef ARRAY(Sample) Samples;
 typedef struct {
     enum { SAMPLING_OFF, SAMPLING_REFUSED, SAMPLING_USER, SAMPLING_ALL } sampling;
     double cpus;
+    double vector_bits;   // of the CPU, or NAN
     Slice onednn_setting; // the values that the variables had
     Slice mkl_setting;
 } RunStart;
@@ -82,5 +85,8 @@ void run_write_exit(Text *log, int64_t time, const RunExit *exit);
 // Appends a time as the log has them: milliseconds since 1970.
 void run_write_time(Text *log, int64_t time);
 
-// Takes one off the text. -1 when there is none.
+// Takes the text up to the end of its arrival, if it has one. Else the timestamp is NO_TIMESTAMP.
+void run_take_arrival(Slice *text, int64_t *timestamp, bool *arrived);
+
+// Takes a time off the text. -1 when there is none.
 int64_t run_take_time(Slice *text);

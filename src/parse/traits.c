@@ -1,6 +1,9 @@
 #include "parse/traits.h"
 
+#include <math.h>
+
 #include "base/alloc.h"
+#include "parse/sizes.h"
 
 static const struct {
     const char *names;
@@ -33,7 +36,7 @@ static bool is_reference(const Op *op) {
                        op->op_kind == KIND_SUM || op->op_kind == KIND_ZERO_PAD ||
                        string_starts(op->impl, "ref_fused");
     return !fast_anyway && op->op_kind != KIND_PARTITION &&
-           impl_has(inner ? inner + 1 : op->impl, "ref");
+           (impl_has(inner ? inner + 1 : op->impl, "ref") || string_is(op->impl, "reference"));
 }
 
 static void read_kernel(Op *op) {
@@ -43,6 +46,9 @@ static void read_kernel(Op *op) {
     is->device = string_starts(op->engine, "cpu")   ? DEVICE_CPU
                  : string_starts(op->engine, "gpu") ? DEVICE_GPU
                                                     : DEVICE_UNKNOWN;
+    is->device_number = (uint8_t)fmin(UINT8_MAX, leading_number(field_value(op->engine, "gpu"), 0));
+    is->plain_gemm = impl_has(op->impl, "gemm") && impl_has(op->impl, "jit") &&
+                     is->isa.level == ISA_UNKNOWN && is->device == DEVICE_CPU;
     is->crosses_devices = strchr(op->engine, '2') != NULL;
     is->calls_blas = impl_has(op->impl, "blas");
     is->reference = is_reference(op);

@@ -44,7 +44,7 @@ const Column OPS_COLUMNS[] = {
     {"attrs", "ATTRS", CELL_TEXT, HIDDEN, "post-ops, scales and other attributes"},
     {"aux", "AUX", CELL_TEXT, HIDDEN, "the line's auxiliary field"},
     {"engine", "ENGINE", CELL_TEXT, HIDDEN, "cpu or gpu"},
-    {"source", "SOURCE", CELL_TEXT, HIDDEN, "onednn or mkl"},
+    {"source", "SOURCE", CELL_TEXT, HIDDEN, "onednn, mkl or zendnn"},
     {"reorder", "REORDER", CELL_TEXT, HIDDEN, "what a reorder is for"},
     {"calls", "CALLS", CELL_COUNT, ALWAYS, "top-level calls"},
     {"ms", "TOTAL ms", CELL_MS, ALWAYS, "their total time"},

@@ -13,7 +13,8 @@ static void add_header(Text *text, const Trace *trace, HeaderField field, const 
 }
 
 void describe_environment(const Trace *trace, Text *text) {
-    add_header(text, trace, HEADER_VERSION, "oneDNN ", "");
+    const char *version = trace->environment.fields[HEADER_VERSION];
+    add_header(text, trace, HEADER_VERSION, version && is_digit(*version) ? "oneDNN " : "", "");
     add_header(text, trace, HEADER_ISA, "", "");
     add_header(text, trace, HEADER_RUNTIME, "", "");
     add_header(text, trace, HEADER_THREADS, "", trace_threads(trace) == 1 ? " thread" : " threads");
@@ -97,6 +98,7 @@ void overview_json(cJSON *document, const Trace *trace) {
     cJSON *totals = json_add_object(document, "totals");
     add_tally(totals, "onednn", trace_logged_by(trace, SOURCE_ONEDNN));
     add_tally(totals, "mkl", trace_logged_by(trace, SOURCE_MKL));
+    add_tally(totals, "zendnn", trace_logged_by(trace, SOURCE_ZENDNN));
     add_tally(totals, "create", trace->created);
     add_tally(totals, "compile", trace->compiled);
     json_add_ms(totals, "busy_ms", trace_busy(trace));

@@ -47,6 +47,8 @@ static size_t mark_by_time(Trace *trace, Window *window, const Call *parent) {
 static bool could_be_inside(const Op *parent, const Op *op) {
     if (parent->is.calls_blas)
         return op->is.blas;
+    if (parent->is.calls_onednn)
+        return op->source == SOURCE_ONEDNN;
     return op->op_kind != KIND_PARTITION && op->is.user_scratchpad;
 }
 

@@ -5,7 +5,7 @@
 const char *const ENVIRONMENT_KEYS[HEADER_COUNT] = {
     [HEADER_VERSION] = "version", [HEADER_COMMIT] = "commit", [HEADER_RUNTIME] = "runtime",
     [HEADER_THREADS] = "threads", [HEADER_ISA] = "isa",       [HEADER_GPU] = "gpu",
-    [HEADER_FILTER] = "filter",   [HEADER_MKL] = "mkl"};
+    [HEADER_FILTER] = "filter",   [HEADER_MKL] = "mkl",       [HEADER_MKL_ISA] = "mkl_isa"};
 
 Trace *trace_new(size_t max_ops) {
     Trace *trace = alloc_zeroed(1, sizeof *trace);

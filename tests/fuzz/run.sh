@@ -14,7 +14,7 @@ make -s -j"$(nproc)" fuzzers
 
 data=../tests/data
 mkdir -p corpus/log corpus/machine corpus/saved-report
-cp "$data"/dialects/*.log "$data"/cases/*.log corpus/log/
+cp "$data"/dialects/*.log "$data"/cases/*.log "$data"/faults/*.log corpus/log/
 for trace in "$data"/traces/*.gz ../samples/*.gz; do
     gzip -dc "$trace" | tail -n 40 >"corpus/log/$(basename "$trace" .gz)"
 done

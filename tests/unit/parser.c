@@ -81,18 +81,36 @@ static uint64_t fingerprint(const Trace *trace) {
         hash = hash_combine(hash, hash_slice(slice_of(trace_op(trace, id)->shape)));
         hash = hash_combine(hash_combine(hash, (uint64_t)totals->time.total), totals->last_line);
     }
+    Call calls[CALLS_PER_BLOCK];
+    for (size_t at = calls_read_block(&trace->streams.items[0]->calls, 0, calls, trace->failure);
+         at-- > 0;)
+        hash = hash_combine(hash_combine(hash, calls[at].weights), (uint64_t)calls[at].start);
     return hash_combine(hash, (uint64_t)trace_span(trace));
 }
 
-// Long slices go through the fast reader and single bytes do not, so this also ties the two
+static void add_mkl_line(Text *log, uint64_t *seed, unsigned line) {
+    static const char *const units[] = {"us", "us", "ms", "s"};
+    static const char *const tails[] = {" TID:0  NThr:2", " TID:1  NThr:1", ""};
+    text_printf(
+        log, "MKL_VERBOSE SGEMM(T,N,4,%u,16,0x7f,0x%x,16,0x3,16,0x4,0x5,4) %u.%02u%s CNR:OFF%s",
+        8 + random_below(seed, 2), random_below(seed, 300), random_below(seed, 9),
+        random_below(seed, 100), units[random_below(seed, 4)], tails[random_below(seed, 3)]);
+    if (random_below(seed, 2))
+        text_printf(log, " Seen:17000000%05u.%03u", line * 50, random_below(seed, 1000));
+    text_add(log, line % 7 ? "\n" : "\r\n");
+}
+
+// Long slices go through the fast readers and single bytes do not, so this also ties the two
 // together.
 START_TEST(splitting_the_input_anywhere_changes_nothing) {
     uint64_t seed = (uint64_t)_i;
     Text log = {0};
-    for (unsigned line = 0; line < 60; line++) {
+    for (unsigned line = 0; line < 120; line++) {
         static const char *const prefixes[] = {"", "", "", "[1,0]<stdout>:", "12:00:01 "};
         if (line && random_below(&seed, 3) == 0) {
             text_printf(&log, "%s\n", CASES[random_below(&seed, COUNT_OF(CASES))].log);
+        } else if (line && _i % 2 && random_below(&seed, 4)) {
+            add_mkl_line(&log, &seed, line);
         } else {
             text_printf(&log, "%sonednn_verbose,v1,17000000%05u.%06u," MATMUL_BODY "%g%s",
                         prefixes[random_below(&seed, COUNT_OF(prefixes))], line * 50,
