@@ -196,8 +196,10 @@ libdnnlens_a_SOURCES = \
 	src/report/web/assets.h \
 	src/trace/builder.c src/trace/builder.h \
 	src/trace/calls.c src/trace/calls.h \
+	src/trace/intake.c src/trace/intake.h \
 	src/trace/nesting.c src/trace/nesting.h \
 	src/trace/recording.c src/trace/recording.h \
+	src/trace/remarks.c src/trace/remarks.h \
 	src/trace/spans.c src/trace/spans.h \
 	src/trace/timeline.c src/trace/timeline.h \
 	src/trace/trace.c src/trace/trace.h \

@@ -49,6 +49,11 @@ void trace_free(Trace *trace) {
     free(trace);
 }
 
+const char *trace_keep_text(Trace *trace, Slice text) {
+    text.length = text.length < LONGEST_TEXT ? text.length : LONGEST_TEXT;
+    return interner_printable(&trace->catalog.strings, text);
+}
+
 const Recording *stream_recording(const Stream *stream) {
     const Timeline *timeline = &stream->timeline;
     const Recording *recording = stream->recording;

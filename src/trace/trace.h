@@ -13,7 +13,13 @@
 #include "trace/timeline.h"
 #include "trace/window.h"
 
-enum { DAMAGE_KEPT = 10, IMBALANCES_KEPT = 3, MAX_MESSAGES = 10000, MAX_SPLIT_STREAMS = 256 };
+enum {
+    LONGEST_TEXT = 500,
+    DAMAGE_KEPT = 10,
+    IMBALANCES_KEPT = 3,
+    MAX_MESSAGES = 10000,
+    MAX_SPLIT_STREAMS = 256
+};
 
 typedef struct {
     uint64_t calls;
@@ -148,6 +154,7 @@ typedef struct {
 
     Framework framework_named; // by the program's own output
 
+    bool keeps_calls;
     Spool spool;
     Interner family_ids;
     Interner message_ids;
@@ -158,6 +165,12 @@ Trace *trace_new(size_t max_ops);
 void trace_free(Trace *trace);
 void stream_free(Stream *stream);
 
+// The printable start of a log's text, which lives as long as the trace.
+const char *trace_keep_text(Trace *trace, Slice text);
+
+static inline uint16_t trace_last_file(const Trace *trace) {
+    return (uint16_t)(trace->files.count - 1);
+}
 static inline size_t trace_op_count(const Trace *trace) {
     return trace->totals.count;
 }

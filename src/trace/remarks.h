@@ -1,0 +1,7 @@
+// Keeps what the file being read says besides its calls, and what is wrong with it.
+#pragma once
+
+#include "trace/trace.h"
+
+void remarks_add_message(Trace *trace, const MessageRecord *record);
+void remarks_add_damage(Trace *trace, uint64_t line, const char *reason);
