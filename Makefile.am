@@ -144,6 +144,7 @@ libdnnlens_a_SOURCES = \
 	src/parse/catalog.c src/parse/catalog.h \
 	src/parse/chatter.c src/parse/chatter.h \
 	src/parse/dialect.c src/parse/dialect.h \
+	src/parse/foreign.c src/parse/foreign.h \
 	src/parse/forms.c src/parse/forms.h \
 	src/parse/framework.c src/parse/framework.h \
 	src/parse/function.c src/parse/function.h \
@@ -196,6 +197,7 @@ libdnnlens_a_SOURCES = \
 	src/report/web/assets.h \
 	src/trace/builder.c src/trace/builder.h \
 	src/trace/calls.c src/trace/calls.h \
+	src/trace/coverage.c src/trace/coverage.h \
 	src/trace/intake.c src/trace/intake.h \
 	src/trace/nesting.c src/trace/nesting.h \
 	src/trace/recording.c src/trace/recording.h \

@@ -35,8 +35,9 @@ static void note_classes(Contents *contents, const Op *op, bool is_tile) {
                              (op->op_kind == KIND_PARTITION && op->op_class != CLASS_ATTENTION);
     has[CLASS_ELEMENTWISE] |= op->is.fuses_elementwise;
     // A partition of no telling kind could be anything.
-    for (int any = 0;
-         any < CLASS_COUNT && op->op_kind == KIND_PARTITION && op->op_class == CLASS_OTHER; any++)
+    for (int any = 0; any < CLASS_COUNT && op->op_kind == KIND_PARTITION && !op->is.step &&
+                      op->op_class == CLASS_OTHER;
+         any++)
         has[any] = true;
     contents->has_linear |= op->op_class == CLASS_MATMUL && !is_tile && op->problem.k != 1 &&
                             !op->problem.batched && (op->problem.known || !op->is.blas);

@@ -13,8 +13,10 @@
     }
 
 #define ARRAY_PUSH(array, ...)                                                                     \
-    ((array).items = array_reserve((array).items, &(array).capacity, (array).count + 1,            \
-                                   sizeof *(array).items),                                         \
+    ((array).items = (array).count < (array).capacity && (array).items                             \
+                         ? (array).items                                                           \
+                         : array_reserve((array).items, &(array).capacity, (array).count + 1,      \
+                                         sizeof *(array).items),                                   \
      (array).items[(array).count] = (__VA_ARGS__), (void)(array).count++)
 
 // Grows the array to at least `wanted` items. The new ones are zeroed.

@@ -280,8 +280,9 @@ void read_graph_record(Slice text, const ReadContext *context, Reading *reading)
     }
     if (is_step) {
         op->aux = slice_trim(id, ")");
+        op->is.step = true;
         reading->timed.event =
-            reading->timed.event == EVENT_CALL ? EVENT_PARTITION_STEP : EVENT_NESTED_CREATE;
+            reading->timed.event == EVENT_CALL ? EVENT_CALL : EVENT_NESTED_CREATE;
     } else {
         op->tensors = take_last_field(&before);
         take_last_field(&before); // data formats

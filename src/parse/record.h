@@ -5,10 +5,9 @@
 
 typedef enum {
     EVENT_CALL,
-    EVENT_UNTIMED_CALL,   // a GPU call that was printed without a time
-    EVENT_INNER_CALL,     // part of the next call: an ACL kernel, GPU zero padding
-    EVENT_PARTITION_STEP, // an op-level graph line, part of the next partition
-    EVENT_CREATE,         // from a version that does not say whether the cache had it
+    EVENT_UNTIMED_CALL, // a GPU call that was printed without a time
+    EVENT_INNER_CALL,   // part of the next call: an ACL kernel, GPU zero padding
+    EVENT_CREATE,       // from a version that does not say whether the cache had it
     EVENT_CACHE_MISS,
     EVENT_CACHE_HIT,
     EVENT_NESTED_CREATE,

@@ -37,7 +37,13 @@ void describe_coverage(const Trace *trace, Text *text) {
     if (mkl.calls)
         text_printf(text, " (%s of it in MKL)",
                     mkl.calls == logged.calls ? "all" : duration_label((double)mkl.ns).text);
-    if (busy < 0.995 * (double)logged.ns)
+    bool crowded = false;
+    for (size_t i = 0; i < trace->streams.count; i++)
+        crowded |= stream_is_crowded(trace->streams.items[i]);
+    if (trace_concurrency(trace) > 1.005)
+        text_printf(text, "; the streams ran at the same time, so on average %s busy",
+                    duration_label(busy).text);
+    else if (busy < 0.995 * (double)logged.ns)
         text_printf(text, "; calls overlap, so %s busy", duration_label(busy).text);
     if (isnan(span))
         text_add(
@@ -46,6 +52,9 @@ void describe_coverage(const Trace *trace, Text *text) {
     else
         text_printf(text, " in a span of %s (%s); %s unlogged.", duration_label(span).text,
                     percent_label(ratio(busy, span)).text, duration_label(span - busy).text);
+    if (crowded)
+        text_add(text, " Calls without timestamps ran on several threads at once, so the busy time "
+                       "is only the most that they could cover.");
     if (trace->created.calls)
         text_printf(text, " Apart from the calls, %s took %s.",
                     count_label((double)trace->created.calls, "creation").text,

@@ -96,11 +96,6 @@ static void on_timed(void *context, const TimedRecord *record) {
         ARRAY_PUSH(
             stream->inner,
             (Call){.duration = record->duration, .line = record->line, .op = record->op->id});
-    } else if (record->event == EVENT_PARTITION_STEP &&
-               stream->steps.count < MAX_WAITING_CHILDREN) {
-        ARRAY_PUSH(
-            stream->steps,
-            (Call){.duration = record->duration, .line = record->line, .op = record->op->id});
     } else if (record->event >= EVENT_CREATE && record->event != EVENT_NESTED_CREATE) {
         add_creation(builder, stream, record);
     }
@@ -110,6 +105,8 @@ static void note_header(Environment *environment, HeaderField field, const char 
     if (!environment->fields[field])
         environment->fields[field] = value;
     environment->mixed[field] |= environment->fields[field] != value;
+    if (field == HEADER_VERSION)
+        environment->waits_for_gpu = strverscmp(value, "3.13") < 0;
     if (field == HEADER_RUNTIME)
         environment->one_caller_at_a_time = !string_is(value, "threadpool");
 }
@@ -173,6 +170,9 @@ static void on_text(void *context, uint64_t line, Slice text) {
         stream->next_flags |= CALL_PASS_MARK;
     if (options->layer_marker && regex_search(options->layer_marker, text, NULL, trace->failure))
         stream->next_flags |= CALL_LAYER_MARK;
+    Foreign foreign = foreign_of(text, line);
+    if (foreign != FOREIGN_COUNT && !trace->foreign[foreign].line)
+        trace->foreign[foreign] = (Spot){stream->file, line};
     if (trace->is_excerpt)
         follow_excerpt(builder, line, text);
     if (line <= BANNER_LINES && trace->framework_named == FRAMEWORK_UNKNOWN)

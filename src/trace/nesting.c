@@ -28,9 +28,11 @@ static size_t mark_by_time(Trace *trace, Window *window, const Call *parent) {
         if (call->flags & CALL_EDGE ||
             (stamped && call->start + call->duration < parent->start - SLACK_NS))
             break;
-        bool inside = stamped && call->start >= parent->start &&
-                      call->start <= parent->start + parent->duration;
-        if (inside && trace_op(trace, call->op)->op_kind != KIND_PARTITION) {
+        const Op *op = trace_op(trace, call->op);
+        bool inside = stamped ? call->start >= parent->start &&
+                                    call->start <= parent->start + parent->duration
+                              : op->is.step;
+        if (inside && (op->op_kind != KIND_PARTITION || op->is.step)) {
             call->flags |= CHILD;
             reach = back + 1;
         } else {
@@ -49,7 +51,7 @@ static bool could_be_inside(const Op *parent, const Op *op) {
         return op->is.blas;
     if (parent->is.calls_onednn)
         return op->source == SOURCE_ONEDNN;
-    return op->op_kind != KIND_PARTITION && op->is.user_scratchpad;
+    return op->is.step || (op->op_kind != KIND_PARTITION && op->is.user_scratchpad);
 }
 
 static bool recurs_within(const Window *window, size_t back) {
@@ -71,8 +73,12 @@ static size_t mark_by_budget(const Trace *trace, const Stream *stream, const Cal
     size_t reach = 0;
     while (reach < window_count(window)) {
         const Call *call = window_from_end(window, reach);
-        spent += (double)call->duration / (parallel || call->thread ? threads : 1);
-        if (call->flags & CALL_EDGE || spent > (double)(parent->duration + SLACK_NS) ||
+        if (call->flags & CALL_EDGE)
+            break;
+        // A step may itself hold the primitive before it.
+        if (!trace_op(trace, call->op)->is.step)
+            spent += (double)call->duration / (parallel || call->thread ? threads : 1);
+        if (spent > (double)(parent->duration + SLACK_NS) ||
             !could_be_inside(op, trace_op(trace, call->op)))
             break;
         reach++;

@@ -5,7 +5,8 @@
 
 // Whether calls logged before one of this op can be part of it.
 static inline bool op_can_enclose(const Op *op) {
-    return op->op_kind == KIND_PARTITION || op->is.calls_blas || op->is.calls_onednn;
+    return (op->op_kind == KIND_PARTITION && !op->is.step) || op->is.calls_blas ||
+           op->is.calls_onednn;
 }
 
 // Moves the children of `parent`, which is not in the window yet, out of the stream's window.

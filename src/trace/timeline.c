@@ -8,55 +8,27 @@ static const int64_t MAX_LAG = INT64_C(5000000000);
 static const int64_t MAX_LAG_BEFORE_RUN = INT64_C(100000000);
 static const int64_t MAX_PAUSE = INT64_C(86400000000000);
 
-static Interval *open_from_end(Timeline *timeline, size_t back) {
-    return &timeline->open[(timeline->open_end - 1 - back) % OPEN_INTERVALS];
-}
-
-static void push_open(Timeline *timeline, Interval interval) {
-    timeline->open[timeline->open_end++ % OPEN_INTERVALS] = interval;
-    timeline->open_count += timeline->open_count < OPEN_INTERVALS;
-}
-
-static Interval pop_open(Timeline *timeline) {
-    timeline->open_count--;
-    return timeline->open[--timeline->open_end % OPEN_INTERVALS];
-}
-
-static void cover_overlapping(Timeline *timeline, Interval added) {
-    Interval later[OPEN_INTERVALS];
-    size_t later_count = 0;
-    while (timeline->open_count && open_from_end(timeline, 0)->start > added.end)
-        later[later_count++] = pop_open(timeline);
-    while (timeline->open_count && open_from_end(timeline, 0)->end >= added.start) {
-        Interval merged = pop_open(timeline);
-        timeline->busy -= merged.end - merged.start;
-        added = (Interval){MIN(added.start, merged.start), MAX(added.end, merged.end)};
-    }
-    push_open(timeline, added);
-    while (later_count)
-        push_open(timeline, later[--later_count]);
-    timeline->first = MIN(timeline->first, added.start);
-    timeline->clock = MAX(timeline->clock, added.end);
-    // Stretches that have left the ring can no longer be merged, and must not push it past the
-    // span.
-    timeline->busy = MIN(timeline->busy + added.end - added.start, timeline_span(timeline));
+static bool is_other_clock(const Timeline *timeline, const Call *call) {
+    int64_t start = call->start - timeline->origin;
+    int64_t end = start + call->duration;
+    return end < timeline->last_stamped_end - MAX_LAG ||
+           end < timeline->run_start - MAX_LAG_BEFORE_RUN || start > timeline->clock + MAX_PAUSE;
 }
 
 static int64_t stamped_start(Timeline *timeline, Call *call) {
-    int64_t end = call->start - timeline->origin + call->duration;
-    if (timeline->anchored &&
-        (end < timeline->clock - MAX_LAG || end < timeline->run_start - MAX_LAG_BEFORE_RUN ||
-         end - call->duration > timeline->clock + MAX_PAUSE)) {
+    if (timeline->anchored && is_other_clock(timeline, call)) {
         call->flags |= CALL_NEW_RUN;
         timeline->anchored = false;
     }
     if (!timeline->anchored) {
         timeline->origin = call->start - timeline->clock;
-        timeline->run_start = timeline->clock;
+        timeline->run_start = timeline->last_stamped_end = timeline->clock;
         timeline->anchored = true;
         timeline->anchorings++;
     }
     timeline->stamped_calls++;
+    timeline->last_stamped_end =
+        MAX(timeline->last_stamped_end, call->start - timeline->origin + call->duration);
     return call->start - timeline->origin;
 }
 
@@ -86,32 +58,63 @@ static void lay_out_arrivals(Timeline *timeline, Call *calls, size_t count) {
     }
 }
 
-void timeline_place(Timeline *timeline, Call *calls, size_t count) {
+// The time by which a call's line had been written, or INT64_MAX if that is another clock's.
+static int64_t written_by(const Timeline *timeline, const Call *call) {
+    if (!call || !timeline->anchored || !(call->flags & CALL_STAMPED) ||
+        (call->flags & CALL_NEW_RUN && !timeline->one_clock))
+        return INT64_MAX;
+    int64_t end = call->start - timeline->origin + call->duration;
+    return is_other_clock(timeline, call) ? INT64_MAX : MAX(end, timeline->last_stamped_end);
+}
+
+static int64_t unstamped_start(Timeline *timeline, const Call *call, int64_t deadline) {
+    int64_t start =
+        call->thread ? MAX(timeline->fork, timeline->lanes[call->thread]) : timeline->clock;
+    if (start + call->duration > deadline) {
+        timeline->squeezed += MIN(call->duration, start + call->duration - deadline);
+        start = MAX(timeline->first, deadline - call->duration);
+    }
+    timeline->lanes[call->thread] = start + call->duration;
+    timeline->unstamped_calls += !(call->flags & CALL_EDGE);
+    return start;
+}
+
+static void cover(Timeline *timeline, const Call *call) {
+    int64_t end = call->start + call->duration;
+    if (call->start >= timeline->clock) {
+        if (call->duration)
+            coverage_append(&timeline->coverage, call->start, end);
+        timeline->busy += call->duration;
+        timeline->clock = end;
+        return;
+    }
+    timeline->first = MIN(timeline->first, call->start);
+    timeline->clock = MAX(timeline->clock, end);
+    timeline->has_overlaps |= call->duration > 0;
+    timeline->busy += call->duration ? coverage_add(&timeline->coverage, call->start, end) : 0;
+    timeline->busy = MIN(timeline->busy, timeline_span(timeline));
+}
+
+void timeline_place(Timeline *timeline, Call *calls, size_t count, const Call *next_stamped) {
     if (timeline->has_arrivals)
         lay_out_arrivals(timeline, calls, count);
+    const Call *ahead = calls; // the end of the current run of calls without timestamps
+    int64_t deadline = INT64_MAX;
     for (Call *call = calls; call < calls + count; call++) {
         if (call->flags & CALL_NEW_RUN && !timeline->one_clock)
             timeline->anchored = false;
         if (call->flags & CALL_STAMPED) {
             call->start = stamped_start(timeline, call);
-        } else if (call->thread) {
-            call->start = MAX(timeline->fork, timeline->lanes[call->thread]);
-            timeline->lanes[call->thread] = call->start + call->duration;
         } else {
-            call->start = timeline->clock;
+            if (ahead <= call) {
+                for (ahead = call + 1;
+                     ahead < calls + count && !(ahead->flags & (CALL_STAMPED | CALL_NEW_RUN));)
+                    ahead++;
+                deadline = written_by(timeline, ahead < calls + count ? ahead : next_stamped);
+            }
+            call->start = unstamped_start(timeline, call, deadline);
         }
-        timeline->unstamped_calls += !(call->flags & (CALL_STAMPED | CALL_EDGE));
-        Interval added = {call->start, call->start + call->duration};
-        if (call->flags & CALL_EDGE) {
-            timeline->first = MIN(timeline->first, added.start);
-            timeline->clock = MAX(timeline->clock, added.start);
-        } else if (added.start >= timeline->clock) {
-            push_open(timeline, added);
-            timeline->busy += call->duration;
-            timeline->clock = added.end;
-        } else {
-            cover_overlapping(timeline, added);
-        }
+        cover(timeline, call);
         if (!call->thread)
             timeline->fork = timeline->clock;
     }

@@ -2,17 +2,12 @@
 //
 // The timeline starts at 0 and leaves out the pauses between runs. A call without a timestamp
 // follows the one before it, except that single-threaded MKL calls run side by side, one lane per
-// calling thread. A zeroed Timeline is ready.
+// calling thread, and that none ends after the next line that has a timestamp. A zeroed Timeline is
+// ready.
 #pragma once
 
 #include "trace/calls.h"
-
-enum { OPEN_INTERVALS = 256 };
-
-typedef struct {
-    int64_t start;
-    int64_t end;
-} Interval;
+#include "trace/coverage.h"
 
 typedef struct {
     int64_t first; // the earliest start
@@ -32,14 +27,16 @@ typedef struct {
     int64_t fork; // where the lanes began
     int64_t lanes[UINT8_MAX + 1];
 
-    // The latest busy stretches, in order and disjoint, which a long call may yet overlap.
-    Interval open[OPEN_INTERVALS];
-    size_t open_end; // a ring: counts all that were ever there
-    size_t open_count;
+    int64_t last_stamped_end;
+    int64_t
+        squeezed; // by how much calls without timestamps had to overlap, to fit between those with
+    bool has_overlaps;
+    Coverage coverage;
 } Timeline;
 
 // Turns each call's timestamp, or its lack of one, into a start on the timeline.
-void timeline_place(Timeline *timeline, Call *calls, size_t count);
+// `next_stamped` is the first call after these that has one or begins a run, or NULL.
+void timeline_place(Timeline *timeline, Call *calls, size_t count, const Call *next_stamped);
 
 static inline int64_t timeline_span(const Timeline *timeline) {
     return timeline->clock - timeline->first;

@@ -1,5 +1,8 @@
 #include "trace/trace.h"
 
+#include <sys/param.h>
+
+#include "base/stats.h"
 #include "parse/sizes.h"
 
 const char *const ENVIRONMENT_KEYS[HEADER_COUNT] = {
@@ -20,7 +23,6 @@ void stream_free(Stream *stream) {
     free(stream->window.calls);
     free(stream->open_spans.edges.items);
     free(stream->inner.items);
-    free(stream->steps.items);
     free(stream);
 }
 
@@ -89,20 +91,51 @@ Tally trace_op_usage(const Trace *trace, size_t id) {
                    totals->time.total + totals->nested.ns};
 }
 
-double trace_busy(const Trace *trace) {
-    double busy = 0;
-    for (size_t i = 0; i < trace->streams.count; i++)
-        busy += (double)trace->streams.items[i]->timeline.busy;
-    return trace->streams.count ? busy : NAN;
-}
-
-double trace_span(const Trace *trace) {
+static double sum_of_spans(const Trace *trace) {
     double span = trace->streams.count ? 0 : NAN;
     for (size_t i = 0; i < trace->streams.count; i++) {
         const Timeline *timeline = &trace->streams.items[i]->timeline;
         span += timeline->stamped_calls ? (double)timeline_span(timeline) : NAN;
     }
     return span;
+}
+
+static int by_start(const void *a, const void *b) {
+    return ORDER(((const Covered *)a)->start, ((const Covered *)b)->start);
+}
+
+// A stream of several runs has its pauses left out, so it has no one place among the others.
+double trace_span(const Trace *trace) {
+    ARRAY(Covered) spans = {0};
+    for (size_t i = 0; i < trace->streams.count; i++) {
+        const Stream *stream = trace->streams.items[i];
+        const Timeline *timeline = &stream->timeline;
+        if (timeline->anchorings == 1 && stream->has_real_clock)
+            ARRAY_PUSH(spans, (Covered){timeline->origin + timeline->first,
+                                        timeline->origin + timeline->clock, 0});
+    }
+    ARRAY_SORT(spans, by_start);
+    double shared = 0;
+    int64_t end = INT64_MIN;
+    for (size_t i = 0; i < spans.count; i++) {
+        shared += spans.items[i].start < end
+                      ? (double)(MIN(end, spans.items[i].end) - spans.items[i].start)
+                      : 0;
+        end = MAX(end, spans.items[i].end);
+    }
+    free(spans.items);
+    return sum_of_spans(trace) - shared;
+}
+
+double trace_concurrency(const Trace *trace) {
+    return fmax(1, ratio(sum_of_spans(trace), trace_span(trace)));
+}
+
+double trace_busy(const Trace *trace) {
+    double busy = 0;
+    for (size_t i = 0; i < trace->streams.count; i++)
+        busy += (double)trace->streams.items[i]->timeline.busy;
+    return trace->streams.count ? busy / trace_concurrency(trace) : NAN;
 }
 
 double trace_unlogged(const Trace *trace) {

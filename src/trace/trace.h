@@ -6,6 +6,7 @@
 
 #include "base/sketch.h"
 #include "parse/catalog.h"
+#include "parse/foreign.h"
 #include "parse/framework.h"
 #include "parse/record.h"
 #include "trace/recording.h"
@@ -78,10 +79,18 @@ typedef struct {
     const char *fields[HEADER_COUNT]; // the first value of each, or NULL
     bool mixed[HEADER_COUNT];         // a later header disagreed
     bool one_caller_at_a_time; // its threading runtime runs no two primitives of a model at once
+    bool waits_for_gpu;        // so its GPU calls have the times at which they ran
 } Environment;
 
 // What reports call each field.
 extern const char *const ENVIRONMENT_KEYS[HEADER_COUNT];
+
+enum { QUEUES = 16 };
+
+typedef struct {
+    int64_t last_queued;
+    int64_t free;
+} Queue;
 
 // The calls of one process.
 typedef struct {
@@ -110,7 +119,10 @@ typedef struct {
     size_t spans_shown;      // how many of those have begun within the part that is kept
     unsigned banners_in_run; // a bit per HeaderField
     ARRAY(Call) inner;       // children of the next call
-    ARRAY(Call) steps;       // children of the next partition
+    bool has_real_clock;
+    uint64_t last_stamped; // these two count calls, as the window does
+    uint64_t searched;
+    Queue queues[QUEUES]; // by GPU
 } Stream;
 
 typedef struct {
@@ -148,6 +160,7 @@ typedef struct {
     uint64_t partitions_too_long; // they held more calls than the window
     uint64_t damaged;
     Damage damage[DAMAGE_KEPT];
+    Spot foreign[FOREIGN_COUNT]; // the first line of each
     uint64_t unbalanced;
     Imbalance imbalances[IMBALANCES_KEPT];
     bool is_excerpt; // --from or --until leaves some of the log out
@@ -205,10 +218,19 @@ Tally trace_op_logged(const Trace *trace, size_t id);
 // An op's calls, top-level and nested.
 Tally trace_op_usage(const Trace *trace, size_t id);
 
-// Sums over the streams, in ns. Span and unlogged time are NAN unless every stream has timestamps.
+// In ns. Span and unlogged time are NAN unless every stream has timestamps. Streams that ran at the
+// same time share their span, and busy time is then their mean share of it.
 double trace_busy(const Trace *trace);
 double trace_span(const Trace *trace);
 double trace_unlogged(const Trace *trace);
+
+// The streams' spans together over the trace's: above 1 when they ran at the same time.
+double trace_concurrency(const Trace *trace);
+
+// Whether calls without timestamps must have run side by side, so that their places are guesses.
+static inline bool stream_is_crowded(const Stream *stream) {
+    return stream->timeline.squeezed > stream->logged.ns / 10;
+}
 
 // NULL when no header gave the field, or headers disagree.
 const char *trace_header(const Trace *trace, HeaderField field);

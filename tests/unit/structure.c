@@ -67,10 +67,10 @@ typedef struct {
     Tally calls;
     int64_t wall;
     uint64_t segment;
-} Coverage;
+} Covering;
 
 static bool cover_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
-    Coverage *coverage = context;
+    Covering *coverage = context;
     ck_assert_uint_le(segment->index - coverage->segment, 1);
     coverage->segment = segment->index;
     for (const Visit *visit = visits; visit < visits + count; visit++) {
@@ -109,7 +109,7 @@ START_TEST(segments_cover_every_call_and_all_the_time) {
     builder_end_file(builder, INPUT_WHOLE);
     Workload workload = workload_new(trace, (size_t)(_i % 4 ? 0 : _i % 7), trace->failure);
     const Structure *structure = workload.structures.items;
-    Coverage coverage = {0};
+    Covering coverage = {0};
     walk_route(&structure->route, cover_calls, &coverage);
     Tally parts = structure->setup;
     tally_add(&parts, structure->unexplained);

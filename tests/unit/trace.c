@@ -53,6 +53,88 @@ START_TEST(nothing_counts_twice) {
 }
 END_TEST
 
+// Threads of several processes work at random. Each line is written when its call ends.
+typedef struct {
+    int64_t start; // in us
+    int64_t end;
+    unsigned rank;
+    bool stamped;
+} Work;
+
+static int by_end(const void *a, const void *b) {
+    return ORDER(((const Work *)a)->end, ((const Work *)b)->end);
+}
+
+enum { WORKS = 3000, LONGEST_US = 4000000 };
+
+static void plan_work(Work *works, uint64_t *seed, unsigned ranks, bool some_unstamped) {
+    int64_t free_at[8] = {0};
+    unsigned threads = 1 + random_below(seed, 8);
+    for (size_t i = 0; i < WORKS; i++) {
+        unsigned thread = random_below(seed, threads);
+        int64_t start = free_at[thread] + random_below(seed, 300);
+        free_at[thread] = start + 1 + random_below(seed, random_below(seed, 500) ? 200 : 100000);
+        works[i] = (Work){start, free_at[thread], thread % ranks,
+                          !some_unstamped || random_below(seed, 2)};
+    }
+    array_sort(works, WORKS, sizeof *works, by_end);
+    for (size_t i = 0; i < WORKS; i++)
+        works[i].stamped |= i < 16 || i >= WORKS - 64;
+}
+
+static Trace *read_work(const Work *works, unsigned ranks, bool torn) {
+    Trace *trace = trace_new(1000);
+    Builder *builder = builder_new(trace, &(BuildOptions){0});
+    for (unsigned rank = 0; rank < ranks; rank++) {
+        Text log = {0};
+        for (const Work *work = works; work < works + WORKS; work++) {
+            double ms = (double)(work->end - work->start) / 1e3;
+            if (work->rank == rank && work->stamped)
+                text_printf(&log, "onednn_verbose,v1,%.3f," MATMUL_BODY "%g\n",
+                            1.7e12 + (double)work->start / 1e3, ms);
+            else if (work->rank == rank)
+                text_printf(&log, SGEMM("%.0fus", "0", "2"), ms * 1e3);
+            if (torn && work->rank == rank && work->stamped && work - works == WORKS - 60)
+                text_printf(&log,
+                            "onednn_verbose,v1,170\nonednn_verbose,v1,%.3f," MATMUL_BODY "708008\n",
+                            1.7e12 + (double)work->end / 1e3);
+        }
+        builder_begin_file(builder, "rank");
+        builder_feed(builder, text_slice(&log));
+        builder_end_file(builder, INPUT_WHOLE);
+        text_free(&log);
+    }
+    builder_free(builder);
+    return trace;
+}
+
+START_TEST(time_is_never_invented) {
+    uint64_t seed = (uint64_t)_i;
+    unsigned ranks = _i % 4 == 3 ? 2 : 1;
+    bool some_unstamped = _i % 4 == 2;
+    Work *works = alloc_zeroed(WORKS, sizeof *works);
+    plan_work(works, &seed, ranks, some_unstamped);
+    char *busy = alloc_zeroed(LONGEST_US, 1);
+    int64_t first = INT64_MAX;
+    double covered = 0;
+    for (const Work *work = works; work < works + WORKS; work++) {
+        first = work->start < first ? work->start : first;
+        for (int64_t us = work->start; us < work->end; busy[us++] = 1)
+            covered += !busy[us];
+    }
+    Trace *trace = read_work(works, ranks, _i % 4 == 1);
+    double span = (double)(works[WORKS - 1].end - first) * NS_PER_US;
+    ck_assert_uint_eq(trace_logged(trace).calls, WORKS);
+    ck_assert_double_eq_tol(trace_span(trace), span, span / 1000);
+    ck_assert_double_le(trace_busy(trace), trace_span(trace));
+    if (ranks == 1 && !some_unstamped)
+        ck_assert_double_eq_tol(trace_busy(trace), covered * NS_PER_US, span / 100);
+    trace_free(trace);
+    free(busy);
+    free(works);
+}
+END_TEST
+
 static Call random_call(uint64_t *seed, const Call *before) {
     bool extreme = random_below(seed, 20) == 0;
     return (Call){
@@ -93,6 +175,7 @@ END_TEST
 TCase *trace_tests(void) {
     TCase *tests = tcase_create("trace");
     tcase_add_loop_test(tests, nothing_counts_twice, 0, COUNT_OF(TIMES));
+    tcase_add_loop_test(tests, time_is_never_invented, 0, 60);
     tcase_add_test(tests, calls_come_back_from_the_temporary_file);
     return tests;
 }

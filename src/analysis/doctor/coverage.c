@@ -1,4 +1,6 @@
 // How much of the program the log shows.
+#include <ctype.h>
+
 #include "analysis/doctor/causes.h"
 #include "analysis/doctor/checks.h"
 
@@ -48,6 +50,21 @@ void check_no_records(Exam *exam) {
     if (trace_has_calls(trace))
         return;
     Finding *finding = exam_report(exam, SEVERITY_ERROR, NAN, "the log has no executed call");
+    for (Foreign kind = 0; kind < FOREIGN_COUNT; kind++) {
+        if (trace->foreign[kind].line) {
+            finding_evidence(finding, "%s is in a format that dnnlens does not read",
+                             trace_where(trace, trace->foreign[kind]).text);
+            finding_remedy(finding, "%c%s.", toupper((unsigned char)*foreign_advice(kind)),
+                           foreign_advice(kind) + 1);
+            return;
+        }
+    }
+    if (trace->is_excerpt && trace_op_count(trace)) {
+        finding_evidence(finding, "it has calls, but none between --from and --until");
+        finding_remedy(finding,
+                       "Check the two expressions, and that the program flushes those lines.");
+        return;
+    }
     const char *version = trace->environment.fields[HEADER_VERSION];
     const char *filter = trace->environment.fields[HEADER_FILTER];
     if (version)

@@ -53,19 +53,15 @@ static uint32_t loose_helpers(const StepReader *reader, const Op *op) {
 }
 
 static void push_op(StepReader *reader, const Op *op, const Call *call) {
-    Step step = {.op = op,
-                 .token = reader->tokens[op->id].token,
-                 .calls = reader->waiting + 1,
-                 .loose = loose_helpers(reader, op),
-                 .weights = call->weights};
     // Its width then tells nothing new, and in a convolution over time it follows the length.
-    if (op->op_class == CLASS_ACTIVATION && reader->steps.count &&
-        last_step(reader)->type == STEP_OP && step_is_product(last_step(reader)) &&
-        last_step(reader)->op->problem.dst == op->problem.src) {
-        step.applied = true;
-        step.token = token_of(op->is.algorithm, op->direction);
-    }
-    ARRAY_PUSH(reader->steps, step);
+    bool applied = op->op_class == CLASS_ACTIVATION && reader->steps.count &&
+                   last_step(reader)->type == STEP_OP && step_is_product(last_step(reader)) &&
+                   last_step(reader)->op->problem.dst == op->problem.src;
+    uint32_t token =
+        applied ? token_of(op->is.algorithm, op->direction) : reader->tokens[op->id].token;
+    uint32_t loose = reader->waiting ? loose_helpers(reader, op) : 0;
+    ARRAY_PUSH(reader->steps, (Step){op, token, reader->waiting + 1, loose,
+                                     .weights = call->weights, .applied = applied});
     reader->waiting = 0;
 }
 

@@ -38,7 +38,8 @@ static void find_segments(Structure *structure, const Setting *setting) {
         doubt = infer_passes(reader, stream, setting->layers_hint, segments);
     step_reader_free(reader);
     double overlap = pacing_survey(&structure->route, setting->trace, setting->tokens);
-    if (overlap > MOST_OVERLAP && stream->environment.one_caller_at_a_time)
+    if ((overlap > MOST_OVERLAP && stream->environment.one_caller_at_a_time) ||
+        stream_is_crowded(stream))
         doubt = DOUBT_WORKERS;
     if (spanned && stream->unbalanced > 1 &&
         (double)stream->unbalanced > MOST_UNBALANCED * (double)stream->edges)

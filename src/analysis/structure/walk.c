@@ -24,22 +24,17 @@ typedef struct {
     bool pass_is_timed; // by its span
 
     int64_t frontier;
-    int64_t busy_since; // the start of the latest busy stretch
-    int64_t gap_before; // that
+    bool has_overlaps;
+    Coverage coverage; // only then
 } Walk;
 
-static void measure(Walk *walk, Visit *visit) {
-    int64_t start = visit->call.start;
-    visit->advance = MAX(0, start + visit->call.duration - walk->frontier);
-    visit->gap = visit->idle = 0;
-    if (start > walk->frontier) {
-        visit->gap = walk->gap_before = start - walk->frontier;
-        walk->busy_since = start;
-    } else if (start < walk->busy_since) {
-        visit->gap = -MIN(walk->gap_before, MIN(walk->busy_since - start, visit->call.duration));
-        walk->gap_before += visit->gap;
-        walk->busy_since += visit->gap;
-    }
+static void measure(Walk *walk, Visit *visit, const Call *call) {
+    int64_t end = call->start + call->duration;
+    visit->advance = MAX(0, end - walk->frontier);
+    visit->gap = visit->advance - (walk->has_overlaps && call->duration
+                                       ? coverage_add(&walk->coverage, call->start, end)
+                                       : call->duration);
+    visit->idle = 0;
     walk->frontier += visit->advance;
 }
 
@@ -144,7 +139,7 @@ static bool walk_block(Walk *walk, size_t count, Stretch *stretch, Visitor *visi
         visit->slot = stretch->slot;
         visit->layer = stretch->layer;
         visit->span = walk->open[walk->depth];
-        measure(walk, visit);
+        measure(walk, visit, &walk->calls[at]);
         if (visit_is_edge(visit))
             follow_edge(walk, visit);
         visit->leads = walk->awaits_timestamp && visit->call.flags & CALL_STAMPED;
@@ -157,7 +152,8 @@ static bool walk_block(Walk *walk, size_t count, Stretch *stretch, Visitor *visi
 void walk_route(const Route *route, Visitor *visitor, void *context) {
     Walk *walk = alloc_zeroed(1, sizeof *walk);
     walk->route = route;
-    walk->frontier = walk->busy_since = route->stream->timeline.first;
+    walk->frontier = route->stream->timeline.first;
+    walk->has_overlaps = route->stream->timeline.has_overlaps;
     Stretch stretch = {0};
     for (uint64_t block = 0;; block++) {
         size_t count =
