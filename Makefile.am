@@ -118,6 +118,8 @@ libdnnlens_a_SOURCES = \
 	src/capture/symbol_table.c src/capture/symbol_table.h \
 	src/capture/symbols.c src/capture/symbols.h \
 	src/input/document.c src/input/document.h \
+	src/input/follow.c src/input/follow.h \
+	src/input/gzip.c src/input/gzip.h \
 	src/input/read_ahead.c src/input/read_ahead.h \
 	src/input/reader.c src/input/reader.h \
 	src/input/utf16.c src/input/utf16.h \

@@ -11,7 +11,7 @@ AC_SYS_LARGEFILE
 AC_SEARCH_LIBS([hypot], [m])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 
-PKG_CHECK_MODULES([DEPS], [libpcre2-8 jansson >= 2.14 libcjson libarchive smartcols libelf])
+PKG_CHECK_MODULES([DEPS], [libpcre2-8 jansson >= 2.14 libcjson libarchive zlib smartcols libelf])
 AC_CHECK_HEADER([libiberty/demangle.h], [], [AC_MSG_ERROR([the demangler of libiberty is missing])])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [AC_MSG_ERROR([libiberty is missing])])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])

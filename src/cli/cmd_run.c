@@ -83,7 +83,7 @@ int command_run(const Options *options, Page *page) {
     Outcome outcome = trace_program(&session, log.file, page);
     bool good = outcome.started && !error_is_set(session.trace->failure);
     bool saved = !log.file || output_close(&log, outcome.started, &error);
-    if (!saved)
+    if (!saved && error_is_set(&error))
         console_say("%s", error.message);
     if (good && !outcome.screen_closed) {
         session_warn(&session);

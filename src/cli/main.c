@@ -63,7 +63,8 @@ static int run(const Options *options) {
     int status = dispatch(options, output.file);
     bool keep = status == EXIT_DONE || (status != EXIT_TROUBLE && ftell(output.file) != 0);
     if (!output_close(&output, keep, &error)) {
-        console_say("%s", error.message);
+        if (error_is_set(&error))
+            console_say("%s", error.message);
         status = status && options->command == COMMAND_RUN ? status : EXIT_TROUBLE;
     }
     return status;

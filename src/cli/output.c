@@ -73,5 +73,7 @@ bool output_close(Output *output, bool keep, Error *error) {
     if (output->draft.length && (failure || !keep))
         unlink(output->draft.data);
     forget_names(output);
-    return !failure || FAIL(error, "cannot write %s: %s", output->name, strerror(failure));
+    // A reader that has seen enough, as head has, needs no message.
+    return !failure || (failure != EPIPE &&
+                        FAIL(error, "cannot write %s: %s", output->name, strerror(failure)));
 }

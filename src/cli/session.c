@@ -15,8 +15,8 @@ static bool compile(Regex **pattern, const char *expression, const char *option,
 
 static bool load_config(ModelConfig *config, const char *path, Error *error) {
     Document document;
-    bool good =
-        document_load(&document, path, error) && config_from_document(config, &document, error);
+    bool good = document_load_python(&document, path, error) &&
+                config_from_document(config, &document, error);
     document_free(&document);
     return good;
 }
@@ -51,6 +51,12 @@ static ReaderOrder poll_session(void *context, ReadProgress progress) {
     return signals_interrupted() ? READER_STOP : READER_GO_ON;
 }
 
+static void tell_of_restart(void *context, const char *change) {
+    const Trace *trace = ((Session *)context)->trace;
+    console_say("%s was %s; reading it from its start, and counting lines on",
+                trace->files.items[trace_last_file(trace)], change);
+}
+
 static void warn_of_wrapping(const char *name, FileTally tally) {
     if (tally.rejoined)
         console_say("%s: the log is wrapped; rejoined %s", name,
@@ -67,6 +73,7 @@ static bool read_descriptor(Session *session, Reader reader) {
     reader.context = session;
     reader.consume = consume;
     reader.poll = poll_session;
+    reader.restart = tell_of_restart;
     if (!builder_begin_file(session->builder, reader.name))
         return false;
     session->live = live_begin();
@@ -173,6 +180,17 @@ static void warn_of_spans(const Trace *trace) {
                     count_label((double)(trace->unbalanced - IMBALANCES_KEPT), "more span").text);
 }
 
+// Two halves of lines can make a well-formed op that never ran.
+static void warn_of_tearing(const Trace *trace) {
+    double lone = 0;
+    for (size_t id = 0; trace->damaged > 2 && id < trace_op_count(trace); id++)
+        lone += trace_op_usage(trace, id).calls == 1;
+    if (lone > 0)
+        console_say("if several writers tore each other's lines, do not trust the %s with a single "
+                    "call. Give each process its own log",
+                    count_label(lone, "op").text);
+}
+
 void session_warn(const Session *session) {
     const Trace *trace = session->trace;
     for (size_t i = 0; i < trace->damaged && i < DAMAGE_KEPT; i++) {
@@ -184,6 +202,13 @@ void session_warn(const Session *session) {
         console_say(
             "skipped %s",
             count_label((double)(trace->damaged - DAMAGE_KEPT), "more damaged record").text);
+    warn_of_tearing(trace);
+    for (Foreign kind = 0; kind < FOREIGN_COUNT; kind++) {
+        Spot spot = trace->foreign[kind];
+        if (spot.line)
+            console_say("%s:%llu: not read: %s", trace->files.items[spot.file],
+                        (unsigned long long)spot.line, foreign_advice(kind));
+    }
     if (trace->untimed_calls)
         console_say("the log has no time for its GPU calls, as with oneDNN 1.1 or MKL_VERBOSE=1: "
                     "counted %s as 0 ms",

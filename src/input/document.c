@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "input/reader.h"
 
 enum { MAX_DOCUMENT = 1024 * 1024 };
@@ -20,7 +21,7 @@ static ReaderOrder go_on(void *context, ReadProgress progress) {
     return READER_GO_ON;
 }
 
-bool document_load(Document *document, const char *path, Error *error) {
+static bool read_text(Document *document, const char *path, Error *error) {
     *document = (Document){.name = path};
     Reader reader = {.descriptor = open(path, O_RDONLY | O_CLOEXEC),
                      .name = path,
@@ -33,7 +34,33 @@ bool document_load(Document *document, const char *path, Error *error) {
     close(reader.descriptor);
     if (result == READ_STOPPED)
         return FAIL(error, "%s is larger than 1 MiB, so it is not a settings file", path);
-    return result == READ_COMPLETE && document_parse(document, error);
+    return result == READ_COMPLETE;
+}
+
+bool document_load(Document *document, const char *path, Error *error) {
+    return read_text(document, path, error) && document_parse(document, error);
+}
+
+// Each becomes an empty list of the same length, so that errors keep their columns.
+static void blank_out_non_numbers(Text *text) {
+    static const char *const words[] = {"-Infinity", "Infinity", "NaN"};
+    bool quoted = false;
+    for (size_t at = 0; at < text->length; at += quoted && text->data[at] == '\\' ? 2 : 1) {
+        quoted ^= text->data[at] == '"';
+        for (size_t i = 0; !quoted && i < COUNT_OF(words); i++) {
+            if (string_starts(text->data + at, words[i])) {
+                memset(text->data + at, ' ', strlen(words[i]));
+                text->data[at] = '[';
+                text->data[at + 1] = ']';
+            }
+        }
+    }
+}
+
+bool document_load_python(Document *document, const char *path, Error *error) {
+    bool good = read_text(document, path, error);
+    blank_out_non_numbers(&document->text);
+    return good && document_parse(document, error);
 }
 
 bool document_parse(Document *document, Error *error) {

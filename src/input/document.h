@@ -15,6 +15,10 @@ typedef struct {
 // Reads up to 1 MiB, decompressed and decoded as logs are. Free the document even on failure.
 bool document_load(Document *document, const char *path, Error *error);
 
+// The same for a file as Python writes it, where Infinity and NaN are values. They are not numbers
+// here.
+bool document_load_python(Document *document, const char *path, Error *error);
+
 // Parses the text that the document already holds.
 bool document_parse(Document *document, Error *error);
 

@@ -10,6 +10,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "input/follow.h"
+#include "input/gzip.h"
 #include "input/read_ahead.h"
 #include "input/utf16.h"
 
@@ -32,6 +34,9 @@ typedef struct {
     bool trickling; // the last read emptied the pipe
     bool stopped;
     int failure; // errno
+    Followed followed;
+    Gzip *gzip;
+    int64_t inflated; // the bytes that libarchive has been given
 } Source;
 
 static bool has_input(const Source *source, int wait_ms) {
@@ -52,6 +57,16 @@ static ssize_t read_block(Source *source) {
             break;
         if (!has_input(source, IDLE_MS))
             continue;
+        const char *change =
+            reader->follow && source->is_file
+                ? followed_check(&source->followed, reader->descriptor, reader->name)
+                : NULL;
+        if (change) {
+            reader->restart(reader->context, change);
+            // The old text may end within a line.
+            *source->buffer = '\n';
+            return 1;
+        }
         ssize_t count = source->ahead ? read_ahead_next(source->ahead, &source->block)
                                       : read(reader->descriptor, source->buffer, BUFFER_SIZE);
         if (count < 0 && (errno == EINTR || errno == EAGAIN))
@@ -64,6 +79,7 @@ static ssize_t read_block(Source *source) {
             clock_sleep_ms(IDLE_MS);
             continue;
         }
+        followed_note(&source->followed, (Slice){source->block, (size_t)count});
         source->progress.bytes_read += (uint64_t)count;
         source->trickling = !source->is_file && count < PAGE;
         return count;
@@ -71,18 +87,43 @@ static ssize_t read_block(Source *source) {
     return 0;
 }
 
-static la_ssize_t feed_archive(struct archive *archive, void *context, const void **block) {
-    (void)archive;
+static ssize_t feed_gzip(void *context, const void **block) {
     Source *source = context;
     ssize_t count = read_block(source);
     *block = source->block;
     return count;
 }
 
+static la_ssize_t feed_archive(struct archive *archive, void *context, const void **block) {
+    (void)archive;
+    Source *source = context;
+    ssize_t count = gzip_read(source->gzip, block);
+    source->inflated += count > 0 ? count : 0;
+    return count;
+}
+
+static bool check_end(Source *source, struct archive *archive, int status, Error *error) {
+    const char *name = source->reader->name;
+    const char *reason = status < ARCHIVE_OK ? archive_error_string(archive) : NULL;
+    const void *unread = NULL;
+    if (reason && strstr(reason, "too much memory"))
+        return FAIL(error,
+                    "%s was compressed with zstd --long, which is not read. Pipe it through zstd "
+                    "-dc --long=31",
+                    name);
+    if (status == ARCHIVE_EOF && archive_filter_count(archive) > 1 &&
+        (archive_filter_bytes(archive, -1) < source->inflated ||
+         gzip_read(source->gzip, &unread) > 0))
+        reason = TRAILING_BYTES;
+    reason = gzip_problem(source->gzip) ? gzip_problem(source->gzip) : reason;
+    return (!reason && status >= ARCHIVE_OK) ||
+           FAIL(error, "%s: the compressed data is damaged or cut short (%s)", name,
+                reason ? reason : "no reason given");
+}
+
 static bool copy_decoded(Source *source, Error *error) {
     const Reader *reader = source->reader;
     struct archive *archive = alloc_checked(archive_read_new());
-    archive_read_support_filter_gzip(archive);
     archive_read_support_filter_zstd(archive);
     archive_read_support_filter_xz(archive);
     archive_read_support_filter_bzip2(archive);
@@ -105,14 +146,12 @@ static bool copy_decoded(Source *source, Error *error) {
         if (!reader->consume(reader->context, bytes))
             source->stopped = true;
     }
-    bool whole = source->stopped || (decoded && status == ARCHIVE_EOF);
-    if (!whole && !decoded) {
-        error_format(error, "%s: the UTF-16 text is invalid or cut short", reader->name);
-    } else if (!whole) {
-        const char *reason = archive_error_string(archive);
-        error_format(error, "%s: the compressed data is damaged or cut short (%s)", reader->name,
-                     reason ? reason : "no reason given");
-    }
+    bool whole =
+        source->stopped ||
+        (check_end(source, archive, decoded ? status : ARCHIVE_OK, error) &&
+         (decoded ||
+          FAIL(error, "%s: the UTF-16 text is invalid or cut short, or other text follows it",
+               reader->name)));
     utf16_free(&utf16);
     archive_read_free(archive);
     return whole;
@@ -131,7 +170,9 @@ ReadResult reader_run(const Reader *reader, Error *error) {
     if (!source.is_file)
         fcntl(reader->descriptor, F_SETPIPE_SZ, PIPE_SIZE);
 #endif
+    source.gzip = gzip_new(feed_gzip, &source);
     bool whole = copy_decoded(&source, error);
+    gzip_free(source.gzip);
     read_ahead_free(source.ahead);
     free(source.buffer);
     if (source.failure)

@@ -8,7 +8,6 @@
 
 typedef enum {
     READER_GO_ON,
-
     READER_STOP,
 } ReaderOrder;
 
@@ -25,6 +24,7 @@ typedef struct {
     void *context;
     bool (*consume)(void *context, Slice bytes);               // false stops the reading
     ReaderOrder (*poll)(void *context, ReadProgress progress); // before each read, and while idle
+    void (*restart)(void *context, const char *change); // a followed file is read from its start
 } Reader;
 
 typedef enum {

@@ -1,5 +1,6 @@
 #include "parse/parser.h"
 
+#include "parse/foreign.h"
 #include "parse/forms.h"
 #include "parse/paste.h"
 #include "parse/scanner.h"
@@ -46,7 +47,7 @@ struct Parser {
     Text described;
 };
 
-static void read_record(Parser *parser, const Piece *piece, Slice text, Reading *reading) {
+static void read_bare(Parser *parser, const Piece *piece, Slice text, Reading *reading) {
     *reading = (Reading){0};
     text_truncate(&parser->fields, 0);
     text_truncate(&parser->unmarked, 0);
@@ -59,6 +60,15 @@ static void read_record(Parser *parser, const Piece *piece, Slice text, Reading 
         DIALECTS[piece->marker].read(
             slice_after(text, 1),
             &(ReadContext){piece->marker, parser->gpu_untimed, &parser->fields}, reading);
+}
+
+// A call ends at its time, whatever follows. Any other record ends with its line, so what a JSON
+// string or a spreadsheet has added there must go.
+static void read_record(Parser *parser, const Piece *piece, Slice text, Reading *reading) {
+    read_bare(parser, piece, text, reading);
+    Slice unwrapped = reading->type == READ_TIMED ? text : paste_unwrap(text);
+    if (unwrapped.length < text.length && unwrapped.length > piece->marker_length)
+        read_bare(parser, piece, unwrapped, reading);
 }
 
 static void emit_text(Parser *parser, uint64_t line, Slice text) {
@@ -268,7 +278,7 @@ static void take_record(Parser *parser, const Piece *piece) {
 static void take_text(Parser *parser, const Piece *piece) {
     // A log cut by `tail -c` starts inside a record.
     if (parser->position.line == 1 && piece->ends_line && slice_find(piece->text, ":blocked:") &&
-        !slice_find(piece->text, "ov_cpu_verbose"))
+        foreign_of(piece->text, 1) == FOREIGN_COUNT)
         parser->sink.damage(parser->sink.context, 1, "its beginning is missing");
     emit_text(parser, parser->position.line, piece->text);
 }

@@ -85,3 +85,14 @@ bool paste_has_prefix_inside(Slice field) {
     }
     return false;
 }
+
+Slice paste_unwrap(Slice record) {
+    const char *escape = slice_find(record, "\\n");
+    // In a Windows path the same two characters begin a name.
+    bool ends = escape && (!slice_find(record, ":\\") || slice_find(record, "\\n\"") == escape);
+    Slice kept = ends ? slice_between(record.data, escape) : record;
+    kept.length -= slice_ends(kept, "\\r") ? 2 : 0;
+    Slice cells = slice_trim(kept, "\r");
+    return slice_ends(cells, ",") ? slice_between(kept.data, slice_end(slice_trim(cells, ",")))
+                                  : kept;
+}

@@ -17,3 +17,6 @@ bool paste_is_number_tail(Slice line);
 
 // Whether a rejoined field has taken in a line's prefix, such as "[rank0]" or a date.
 bool paste_has_prefix_inside(Slice field);
+
+// Without the end of a JSON string's line, or the empty cells that pad a spreadsheet's row.
+Slice paste_unwrap(Slice record);

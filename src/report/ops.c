@@ -95,7 +95,7 @@ static void fill_keys(const OpsReport *report, const Group *group, Row *row) {
         return;
     if (!(group->mixed & (1U << KEY_KIND | 1U << KEY_ALG | 1U << KEY_PROP)) && !report->by.count)
         row_label(row, KEY_KIND, op_name(group->op));
-    if (!(group->mixed & (1U << KEY_KIND | 1U << KEY_SHAPE)))
+    if (!(group->mixed & (1U << KEY_KIND | 1U << KEY_SHAPE)) && is_letter(*group->op->shape))
         row_label(row, KEY_SHAPE, op_short_shape(group->op));
 }
 

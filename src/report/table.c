@@ -98,9 +98,9 @@ static void print_markdown(Page *page, const Table *table) {
             fputs("| ", page->out);
             for (size_t level = 0; i == 0 && level < row.depth; level++)
                 fputs("&emsp;", page->out);
-            markdown_write(page->out, slice_of(cell_label(&table->columns[shown.items[i]],
-                                                          row.cells[shown.items[i]], false)
-                                                   .text));
+            Label room;
+            markdown_write(page->out, slice_of(cell_text(&table->columns[shown.items[i]],
+                                                         row.cells[shown.items[i]], false, &room)));
             fputc(' ', page->out);
         }
         fputs("|\n", page->out);

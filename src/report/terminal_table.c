@@ -6,7 +6,7 @@
 
 #include "base/array.h"
 
-enum { BAR_CELLS = 12, SPACING = 2, TREE_INDENT = 2, NARROWEST_TEXT = 8 };
+enum { BAR_CELLS = 12, SPACING = 2, TREE_INDENT = 2, NARROWEST_TEXT = 8, WIDEST_TEXT = 1000 };
 
 static Label bar_label(double fraction, bool unicode) {
     Label bar = {""};
@@ -32,9 +32,7 @@ static Label count_cell_label(double count) {
     return label_printf("%s%c", number_label(count / pow(1000, group)).text, prefixes[group - 1]);
 }
 
-Label cell_label(const Column *column, Cell cell, bool unicode) {
-    if (cell.text)
-        return label_printf("%s", cell.text);
+static Label number_cell_label(const Column *column, Cell cell, bool unicode) {
     if (column->type == CELL_BAR)
         return bar_label(cell.number, unicode);
     if (!isfinite(cell.number))
@@ -51,6 +49,11 @@ Label cell_label(const Column *column, Cell cell, bool unicode) {
     default:
         return number_label(cell.number);
     }
+}
+
+const char *cell_text(const Column *column, Cell cell, bool unicode, Label *room) {
+    *room = cell.text ? (Label){""} : number_cell_label(column, cell, unicode);
+    return cell.text ? cell.text : room->text;
 }
 
 typedef struct {
@@ -81,13 +84,15 @@ static Layout measure(const Page *page, const Table *table) {
         layout.is_tree |= row.depth > 0;
         for (size_t i = 0; i < layout.shown.count; i++) {
             size_t column = layout.shown.items[i];
-            Label label = cell_label(&table->columns[column], row.cells[column], page->unicode);
-            size_t width =
-                text_width(slice_of(label.text)) + (i == 0 ? row.depth * TREE_INDENT : 0);
+            Label room;
+            const char *text =
+                cell_text(&table->columns[column], row.cells[column], page->unicode, &room);
+            size_t width = text_width(slice_of(text)) + (i == 0 ? row.depth * TREE_INDENT : 0);
             layout.widths[column] =
-                MAX(layout.widths[column], MAX(width, strlen(table->columns[column].heading)));
-            filled[column] |= label.text[0] &&
-                              (row.cells[column].text || table->columns[column].type != CELL_TEXT);
+                MAX(layout.widths[column],
+                    MAX(MIN(width, (size_t)WIDEST_TEXT), strlen(table->columns[column].heading)));
+            filled[column] |=
+                *text && (row.cells[column].text || table->columns[column].type != CELL_TEXT);
         }
     }
     for (size_t i = layout.shown.count; !table->exact && i-- > 1;) {
@@ -119,18 +124,21 @@ static void fit(Layout *layout, const Table *table, size_t width) {
 }
 
 // A cut cell ends in a mark, so that part of a shape is not taken for all of it.
-static Label shortened(Label label, size_t width, bool unicode) {
-    Slice text = slice_of(label.text);
-    if (text_width(text) <= width)
-        return label;
-    while (text.length && (text_width(text) >= width || (text.data[text.length] & 0xc0) == 0x80))
-        text.length--;
-    return label_printf("%.*s%s", SLICE_ARGS(text), unicode ? "\u2026" : "~");
+static const char *shortened(const char *whole, size_t width, bool unicode, Text *cut) {
+    if (text_width(slice_of(whole)) <= width)
+        return whole;
+    size_t length = 0;
+    for (size_t cells = 0; (whole[length] & 0xc0) == 0x80 || ++cells < width;)
+        length++;
+    text_truncate(cut, 0);
+    text_printf(cut, "%.*s%s", (int)length, whole, unicode ? "\u2026" : "~");
+    return text_string(cut);
 }
 
 static void add_lines(struct libscols_table *grid, const Page *page, const Table *table,
                       const Layout *layout) {
     ARRAY(struct libscols_line *) latest = {0}; // by depth
+    Text cut = {0};
     Row row;
     for (size_t index = 0; index < table->row_count; index++) {
         table_row(table, index, true, &row);
@@ -141,14 +149,15 @@ static void add_lines(struct libscols_table *grid, const Page *page, const Table
             size_t column = layout->shown.items[i];
             size_t indent = i == 0 ? row.depth * TREE_INDENT : 0;
             size_t width = MAX(layout->widths[column], indent + 1) - indent;
-            scols_line_set_data(
-                line, i,
-                shortened(cell_label(&table->columns[column], row.cells[column], page->unicode),
-                          width, page->unicode)
-                    .text);
+            Label room;
+            scols_line_set_data(line, i,
+                                shortened(cell_text(&table->columns[column], row.cells[column],
+                                                    page->unicode, &room),
+                                          width, page->unicode, &cut));
         }
     }
     free(latest.items);
+    text_free(&cut);
 }
 
 void terminal_table_print(const Page *page, const Table *table) {

@@ -6,4 +6,4 @@
 void terminal_table_print(const Page *page, const Table *table);
 
 // A cell as people read it.
-Label cell_label(const Column *column, Cell cell, bool unicode);
+const char *cell_text(const Column *column, Cell cell, bool unicode, Label *room);

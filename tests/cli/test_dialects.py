@@ -1,8 +1,14 @@
 """MKL's and ZenDNN's lines, and the neighbours' formats that are only named."""
 
+import bz2
+import gzip
+import io
+import json
+import lzma
 import unittest
+import zipfile
 
-from support import DATA, Case, call
+from support import DATA, Case, call, gelu, header, norm, span, stamped
 
 FAULTS = DATA / "faults"
 FORK = "cpu,{}matmul,zendnn,undef,src_f32::blocked:ab:f0 wei_f32::blocked:ba:f0 dst_f32::blocked:ab:f0,,,96x640:640x2560:96x2560"
@@ -67,6 +73,79 @@ class Dialects(Case):
         self.assertTrue(text.startswith("PROF:2 1 [PROF: mine] "))
         self.assertNotIn("zendnn_primitive", text)
         self.assertIn("2 calls, 4.00 ms", text)
+
+
+class Containers(Case):
+    LOG = header() + "onednn_verbose,v1,primitive,error,runtime,bad allocation\n" + stamped(span("Net", call() * 3) * 2) + "MKL_VERBOSE SDOT(9,0x1,1,0x2,1) 1.00ms CNR:OFF TID:0  NThr:2\n"
+
+    def test_a_log_within_json_or_a_sheet_gives_the_clean_result(self):
+        lines = self.LOG.splitlines()
+        forms = {"Docker": "".join(json.dumps({"log": line + "\r\n", "stream": "stdout"}) + "\n" for line in lines),
+                 "notebook": json.dumps({"text": [line + "\n" for line in lines]}, indent=1),
+                 "one string": json.dumps({"text": self.LOG}),
+                 "sheet": "".join(line + "," * (16 - line.count(",")) + "\r\n" for line in lines)}
+        clean = self.report(log=self.LOG)
+        for name, log in forms.items():
+            with self.subTest(name):
+                report = self.report(log=log)
+                self.assertEqual([report[key] for key in ("environment", "totals")], [clean[key] for key in ("environment", "totals")])
+                self.assertEqual(report["input"]["damaged"], 0)
+                self.assertEqual(name == "one string" or report["streams"][0]["patterns"], name == "one string" or clean["streams"][0]["patterns"])
+
+    def test_other_formats_are_named(self):
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as folder:
+            folder.writestr("run.log", call() * 9)
+        forms = {"OpenVINO": (FAULTS / "ov-cpu-verbose.log").read_bytes(), "benchdnn": (FAULTS / "perf-report.log").read_bytes(), "zip": archive.getvalue(),
+                 "UTF-16": call().encode("utf-16-le"), "spreadsheet": call().replace(",", ";")}
+        for name, log in forms.items():
+            done = self.dnnlens(log=log, status=1)
+            self.assertIn(name, done.stdout)
+            self.assertNotRegex(done.stdout + done.stderr, "damaged|DNNL_VERBOSE")
+        self.assertIn("input:2: not read: this is UTF-16", self.dnnlens("ops", log=call().encode() + call().encode("utf-16")).stderr)
+
+    def test_a_bad_checksum_or_trailing_bytes(self):
+        whole = gzip.compress(call().encode() * 9000)
+        self.refuses("incorrect data check", "ops", log=whole[:-8] + b"0000" + whole[-4:])
+        self.assertEqual(self.report("ops", log=whole * 2 + bytes(99))["totals"]["onednn"]["calls"], 18000)
+        for module in (gzip, bz2, lzma):
+            self.refuses("compressed data", "ops", log=module.compress(call().encode()) + call().encode())
+
+    def test_a_config_as_python_writes_it(self):
+        config = self.save("config.json", json.dumps({"note": 'a "NaN', "limit": [float("-inf"), float("nan")], "num_hidden_layers": 2}))
+        self.assertEqual(self.report("layers", "--config", config, log=(norm() + gelu()) * 8)["streams"][0]["passes"], 4)
+
+    def test_a_long_cell_is_whole_in_a_pipe(self):
+        attrs = "attr-post-ops:" + "eltwise_relu+" * 9 + "sum"
+        self.assertIn(attrs, self.text("ops", "--columns", "attrs,ms", log=call(attrs=attrs)))
+
+
+class Times(Case):
+    def totals(self, *names):
+        return self.report("ops", *(FAULTS / name for name in names))["totals"]
+
+    def test_threads_that_all_log_as_the_first(self):
+        self.near(self.totals("python-threads-8.log.gz")["span_ms"], 3050, within=0.05)
+        self.assertIn("ran on several threads at once", self.text(FAULTS / "python-threads-8.log.gz"))
+
+    def test_ranks_share_their_span(self):
+        totals = self.totals("rank0.log.gz", "rank1.log.gz")
+        self.assertTrue(totals["busy_ms"] < totals["span_ms"] < 430)
+
+    def test_a_torn_time_is_damage(self):
+        self.assertLess(self.totals("torn.log.gz")["onednn"]["ms"], 200)
+
+    def test_a_long_call_covers_many_short_ones(self):
+        self.near(self.totals("long-overlap.log.gz")["busy_ms"], 1000, within=0.002)
+
+    def test_queued_gpu_calls_run_in_turn(self):
+        totals = self.totals("gpu-async.log")
+        self.assertGreater(totals["busy_ms"] / totals["span_ms"], 0.98)
+        older = (FAULTS / "gpu-async.log").read_text().replace("v3.13.1", "v3.9.1")
+        self.assertLess(self.report("ops", log=older)["totals"]["busy_ms"], 10)
+
+    def test_a_graph_step_without_its_partition_counts(self):
+        self.assertEqual(self.totals("graph-helper-dropped.log")["onednn"]["ms"], 1.5)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ class Faults(Case):
     def test_a_closed_pipe(self):
         reading, writing = os.pipe()
         os.close(reading)
-        self.refuses("Broken pipe", "ops", log=call(), stdout=writing)
+        self.assertEqual(self.dnnlens("ops", log=call(), stdout=writing, status=2).stderr, "")
         os.close(writing)
 
     def test_the_temporary_folder(self):

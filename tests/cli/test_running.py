@@ -100,11 +100,18 @@ class Running(Case):
         process = self.start("ops", "--follow", "--format", "json", log)
         wait_until_read()
         with log.open("a") as more:
-            more.write(call() + call()[:-2])
+            more.write(call())
+        wait_until_read()
+        with log.open("r+") as same:
+            same.write(call(shape="9x9:9x9") * 20)
+        self.assertIn("was truncated", process.stderr.readline())
+        wait_until_read()
+        self.save("next.log", call() * 100 + call()[:-2]).replace(log)
+        self.assertIn("was replaced", process.stderr.readline())
         wait_until_read()
         process.send_signal(signal.SIGINT)
         report = json.loads(process.communicate(timeout=60)[0])
-        self.assertEqual((report["totals"]["onednn"]["calls"], report["input"]["damaged"], process.returncode), (3, 0, 0))
+        self.assertEqual((report["totals"]["onednn"]["calls"], report["input"]["damaged"], process.returncode), (123, 0, 0))
 
     @unittest.skipUnless(os.path.exists("/dev/pts/ptmx"), "/dev/pts is not mounted, as in a chroot")
     def test_a_terminal_shows_the_top_ops_and_is_restored(self):
