@@ -67,7 +67,22 @@ def mkl_log() -> Iterator[str]:
     parts = [re.split(r"0x\w+(?=,\d+(?:,\d+,\d+)?\))|(?<=\) )[\d.]+", line) for line in lines]
     jitter = random.Random(1).uniform
     for number, (head, middle, tail) in enumerate(cycle(parts)):
-        yield f"{head}{0x7F0000000000 + 64 * number:#x}{middle}{jitter(10, 900):.2f}{tail}"
+        yield f"{head}{0x7F0000000000 + 64 * number:#x}{middle}{jitter(10, 900) / (100 if tail[0] == 'm' else 1):.2f}{tail}"
+
+
+def recorded_log() -> Iterator[str]:
+    """The MKL log as `run` saves it, with arrival times and a sample per millisecond."""
+    lead, clock, sampled = "dnnlens_verbose,v1,", 1.7e12, 1.7e12
+    pick = random.Random(1).randrange
+    yield f"{lead}start,{clock:.3f},sampling:all cpus:2 onednn:1 mkl:1"
+    yield from (f"{lead}function,{number},run,libtorch_cpu.so,at::native::kernel_{number}" for number in range(300))
+    for line in mkl_log():
+        number, unit = re.findall(r"\) ([\d.]+)(.)s", line)[0]
+        clock += float(number) / (1000 if unit == "u" else 1) + 0.05
+        yield f"{line} Seen:{clock:.3f}"
+        while clock > sampled + 100:
+            yield f"{lead}samples,{sampled:.3f},{' '.join(str(pick(300)) for _ in range(100))}"
+            sampled += 100
 
 
 def many_ops_log() -> Iterator[str]:
@@ -162,7 +177,7 @@ def main() -> None:
     if options.torch:
         modules_cost(dnnlens, options.torch, options.runs)
         return
-    makers: dict[str, Callable[[], Iterator[str]]] = {"resnet": resnet_log, "mkl": mkl_log, "many-ops": many_ops_log}
+    makers: dict[str, Callable[[], Iterator[str]]] = {"resnet": resnet_log, "mkl": mkl_log, "run": recorded_log, "many-ops": many_ops_log}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         logs = [write_log(folder / f"{kind}.log", make(), options.calls) for kind, make in makers.items()]

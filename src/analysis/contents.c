@@ -17,6 +17,7 @@ typedef struct {
     size_t image_ops;
     size_t scratchpad_ops;
     size_t onednn_ops;
+    bool trains;
 } Signs;
 
 const char *family_name(Family family) {
@@ -82,7 +83,9 @@ static void note_signs(Signs *signs, const Op *op, Tally used, bool is_tile) {
     signs->routine_ns += op->is.blas && !op->is.helper && op->op_class == CLASS_OTHER ? used.ns : 0;
     signs->image_ops += on_image || (op->op_class == CLASS_ACTIVATION && problem->rank == 4);
     signs->onednn_ops += !op->is.blas;
-    signs->scratchpad_ops += op->is.user_scratchpad;
+    // OpenVINO uses them too, with TBB or on a GPU.
+    signs->scratchpad_ops += op->is.user_scratchpad && op->is.device == DEVICE_CPU;
+    signs->trains |= op->is.for_training;
 }
 
 static bool has_named_block(const Pattern *pattern) {
@@ -181,8 +184,9 @@ static void guess_framework(Contents *contents, const Signs *signs, const Trace 
         {FRAMEWORK_TENSORFLOW, "a threadpool build without a commit",
          runtime && commit && string_is(runtime, "threadpool") && string_is(commit, "N/A")},
         {FRAMEWORK_OPENVINO, "the TBB runtime", runtime && string_is(runtime, "TBB")},
-        {FRAMEWORK_PYTORCH, "a user scratchpad on most ops, a weak sign",
-         openmp && signs->scratchpad_ops * 2 > signs->onednn_ops && !trace->children.count},
+        {FRAMEWORK_PYTORCH, "user scratchpads with OpenMP or forward_training, a weak sign",
+         (runtime ? openmp : signs->trains && !contents->has_backward) &&
+             signs->scratchpad_ops * 2 > signs->onednn_ops && !trace->children.count},
     };
     for (size_t i = COUNT_OF(guesses); i-- > 0;) {
         if (guesses[i].holds) {

@@ -52,13 +52,40 @@ Isa isa_from_header(const char *text) {
         .vnni = avx10 || strstr(text, "DL Boost"),
         .bf16 = avx10 || strstr(text, "bfloat16"),
         .f16 = avx10 || strstr(text, " float16"),
-        .amx = strstr(text, "AMX"),
+        .amx = strstr(text, "AMX") || strstr(text, " ACE "),
+        .tile_f16 = strstr(text, "AMX") && strstr(strstr(text, "AMX"), " float16"),
+        .tile_fp8 = strstr(text, "float8") || strstr(text, " ACE "),
     };
     const char *width = strstr(text, "SVE (");
     double bits = width ? leading_number(slice_of(width + strlen("SVE (")), 0) : 0;
     if (bits >= 128 && bits <= 2048)
         isa.vector_bits = (unsigned)bits;
     return isa;
+}
+
+// Arm's headers do not say which types the CPU has, so its usual ones are assumed.
+Support isa_support(Isa isa, TypeFamily type) {
+    bool arm = isa.level == ISA_NEON || isa.level == ISA_SVE;
+    const struct {
+        TypeFamily type;
+        Support support;
+        bool holds;
+    } rows[] = {
+        {TYPE_BF16, SUPPORT_TILE, isa.amx},
+        {TYPE_BF16, SUPPORT_VECTOR, arm || (isa.bf16 && isa.level == ISA_AVX512)},
+        {TYPE_BF16, SUPPORT_CONVERTS, isa.bf16},
+        {TYPE_F16, SUPPORT_TILE, isa.tile_f16},
+        {TYPE_F16, SUPPORT_VECTOR, arm},
+        {TYPE_F16, SUPPORT_CONVERTS, isa.f16},
+        {TYPE_INT8, SUPPORT_TILE, isa.amx},
+        {TYPE_INT8, SUPPORT_VECTOR, arm || isa.vnni},
+        {TYPE_FP8, SUPPORT_TILE, isa.tile_fp8},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (rows[i].type == type && rows[i].holds)
+            return rows[i].support;
+    }
+    return type >= TYPE_BF16 && type <= TYPE_INT8 ? SUPPORT_EMULATED : SUPPORT_VECTOR;
 }
 
 static IsaLevel impl_level(const char *impl) {
@@ -78,8 +105,9 @@ static IsaLevel impl_level(const char *impl) {
 
 Isa isa_from_impl(const char *impl) {
     IsaLevel level = impl_level(impl);
-    Isa isa = {
-        .level = level, .vector_bits = LEVELS[level].vector_bits, .amx = impl_has(impl, "amx")};
+    Isa isa = {.level = level,
+               .vector_bits = LEVELS[level].vector_bits,
+               .amx = impl_has(impl, "amx") || impl_has(impl, "ace")};
     isa.f16 = impl_has(impl, "avx10") || impl_has(impl, "fp16");
     isa.bf16 = isa.amx || isa.f16 || strstr(impl, "avx512_core_bf16");
     isa.vnni = isa.bf16 || impl_has(impl, "vnni");

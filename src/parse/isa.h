@@ -20,8 +20,31 @@ typedef struct {
     bool vnni;
     bool bf16;
     bool f16;
-    bool amx;
+    bool amx; // or ACE: tile instructions for bf16 and int8
+    bool tile_f16;
+    bool tile_fp8;
 } Isa;
+
+typedef enum {
+    TYPE_OTHER,
+    TYPE_F64,
+    TYPE_F32,
+    TYPE_BF16,
+    TYPE_F16,
+    TYPE_FP8,
+    TYPE_INT8,
+    TYPE_COMPLEX,
+} TypeFamily;
+
+// How an ISA multiplies a narrow type, from worst to best.
+typedef enum {
+    SUPPORT_EMULATED,
+    SUPPORT_CONVERTS, // it loads the type in one instruction, and multiplies at the rate of f32
+    SUPPORT_VECTOR,
+    SUPPORT_TILE,
+} Support;
+
+Support isa_support(Isa isa, TypeFamily type);
 
 // What the library may use. `text` may be NULL.
 Isa isa_from_header(const char *text);

@@ -62,17 +62,6 @@ typedef enum {
 typedef enum { FORWARD, BACKWARD_DATA, BACKWARD_WEIGHTS, BACKWARD } Direction;
 
 typedef enum {
-    TYPE_OTHER,
-    TYPE_F64,
-    TYPE_F32,
-    TYPE_BF16,
-    TYPE_F16,
-    TYPE_FP8,
-    TYPE_INT8,
-    TYPE_COMPLEX,
-} TypeFamily;
-
-typedef enum {
     LAYOUT_PLAIN,
     LAYOUT_TRANSPOSED, // its last two dimensions are swapped
     LAYOUT_CHANNELS_LAST,

@@ -39,26 +39,51 @@ void finding_print(Page *page, const Finding *finding) {
     print_parts(page, finding, SIZE_MAX, SIZE_MAX);
 }
 
+// The normal absences come last, and share a heading.
+static size_t count_unusual(const Diagnosis *diagnosis) {
+    size_t count = diagnosis->findings.count;
+    while (count && diagnosis->findings.items[count - 1].is_normal)
+        count--;
+    return count;
+}
+
+static void print_normal(Page *page, const Diagnosis *diagnosis, bool with_causes) {
+    const Finding *first = diagnosis->findings.items + count_unusual(diagnosis);
+    const Finding *end = diagnosis->findings.items + diagnosis->findings.count;
+    Text tag = {0};
+    for (const Finding *finding = first; finding < end; finding++)
+        text_printf(&tag, "%s%s", tag.length ? ", " : "note  ", finding->rule->id);
+    if (tag.length)
+        page_heading(page, INK_NOTE, tag.data, "not in the log, as is usual");
+    for (const Finding *finding = first; with_causes && finding < end; finding++) {
+        Slice lines = text_slice(isnan(finding->ns) ? &finding->remedy : &finding->evidence);
+        if (finding == first ||
+            !string_is(text_string(&finding->remedy), text_string(&finding[-1].remedy)) ||
+            !isnan(finding->ns))
+            print_remedy(page, lines, 1);
+    }
+    text_free(&tag);
+}
+
 void findings_print_brief(Page *page, const Diagnosis *diagnosis) {
     const Finding *findings = diagnosis->findings.items;
-    size_t count = diagnosis->findings.count;
+    size_t count = count_unusual(diagnosis);
     page_gap(page);
-    if (!count) {
+    if (!diagnosis->findings.count) {
         page_text(page, "No findings.");
         return;
     }
-    size_t chief = 0;
-    for (size_t i = count; i-- > 0;)
-        chief = findings[i].severity > SEVERITY_NOTE ? i : chief;
-    for (size_t i = 0; i < count && (i < BRIEF_FINDINGS || i <= chief); i++) {
-        bool in_full = i == chief && findings[i].severity > SEVERITY_NOTE;
-        page->started = page->format == FORMAT_MARKDOWN || i == 0 || in_full ||
-                        (i == chief + 1 && findings[chief].severity > SEVERITY_NOTE);
-        if (in_full)
-            print_parts(page, &findings[i], 2, 1);
-        else
+    bool leads = findings->severity > SEVERITY_NOTE;
+    for (size_t i = 0; i <= count && i <= BRIEF_FINDINGS; i++) {
+        page->started = page->format == FORMAT_MARKDOWN || i <= leads;
+        if (i == 0 && leads)
+            print_parts(page, findings, 2, 1);
+        else if (i < count && i < BRIEF_FINDINGS)
             print_heading(page, &findings[i]);
+        else
+            print_normal(page, diagnosis, false);
     }
+    page->started = true;
     page_gap(page);
     page_text(page, "dnnlens doctor has the evidence and remedies%s.",
               count > BRIEF_FINDINGS
@@ -66,6 +91,15 @@ void findings_print_brief(Page *page, const Diagnosis *diagnosis) {
                                  count_label((double)(count - BRIEF_FINDINGS), "more finding").text)
                         .text
                   : "");
+}
+
+void describe_all_clear(const Diagnosis *diagnosis, Text *text) {
+    if (isnan(diagnosis->seen))
+        text_add(text, "nothing is wrong in the logged calls. Without timestamps, this log cannot "
+                       "tell how much of the time they are");
+    else
+        text_printf(text, "nothing is wrong in the %s of the steady time that this log shows",
+                    percent_label(diagnosis->seen).text);
 }
 
 static double amx_total(const AmxUse *amx) {
@@ -144,6 +178,7 @@ static void add_hidden(cJSON *object, const Hidden *hidden) {
 void findings_json(cJSON *document, const Diagnosis *diagnosis) {
     json_add_text(document, "model", family_name(diagnosis->contents.family));
     json_add_slice(document, "framework", framework_word(diagnosis->contents.framework));
+    json_add_percent(document, "seen_pct", diagnosis->seen);
     cJSON *amx = json_add_object(document, "amx");
     json_add_percent(amx, "used_pct",
                      diagnosis->amx.unknown < amx_total(&diagnosis->amx)
@@ -196,14 +231,15 @@ void doctor_print(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
     }
     if (trace_has_calls(trace))
         print_context(page, trace, diagnosis);
-    if (!diagnosis_reaches(diagnosis, SEVERITY_WARNING))
-        page_heading(
-            page, INK_BOLD, "All clear",
-            diagnosis->findings.count
-                ? "nothing is wrong that this log can show; the notes below are for information"
-                : "nothing is wrong that this log can show");
-    for (size_t i = 0; i < diagnosis->findings.count; i++)
+    if (!diagnosis_reaches(diagnosis, SEVERITY_WARNING)) {
+        Text text = {0};
+        describe_all_clear(diagnosis, &text);
+        page_heading(page, INK_BOLD, "All clear", text_string(&text));
+        text_free(&text);
+    }
+    for (size_t i = 0; i < count_unusual(diagnosis); i++)
         finding_print(page, &diagnosis->findings.items[i]);
+    print_normal(page, diagnosis, true);
     if (trace_has_calls(trace))
         print_blind_spots(page, trace);
     if (diagnosis->ignored)

@@ -14,6 +14,8 @@ PACK = call("reorder", "32x16x3x3", tags="abcd ABcd8b8a")
 IN, OUT = call("reorder", "1x16x56x56", tags="abcd aBcd8b"), call("reorder", "1x32x56x56", tags="aBcd8b abcd")
 MISS = "create:cache_miss"
 BIG = {"shape": "512x512:512x512"}
+GENERIC_MKL = "MKL_VERBOSE oneMKL 2026 Update 1 Product build 20260612 for Intel(R) 64 architecture Intel(R) Architecture processors, Lnx 2.60GHz lp64\n"
+SGEMM = "MKL_VERBOSE SGEMM(T,N,768,128,768,0x1,0x2,768,0x3,768,0x4,0x5,768) 2.00ms CNR:OFF\n"
 ERROR = "onednn_verbose,v1,primitive,error,runtime,bad allocation,src/a.cpp:1\n"
 
 
@@ -52,6 +54,7 @@ RULES = {
     "cache-thrash": ((call(event=MISS) + call()) * 4, (header() + call(event=MISS) + call()) * 4),
     "low-isa": (header(AVX512) + conv(impl="jit:avx2"), header() + conv(impl="jit:avx2")),
     "dtype-without-hardware": (header() + call(dtype="u8"), header(AVX512) + call(dtype="u8", impl="jit:avx512_core")),
+    "slow-blas": (header(AVX512) + GENERIC_MKL + SGEMM * 4, header() + GENERIC_MKL + SGEMM * 4),
     "warm-up": (call(ms=3) + call(ms=1) * 9, call(ms=1.9) + call(ms=1) * 9),
     "thread-overhead": (header(threads=64) + call(ms=0.2) * 6, header(threads=64) + call(ms=0.004) * 6),
     "unfused-eltwise": ((conv() + RELU) * 4, (conv() + POOL + RELU) * 4),
@@ -79,7 +82,9 @@ class Doctor(Case):
                 found = self.findings(path)
                 self.assertLessEqual(set(want.get("findings", [])), set(found))
                 self.assertFalse(set(want.get("quiet", [])) & set(found))
-                stakes = [finding["ms"] for finding in found.values() if finding["ms"] is not None]
+                ranks = [["note", "warning", "error"].index(finding["severity"]) for finding in found.values()]
+                self.assertEqual(ranks, sorted(ranks, reverse=True))
+                stakes = [finding["ms"] for finding in found.values() if finding["ms"] is not None and finding["severity"] == "warning"]
                 self.assertEqual(stakes, sorted(stakes, reverse=True))
 
     def test_hidden_matmuls_equal_those_that_mkl_logs(self):
@@ -130,6 +135,33 @@ class Doctor(Case):
         self.assertIn("All clear", text)
         self.assertLess(len(text.splitlines()), 12)
         self.assertIn("DNNL_VERBOSE_TIMESTAMP=1", self.text("doctor", log=call()))
+
+    def test_advice_that_was_once_wrong(self):
+        warned = {"one-way-layout": "layout-ping-pong", "arm-gemm-fallback": "reference-kernel", "fp8-without-hardware": "dtype-without-hardware", "f16-outside-amx": "dtype-without-hardware"}
+        for name, rule in warned.items():
+            self.assertEqual(self.findings(DATA / f"faults/{name}.log")[rule]["severity"], "warning", name)
+        for name, rule in {"gemv-avx2": "low-isa", "ace": "dtype-without-hardware", "gpu-async": "unlogged-time"}.items():
+            self.assertNotIn(rule, self.findings(DATA / f"faults/{name}.log"))
+        self.assertIn("bias", self.findings(DATA / "faults/ref-full-bias.log")["reference-kernel"]["remedy"])
+        self.assertIsNone(self.report("doctor", DATA / "faults/openvino-gpu-as-pytorch.log")["framework"])
+        self.assertNotIn("move to a CPU", self.text("doctor", DATA / "zoo/generate.llama.bf16.2.both.log.gz"))
+        self.dnnlens("doctor", "--expect", "matmul", "--fail-on", "error", DATA / "zoo/generate.mistral.int8.1.both.log.gz", status=1)
+
+    def test_slow_blas_needs_the_cpu_and_many_rows(self):
+        self.assertEqual(self.findings(DATA / "zoo/encode.bert.f32.1.both.log.gz")["slow-blas"]["severity"], "warning")
+        self.assertEqual(self.findings(log=GENERIC_MKL + SGEMM * 4)["slow-blas"]["severity"], "note")
+        self.assertNotIn("slow-blas", self.findings(log=header(AVX512) + GENERIC_MKL + SGEMM.replace(",128,", ",1,") * 4))
+        intel = GENERIC_MKL.replace("Intel(R) Architecture", "Intel(R) Advanced Vector Extensions 512 (Intel(R) AVX-512) enabled")
+        self.assertNotIn("slow-blas", self.findings(log=header(AVX512) + intel + SGEMM * 4))
+
+    def test_one_stall_is_no_recurring_cost(self):
+        def one_pass(ms):
+            return call("reorder", "32x16x3x3", tags="abcd ABcd8b8a", ms=ms) + conv(ms=5)
+
+        self.assertNotIn("weights-repacked", self.findings(log=one_pass(0.01) * 5 + one_pass(35) + one_pass(0.01) * 5))
+
+    def test_all_clear_says_what_it_saw(self):
+        self.assertIn("nothing is wrong in the 80.", self.text("doctor", log=stamped(call(ms=4) * 99, gap=1)))
 
     def test_the_gate(self):
         log = trace("resnet50-compiled")

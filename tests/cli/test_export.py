@@ -86,6 +86,10 @@ class Export(Case):
         for log in (many_ops, many_passes):
             self.assertLess(len(self.dnnlens("export", "--to", "html", log=log).stdout), 1_000_000)
 
+    def test_benchdnn_gets_the_spellings_that_it_takes(self):
+        for name, wanted in {"matmul-3.0": " 640x896:896x1408\n", "sdpa-3.13": " --mask=causal_top_left ", "conv-0.x-g1": " mb32_ic32oc32_"}.items():
+            self.assertIn(wanted, self.dnnlens("export", "--to", "benchdnn", DATA / f"faults/{name}.log").stdout)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -22,7 +22,8 @@ static const Cause CAUSES[] = {
      "PyTorch with IPEX runs f32 Linear layers and attention products in MKL, not oneDNN. " SEE_MKL
      "\nTo move the Linear layers into oneDNN instead, as inner_product, use ipex.optimize(model, "
      "auto_kernel_selection=True). That measures other kernels, and attention stays in MKL. In "
-     "bf16, ipex.llm.optimize uses its own kernels, which only torch.profiler shows."},
+     "bf16, ipex.llm.optimize uses its own kernels, which only samples show. IPEX ended with 2.8, "
+     "so do not install it for this."},
     {FRAMEWORK_IPEX, ABSENT_SOFTMAX,
      "Normal: PyTorch runs softmax in its own kernel, and IPEX fuses it into attention. It is in "
      "neither verbose log. " TORCH_PROFILER "aten::_softmax or dil_distil_mha_scores_calc."},
@@ -30,9 +31,7 @@ static const Cause CAUSES[] = {
      "PyTorch sends f32 matmuls to its BLAS, which on x86 is MKL, not to oneDNN. " SEE_MKL
      "\nIf no MKL lines appear, the build uses another BLAS (torch.__config__.show()) or an int8 "
      "engine such as fbgemm, and the samples of dnnlens run name it."
-     "\nTo move the Linear layers into oneDNN instead, for inference, use "
-     "torch.utils.mkldnn.to_mkldnn(model.eval()). That measures other kernels, and attention stays "
-     "in MKL."},
+     "\n" TO_MKLDNN " That measures other kernels, and attention stays in MKL."},
     {FRAMEWORK_PYTORCH, ABSENT_ATTENTION,
      "PyTorch runs attention's products in MKL or in its own fused kernel, even when the Linear "
      "layers are in oneDNN. " SEE_MKL},

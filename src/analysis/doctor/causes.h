@@ -21,3 +21,8 @@ bool prove_absence(Finding *finding, const Exam *exam, OpClass op_class);
 
 // Adds the likely cause and the remedies. Returns whether the absence is normal for the framework.
 bool explain_absence(Finding *finding, const Exam *exam, Absence absence);
+
+#define TO_MKLDNN                                                                                  \
+    "torch.utils.mkldnn.to_mkldnn(model.eval()) moves nn.Linear layers into oneDNN, for "          \
+    "inference. It raises on nn.TransformerEncoderLayer, and passes over layers of other "         \
+    "classes, such as GPT-2's Conv1D."

@@ -24,6 +24,7 @@ void check_far_from_bound(Exam *exam);
 // hardware.c
 void check_low_isa(Exam *exam);
 void check_dtype_without_hardware(Exam *exam);
+void check_slow_blas(Exam *exam);
 AmxUse measure_amx_use(const Exam *exam);
 
 // layouts.c

@@ -110,9 +110,12 @@ static void name_largest_gaps(Finding *finding, const Exam *exam) {
     Suspects gaps = {0};
     for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
         const OpUsage *usage = &exam->usage->ops[id];
+        // One stall is no recurring cost.
+        bool stalled = usage->steady.count >= 3 && usage->longest_gap > usage->gaps / 2;
         if (usage->longest_gap > 0)
-            suspects_add(&gaps, trace_op(exam->trace, id),
-                         (Tally){usage->steady.count, usage->gaps});
+            suspects_add(
+                &gaps, trace_op(exam->trace, id),
+                (Tally){usage->steady.count, usage->gaps - (stalled ? usage->longest_gap : 0)});
     }
     for (size_t rank = 0; rank < SUSPECTS_NAMED && gaps.worst[rank].op; rank++) {
         const Op *op = gaps.worst[rank].op;

@@ -5,16 +5,20 @@
 
 static const double NEGLIGIBLE = 0.01;
 
-// What has no time to it comes last, unless it is an error.
+// What has no time to it comes last, unless it is an error or the matmuls are missing.
 static double rank_of(const Finding *finding) {
-    return !isnan(finding->ns) ? finding->ns : finding->severity == SEVERITY_ERROR ? INFINITY : -1;
+    bool first =
+        finding->severity == SEVERITY_ERROR ||
+        (finding->severity == SEVERITY_WARNING && string_starts(finding->rule->id, "missing-"));
+    return !isnan(finding->ns) ? finding->ns : first ? INFINITY : -1;
 }
 
 static int by_stake(const void *left, const void *right) {
     const Finding *a = left;
     const Finding *b = right;
-    int order = ORDER(rank_of(b), rank_of(a));
-    order = order ? order : ORDER(b->severity, a->severity);
+    int order = ORDER(b->severity, a->severity);
+    order = order ? order : ORDER(a->is_normal, b->is_normal);
+    order = order ? order : ORDER(rank_of(b), rank_of(a));
     return order ? order : ORDER(a->rule, b->rule);
 }
 
@@ -30,6 +34,10 @@ Diagnosis diagnose(const Workload *workload, const Usage *usage, const DoctorOpt
     uint8_t *purposes = reorders_classify(workload->trace);
     Exam exam = {workload->trace,     workload, usage,      options,
                  &diagnosis.contents, purposes, &diagnosis, NULL};
+    diagnosis.seen = options->wall ? wall_named_share(options->wall)
+                     : isnan(trace_span(workload->trace))
+                         ? NAN
+                         : 1 - ratio((double)usage->steady_gaps, (double)usage->steady_wall);
     diagnosis.amx = measure_amx_use(&exam);
     for (size_t i = 0; i < RULE_COUNT; i++) {
         size_t before = diagnosis.findings.count;

@@ -27,7 +27,8 @@ const Rule *rule_find(Slice id);
 typedef struct {
     const Rule *rule;
     Severity severity;
-    double ns; // at stake, or NAN
+    bool is_normal; // a class is absent, as it is from most frameworks' logs
+    double ns;      // at stake, or NAN
     Text title;
     Text evidence;                 // a fact per line
     Text remedy;                   // paragraphs; a line that starts with two blanks is a command
@@ -51,10 +52,11 @@ typedef struct {
 } AmxUse;
 
 typedef struct {
-    ARRAY(Finding) findings; // most time at stake first
+    ARRAY(Finding) findings; // by severity, and then by the time at stake
     Contents contents;
     Hidden hidden;
     AmxUse amx;
+    double seen; // the share of the steady wall time that the log or the samples show; or NAN
     size_t ignored;
 } Diagnosis;
 

@@ -78,19 +78,28 @@ bool exam_logged_all(const Exam *exam) {
            setting_logs_calls(recording->settings.mkl_setting);
 }
 
+Tally exam_without_stalls(Tally tally, const Sketch *times) {
+    double usual = times->count >= 3 ? sketch_median(times) * (double)tally.calls : INFINITY;
+    return (Tally){tally.calls, (double)tally.ns > 1.5 * usual ? (int64_t)usual : tally.ns};
+}
+
 Tally exam_steady(const Exam *exam, size_t op) {
     const Sketch *steady = &exam->usage->ops[op].steady;
-    return (Tally){steady->count, steady->total};
+    return exam_without_stalls((Tally){steady->count, steady->total}, steady);
 }
 
 Tally exam_working(const Exam *exam, size_t op) {
     Tally all = trace_op_usage(exam->trace, op);
     Tally setup = usage_setup(exam->usage, trace_op(exam->trace, op));
-    return (Tally){all.calls - setup.calls, all.ns - setup.ns};
+    return exam_without_stalls((Tally){all.calls - setup.calls, all.ns - setup.ns},
+                               &exam->trace->totals.items[op].time);
 }
 
 double exam_steady_share(const Exam *exam, int64_t ns) {
-    return or_zero(ratio((double)ns, (double)exam->usage->steady.ns));
+    int64_t steady = 0;
+    for (size_t op = 0; op < trace_op_count(exam->trace); op++)
+        steady += exam_steady(exam, op).ns;
+    return fmin(1, or_zero(ratio((double)ns, (double)steady)));
 }
 
 double exam_working_share(const Exam *exam, int64_t ns) {

@@ -51,6 +51,10 @@ static inline bool exam_is_pytorch(const Exam *exam) {
 // Whether `run` recorded the program with both logs on.
 bool exam_logged_all(const Exam *exam);
 
+// `tally` holds calls of `times`. Where a few stalls are a third of their time, it is what the
+// calls would have taken at the median, since advice must rest on what recurs. So are those below.
+Tally exam_without_stalls(Tally tally, const Sketch *times);
+
 Tally exam_steady(const Exam *exam, size_t op);
 
 // All of an op's calls but those of set-up. Nested ones count.

@@ -4,6 +4,10 @@
 #include "parse/isa.h"
 
 static const double LEAST_SHARE = 0.1;
+static const double BLAS_SHARE = 0.25;
+
+// With fewer, memory limits a product, and wider vectors gain nothing.
+static const double FEWEST_ROWS = 16;
 
 static bool is_cpu_product(const Op *op) {
     return op_is_product(op) && op->is.device == DEVICE_CPU && op->op_kind != KIND_PARTITION;
@@ -27,6 +31,10 @@ void check_low_isa(Exam *exam) {
         const Op *op = trace_op(exam->trace, id);
         IsaLevel used = op->is.isa.level;
         bool below = isa_is_x86(used) && used < (isa_is_x86(cpu.level) ? cpu.level : ISA_AVX2);
+        // oneDNN has its f32 matrix-vector kernel for AVX2 only, since memory limits it.
+        below &=
+            !(used == ISA_AVX2 && op->op_class == CLASS_MATMUL &&
+              op->tensors->src->family == TYPE_F32 && (op->problem.m == 1 || op->problem.n == 1));
         if (is_cpu_product(op) && !op->is.blas && (capped || below))
             suspects_add(&narrow, op, exam_working(exam, id));
     }
@@ -49,6 +57,7 @@ typedef enum {
     FITS,
     BF16_EMULATED,
     F16_EMULATED,
+    FP8_EMULATED,
     INT8_WITHOUT_VNNI,
     AMX_UNUSED,
     BF16_WITHOUT_AMX,
@@ -69,17 +78,19 @@ static Misfit misfit_of(const Op *op, Isa cpu) {
     }
     if (!isa_is_x86(cpu.level))
         return FITS;
+    Support support = isa_support(cpu, type);
     // AMX works on tiles of 16 rows, and has no depthwise form.
-    if (cpu.amx && (bf16 || int8))
+    if (support == SUPPORT_TILE)
         return kernel.level != ISA_UNKNOWN && !kernel.amx && op->problem.m >= 16 &&
                        op->problem.n >= 16
                    ? AMX_UNUSED
                    : FITS;
     if (bf16)
-        return cpu.bf16 && cpu.level == ISA_AVX512 ? BF16_WITHOUT_AMX : BF16_EMULATED;
-    return int8 && !cpu.vnni              ? INT8_WITHOUT_VNNI
-           : type == TYPE_F16 && !cpu.f16 ? F16_EMULATED
-                                          : FITS;
+        return support == SUPPORT_VECTOR ? BF16_WITHOUT_AMX : BF16_EMULATED;
+    return support != SUPPORT_EMULATED ? FITS
+           : int8                      ? INT8_WITHOUT_VNNI
+           : type == TYPE_F16          ? F16_EMULATED
+                                       : FP8_EMULATED;
 }
 
 static void cite_f32_twin(Finding *finding, const Trace *trace, const Op *op) {
@@ -102,9 +113,10 @@ void check_dtype_without_hardware(Exam *exam) {
     static const char *const titles[MISFIT_COUNT] = {
         [BF16_EMULATED] = "bf16 on a CPU with no bf16 arithmetic",
         [F16_EMULATED] = "f16 on a CPU with no f16 instructions",
+        [FP8_EMULATED] = "fp8 on a CPU with no fp8 arithmetic",
         [INT8_WITHOUT_VNNI] = "int8 without VNNI, which gains little over f32",
         [AMX_UNUSED] = "narrow types, in kernels that do not use AMX",
-        [BF16_WITHOUT_AMX] = "bf16 without AMX, which is at best twice as fast as f32",
+        [BF16_WITHOUT_AMX] = "bf16 in AVX-512's own instructions, without AMX",
     };
     Isa cpu = header_isa(exam);
     Suspects by_misfit[MISFIT_COUNT] = {0};
@@ -131,6 +143,42 @@ void check_dtype_without_hardware(Exam *exam) {
     if (worst == AMX_UNUSED && cpu.amx)
         finding_remedy(finding, "The CPU has AMX. ONEDNN_VERBOSE=profile,dispatch (oneDNN 3.2 and "
                                 "later) says why its kernels declined.");
+    else if (may_be_fine)
+        finding_remedy(finding, "Nothing needs to change: these kernels multiply bf16 natively, "
+                                "and beat f32. Only AMX would be faster still.");
+}
+
+// MKL's banner names no ISA on a CPU that is not Intel's, and its kernels then stop at AVX2.
+void check_slow_blas(Exam *exam) {
+    const char *kernels = trace_header(exam->trace, HEADER_MKL_ISA);
+    const Recording *recording = trace_recording(exam->trace);
+    Isa cpu = header_isa(exam);
+    double bits = cpu.level != ISA_UNKNOWN ? cpu.vector_bits
+                  : recording && recording->settings.vector_bits > 0
+                      ? recording->settings.vector_bits
+                      : NAN;
+    Suspects slow = {0};
+    for (size_t id = 0; kernels && isa_from_header(kernels).level == ISA_UNKNOWN && !(bits < 512) &&
+                        id < trace_op_count(exam->trace);
+         id++) {
+        const Op *op = trace_op(exam->trace, id);
+        if (op->is.blas && is_cpu_product(op) && op->tensors->src->family == TYPE_F32 &&
+            op->problem.m >= FEWEST_ROWS && op->problem.n >= FEWEST_ROWS)
+            suspects_add(&slow, op, exam_working(exam, id));
+    }
+    double share = slow.ops ? exam_working_share(exam, slow.all.ns) : 0;
+    if (share < BLAS_SHARE)
+        return;
+    Finding *finding =
+        exam_report(exam, isnan(bits) ? SEVERITY_NOTE : SEVERITY_WARNING, (double)slow.all.ns / 2,
+                    "%s of the logged time after set-up is in MKL's generic f32 kernels, which %s",
+                    stake_label((double)slow.all.ns, share).text,
+                    isnan(bits) ? "is slow if the CPU has AVX-512; this log cannot tell"
+                                : "use half of this CPU's vector width");
+    finding_evidence(
+        finding, "MKL's banner names no instruction set, as on AMD's CPUs: %s processors", kernels);
+    cite_header(finding, exam);
+    finding_name_suspects(finding, exam, &slow);
 }
 
 AmxUse measure_amx_use(const Exam *exam) {

@@ -39,8 +39,10 @@ static void cite_refusals(Finding *finding, const Trace *trace, const Op *op) {
 
 void check_reference_kernel(Exam *exam) {
     Suspects slow = {0};
+    IsaLevel isa = isa_from_header(trace_header(exam->trace, HEADER_ISA)).level;
     for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
-        if (trace_op(exam->trace, id)->is.reference)
+        Traits is = trace_op(exam->trace, id)->is;
+        if (is.reference || (is.plain_gemm && (isa == ISA_NEON || isa == ISA_SVE)))
             suspects_add(&slow, trace_op(exam->trace, id), exam_working(exam, id));
     }
     double share = exam_working_share(exam, slow.all.ns);
@@ -51,7 +53,17 @@ void check_reference_kernel(Exam *exam) {
                     "%s of the logged time after set-up is in unoptimized reference kernels",
                     stake_label((double)slow.all.ns, share).text);
     finding_name_suspects(finding, exam, &slow);
-    cite_refusals(finding, exam->trace, slow.worst[0].op);
+    const Op *worst = slow.worst[0].op;
+    if (!worst->is.reference)
+        finding_remedy(finding, "oneDNN's own GEMM has fast code for x86 only. Use a build with "
+                                "the Arm Compute Library, and a type that it has on this CPU; "
+                                "ONEDNN_VERBOSE=profile,dispatch says why its kernels declined.");
+    if (worst->op_kind == KIND_MATMUL && worst->problem.bias > 0 &&
+        worst->problem.bias != worst->problem.n)
+        finding_remedy(finding,
+                       "Its bias is not one value per column, which the fast kernels of oneDNN 1.x "
+                       "decline. Add it as a binary post-op, or use a newer oneDNN.");
+    cite_refusals(finding, exam->trace, worst);
 }
 
 void check_thread_overhead(Exam *exam) {
@@ -87,7 +99,9 @@ void check_thread_overhead(Exam *exam) {
 void check_unfused_eltwise(Exam *exam) {
     Suspects unfused = {0};
     for (size_t id = 0; !exam->contents->has_backward && id < trace_op_count(exam->trace); id++)
-        suspects_add(&unfused, trace_op(exam->trace, id), exam->usage->ops[id].fusable);
+        suspects_add(
+            &unfused, trace_op(exam->trace, id),
+            exam_without_stalls(exam->usage->ops[id].fusable, &exam->usage->ops[id].steady));
     double share = exam_steady_share(exam, unfused.all.ns);
     if (!unfused.worst[0].op || share < UNFUSED_SHARE)
         return;
@@ -110,7 +124,8 @@ void check_far_from_bound(Exam *exam) {
     const OpPrediction *worst = NULL;
     for (size_t i = 0; i < prediction.ops.count; i++) {
         const OpPrediction *row = &prediction.ops.items[i];
-        if (row->steady && row->calls >= 3 &&
+        // The rules about layouts have the reorders.
+        if (row->steady && row->calls >= 3 && !row->op->is.helper &&
             row->measured >= FAR_FROM_BOUND * row->estimate.bound &&
             row->measured >= FAR_FROM_PREDICTION * row->estimate.predicted) {
             suspects_add(&far, row->op, (Tally){row->calls, (int64_t)row->gain});
@@ -129,6 +144,11 @@ void check_far_from_bound(Exam *exam) {
                          duration_label(worst->measured).text,
                          duration_label(worst->estimate.bound).text,
                          duration_label(worst->estimate.predicted).text);
+        if (worst->op->is.blas)
+            finding_remedy(
+                finding,
+                "MKL ran it, so try the same product in oneDNN, as with bf16. Look too for other "
+                "load, unpinned threads, or page faults on freshly allocated outputs.");
         if (nominal)
             finding_evidence(finding, "the bound is a preset's; `dnnlens calibrate` measures it");
         if (far.ops > 1)

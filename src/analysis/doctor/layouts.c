@@ -44,6 +44,7 @@ static uint64_t route(const char *from, const char *to) {
 void check_layout_ping_pong(Exam *exam) {
     Interner routes = {0};
     Suspects trips = {0};
+    Suspects one_way = {0};
     for (int routes_known = 0; routes_known < 2; routes_known++) {
         for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
             const Op *op = trace_op(exam->trace, id);
@@ -55,18 +56,30 @@ void check_layout_ping_pong(Exam *exam) {
                 interner_add(&routes, KEY_OF(out));
             else if (interner_find(&routes, KEY_OF(back)) != NOT_INTERNED)
                 suspects_add(&trips, op, exam_steady(exam, id));
+            else if (exam->contents->has[CLASS_CONVOLUTION])
+                suspects_add(&one_way, op, exam_steady(exam, id));
         }
     }
     interner_free(&routes);
+    bool returns = trips.all.ns >= one_way.all.ns;
+    trips = returns ? trips : one_way;
     // One conversion on the way into a model and one on the way out are no ping-pong.
     double passes = workload_steady_passes(exam->workload);
     double share = exam_steady_share(exam, trips.all.ns);
-    if (share < LEAST_SHARE || (double)trips.all.calls < (isnan(passes) ? 6 : 4 * passes))
+    double convolutions = 0;
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++)
+        convolutions += trace_op(exam->trace, id)->op_class == CLASS_CONVOLUTION
+                            ? (double)exam_steady(exam, id).calls
+                            : 0;
+    bool before_each = !returns && (double)trips.all.calls >= fmax(6, 0.75 * convolutions);
+    if (share < LEAST_SHARE ||
+        (!before_each && (double)trips.all.calls < (isnan(passes) ? 6 : 4 * passes)))
         return;
     Finding *finding =
         exam_report(exam, SEVERITY_WARNING, (double)trips.all.ns,
-                    "%s of the steady logged time moves activations into a layout and back",
-                    stake_label((double)trips.all.ns, share).text);
+                    "%s of the steady logged time moves activations into %s",
+                    stake_label((double)trips.all.ns, share).text,
+                    returns ? "a layout and back" : "another layout, again and again");
     finding_name_suspects(finding, exam, &trips);
     if (exam_is_pytorch(exam))
         finding_remedy(

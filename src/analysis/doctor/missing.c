@@ -43,6 +43,7 @@ static void report_absence(Exam *exam, OpClass op_class, Absence absence, Severi
         finding->severity = SEVERITY_WARNING;
     if (is_expected(exam, op_class))
         finding->severity = SEVERITY_ERROR;
+    finding->is_normal = finding->severity == SEVERITY_NOTE;
 }
 
 static void cite_sizes(Finding *finding, const Exam *exam) {
@@ -86,8 +87,7 @@ static void report_missing_linears(Exam *exam) {
     double gaps = steady_gaps(exam);
     bool partly = exam->contents->has[CLASS_MATMUL];
     Finding *finding = exam_report(
-        exam, is_expected(exam, CLASS_MATMUL) && !partly ? SEVERITY_ERROR : SEVERITY_WARNING, gaps,
-        "%s",
+        exam, is_expected(exam, CLASS_MATMUL) ? SEVERITY_ERROR : SEVERITY_WARNING, gaps, "%s",
         partly ? "attention is logged, but no Linear layer"
                : "no matmul or inner product is in the log");
     if (gaps > 0 && !exam->options->wall)

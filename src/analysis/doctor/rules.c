@@ -1,4 +1,5 @@
 // Every rule. The manual's list of findings is checked against this table.
+#include "analysis/doctor/causes.h"
 #include "analysis/doctor/checks.h"
 
 #define SAMPLE_IT                                                                                  \
@@ -67,7 +68,7 @@ const Rule RULES[] = {
      check_logging_cost},
     {"reference-kernel",
      "Ops run in oneDNN's plain reference code. That of rnn, concat and sum is not slow, and does "
-     "not count.",
+     "not count. On Arm, gemm:jit is such code.",
      "2% of the logged time after set-up.",
      "Find out why the fast kernels declined, with ONEDNN_VERBOSE=profile,dispatch (oneDNN 3.2 and "
      "later). The usual causes are a data type that the CPU lacks, an unusual layout, and a "
@@ -80,7 +81,9 @@ const Rule RULES[] = {
      "Pack the weights once and keep them. With the oneDNN API, reorder them into the primitive's "
      "layout at load time.",
      check_weights_repacked},
-    {"layout-ping-pong", "Activations are reordered into a layout and back again in steady passes.",
+    {"layout-ping-pong",
+     "Activations are reordered into a layout and back again in steady passes, or into that of "
+     "each convolution.",
      "3% of the steady logged time.",
      "Keep activations in one layout from op to op: channels-last, or with the oneDNN API the "
      "layout that format_tag::any gives.",
@@ -115,12 +118,19 @@ const Rule RULES[] = {
      "wider one declined.",
      check_low_isa},
     {"dtype-without-hardware",
-     "Matmuls or convolutions use bf16 without AMX, int8 without VNNI, or f16 without its "
-     "instructions; or the CPU has AMX and their kernels do not use it.",
-     "10% of the logged time after set-up.",
+     "Matmuls or convolutions use bf16, f16, fp8 or int8 on a CPU without instructions for it; or "
+     "the CPU has AMX and their kernels do not use it.",
+     "10% of the logged time after set-up. Native bf16 without AMX is a note.",
      "Time the model in f32 as well, and compare the two with `dnnlens diff`. Keep the narrow type "
      "only if it wins, or move to a CPU with these instructions.",
      check_dtype_without_hardware},
+    {"slow-blas",
+     "MKL runs its generic f32 kernels on a CPU with AVX-512, as it does on AMD's. They reach "
+     "about half of oneDNN's speed. Products of under 16 rows do not count.",
+     "25% of the logged time after set-up. It is a note when the log does not show the CPU.",
+     "Run these products in oneDNN. In PyTorch, bf16 does that, and changes the results slightly. "
+     "To stay in f32, " TO_MKLDNN,
+     check_slow_blas},
     {"warm-up",
      "First calls are much slower than later ones, so a mean over the whole run misleads.",
      "First calls of twice their op's median, whose excess is 10% of the logged time.",
@@ -141,7 +151,7 @@ const Rule RULES[] = {
      "a preset it is only a note. Cold caches alone can explain a smaller factor.",
      "5 times the bound and 3 times the prediction, and 5% of the steady logged time to win.",
      "Reproduce the op alone with `dnnlens export --to benchdnn`. If it is slow there too, report "
-     "that line to oneDNN, unless MKL ran it. If not, look for other load, unpinned threads, or "
+     "that line to oneDNN. If not, look for other load, unpinned threads, or "
      "page faults on freshly allocated outputs.",
      check_far_from_bound},
     {"no-implementation",

@@ -41,7 +41,8 @@ void export_benchdnn(FILE *out, const Trace *trace) {
             ARRAY_PUSH(ranked, (Ranked){id, used});
     }
     ARRAY_SORT(ranked, by_time);
-    fputs("# Run with: benchdnn --mode=P --batch=THIS_FILE\n", out);
+    // benchdnn takes one driver, and none within a batch file.
+    fputs("# Run with: grep '^--' THIS_FILE | xargs -L1 benchdnn --mode=P\n", out);
     Interner written = {0};
     Text line = {0};
     for (size_t i = 0; i < ranked.count && !ferror(out); i++) {

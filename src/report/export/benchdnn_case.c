@@ -312,9 +312,11 @@ static void write_sdpa(const Op *op, Text *line) {
     const Tensor *tensors[] = {op->tensors->src, op->tensors->weights,
                                value ? value : op->tensors->src, op->tensors->dst};
     Slice masking = field_value(op->aux, "msk");
-    if (masking.length || mask)
-        text_printf(line, " --mask=%.*s",
-                    SLICE_ARGS(masking.length ? masking : slice_of("buffer")));
+    if (slice_starts(masking, "causal"))
+        text_add(line, slice_find(masking, "bottom") ? " --mask=causal_bottom_right"
+                                                     : " --mask=causal_top_left");
+    else if (masking.length || mask)
+        text_add(line, " --mask=buffer");
     if (slice_starts(field_value(op->aux, "scl"), "div"))
         text_add(line, " --scale=div");
     bool one_type = true;
@@ -389,12 +391,20 @@ static void add_problem(const Op *op, Text *line) {
         add_old_resampling_problem(text, line);
     } else {
         text = slice_take(&text, ' ');
-        if (op->op_kind == KIND_BINARY) {
+        if (op->op_kind == KIND_BINARY || op->op_kind == KIND_MATMUL) {
             Slice rest = text;
             slice_take(&rest, ':');
             text = slice_between(text.data, slice_end(slice_take(&rest, ':')));
         }
-        text_append(line, text);
+        // A single group goes with weights that have no dimension for it.
+        const char *group = op->op_class == CLASS_CONVOLUTION &&
+                                    !strchr("gG", *op->tensors->weights->tag) &&
+                                    op->tensors->weights->tagged_as_weights
+                                ? slice_find(text, "g1ic")
+                                : NULL;
+        text_append(line, group ? slice_between(text.data, group) : text);
+        text_append(line,
+                    group ? slice_between(group + strlen("g1"), slice_end(text)) : slice_of(""));
     }
 }
 
@@ -413,6 +423,8 @@ static const char *find_obstacle(const Op *op) {
         (!*tensors->src->type &&
          (strstr(op->impl, "int8") || strstr(op->impl, "s8") || strstr(op->impl, "bf16"))))
         return "its data types are unknown or complex";
+    if (strchr(op->shape, '+'))
+        return "its groups have different sizes";
     if (strstr(tensors->layouts, "sparse"))
         return "the log does not say how sparse it is";
     return NULL;
