@@ -419,10 +419,10 @@ static const char *find_obstacle(const Op *op) {
         (op->op_kind == KIND_SUM && field_value(op->aux, "num").length) ||
         (op->op_kind == KIND_RNN && !strstr(op->shape, "dhc")))
         return "the log does not give all its sizes";
-    if (!tensors->count || tensors->src->type[0] == 'c' ||
+    if (!tensors->count || tensors->src->type[0] == 'c' || string_is(tensors->src->type, "s16") ||
         (!*tensors->src->type &&
          (strstr(op->impl, "int8") || strstr(op->impl, "s8") || strstr(op->impl, "bf16"))))
-        return "its data types are unknown or complex";
+        return "its data types are unknown, or are none of oneDNN's";
     if (strchr(op->shape, '+'))
         return "its groups have different sizes";
     if (strstr(tensors->layouts, "sparse"))
