@@ -59,7 +59,8 @@ libdnnlens_a_SOURCES = \
 	src/analysis/keys.c src/analysis/keys.h \
 	src/analysis/modules/shares.c src/analysis/modules/shares.h \
 	src/analysis/modules/tree.c src/analysis/modules/tree.h \
-	src/analysis/prediction.c src/analysis/prediction.h \
+	src/analysis/predict/forecast.c src/analysis/predict/forecast.h \
+	src/analysis/predict/prediction.c src/analysis/predict/prediction.h \
 	src/analysis/reorders.c src/analysis/reorders.h \
 	src/analysis/requests/excess.c src/analysis/requests/excess.h \
 	src/analysis/structure/align.c src/analysis/structure/align.h \
@@ -130,22 +131,26 @@ libdnnlens_a_SOURCES = \
 	src/model/calibrate/kernels_avx2.c \
 	src/model/calibrate/kernels_avx512.c \
 	src/model/calibrate/kernels_body.h \
+	src/model/calibrate/kernels_narrow.c \
 	src/model/calibrate/kernels_neon.c \
 	src/model/calibrate/kernels_portable.c \
 	src/model/calibrate/team.c src/model/calibrate/team.h \
 	src/model/cost.c src/model/cost.h \
-	src/model/estimate.c src/model/estimate.h \
+	src/model/estimate.h \
 	src/model/fit.c src/model/fit.h \
 	src/model/machine.c src/model/machine.h \
 	src/model/machine_file.c src/model/machine_file.h \
+	src/model/models.c src/model/models.h \
 	src/model/presets.c src/model/presets.h \
 	src/model/roofline.c src/model/roofline.h \
 	src/model/synthetic.c src/model/synthetic.h \
 	src/model/tiling.c src/model/tiling.h \
+	src/model/variant.c src/model/variant.h \
 	src/parse/attrs.c src/parse/attrs.h \
 	src/parse/catalog.c src/parse/catalog.h \
 	src/parse/chatter.c src/parse/chatter.h \
 	src/parse/dialect.c src/parse/dialect.h \
+	src/parse/extras.c src/parse/extras.h \
 	src/parse/foreign.c src/parse/foreign.h \
 	src/parse/forms.c src/parse/forms.h \
 	src/parse/framework.c src/parse/framework.h \
@@ -180,6 +185,7 @@ libdnnlens_a_SOURCES = \
 	src/report/export/jsonl.c src/report/export/jsonl.h \
 	src/report/export/perfetto.c src/report/export/perfetto.h \
 	src/report/findings.c src/report/findings.h \
+	src/report/forecast.c src/report/forecast.h \
 	src/report/json.c src/report/json.h \
 	src/report/layer_tables.c src/report/layer_tables.h \
 	src/report/layers.c src/report/layers.h \
@@ -262,7 +268,8 @@ CLI_TESTS = \
 	tests/cli/test_reading.py \
 	tests/cli/test_running.py \
 	tests/cli/test_spans.py \
-	tests/cli/test_wall.py
+	tests/cli/test_wall.py \
+	tests/cli/test_what_if.py
 
 TESTS = $(CLI_TESTS)
 TEST_EXTENSIONS = .py

@@ -179,7 +179,8 @@ double hidden_predicted(const Hidden *hidden, const Machine *machine, size_t gap
     double ns = 0;
     for (size_t i = 0; i < hidden->count; i++)
         ns += hidden->matmuls[i].gap == gap
-                  ? estimate_op(machine, hidden->matmuls[i].op, true).predicted
+                  ? estimate_op(machine, hidden->matmuls[i].op, (Conditions){.cold_weights = true})
+                        .predicted
                   : 0;
     return ns;
 }

@@ -4,7 +4,7 @@
 
 #include "analysis/contents.h"
 #include "analysis/usage.h"
-#include "model/estimate.h"
+#include "model/models.h"
 
 enum { MOST_HIDDEN = 9 };
 

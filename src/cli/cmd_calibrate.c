@@ -8,6 +8,8 @@
 #include "model/fit.h"
 #include "report/machine.h"
 
+static const double BUSY = 0.25;
+
 static void show_progress(double fraction, const char *activity) {
     if (isatty(STDERR_FILENO))
         fprintf(stderr, "\rcalibrating: %3.0f%% %-20s", 100 * fraction, activity);
@@ -22,12 +24,17 @@ static int measure(Machine *machine, const Options *options) {
             ? (Label){""}
             : label_printf("%.*s",
                            SLICE_ARGS(slice_word_at(KERNEL_NAMES, (size_t)options->kernels)));
+    double lost = 0;
     bool good = calibrate_machine(
         machine,
         &(CalibrateOptions){options->threads, kernels.text[0] ? kernels.text : NULL, show_progress},
-        &error);
+        &lost, &error);
     if (good && isatty(STDERR_FILENO))
         fprintf(stderr, "\r%40s\r", "");
+    if (lost > BUSY)
+        console_say("this machine is busy: %s of the processors' time went elsewhere. The rates "
+                    "are those of its quiet moments, so real runs will be slower now",
+                    percent_label(lost).text);
     return good ? EXIT_DONE : TROUBLE("%s", error.message);
 }
 

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/machines.h"
 #include "model/synthetic.h"
+#include "model/variant.h"
 #include "parse/sizes.h"
 #include "report/model.h"
 
@@ -20,11 +21,16 @@ static int report_tiling(const Options *options, const Machine *machine, Gemm ge
     return tiling.fits ? EXIT_DONE : EXIT_NOTHING;
 }
 
-static int report_op(const Machine *machine, const Op *op, Page *page) {
+static int report_op(const Options *options, const Machine *machine, const Op *op, Page *page) {
     if (!op->problem.known || op->problem.src == 0)
         return TROUBLE("'%s' is no possible shape; write sizes such as 1x384x3072", op->shape);
-    Estimate estimate = estimate_op(machine, op, false);
-    model_print_estimate(page, machine, op, &estimate);
+    Variant variant;
+    variant_make(
+        &variant, op, USE_ROWS,
+        (Variation){options->dtype == NOT_GIVEN ? TYPE_OTHER : dtype_family(options->dtype), 0});
+    Estimate estimate = estimate_op(machine, &variant.op, (Conditions){0});
+    model_print_estimate(page, machine, &variant.op, &estimate);
+    variant_free(&variant);
     return EXIT_DONE;
 }
 
@@ -38,7 +44,7 @@ static int model_gemm(const Options *options, const Machine *machine, Catalog *c
         return report_tiling(options, machine, gemm, page);
     if (options->tile || options->stationary != NOT_GIVEN)
         return TROUBLE("--tile and --stationary need a mesh of tiles, such as --machine tiled-npu");
-    return report_op(machine, synthetic_matmul(catalog, 1, gemm.m, gemm.k, gemm.n), page);
+    return report_op(options, machine, synthetic_matmul(catalog, 1, gemm.m, gemm.k, gemm.n), page);
 }
 
 static int model_vector_op(const Options *options, const Machine *machine, Catalog *catalog,
@@ -50,7 +56,7 @@ static int model_vector_op(const Options *options, const Machine *machine, Catal
                        name);
     if (!dims_parse(&(Dims){0}, slice_of(options->shape)))
         return TROUBLE("--shape takes sizes such as 1x384x3072, not '%s'", options->shape);
-    return report_op(machine, synthetic_vector_op(catalog, name, options->shape), page);
+    return report_op(options, machine, synthetic_vector_op(catalog, name, options->shape), page);
 }
 
 int command_model(const Options *options, Page *page) {

@@ -1,8 +1,65 @@
 #include "cli/commands.h"
 #include "cli/machines.h"
 #include "model/fit.h"
+#include "model/presets.h"
 #include "report/machine.h"
 #include "report/predict.h"
+
+// The machine that the log ran on, with its threads: the chosen one if it can be, else the one that
+// calibrate saved, else a guess. Returns whether it is the chosen one.
+static bool find_logs_machine(Machine *own, const Options *options, const Trace *trace) {
+    double threads = trace_threads(trace);
+    Options plain = {.machine = options->machine, .dtype = NOT_GIVEN};
+    for (int attempt = 0; attempt < 2 && machines_choose(own, &plain, trace); attempt++) {
+        if (own->type == MACHINE_ROOFLINE && own->origin != ORIGIN_FITTED && !isnan(threads))
+            machine_set_threads(own, threads);
+        if (own->type == MACHINE_ROOFLINE && !machine_mismatch(own, trace).text[0])
+            return attempt == 0;
+        plain.machine = NULL;
+    }
+    *own = preset_guess(trace_header(trace, HEADER_ISA), threads);
+    return false;
+}
+
+static void predict(Session *session, const Machine *machine, Page *page) {
+    const Options *options = session->options;
+    const Trace *trace = session->trace;
+    const Workload *workload = session_workload(session);
+    Machine own;
+    Scenario scenario = {*machine, !find_logs_machine(&own, options, trace),
+                         options->dtype == NOT_GIVEN ? TYPE_OTHER : dtype_family(options->dtype),
+                         (double)options->batch};
+    Baseline baseline = {.batch = 1};
+    Forecast forecasts[MOST_SUGGESTIONS];
+    PredictReport report = {workload, machine,
+                            .is_fit =
+                                string_is(machine->fitted_log.text, fit_fingerprint(trace).text),
+                            .suggestions = forecasts, .top = options->top};
+    if (trace_has_calls(trace)) {
+        baseline = baseline_new(workload, session_usage(session), session_sampled_wall(session),
+                                &own, (double)options->log_batch);
+        report.baseline = &baseline;
+        // Other threads are asked for with --threads. Without it, only the type or batch changes.
+        scenario.machine = scenario.moves || options->threads ? *machine : own;
+        if (scenario.type || options->batch || options->threads || scenario.moves) {
+            forecasts[0] = forecast_new(&baseline, &scenario);
+            report.what_if = forecasts;
+        } else {
+            report.suggestion_count = forecast_suggest(&baseline, machine, forecasts);
+        }
+    }
+    Prediction prediction = prediction_new(workload, session_usage(session),
+                                           report.what_if ? &scenario.machine : machine,
+                                           scenario_variation(&scenario, &baseline));
+    Diagnosis diagnosis = session_diagnose(session, machines_for_findings(machine, options, trace));
+    report.machine = report.what_if ? &scenario.machine : machine;
+    report.prediction = &prediction;
+    report.diagnosis = &diagnosis;
+    predict_print(page, &report);
+    diagnosis_free(&diagnosis);
+    prediction_free(&prediction);
+    baseline_free(&baseline);
+}
 
 static int report_prediction(Session *session, Page *page) {
     const Options *options = session->options;
@@ -14,22 +71,12 @@ static int report_prediction(Session *session, Page *page) {
     if (silent && page_is_for_people(page))
         return EXIT_NOTHING;
     Label mismatch = machine_mismatch(&machine, trace);
-    if (mismatch.text[0])
+    if (mismatch.text[0] && !options->threads && options->dtype == NOT_GIVEN && !options->batch)
         console_say("%s is not where this log ran: %s", machine_label(&machine).text,
                     mismatch.text);
     if (machine.origin == ORIGIN_GUESSED && !page_is_for_people(page))
         console_say("the machine is a rough guess from the log's header; see dnnlens calibrate");
-
-    Prediction prediction =
-        prediction_new(session_workload(session), session_usage(session), &machine);
-    Diagnosis diagnosis =
-        session_diagnose(session, machines_for_findings(&machine, options, trace));
-    predict_print(page,
-                  &(PredictReport){session_workload(session), &machine, &prediction, &diagnosis,
-                                   string_is(machine.fitted_log.text, fit_fingerprint(trace).text),
-                                   options->top});
-    diagnosis_free(&diagnosis);
-    prediction_free(&prediction);
+    predict(session, &machine, page);
     return silent ? EXIT_NOTHING : EXIT_DONE;
 }
 

@@ -2,10 +2,11 @@
 
 #include <unistd.h>
 
-#include "analysis/prediction.h"
+#include "analysis/predict/prediction.h"
 #include "cli/console.h"
 #include "model/machine_file.h"
 #include "model/presets.h"
+#include "model/variant.h"
 
 bool machines_default_path(Text *path) {
     const char *config = getenv("XDG_CONFIG_HOME");
@@ -53,10 +54,14 @@ bool machines_choose(Machine *machine, const Options *options, const Trace *trac
     else
         *machine = preset_guess(trace ? trace_header(trace, HEADER_ISA) : NULL, threads);
     text_free(&saved);
-    if (good && options->threads &&
-        (machine->type != MACHINE_ROOFLINE || machine->roofline.threads != threads))
-        console_say(
-            "--threads changes only a CPU preset; calibrate again to measure other threads");
+    bool is_cpu = good && machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED;
+    if (is_cpu && options->threads && machine->roofline.threads != threads)
+        machine_set_threads(machine, threads);
+    else if (good && options->threads && !is_cpu)
+        console_say("--threads changes only a CPU that is measured or a preset");
+    // An accelerator's or a mesh's rates are those of its own type, and stay.
+    if (good && machine->type != MACHINE_ROOFLINE && options->dtype != NOT_GIVEN)
+        machine->element_bytes = dtype_bytes(dtype_family(options->dtype));
     return good;
 }
 

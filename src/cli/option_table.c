@@ -3,6 +3,7 @@
 #include "cli/options.h"
 #include "model/calibrate/calibrate.h"
 #include "model/presets.h"
+#include "model/variant.h"
 #include "report/ops.h"
 
 #define AT(field) offsetof(Options, field)
@@ -78,7 +79,13 @@ const Option OPTIONS[] = {
     {"machine", "MACHINE", VALUE_FILE, AT(machine), JUDGES | PREDICT | MODEL,
      "a machine file, or a preset", .words = PRESET_NAMES},
     {"threads", "N", VALUE_COUNT, AT(threads), CALIBRATE | PREDICT | MODEL,
-     "threads to measure, or cores of a CPU preset", .most = MOST_THREADS},
+     "threads to measure, or cores of the CPU to predict for", .most = MOST_THREADS},
+    {"dtype", "TYPE", VALUE_WORD, AT(dtype), PREDICT | MODEL, "predict for this data type",
+     .words = DTYPE_NAMES},
+    {"batch", "N", VALUE_COUNT, AT(batch), PREDICT, "predict for this batch size",
+     .most = LARGEST_DIMENSION},
+    {"log-batch", "N", VALUE_COUNT, AT(log_batch), PREDICT,
+     "the log's own batch size, where it cannot tell", .most = LARGEST_DIMENSION},
     {"from-log", "LOG", VALUE_FILE, AT(from_log), CALIBRATE,
      .help = "fit the machine to a log instead of measuring"},
     {"kernels", "SET", VALUE_WORD, AT(kernels), CALIBRATE,

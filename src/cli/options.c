@@ -202,6 +202,7 @@ bool options_parse(Options *options, char **arguments, Error *error) {
                          .framework = NOT_GIVEN,
                          .explain = NOT_GIVEN,
                          .kernels = NOT_GIVEN,
+                         .dtype = NOT_GIVEN,
                          .stationary = NOT_GIVEN,
                          .to = NOT_GIVEN};
     ARRAY(Typed) typed = {0};

@@ -69,6 +69,8 @@ typedef struct {
     const char *from_log;
     int kernels;
     size_t batch;
+    size_t log_batch;
+    int dtype;
     size_t m;
     size_t k;
     size_t n;

@@ -4,6 +4,16 @@ static double norm_flops_per_element(const Op *op) {
     return op->direction != FORWARD ? 8 : op->is.given_statistics ? 2 : op->is.rms ? 3 : 5;
 }
 
+// A square mask counts as half, by convention.
+static double unmasked_share(const Op *op) {
+    double queries = op->problem.m;
+    double keys = op->problem.k;
+    double side = fmin(queries, keys);
+    double whole_rows = op->is.causal_from_end ? queries * (keys - side) : (queries - side) * keys;
+    return queries == keys || side == 0 ? 0.5
+                                        : (side * (side + 1) / 2 + whole_rows) / (queries * keys);
+}
+
 double op_flops(const Op *op) {
     const Problem *problem = &op->problem;
     double product = round(2 * problem->batch * problem->m * problem->k * problem->n);
@@ -17,9 +27,10 @@ double op_flops(const Op *op) {
     case KIND_MATMUL:
     case KIND_GEMM_API:
     case KIND_BRGEMM:
-        return op->tensors->src->family == TYPE_COMPLEX ? 4 * product : product;
+        return op->tensors->src->family == TYPE_COMPLEX ? 4 * product
+                                                        : product + problem->extra_flops;
     case KIND_SDPA:
-        return product * (op->is.causal ? 0.5 : 1) * (backward ? 2.5 : 1);
+        return round(product * (op->is.causal ? unmasked_share(op) : 1)) * (backward ? 2.5 : 1);
     case KIND_GATED_MLP:
         return 3 * product;
     case KIND_RNN:
@@ -80,7 +91,27 @@ double op_bytes(const Op *op) {
                                      op->op_class == CLASS_NORM || op->op_class == CLASS_SOFTMAX);
     return bytes_of(problem->src, tensors->src) * (reads_gradient ? 2 : 1) +
            bytes_of(problem->weights, tensors->weights) + bytes_of(problem->bias, tensors->bias) +
-           bytes_of(problem->dst, tensors->dst);
+           bytes_of(problem->dst, tensors->dst) + problem->extra_bytes;
+}
+
+double op_least_bytes(const Op *op) {
+    const Problem *problem = &op->problem;
+    const Tensors *tensors = op->tensors;
+    bool in_place = op->op_class >= CLASS_SOFTMAX && op->op_class <= CLASS_ELEMENTWISE &&
+                    problem->src >= problem->dst;
+    bool windowed = op->op_kind == KIND_CONVOLUTION || op->op_kind == KIND_POOLING;
+    // A stride beyond the kernel passes over some of the input, and a group may get no rows.
+    double unread = windowed
+                        ? fmax(0, problem->src - problem->batch * problem->m * problem->k *
+                                                     (op->op_kind == KIND_POOLING ? problem->n : 1))
+                        : 0;
+    double unused =
+        tensors->src->layout == LAYOUT_SPARSE ? problem->weights - problem->k * problem->n : 0;
+    return op_bytes(op) - problem->extra_bytes - bytes_of(unread, tensors->src) -
+           bytes_of(unused, tensors->weights) -
+           (in_place
+                ? fmin(bytes_of(problem->dst, tensors->dst), bytes_of(problem->src, tensors->src))
+                : 0);
 }
 
 double op_bytes_written(const Op *op) {

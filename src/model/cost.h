@@ -1,5 +1,6 @@
-// The work of one call. A multiply-add is 2 FLOPs; bias and post-ops are left out. For kinds that
-// are not products the counts are conventions, listed in docs/models.md. NAN where unknown.
+// The work of one call. A multiply-add is 2 FLOPs; bias and post-ops are left out, but for a fused
+// convolution. For kinds that are not products the counts are conventions, listed in
+// docs/models.md. NAN where unknown.
 #pragma once
 
 #include <math.h>
@@ -10,6 +11,9 @@ double op_flops(const Op *op);
 
 // Each tensor once, without padding.
 double op_bytes(const Op *op);
+
+// The part of op_bytes() that no kernel avoids, not even one that works in place.
+double op_least_bytes(const Op *op);
 
 // The part of op_bytes() that is written.
 double op_bytes_written(const Op *op);

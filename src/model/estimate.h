@@ -7,21 +7,29 @@ typedef enum { LIMIT_UNKNOWN, LIMIT_COMPUTE, LIMIT_MEMORY, LIMIT_OVERHEAD } Limi
 
 // In ns; NAN when the op has no cost formula.
 typedef struct {
-    double bound;     // no kernel can beat it
+    double bound;     // at the machine's peak rates
     double working;   // the prediction without the launch overhead
     double predicted; // what a good kernel takes
     Limit limit;
 } Estimate;
 
-// `cold_weights` says that the model's weights do not fit in the caches together.
-Estimate estimate_op(const Machine *machine, const Op *op, bool cold_weights);
+// What surrounds a call.
+typedef struct {
+    bool cold_weights; // the model's weights do not fit in the caches together
+    bool one_thread;   // it has one of the machine's threads, as a tile has
+} Conditions;
 
 // Puts together the parts of a prediction, and names the largest.
-Estimate estimate_from_parts(double bound, double working, double overhead, bool compute_bound);
+static inline Estimate estimate_from_parts(double bound, double working, double overhead,
+                                           bool compute_bound) {
+    return (Estimate){bound, working, working + overhead,
+                      overhead > working ? LIMIT_OVERHEAD
+                      : compute_bound    ? LIMIT_COMPUTE
+                                         : LIMIT_MEMORY};
+}
 
 // NULL for LIMIT_UNKNOWN.
-const char *limit_name(Limit limit);
-
-// The FLOP/ns that products can reach at best, and the bytes/ns of main memory.
-double machine_peak(const Machine *machine, Precision precision);
-double machine_bandwidth(const Machine *machine);
+static inline const char *limit_name(Limit limit) {
+    static const char *const names[] = {NULL, "compute", "memory", "overhead"};
+    return names[limit];
+}

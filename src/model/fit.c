@@ -69,7 +69,8 @@ static Roofline observed_rates(const Roofline *cpu, const Observations *seen) {
     Roofline floors = {0};
     for (const Observation *one = seen->items; one < seen->items + seen->count; one++) {
         double bytes = roofline_bytes(one->op);
-        double *peak = &floors.peak[op_is_product(one->op) ? op_precision(one->op) : PRECISION_F32];
+        double *peak =
+            &floors.peak[op_is_product(one->op) ? op_precision(one->op, (Isa){0}) : PRECISION_F32];
 
         *peak = fmax(*peak, op_flops(one->op) / one->fastest);
         for (int level = 0; level < LEVEL_COUNT && bytes > 0; level++) {
@@ -85,7 +86,10 @@ static double misfit(const Roofline *cpu, const Observations *seen) {
     double sum = 0;
     for (const Observation *one = seen->items; one < seen->items + seen->count; one++)
         sum += sqrt(one->total) *
-               fabs(log(roofline_estimate(cpu, one->op, false).predicted / one->ns));
+               fabs(log(roofline_estimate(cpu, one->op,
+                                          (Conditions){.one_thread = one->op->is.one_thread})
+                            .predicted /
+                        one->ns));
     return sum;
 }
 

@@ -1,54 +1,64 @@
 #include "model/machine.h"
 
+#include <math.h>
+
 #include "base/alloc.h"
 
-#define ROOFLINE(member) offsetof(Machine, roofline.member), 1U << MACHINE_ROOFLINE
-#define ACCELERATOR(member) offsetof(Machine, accelerator.member), 1U << MACHINE_ACCELERATOR
-#define MESH(member) offsetof(Machine, mesh.member), 1U << MACHINE_MESH
+// About so many cores fill a socket's memory channels.
+static const double CORES_FOR_DRAM = 10;
+
+#define ROOFLINE(member)                                                                           \
+    .offset = offsetof(Machine, roofline.member), .types = 1U << MACHINE_ROOFLINE
+#define ACCELERATOR(member)                                                                        \
+    .offset = offsetof(Machine, accelerator.member), .types = 1U << MACHINE_ACCELERATOR
+#define MESH(member) .offset = offsetof(Machine, mesh.member), .types = 1U << MACHINE_MESH
 
 const MachineField MACHINE_FIELDS[] = {
-    {"threads", "threads", ROOFLINE(threads), false, false},
-    {"vector_bits", "vector width, bits", ROOFLINE(vector_bits), false, false},
-    {"peak_f32_gflops", "f32 FMA peak, GFLOP/s", ROOFLINE(peak[PRECISION_F32]), false, false},
-    {"peak_bf16_gflops", "bf16 peak, GFLOP/s", ROOFLINE(peak[PRECISION_BF16]), false, true},
-    {"peak_int8_gops", "int8 peak, GOP/s", ROOFLINE(peak[PRECISION_INT8]), false, true},
-    {"gemm_gflops", "blocked f32 GEMM, GFLOP/s", ROOFLINE(gemm), false, false},
-    {"exp_per_ns", "vector exp, elements/ns", ROOFLINE(exp_rate), false, false},
-    {"overhead_us", "thread start and join, us", ROOFLINE(overhead_us), true, false},
-    {"l1_bytes", "L1 size, bytes", ROOFLINE(levels[LEVEL_L1].bytes), true, false},
-    {"l1_read_gbps", "L1 read, GB/s", ROOFLINE(levels[LEVEL_L1].read), false, false},
-    {"l1_copy_gbps", "L1 copy, GB/s", ROOFLINE(levels[LEVEL_L1].copy), false, false},
-    {"l2_bytes", "L2 size, bytes", ROOFLINE(levels[LEVEL_L2].bytes), true, false},
-    {"l2_read_gbps", "L2 read, GB/s", ROOFLINE(levels[LEVEL_L2].read), false, false},
-    {"l2_copy_gbps", "L2 copy, GB/s", ROOFLINE(levels[LEVEL_L2].copy), false, false},
-    {"l3_bytes", "L3 size, bytes", ROOFLINE(levels[LEVEL_L3].bytes), true, false},
-    {"l3_read_gbps", "L3 read, GB/s", ROOFLINE(levels[LEVEL_L3].read), false, false},
-    {"l3_copy_gbps", "L3 copy, GB/s", ROOFLINE(levels[LEVEL_L3].copy), false, false},
-    {"dram_read_gbps", "DRAM read, GB/s", ROOFLINE(levels[LEVEL_DRAM].read), false, false},
-    {"dram_copy_gbps", "DRAM copy, GB/s", ROOFLINE(levels[LEVEL_DRAM].copy), false, false},
-    {"element_bytes", "bytes per element", offsetof(Machine, element_bytes),
-     1U << MACHINE_ACCELERATOR | 1U << MACHINE_MESH, false, false},
-    {"cores", "cores", ACCELERATOR(cores), false, false},
-    {"clock_ghz", "clock, GHz", ACCELERATOR(clock_ghz), false, false},
-    {"flops_per_cycle", "vector FLOPs per core and cycle", ACCELERATOR(flops_per_cycle), false,
-     false},
-    {"vector_width", "elements per vector", ACCELERATOR(vector_width), false, false},
-    {"vector_count", "vectors per core", ACCELERATOR(vector_count), false, false},
-    {"exp_flops", "FLOPs per exp", ACCELERATOR(exp_flops), false, false},
-    {"memory_gbps", "memory bandwidth, GB/s", ACCELERATOR(memory_gbps), false, false},
-    {"l2_bytes_per_cycle", "L2 bytes per cycle", ACCELERATOR(l2_bytes_per_cycle), false, false},
-    {"matrix_gflops", "matrix peak, GFLOP/s", ACCELERATOR(matrix_gflops), false, false},
-    {"launch_matmul_us", "matmul launch, us", ACCELERATOR(launch_matmul_us), true, false},
-    {"launch_softmax_us", "softmax launch, us", ACCELERATOR(launch_softmax_us), true, false},
-    {"launch_norm_us", "layer norm launch, us", ACCELERATOR(launch_norm_us), true, false},
-    {"launch_gelu_us", "GELU launch, us", ACCELERATOR(launch_gelu_us), true, false},
-    {"tiles", "compute tiles", MESH(tiles), false, false},
-    {"sram_bytes", "SRAM per tile, bytes", MESH(sram_bytes), false, false},
-    {"tile_gflops", "peak per tile, GFLOP/s", MESH(tile_gflops), false, false},
-    {"dram_gbps", "DRAM bandwidth, GB/s", MESH(dram_gbps), false, false},
-    {"dram_latency_ns", "DRAM latency, ns", MESH(dram_latency_ns), true, false},
-    {"network_gbps", "network bandwidth, GB/s", MESH(network_gbps), false, false},
-    {"hop_latency_ns", "latency per hop, ns", MESH(hop_latency_ns), true, false},
+    {"threads", "threads", ROOFLINE(threads)},
+    {"vector_bits", "vector width, bits", ROOFLINE(vector_bits)},
+    {"peak_f32_gflops", "f32 FMA peak, GFLOP/s", ROOFLINE(peak[PRECISION_F32])},
+    {"peak_bf16_gflops", "bf16 peak, GFLOP/s", ROOFLINE(peak[PRECISION_BF16]),
+     .peak_of = PRECISION_BF16},
+    {"peak_int8_gops", "int8 peak, GOP/s", ROOFLINE(peak[PRECISION_INT8]),
+     .peak_of = PRECISION_INT8},
+    {"gemm_gflops", "blocked f32 GEMM, GFLOP/s", ROOFLINE(gemm)},
+    {"exp_per_ns", "vector exp, elements/ns", ROOFLINE(exp_rate)},
+    {"overhead_us", "thread start and join, us", ROOFLINE(overhead_us), .may_be_zero = true},
+    {"l1_bytes", "L1 size, bytes", ROOFLINE(levels[LEVEL_L1].bytes), .may_be_zero = true},
+    {"l1_read_gbps", "L1 read, GB/s", ROOFLINE(levels[LEVEL_L1].read)},
+    {"l1_copy_gbps", "L1 copy, GB/s", ROOFLINE(levels[LEVEL_L1].copy)},
+    {"l2_bytes", "L2 size, bytes", ROOFLINE(levels[LEVEL_L2].bytes), .may_be_zero = true},
+    {"l2_read_gbps", "L2 read, GB/s", ROOFLINE(levels[LEVEL_L2].read)},
+    {"l2_copy_gbps", "L2 copy, GB/s", ROOFLINE(levels[LEVEL_L2].copy)},
+    {"l3_bytes", "L3 size, bytes", ROOFLINE(levels[LEVEL_L3].bytes), .may_be_zero = true},
+    {"l3_read_gbps", "L3 read, GB/s", ROOFLINE(levels[LEVEL_L3].read)},
+    {"l3_copy_gbps", "L3 copy, GB/s", ROOFLINE(levels[LEVEL_L3].copy)},
+    {"dram_read_gbps", "DRAM read, GB/s", ROOFLINE(levels[LEVEL_DRAM].read)},
+    {"dram_copy_gbps", "DRAM copy, GB/s", ROOFLINE(levels[LEVEL_DRAM].copy)},
+    {"dram_usual_read_gbps", "DRAM read as usual, GB/s", ROOFLINE(dram_usual), .revision = 1},
+    {"element_bytes", "bytes per element", .offset = offsetof(Machine, element_bytes),
+     .types = 1U << MACHINE_ACCELERATOR | 1U << MACHINE_MESH},
+    {"cores", "cores", ACCELERATOR(cores)},
+    {"clock_ghz", "clock, GHz", ACCELERATOR(clock_ghz)},
+    {"flops_per_cycle", "vector FLOPs per core and cycle", ACCELERATOR(flops_per_cycle)},
+    {"vector_width", "elements per vector", ACCELERATOR(vector_width)},
+    {"vector_count", "vectors per core", ACCELERATOR(vector_count)},
+    {"exp_flops", "FLOPs per exp", ACCELERATOR(exp_flops)},
+    {"memory_gbps", "memory bandwidth, GB/s", ACCELERATOR(memory_gbps)},
+    {"l2_bytes_per_cycle", "L2 bytes per cycle", ACCELERATOR(l2_bytes_per_cycle)},
+    {"matrix_gflops", "matrix peak, GFLOP/s", ACCELERATOR(matrix_gflops)},
+    {"launch_matmul_us", "matmul launch, us", ACCELERATOR(launch_matmul_us), .may_be_zero = true},
+    {"launch_softmax_us", "softmax launch, us", ACCELERATOR(launch_softmax_us),
+     .may_be_zero = true},
+    {"launch_norm_us", "layer norm launch, us", ACCELERATOR(launch_norm_us), .may_be_zero = true},
+    {"launch_gelu_us", "GELU launch, us", ACCELERATOR(launch_gelu_us), .may_be_zero = true},
+    {"tiles", "compute tiles", MESH(tiles)},
+    {"sram_bytes", "SRAM per tile, bytes", MESH(sram_bytes)},
+    {"tile_gflops", "peak per tile, GFLOP/s", MESH(tile_gflops)},
+    {"dram_gbps", "DRAM bandwidth, GB/s", MESH(dram_gbps)},
+    {"dram_latency_ns", "DRAM latency, ns", MESH(dram_latency_ns), .may_be_zero = true},
+    {"network_gbps", "network bandwidth, GB/s", MESH(network_gbps)},
+    {"hop_latency_ns", "latency per hop, ns", MESH(hop_latency_ns), .may_be_zero = true},
 };
 
 const size_t MACHINE_FIELD_COUNT = COUNT_OF(MACHINE_FIELDS);
@@ -63,9 +73,35 @@ void machine_set(Machine *machine, const MachineField *field, double value) {
     memcpy((char *)machine + field->offset, &value, sizeof value);
 }
 
-Precision op_precision(const Op *op) {
-    unsigned bits = op->tensors->src->bits;
-    if (bits && bits <= 8)
+// A type without instructions of its own is multiplied in the next wider one that has them.
+Precision op_precision(const Op *op, Isa isa) {
+    const Tensor *src = op->tensors->src;
+    bool native = isa.level == ISA_UNKNOWN || isa_support(isa, src->family) >= SUPPORT_VECTOR;
+    if (src->family == TYPE_FP8 && !native)
+        return isa.amx ? PRECISION_BF16 : PRECISION_F32;
+    if (src->bits && src->bits <= 8)
         return PRECISION_INT8;
-    return bits == 16 || op->is.may_round ? PRECISION_BF16 : PRECISION_F32;
+    return (src->bits == 16 && (native || src->family != TYPE_F16)) || op->is.may_round
+               ? PRECISION_BF16
+               : PRECISION_F32;
+}
+
+void machine_set_threads(Machine *machine, double threads) {
+    Roofline *cpu = &machine->roofline;
+    double factor = threads / cpu->threads;
+    for (int precision = 0; precision < PRECISION_COUNT; precision++)
+        cpu->peak[precision] *= factor;
+    cpu->gemm *= factor;
+    cpu->exp_rate *= factor;
+    cpu->overhead_us = threads > 1 ? fmax(0, cpu->overhead_us + log2(factor) / 2) : 0;
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        double rate = level == LEVEL_DRAM
+                          ? fmin(threads, CORES_FOR_DRAM) / fmin(cpu->threads, CORES_FOR_DRAM)
+                          : factor;
+        cpu->levels[level].bytes *= level < LEVEL_L3 ? factor : 1;
+        cpu->levels[level].read *= rate;
+        cpu->levels[level].copy *= rate;
+        cpu->dram_usual *= level == LEVEL_DRAM ? rate : 1;
+    }
+    cpu->threads = threads;
 }

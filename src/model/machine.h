@@ -25,12 +25,14 @@ typedef struct {
 // A CPU, or anything that a log was fitted to. Rates are those of all threads together.
 typedef struct {
     double threads;
+    Isa isa; // of unknown level for a fitted machine
     double vector_bits;
     double peak[PRECISION_COUNT];
     double gemm;        // what a blocked f32 GEMM reaches
     double exp_rate;    // elements per ns
     double overhead_us; // starting and joining the threads
     MemoryLevel levels[LEVEL_COUNT];
+    double dram_usual; // what reading usually gets, or 0 if only its ceiling is known
 } Roofline;
 
 typedef struct {
@@ -62,10 +64,12 @@ typedef struct {
 typedef struct {
     MachineType type;
     MachineOrigin origin;
+    int revision; // of the numbers that it has: its file's version, less one
     Label name;
     char isa[256];        // as a log's header would give it, or ""
     Label kernels;        // those that calibrate ran
     Label fitted_log;     // the fingerprint of the log that it was fitted to
+    unsigned from_table;  // a bit per Precision whose peak calibrate could not measure
     double element_bytes; // an accelerator or mesh runs everything in one type
     Roofline roofline;
     Accelerator accelerator;
@@ -79,17 +83,21 @@ typedef struct {
     size_t offset;  // of a double in Machine
     unsigned types; // a bit per MachineType that has it
     bool may_be_zero;
-    bool from_table; // calibrate cannot measure it
+    int revision;      // that added it
+    Precision peak_of; // of the narrow type whose peak it is, or PRECISION_F32
 } MachineField;
 
 extern const MachineField MACHINE_FIELDS[];
 extern const size_t MACHINE_FIELD_COUNT;
 
 static inline bool machine_has(const Machine *machine, const MachineField *field) {
-    return field->types >> machine->type & 1;
+    return field->types >> machine->type & 1 && field->revision <= machine->revision;
 }
 double machine_get(const Machine *machine, const MachineField *field);
 void machine_set(Machine *machine, const MachineField *field, double value);
 
 // The precision whose peak bounds a product of this op's types.
-Precision op_precision(const Op *op);
+Precision op_precision(const Op *op, Isa isa);
+
+// Gives a CPU another number of cores. Their rates and private caches scale, and its L3 stays.
+void machine_set_threads(Machine *machine, double threads);

@@ -80,8 +80,11 @@ bool machine_from_document(Machine *machine, const Document *document, Error *er
         !read_word(document, "type", MACHINE_TYPES, &type, error) ||
         !read_word(document, "origin", MACHINE_ORIGINS, &origin, error))
         return false;
-    *machine =
-        (Machine){.type = (MachineType)type, .origin = (MachineOrigin)origin, .name = {"unnamed"}};
+    *machine = (Machine){
+        .type = (MachineType)type,
+        .origin = (MachineOrigin)origin,
+        .name = {"unnamed"},
+        .revision = (int)json_number_value(json_object_get(document->root, "format_version")) - 1};
     bool good =
         check_names(machine, document, error) &&
         read_text(document, "name", machine->name.text, sizeof machine->name, error) &&
@@ -92,5 +95,14 @@ bool machine_from_document(Machine *machine, const Document *document, Error *er
     for (size_t i = 0; good && i < MACHINE_FIELD_COUNT; i++)
         good = !machine_has(machine, &MACHINE_FIELDS[i]) ||
                read_number(machine, document, &MACHINE_FIELDS[i], error);
+    machine->roofline.isa =
+        machine->origin == ORIGIN_FITTED ? (Isa){0} : isa_from_header(machine->isa);
+    const json_t *listed = json_object_get(document->root, "from_table");
+    for (size_t at = 0; at < json_array_size(listed); at++) {
+        const char *key = json_string_value(json_array_get(listed, at));
+        for (size_t i = 0; key && i < MACHINE_FIELD_COUNT; i++)
+            machine->from_table |=
+                string_is(key, MACHINE_FIELDS[i].key) ? 1U << MACHINE_FIELDS[i].peak_of : 0;
+    }
     return good;
 }

@@ -21,10 +21,11 @@ typedef struct {
     double l3_per_core;
     double dram_per_core;
     double dram_per_socket;
+    double cache_width; // of L2 and L3, against that of most cores
 } Core;
 
 static const Core CORES[] = {
-    {"skylake", "Intel AVX-512", 28, 2.3, {64, 64, 128}, 32 * KIB, MIB, 1.375 * MIB, 12, 128},
+    {"skylake", "Intel AVX-512", 28, 2.3, {64, 64, 128}, 32 * KIB, MIB, 1.375 * MIB, 12, 128, 1},
     {"cascade-lake",
      "Intel AVX-512 with Intel DL Boost",
      28,
@@ -34,7 +35,8 @@ static const Core CORES[] = {
      MIB,
      1.375 * MIB,
      12,
-     141},
+     141,
+     1},
     {"ice-lake",
      "Intel AVX-512 with Intel DL Boost",
      32,
@@ -44,7 +46,8 @@ static const Core CORES[] = {
      1.25 * MIB,
      1.5 * MIB,
      14,
-     205},
+     205,
+     1},
     {"sapphire-rapids",
      "Intel AVX-512 with float16, Intel DL Boost and bfloat16 support and Intel AMX",
      48,
@@ -54,8 +57,9 @@ static const Core CORES[] = {
      2 * MIB,
      1.875 * MIB,
      12,
-     307},
-    {"zen3", "Intel AVX2", 64, 3.0, {32, 32, 64}, 32 * KIB, 512 * KIB, 4 * MIB, 20, 205},
+     307,
+     1},
+    {"zen3", "Intel AVX2", 64, 3.0, {32, 32, 64}, 32 * KIB, 512 * KIB, 4 * MIB, 20, 205, 1},
     {"zen4",
      "Intel AVX-512 with Intel DL Boost and bfloat16 support",
      96,
@@ -65,7 +69,8 @@ static const Core CORES[] = {
      MIB,
      4 * MIB,
      30,
-     461},
+     461,
+     1},
     {"zen5",
      "Intel AVX-512 with Intel DL Boost and bfloat16 support",
      128,
@@ -75,8 +80,9 @@ static const Core CORES[] = {
      MIB,
      4 * MIB,
      35,
-     576},
-    {"graviton2", "AArch64", 64, 2.5, {16, 16, 64}, 64 * KIB, MIB, 0.5 * MIB, 18, 205},
+     576,
+     1.7},
+    {"graviton2", "AArch64", 64, 2.5, {16, 16, 64}, 64 * KIB, MIB, 0.5 * MIB, 18, 205, 1},
     {"graviton3",
      "AArch64 SVE (256 bits)",
      64,
@@ -86,7 +92,8 @@ static const Core CORES[] = {
      MIB,
      0.5 * MIB,
      30,
-     307},
+     307,
+     1},
     {"graviton4",
      "AArch64 SVE (128 bits)",
      96,
@@ -96,7 +103,8 @@ static const Core CORES[] = {
      2 * MIB,
      0.375 * MIB,
      30,
-     538},
+     538,
+     1},
 };
 
 static const Machine A100 = {
@@ -144,7 +152,8 @@ static Machine cpu_machine(const Core *core, double threads) {
     snprintf(machine.isa, sizeof machine.isa, "%s", core->isa);
     Roofline *cpu = &machine.roofline;
     cpu->threads = isnan(threads) ? core->cores : threads;
-    cpu->vector_bits = isa_from_header(core->isa).vector_bits;
+    cpu->isa = isa_from_header(core->isa);
+    cpu->vector_bits = cpu->isa.vector_bits;
     double cycles = cpu->threads * core->clock_ghz;
     for (int precision = 0; precision < PRECISION_COUNT; precision++)
         cpu->peak[precision] = cycles * core->per_cycle[precision];
@@ -156,7 +165,8 @@ static Machine cpu_machine(const Core *core, double threads) {
     double sizes[LEVEL_COUNT] = {cpu->threads * core->l1, cpu->threads * core->l2,
                                  fmax(cpu->threads * core->l3_per_core, 32 * MIB), 0};
     double reads[LEVEL_COUNT] = {
-        2 * cycles * core->per_cycle[PRECISION_F32], cycles * 32, cycles * L3_BYTES_PER_CYCLE,
+        2 * cycles * core->per_cycle[PRECISION_F32], cycles * 32 * core->cache_width,
+        cycles * L3_BYTES_PER_CYCLE * core->cache_width,
         fmin(cpu->threads * core->dram_per_core, sockets * core->dram_per_socket)};
     for (int level = 0; level < LEVEL_COUNT; level++)
         cpu->levels[level] = (MemoryLevel){sizes[level], reads[level], COPY_SHARE * reads[level]};
@@ -175,11 +185,18 @@ bool preset_find(Machine *machine, const char *name, double threads) {
 }
 
 void preset_scale_peaks(Roofline *roofline, Isa isa, bool is_amd) {
-    double bf16 = isa.amx                              ? 16
-                  : isa.bf16 && !isa_is_x86(isa.level) ? 4
-                  : isa.bf16 && is_amd                 ? 2
-                                                       : 1;
-    double int8 = isa.amx ? 32 : !isa_is_x86(isa.level) ? (isa.bf16 ? 8 : 4) : isa.vnni ? 4 : 2;
+    Support bf16_support = isa_support(isa, TYPE_BF16);
+    Support int8_support = isa_support(isa, TYPE_INT8);
+    // Intel's vector instruction for bf16 has half the throughput of an FMA.
+    double bf16 = bf16_support == SUPPORT_TILE    ? 16
+                  : bf16_support < SUPPORT_VECTOR ? 1
+                  : !isa_is_x86(isa.level)        ? (isa.bf16 ? 4 : 1)
+                  : is_amd                        ? 2
+                                                  : 1;
+    double int8 = int8_support == SUPPORT_TILE         ? 32
+                  : int8_support < SUPPORT_VECTOR      ? 2
+                  : !isa_is_x86(isa.level) && isa.bf16 ? 8
+                                                       : 4;
     roofline->peak[PRECISION_BF16] = bf16 * roofline->peak[PRECISION_F32];
     roofline->peak[PRECISION_INT8] = int8 * roofline->peak[PRECISION_F32];
 }
@@ -201,7 +218,8 @@ Machine preset_guess(const char *isa, double threads) {
                  MIB,
                  2 * MIB,
                  15,
-                 250};
+                 250,
+                 1};
     Machine machine = cpu_machine(&core, isnan(threads) ? 8 : threads);
     machine.origin = ORIGIN_GUESSED;
     preset_scale_peaks(&machine.roofline, found, true);

@@ -41,9 +41,14 @@ static double hit_share(double capacity, double footprint) {
     return capacity > 0 ? fmin(1, fmax(0, log2(2 * capacity / fmax(footprint, 1)) / 2)) : 0;
 }
 
-static double level_time(const MemoryLevel *level, double bytes, double written) {
+// DRAM is shared with the rest of the machine, so it seldom gives its ceiling.
+static double usual_read(const Roofline *cpu, int level) {
+    return level == LEVEL_DRAM && cpu->dram_usual > 0 ? cpu->dram_usual : cpu->levels[level].read;
+}
+
+static double level_time(const Roofline *cpu, int level, double bytes, double written) {
     double copied = fmin(bytes, 2 * written);
-    return copied / level->copy + (bytes - copied) / level->read;
+    return copied / cpu->levels[level].copy + (bytes - copied) / usual_read(cpu, level);
 }
 
 // The time to move `bytes`, `written` of them outwards, for an op that touches `footprint` in all.
@@ -53,7 +58,7 @@ static double transfer_time(const Roofline *cpu, double bytes, double written, d
     for (int level = 0; level < LEVEL_COUNT; level++) {
         double share =
             level == LEVEL_DRAM ? left : left * hit_share(cpu->levels[level].bytes, footprint);
-        time += share * level_time(&cpu->levels[level], bytes, written);
+        time += share * level_time(cpu, level, bytes, written);
         left -= share;
     }
     return time;
@@ -64,7 +69,7 @@ static double lanes_of(const Roofline *cpu) {
 }
 
 static double peak_of(const Roofline *cpu, const Op *op) {
-    double peak = cpu->peak[op_is_product(op) ? op_precision(op) : PRECISION_F32];
+    double peak = cpu->peak[op_is_product(op) ? op_precision(op, cpu->isa) : PRECISION_F32];
     return op->tensors->src->family == TYPE_F64 ? peak / 2 : peak;
 }
 
@@ -107,14 +112,12 @@ static double vector_time(const Roofline *cpu, const Op *op, double threads) {
 }
 
 // A GEMM first copies plain weights into panels, unless one row uses each of them only once.
-static double packing_time(const Roofline *cpu, const Op *op, double weight_bytes,
-                           double footprint) {
+// Integer instructions need them interleaved even then.
+static bool packs_weights(const Op *op) {
     Layout layout = op->tensors->weights->layout;
     bool packed = layout == LAYOUT_BLOCKED || layout == LAYOUT_PACKED || op->op_kind == KIND_BRGEMM;
-    if (op->op_class != CLASS_MATMUL || packed || op->problem.m <= 1)
-        return 0;
-    return weight_bytes / cpu->levels[LEVEL_L2].copy +
-           transfer_time(cpu, weight_bytes, 0, footprint);
+    return op->op_class == CLASS_MATMUL && !packed &&
+           (op->problem.m > 1 || op->tensors->weights->bits == 8);
 }
 
 // Data that is too much for a level can still be in it in part, so only the excess must come from
@@ -130,30 +133,39 @@ static double memory_bound(const Roofline *cpu, double bytes) {
     return bound;
 }
 
-Estimate roofline_estimate(const Roofline *cpu, const Op *op, bool cold_weights) {
+Estimate roofline_estimate(const Roofline *cpu, const Op *op, Conditions conditions) {
     double bytes = roofline_bytes(op);
     double written = isnan(op_bytes_written(op)) ? 4 * op->problem.dst : op_bytes_written(op);
 
     // Winograd's convolution needs up to four times fewer operations than the formula counts.
     double saving = op->is.algorithm == ALG_WINOGRAD ? 4 : 1;
-    double bound = fmax(op_flops(op) / saving / peak_of(cpu, op), memory_bound(cpu, bytes));
+    double bound =
+        fmax(op_flops(op) * op->problem.needed / saving / peak_of(cpu, op),
+             memory_bound(cpu, isnan(op_least_bytes(op)) ? bytes / 2 : op_least_bytes(op)));
 
     // A call on one of many threads has one thread's share of the machine.
-    bool alone = op->is.one_thread;
+    bool alone = conditions.one_thread;
     double threads = alone ? 1 : cpu->threads;
+    double overhead = alone ? 0 : CALL_NS + cpu->overhead_us * NS_PER_US;
     double weights =
         op_is_product(op)
             ? fmin(bytes, op->problem.weights *
                               (op->tensors->weights->bits ? op->tensors->weights->bits : 32) / 8)
             : 0;
-    double cold = cold_weights && !op->problem.batched && !alone ? weights : 0;
-    double memory =
-        transfer_time(cpu, bytes - cold, written, bytes) + cold / cpu->levels[LEVEL_DRAM].read;
-    double compute = op_is_product(op) ? product_time(cpu, op, threads) / saving +
-                                             packing_time(cpu, op, weights, cold > 0 ? 0 : bytes)
-                                       : vector_time(cpu, op, threads);
+    bool cold = conditions.cold_weights && !op->problem.batched && !alone;
+
+    double fetch =
+        cold ? weights / usual_read(cpu, LEVEL_DRAM) : transfer_time(cpu, weights, 0, bytes);
+    double memory = transfer_time(cpu, bytes - weights, written, cold ? bytes - weights : bytes);
+    // Kernels skip the padding above and below an image, but seldom that beside it.
+    double compute = op_is_product(op)
+                         ? product_time(cpu, op, threads) * sqrtf(op->problem.needed) / saving
+                         : vector_time(cpu, op, threads);
+    // No arithmetic runs while weights are packed, and a narrow one costs as much as a float.
+    double packing =
+        packs_weights(op) ? hypot(fetch, 4 * op->problem.weights / cpu->levels[LEVEL_L2].copy) : 0;
+    memory += packs_weights(op) ? 0 : fetch;
     // Arithmetic and transfers overlap, but not fully.
-    double working = hypot(compute, memory) * cpu->threads / threads;
-    return estimate_from_parts(bound, working, alone ? 0 : CALL_NS + cpu->overhead_us * NS_PER_US,
-                               compute > memory);
+    double working = (hypot(compute, memory) + packing) * cpu->threads / threads;
+    return estimate_from_parts(bound, working, overhead, compute > memory + packing);
 }

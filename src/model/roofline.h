@@ -3,7 +3,7 @@
 
 #include "model/estimate.h"
 
-Estimate roofline_estimate(const Roofline *cpu, const Op *op, bool cold_weights);
+Estimate roofline_estimate(const Roofline *cpu, const Op *op, Conditions conditions);
 
 // The nearest level that holds so many bytes.
 int roofline_level(const Roofline *cpu, double bytes);

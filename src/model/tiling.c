@@ -78,7 +78,7 @@ Tiling tiling_search(const Machine *machine, Gemm gemm, Stationary stationary) {
 
 Estimate tiling_estimate(const Machine *machine, const Op *op) {
     const Problem *problem = &op->problem;
-    double compute = op_flops(op) / machine_peak(machine, PRECISION_F32);
+    double compute = op_flops(op) / (machine->mesh.tiles * machine->mesh.tile_gflops);
     double transfer = op_elements(op) * machine->element_bytes / machine->mesh.dram_gbps;
     double bound = fmax(compute, transfer);
     if (!op_is_product(op) || compute == 0)
@@ -89,5 +89,7 @@ Estimate tiling_estimate(const Machine *machine, const Op *op) {
         return (Estimate){bound, NAN, NAN, LIMIT_UNKNOWN};
     // Some kinds are several such products: a gated MLP is three.
     double products = op_flops(op) / (2 * gemm.m * gemm.k * gemm.n);
-    return estimate_from_parts(bound, products * best.total, 0, best.utilization > 0.5);
+    // The schedule lets loads and stores overlap, though they share the DRAM.
+    return estimate_from_parts(bound, fmax(products * best.total, transfer), 0,
+                               best.utilization > 0.5);
 }

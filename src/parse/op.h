@@ -107,6 +107,7 @@ typedef struct {
     bool fuses_activation : 1;
     bool fuses_elementwise : 1;
     bool causal : 1;
+    bool causal_from_end : 1; // the last query sees all keys
     bool given_statistics : 1;
     bool rms : 1;        // a norm that subtracts no mean
     bool unreadable : 1; // it should have sizes, and those in the log are impossible
@@ -151,6 +152,10 @@ typedef struct {
     double m;
     double k;
     double n;
+    float needed; // the share of the products that a kernel cannot skip, as it can those on padding
+    float images; // a convolution's batch, or 0
+    double extra_bytes; // of the tensors that post-ops, masks and conditions read
+    double extra_flops; // of a fused depthwise convolution
     float sequence;     // tokens per sequence, or 0 when the shape does not show it
     float channels;     // input channels of a convolution, or 0
     uint64_t identity;  // equal for the same problem in any dialect, layout or library

@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "base/interner.h"
-#include "parse/sizes.h"
+#include "parse/extras.h"
+
+enum { MOST_TAPS = 1024 };
 
 // No tensor has more elements than a 64-bit index can count.
 static const double MAX_ELEMENTS = 9.3e18;
@@ -65,14 +67,16 @@ static void set_matmul(Problem *problem, double batch, double sides, double m, d
 
 static double matmul_bias(const Op *op, const Dims *dst) {
     const char *mask = strstr(op->tensors->bias->flags, "_mask");
-    if (!mask)
-        return dims_from_end(dst, 0);
-    uint32_t bits =
-        (uint32_t)fmod(leading_number(slice_of(mask + strlen("_mask")), 0), 1 << MAX_RANK);
-    double elements = 1;
-    for (size_t i = 0; i < dst->rank; i++)
-        elements *= bits >> i & 1 ? dst->size[i] : 1;
-    return elements;
+    return mask ? masked_elements(dst, leading_number(slice_of(mask + strlen("_mask")), 0))
+                : dims_from_end(dst, 0);
+}
+
+// Each row meets the weights of its own group, as with a mixture of experts.
+static bool read_grouped(Problem *problem, const Dims *src, const Dims *weights) {
+    set_matmul(problem, 1, 1, src->size[0], src->size[1], weights->size[2]);
+    problem->weights *= fmin(weights->size[0], src->size[0]);
+    problem->rank = 2;
+    return src->size[1] == weights->size[1];
 }
 
 static bool read_keyed_matmul(Problem *problem, Slice text) {
@@ -111,8 +115,14 @@ static bool read_matmul(const Op *op, Problem *problem, Slice text) {
         return read_keyed_matmul(problem, text);
     Dims src;
     Dims weights;
-    if (!take_dims(&text, &src) || !take_dims(&text, &weights) || src.rank < 2 ||
-        src.rank != weights.rank || dims_from_end(&src, 0) != dims_from_end(&weights, 1))
+    if (!take_dims(&text, &src) || !take_dims(&text, &weights))
+        return false;
+    if (strstr(op->tensors->src->tag, "grouped") && src.rank == 2 && weights.rank == 3)
+        return read_grouped(problem, &src, &weights);
+    // The log does not say how many elements of a sparse tensor there are.
+    if (op->tensors->src->layout == LAYOUT_SPARSE ||
+        op->tensors->weights->layout == LAYOUT_SPARSE || src.rank < 2 || src.rank != weights.rank ||
+        dims_from_end(&src, 0) != dims_from_end(&weights, 1))
         return false;
     Dims dst = src;
     double batch = 1;
@@ -129,6 +139,7 @@ static bool read_matmul(const Op *op, Problem *problem, Slice text) {
     problem->src = blocks * dims_product(&src);
     problem->bias = matmul_bias(op, &dst);
     problem->rank = (uint8_t)src.rank;
+    extras_read(op, &dst, problem);
     note_layout(op, problem);
     return true;
 }
@@ -138,7 +149,7 @@ static bool read_groups(const Op *op, Problem *problem, Slice text) {
     Problem sum = {0};
     double work = 0;
     while (text.length) {
-        Problem group = {0};
+        Problem group = {.needed = 1};
         if (!read_matmul(op, &group, slice_take(&text, '+')))
             return false;
         if (group.m * group.k * group.n >= problem->m * problem->k * problem->n)
@@ -158,7 +169,7 @@ static bool read_groups(const Op *op, Problem *problem, Slice text) {
 }
 
 // Two products per head: k is the keys' length, and n the two head sizes together.
-static bool read_sdpa(Problem *problem, Slice text) {
+static bool read_sdpa(const Op *op, Problem *problem, Slice text) {
     Dims query;
     Dims key;
     Dims value;
@@ -173,7 +184,42 @@ static bool read_sdpa(Problem *problem, Slice text) {
     problem->sequence = (float)problem->m;
     problem->batched = true;
     problem->invariant = (uint32_t)HASH_OF(problem->n);
+    const Tensor *mask = op_tensor(op, "msk");
+    problem->extra_bytes =
+        mask ? (strstr(op->aux, "msk:1d") ? 1 : problem->m) * problem->k * mask->bits / 8 : 0;
     return true;
+}
+
+// The share of a kernel's taps that fall on the image rather than on its padding.
+static double taps_inside(const Keyed *keyed, bool transposed) {
+    double share = 1;
+    for (const char *axis = "dhw"; *axis; axis++) {
+        double size[6];
+        for (int i = 0; i < 6; i++)
+            size[i] = keyed_get(keyed, (char[]){"ioksdp"[i], *axis, '\0'}, i < 4);
+        double read = size[transposed];
+        double places = size[!transposed];
+        double stride = fmax(1, size[3]);
+        double inside = 0;
+        int taps = (int)fmin(size[2], MOST_TAPS);
+        for (int tap = 0; tap < taps; tap++) {
+            double offset = tap * (size[4] + 1) - size[5];
+            inside += fmax(0, fmin(places - 1, floor((read - 1 - offset) / stride)) -
+                                  fmax(0, ceil(-offset / stride)) + 1);
+        }
+        share *= places * taps > 0 ? inside / (places * taps) : 1;
+    }
+    return share;
+}
+
+static Dims window_result(const Keyed *keyed, double images, double channels) {
+    Dims dims = {2, {images, channels}};
+    for (const char *axis = "dhw"; *axis; axis++) {
+        double size = keyed_get(keyed, (char[]){'o', *axis, '\0'}, -1);
+        if (size >= 0)
+            dims.size[dims.rank++] = size;
+    }
+    return dims;
 }
 
 static bool read_window(const Op *op, Problem *problem, const Keyed *keyed) {
@@ -193,9 +239,13 @@ static bool read_window(const Op *op, Problem *problem, const Keyed *keyed) {
         problem->weights = out * problem->k;
         problem->bias = out;
         problem->channels = (float)in;
+        problem->images = (float)images;
+        problem->needed = (float)taps_inside(keyed, op->op_kind == KIND_DECONVOLUTION);
     } else {
         set_product(problem, 1, outputs, kernel, out);
     }
+    Dims dst = window_result(keyed, images, out);
+    extras_read(op, &dst, problem);
     uint64_t fixed = HASH_OF(groups, in, out, kernel, keyed_get(keyed, "kw", 1),
                              keyed_volume(keyed, 's'), keyed_get(keyed, "dw", 0));
     problem->invariant = (uint32_t)fixed;
@@ -230,6 +280,7 @@ static bool read_dense(const Op *op, Problem *problem, const Keyed *keyed) {
                keyed_get(keyed, "ic", 1) * keyed_volume(keyed, 'i'), out);
     problem->bias = out;
     problem->rank = 2;
+    extras_read(op, &(Dims){2, {problem->m, out}}, problem);
     if (op->op_kind == KIND_GATED_MLP) {
         problem->weights *= 3;
         problem->dst = problem->src;
@@ -255,6 +306,9 @@ static bool read_other_tensors(const Op *op, Problem *problem, Slice list, const
         for (size_t i = 0; i < other.rank; i++)
             other.size[i] = other.size[i] == 1 ? first->size[i] : other.size[i];
         problem->dst = dims_product(&other);
+        // Its condition has a byte per element.
+        if (string_is(op->alg, "select"))
+            problem->extra_bytes = take_dims(&list, &other) ? dims_product(&other) : problem->dst;
         return true;
     case KIND_PRELU:
         problem->weights = take_dims(&list, &other) ? dims_product(&other) : 0;
@@ -300,6 +354,7 @@ static bool read_plain(const Op *op, Problem *problem, Slice text) {
     problem->rank = (uint8_t)dims.rank;
     if (!read_other_tensors(op, problem, text, &dims))
         return false;
+    extras_read(op, &dims, problem);
     problem->identity =
         hash_combine(hash_dims(&dims), HASH_OF(problem->src, problem->weights, problem->dst));
     // A saved report does not say how many tensors these two read.
@@ -327,7 +382,7 @@ static bool read_sizes(const Op *op, Problem *problem) {
         return slice_find(text, "+") ? read_groups(op, problem, text)
                                      : read_matmul(op, problem, text);
     case KIND_SDPA:
-        return read_sdpa(problem, text);
+        return read_sdpa(op, problem, text);
     case KIND_CONVOLUTION:
     case KIND_DECONVOLUTION:
     case KIND_POOLING:
@@ -346,7 +401,7 @@ static bool read_sizes(const Op *op, Problem *problem) {
 }
 
 void problem_parse(Op *op, const Product *product) {
-    Problem problem = {0};
+    Problem problem = {.needed = 1};
     bool read = product->batch > 0 ? take_product(op, &problem, product) : read_sizes(op, &problem);
     problem.known = read && problem.src < MAX_ELEMENTS && problem.weights < MAX_ELEMENTS &&
                     problem.dst < MAX_ELEMENTS &&

@@ -74,11 +74,13 @@ void traits_read(Op *op) {
     read_kernel(op);
     read_attributes(op);
     is->for_training = string_is(op->prop, "forward_training");
+    is->causal_from_end = strstr(op->aux, "bottom") != NULL;
     is->causal = strstr(op->aux, "causal") != NULL;
     // Up to 1.1 the flags were a number, whose lowest bit stood for 'G'.
     is->given_statistics =
         slice_count_digits(flags) ? slice_end(flags)[-1] % 2 : slice_find(flags, "G") != NULL;
     is->rms = slice_find(flags, "M") != NULL;
-    is->unreadable = !op->problem.known && op->op_kind != KIND_UNKNOWN &&
-                     op->op_kind != KIND_PARTITION && *op->shape && !strchr(op->shape, '*');
+    is->unreadable = !op->problem.known && !strstr(op->tensors->layouts, "sparse") &&
+                     op->op_kind != KIND_UNKNOWN && op->op_kind != KIND_PARTITION && *op->shape &&
+                     !strchr(op->shape, '*');
 }

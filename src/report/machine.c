@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/alloc.h"
-#include "model/machine_file.h"
 
 typedef struct {
     const Machine *machine;
@@ -12,7 +11,7 @@ typedef struct {
 } FieldListing;
 
 static bool is_from_table(const Machine *machine, const MachineField *field) {
-    return field->from_table && machine->origin == ORIGIN_MEASURED;
+    return field->peak_of && machine->from_table >> field->peak_of & 1;
 }
 
 static FieldListing list_fields(const Machine *machine) {
@@ -26,7 +25,7 @@ static FieldListing list_fields(const Machine *machine) {
 
 cJSON *machine_json(const Machine *machine) {
     cJSON *document = alloc_checked(cJSON_CreateObject());
-    json_add_number(document, "format_version", MACHINE_FORMAT_VERSION);
+    json_add_number(document, "format_version", 1 + machine->revision);
     json_add_slice(document, "type", slice_word_at(MACHINE_TYPES, machine->type));
     json_add_slice(document, "origin", slice_word_at(MACHINE_ORIGINS, machine->origin));
     const char *texts[][2] = {{"name", machine->name.text},

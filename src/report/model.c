@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/stats.h"
 #include "model/cost.h"
+#include "model/models.h"
 #include "report/machine.h"
 
 // One line of a breakdown: a field in JSON, a row elsewhere. Those without a meaning are data only.

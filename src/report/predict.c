@@ -2,6 +2,7 @@
 
 #include "base/stats.h"
 #include "report/findings.h"
+#include "report/forecast.h"
 #include "report/machine.h"
 #include "report/overview.h"
 
@@ -54,9 +55,14 @@ static void fill_op(const void *context, size_t index, Row *row) {
     row_number(row, COL_MEASURED, one->measured);
     row_number(row, COL_BOUND, one->estimate.bound);
     row_number(row, COL_PREDICTED, one->estimate.predicted);
-    row_number(row, COL_RATIO, ratio(one->measured, one->estimate.bound));
+    bool varied = ((const Prediction *)context)->varied;
+    row_number(row, COL_RATIO, varied ? NAN : ratio(one->measured, one->estimate.bound));
     row_text(row, COL_LIMIT, limit_name(one->estimate.limit));
     row_number(row, COL_GAIN, one->gain);
+    if (varied && row->for_people) {
+        row_text(row, COL_RATIO, "");
+        row_text(row, COL_GAIN, "");
+    }
     row_text(row, COL_STEADY, one->steady ? "steady" : "other");
 }
 
@@ -106,7 +112,8 @@ static void fill_hidden(const void *context, size_t index, Row *row) {
     const PredictReport *report = context;
     const Hidden *hidden = &report->diagnosis->hidden;
     const HiddenMatmul *matmul = &hidden->matmuls[index];
-    Estimate estimate = estimate_op(report->machine, matmul->op, true);
+    Estimate estimate =
+        estimate_op(report->machine, matmul->op, (Conditions){.cold_weights = true});
     bool ends_gap = index + 1 == hidden->count || matmul[1].gap != matmul->gap;
     row_text(row, 0, matmul->role);
     row_text(row, 1, matmul->op->shape);
@@ -160,16 +167,25 @@ void predict_print(Page *page, const PredictReport *report) {
         json_add_flag(document, "fit", report->is_fit);
         json_add_table(document, "sums", &sums);
         json_add_table(document, "inferred_matmuls", &hidden);
+        if (report->what_if)
+            forecast_json(document, report->baseline, report->what_if);
+        suggestions_json(document, report->suggestions, report->suggestion_count);
         findings_json(document, report->diagnosis);
         json_write_with_rows(page->out, document, &ops, NULL);
         return;
     }
     print_caveats(page, report);
-    if (for_people)
+    if (for_people && report->what_if)
+        forecast_print(page, report->baseline, report->what_if);
+    if (for_people && !prediction->varied)
         table_print(page, &sums);
+    page_gap(page);
     page_text(
-        page,
-        "Median ms per call; TO WIN is over all steady calls, if each took the predicted time.");
+        page, "%s",
+        prediction->varied
+            ? "Ms per call: the median as logged, and the bound and prediction after the change."
+            : "Median ms per call; TO WIN is over all steady calls, if each took the predicted "
+              "time.");
     table_print(page, &ops);
     if (listed < prediction->ops.count)
         page_text(page, "and %s; --top all shows them",
@@ -184,4 +200,6 @@ void predict_print(Page *page, const PredictReport *report) {
         if (string_is(finding->rule->id, "far-from-bound"))
             finding_print(page, finding);
     }
+    if (for_people && report->baseline && !report->what_if)
+        suggestions_print(page, report->suggestions, report->suggestion_count);
 }

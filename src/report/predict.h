@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/doctor/doctor.h"
-#include "analysis/prediction.h"
+#include "analysis/predict/forecast.h"
 #include "report/page.h"
 
 typedef struct {
@@ -10,8 +10,12 @@ typedef struct {
     const Machine *machine;
     const Prediction *prediction;
     const Diagnosis *diagnosis;
-    bool is_fit; // the machine was fitted to this very log
-    size_t top;  // 0: all for data, and a screenful for people
+    bool is_fit;              // the machine was fitted to this very log
+    const Baseline *baseline; // NULL for a log without calls
+    const Forecast *what_if;  // or NULL
+    const Forecast *suggestions;
+    size_t suggestion_count;
+    size_t top; // 0: all for data, and a screenful for people
 } PredictReport;
 
 void predict_print(Page *page, const PredictReport *report);

@@ -1,6 +1,7 @@
 import json
 import os
 import unittest
+from pathlib import Path
 
 from support import AVX512, DATA, Case, call, header, trace
 
@@ -53,12 +54,36 @@ class Models(Case):
     def test_calibrate_saves_where_predict_looks(self):
         self.assertTrue(self.report("predict", log=call())["rough"])
         one_cpu = {min(os.sched_getaffinity(0))}
-        machine = self.report("calibrate", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
+        machine = json.loads(self.dnnlens("calibrate", "--format", "json", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)).stdout)
         self.assertEqual((machine["origin"], machine["threads"]), ("measured", 1))
-        self.assertEqual(machine["from_table"], ["peak_bf16_gflops", "peak_int8_gops"])
+        flags = Path("/proc/cpuinfo").read_text().split()
+        for peak, flag in (("peak_bf16_gflops", "avx512_bf16"), ("peak_int8_gops", "avx512_vnni")):
+            if flag in flags and "amx_tile" not in flags:
+                self.assertNotIn(peak, machine["from_table"])
+            self.assertGreaterEqual(machine[peak], machine["peak_f32_gflops"])
+        self.assertLessEqual(machine["dram_usual_read_gbps"], machine["dram_read_gbps"])
         self.assertEqual(self.report("predict", log=call())["machine"], machine)
         self.assertIn("ran on 7 threads", self.dnnlens("predict", log=header("", 7) + call()).stderr)
         self.refuses("may use only", "calibrate", "--threads", 60000)
+
+    def test_the_costs_of_special_ops(self):
+        for name, field, want in (("grouped-matmul", "flops", 491520), ("csr-matmul", "flops", None), ("sdpa-one-query", "flops", 67108864), ("post-op-bytes", "bytes", 22528)):
+            self.assertEqual(self.report("ops", DATA / f"faults/{name}.log")["rows"][0][field], want, name)
+
+    def test_no_real_op_beats_its_bound(self):
+        for machine, log in (("zen5-one-thread-b", "beats-bound"), ("zen5-one-thread-b", "mkl-decode")):
+            rows = self.report("predict", "--machine", DATA / f"faults/{machine}.json", DATA / f"faults/{log}.log.gz")["rows"]
+            self.assertGreater(min(row["times_bound"] for row in rows if row["times_bound"]), 0.9)
+
+    def test_decode_on_one_thread_reads_its_weights_from_dram(self):
+        rows = self.report("predict", "--machine", DATA / "faults/zen5-one-thread.json", DATA / "faults/mkl-decode.log.gz")["rows"]
+        (row,) = (row for row in rows if row["shape"] == "1x768:768x2048")
+        self.near(row["predicted_ms"], row["measured_ms"], 0.1)
+
+    def test_a_type_without_instructions_gets_no_higher_peak(self):
+        f32, f16, fp8, bf16 = (self.report("predict", "--machine", "zen5", log=call(shape="2048x2048:2048x2048", dtype=dtype))["rows"][0]["bound_ms"] for dtype in ("f32", "f16", "f8_e4m3", "bf16"))
+        self.assertEqual((f16, fp8), (f32, f32))
+        self.near(bf16, f32 / 2)
 
     def test_another_isa_is_warned_of(self):
         self.assertIn("ran with AVX-512", self.dnnlens("predict", "--machine", MEASURED, log=header(AVX512) + call()).stderr)
@@ -83,7 +108,7 @@ class Models(Case):
             f'bad.json:{line}: field "gemm_gflops" must be a number': {**good, "gemm_gflops": -1},
             'field "gem_gflops" is not one': {**good, "gem_gflops": 1},
             'field "threads" is missing': {key: value for key, value in good.items() if key != "threads"},
-            "Upgrade dnnlens": {**good, "format_version": 2},
+            "Upgrade dnnlens": {**good, "format_version": 3},
         }
         for message, machine in edits.items():
             self.refuses(message, "predict", "--machine", self.save("bad.json", json.dumps(machine, indent=1)), log=call())

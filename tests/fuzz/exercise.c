@@ -73,6 +73,18 @@ static void exercise_pass(Page *page, const Workload *workload) {
     excess_free(&excess);
 }
 
+static void exercise_prediction(Page *page, PredictReport report, const Usage *usage,
+                                const Wall *wall) {
+    if (!trace_has_calls(report.workload->trace))
+        return;
+    Baseline baseline = baseline_new(report.workload, usage, wall, report.machine, 0);
+    Forecast forecast = forecast_new(&baseline, &(Scenario){*report.machine, false, TYPE_BF16, 4});
+    report.baseline = &baseline;
+    report.what_if = &forecast;
+    predict_print(page, &report);
+    baseline_free(&baseline);
+}
+
 void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_hint) {
     Workload workload = workload_new(trace, layers_hint, trace->failure);
     Usage usage = usage_new(&workload);
@@ -80,7 +92,7 @@ void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_
     const Wall *sampled = wall.recording ? &wall : NULL;
     Diagnosis diagnosis =
         diagnose(&workload, &usage, &(DoctorOptions){.machine = machine, .wall = sampled});
-    Prediction prediction = prediction_new(&workload, &usage, machine);
+    Prediction prediction = prediction_new(&workload, &usage, machine, (Variation){0});
     Groups groups =
         groups_new(trace, &(GroupOptions){.by = {{KEY_CLASS}, trace->lines % 2}, .usage = &usage},
                    trace->failure);
@@ -99,7 +111,9 @@ void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_
     layers_print(&page, &workload, sampled, 0);
     exercise_pass(&page, &workload);
     doctor_print(&page, trace, &diagnosis);
-    predict_print(&page, &(PredictReport){&workload, machine, &prediction, &diagnosis, false, 0});
+    exercise_prediction(&page,
+                        (PredictReport){&workload, machine, &prediction, &diagnosis, .top = 0},
+                        &usage, sampled);
     machine_print(&page, machine);
     exercise_exports(&(HtmlReport){&workload, &usage, &groups, &diagnosis, machine});
     Profile profile = profile_from_workload(

@@ -1,4 +1,5 @@
 #include "model/calibrate/kernels.h"
+#include "model/models.h"
 #include "model/presets.h"
 #include "model/synthetic.h"
 #include "model/tiling.h"
@@ -36,9 +37,10 @@ START_TEST(no_prediction_beats_its_bound) {
         const Op *op = i % 2 ? synthetic_matmul(&catalog, 1 + i % 3, rows, width, 768)
                              : synthetic_vector_op(&catalog, i % 4 ? "gelu" : "softmax",
                                                    label_printf("%.0fx%.0f", rows, width).text);
-        Estimate warm = estimate_op(&machine, op, false);
+        Estimate warm = estimate_op(&machine, op, (Conditions){0});
         ck_assert(warm.bound > 0 && warm.bound <= warm.predicted);
-        ck_assert_double_eq(estimate_op(&machine, op, true).bound, warm.bound);
+        ck_assert_double_eq(estimate_op(&machine, op, (Conditions){.cold_weights = true}).bound,
+                            warm.bound);
     }
     catalog_free(&catalog);
 }

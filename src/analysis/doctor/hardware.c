@@ -189,7 +189,7 @@ AmxUse measure_amx_use(const Exam *exam) {
         if (!is_cpu_product(op))
             continue;
         Isa kernel = op->is.isa;
-        bool plain_f32 = op->tensors->src->bits >= 32 && op_precision(op) == PRECISION_F32;
+        bool plain_f32 = op->tensors->src->bits >= 32 && !op->is.may_round;
         // MKL and oneDNN's GEMM choose their instructions without naming them.
         bool ruled_out = kernel.level != ISA_UNKNOWN || (cpu.level != ISA_UNKNOWN && !cpu.amx) ||
                          plain_f32 || op->is.reference;

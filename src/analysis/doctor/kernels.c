@@ -1,6 +1,6 @@
 // Kernels that are slow, or used badly.
 #include "analysis/doctor/checks.h"
-#include "analysis/prediction.h"
+#include "analysis/predict/prediction.h"
 #include "model/cost.h"
 
 static const double REFERENCE_SHARE = 0.02;
@@ -119,7 +119,7 @@ void check_far_from_bound(Exam *exam) {
     const Machine *machine = exam->options->machine;
     if (!machine)
         return;
-    Prediction prediction = prediction_new(exam->workload, exam->usage, machine);
+    Prediction prediction = prediction_new(exam->workload, exam->usage, machine, (Variation){0});
     Suspects far = {0};
     const OpPrediction *worst = NULL;
     for (size_t i = 0; i < prediction.ops.count; i++) {

@@ -1,6 +1,7 @@
 #include "model/calibrate/calibrate.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -12,19 +13,30 @@
 
 // The probes take turns, so that a noisy second spoils a part of each rather than all of one.
 enum {
-    TURNS = 6,
+    TURNS = 30,
+    MOST_TRIALS = 1000,
     EXP_FLOATS = 2048,
-    FMA_ROUNDS = 10000,
+    FMA_ROUNDS = 2000,
     GEMM_FLOATS = GEMM_M * GEMM_K + 2 * GEMM_K * GEMM_N + GEMM_M * GEMM_N
 };
-static const double TURN_NS = 50e6;
-static const double TRIAL_NS = 2e6;
+static const double TURN_NS = 12e6;
+
+// Trials are short, so that most of them escape other programs' time slices.
+static const double TRIAL_NS = 0.3e6;
+static const size_t DRAM_TRIAL_FLOATS = 1 << 20;
+
+// A ceiling is nearly the best trial. A usual rate is that of a quiet moment, which repeats far
+// better than the median does.
+static const double CEILING = 0.99;
+static const double USUAL = 0.75;
+
 static const double MOST_DRAM_BYTES = 4e9;
 
 typedef enum {
     PROBE_FILL,
     PROBE_IDLE,
     PROBE_FMA,
+    PROBE_NARROW,
     PROBE_GEMM,
     PROBE_EXP,
     PROBE_READ,
@@ -37,7 +49,9 @@ typedef struct {
     size_t floats; // per thread
     double work;   // per thread and repeat, in the result's unit
     double *result;
-    double quantile; // of the trials' rates: high for a ceiling, the median for a usual rate
+    double quantile; // of the trials' rates
+    PeakKernel *narrow;
+    size_t whole; // floats that the trials go through in turn, if more than they each take
     size_t repeats;
     ARRAY(double) rates;
 } Probe;
@@ -46,6 +60,8 @@ typedef struct {
     const Kernels *kernels;
     float **arrays; // one per thread, first touched by it
     const Probe *probe;
+    size_t offset;
+    size_t swept;
 } Bench;
 
 static void run_once(const Bench *bench, float *array) {
@@ -60,6 +76,9 @@ static void run_once(const Bench *bench, float *array) {
         break;
     case PROBE_FMA:
         kernels->fma(FMA_ROUNDS, array[0]);
+        break;
+    case PROBE_NARROW:
+        bench->probe->narrow(FMA_ROUNDS);
         break;
     case PROBE_READ:
         kernels->sum(array, floats);
@@ -81,7 +100,13 @@ static void run_once(const Bench *bench, float *array) {
 static void run_job(void *context, size_t member) {
     const Bench *bench = context;
     for (size_t i = 0; i < bench->probe->repeats; i++)
-        run_once(bench, bench->arrays[member]);
+        run_once(bench, bench->arrays[member] + bench->offset);
+}
+
+static double run_trial(Team *team, Bench *bench) {
+    const Probe *probe = bench->probe;
+    bench->offset = probe->whole ? (bench->swept += probe->floats) % probe->whole : 0;
+    return fmax(1, team_run(team, run_job, bench));
 }
 
 static void take_turn(Team *team, Bench *bench, Probe *probe, double threads) {
@@ -89,15 +114,17 @@ static void take_turn(Team *team, Bench *bench, Probe *probe, double threads) {
     double end = clock_now_ns() + TURN_NS;
     // The first run loads the caches, and the second sizes the trials.
     probe->repeats = 1;
-    double once = team_run(team, run_job, bench);
-    once = once < TRIAL_NS ? team_run(team, run_job, bench) : once;
-    probe->repeats = probe->type == PROBE_IDLE ? 1 : (size_t)fmax(1, TRIAL_NS / fmax(once, 1));
+    run_trial(team, bench);
+    double once = run_trial(team, bench);
+    probe->repeats =
+        probe->type == PROBE_IDLE || probe->whole ? 1 : (size_t)fmax(1, TRIAL_NS / once);
+    size_t trials = 0;
     do {
-        double ns = fmax(1, team_run(team, run_job, bench));
+        double ns = run_trial(team, bench);
         ARRAY_PUSH(probe->rates, probe->type == PROBE_IDLE
                                      ? ns / NS_PER_US
                                      : probe->work * (double)probe->repeats * threads / ns);
-    } while (clock_now_ns() < end && probe->rates.count < 100000);
+    } while (clock_now_ns() < end && ++trials < MOST_TRIALS);
 }
 
 // A size well inside a level and well outside the one before.
@@ -118,30 +145,54 @@ static size_t plan_probes(Probe *probes, const Host *host, const Kernels *kernel
     probes[count++] =
         (Probe){PROBE_IDLE, "thread start", .result = &cpu->overhead_us, .quantile = 0.5};
     probes[count++] = (Probe){PROBE_FMA, "FMA peak", .work = FMA_ROUNDS * kernels->flops_per_round,
-                              .result = &cpu->peak[PRECISION_F32], .quantile = 1};
+                              .result = &cpu->peak[PRECISION_F32], .quantile = CEILING};
+    PeakKernel *narrow[] = {[PRECISION_BF16] = bf16_kernel(kernels->vector_bits),
+                            [PRECISION_INT8] = int8_kernel(kernels->vector_bits)};
+    for (int precision = PRECISION_BF16; precision < PRECISION_COUNT && !cpu->isa.amx;
+         precision++) {
+        if (narrow[precision])
+            probes[count++] = (Probe){PROBE_NARROW,
+                                      "narrow types' peaks",
+                                      .work = FMA_ROUNDS * narrow[precision](1),
+                                      .result = &cpu->peak[precision],
+                                      .quantile = CEILING,
+                                      .narrow = narrow[precision]};
+    }
     probes[count++] = (Probe){PROBE_GEMM, "blocked GEMM", .work = 2.0 * GEMM_M * GEMM_K * GEMM_N,
-                              .result = &cpu->gemm, .quantile = 0.5};
+                              .result = &cpu->gemm, .quantile = USUAL};
     probes[count++] =
-        (Probe){PROBE_EXP, "vector exp", EXP_FLOATS, EXP_FLOATS, &cpu->exp_rate, .quantile = 0.5};
+        (Probe){PROBE_EXP, "vector exp", EXP_FLOATS, EXP_FLOATS, &cpu->exp_rate, .quantile = USUAL};
     for (int level = 0; level < LEVEL_COUNT; level++) {
-        size_t floats = floats_in_level(host, level);
+        size_t floats = level == LEVEL_DRAM ? DRAM_TRIAL_FLOATS : floats_in_level(host, level);
+        size_t whole =
+            level == LEVEL_DRAM ? (floats_in_level(host, level) / floats + 1) * floats : 0;
         double bytes = (double)(floats * sizeof(float));
         cpu->levels[level].bytes = level < LEVEL_DRAM ? host->cache_bytes[level] : 0;
-        probes[count++] = (Probe){PROBE_READ, level_names[level],       floats,
-                                  bytes,      &cpu->levels[level].read, .quantile = 0.9};
-        probes[count++] = (Probe){PROBE_COPY, level_names[level],       floats,
-                                  bytes,      &cpu->levels[level].copy, .quantile = 0.5};
+        probes[count++] = (Probe){PROBE_READ,    level_names[level],       floats,
+                                  bytes,         &cpu->levels[level].read, .quantile = CEILING,
+                                  .whole = whole};
+        probes[count++] =
+            (Probe){PROBE_COPY,        level_names[level], floats, bytes, &cpu->levels[level].copy,
+                    .quantile = USUAL, .whole = whole};
     }
     return count;
 }
 
-static void measure(Team *team, const Host *host, Bench *bench, Roofline *cpu,
-                    const CalibrateOptions *options) {
-    Probe probes[4 + 2 * LEVEL_COUNT];
+// The share of the FMA trials' time that was lost, against their best rate.
+static double lost_share(const Probe *probe) {
+    double time = 0;
+    for (size_t i = 0; i < probe->rates.count; i++)
+        time += 1 / probe->rates.items[i];
+    return 1 - ratio((double)probe->rates.count / time, *probe->result);
+}
+
+static double measure(Team *team, const Host *host, Bench *bench, Roofline *cpu,
+                      const CalibrateOptions *options) {
+    Probe probes[6 + 2 * LEVEL_COUNT];
     size_t count = plan_probes(probes, host, bench->kernels, cpu);
     Probe fill = {PROBE_FILL, .floats = GEMM_FLOATS, .repeats = 1};
     for (size_t i = 0; i < count; i++)
-        fill.floats = probes[i].floats > fill.floats ? probes[i].floats : fill.floats;
+        fill.floats = MAX(fill.floats, MAX(probes[i].floats, probes[i].whole));
     bench->arrays = alloc_zeroed(host->threads, sizeof *bench->arrays);
     for (size_t i = 0; i < host->threads; i++)
         bench->arrays[i] = alloc_checked(aligned_alloc(64, fill.floats * sizeof(float)));
@@ -152,14 +203,19 @@ static void measure(Team *team, const Host *host, Bench *bench, Roofline *cpu,
         options->progress((double)turn / (double)(TURNS * count), probes[turn % count].activity);
         take_turn(team, bench, &probes[turn % count], cpu->threads);
     }
+    double lost = 0;
     for (Probe *probe = probes; probe < probes + count; probe++) {
         *probe->result = stats_quantile(probe->rates.items, probe->rates.count, probe->quantile);
+        if (probe->type == PROBE_READ && probe->whole)
+            cpu->dram_usual = stats_quantile(probe->rates.items, probe->rates.count, USUAL);
+        lost = probe->type == PROBE_FMA ? lost_share(probe) : lost;
         free(probe->rates.items);
     }
     for (size_t i = 0; i < host->threads; i++)
         free(bench->arrays[i]);
     free(bench->arrays);
     *bench = (Bench){0};
+    return lost;
 }
 
 static const Kernels *choose_kernels(const char *name) {
@@ -171,7 +227,8 @@ static const Kernels *choose_kernels(const char *name) {
     return NULL;
 }
 
-bool calibrate_machine(Machine *machine, const CalibrateOptions *options, Error *error) {
+bool calibrate_machine(Machine *machine, const CalibrateOptions *options, double *lost,
+                       Error *error) {
     const Kernels *kernels = choose_kernels(options->kernels);
     if (!kernels)
         return FAIL(error, "--kernels %s: this processor cannot run them", options->kernels);
@@ -183,12 +240,24 @@ bool calibrate_machine(Machine *machine, const CalibrateOptions *options, Error 
         return false;
     *machine = (Machine){
         .origin = ORIGIN_MEASURED,
+        .revision = 1,
         .name = host.name,
         .kernels = label_printf("%s", kernels->name),
         .roofline = {.threads = (double)host.threads, .vector_bits = kernels->vector_bits}};
-    snprintf(machine->isa, sizeof machine->isa, "%s", host.isa);
-    measure(team, &host, &(Bench){.kernels = kernels}, &machine->roofline, options);
+    // With narrower kernels it stands for a machine that has no wider ones.
+    bool narrowed = host.features.level == ISA_AVX512 && kernels->vector_bits == 256;
+    snprintf(machine->isa, sizeof machine->isa, "%s", narrowed ? "Intel AVX2" : host.isa);
+    Roofline *cpu = &machine->roofline;
+    cpu->isa = narrowed ? isa_from_header(machine->isa) : host.features;
+    *lost = measure(team, &host, &(Bench){.kernels = kernels}, cpu, options);
     team_free(team);
-    preset_scale_peaks(&machine->roofline, host.features, host.is_amd);
+    Roofline nominal = *cpu;
+    preset_scale_peaks(&nominal, cpu->isa, host.is_amd);
+    for (int precision = PRECISION_BF16; precision < PRECISION_COUNT; precision++) {
+        machine->from_table |= (unsigned)(cpu->peak[precision] == 0) << precision;
+        cpu->peak[precision] = cpu->peak[precision] > 0
+                                   ? fmax(cpu->peak[precision], cpu->peak[PRECISION_F32])
+                                   : nominal.peak[precision];
+    }
     return true;
 }

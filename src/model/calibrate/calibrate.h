@@ -12,4 +12,6 @@ typedef struct {
     void (*progress)(double fraction, const char *activity);
 } CalibrateOptions;
 
-bool calibrate_machine(Machine *machine, const CalibrateOptions *options, Error *error);
+// `lost` is the share of the processors' time that went to other work meanwhile.
+bool calibrate_machine(Machine *machine, const CalibrateOptions *options, double *lost,
+                       Error *error);

@@ -4,7 +4,8 @@
 #include <stddef.h>
 
 // The blocked GEMM's sizes: C (M x N) += A (M x K) by B (K x N). They divide into every tile.
-enum { GEMM_M = 96, GEMM_K = 256, GEMM_N = 192 };
+// B and C are too large for an L2 cache, as real ones are.
+enum { GEMM_M = 96, GEMM_K = 256, GEMM_N = 1536 };
 
 // Counts are in floats, and are multiples of KERNEL_GRAIN. Arrays are 64-byte aligned.
 enum { KERNEL_GRAIN = 128 };
@@ -20,6 +21,13 @@ typedef struct {
     // Row-major. `packed` has room for GEMM_K x GEMM_N floats.
     void (*gemm)(float *c, const float *a, const float *b, float *packed);
 } Kernels;
+
+// Runs multiply-adds of a narrow type, and returns how many operations each round had.
+typedef double PeakKernel(size_t rounds);
+
+// NULL unless the processor has a vector instruction of this width for the type.
+PeakKernel *bf16_kernel(unsigned vector_bits);
+PeakKernel *int8_kernel(unsigned vector_bits);
 
 // Each is NULL when this processor cannot run it.
 const Kernels *kernels_avx512(void);

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "analysis/usage.h"
-#include "model/estimate.h"
+#include "model/models.h"
+#include "model/variant.h"
 
 typedef struct {
     const Op *op;
@@ -10,7 +11,9 @@ typedef struct {
     bool steady;
     double measured; // their median, in ns
     Estimate estimate;
-    double gain; // over those calls, if each took the predicted time; never negative
+    bool retyped;
+    double shared; // the predicted time that a call takes of the whole machine
+    double gain;   // over those calls, if each took the predicted time; never negative
 } OpPrediction;
 
 // Sums over the ops that have a prediction.
@@ -30,9 +33,13 @@ typedef struct {
     size_t stack_count;
     PredictedSum pass; // per steady pass; over all steady calls when passes are unknown
     bool cold_weights;
+    bool varied; // the estimates are of changed ops, so their distance from the measured times says
+                 // nothing
 } Prediction;
 
-Prediction prediction_new(const Workload *workload, const Usage *usage, const Machine *machine);
+// Under a variation, the estimates are those of the changed ops.
+Prediction prediction_new(const Workload *workload, const Usage *usage, const Machine *machine,
+                          Variation variation);
 void prediction_free(Prediction *prediction);
 
 // What limits most of it.

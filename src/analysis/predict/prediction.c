@@ -1,12 +1,14 @@
-#include "analysis/prediction.h"
+#include "analysis/predict/prediction.h"
 
+#include "analysis/reorders.h"
 #include "base/stats.h"
 #include "model/cost.h"
 #include "model/roofline.h"
 #include "parse/isa.h"
 
 // A model's weights are all read between two uses of any one, so they stay cached only if all fit.
-static bool weights_are_cold(const Workload *workload, const Machine *machine) {
+static bool weights_are_cold(const Workload *workload, const Machine *machine,
+                             Variation variation) {
     const Pattern *pattern = workload_main_pattern(workload);
     if (!pattern || pattern->outline->basis == BASIS_NONE || machine->type != MACHINE_ROOFLINE ||
         machine->origin == ORIGIN_FITTED)
@@ -22,7 +24,10 @@ static bool weights_are_cold(const Workload *workload, const Machine *machine) {
         double uses =
             pattern->slots[index].calls *
             (slot->stack == NO_STACK ? 1 : (double)outline->stacks.items[slot->stack].layers);
-        bytes += uses * op->problem.weights * op->tensors->weights->bits / 8;
+        Variant variant;
+        variant_make(&variant, op, USE_ROWS, variation);
+        bytes += uses * op->problem.weights * variant.tensors->weights->bits / 8;
+        variant_free(&variant);
         ops += uses;
     }
     // Where the cycle is one layer, the model has at least a few.
@@ -107,9 +112,27 @@ static int by_gain(const void *left, const void *right) {
     return order ? order : ORDER(a->op->id, b->op->id);
 }
 
-Prediction prediction_new(const Workload *workload, const Usage *usage, const Machine *machine) {
+static void estimate_row(OpPrediction *row, const Workload *workload, const Machine *machine,
+                         Use use, Variation variation, bool cold_weights) {
+    Variant variant;
+    variant_make(&variant, row->op, use, variation);
+    // In a program with one thread, a call on one thread has the whole machine.
+    Conditions conditions = {cold_weights && use == USE_ROWS,
+                             row->op->is.one_thread &&
+                                 (use == USE_PER_HEAD || trace_threads(workload->trace) > 1)};
+    row->estimate = estimate_op(machine, &variant.op, conditions);
+    row->retyped = variant.retyped;
+    bool beside_others = conditions.one_thread && machine->type == MACHINE_ROOFLINE;
+    row->shared = row->estimate.predicted / (beside_others ? machine->roofline.threads : 1);
+    variant_free(&variant);
+}
+
+Prediction prediction_new(const Workload *workload, const Usage *usage, const Machine *machine,
+                          Variation variation) {
     const Trace *trace = workload->trace;
-    Prediction prediction = {.cold_weights = weights_are_cold(workload, machine)};
+    Prediction prediction = {.cold_weights = weights_are_cold(workload, machine, variation),
+                             .varied = variation.type || variation.batch_factor > 0};
+    uint8_t *purposes = reorders_classify(trace);
     ARRAY_EXTEND(prediction.ops, trace_op_count(trace));
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         bool steady = usage->ops[id].steady.count;
@@ -117,22 +140,24 @@ Prediction prediction_new(const Workload *workload, const Usage *usage, const Ma
         if (!time->count)
             continue;
         OpPrediction *row = &prediction.ops.items[id];
-        *row = (OpPrediction){trace_op(trace, id),
-                              time->count,
-                              steady,
-                              sketch_median(time),
-                              estimate_op(machine, trace_op(trace, id), prediction.cold_weights),
-                              NAN};
+        *row = (OpPrediction){trace_op(trace, id), time->count, steady, sketch_median(time),
+                              .gain = NAN};
+        Use use = workload->tokens[id].is_tile ? USE_PER_HEAD
+                  : purposes[id] == REORDER_WEIGHTS || (row->op->is.helper && row->op->is.blas)
+                      ? USE_WEIGHTS
+                      : USE_ROWS;
+        estimate_row(row, workload, machine, use, variation, prediction.cold_weights);
         // A CPU says nothing about the calls that ran on a GPU, unless it was fitted to them.
         if (machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED &&
             machine->origin != ORIGIN_PRESET &&
             (row->op->is.device == DEVICE_GPU || row->op->is.crosses_devices))
             row->estimate = (Estimate){NAN, NAN, NAN, LIMIT_UNKNOWN};
-        if (!isnan(row->estimate.predicted))
+        if (!isnan(row->estimate.predicted) && !prediction.varied)
             row->gain = fmax(0, row->measured - row->estimate.predicted) * (double)row->calls;
         if (steady)
             add_to_sum(&prediction.pass, row->measured, &row->estimate, (double)row->calls);
     }
+    free(purposes);
     sum_layers(&prediction, workload, prediction.ops.items);
     double passes = workload_steady_passes(workload);
     scale_sum(&prediction.pass, isnan(passes) ? 1 : passes);

@@ -1,4 +1,4 @@
-#include "model/estimate.h"
+#include "model/models.h"
 
 #include <math.h>
 
@@ -7,15 +7,7 @@
 #include "model/roofline.h"
 #include "model/tiling.h"
 
-Estimate estimate_from_parts(double bound, double working, double overhead, bool compute_bound) {
-    working = fmax(working, bound);
-    return (Estimate){bound, working, working + overhead,
-                      overhead > working ? LIMIT_OVERHEAD
-                      : compute_bound    ? LIMIT_COMPUTE
-                                         : LIMIT_MEMORY};
-}
-
-Estimate estimate_op(const Machine *machine, const Op *op, bool cold_weights) {
+Estimate estimate_op(const Machine *machine, const Op *op, Conditions conditions) {
     if (isnan(op_flops(op)))
         return (Estimate){NAN, NAN, NAN, LIMIT_UNKNOWN};
     switch (machine->type) {
@@ -26,12 +18,7 @@ Estimate estimate_op(const Machine *machine, const Op *op, bool cold_weights) {
     case MACHINE_ROOFLINE:
         break;
     }
-    return roofline_estimate(&machine->roofline, op, cold_weights);
-}
-
-const char *limit_name(Limit limit) {
-    static const char *const names[] = {NULL, "compute", "memory", "overhead"};
-    return names[limit];
+    return roofline_estimate(&machine->roofline, op, conditions);
 }
 
 double machine_peak(const Machine *machine, Precision precision) {

@@ -1,0 +1,66 @@
+// What a whole pass would take in another type, with another batch, or on another machine.
+#pragma once
+
+#include "analysis/predict/prediction.h"
+#include "analysis/wall/wall.h"
+
+typedef enum {
+    SHARE_COMPUTE, // the logged ops, by what limits them afterwards
+    SHARE_MEMORY,
+    SHARE_OVERHEAD,
+    SHARE_UNMODELLED, // logged, without a cost formula
+    SHARE_KERNELS,    // sampled, in the framework's own kernels and page faults
+    SHARE_REST,       // sampled in anything else, or unlogged
+    SHARE_COUNT
+} ForecastShare;
+
+// Today's pass, as the log has it. Where passes are unknown, all steady calls are one.
+typedef struct {
+    const Workload *workload;
+    const Usage *usage;
+    const Machine *machine; // that the log ran on
+    const Pattern *pattern; // or NULL
+    double *by_op;          // ns per pass
+    double *calls;          // by op, per pass
+    double *today;          // by op: what is predicted for a call, as the op is
+    double kernels;
+    double rest; // NAN without timestamps
+    double batch;
+    bool batch_assumed; // the log cannot tell it from the sequence length
+} Baseline;
+
+// `wall` is NULL without samples. `batch` is the log's, or 0 to find it.
+Baseline baseline_new(const Workload *workload, const Usage *usage, const Wall *wall,
+                      const Machine *machine, double batch);
+void baseline_free(Baseline *baseline);
+
+typedef struct {
+    Machine machine;
+    bool moves;      // it is another machine than the log's, not the same with other threads
+    TypeFamily type; // TYPE_OTHER keeps the types
+    double batch;    // 0 keeps the batch
+} Scenario;
+
+typedef struct {
+    Label change; // "bf16, batch 8"
+    double before[SHARE_COUNT];
+    double after[SHARE_COUNT];
+    double today;
+    double predicted;
+    double speedup; // per sequence, so that a larger batch can gain
+    ForecastShare limit;
+    double tokens_per_second[2]; // of all sequences, before and after; NAN unless it decodes
+    bool batch_changes;
+    bool emulated; // the machine has no instructions for the type
+} Forecast;
+
+Variation scenario_variation(const Scenario *scenario, const Baseline *baseline);
+Forecast forecast_new(const Baseline *baseline, const Scenario *scenario);
+
+enum { MOST_SUGGESTIONS = 3 };
+
+// The single changes that gain most on `machine`, best first. Returns how many.
+size_t forecast_suggest(const Baseline *baseline, const Machine *machine,
+                        Forecast suggestions[MOST_SUGGESTIONS]);
+
+const char *forecast_share_name(ForecastShare share);

@@ -1,0 +1,87 @@
+#include "model/variant.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "model/cost.h"
+
+// In the order of DTYPE_NAMES.
+static const struct {
+    TypeFamily family;
+    const char *name;
+    unsigned bits;
+} TYPES[] = {{TYPE_F32, "f32", 32},
+             {TYPE_BF16, "bf16", 16},
+             {TYPE_F16, "f16", 16},
+             {TYPE_INT8, "int8", 8},
+             {TYPE_FP8, "fp8", 8}};
+
+TypeFamily dtype_family(int index) {
+    return TYPES[index].family;
+}
+
+static size_t index_of(TypeFamily type) {
+    size_t index = COUNT_OF(TYPES) - 1;
+    while (index && TYPES[index].family != type)
+        index--;
+    return index;
+}
+
+const char *dtype_name(TypeFamily type) {
+    return TYPES[index_of(type)].name;
+}
+
+double dtype_bytes(TypeFamily type) {
+    return TYPES[index_of(type)].bits / 8.0;
+}
+
+// A float type applies to everything. Quantization applies to the inputs of products with weights.
+static void retype(Variant *variant, Use use, TypeFamily type) {
+    Op *op = &variant->op;
+    unsigned bits = TYPES[index_of(type)].bits;
+    bool weighted = op_is_product(op) && use == USE_ROWS && !op->problem.batched;
+    for (size_t i = 0; i < (bits > 8 ? COUNT_OF(variant->own) : weighted ? 2 : 0); i++) {
+        Tensor *tensor = &variant->own[i];
+        if (tensor->family < TYPE_F64 || tensor->family > TYPE_INT8 || tensor->family == type)
+            continue;
+        variant->retyped |= i < 2;
+        tensor->family = (uint8_t)type;
+        tensor->bits = bits;
+        // Quantized weights are packed once.
+        tensor->layout = bits == 8 && i == 1 ? LAYOUT_PACKED : tensor->layout;
+    }
+    op->is.may_round &= !variant->retyped;
+}
+
+static void enlarge(Op *op, Use use, double factor) {
+    Problem *problem = &op->problem;
+    bool per_item = use == USE_PER_HEAD || problem->batched;
+    *(per_item ? &problem->batch : &problem->m) *= factor;
+    problem->weights *=
+        per_item || (op->op_kind == KIND_BINARY && problem->weights == problem->src) ? factor : 1;
+    problem->src *= factor;
+    problem->dst *= factor;
+    problem->extra_bytes *= factor;
+    problem->extra_flops *= factor;
+}
+
+void variant_make(Variant *variant, const Op *op, Use use, Variation variation) {
+    const Tensors *given = op->tensors;
+    *variant = (Variant){*op,
+                         alloc_copy(given, 1, sizeof *given + given->count * sizeof(Tensor)),
+                         {*given->src, *given->weights, *given->bias, *given->dst},
+                         false};
+    variant->op.tensors = variant->tensors;
+    variant->tensors->src = &variant->own[0];
+    variant->tensors->weights = &variant->own[1];
+    variant->tensors->bias = &variant->own[2];
+    variant->tensors->dst = &variant->own[3];
+    if (variation.type)
+        retype(variant, use, variation.type);
+    if (variation.batch_factor > 0 && use != USE_WEIGHTS)
+        enlarge(&variant->op, use, variation.batch_factor);
+}
+
+void variant_free(Variant *variant) {
+    free(variant->tensors);
+}

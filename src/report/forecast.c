@@ -1,0 +1,141 @@
+#include "report/forecast.h"
+
+#include "base/stats.h"
+
+static const Column SHARE_COLUMNS[] = {
+    {"part", "ms PER PASS IN", CELL_TEXT, ALWAYS, NULL},
+    {"today_ms", "TODAY", CELL_MS, ALWAYS, NULL},
+    {"predicted_ms", "THEN", CELL_MS, ALWAYS, NULL},
+    {"basis", "", CELL_TEXT, 1, NULL},
+};
+
+typedef struct {
+    const Forecast *forecast;
+    ForecastShare shares[SHARE_COUNT];
+} Listing;
+
+static void fill_share(const void *context, size_t index, Row *row) {
+    const Listing *listing = context;
+    ForecastShare share = listing->shares[index];
+    row_label(row, 0,
+              label_printf("%s%s",
+                           share < SHARE_UNMODELLED && row->for_people ? "ops limited by " : "",
+                           forecast_share_name(share)));
+    row_number(row, 1, listing->forecast->before[share]);
+    row_number(row, 2, listing->forecast->after[share]);
+    row_text(row, 3,
+             share < SHARE_UNMODELLED ? "modelled"
+             : share == SHARE_KERNELS ? "scaled with the batch and threads"
+                                      : "carried along");
+}
+
+static Table shares_table(Listing *listing, const Forecast *forecast) {
+    size_t count = 0;
+    listing->forecast = forecast;
+    for (ForecastShare share = 0; share < SHARE_COUNT; share++) {
+        if (forecast->before[share] > 0)
+            listing->shares[count++] = share;
+    }
+    return (Table){SHARE_COLUMNS, COUNT_OF(SHARE_COLUMNS), count, fill_share, .context = listing};
+}
+
+static void print_caveats(Page *page, const Baseline *baseline, const Forecast *forecast) {
+    if (forecast->batch_changes && baseline->batch_assumed)
+        page_text(page, "This log cannot tell the batch from the sequence length, so today's batch "
+                        "is taken to be 1. --log-batch N settles it.");
+    if (isnan(baseline->rest))
+        page_text(page, "Without timestamps, these are the logged calls alone.");
+    else if (forecast->batch_changes && baseline->kernels == 0)
+        page_text(page, "Some of the unlogged time will grow with the batch too. The samples of "
+                        "dnnlens run tell how much.");
+    if (forecast->emulated)
+        page_text(page, "This machine cannot multiply that type. The figures assume a kernel that "
+                        "converts at no cost; real ones are often several times slower.");
+}
+
+void forecast_print(Page *page, const Baseline *baseline, const Forecast *forecast) {
+    Text text = {0};
+    text_printf(
+        &text, "%s from %s to %s: %s times the speed%s. The limit is then %s%s.",
+        baseline->pattern ? label_printf("a pass of %s goes", baseline->pattern->name.text).text
+                          : "the steady calls go",
+        duration_label(forecast->today).text, duration_label(forecast->predicted).text,
+        number_label(forecast->speedup).text, forecast->batch_changes ? " per sequence" : "",
+        forecast->limit >= SHARE_UNMODELLED ? "the time in " : "",
+        forecast->limit == SHARE_REST         ? "no logged op"
+        : forecast->limit == SHARE_UNMODELLED ? "ops without a model"
+                                              : forecast_share_name(forecast->limit));
+    if (!isnan(forecast->tokens_per_second[0]))
+        text_printf(&text, " Tokens per second go from %s to %s.",
+                    number_label(forecast->tokens_per_second[0]).text,
+                    number_label(forecast->tokens_per_second[1]).text);
+    page_heading(page, INK_BOLD, label_printf("With %s", forecast->change.text).text,
+                 text_string(&text));
+    text_free(&text);
+    Listing listing;
+    Table table = shares_table(&listing, forecast);
+    table_print(page, &table);
+    print_caveats(page, baseline, forecast);
+}
+
+static const Column OUTCOME_COLUMNS[] = {
+    {"change", "WITH", CELL_TEXT, ALWAYS, NULL},
+    {"today_ms", "TODAY ms", CELL_MS, 3, NULL},
+    {"predicted_ms", "THEN ms", CELL_MS, ALWAYS, NULL},
+    {"speedup", "SPEED-UP", CELL_NUMBER, ALWAYS, NULL},
+    {"limit", "LIMIT THEN", CELL_TEXT, 4, NULL},
+    {"today_tokens_per_second", "", CELL_NUMBER, HIDDEN, NULL},
+    {"tokens_per_second", "TOKENS/s", CELL_NUMBER, 5, NULL},
+};
+
+static void fill_outcome(const void *context, size_t index, Row *row) {
+    const Forecast *forecast = (const Forecast *)context + index;
+    row_text(row, 0, forecast->change.text);
+    row_number(row, 1, forecast->today);
+    row_number(row, 2, forecast->predicted);
+    row_number(row, 3, forecast->speedup);
+    row_text(row, 4, forecast_share_name(forecast->limit));
+    row_number(row, 5, forecast->tokens_per_second[0]);
+    row_number(row, 6, forecast->tokens_per_second[1]);
+    if (row->for_people && isnan(forecast->tokens_per_second[1]))
+        row_text(row, 6, "");
+}
+
+static Table outcomes_table(const Forecast *forecasts, size_t count) {
+    return (Table){OUTCOME_COLUMNS, COUNT_OF(OUTCOME_COLUMNS), count, fill_outcome,
+                   .context = forecasts};
+}
+
+void forecast_json(cJSON *document, const Baseline *baseline, const Forecast *forecast) {
+    Table table = outcomes_table(forecast, 1);
+    cJSON *object = json_row(&table, 0);
+    cJSON_AddItemToObject(document, "what_if", object);
+    json_add_number(object, "log_batch", baseline->batch);
+    json_add_flag(object, "log_batch_assumed", baseline->batch_assumed);
+    json_add_flag(object, "emulated", forecast->emulated);
+    Listing listing;
+    table = shares_table(&listing, forecast);
+    json_add_table(object, "parts", &table);
+}
+
+void suggestions_print(Page *page, const Forecast *forecasts, size_t count) {
+    if (!count) {
+        page_gap(page);
+        page_text(
+            page,
+            "No other type, batch or thread count is predicted to gain 10%% on this machine.");
+        return;
+    }
+    page_heading(page, INK_BOLD, "What would gain most",
+                 "per pass, and a batch's speed-up per sequence");
+    Table table = outcomes_table(forecasts, count);
+    table_print(page, &table);
+    page_text(
+        page,
+        "--dtype, --batch and --threads give the details. A narrower type changes the results.");
+}
+
+void suggestions_json(cJSON *document, const Forecast *forecasts, size_t count) {
+    Table table = outcomes_table(forecasts, count);
+    json_add_table(document, "suggestions", &table);
+}

@@ -1,0 +1,69 @@
+import unittest
+
+from support import AVX512, DATA, Case, call, gelu, header, linear, norm, recorded, stamped
+
+ONE_THREAD = DATA / "faults/zen5-one-thread.json"
+DECODE = DATA / "faults/mkl-decode.log.gz"
+ZEN5 = header(AVX512 + " and bfloat16 support")
+LAYER = linear(768, 3072, 512, ms=9) + gelu("1x512x3072", ms=1) + linear(3072, 768, 512, ms=9) + norm("1x512x768", ms=1)
+ENCODER = (call(shape="512x64:64x768", ms=1) + LAYER * 4) * 12
+
+
+class WhatIf(Case):
+    def decode(self, *flags):
+        return self.report("predict", "--machine", ONE_THREAD, DECODE, *flags)
+
+    def test_the_parts_add_up_to_the_pass_that_layers_gives(self):
+        log = ZEN5 + stamped(ENCODER, 2)
+        what_if = self.report("predict", "--machine", "zen5", "--dtype", "bf16", log=log)["what_if"]
+        self.near(what_if["today_ms"], self.report("layers", log=log)["streams"][0]["pass_wall_ms"])
+        for key in ("today_ms", "predicted_ms"):
+            self.near(sum(part[key] for part in what_if["parts"]), what_if[key])
+        (unlogged,) = (part for part in what_if["parts"] if part["part"] == "unlogged")
+        self.near(unlogged["today_ms"], 17 * 2, 0.02)
+        self.assertEqual((unlogged["predicted_ms"], unlogged["basis"]), (unlogged["today_ms"], "carried along"))
+        self.assertTrue(1.2 < what_if["speedup"] < 2)
+
+    def test_no_change_gains_nothing(self):
+        for flags in (["--dtype", "f32"], ["--batch", 1], ["--threads", 2]):
+            self.near(self.report("predict", "--machine", "zen5", *flags, log=ZEN5 + stamped(ENCODER))["what_if"]["speedup"], 1)
+
+    def test_decode_gains_from_smaller_weights_and_from_sharing_them(self):
+        self.near(self.decode("--dtype", "bf16")["what_if"]["speedup"], 2, 0.15)
+        batched = self.decode("--batch", 8)["what_if"]
+        self.assertLess(batched["predicted_ms"], 2 * batched["today_ms"])
+        self.near(batched["speedup"], 8 * batched["today_ms"] / batched["predicted_ms"])
+        self.assertGreater(self.decode("--threads", 4)["what_if"]["speedup"], 2)
+
+    def test_an_encoder_gains_little_from_a_batch(self):
+        self.near(self.report("predict", "--machine", "zen5", "--batch", 8, log=ZEN5 + stamped(ENCODER))["what_if"]["speedup"], 1, 0.15)
+
+    def test_sampled_kernels_grow_with_the_batch_and_the_interpreter_does_not(self):
+        log = ZEN5 + recorded(ENCODER, ["run,libtorch_cpu.so,at::native::softmax_kernel", "run,python3.11,_PyEval_EvalFrameDefault"], 2)
+        parts = {part["part"]: part for part in self.report("predict", "--machine", "zen5", "--batch", 4, log=log)["what_if"]["parts"]}
+        self.near(parts["sampled kernels"]["predicted_ms"], 4 * parts["sampled kernels"]["today_ms"])
+        self.near(parts["unlogged"]["predicted_ms"], parts["sampled kernels"]["today_ms"], 0.05)
+
+    def test_a_batch_that_the_log_cannot_tell_is_said_and_can_be_given(self):
+        log = ZEN5 + (call(shape="512x64:64x768") + (linear(768, 3072, 512) + linear(3072, 768, 512)) * 4) * 12
+        self.assertIn("--log-batch", self.text("predict", "--machine", "zen5", "--batch", 8, log=log))
+        told = self.report("predict", "--machine", "zen5", "--batch", 8, "--log-batch", 8, log=log)["what_if"]
+        self.assertFalse(told["log_batch_assumed"])
+        self.near(told["predicted_ms"], told["today_ms"])
+
+    def test_suggestions_are_the_best_changes_that_the_machine_has_hardware_for(self):
+        suggestions = self.decode()["suggestions"]
+        self.assertEqual([row["speedup"] for row in suggestions], sorted((row["speedup"] for row in suggestions), reverse=True))
+        (int8,) = (row for row in suggestions if row["change"] == "int8")
+        self.assertEqual(int8["speedup"], self.decode("--dtype", "int8")["what_if"]["speedup"])
+        log = header() + stamped(ENCODER)
+        self.assertNotIn("bf16", [row["change"] for row in self.report("predict", "--machine", "zen3", log=log)["suggestions"]])
+        self.assertIn("cannot multiply that type", self.text("predict", "--machine", "zen3", "--dtype", "bf16", log=log))
+
+    def test_model_takes_a_type(self):
+        f32, int8 = (self.report("model", "gemm", "--machine", "zen5", "--m", 2048, "--k", 2048, "--n", 2048, "--dtype", dtype) for dtype in ("f32", "int8"))
+        self.near(f32["bound_us"], 4 * int8["bound_us"])
+
+
+if __name__ == "__main__":
+    unittest.main()
