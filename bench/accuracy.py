@@ -1,97 +1,114 @@
 #!/usr/bin/env python3
-"""Calibrates, sweeps real oneDNN primitives, and prints the error of `dnnlens predict`.
+"""Calibrates, runs real primitives or real models, and prints the error of `dnnlens predict`.
 
-A run is one plain calibration and one sweep per seed. Each op's time and prediction are the medians
-over the runs, and noise is the median difference between two single runs. The models' constants
-were chosen on seeds below 100.
+Each round is one calibration and one run of everything. An op's time is its median over the rounds,
+and each calibration is judged against that. Noise is the median distance of one run from it.
+The models' constants were chosen on seeds below 100.
 """
 
 import argparse
 import json
-import statistics
+import os
 import subprocess
 import tempfile
 from collections import defaultdict
-from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
+from typing import Any
+
+ZOO = Path(__file__).resolve().with_name("zoo.py")
+
+# A model, the same after a change, that change for the rerun, and for predict.
+CHANGES = [
+    (f"{model}.f32.1", f"{model}.{after}", batch, flags)
+    for model in ("generate.llama", "encode.bert", "cnn.resnet50")
+    for after, batch, flags in (("f32.2", 1, "--threads 2"), ("f32.1", 8, "--batch 8"), ("bf16.1", 1, "--dtype bf16"), ("int8.1", 1, "--dtype int8"))
+    if not (model.startswith("cnn") and after.startswith("int8"))
+]
 
 
-@dataclass
-class Op:
-    group: str
-    predictions: list[float] = field(default_factory=list)
-    bounds: list[float] = field(default_factory=list)
-    runs: list[float] = field(default_factory=list)
+class Bench:
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self.dnnlens, self.sweep = str(options.build / "dnnlens"), str(options.build / "samples/sweep")
+        self.options, self.folder = options, folder
 
-    @property
-    def measured(self) -> float:
-        return statistics.median(self.runs)
+    def calibrate(self, turn: int) -> Path:
+        machine = self.folder / f"machine-{turn}.json"
+        kernels = ["--kernels", self.options.kernels] if self.options.kernels else []
+        subprocess.run([self.dnnlens, "calibrate", "-o", machine, *kernels], check=True, capture_output=True)
+        return machine
 
-    @property
-    def predicted(self) -> float:
-        return statistics.median(self.predictions)
+    def record(self, name: str, *command: str, **variables: str) -> Path:
+        log = self.folder / f"{name}.log"
+        subprocess.run([self.dnnlens, "run", "-o", log, "--", *command], capture_output=True, env={**os.environ, **variables})
+        return log
 
-    @property
-    def bound(self) -> float:
-        return statistics.median(self.bounds)
-
-    @property
-    def error(self) -> float:
-        return abs(self.predicted / self.measured - 1)
-
-    @property
-    def noise(self) -> float:
-        return statistics.median(abs(b / a - 1) for a, b in zip(self.runs, self.runs[1:]))
+    def report(self, *arguments: Any) -> Any:
+        return json.loads(subprocess.run([self.dnnlens, *arguments, "--format", "json"], capture_output=True).stdout)
 
 
-def sweep(build: Path, folder: Path, seed: int, ops: dict[tuple[str, ...], Op]) -> None:
-    dnnlens, log = build / "dnnlens", folder / "sweep.log"
-    subprocess.run(
-        [dnnlens, "run", "-o", log, "--", build / "samples/sweep", str(seed)],
-        check=True,
-        stdout=subprocess.DEVNULL,
-    )
-    predict = [str(dnnlens), "predict", str(log), "--machine", str(folder / "machine.json")]
-    for row in json.loads(subprocess.check_output([*predict, "--format", "json"]))["rows"]:
-        group = row["alg"] if row["kind"] == "eltwise" else row["kind"]
-        op = ops.setdefault((group, row["shape"]), Op(group))
-        op.predictions.append(row["predicted_ms"])
-        op.bounds.append(row["bound_ms"])
-        op.runs.append(row["measured_ms"])
+def judge_ops(bench: Bench) -> None:
+    rows: dict[tuple[str, str], list[Any]] = defaultdict(list)
+    for turn in range(bench.options.runs):
+        machine = bench.calibrate(turn)
+        for kind in ("f32", "bf16", "int8", "cold"):
+            for seed in bench.options.seeds:
+                for row in bench.report("predict", bench.record("sweep", bench.sweep, str(seed), kind), "--machine", machine)["rows"]:
+                    group = row["alg"] if row["kind"] == "eltwise" else row["kind"]
+                    if kind == "f32" or group == "matmul":
+                        rows[group if kind == "f32" else f"matmul, {kind}", row["shape"]].append(row)
+    groups: dict[str, list[list[Any]]] = defaultdict(list)
+    for (group, shape), runs in sorted(rows.items()):
+        groups[group].append(runs)
+        if bench.options.each:
+            print(group, shape, *(f"{median(run[key] for run in runs):.4f}" for key in ("measured_ms", "predicted_ms", "bound_ms")))
+    groups["all"] = list(rows.values())
+    print("\n| Class | Ops | Typical calibration | Worst | Noise | Least time over bound |\n|---|--:|--:|--:|--:|--:|")
+    for group, ops in groups.items():
+        times = [median(run["measured_ms"] for run in runs) for runs in ops]
+        errors = {key: [median(abs(runs[turn][key] / time - 1) for runs, time in zip(ops, times)) for turn in range(bench.options.runs)] for key in ("predicted_ms", "measured_ms")}
+        least = min(run["measured_ms"] / run["bound_ms"] for runs in ops for run in runs)
+        print(f"| {group} | {len(ops)} | {median(errors['predicted_ms']):.1%} | {max(errors['predicted_ms']):.1%} | {median(errors['measured_ms']):.1%} | {least:.2f} |")
 
 
-def print_line(name: str, ops: list[Op]) -> None:
-    error = statistics.median(op.error for op in ops)
-    noise = statistics.median(op.noise for op in ops)
-    fast = sum(op.measured < 0.9 * op.bound for op in ops) / len(ops)
-    print(f"| {name} | {len(ops)} | {error:.1%} | {noise:.1%} | {fast:.1%} |")
+def judge_models(bench: Bench) -> None:
+    """Whole passes, and predicted speed-ups against reruns. Types that the CPU lacks are left out."""
+    def record(name: str, batch: int) -> Path:
+        return bench.record(f"{name}.{batch}", bench.options.torch, "-B", str(ZOO), "--child", f"{name}.both", ZOO_SEED=name.split(".")[1], ZOO_BATCH=str(batch))
+
+    passes: dict[str, list[float]] = defaultdict(list)
+    gains: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
+    for turn in range(bench.options.runs):
+        machine, logs = bench.calibrate(turn), {name: record(name, 1) for name in sorted({change[0] for change in CHANGES})}
+        for name, after, batch, flags in CHANGES:
+            what_if = bench.report("predict", logs[name], "--machine", machine, *flags.split())["what_if"]
+            if not what_if["emulated"]:
+                log = record(after, batch)
+                real = what_if["today_ms"] * batch / bench.report("layers", log)["streams"][0]["pass_wall_ms"]
+                gains[name, flags].append((what_if["speedup"], real))
+                if flags.startswith("--threads"):
+                    whole = bench.report("predict", log, "--machine", machine)["sums"][-1]
+                    passes[after].append(whole["predicted_ms"] / whole["measured_ms"] - 1)
+    print("\n| A pass's logged ops | Error |\n|---|--:|")
+    for name, errors in passes.items():
+        print(f"| {name} | {median(errors):+.0%} |")
+    print("\n| Model | Change | Predicted speed-up | Real | Its range | Error |\n|---|---|--:|--:|--:|--:|")
+    for (name, flags), pairs in gains.items():
+        predicted, reals = median(pair[0] for pair in pairs), [pair[1] for pair in pairs]
+        print(f"| {name} | `{flags}` | {predicted:.2f} | {median(reals):.2f} | {min(reals):.2f} to {max(reals):.2f} | {predicted / median(reals) - 1:+.0%} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102])
-    parser.add_argument("--runs", type=int, default=5, choices=range(2, 100), metavar="N")
+    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--kernels", help="for calibrate; avx2 goes with ONEDNN_MAX_CPU_ISA=AVX2")
     parser.add_argument("--each", action="store_true", help="print every op too")
+    parser.add_argument("--torch", metavar="PYTHON", help="judge whole models instead, with this Python")
     options = parser.parse_args()
-    ops: dict[tuple[str, ...], Op] = {}
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        calibrate = [options.build / "dnnlens", "calibrate", "-o", folder / "machine.json"]
-        for _ in range(options.runs):
-            subprocess.run(calibrate, check=True, stdout=subprocess.DEVNULL)
-            for seed in options.seeds:
-                sweep(options.build, folder, seed, ops)
-
-    groups: dict[str, list[Op]] = defaultdict(list)
-    for (group, shape), op in sorted(ops.items(), key=lambda item: (item[0][0], item[1].measured)):
-        groups[group].append(op)
-        if options.each:
-            print(f"{group} {shape} measured {op.measured:.4f} predicted {op.predicted:.4f} bound {op.bound:.4f}")
-    print("\n| Class | Ops | Median error | Noise | Faster than 0.9 of the bound |\n|---|--:|--:|--:|--:|")
-    for group, members in groups.items():
-        print_line(group, members)
-    print_line("all", list(ops.values()))
+    with tempfile.TemporaryDirectory() as folder:
+        (judge_models if options.torch else judge_ops)(Bench(options, Path(folder)))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 // Runs oneDNN primitives over many shapes, from cache-sized to DRAM-sized, to test predictions on.
 //
-//   sweep [SEED]
+//   sweep [SEED [f32 | bf16 | int8 | cold]]
 //
 // Each seed gives other shapes, so a model that was tuned on some can be judged on the rest.
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "workbench.h"
@@ -70,11 +71,47 @@ static void sweep_rows(double where) {
     }
 }
 
+static void sweep_narrow_matmul(double where, dnnl_data_type_t input, dnnl_data_type_t weights) {
+    dnnl_dim_t m = size_at(where, 0.7, 3000, 1);
+    dnnl_dim_t k = size_at(uniform(), 256, 2048, 64);
+    dnnl_dim_t n = size_at(uniform(), 256, 2048, 64);
+    repeat(step_matmul(buffer_of_type(SIZES(m, k), input), buffer_of_type(SIZES(k, n), weights),
+                       buffer_new(SIZES(m, n), NULL)));
+}
+
+// A model whose weights are too large for the caches, with products of several sizes in each layer.
+static void sweep_cold_weights(void) {
+    enum { PRODUCTS = 6, LAYERS = 8, STEPS = PRODUCTS * LAYERS + 1 };
+    Step steps[STEPS];
+    for (int product = 0; product < PRODUCTS; product++) {
+        dnnl_dim_t m = size_at((product + uniform()) / PRODUCTS, 0.5, 200, 1);
+        dnnl_dim_t k = size_at(uniform(), 768, 2048, 64);
+        dnnl_dim_t n = size_at(uniform(), 768, 2048, 64);
+        for (int layer = 0; layer < LAYERS; layer++)
+            steps[layer * PRODUCTS + product] =
+                step_matmul(buffer_new(SIZES(m, k), NULL), buffer_new(SIZES(k, n), NULL),
+                            buffer_new(SIZES(m, n), NULL));
+    }
+    steps[STEPS - 1] =
+        step_softmax(buffer_new(SIZES(64, 4096), NULL), buffer_new(SIZES(64, 4096), NULL));
+    for (int step = 0; step < FEWEST_RUNS * STEPS; step++)
+        step_run(&steps[step % STEPS]);
+}
+
 int main(int count, char **arguments) {
     random_state =
         (count > 1 ? strtoull(arguments[1], NULL, 10) : 1) * UINT64_C(0x9e3779b97f4a7c15);
     workbench_open();
+    const char *set = count > 2 ? arguments[2] : "f32";
+    if (!strcmp(set, "cold"))
+        sweep_cold_weights();
     for (int i = 0; i < SHAPES_PER_KIND; i++) {
+        if (!strcmp(set, "bf16"))
+            sweep_narrow_matmul((i + uniform()) / SHAPES_PER_KIND, dnnl_bf16, dnnl_bf16);
+        if (!strcmp(set, "int8"))
+            sweep_narrow_matmul((i + uniform()) / SHAPES_PER_KIND, dnnl_u8, dnnl_s8);
+        if (strcmp(set, "f32") != 0)
+            continue;
         sweep_matmul((i + uniform() / 2) / SHAPES_PER_KIND);
         sweep_matmul((i + 0.5 + uniform() / 2) / SHAPES_PER_KIND);
         sweep_convolution((i + uniform()) / SHAPES_PER_KIND);

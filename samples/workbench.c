@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_OBJECTS = 4096 };
 
@@ -112,6 +113,15 @@ Buffer buffer_view(Buffer base, const dnnl_dim_t *sizes, const dnnl_dim_t *strid
 
 Buffer buffer_new(const dnnl_dim_t *sizes, const dnnl_dim_t *strides) {
     return buffer_view((Buffer){0}, sizes, strides);
+}
+
+Buffer buffer_of_type(const dnnl_dim_t *sizes, dnnl_data_type_t type) {
+    OwnedLayout layout;
+    check(BY_STRIDES(&layout, rank_of(sizes), sizes, type, NULL), "describe a tensor");
+    Buffer buffer = buffer_in(BORROW(layout), NULL);
+    memset(buffer.values, 0x3c, dnnl_memory_desc_get_size(BORROW(layout)));
+    RELEASE(layout);
+    return buffer;
 }
 
 static Layout layout_of(Buffer buffer) {

@@ -6,7 +6,7 @@
 
 enum { MOST_ARGUMENTS = 3 };
 
-// An f32 tensor in the library's keeping.
+// A tensor in the library's keeping.
 typedef struct {
     dnnl_memory_t memory;
     float *values;
@@ -27,6 +27,9 @@ void workbench_close(void);
 
 // Filled with small values. `sizes` ends in 0, and `strides` is NULL for a dense tensor.
 Buffer buffer_new(const dnnl_dim_t *sizes, const dnnl_dim_t *strides);
+
+// The same, dense and of any type. Each byte has one small value.
+Buffer buffer_of_type(const dnnl_dim_t *sizes, dnnl_data_type_t type);
 
 // Another shape over the same values.
 Buffer buffer_view(Buffer base, const dnnl_dim_t *sizes, const dnnl_dim_t *strides);
