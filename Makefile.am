@@ -20,7 +20,7 @@ dnnlens_SOURCES = \
 	src/cli/cmd_run.c \
 	src/cli/cmd_summary.c \
 	src/cli/cmd_wall.c \
-	src/cli/commands.h \
+	src/cli/commands.c src/cli/commands.h \
 	src/cli/console.c src/cli/console.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/live.c src/cli/live.h \

@@ -6,12 +6,21 @@
 #include "cli/session.h"
 
 typedef struct {
+    const char *name;
     const char *operands;
     const char *purpose;
     int (*run)(const Options *options, Page *page);
+    bool saves;         // -o names what it saves, not its report
+    bool takes_program; // what follows its first operand is that program's
 } Command;
 
 extern const Command COMMANDS[COMMAND_COUNT];
+
+// NOT_GIVEN for no command's name.
+int command_find(const char *name);
+
+// Appends every name, separated by blanks.
+void command_list(Text *names);
 
 int command_summary(const Options *options, Page *page);
 int command_wall(const Options *options, Page *page);

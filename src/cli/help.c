@@ -37,8 +37,7 @@ void help_print(FILE *out, const Options *options) {
     Page page = console_page(out, FORMAT_TABLE);
     if (options->command_given) {
         const Command *command = &COMMANDS[options->command];
-        page_text(&page, "Usage: dnnlens %.*s [OPTION...] %s",
-                  SLICE_ARGS(slice_word_at(COMMAND_NAMES, options->command)), command->operands);
+        page_text(&page, "Usage: dnnlens %s [OPTION...] %s", command->name, command->operands);
         page_text(&page, "%s.", command->purpose);
         print_options(&page, options->command);
         if (options->command == COMMAND_OPS)
@@ -56,8 +55,7 @@ void help_print(FILE *out, const Options *options) {
                  slice_of("DNNL_VERBOSE=1 DNNL_VERBOSE_TIMESTAMP=1 python model.py | dnnlens"));
     page_heading(&page, INK_BOLD, "Commands:", "");
     for (CommandId id = 0; id < COMMAND_COUNT; id++)
-        page_item(&page,
-                  label_printf("  %-11.*s", SLICE_ARGS(slice_word_at(COMMAND_NAMES, id))).text,
+        page_item(&page, label_printf("  %-11s", COMMANDS[id].name).text,
                   slice_of(COMMANDS[id].purpose));
     page_gap(&page);
     page_text(&page,
@@ -65,10 +63,10 @@ void help_print(FILE *out, const Options *options) {
 }
 
 void help_complete(FILE *out, const char *command, const char *option) {
-    int found = command ? slice_word_index(slice_of(command), COMMAND_NAMES) : -1;
+    int found = command ? command_find(command) : -1;
     Text words = {0};
     if (!command)
-        text_add(&words, COMMAND_NAMES);
+        command_list(&words);
     for (const Option *entry = OPTIONS; found >= 0 && entry < OPTIONS + OPTION_COUNT; entry++) {
         if (!option_is_for(entry, (CommandId)found))
             continue;

@@ -5,22 +5,6 @@
 #include "cli/output.h"
 #include "cli/signals.h"
 
-const Command COMMANDS[COMMAND_COUNT] = {
-    {"[FILE...]", "One screen: environment, coverage, top ops, layers and findings (the default)",
-     command_summary},
-    {"[FILE...]", "Where all of the wall time went, logged or not", command_wall},
-    {"[FILE...]", "Time per op", command_ops},
-    {"[FILE...]", "Passes and layers, and time per layer and per op within it", command_layers},
-    {"[FILE...]", "What is missing from the log, what is slow, and what to do", command_doctor},
-    {"[FILE...]", "Measured time against what the hardware could do", command_predict},
-    {"", "Measure this machine, for predict", command_calibrate},
-    {"gemm|gelu|softmax|layernorm", "Predict one op, with no log", command_model},
-    {"BEFORE AFTER", "What changed between two logs or saved reports", command_diff},
-    {"-- COMMAND...", "Run a program with logging and sampling on, and report on it", command_run},
-    {"[FILE...]", "Write an HTML report, a Perfetto timeline, benchdnn cases or JSON lines",
-     command_export},
-};
-
 static void out_of_memory(void) {
     fputs("dnnlens: out of memory\n", stderr);
     exit(EXIT_TROUBLE);
@@ -53,8 +37,7 @@ static int dispatch(const Options *options, FILE *out) {
 static int run(const Options *options) {
     if (overwritten_input(options))
         return TROUBLE("-o %s would overwrite an input", options->output);
-    // For these two, -o names what they save, not their report.
-    bool saves = options->command == COMMAND_RUN || options->command == COMMAND_CALIBRATE;
+    bool saves = COMMANDS[options->command].saves;
     Error error = {0};
     Output output;
     if (!output_open(&output, saves || options->help || options->version ? NULL : options->output,

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "cli/console.h"
+#include "cli/commands.h"
 #include "parse/sizes.h"
 
 static const size_t DEFAULT_MAX_OPS = 1000000;
@@ -157,9 +157,8 @@ static bool take_option(char ***next, Typed *typed, Error *error) {
 }
 
 static void take_operand(Options *options, char *argument, bool literal) {
-    int command = options->command_given || options->operands.count || literal
-                      ? -1
-                      : slice_word_index(slice_of(argument), COMMAND_NAMES);
+    int command =
+        options->command_given || options->operands.count || literal ? -1 : command_find(argument);
     if (command >= 0) {
         options->command = (CommandId)command;
         options->command_given = true;
@@ -170,14 +169,13 @@ static void take_operand(Options *options, char *argument, bool literal) {
 
 static bool apply(Options *options, Typed typed, Error *error) {
     const Option *option = find_option(typed.name, 1U << options->command);
-    Slice command = slice_word_at(COMMAND_NAMES, options->command);
     if (option)
         return store(options, option, typed.value, error);
     CommandId owner = 0;
     while (!find_option(typed.name, 1U << owner))
         owner++;
-    return FAIL(error, "%.*s has no option --%.*s; %.*s has", SLICE_ARGS(command),
-                SLICE_ARGS(typed.name), SLICE_ARGS(slice_word_at(COMMAND_NAMES, owner)));
+    return FAIL(error, "%s has no option --%.*s; %s has", COMMANDS[options->command].name,
+                SLICE_ARGS(typed.name), COMMANDS[owner].name);
 }
 
 // A first operand that is no file is more likely a mistyped command, and explains a wrong option.
@@ -186,11 +184,13 @@ static bool check_command(const Options *options, Error *error) {
         access(options->operands.items[0], F_OK) == 0)
         return true;
     Text suggestion = {0};
-    bool good =
-        !*console_suggest(slice_of(options->operands.items[0]), COMMAND_NAMES, &suggestion) ||
-        FAIL(error, "there is no command or file '%s'%s", options->operands.items[0],
-             suggestion.data);
+    Text names = {0};
+    command_list(&names);
+    bool good = !*console_suggest(slice_of(options->operands.items[0]), names.data, &suggestion) ||
+                FAIL(error, "there is no command or file '%s'%s", options->operands.items[0],
+                     suggestion.data);
     text_free(&suggestion);
+    text_free(&names);
     return good;
 }
 
@@ -218,14 +218,13 @@ bool options_parse(Options *options, char **arguments, Error *error) {
         } else {
             take_operand(options, *next++, literal);
             // What follows a program's name is its own.
-            literal = literal || (options->command == COMMAND_RUN && options->operands.count);
+            literal =
+                literal || (COMMANDS[options->command].takes_program && options->operands.count);
         }
     }
     if (!options->command_given && options->operands.count &&
         string_is(options->operands.items[0], "help")) {
-        int topic = options->operands.count > 1
-                        ? slice_word_index(slice_of(options->operands.items[1]), COMMAND_NAMES)
-                        : -1;
+        int topic = options->operands.count > 1 ? command_find(options->operands.items[1]) : -1;
         options->help = true;
         options->command_given = topic >= 0;
         options->command = topic >= 0 ? (CommandId)topic : COMMAND_SUMMARY;

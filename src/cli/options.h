@@ -20,7 +20,6 @@ typedef enum {
     COMMAND_EXPORT,
     COMMAND_COUNT,
 } CommandId;
-#define COMMAND_NAMES "summary wall ops layers doctor predict calibrate model diff run export"
 
 typedef enum { EXPORT_HTML, EXPORT_PERFETTO, EXPORT_BENCHDNN, EXPORT_JSONL } ExportTarget;
 

@@ -29,8 +29,8 @@ static const struct {
 static const char *const ADVICE[FOREIGN_COUNT] = {
     [FOREIGN_OPENVINO] = "this is OpenVINO's own log. For all its nodes, use benchmark_app -pc",
     [FOREIGN_BENCHDNN] = "this is benchdnn's report, which has a line per case and none per call",
-    [FOREIGN_UTF16] = "this is UTF-16 without a mark at the file's start. Convert that part with "
-                      "iconv -f UTF-16LE -t UTF-8",
+    [FOREIGN_UTF16] = ("this is UTF-16 without a mark at the file's start. Convert that part with "
+                       "iconv -f UTF-16LE -t UTF-8"),
     [FOREIGN_SHEET] =
         "the commas have become tabs or semicolons, as in a spreadsheet. Use the original log",
     [FOREIGN_ZIP] =
