@@ -8,13 +8,15 @@ The models' constants were chosen on seeds below 100.
 
 import argparse
 import json
-import os
 import subprocess
 import tempfile
 from collections import defaultdict
+from itertools import groupby
 from pathlib import Path
 from statistics import median
 from typing import Any
+
+from zoo import MARK
 
 ZOO = Path(__file__).resolve().with_name("zoo.py")
 
@@ -38,9 +40,9 @@ class Bench:
         subprocess.run([self.dnnlens, "calibrate", "-o", machine, *kernels], check=True, capture_output=True)
         return machine
 
-    def record(self, name: str, *command: str, **variables: str) -> Path:
+    def record(self, name: str, *command: str) -> Path:
         log = self.folder / f"{name}.log"
-        subprocess.run([self.dnnlens, "run", "-o", log, "--", *command], capture_output=True, env={**os.environ, **variables})
+        subprocess.run([self.dnnlens, "run", "-o", log, "--", *command], capture_output=True)
         return log
 
     def report(self, *arguments: Any) -> Any:
@@ -73,22 +75,27 @@ def judge_ops(bench: Bench) -> None:
 
 def judge_models(bench: Bench) -> None:
     """Whole passes, and predicted speed-ups against reruns. Types that the CPU lacks are left out."""
-    def record(name: str, batch: int) -> Path:
-        return bench.record(f"{name}.{batch}", bench.options.torch, "-B", str(ZOO), "--child", f"{name}.both", ZOO_SEED=name.split(".")[1], ZOO_BATCH=str(batch))
+    def program(name: str, batch: int) -> list[str]:
+        return ["env", f"ZOO_SEED={name.split('.')[1]}", f"ZOO_BATCH={batch}", bench.options.torch, "-B", str(ZOO), "--child", f"{name}.both"]
+
+    def own_pass_ms(name: str, batch: int) -> float:
+        """The median pass of a run without logging, by the program's own clock."""
+        lines = subprocess.run(program(name, batch), capture_output=True, text=True, check=True).stdout.splitlines()
+        marks = [float(line.split()[-1]) for line in lines if line.startswith(f"{MARK}pass")]
+        return median(end - start for start, end in zip(marks[::2], marks[1::2]))
 
     passes: dict[str, list[float]] = defaultdict(list)
     gains: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
     for turn in range(bench.options.runs):
-        machine, logs = bench.calibrate(turn), {name: record(name, 1) for name in sorted({change[0] for change in CHANGES})}
-        for name, after, batch, flags in CHANGES:
-            what_if = bench.report("predict", logs[name], "--machine", machine, *flags.split())["what_if"]
-            if not what_if["emulated"]:
-                log = record(after, batch)
-                real = what_if["today_ms"] * batch / bench.report("layers", log)["streams"][0]["pass_wall_ms"]
-                gains[name, flags].append((what_if["speedup"], real))
-                if flags.startswith("--threads"):
-                    whole = bench.report("predict", log, "--machine", machine)["sums"][-1]
-                    passes[after].append(whole["predicted_ms"] / whole["measured_ms"] - 1)
+        machine = bench.calibrate(turn)
+        for name, changes in groupby(CHANGES, lambda change: change[0]):
+            log, before = bench.record(name, *program(name, 1)), own_pass_ms(name, 1)
+            whole = bench.report("predict", log, "--machine", machine, "--threads", "1")["sums"][-1]
+            passes[name].append(whole["predicted_ms"] / whole["measured_ms"] - 1)
+            for _, after, batch, flags in changes:
+                what_if = bench.report("predict", log, "--machine", machine, *flags.split())["what_if"]
+                if not what_if["emulated"]:
+                    gains[name, flags].append((what_if["speedup"], before * batch / own_pass_ms(after, batch)))
     print("\n| A pass's logged ops | Error |\n|---|--:|")
     for name, errors in passes.items():
         print(f"| {name} | {median(errors):+.0%} |")

@@ -152,7 +152,7 @@ Estimate roofline_estimate(const Roofline *cpu, const Op *op, Conditions conditi
             ? fmin(bytes, op->problem.weights *
                               (op->tensors->weights->bits ? op->tensors->weights->bits : 32) / 8)
             : 0;
-    bool cold = conditions.cold_weights && !op->problem.batched && !alone;
+    bool cold = conditions.cold_weights && !op->problem.batched;
 
     double fetch =
         cold ? weights / usual_read(cpu, LEVEL_DRAM) : transfer_time(cpu, weights, 0, bytes);

@@ -15,3 +15,8 @@ int64_t mkl_take_time(Slice *text);
 static inline uint16_t mkl_weights_of(Slice address) {
     return address.length ? (uint16_t)(hash_slice(address) % UINT16_MAX + 1) : 0;
 }
+
+// NumPy calls a dot product as it is imported, before a program has chosen its threads.
+static inline bool mkl_shows_threads(const Op *op) {
+    return !slice_ends(slice_of(op->kind), "dot");
+}

@@ -2,6 +2,7 @@
 
 #include "parse/foreign.h"
 #include "parse/forms.h"
+#include "parse/mkl.h"
 #include "parse/paste.h"
 #include "parse/scanner.h"
 #include "parse/stencils.h"
@@ -94,7 +95,7 @@ static void emit_timed(Parser *parser, const Piece *piece, Reading *reading, uin
     if (reading->lead.data)
         forms_set_lead(&parser->forms, slice_between(reading->lead.data - piece->marker_length - 1,
                                                      slice_end(reading->lead)));
-    if (reading->threads > parser->position.threads)
+    if (reading->threads > parser->position.threads && mkl_shows_threads(record->op))
         parser->position.threads = reading->threads;
     // Only a line that stands alone, as it was read, is a pattern for others.
     if (reading->time_text && piece->ends_line && !piece->column && !parser->unmarked.length &&

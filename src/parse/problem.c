@@ -119,9 +119,7 @@ static bool read_matmul(const Op *op, Problem *problem, Slice text) {
         return false;
     if (strstr(op->tensors->src->tag, "grouped") && src.rank == 2 && weights.rank == 3)
         return read_grouped(problem, &src, &weights);
-    // The log does not say how many elements of a sparse tensor there are.
-    if (op->tensors->src->layout == LAYOUT_SPARSE ||
-        op->tensors->weights->layout == LAYOUT_SPARSE || src.rank < 2 || src.rank != weights.rank ||
+    if (src.rank < 2 || src.rank != weights.rank ||
         dims_from_end(&src, 0) != dims_from_end(&weights, 1))
         return false;
     Dims dst = src;
@@ -408,6 +406,11 @@ void problem_parse(Op *op, const Product *product) {
                     problem.batch + problem.m + problem.k + problem.n < MAX_ELEMENTS;
     if (!problem.known)
         problem = (Problem){.identity = hash_slice(slice_of(op->shape))};
+    // The log does not say how many elements of a sparse tensor there are.
+    if (op->op_kind == KIND_MATMUL && !strstr(op->tensors->src->tag, "grouped") &&
+        (op->tensors->src->layout == LAYOUT_SPARSE ||
+         op->tensors->weights->layout == LAYOUT_SPARSE))
+        problem = (Problem){.identity = problem.identity, .invariant = problem.invariant};
     if (!op->tensors->bias->bits)
         problem.bias = 0;
     if (op->op_kind == KIND_PARTITION)

@@ -183,8 +183,8 @@ Slice stencils_read_lines(Stencils *stencils, Slice text, Position *position, co
 
         size_t width = (size_t)(next - line) - 1 - (next[-2] == '\r');
         position->widest = width > position->widest ? width : position->widest;
-        position->threads =
-            stencil->threads > position->threads ? stencil->threads : position->threads;
+        if (stencil->threads > position->threads && mkl_shows_threads(record.op))
+            position->threads = stencil->threads;
         note_use(stencils, id);
         line = next;
     }

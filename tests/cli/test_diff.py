@@ -92,6 +92,11 @@ class Diff(Case):
             from_report = self.report("diff", "-", BEFORE, "--fail-on-regression", log=encoded, status=1)["rows"]
             self.assertEqual([(row["label"], row["verdict"], row["before_ms"]) for row in from_report], [(row["label"], row["verdict"], row["before_ms"]) for row in from_log])
 
+    def test_ops_whose_tensors_a_report_lacks_match_their_log(self):
+        for log in (DATA / "faults/csr-matmul.log", self.save("sum.log", call("sum", "8x16"))):
+            (row,) = self.report("diff", "-", log, log=self.dnnlens("ops", log, "--format", "json").stdout)["rows"]
+            self.assertEqual(len(row["shapes"]), 1)
+
     def test_every_stored_report_opens_whole(self):
         for path in sorted(DATA.glob("stored/report-*.json")):
             report = self.report("diff", path, path.with_suffix(".log.gz"))

@@ -118,6 +118,11 @@ class Models(Case):
         report = self.report("predict", trace("qwen-1.5b-decode-mkl"), "--machine", "zen3")
         self.assertEqual((report["environment"]["threads"], report["machine"]["threads"]), (2, 2))
 
+    def test_the_dot_product_of_an_import_does_not_give_the_thread_count(self):
+        tail = "1.5ms CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:"
+        log = f"MKL_VERBOSE SDOT(2,0x1,1,0x2,1) {tail}8\n" * 2 + f"MKL_VERBOSE SGEMM(T,N,64,1,64,0x1,0x2,64,0x3,64,0x4,0x5,64) {tail}1\n"
+        self.assertEqual(self.report("ops", log=log)["environment"]["threads"], 1)
+
     def test_a_fitted_cache_is_no_slower_than_the_next_level(self):
         for name in ("distilbert-with-mkl", "qwen-1.5b-decode-mkl"):
             machine = self.report("calibrate", "--from-log", trace(name), "-o", self.folder / "fit.json")
