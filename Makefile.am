@@ -29,6 +29,7 @@ dnnlens_SOURCES = \
 	src/cli/option_table.c \
 	src/cli/options.c src/cli/options.h \
 	src/cli/output.c src/cli/output.h \
+	src/cli/runs.c src/cli/runs.h \
 	src/cli/session.c src/cli/session.h \
 	src/cli/signals.c src/cli/signals.h
 
@@ -38,6 +39,7 @@ libdnnlens_a_SOURCES = \
 	src/analysis/contents.c src/analysis/contents.h \
 	src/analysis/diff/diff.c src/analysis/diff/diff.h \
 	src/analysis/diff/pairing.c src/analysis/diff/pairing.h \
+	src/analysis/diff/pool.c src/analysis/diff/pool.h \
 	src/analysis/diff/profile.c src/analysis/diff/profile.h \
 	src/analysis/diff/unlogged.c src/analysis/diff/unlogged.h \
 	src/analysis/diff/verdict.c src/analysis/diff/verdict.h \

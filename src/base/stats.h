@@ -10,7 +10,7 @@ static inline double stats_median(double *values, size_t count) {
     return stats_quantile(values, count, 0.5);
 }
 
-// The two-sided p-value of Student's t-test with pooled variance. Each side needs two values.
+// The two-sided p-value of Student's t-test with pooled variance. It needs three values in all.
 double stats_t_test(const double *a, size_t a_count, const double *b, size_t b_count);
 
 // part / whole, or NAN when there is no whole.

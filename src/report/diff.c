@@ -135,7 +135,7 @@ static void fill_line(const void *context, size_t index, Row *row) {
     row_number(row, COL_P_VALUE, change->p_value);
     row_text(row, COL_VERDICT,
              change == &listing->unlogged ? ""
-             : row->for_people            ? verdict_for_people(change, diff->threshold)
+             : row->for_people            ? verdict_for_people(change, diff->standard.threshold)
                                           : verdict_name(change->verdict));
 }
 
@@ -209,7 +209,7 @@ static void describe_rest(const Diff *diff, Text *text) {
                     duration_label(after->unexplained).text);
     double idle[SIDES] = {before->idle / before->passes, after->idle / after->passes};
     if (diff->per_pass && has_wall(diff) &&
-        fabs(idle[AFTER] - idle[BEFORE]) > diff->threshold * diff->wall.steady[BEFORE])
+        fabs(idle[AFTER] - idle[BEFORE]) > diff->standard.threshold * diff->wall.steady[BEFORE])
         text_printf(text, " Between passes, %s to %s is idle or unlogged, and is not judged.",
                     duration_label(idle[BEFORE]).text, duration_label(idle[AFTER]).text);
 }
@@ -223,7 +223,7 @@ static void describe_outcome(const Diff *diff, Text *text) {
                                  : "The mean steady call:",
                 duration_label(diff_steady_time(diff, whole, BEFORE)).text,
                 duration_label(diff_steady_time(diff, whole, AFTER)).text,
-                verdict_for_people(whole, diff->threshold));
+                verdict_for_people(whole, diff->standard.threshold));
     size_t named = 0;
     for (size_t i = 0; i < diff->patterns.count; i++) {
         const DiffPattern *pattern = &diff->patterns.items[i];
@@ -251,6 +251,7 @@ static void describe_totals(const Diff *diff, Text *text) {
     const Profile *before = diff->sides[BEFORE];
     const Profile *after = diff->sides[AFTER];
     bool spans = !isnan(before->span) && !isnan(after->span);
+    text_add(text, diff->standard.by_run ? "All runs together. " : "");
     text_printf(text, "%s %s to %s", spans ? "End to end" : "Logged time",
                 duration_label(spans ? before->span : before->logged).text,
                 duration_label(spans ? after->span : after->logged).text);
@@ -290,11 +291,18 @@ static void describe_basis(const Diff *diff, Text *text) {
     if (diff->patterns.count)
         text_add(text, " Patterns are mixed as they were before.");
     text_printf(text, " Faster and slower mean a significant change of at least %g%%.",
-                100 * diff->threshold);
+                100 * diff->standard.threshold);
+    if (diff->standard.by_run)
+        text_printf(text, " The test takes one value per run: %zu before, %zu after.",
+                    diff->sides[BEFORE]->runs, diff->sides[AFTER]->runs);
+    else
+        text_add(text, " One run a side cannot show how speed shifts from process to process, "
+                       "often by over 10%; folders of runs, or dnnlens compare, can.");
 }
 
 static void add_side(cJSON *object, const Profile *profile) {
     json_add_text(object, "name", profile->name);
+    json_add_number(object, "runs", (double)MAX(profile->runs, 1));
     json_add_number(object, "steady_passes", profile->passes);
     json_add_ms(object, "logged_ms", profile->logged);
     json_add_ms(object, "unlogged_ms", profile->unlogged);
@@ -325,7 +333,7 @@ cJSON *diff_json(const Diff *diff, size_t top) {
     add_side(json_add_object(document, "before"), diff->sides[BEFORE]);
     add_side(json_add_object(document, "after"), diff->sides[AFTER]);
     json_add_text(document, "basis", diff->per_pass ? "pass" : "call");
-    json_add_percent(document, "threshold_pct", diff->threshold);
+    json_add_percent(document, "threshold_pct", diff->standard.threshold);
     json_add_text(document, "regression", diff->regression);
     add_sentence(document, "outcome", diff, describe_outcome);
     add_sentence(document, "totals", diff, describe_totals);

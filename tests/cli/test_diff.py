@@ -127,5 +127,65 @@ class Diff(Case):
         self.assertRegex(text, r"1x512x7x7 [^─]* removed mostly one stall before")
 
 
+class Runs(Case):
+    def side(self, name, runs, slowdown=1, passes=20, gap=0.1):
+        """Each op's speed shifts by 10% from run to run."""
+        (self.folder / name).mkdir()
+        for run in range(runs):
+            shift = random.Random(f"{name}{run}").lognormvariate
+            self.save(f"{name}/{run}.log", stamped(noisy(passes, run, (call(), 2 * slowdown * shift(0, 0.1)), (SOFTMAX, shift(0, 0.1))), gap))
+        return self.folder / name
+
+    def verdicts(self, *sides):
+        return {row["label"]: row["verdict"] for row in self.report("diff", *sides)["rows"]}
+
+    def test_shifts_between_processes_are_noise(self):
+        alone = 0
+        for trial in range(10):
+            before, after = self.side(f"a{trial}", 6), self.side(f"b{trial}", 6)
+            self.assertEqual(self.verdicts(before, after), {"matmul": "same", "softmax": "same"})
+            alone += set(self.verdicts(before / "0.log", after / "0.log").values()) != {"same"}
+        self.assertGreater(alone, 3)
+        self.assertIn("One run a side cannot show", self.text("diff", before / "0.log", after / "0.log"))
+
+    def test_a_slowdown_is_found_with_any_number_of_runs(self):
+        before = self.side("before", 8)
+        for runs in (1, 3, 40):
+            report = self.report("diff", before, self.side(f"after{runs}", runs, 2, passes=30), "--fail-on-regression", status=1)
+            self.assertEqual((report["regression"], report["before"]["runs"], report["after"]["runs"]), ("matmul", 8, runs))
+            self.near(report["rows"][0]["after_steady_ms"], 4, 0.2)
+
+    def test_three_runs_in_all_give_no_verdict(self):
+        self.assertEqual(self.verdicts(self.side("before", 2), self.side("after", 1, 9)), {"matmul": None, "softmax": None})
+
+    def test_saved_reports_pool_as_their_logs_do(self):
+        before, after = self.side("before", 4), self.side("after", 4, 2)
+        from_logs = self.report("diff", before, after)
+        for log in sorted(before.iterdir())[:2]:
+            self.dnnlens("ops", log, "--format", "json", "-o", log.with_suffix(".json"))
+            log.unlink()
+        mixed = self.report("diff", before, after)
+        for key in ("rows", "account"):
+            for got, want in zip(mixed[key], from_logs[key]):
+                self.assertEqual(got["verdict"], want["verdict"])
+                self.near(got["change_ms"], want["change_ms"])
+
+    def test_runs_without_passes_pool_per_call(self):
+        for name, ms in (("before", 1), ("after", 2)):
+            (self.folder / name).mkdir()
+            for run in range(4):
+                self.save(f"{name}/{run}.log", stamped(header() + noisy(30 + 9 * run, run, (gelu(), ms)), 1))
+        report = self.report("diff", self.folder / "before", self.folder / "after")
+        self.assertEqual((report["basis"], report["rows"][0]["verdict"]), ("call", "slower"))
+        self.near(report["account"][-1]["after_steady_ms"], 3, 0.03)
+
+    def test_what_is_no_run_is_named(self):
+        (self.folder / "empty").mkdir()
+        self.refuses("empty holds no run", "diff", self.folder / "empty", AFTER)
+        before = self.side("before", 2)
+        self.save("before/notes.txt", "hello")
+        self.assertIn("notes.txt has no calls", self.dnnlens("diff", before, AFTER, status=1).stderr)
+
+
 if __name__ == "__main__":
     unittest.main()

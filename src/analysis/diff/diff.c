@@ -265,16 +265,16 @@ static void judge(Diff *diff) {
         alloc_zeroed(diff->shapes.count + diff->patterns.count + 2, sizeof(Change *));
     for (size_t i = 0; i < diff->shapes.count; i++)
         changes[i] = &diff->shapes.items[i].change;
-    changes_judge(changes, diff->shapes.count, diff->threshold);
+    changes_judge(changes, diff->shapes.count, diff->standard);
     for (size_t i = 0; i < diff->rows.count; i++)
         changes[i] = &diff->rows.items[i].change;
-    changes_judge(changes, diff->rows.count, diff->threshold);
+    changes_judge(changes, diff->rows.count, diff->standard);
     changes[0] = &diff->logged;
     changes[1] = &diff->wall;
-    changes_judge(changes, 2, diff->threshold);
+    changes_judge(changes, 2, diff->standard);
     for (size_t i = 0; i < diff->patterns.count; i++)
         changes[i] = &diff->patterns.items[i].change;
-    changes_judge(changes, diff->patterns.count, diff->threshold);
+    changes_judge(changes, diff->patterns.count, diff->standard);
     free(changes);
 }
 
@@ -316,7 +316,7 @@ Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, do
     Diff diff = {
         .sides = {before, after},
         .by = by->count ? *by : (KeyList){{KEY_KIND}, 1},
-        .threshold = threshold,
+        .standard = {threshold, before->runs && after->runs},
     };
     pair_patterns(&diff);
     Matching matching = {.diff = &diff};
@@ -332,7 +332,7 @@ Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, do
     }
     judge(&diff);
     if (diff.per_pass)
-        diff.classes = unlogged_compare(diff.sides, threshold);
+        diff.classes = unlogged_compare(diff.sides, diff.standard);
     ARRAY_SORT(diff.shapes, by_row_and_change);
     for (size_t i = diff.shapes.count; i-- > 0;) {
         DiffRow *row = &diff.rows.items[diff.shapes.items[i].row];

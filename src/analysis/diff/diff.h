@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     const Profile *sides[SIDES];
     KeyList by;
-    double threshold;
+    Standard standard;
     bool per_pass;
     ARRAY(DiffRow) rows; // biggest change first
     ARRAY(DiffShape) shapes;
@@ -44,7 +44,7 @@ typedef struct {
     Interner labels;
 } Diff;
 
-// The profiles must outlive the diff.
+// The profiles must outlive the diff. Both are pools, or neither is.
 Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, double threshold);
 void diff_free(Diff *diff);
 

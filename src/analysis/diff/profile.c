@@ -71,7 +71,8 @@ static size_t entry_of(Collecting *collecting, uint32_t op, int pattern, const c
         for (Key column = 0; column < KEY_COUNT; column++)
             entry.values[column] = key_value(entry.op, collecting->purposes[op], column);
         entry.values[KEY_POSITION] = position;
-        entry.values[KEY_MODULE] = module;
+        entry.values[KEY_MODULE] =
+            interner_printable(&collecting->profile->catalog.strings, slice_of(module));
         ARRAY_PUSH(collecting->profile->entries, entry);
         ARRAY_PUSH(collecting->entries, (Progress){0});
     }
@@ -232,4 +233,11 @@ void profile_free(Profile *profile) {
     free(profile->entries.items);
     free(profile->patterns.items);
     catalog_free(&profile->catalog);
+    catalog_free(&profile->adopted);
+}
+
+void profile_adopt(Profile *profile, Trace *trace) {
+    profile->name = interner_printable(&profile->catalog.strings, slice_of(profile->name));
+    profile->adopted = trace->catalog;
+    trace->catalog = (Catalog){0};
 }

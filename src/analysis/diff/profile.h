@@ -34,9 +34,10 @@ typedef struct {
     Series series;
 } Entry;
 
-// Its strings live in the trace, or in its own catalog.
+// Its ops and strings live in the trace, or in its own catalogs.
 typedef struct {
     const char *name;
+    size_t runs; // if it is a pool of them, whose series have a value per run; else 0
     ARRAY(ProfilePattern) patterns;
     ARRAY(Entry) entries; // from a log: in the order of their ops
     double passes;        // steady ones, or NAN
@@ -47,13 +48,19 @@ typedef struct {
     double unexplained; // logged, beside the patterns
     double idle;
     bool sampled;
-    double by_class[WALL_CLASS_COUNT]; // unlogged ns per steady pass, if it was sampled
+    double by_class[WALL_CLASS_COUNT];       // unlogged ns per steady pass, if it was sampled
+    Series classes_by_run[WALL_CLASS_COUNT]; // the same, in a pool
     const char *headers[HEADER_COUNT];
     bool has_positions;
     bool has_modules;
     Catalog catalog;
+    Catalog adopted;
 } Profile;
 
 // If `by` has position or module, an op has an entry for each of those that it runs in.
 Profile profile_from_workload(const Workload *workload, const Usage *usage, const KeyList *by);
 void profile_free(Profile *profile);
+
+// Takes over the trace's ops and strings, so that it outlives the trace, which can then only be
+// freed.
+void profile_adopt(Profile *profile, Trace *trace);

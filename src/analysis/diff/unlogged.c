@@ -11,7 +11,28 @@ static int by_change(const void *left, const void *right) {
     return ORDER(fabs(b[AFTER] - b[BEFORE]), fabs(a[AFTER] - a[BEFORE]));
 }
 
-UnloggedClasses unlogged_compare(const Profile *const sides[SIDES], double threshold) {
+static void confirm_by_run(const UnloggedClasses *classes, const Profile *const sides[SIDES],
+                           Standard standard) {
+    Change changes[WALL_CLASS_COUNT] = {0};
+    Change *tested[WALL_CLASS_COUNT];
+    for (size_t i = 0; i < classes->count; i++) {
+        tested[i] = &changes[i];
+        for (int side = BEFORE; side < SIDES; side++) {
+            Series series = sides[side]->classes_by_run[classes->items[i].wall_class];
+            // A run without a sample of it had less than one, not infinitely less than the others.
+            for (size_t run = 0; run < series.count; run++)
+                series.values[run] +=
+                    SAMPLE_PERIOD_NS * (double)sides[side]->runs / sides[side]->passes;
+            change_add_series(&changes[i], side, &series, series_mean(&series), 1);
+            changes[i].steady_calls[side] = 1;
+        }
+    }
+    changes_judge(tested, classes->count, standard);
+    for (size_t i = 0; i < classes->count; i++)
+        classes->items[i].moved &= changes[i].verdict > VERDICT_SAME;
+}
+
+UnloggedClasses unlogged_compare(const Profile *const sides[SIDES], Standard standard) {
     UnloggedClasses classes = {0};
     if (!sides[BEFORE]->sampled || !sides[AFTER]->sampled)
         return classes;
@@ -28,10 +49,12 @@ UnloggedClasses unlogged_compare(const Profile *const sides[SIDES], double thres
         }
         row.moved = fabs(row.ns[AFTER] - row.ns[BEFORE]) >
                     fmax(STANDARD_ERRORS * sqrt(variance),
-                         fmax(threshold * row.ns[BEFORE], LEAST_SHARE * pass));
+                         fmax(standard.threshold * row.ns[BEFORE], LEAST_SHARE * pass));
         if (variance > 0)
             ARRAY_PUSH(classes, row);
     }
+    if (standard.by_run)
+        confirm_by_run(&classes, sides, standard);
     ARRAY_SORT(classes, by_change);
     return classes;
 }

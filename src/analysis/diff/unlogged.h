@@ -6,10 +6,10 @@
 typedef struct {
     unsigned wall_class;
     double ns[SIDES]; // per pass
-    bool moved;       // by enough to matter, and by more than the sampling can be off
+    bool moved;       // by enough to matter, and by more than the runs, or the sampling, can be off
 } UnloggedClass;
 
 typedef ARRAY(UnloggedClass) UnloggedClasses;
 
 // Biggest change first. It is empty unless both runs have samples and passes.
-UnloggedClasses unlogged_compare(const Profile *const sides[SIDES], double threshold);
+UnloggedClasses unlogged_compare(const Profile *const sides[SIDES], Standard standard);

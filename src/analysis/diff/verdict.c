@@ -1,8 +1,10 @@
 #include "analysis/diff/verdict.h"
 
+#include <sys/param.h>
+
 #include "base/stats.h"
 
-enum { FEWEST_SAMPLES = 3 };
+enum { FEWEST_SAMPLES = 3, FEWEST_RUNS_IN_ALL = 4 };
 
 // The chance of any false verdict among the rows tested together, were noise independent.
 static const double SIGNIFICANCE = 0.01;
@@ -33,24 +35,46 @@ bool change_is_one_stall(const Change *change, int side) {
     return samples >= 5 && longest > samples * change->steady[side] / 2;
 }
 
+static double sample_of(const Change *change, int side, size_t index) {
+    size_t count = change->samples[side];
+    return change->stretched[side][(index * SERIES_LENGTH + count - 1) / count];
+}
+
+double change_median(const Change *change, int side) {
+    double samples[SERIES_LENGTH];
+    for (size_t i = 0; i < change->samples[side]; i++)
+        samples[i] = sample_of(change, side, i);
+    return stats_median(samples, change->samples[side]);
+}
+
+// The runs of one side can show the noise of both.
+static bool has_enough_samples(const Change *change, bool by_run) {
+    size_t fewer = MIN(change->samples[BEFORE], change->samples[AFTER]);
+    return by_run ? fewer && change->samples[BEFORE] + change->samples[AFTER] >= FEWEST_RUNS_IN_ALL
+                  : fewer >= FEWEST_SAMPLES;
+}
+
 // The logarithms of a side's samples, since noise is a factor. Returns their median.
-static double prepare(const Change *change, int side, double *logs) {
+static double prepare(const Change *change, int side, bool by_run, double *logs) {
     size_t count = change->samples[side];
     double deviations[SERIES_LENGTH];
     for (size_t i = 0; i < count; i++)
-        logs[i] = log(change->stretched[side][(i * SERIES_LENGTH + count - 1) / count] + 1);
+        logs[i] = log(sample_of(change, side, i) + 1);
     double median = stats_median(logs, count);
     for (size_t i = 0; i < count; i++)
         deviations[i] = fabs(logs[i] - median);
-    // A handful of samples cannot say which of them is the odd one.
-    double reach = count > 5 ? OUTLIER_DEVIATIONS * stats_median(deviations, count) : INFINITY;
+    // A handful of samples cannot say which of them is the odd one. An odd run is the very noise to
+    // allow for.
+    double reach =
+        count > 5 && !by_run ? OUTLIER_DEVIATIONS * stats_median(deviations, count) : INFINITY;
     for (size_t i = 0; i < count; i++)
         logs[i] = fmin(fmax(logs[i], median - reach), median + reach);
     return median;
 }
 
 // Leaves a verdict of faster or slower for the correction to confirm.
-static void test(Change *change, double threshold) {
+static void test(Change *change, Standard standard) {
+    double threshold = standard.threshold;
     change->p_value = NAN;
     bool steady[SIDES] = {change->steady_calls[BEFORE] > 0, change->steady_calls[AFTER] > 0};
     bool present[SIDES] = {steady[BEFORE], steady[AFTER]};
@@ -61,13 +85,13 @@ static void test(Change *change, double threshold) {
     change->verdict = present[BEFORE] == present[AFTER] ? VERDICT_TOO_FEW
                       : present[AFTER]                  ? VERDICT_ADDED
                                                         : VERDICT_REMOVED;
-    if (change->verdict != VERDICT_TOO_FEW || change->samples[BEFORE] < FEWEST_SAMPLES ||
-        change->samples[AFTER] < FEWEST_SAMPLES)
+    if (change->verdict != VERDICT_TOO_FEW || !has_enough_samples(change, standard.by_run))
         return;
 
     double logs[SIDES][SERIES_LENGTH];
-    double typical =
-        exp(prepare(change, AFTER, logs[AFTER]) - prepare(change, BEFORE, logs[BEFORE])) - 1;
+    double typical = exp(prepare(change, AFTER, standard.by_run, logs[AFTER]) -
+                         prepare(change, BEFORE, standard.by_run, logs[BEFORE])) -
+                     1;
     double mean = ratio(change_of(change), change->steady[BEFORE]);
     change->p_value =
         stats_t_test(logs[BEFORE], change->samples[BEFORE], logs[AFTER], change->samples[AFTER]);
@@ -82,10 +106,10 @@ static int by_p_value(const void *a, const void *b) {
 }
 
 // Holm's step-down correction.
-void changes_judge(Change *const *changes, size_t count, double threshold) {
+void changes_judge(Change *const *changes, size_t count, Standard standard) {
     ARRAY(Change *) tested = {0};
     for (size_t i = 0; i < count; i++) {
-        test(changes[i], threshold);
+        test(changes[i], standard);
         if (!isnan(changes[i]->p_value))
             ARRAY_PUSH(tested, changes[i]);
     }

@@ -34,8 +34,16 @@ void change_add_series(Change *change, int side, const Series *series, double me
 // Whether a single sample holds most of a side's time, so that its mean misleads.
 bool change_is_one_stall(const Change *change, int side);
 
-// Sets the verdicts of changes that are tested together. `threshold` is a fraction.
-void changes_judge(Change *const *changes, size_t count, double threshold);
+typedef struct {
+    double threshold; // a fraction
+    bool by_run;      // each sample is a run of its own
+} Standard;
+
+// Sets the verdicts of changes that are tested together.
+void changes_judge(Change *const *changes, size_t count, Standard standard);
+
+// The median of a side's samples, in the unit of `steady`.
+double change_median(const Change *change, int side);
 
 // NULL for VERDICT_TOO_FEW.
 const char *verdict_name(Verdict verdict);

@@ -1,0 +1,151 @@
+#include "analysis/diff/pool.h"
+
+#include <sys/param.h>
+
+#include "base/stats.h"
+
+// Series hold sums until the end, when each is divided by one of these: its passes or its calls.
+// More runs than a series has room for share its places.
+typedef struct {
+    Profile *pool;
+    bool per_pass;
+    size_t place;
+    Interner pattern_ids;
+    Interner entry_ids;
+    ARRAY(Series) pattern_periods;
+    ARRAY(Series) entry_calls;
+    Series passes;
+    Text key;
+} Pooling;
+
+// Unless every run has passes, all steady calls are one pattern.
+static int pooled_pattern(Pooling *pooling, const Profile *run, int index) {
+    const ProfilePattern *pattern = index == NO_PATTERN ? NULL : &run->patterns.items[index];
+    if (!pattern || (!pooling->per_pass && !pattern->steady))
+        return NO_PATTERN;
+    const char *name = pooling->per_pass ? pattern->name : "";
+    text_truncate(&pooling->key, 0);
+    text_printf(&pooling->key, "%d%s", pattern->steady, name);
+    uint32_t id = interner_add(&pooling->pattern_ids, text_slice(&pooling->key));
+    if (id == pooling->pool->patterns.count) {
+        ARRAY_PUSH(pooling->pool->patterns, (ProfilePattern){name, pooling->per_pass ? 0 : NAN,
+                                                             pattern->steady, .logged.count = 0});
+        ARRAY_EXTEND(pooling->pattern_periods, id + 1);
+    }
+    return (int)id;
+}
+
+// Returns the run's steady calls.
+static double add_entries(Pooling *pooling, const Profile *run) {
+    double steady_calls = 0;
+    for (const Entry *entry = run->entries.items; entry < run->entries.items + run->entries.count;
+         entry++) {
+        int pattern = pooled_pattern(pooling, run, entry->pattern);
+        text_truncate(&pooling->key, 0);
+        text_printf(&pooling->key, "%d", pattern);
+        for (Key key = 0; key < CALL_KEY_COUNT; key++)
+            text_printf(&pooling->key, "\n%s", entry->values[key]);
+        uint32_t id = interner_add(&pooling->entry_ids, text_slice(&pooling->key));
+        if (id == pooling->pool->entries.count) {
+            Entry first = {.op = entry->op, .pattern = pattern};
+            memcpy(first.values, entry->values, sizeof first.values);
+            ARRAY_PUSH(pooling->pool->entries, first);
+            ARRAY_EXTEND(pooling->entry_calls, id + 1);
+        }
+        Entry *pooled = &pooling->pool->entries.items[id];
+        tally_add(&pooled->all, entry->all);
+        tally_add(&pooled->steady, entry->steady);
+        pooled->series.values[pooling->place] += (double)entry->steady.ns;
+        pooling->entry_calls.items[id].values[pooling->place] += (double)entry->steady.calls;
+        steady_calls += (double)entry->steady.calls;
+    }
+    return steady_calls;
+}
+
+static void add_patterns(Pooling *pooling, const Profile *run, double steady_calls) {
+    for (int index = 0; index < (int)run->patterns.count; index++) {
+        const ProfilePattern *pattern = &run->patterns.items[index];
+        int id = pooled_pattern(pooling, run, index);
+        if (id == NO_PATTERN)
+            continue;
+        ProfilePattern *pooled = &pooling->pool->patterns.items[id];
+        double periods = isnan(pattern->passes) ? steady_calls : pattern->passes;
+        pooled->passes += pattern->passes;
+        pooled->logged.values[pooling->place] += series_mean(&pattern->logged) * periods;
+        pooled->wall.values[pooling->place] += series_mean(&pattern->wall) * periods;
+        pooling->pattern_periods.items[id].values[pooling->place] +=
+            pooling->per_pass ? periods : 0;
+    }
+    if (!pooling->per_pass && pooling->pattern_periods.count)
+        pooling->pattern_periods.items[0].values[pooling->place] += steady_calls;
+}
+
+static void add_totals(Pooling *pooling, const Profile *run) {
+    Profile *pool = pooling->pool;
+    pool->logged += run->logged;
+    pool->span += run->span;
+    pool->unlogged += run->unlogged;
+    pool->steady_unlogged += run->steady_unlogged;
+    pool->unexplained += run->unexplained;
+    pool->idle += run->idle;
+    pooling->passes.values[pooling->place] += run->passes;
+    for (unsigned wall_class = 0; pool->sampled && wall_class < WALL_CLASS_COUNT; wall_class++) {
+        pool->by_class[wall_class] += run->by_class[wall_class] * run->passes / pool->passes;
+        pool->classes_by_run[wall_class].values[pooling->place] +=
+            run->by_class[wall_class] * run->passes;
+    }
+}
+
+// A run that lacks the pattern, or per call the op, gives no sample of it.
+static void divide(Series *series, const Series *periods) {
+    for (size_t i = 0; i < SERIES_LENGTH; i++) {
+        if (periods->values[i] > 0)
+            series->values[series->count++] = series->values[i] / periods->values[i];
+    }
+}
+
+static void divide_all(const Pooling *pooling) {
+    Profile *pool = pooling->pool;
+    for (size_t id = 0; id < pool->entries.count; id++) {
+        Entry *entry = &pool->entries.items[id];
+        if (entry->pattern != NO_PATTERN)
+            divide(&entry->series, pooling->per_pass
+                                       ? &pooling->pattern_periods.items[entry->pattern]
+                                       : &pooling->entry_calls.items[id]);
+    }
+    for (size_t id = 0; id < pool->patterns.count; id++) {
+        divide(&pool->patterns.items[id].logged, &pooling->pattern_periods.items[id]);
+        if (!isnan(pool->span))
+            divide(&pool->patterns.items[id].wall, &pooling->pattern_periods.items[id]);
+    }
+    for (unsigned wall_class = 0; pool->sampled && wall_class < WALL_CLASS_COUNT; wall_class++)
+        divide(&pool->classes_by_run[wall_class], &pooling->passes);
+}
+
+Profile profile_pool(const Profiles *runs, const char *name) {
+    Profile pool = {.name = name, .runs = runs->count, .sampled = true};
+    memcpy(pool.headers, runs->items[0].headers, sizeof pool.headers);
+    for (size_t i = 0; i < runs->count; i++) {
+        pool.passes += runs->items[i].passes;
+        pool.sampled &= runs->items[i].sampled;
+    }
+    Pooling pooling = {.pool = &pool, .per_pass = !isnan(pool.passes)};
+    for (size_t i = 0; i < runs->count; i++) {
+        pooling.place = i * MIN(runs->count, (size_t)SERIES_LENGTH) / runs->count;
+        add_patterns(&pooling, &runs->items[i], add_entries(&pooling, &runs->items[i]));
+        add_totals(&pooling, &runs->items[i]);
+    }
+    divide_all(&pooling);
+    interner_free(&pooling.pattern_ids);
+    interner_free(&pooling.entry_ids);
+    free(pooling.pattern_periods.items);
+    free(pooling.entry_calls.items);
+    text_free(&pooling.key);
+    return pool;
+}
+
+void profiles_free(Profiles *runs) {
+    for (size_t i = 0; i < runs->count; i++)
+        profile_free(&runs->items[i]);
+    free(runs->items);
+}
