@@ -37,6 +37,7 @@ noinst_LIBRARIES = libdnnlens.a
 libdnnlens_a_SOURCES = \
 	src/analysis/config.c src/analysis/config.h \
 	src/analysis/contents.c src/analysis/contents.h \
+	src/analysis/diff/causes.c src/analysis/diff/causes.h \
 	src/analysis/diff/diff.c src/analysis/diff/diff.h \
 	src/analysis/diff/pairing.c src/analysis/diff/pairing.h \
 	src/analysis/diff/pool.c src/analysis/diff/pool.h \
@@ -177,6 +178,7 @@ libdnnlens_a_SOURCES = \
 	src/parse/traits.c src/parse/traits.h \
 	src/parse/zendnn.c src/parse/zendnn.h \
 	src/report/diff.c src/report/diff.h \
+	src/report/diff_text.c src/report/diff_text.h \
 	src/report/excess.c src/report/excess.h \
 	src/report/export/benchdnn.c src/report/export/benchdnn.h \
 	src/report/export/benchdnn_attrs.c src/report/export/benchdnn_attrs.h \

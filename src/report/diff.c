@@ -3,8 +3,9 @@
 #include <sys/param.h>
 
 #include "base/stats.h"
+#include "report/diff_text.h"
 
-enum { SHAPES_SHOWN = 3, ROWS_IN_HEADLINE = 3 };
+enum { SHAPES_SHOWN = 3 };
 
 enum {
     COL_LABEL,
@@ -19,6 +20,7 @@ enum {
     COL_P_VALUE,
     COL_VERDICT,
     COL_WHAT,
+    COL_WORDS,
 };
 
 static const Column COLUMNS[] = {
@@ -38,6 +40,7 @@ static const Column COLUMNS[] = {
     {"p_value", "", CELL_NUMBER, HIDDEN, NULL},
     {"verdict", "VERDICT", CELL_TEXT, ALWAYS, NULL},
     {"changed", "WHAT CHANGED", CELL_TEXT, 6, NULL},
+    {"verdict_words", "", CELL_TEXT, HIDDEN, NULL},
 };
 
 // A row, one of its shapes, or a line of the account that closes the table.
@@ -51,21 +54,7 @@ typedef struct {
 typedef struct {
     const Diff *diff;
     ARRAY(Line) lines;
-    Change unlogged;
 } Listing;
-
-static const char *verdict_for_people(const Change *change, double threshold) {
-    if (change->verdict == VERDICT_TOO_FEW)
-        return change->steady_calls[BEFORE] + change->steady_calls[AFTER] > 0 ? "too few samples"
-                                                                              : "not steady";
-    bool large = fabs(change_of(change)) >= threshold * change->steady[BEFORE];
-    return change->verdict == VERDICT_SAME && large ? "within noise"
-                                                    : verdict_name(change->verdict);
-}
-
-static const Entry *either_entry(const DiffShape *shape) {
-    return shape->main[AFTER] ? shape->main[AFTER] : shape->main[BEFORE];
-}
 
 static Label what_changed(const Diff *diff, const DiffShape *shape) {
     Text text = {0};
@@ -92,9 +81,9 @@ static Label what_changed(const Diff *diff, const DiffShape *shape) {
 static const char *kind_of(const Diff *diff, const DiffRow *row) {
     if (diff->by.count == 1 && diff->by.keys[0] == KEY_KIND)
         return row->label;
-    const char *kind = either_entry(row->shapes)->values[KEY_KIND];
+    const char *kind = diff_shape_entry(row->shapes)->values[KEY_KIND];
     for (size_t i = 1; kind && i < row->shape_count; i++)
-        kind = string_is(kind, either_entry(&row->shapes[i])->values[KEY_KIND]) ? kind : NULL;
+        kind = string_is(kind, diff_shape_entry(&row->shapes[i])->values[KEY_KIND]) ? kind : NULL;
     return kind;
 }
 
@@ -102,7 +91,7 @@ static void fill_names(const Diff *diff, const Line *line, Row *row) {
     row_text(row, COL_LABEL, line->label);
     row_text(row, COL_WHAT, "");
     if (line->shape) {
-        const Entry *entry = either_entry(line->shape);
+        const Entry *entry = diff_shape_entry(line->shape);
         bool row_names_it = key_list_has(&diff->by, KEY_KIND) &&
                             string_is(op_name(entry->op).text, entry->op->kind);
         row->depth = 1;
@@ -134,9 +123,10 @@ static void fill_line(const void *context, size_t index, Row *row) {
     row_number(row, COL_RELATIVE, ratio(change_of(change), change->steady[BEFORE]));
     row_number(row, COL_P_VALUE, change->p_value);
     row_text(row, COL_VERDICT,
-             change == &listing->unlogged ? ""
-             : row->for_people            ? verdict_for_people(change, diff->standard.threshold)
-                                          : verdict_name(change->verdict));
+             change == &diff->unlogged ? ""
+             : row->for_people         ? diff_verdict_words(diff, change)
+                                       : verdict_name(change->verdict));
+    row_text(row, COL_WORDS, change == &diff->unlogged ? "" : diff_verdict_words(diff, change));
 }
 
 static void list_rows(Listing *listing, size_t rows, size_t shapes) {
@@ -150,28 +140,15 @@ static void list_rows(Listing *listing, size_t rows, size_t shapes) {
     }
 }
 
-static bool has_wall(const Diff *diff) {
-    return diff->wall.samples[BEFORE] && diff->wall.samples[AFTER];
-}
-
 static void list_account(Listing *listing) {
     const Diff *diff = listing->diff;
     ARRAY_PUSH(listing->lines,
                (Line){diff->per_pass || diff->same_work ? "all logged calls" : "calls in both runs",
                       &diff->logged, NULL, NULL});
-    if (!has_wall(diff))
+    if (!diff_has_wall(diff))
         return;
-    bool overlaps = false;
-    for (int side = BEFORE; side < SIDES; side++) {
-        const Profile *run = diff->sides[side];
-        double rest = diff->wall.steady[side] - diff->logged.steady[side];
-        listing->unlogged.steady[side] = rest;
-        overlaps |=
-            diff->per_pass && fabs(rest * run->passes - run->steady_unlogged) > 0.02 * run->logged;
-    }
-    listing->unlogged.matched_calls = diff->wall.matched_calls;
-    ARRAY_PUSH(listing->lines, (Line){overlaps ? "unlogged, less overlap" : "unlogged",
-                                      &listing->unlogged, NULL, NULL});
+    ARRAY_PUSH(listing->lines, (Line){diff->overlaps ? "unlogged, less overlap" : "unlogged",
+                                      &diff->unlogged, NULL, NULL});
     ARRAY_PUSH(listing->lines, (Line){diff_wall_name(diff), &diff->wall, NULL, NULL});
 }
 
@@ -184,120 +161,6 @@ static void list_patterns(Listing *listing) {
 
 static Table table_of(const Listing *listing) {
     return (Table){COLUMNS, COUNT_OF(COLUMNS), listing->lines.count, fill_line, .context = listing};
-}
-
-static void describe_classes(const Diff *diff, Text *text) {
-    size_t named = 0;
-    for (size_t i = 0; i < diff->classes.count && named < ROWS_IN_HEADLINE; i++) {
-        const UnloggedClass *row = &diff->classes.items[i];
-        if (row->moved)
-            text_printf(text, "%s%s from %s to %s",
-                        named++ ? ", " : " Outside the log, the samples move ",
-                        wall_class_name(row->wall_class), duration_label(row->ns[BEFORE]).text,
-                        duration_label(row->ns[AFTER]).text);
-    }
-    text_add(text, named ? " a pass." : "");
-}
-
-// What is in no pass, where it is enough to change the picture.
-static void describe_rest(const Diff *diff, Text *text) {
-    const Profile *before = diff->sides[BEFORE];
-    const Profile *after = diff->sides[AFTER];
-    if (before->unexplained > before->logged / 100 || after->unexplained > after->logged / 100)
-        text_printf(text, " Calls that fit no pattern take %s before and %s after.",
-                    duration_label(before->unexplained).text,
-                    duration_label(after->unexplained).text);
-    double idle[SIDES] = {before->idle / before->passes, after->idle / after->passes};
-    if (diff->per_pass && has_wall(diff) &&
-        fabs(idle[AFTER] - idle[BEFORE]) > diff->standard.threshold * diff->wall.steady[BEFORE])
-        text_printf(text, " Between passes, %s to %s is idle or unlogged, and is not judged.",
-                    duration_label(idle[BEFORE]).text, duration_label(idle[AFTER]).text);
-}
-
-// "Per pass: 168 ms to 70.5 ms, faster; reorder removed."
-static void describe_outcome(const Diff *diff, Text *text) {
-    const Change *whole = has_wall(diff) ? &diff->wall : &diff->logged;
-    text_printf(text, "%s %s to %s (%s)",
-                has_wall(diff) ? (diff->per_pass ? "A steady pass:" : "Wall time per steady call:")
-                : diff->per_pass ? "Logged per steady pass:"
-                                 : "The mean steady call:",
-                duration_label(diff_steady_time(diff, whole, BEFORE)).text,
-                duration_label(diff_steady_time(diff, whole, AFTER)).text,
-                verdict_for_people(whole, diff->standard.threshold));
-    size_t named = 0;
-    for (size_t i = 0; i < diff->patterns.count; i++) {
-        const DiffPattern *pattern = &diff->patterns.items[i];
-        if (pattern->change.verdict > VERDICT_SAME)
-            text_printf(text, "%s%s %s", named++ ? ", " : "; ", pattern->name,
-                        verdict_name(pattern->change.verdict));
-    }
-    for (size_t r = 0; r < diff->rows.count && named < ROWS_IN_HEADLINE; r++) {
-        const Change *change = &diff->rows.items[r].change;
-        if (change->verdict <= VERDICT_SAME)
-            continue;
-        text_printf(text, "%s%s %s", named++ ? ", " : "; ", diff->rows.items[r].label,
-                    verdict_name(change->verdict));
-        bool only_set_up = change->verdict == VERDICT_REMOVED && change->calls[AFTER] > 0;
-        if (only_set_up)
-            text_add(text, " (it now runs only before steady state)");
-    }
-    text_add(text, ".");
-    describe_classes(diff, text);
-    describe_rest(diff, text);
-}
-
-// "End to end 6.173 s to 5.295 s; reduction 732 ms (13.6% of logged time) to 126 ms (2.7%)."
-static void describe_totals(const Diff *diff, Text *text) {
-    const Profile *before = diff->sides[BEFORE];
-    const Profile *after = diff->sides[AFTER];
-    bool spans = !isnan(before->span) && !isnan(after->span);
-    text_add(text, diff->standard.by_run ? "All runs together. " : "");
-    text_printf(text, "%s %s to %s", spans ? "End to end" : "Logged time",
-                duration_label(spans ? before->span : before->logged).text,
-                duration_label(spans ? after->span : after->logged).text);
-    const DiffRow *chief = diff->rows.items;
-    for (size_t r = diff->rows.count; r-- > 0;)
-        chief = diff->rows.items[r].change.verdict > VERDICT_SAME ? &diff->rows.items[r] : chief;
-    const double *total = chief->change.total;
-    text_printf(text, "; %s %s (%s of logged time) to %s (%s).", chief->label,
-                duration_label(total[BEFORE]).text,
-                percent_label(ratio(total[BEFORE], before->logged)).text,
-                duration_label(total[AFTER]).text,
-                percent_label(ratio(total[AFTER], after->logged)).text);
-    if (spans)
-        text_printf(text, " In all, logged %s to %s and unlogged %s to %s.",
-                    duration_label(before->logged).text, duration_label(after->logged).text,
-                    duration_label(before->unlogged).text, duration_label(after->unlogged).text);
-    text_add(text, " These totals include set-up and warm-up");
-    if (diff->per_pass && before->passes != after->passes)
-        text_printf(text, ", and the runs differ in length: %.0f and %.0f steady passes",
-                    before->passes, after->passes);
-    text_add(text, ".");
-}
-
-static void describe_basis(const Diff *diff, Text *text) {
-    if (diff->per_pass)
-        text_printf(text, "Judged on mean ms per steady pass: %s before, %.0f after.",
-                    count_label(diff->sides[BEFORE]->passes, "pass").text,
-                    diff->sides[AFTER]->passes);
-    else
-        text_printf(text,
-                    "Judged on mean ms per steady call, because %s. Sums are divided by the calls "
-                    "that both runs have.",
-                    diff->unpaired ? "the runs have different patterns"
-                    : diff->sides[BEFORE]->unexplained + diff->sides[AFTER]->unexplained > 0
-                        ? "some calls fit no pattern"
-                        : "passes are unknown; --layers N may settle them");
-    if (diff->patterns.count)
-        text_add(text, " Patterns are mixed as they were before.");
-    text_printf(text, " Faster and slower mean a significant change of at least %g%%.",
-                100 * diff->standard.threshold);
-    if (diff->standard.by_run)
-        text_printf(text, " The test takes one value per run: %zu before, %zu after.",
-                    diff->sides[BEFORE]->runs, diff->sides[AFTER]->runs);
-    else
-        text_add(text, " One run a side cannot show how speed shifts from process to process, "
-                       "often by over 10%; folders of runs, or dnnlens compare, can.");
 }
 
 static void add_side(cJSON *object, const Profile *profile) {
@@ -335,15 +198,17 @@ cJSON *diff_json(const Diff *diff, size_t top) {
     json_add_text(document, "basis", diff->per_pass ? "pass" : "call");
     json_add_percent(document, "threshold_pct", diff->standard.threshold);
     json_add_text(document, "regression", diff->regression);
-    add_sentence(document, "outcome", diff, describe_outcome);
-    add_sentence(document, "totals", diff, describe_totals);
-    add_sentence(document, "method", diff, describe_basis);
+    add_sentence(document, "outcome", diff, diff_describe_outcome);
+    causes_json(document, diff, diff_whole(diff)->verdict > VERDICT_SAME);
+    add_sentence(document, "totals", diff, diff_describe_totals);
+    add_sentence(document, "method", diff, diff_describe_basis);
     add_sentence(document, "environment_changes", diff, diff_describe_environment);
     Listing listing = {.diff = diff};
     list_account(&listing);
     Table table = table_of(&listing);
-    table.chosen = (ColumnChoice){
-        {COL_LABEL, COL_STEADY, COL_STEADY + AFTER, COL_CHANGE, COL_RELATIVE, COL_VERDICT}, 6};
+    table.chosen = (ColumnChoice){{COL_LABEL, COL_STEADY, COL_STEADY + AFTER, COL_CHANGE,
+                                   COL_RELATIVE, COL_VERDICT, COL_WORDS},
+                                  7};
     json_add_table(document, "account", &table);
     listing.lines.count = 0;
     list_patterns(&listing);
@@ -385,7 +250,7 @@ static void print_one_sided(Page *page, const Diff *diff, Verdict verdict) {
         if (shape->change.verdict != verdict || count++ >= SHAPES_SHOWN)
             continue;
         text_separate(&text, ", ");
-        text_add(&text, op_label(either_entry(shape)->op).text);
+        text_add(&text, op_label(diff_shape_entry(shape)->op).text);
     }
     if (count)
         page_text(page, "%s %s: %s%s.", count_label((double)count, "op").text,
@@ -408,8 +273,8 @@ void diff_print(Page *page, const Diff *diff, size_t top) {
         list_account(&listing);
     Table table = table_of(&listing);
     if (diff->rows.count) {
-        print_sentence(page, "", diff, describe_outcome);
-        print_sentence(page, "", diff, describe_totals);
+        print_sentence(page, "", diff, diff_describe_outcome);
+        causes_print(page, diff, diff_whole(diff)->verdict > VERDICT_SAME);
     }
     print_sentence(page, "The environment differs: ", diff, diff_describe_environment);
     table_print(page, &table);
@@ -422,6 +287,8 @@ void diff_print(Page *page, const Diff *diff, size_t top) {
     }
     print_one_sided(page, diff, VERDICT_ADDED);
     print_one_sided(page, diff, VERDICT_REMOVED);
-    print_sentence(page, "", diff, describe_basis);
+    if (diff->rows.count)
+        print_sentence(page, "", diff, diff_describe_totals);
+    print_sentence(page, "", diff, diff_describe_basis);
     free(listing.lines.items);
 }

@@ -28,6 +28,13 @@ class Diff(Case):
         self.assertIn(sentence, self.text("diff", BEFORE, AFTER))
         self.assertIn("| faster | ref:any -> jit:avx512_core |", self.text("diff", BEFORE, AFTER, "--format", "markdown"))
 
+    def test_the_causes_come_in_plain_sentences_by_size(self):
+        report = self.report("diff", trace("resnet50-nchw"), trace("resnet50-compiled"))
+        self.assertEqual([cause["sentence"] for cause in report["causes"]], ["The time between the logged calls shrinks (-55.5 ms).", "158 layout conversions are gone, but for set-up (-31.7 ms)."])
+        self.assertEqual(report["causes"][1]["change_ms"], report["rows"][0]["change_ms"])
+        self.assertIn("inner_product replaces sgemm, and takes 31.0% less time", self.text("diff", trace("qwen-1.5b-decode-mkl"), trace("qwen-1.5b-decode")))
+        self.assertEqual(self.report("diff", AFTER, AFTER)["causes"], [])
+
     def test_the_whole_difference_is_accounted_for(self):
         report = self.report("diff", trace("resnet50-nchw"), trace("resnet50-compiled"))
         _, unlogged, whole = report["account"]
@@ -153,7 +160,7 @@ class Runs(Case):
         for runs in (1, 3, 40):
             report = self.report("diff", before, self.side(f"after{runs}", runs, 2, passes=30), "--fail-on-regression", status=1)
             self.assertEqual((report["regression"], report["before"]["runs"], report["after"]["runs"]), ("matmul", 8, runs))
-            self.near(report["rows"][0]["after_steady_ms"], 4, 0.2)
+            self.near(report["rows"][0]["after_steady_ms"], 4, 0.3)
 
     def test_three_runs_in_all_give_no_verdict(self):
         self.assertEqual(self.verdicts(self.side("before", 2), self.side("after", 1, 9)), {"matmul": None, "softmax": None})

@@ -80,7 +80,7 @@ class Wall(Case):
             report = self.report("diff", side, after, "--layers", 4)
             (moved,) = [row for row in report["unlogged_classes"] if row["moved"]]
             self.assertEqual((moved["class"], round(moved["before_ms"]), round(moved["after_ms"])), ("matmul", 8, 24))
-            self.assertIn("matmul from", report["outcome"])
+            self.assertIn("Outside the log, matmul goes from", report["causes"][0]["sentence"])
 
     def test_perfetto_has_the_samples(self):
         events = json.loads(self.dnnlens("export", "--to", "perfetto", log=recorded(LAYER * 10, [BLAS], gap=4)).stdout)["traceEvents"]

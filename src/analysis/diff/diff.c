@@ -199,7 +199,10 @@ static void add_wall_time(Diff *diff, int side) {
                               scale);
     }
     diff->wall.steady_calls[side] = 1;
-    diff->wall.matched_calls = diff->shared_calls[BEFORE];
+    diff->wall.matched_calls = diff->unlogged.matched_calls = diff->shared_calls[BEFORE];
+    double rest = diff->unlogged.steady[side] = diff->wall.steady[side] - diff->logged.steady[side];
+    diff->overlaps |= diff->per_pass && fabs(rest * profile->passes - profile->steady_unlogged) >
+                                            GATE_SHARE * profile->logged;
 }
 
 static void add_pattern(Diff *diff, Pair pair) {

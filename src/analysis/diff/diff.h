@@ -36,6 +36,8 @@ typedef struct {
     double shared_calls[SIDES]; // steady ones, of the problems that both sides have
     bool same_work;             // so that those calls measure a run's length
     Change wall;                // with unlogged time; needs timestamps, and passes or the same work
+    Change unlogged;            // the wall time less the logged; it gets no verdict
+    bool overlaps;              // calls ran at once, so that is less than the time between them
     const char *regression;     // the label of a row that fails the gate, or NULL
     Pairs pairs;
     bool unpaired;               // the runs have passes, but of different patterns
@@ -47,6 +49,19 @@ typedef struct {
 // The profiles must outlive the diff. Both are pools, or neither is.
 Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, double threshold);
 void diff_free(Diff *diff);
+
+static inline bool diff_has_wall(const Diff *diff) {
+    return diff->wall.samples[BEFORE] && diff->wall.samples[AFTER];
+}
+
+// The wall time, or else the logged time.
+static inline const Change *diff_whole(const Diff *diff) {
+    return diff_has_wall(diff) ? &diff->wall : &diff->logged;
+}
+
+static inline const Entry *diff_shape_entry(const DiffShape *shape) {
+    return shape->main[AFTER] ? shape->main[AFTER] : shape->main[BEFORE];
+}
 
 const char *diff_wall_name(const Diff *diff);
 

@@ -1,0 +1,56 @@
+#include "analysis/diff/causes.h"
+
+#include "base/stats.h"
+
+// Of the whole change.
+static const double LARGE_PART = 0.15;
+
+static Cause cause_of_change(const Diff *diff, const Change *change) {
+    return (Cause){.ns = or_zero(diff_steady_time(diff, change, AFTER)) -
+                         or_zero(diff_steady_time(diff, change, BEFORE)),
+                   .relative = ratio(change_of(change), change->steady[BEFORE]),
+                   .calls = {NAN, NAN},
+                   .weight = change_of(change),
+                   .proven = change->verdict > VERDICT_SAME};
+}
+
+static int by_weight(const void *a, const void *b) {
+    return ORDER(fabs(((const Cause *)b)->weight), fabs(((const Cause *)a)->weight));
+}
+
+Causes causes_find(const Diff *diff, bool whole_changed) {
+    ARRAY(Cause) all = {0};
+    for (const DiffRow *row = diff->rows.items; row < diff->rows.items + diff->rows.count; row++) {
+        Cause cause = cause_of_change(diff, &row->change);
+        cause.row = row;
+        for (int side = BEFORE; diff->per_pass && side < SIDES; side++)
+            cause.calls[side] = row->change.steady_calls[side] / diff->sides[side]->passes;
+        if (row->change.steady_calls[BEFORE] + row->change.steady_calls[AFTER] > 0)
+            ARRAY_PUSH(all, cause);
+    }
+    for (size_t i = 0; i < diff->classes.count; i++) {
+        const UnloggedClass *unlogged = &diff->classes.items[i];
+        double ns = unlogged->ns[AFTER] - unlogged->ns[BEFORE];
+        ARRAY_PUSH(all, (Cause){NULL,
+                                unlogged,
+                                ns,
+                                ratio(ns, unlogged->ns[BEFORE]),
+                                {NAN, NAN},
+                                ns,
+                                unlogged->moved});
+    }
+    if (!diff->classes.count && diff_has_wall(diff))
+        ARRAY_PUSH(all, cause_of_change(diff, &diff->unlogged));
+    ARRAY_SORT(all, by_weight);
+    Causes causes = {0};
+    for (size_t i = 0; i < all.count && causes.count < MOST_CAUSES; i++) {
+        const Cause *cause = &all.items[i];
+        // Unlogged time has no test, and it must show when work moves out of the log or into it.
+        double part = cause->weight / change_of(diff_whole(diff));
+        if (cause->proven ||
+            (whole_changed && (cause->row || cause->unlogged ? part : fabs(part)) >= LARGE_PART))
+            causes.items[causes.count++] = *cause;
+    }
+    free(all.items);
+    return causes;
+}

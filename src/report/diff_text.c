@@ -1,0 +1,227 @@
+#include "report/diff_text.h"
+
+#include "analysis/diff/causes.h"
+#include "analysis/reorders.h"
+#include "base/stats.h"
+
+const char *diff_verdict_words(const Diff *diff, const Change *change) {
+    if (change->verdict == VERDICT_TOO_FEW)
+        return change->steady_calls[BEFORE] + change->steady_calls[AFTER] > 0 ? "too few samples"
+                                                                              : "not steady";
+    bool large = fabs(change_of(change)) >= diff->standard.threshold * change->steady[BEFORE];
+    return change->verdict == VERDICT_SAME && large ? "within noise"
+                                                    : verdict_name(change->verdict);
+}
+
+// What is in no pass, where it is enough to change the picture.
+static void describe_rest(const Diff *diff, Text *text) {
+    const Profile *before = diff->sides[BEFORE];
+    const Profile *after = diff->sides[AFTER];
+    if (before->unexplained > before->logged / 100 || after->unexplained > after->logged / 100)
+        text_printf(text, " Calls that fit no pattern take %s before and %s after.",
+                    duration_label(before->unexplained).text,
+                    duration_label(after->unexplained).text);
+    double idle[SIDES] = {before->idle / before->passes, after->idle / after->passes};
+    if (diff->per_pass && diff_has_wall(diff) &&
+        fabs(idle[AFTER] - idle[BEFORE]) > diff->standard.threshold * diff->wall.steady[BEFORE])
+        text_printf(text, " Between passes, %s to %s is idle or unlogged, and is not judged.",
+                    duration_label(idle[BEFORE]).text, duration_label(idle[AFTER]).text);
+}
+
+// "goes from 168 ms to 70.5 ms: faster, with 58.0% less time."
+static void describe_change(const Diff *diff, const Change *change, Text *text) {
+    text_printf(
+        text, "goes from %s to %s: %s", duration_label(diff_steady_time(diff, change, BEFORE)).text,
+        duration_label(diff_steady_time(diff, change, AFTER)).text,
+        string_is(diff_verdict_words(diff, change), "same") ? "no change to speak of"
+                                                            : diff_verdict_words(diff, change));
+    if (change->verdict == VERDICT_FASTER || change->verdict == VERDICT_SLOWER)
+        text_printf(text, ", with %s %s time",
+                    percent_label(fabs(change_of(change)) / change->steady[BEFORE]).text,
+                    change->verdict == VERDICT_FASTER ? "less" : "more");
+    text_add(text, ".");
+}
+
+void diff_describe_outcome(const Diff *diff, Text *text) {
+    static const char *const subjects[2][2] = {
+        {"The mean steady call ", "The mean logged time of a steady pass "},
+        {"The wall time per steady call ", "The mean steady pass "}};
+    text_add(text, subjects[diff_has_wall(diff)][diff->per_pass]);
+    describe_change(diff, diff_whole(diff), text);
+    for (size_t i = 0; i < diff->patterns.count; i++) {
+        const DiffPattern *pattern = &diff->patterns.items[i];
+        if (pattern->change.verdict > VERDICT_SAME) {
+            text_printf(text, " A pass of %s ", pattern->name);
+            describe_change(diff, &pattern->change, text);
+        }
+    }
+    describe_rest(diff, text);
+}
+
+// "End to end 6.173 s to 5.295 s; reduction 732 ms (13.6% of logged time) to 126 ms (2.7%)."
+void diff_describe_totals(const Diff *diff, Text *text) {
+    const Profile *before = diff->sides[BEFORE];
+    const Profile *after = diff->sides[AFTER];
+    bool spans = !isnan(before->span) && !isnan(after->span);
+    text_add(text, diff->standard.by_run ? "All runs together. " : "");
+    text_printf(text, "%s %s to %s", spans ? "End to end" : "Logged time",
+                duration_label(spans ? before->span : before->logged).text,
+                duration_label(spans ? after->span : after->logged).text);
+    const DiffRow *chief = diff->rows.items;
+    for (size_t r = diff->rows.count; r-- > 0;)
+        chief = diff->rows.items[r].change.verdict > VERDICT_SAME ? &diff->rows.items[r] : chief;
+    const double *total = chief->change.total;
+    text_printf(text, "; %s %s (%s of logged time) to %s (%s).", chief->label,
+                duration_label(total[BEFORE]).text,
+                percent_label(ratio(total[BEFORE], before->logged)).text,
+                duration_label(total[AFTER]).text,
+                percent_label(ratio(total[AFTER], after->logged)).text);
+    if (spans)
+        text_printf(text, " In all, logged %s to %s and unlogged %s to %s.",
+                    duration_label(before->logged).text, duration_label(after->logged).text,
+                    duration_label(before->unlogged).text, duration_label(after->unlogged).text);
+    text_add(text, " These totals include set-up and warm-up");
+    if (diff->per_pass && before->passes != after->passes)
+        text_printf(text, ", and the runs differ in length: %.0f and %.0f steady passes",
+                    before->passes, after->passes);
+    text_add(text, ".");
+}
+
+void diff_describe_basis(const Diff *diff, Text *text) {
+    if (diff->per_pass)
+        text_printf(text, "Judged on mean ms per steady pass: %s before, %.0f after.",
+                    count_label(diff->sides[BEFORE]->passes, "pass").text,
+                    diff->sides[AFTER]->passes);
+    else
+        text_printf(text,
+                    "Judged on mean ms per steady call, because %s. Sums are divided by the calls "
+                    "that both runs have.",
+                    diff->unpaired ? "the runs have different patterns"
+                    : diff->sides[BEFORE]->unexplained + diff->sides[AFTER]->unexplained > 0
+                        ? "some calls fit no pattern"
+                        : "passes are unknown; --layers N may settle them");
+    if (diff->patterns.count)
+        text_add(text, " Patterns are mixed as they were before.");
+    text_printf(text, " Faster and slower mean a significant change of at least %g%%.",
+                100 * diff->standard.threshold);
+    if (diff->standard.by_run)
+        text_printf(text, " The test takes one value per run: %zu before, %zu after.",
+                    diff->sides[BEFORE]->runs, diff->sides[AFTER]->runs);
+    else
+        text_add(text, " One run a side cannot show how speed shifts from process to process, "
+                       "often by over 10%; folders of runs, or dnnlens compare, can.");
+}
+
+// What one of a row's calls is, for someone who does not know oneDNN's names.
+static Label call_noun(const DiffRow *row) {
+    size_t casts = 0;
+    size_t weights = 0;
+    for (size_t i = 0; i < row->shape_count; i++) {
+        const Entry *entry = diff_shape_entry(&row->shapes[i]);
+        if (entry->op->op_class != CLASS_REORDER)
+            return label_printf("%.80s call", row->label);
+        casts += string_is(entry->values[KEY_REORDER], reorder_purpose_name(REORDER_COPY));
+        weights += string_is(entry->values[KEY_REORDER], reorder_purpose_name(REORDER_WEIGHTS));
+    }
+    return label_printf("%s conversion", casts == row->shape_count     ? "type"
+                                         : weights == row->shape_count ? "weight layout"
+                                                                       : "layout");
+}
+
+// Only what holds for the shape that changed most, since the others may differ.
+static void describe_means(const DiffRow *row, Text *text) {
+    static const struct {
+        Key key;
+        const char *words;
+    } means[] = {{KEY_ENGINE, ", on another device"},
+                 {KEY_DTYPE, ", in other data types"},
+                 {KEY_LAYOUT, ", in another layout"},
+                 {KEY_IMPL, ", with another kernel"}};
+    const Entry *const *main = row->shapes->main;
+    if (!main[BEFORE] || !main[AFTER]) {
+        text_add(text, ", on other sizes");
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(means); i++) {
+        const char *before = main[BEFORE]->values[means[i].key];
+        const char *after = main[AFTER]->values[means[i].key];
+        if (*before && *after && !string_is(before, after)) {
+            text_add(text, means[i].words);
+            return;
+        }
+    }
+}
+
+static void describe_row(const Cause *cause, Text *text) {
+    const DiffRow *row = cause->row;
+    Verdict verdict = row->change.verdict;
+    Label noun = call_noun(row);
+    const Entry *const *main = row->shapes->main;
+    const char *more = cause->ns < 0 ? "less" : "more";
+    if (verdict >= VERDICT_ADDED) {
+        double calls = cause->calls[verdict == VERDICT_ADDED];
+        text_printf(text, "%s %s%s %s", isnan(calls) ? "The" : label_printf("%.4g", calls).text,
+                    noun.text, calls == 1 ? " is" : "s are",
+                    verdict == VERDICT_ADDED       ? "new"
+                    : row->change.calls[AFTER] > 0 ? "gone, but for set-up"
+                                                   : "gone");
+    } else if (fabs(cause->calls[AFTER] / cause->calls[BEFORE] - 1) > 0.01) {
+        text_printf(text, "A pass has %.4g %s%s, not %.4g", cause->calls[AFTER], noun.text,
+                    cause->calls[AFTER] == 1 ? "" : "s", cause->calls[BEFORE]);
+    } else if (strstr(row->label, " -> ") && main[BEFORE] && main[AFTER] &&
+               !string_is(main[BEFORE]->op->kind, main[AFTER]->op->kind)) {
+        text_printf(text, "%s replaces %s, and takes %s %s time", main[AFTER]->op->kind,
+                    main[BEFORE]->op->kind, percent_label(fabs(cause->relative)).text, more);
+    } else {
+        text_printf(text, "The %ss take %s %s time", noun.text,
+                    percent_label(fabs(cause->relative)).text, more);
+        describe_means(row, text);
+    }
+}
+
+static void describe_cause(const Diff *diff, const Cause *cause, Text *text) {
+    if (cause->row)
+        describe_row(cause, text);
+    else if (cause->unlogged)
+        text_printf(text, "Outside the log, %s goes from %s to %s",
+                    cause->unlogged->wall_class == WALL_MEMORY
+                        ? "getting and freeing memory"
+                        : wall_class_name(cause->unlogged->wall_class),
+                    duration_label(cause->unlogged->ns[BEFORE]).text,
+                    duration_label(cause->unlogged->ns[AFTER]).text);
+    else
+        text_printf(text, "The time between the logged calls %s",
+                    cause->ns < 0 ? "shrinks" : "grows");
+    text_printf(text, " (%s%s%s%s).", cause->ns < 0 ? "-" : "+",
+                duration_label(fabs(cause->ns)).text, diff->per_pass ? "" : " a call",
+                cause->proven || !(cause->row || cause->unlogged) ? "" : ", unproven by itself");
+}
+
+void causes_print(Page *page, const Diff *diff, bool whole_changed) {
+    Causes causes = causes_find(diff, whole_changed);
+    for (size_t i = 0; i < causes.count; i++) {
+        Text text = {0};
+        describe_cause(diff, &causes.items[i], &text);
+        page_item(page, "  - ", text_slice(&text));
+        text_free(&text);
+    }
+}
+
+void causes_json(cJSON *object, const Diff *diff, bool whole_changed) {
+    Causes causes = causes_find(diff, whole_changed);
+    cJSON *array = json_add_array(object, "causes");
+    for (const Cause *cause = causes.items; cause < causes.items + causes.count; cause++) {
+        cJSON *item = json_append_object(array);
+        Text text = {0};
+        describe_cause(diff, cause, &text);
+        json_add_text(item, "label",
+                      cause->row        ? cause->row->label
+                      : cause->unlogged ? wall_class_name(cause->unlogged->wall_class)
+                                        : "unlogged");
+        json_add_flag(item, "logged", cause->row != NULL);
+        json_add_ms(item, "change_ms", cause->ns);
+        json_add_flag(item, "proven", cause->proven);
+        json_add_text(item, "sentence", text_string(&text));
+        text_free(&text);
+    }
+}
