@@ -110,6 +110,7 @@ libdnnlens_a_SOURCES = \
 	src/base/slice.c src/base/slice.h \
 	src/base/spool.c src/base/spool.h \
 	src/base/stats.c src/base/stats.h \
+	src/base/temporary.c src/base/temporary.h \
 	src/base/text.c src/base/text.h \
 	src/base/units.c src/base/units.h \
 	src/capture/capture.c src/capture/capture.h \

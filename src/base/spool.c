@@ -1,16 +1,12 @@
 #include "base/spool.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MEMORY_LIMIT = 1024 * 1024, WRITE_SIZE = 128 * 1024 };
+#include "base/temporary.h"
 
-static const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
+enum { MEMORY_LIMIT = 1024 * 1024, WRITE_SIZE = 128 * 1024 };
 
 static bool explain(Error *error) {
     return FAIL(error,
@@ -19,19 +15,8 @@ static bool explain(Error *error) {
                 temporary_folder(), strerror(errno));
 }
 
-// The file is unlinked at once, so that no way of ending leaves it behind.
-static int create_file(void) {
-    Text path = {0};
-    text_printf(&path, "%s/dnnlens-XXXXXX", temporary_folder());
-    int file = mkostemp(path.data, O_CLOEXEC);
-    if (file >= 0)
-        unlink(path.data);
-    text_free(&path);
-    return file;
-}
-
 static bool write_tail(Spool *spool, Error *error) {
-    int file = spool->written ? spool->file : create_file();
+    int file = spool->written ? spool->file : temporary_file();
     if (file < 0)
         return explain(error);
     for (size_t done = 0; done < spool->tail.length;) {

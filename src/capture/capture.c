@@ -248,9 +248,12 @@ Outcome capture_run(const Capture *capture, Error *error) {
     program_switch_logging_on();
     relay_begin(&recorder->relay, capture->command);
     begin_log(recorder);
-    recorder->outcome.started = program_start(program, capture->command, capture->screen, error);
+    double start = clock_now_ns();
+    recorder->outcome.started =
+        program_start(program, capture->command, capture->screen, capture->errors, error);
     if (recorder->outcome.started)
         follow(recorder);
+    recorder->outcome.ns = clock_now_ns() - start;
     end_log(recorder);
     chatter_release(&recorder->chatter, &recorder->own);
     if (recorder->outcome.started) {

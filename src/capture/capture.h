@@ -13,12 +13,14 @@ typedef struct {
     void (*record)(void *context, Slice bytes); // takes the log, in whole lines
     void (*tick)(void *context, Slice shown); // optional: often, with what just went to the screen
     void (*warn)(void *context, const char *message);
+    int errors; // if not 0: for its standard error, and it then has no input
 } Capture;
 
 typedef struct {
     bool started;
     int status; // as a shell reports it
     int signal; // that killed it, or 0
+    double ns;  // from its start to its end
     bool interrupted;
     bool screen_closed;
     bool mid_line; // on the screen

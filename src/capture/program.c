@@ -44,10 +44,14 @@ void program_switch_logging_on(void) {
     setenv("ZENDNNL_PROFILE_LOG_LEVEL", "4", 0);
 }
 
-static int spawn(pid_t *id, char *const *command, int output) {
+static int spawn(pid_t *id, char *const *command, int output, int errors) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    if (errors) {
+        posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    }
 
     // The program must not inherit the signals that dnnlens ignores or holds back.
     sigset_t none;
@@ -85,7 +89,7 @@ static bool open_terminal(int screen, int ends[2]) {
     return true;
 }
 
-bool program_start(Program *program, char *const *command, int screen, Error *error) {
+bool program_start(Program *program, char *const *command, int screen, int errors, Error *error) {
     *program = (Program){.output = -1, .status = 126};
     int ends[2];
     if (!open_terminal(screen, ends) && pipe2(ends, O_CLOEXEC) != 0)
@@ -93,7 +97,7 @@ bool program_start(Program *program, char *const *command, int screen, Error *er
     program->output = ends[0];
     fcntl(ends[0], F_SETPIPE_SZ, PIPE_SIZE);
     program_resize(program, screen);
-    int failure = spawn(&program->id, command, ends[1]);
+    int failure = spawn(&program->id, command, ends[1], errors);
     close(ends[1]);
     if (failure) {
         program_close_output(program);

@@ -18,8 +18,9 @@ typedef struct {
 // Variables that the user has set are kept.
 void program_switch_logging_on(void);
 
-// If `screen` is a terminal, the program's output is one too. On failure `status` is set.
-bool program_start(Program *program, char *const *command, int screen, Error *error);
+// If `screen` is a terminal, the program's output is one too. `errors` is as in a Capture. On
+// failure `status` is set.
+bool program_start(Program *program, char *const *command, int screen, int errors, Error *error);
 
 // Gives the program's terminal the size that `screen` has now.
 void program_resize(const Program *program, int screen);

@@ -46,7 +46,7 @@ static Outcome trace_program(Session *session, FILE *log, const Page *page) {
                        &running,
                        record,
                        tick,
-                       warn};
+                       .warn = warn};
     Error error = {0};
     builder_begin_file(session->builder, "the program's output");
     session->live = live_begin();

@@ -48,14 +48,6 @@ static void reserve_lines(Live *live, unsigned rows, unsigned lines, Text *codes
     signals_write_on_exit(REMOVE_PANEL);
 }
 
-static void describe_progress(ReadProgress progress, Text *lines) {
-    double done = fmin(1, (double)progress.bytes_read / (double)progress.size);
-    text_add(lines, "[");
-    for (int cell = 0; cell < BAR_CELLS; cell++)
-        text_add(lines, cell < done * BAR_CELLS ? "#" : ".");
-    text_printf(lines, "] %.0f%% of %s", 100 * done, bytes_label((double)progress.size).text);
-}
-
 static void describe_top_ops(const Trace *trace, const Builder *builder, Text *lines) {
     Tally *tallies = builder_snapshot(builder);
     Tally all = {0};
@@ -78,32 +70,55 @@ static void describe_top_ops(const Trace *trace, const Builder *builder, Text *l
     free(tallies);
 }
 
-void live_update(Live *live, const Trace *trace, const Builder *builder, ReadProgress progress) {
-    struct winsize size = {0};
-    if (!live->enabled || clock_now_ns() < live->next_draw_ns ||
-        ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_row < FEWEST_ROWS ||
-        size.ws_col < FEWEST_COLUMNS || tcgetpgrp(STDERR_FILENO) != getpgrp())
-        return;
-    Text lines = {0};
+static bool is_due(const Live *live, struct winsize *size) {
+    return live->enabled && clock_now_ns() >= live->next_draw_ns &&
+           ioctl(STDERR_FILENO, TIOCGWINSZ, size) == 0 && size->ws_row >= FEWEST_ROWS &&
+           size->ws_col >= FEWEST_COLUMNS && tcgetpgrp(STDERR_FILENO) == getpgrp();
+}
+
+static void draw(Live *live, unsigned rows, Slice lines, unsigned count) {
     Text codes = {0};
-    unsigned count = progress.size ? 1 : 1 + TOP_OPS;
-    if (progress.size)
-        describe_progress(progress, &lines);
-    else
-        describe_top_ops(trace, builder, &lines);
     if (live->lines != count || live->suspensions != signals_suspensions() ||
-        live->screen_rows != size.ws_row)
-        reserve_lines(live, size.ws_row, count, &codes);
+        live->screen_rows != rows)
+        reserve_lines(live, rows, count, &codes);
     // Wrapping is off while drawing, so a long line is cut at the screen's edge.
     text_add(&codes, SAVE_CURSOR "\033[?7l");
-    Slice rest = text_slice(&lines);
-    for (unsigned row = size.ws_row - count + 1; row <= size.ws_row; row++) {
-        Slice line = slice_take(&rest, '\n');
+    for (unsigned row = rows - count + 1; row <= rows; row++) {
+        Slice line = slice_take(&lines, '\n');
         text_printf(&codes, "\033[%u;1H\033[2K%.*s", row, SLICE_ARGS(line));
     }
     text_add(&codes, "\033[?7h" RESTORE_CURSOR);
     fputs(codes.data, stderr);
-    text_free(&lines);
     text_free(&codes);
     live->next_draw_ns = clock_now_ns() + REDRAW_NS;
+}
+
+void live_progress(Live *live, double done, const char *caption) {
+    struct winsize size = {0};
+    if (!is_due(live, &size))
+        return;
+    Text line = {0};
+    text_add(&line, "[");
+    for (int cell = 0; cell < BAR_CELLS; cell++)
+        text_add(&line, cell < done * BAR_CELLS ? "#" : ".");
+    text_printf(&line, "] %s", caption);
+    draw(live, size.ws_row, text_slice(&line), 1);
+    text_free(&line);
+}
+
+void live_update(Live *live, const Trace *trace, const Builder *builder, ReadProgress progress) {
+    struct winsize size = {0};
+    if (!is_due(live, &size))
+        return;
+    if (progress.size) {
+        double done = fmin(1, (double)progress.bytes_read / (double)progress.size);
+        live_progress(
+            live, done,
+            label_printf("%.0f%% of %s", 100 * done, bytes_label((double)progress.size).text).text);
+        return;
+    }
+    Text lines = {0};
+    describe_top_ops(trace, builder, &lines);
+    draw(live, size.ws_row, text_slice(&lines), 1 + TOP_OPS);
+    text_free(&lines);
 }

@@ -19,3 +19,6 @@ Live live_begin(void);
 // Draws, if it is time to.
 void live_update(Live *live, const Trace *trace, const Builder *builder, ReadProgress progress);
 void live_end(Live *live);
+
+// A bar, filled to the fraction `done`, in place of the panel.
+void live_progress(Live *live, double done, const char *caption);

@@ -67,7 +67,8 @@ static void warn_of_wrapping(const char *name, FileTally tally) {
                     name, tally.wrap_column);
 }
 
-static bool read_descriptor(Session *session, Reader reader) {
+bool session_read_descriptor(Session *session, int descriptor, const char *name) {
+    Reader reader = {.descriptor = descriptor, .name = name, .follow = session->options->follow};
     Error *failure = session->trace->failure;
     Error error = {0};
     reader.context = session;
@@ -106,18 +107,16 @@ static bool read_descriptor(Session *session, Reader reader) {
 
 bool session_read_file(Session *session, const char *path) {
     bool is_input = string_is(path, "-");
-    Reader reader = {.descriptor = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC),
-                     .name = is_input ? "standard input" : path,
-                     .follow = session->options->follow};
-    if (reader.descriptor < 0) {
+    int descriptor = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
         console_say("%s: %s", path, strerror(errno));
         return false;
     }
     if (is_input && isatty(STDIN_FILENO))
         console_say("reading the terminal: paste a log and press Ctrl-D, or see dnnlens --help");
-    bool good = read_descriptor(session, reader);
+    bool good = session_read_descriptor(session, descriptor, is_input ? "standard input" : path);
     if (!is_input)
-        close(reader.descriptor);
+        close(descriptor);
     return good;
 }
 

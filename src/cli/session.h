@@ -30,6 +30,7 @@ typedef struct {
 // `keep_calls` allows session_workload() and what builds on it. End the session even on failure.
 bool session_begin(Session *session, const Options *options, bool keep_calls);
 bool session_read_file(Session *session, const char *path);
+bool session_read_descriptor(Session *session, int descriptor, const char *name);
 
 // Begins, and reads the operands or standard input, and warns.
 bool session_load(Session *session, const Options *options, bool keep_calls);
