@@ -10,6 +10,7 @@ LDADD = libdnnlens.a $(DEPS_LIBS)
 bin_PROGRAMS = dnnlens
 dnnlens_SOURCES = \
 	src/cli/cmd_calibrate.c \
+	src/cli/cmd_compare.c \
 	src/cli/cmd_diff.c \
 	src/cli/cmd_doctor.c \
 	src/cli/cmd_export.c \
@@ -29,12 +30,15 @@ dnnlens_SOURCES = \
 	src/cli/option_table.c \
 	src/cli/options.c src/cli/options.h \
 	src/cli/output.c src/cli/output.h \
+	src/cli/rounds.c src/cli/rounds.h \
 	src/cli/runs.c src/cli/runs.h \
 	src/cli/session.c src/cli/session.h \
-	src/cli/signals.c src/cli/signals.h
+	src/cli/signals.c src/cli/signals.h \
+	src/cli/trial.c src/cli/trial.h
 
 noinst_LIBRARIES = libdnnlens.a
 libdnnlens_a_SOURCES = \
+	src/analysis/compare/contest.c src/analysis/compare/contest.h \
 	src/analysis/config.c src/analysis/config.h \
 	src/analysis/contents.c src/analysis/contents.h \
 	src/analysis/diff/causes.c src/analysis/diff/causes.h \
@@ -178,6 +182,7 @@ libdnnlens_a_SOURCES = \
 	src/parse/tensors.c src/parse/tensors.h \
 	src/parse/traits.c src/parse/traits.h \
 	src/parse/zendnn.c src/parse/zendnn.h \
+	src/report/compare.c src/report/compare.h \
 	src/report/diff.c src/report/diff.h \
 	src/report/diff_text.c src/report/diff_text.h \
 	src/report/excess.c src/report/excess.h \
@@ -260,6 +265,7 @@ fuzzers: $(EXTRA_PROGRAMS)
 
 CLI_TESTS = \
 	tests/cli/test_browser.py \
+	tests/cli/test_compare.py \
 	tests/cli/test_dialects.py \
 	tests/cli/test_diff.py \
 	tests/cli/test_doctor.py \

@@ -56,3 +56,17 @@ double stats_t_test(const double *a, size_t a_count, const double *b, size_t b_c
         return difference < 1e-9 ? 1 : 0;
     return t_tail(difference / error, freedom);
 }
+
+// Lai's confidence sequence: the means that a t-test's Bayes factor, with a normal prior on the
+// effect size, has not rejected at odds of 1 / risk. A wide prior settles large effects in few
+// values.
+Interval stats_running_interval(const double *values, size_t count, double risk) {
+    static const double PRIOR_VARIANCE = 16;
+    double n = (double)count;
+    double spread = 1 + n * PRIOR_VARIANCE;
+    double odds = count > 1 ? pow(sqrt(spread) / risk, 2 / n) : INFINITY;
+    return (Interval){count ? mean_of(values, count) : NAN,
+                      odds < spread ? sqrt((odds - 1) / (1 - odds / spread) *
+                                           squared_deviations(values, count) / n)
+                                    : INFINITY};
+}

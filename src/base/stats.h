@@ -13,6 +13,15 @@ static inline double stats_median(double *values, size_t count) {
 // The two-sided p-value of Student's t-test with pooled variance. It needs three values in all.
 double stats_t_test(const double *a, size_t a_count, const double *b, size_t b_count);
 
+typedef struct {
+    double mean;
+    double margin; // infinite with too few values
+} Interval;
+
+// An interval for the mean of normal values that is wrong with a chance of `risk` at most, however
+// often it is looked at as they come in.
+Interval stats_running_interval(const double *values, size_t count, double risk);
+
 // part / whole, or NAN when there is no whole.
 static inline double ratio(double part, double whole) {
     return whole > 0 ? part / whole : NAN;

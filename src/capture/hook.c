@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/temporary.h"
+
 // embed.sh makes it from sitecustomize.py.
 extern const char ASSET_sitecustomize_py[];
 
@@ -15,8 +17,7 @@ static bool write_hook(const char *path) {
 }
 
 bool hook_install(Text *folder, Error *error) {
-    const char *temporary = getenv("TMPDIR");
-    temporary = temporary && *temporary ? temporary : "/tmp";
+    const char *temporary = temporary_folder();
     text_printf(folder, "%s/dnnlens-XXXXXX", temporary);
     Text text = {0};
     if (mkdtemp(folder->data))

@@ -10,6 +10,7 @@ typedef struct {
     const char *operands;
     const char *purpose;
     int (*run)(const Options *options, Page *page);
+    double threshold;   // its default
     bool saves;         // -o names what it saves, not its report
     bool takes_program; // what follows its first operand is that program's
 } Command;
@@ -31,6 +32,7 @@ int command_predict(const Options *options, Page *page);
 int command_calibrate(const Options *options, Page *page);
 int command_model(const Options *options, Page *page);
 int command_diff(const Options *options, Page *page);
+int command_compare(const Options *options, Page *page);
 int command_run(const Options *options, Page *page);
 int command_export(const Options *options, Page *page);
 

@@ -20,12 +20,11 @@ static void print_options(Page *page, CommandId command) {
         text_add(&help, option->help);
         if (words.length && words.length < FEW_WORDS)
             text_printf(&help, ": %s", words.data);
-        const char *short_form = string_is(option->name, "output") ? "-o, "
-                                 : string_is(option->name, "help") ? "-h, "
-                                                                   : "";
+
         print_entry(page,
-                    label_printf("%s--%s %s", short_form, option->name,
-                                 option->placeholder ? option->placeholder : "")
+                    label_printf("%s--%s %s",
+                                 option->letter ? label_printf("-%c, ", option->letter).text : "",
+                                 option->name, option->placeholder ? option->placeholder : "")
                         .text,
                     help.data);
         text_free(&words);

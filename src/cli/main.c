@@ -66,6 +66,6 @@ int main(int count, char **arguments) {
     Error error = {0};
     int status = options_parse(&options, arguments + 1, &error) ? run(&options)
                                                                 : TROUBLE("%s", error.message);
-    free(options.operands.items);
+    options_free(&options);
     return status;
 }

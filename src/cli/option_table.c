@@ -18,6 +18,7 @@ enum {
     CALIBRATE = 1U << COMMAND_CALIBRATE,
     MODEL = 1U << COMMAND_MODEL,
     DIFF = 1U << COMMAND_DIFF,
+    COMPARE = 1U << COMMAND_COMPARE,
     RUN = 1U << COMMAND_RUN,
     EXPORT = 1U << COMMAND_EXPORT,
     ALL = (1U << COMMAND_COUNT) - 1,
@@ -25,7 +26,7 @@ enum {
     JUDGES = SUMMARY | DOCTOR | RUN | EXPORT,
 };
 
-enum { LARGEST_DIMENSION = 2000000000, MOST_THREADS = 65535 };
+enum { LARGEST_DIMENSION = 2000000000, MOST_THREADS = 65535, MOST_RUNS = 1000 };
 
 static void list_columns(Text *words) {
     for (size_t i = 0; i < OPS_COLUMN_COUNT; i++)
@@ -49,7 +50,7 @@ static void list_rules_and_all(Text *words) {
 
 const Option OPTIONS[] = {
     {"by", "KEY,...", VALUE_KEYS, AT(by), OPS, "group ops by these keys", .words = KEY_NAMES},
-    {"by", "KEY,...", VALUE_KEYS, AT(by), DIFF, "make rows of these keys instead of kind",
+    {"by", "KEY,...", VALUE_KEYS, AT(by), DIFF | COMPARE, "make rows of these keys instead of kind",
      .words = KEY_NAMES " position"},
     {"sort", "COLUMN", VALUE_WORD, AT(sort), OPS,
      "order rows by a column: numbers falling, text rising", .list_words = list_columns},
@@ -63,8 +64,9 @@ const Option OPTIONS[] = {
      "show the first N rows, or all", .most = LARGEST_DIMENSION},
     {"whole", NULL, VALUE_NONE, AT(whole), SUMMARY | WALL | RUN,
      .help = "include start-up, warm-up and the program's exit"},
-    {"no-samples", NULL, VALUE_NONE, AT(no_samples), RUN, .help = "only log, and do not sample"},
-    {"modules", NULL, VALUE_NONE, AT(modules), RUN,
+    {"no-samples", NULL, VALUE_NONE, AT(no_samples), RUN | COMPARE,
+     .help = "only log, and do not sample"},
+    {"modules", NULL, VALUE_NONE, AT(modules), RUN | COMPARE,
      .help = "make a PyTorch program report its modules as spans"},
     {"expect", "CLASS,...", VALUE_WORD_SET, AT(expect), JUDGES,
      "make the absence of these classes an error", .list_words = list_classes},
@@ -105,6 +107,16 @@ const Option OPTIONS[] = {
      .help = "the least change that counts; 10 by default"},
     {"fail-on-regression", NULL, VALUE_NONE, AT(fail_on_regression), DIFF,
      .help = "exit 1 on a slowdown that matters to the total"},
+    {"threshold", "PERCENT", VALUE_PERCENT, AT(threshold), COMPARE,
+     .help = "the least change that counts; 5 by default"},
+    {"fail-on-regression", NULL, VALUE_NONE, AT(fail_on_regression), COMPARE,
+     .help = "exit 1 when a command is slower than the first"},
+    {"runs", "N", VALUE_COUNT, AT(runs), COMPARE,
+     "run each command this often at most; 30 by default", .most = MOST_RUNS},
+    {"time-limit", "SECONDS", VALUE_COUNT, AT(time_limit), COMPARE,
+     "start no round that would end later; 600 by default", .most = LARGEST_DIMENSION},
+    {"parameter", "NAME VALUE,...", VALUE_PARAMETER, AT(parameters), COMPARE,
+     "run a command once for each value in place of {NAME}", .letter = 'P'},
     {"to", "TARGET", VALUE_WORD, AT(to), EXPORT, "what to write",
      .words = "html perfetto benchdnn jsonl"},
     {"pass", "N", VALUE_INDEX, AT(pass_plus_one), EXPORT,
@@ -125,19 +137,22 @@ const Option OPTIONS[] = {
      .help = "stop counting at such a line, until --from matches again"},
     {"split", "REGEX", VALUE_TEXT, AT(split), READERS,
      .help = "separate processes by the first group of a line's prefix"},
-    {"follow", NULL, VALUE_NONE, AT(follow), READERS & ~(DIFF | RUN),
+    {"follow", NULL, VALUE_NONE, AT(follow), READERS & ~(DIFF | COMPARE | RUN),
      .help = "keep reading a growing file until Ctrl-C"},
     {"max-ops", "N", VALUE_COUNT, AT(max_ops), READERS | CALIBRATE,
      "distinct ops to allow; 1000000 by default", .most = MAX_OP_ID},
-    {"format", "FORMAT", VALUE_WORD, AT(format), ALL & ~(DIFF | EXPORT), "the report's form",
-     .words = "table json csv markdown"},
-    {"format", "FORMAT", VALUE_WORD, AT(format), DIFF, "the report's form", .words = FORMAT_NAMES},
-    {"output", "FILE", VALUE_FILE, AT(output), ALL & ~(RUN | CALIBRATE),
-     .help = "write to FILE instead of standard output"},
-    {"output", "LOG", VALUE_FILE, AT(output), RUN, .help = "save the log"},
+    {"format", "FORMAT", VALUE_WORD, AT(format), ALL & ~(DIFF | COMPARE | EXPORT),
+     "the report's form", .words = "table json csv markdown"},
+    {"format", "FORMAT", VALUE_WORD, AT(format), DIFF | COMPARE, "the report's form",
+     .words = FORMAT_NAMES},
+    {"output", "FILE", VALUE_FILE, AT(output), ALL & ~(RUN | CALIBRATE | COMPARE),
+     .help = "write to FILE instead of standard output", .letter = 'o'},
+    {"output", "LOG", VALUE_FILE, AT(output), RUN, .help = "save the log", .letter = 'o'},
+    {"output", "DIR", VALUE_FILE, AT(output), COMPARE,
+     .help = "keep the logs in DIR/1, DIR/2 and so on", .letter = 'o'},
     {"output", "FILE", VALUE_FILE, AT(output), CALIBRATE,
-     .help = "save the machine there, not where predict looks"},
-    {"help", NULL, VALUE_NONE, AT(help), ALL, .help = "show this help"},
+     .help = "save the machine there, not where predict looks", .letter = 'o'},
+    {"help", NULL, VALUE_NONE, AT(help), ALL, .help = "show this help", .letter = 'h'},
     {"version", NULL, VALUE_NONE, AT(version), ALL, .help = "show the version"},
 };
 

@@ -6,12 +6,13 @@
 #include "parse/sizes.h"
 
 static const size_t DEFAULT_MAX_OPS = 1000000;
-static const double DEFAULT_THRESHOLD = 0.1;
+static const size_t DEFAULT_TIME_LIMIT = 600;
 
 // An option as typed. It is understood once the command is known, which may come after it.
 typedef struct {
     Slice name;
     const char *value;
+    const char *second;
 } Typed;
 
 static const Option *find_option(Slice name, unsigned commands) {
@@ -99,7 +100,8 @@ static bool read_percent(const Option *option, double *field, const char *text, 
            FAIL(error, "--%s takes a percentage such as 10, not '%s'", option->name, text);
 }
 
-static bool store(Options *options, const Option *option, const char *value, Error *error) {
+static bool store(Options *options, const Option *option, Typed typed, Error *error) {
+    const char *value = typed.value;
     void *field = (char *)options + option->offset;
     switch (option->type) {
     case VALUE_NONE:
@@ -113,6 +115,10 @@ static bool store(Options *options, const Option *option, const char *value, Err
     case VALUE_COUNT_OR_ALL:
     case VALUE_INDEX:
         return read_count(option, field, slice_of(value), error);
+    case VALUE_PARAMETER:
+        ARRAY_PUSH(options->parameters, (Parameter){value, typed.second});
+        return (typed.second && *typed.second) ||
+               FAIL(error, "--%s needs %s", option->name, option->placeholder);
     case VALUE_PERCENT:
         return read_percent(option, field, value, error);
     default:
@@ -134,6 +140,14 @@ static bool refuse_option(const char *argument, Slice name, Error *error) {
     return false;
 }
 
+static const char *name_of_letter(char letter) {
+    for (const Option *option = OPTIONS; option < OPTIONS + OPTION_COUNT; option++) {
+        if (option->letter == letter)
+            return option->name;
+    }
+    return "";
+}
+
 // Takes an option, and its value, off the arguments. Names are never abbreviated, so that a new
 // option cannot break a script.
 static bool take_option(char ***next, Typed *typed, Error *error) {
@@ -143,9 +157,7 @@ static bool take_option(char ***next, Typed *typed, Error *error) {
     typed->name = slice_take(&rest, '=');
     typed->value = strchr(argument, '=') ? rest.data : NULL;
     if (argument[1] != '-')
-        typed->name = slice_of(string_is(argument, "-o")   ? "output"
-                               : string_is(argument, "-h") ? "help"
-                                                           : "");
+        typed->name = slice_of(argument[2] ? "" : name_of_letter(argument[1]));
     const Option *option = find_option(typed->name, ~0U);
     if (!option)
         return refuse_option(argument, slice_trim(slice_of(argument), "-"), error);
@@ -153,6 +165,8 @@ static bool take_option(char ***next, Typed *typed, Error *error) {
         return !typed->value || FAIL(error, "--%s takes no value", option->name);
     if (!typed->value && **next)
         typed->value = *(*next)++;
+    if (option->type == VALUE_PARAMETER && **next)
+        typed->second = *(*next)++;
     return typed->value || FAIL(error, "--%s needs %s", option->name, option->placeholder);
 }
 
@@ -170,7 +184,7 @@ static void take_operand(Options *options, char *argument, bool literal) {
 static bool apply(Options *options, Typed typed, Error *error) {
     const Option *option = find_option(typed.name, 1U << options->command);
     if (option)
-        return store(options, option, typed.value, error);
+        return store(options, option, typed, error);
     CommandId owner = 0;
     while (!find_option(typed.name, 1U << owner))
         owner++;
@@ -196,7 +210,7 @@ static bool check_command(const Options *options, Error *error) {
 
 bool options_parse(Options *options, char **arguments, Error *error) {
     *options = (Options){.max_ops = DEFAULT_MAX_OPS,
-                         .threshold = DEFAULT_THRESHOLD,
+                         .time_limit = DEFAULT_TIME_LIMIT,
                          .sort = NOT_GIVEN,
                          .fail_on = NOT_GIVEN,
                          .framework = NOT_GIVEN,
@@ -229,6 +243,7 @@ bool options_parse(Options *options, char **arguments, Error *error) {
         options->command_given = topic >= 0;
         options->command = topic >= 0 ? (CommandId)topic : COMMAND_SUMMARY;
     }
+    options->threshold = COMMANDS[options->command].threshold;
     good = good && (options->help || check_command(options, error));
     for (size_t i = 0; good && i < typed.count; i++)
         good = apply(options, typed.items[i], error);
@@ -236,4 +251,9 @@ bool options_parse(Options *options, char **arguments, Error *error) {
     ARRAY_PUSH(options->operands, NULL);
     options->operands.count--;
     return good;
+}
+
+void options_free(Options *options) {
+    free(options->operands.items);
+    free(options->parameters.items);
 }

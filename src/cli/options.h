@@ -16,6 +16,7 @@ typedef enum {
     COMMAND_CALIBRATE,
     COMMAND_MODEL,
     COMMAND_DIFF,
+    COMMAND_COMPARE,
     COMMAND_RUN,
     COMMAND_EXPORT,
     COMMAND_COUNT,
@@ -24,6 +25,11 @@ typedef enum {
 typedef enum { EXPORT_HTML, EXPORT_PERFETTO, EXPORT_BENCHDNN, EXPORT_JSONL } ExportTarget;
 
 enum { NOT_GIVEN = -1 };
+
+typedef struct {
+    const char *name;
+    const char *values; // separated by commas
+} Parameter;
 
 // Words are held as their index in the option's list, and numbers as 0 when not given.
 typedef struct {
@@ -79,6 +85,9 @@ typedef struct {
 
     double threshold;
     bool fail_on_regression;
+    size_t runs;
+    size_t time_limit;
+    ARRAY(Parameter) parameters;
 
     int to;
     size_t pass_plus_one;
@@ -96,6 +105,7 @@ typedef enum {
     VALUE_WORD_SET,
     VALUE_KEYS,
     VALUE_COLUMNS,
+    VALUE_PARAMETER, // takes two arguments
 } ValueType;
 
 typedef struct {
@@ -108,13 +118,16 @@ typedef struct {
     const char *words;               // what it can be, or for text, what to suggest
     void (*list_words)(Text *words); // instead of `words`
     size_t most;
+    char letter; // of its short form
 } Option;
 
 extern const Option OPTIONS[];
 extern const size_t OPTION_COUNT;
 
-// `arguments` ends in NULL. Free the operands even on failure.
+// `arguments` ends in NULL. Free the options even on failure.
 bool options_parse(Options *options, char **arguments, Error *error);
+
+void options_free(Options *options);
 
 // Appends the values that an option takes, separated by blanks.
 void option_words(const Option *option, Text *words);

@@ -40,6 +40,32 @@ START_TEST(t_test_agrees_with_the_tables) {
 }
 END_TEST
 
+// Looks after every value, as compare does.
+static bool ever_excludes_zero(uint64_t *seed, double mean) {
+    double values[30];
+    for (size_t count = 1; count <= COUNT_OF(values); count++) {
+        double radius = sqrt(-2 * log((random_below(seed, 1000000) + 1) / 1e6));
+        values[count - 1] = mean + radius * cos(random_below(seed, 1000000) * 2e-6 * M_PI);
+        Interval interval = stats_running_interval(values, count, 0.05);
+        if (fabs(interval.mean) > interval.margin)
+            return true;
+    }
+    return false;
+}
+
+START_TEST(a_running_interval_keeps_its_risk_under_repeated_looks) {
+    uint64_t seed = 1;
+    int false_alarms = 0;
+    int found = 0;
+    for (int trial = 0; trial < 2000; trial++) {
+        false_alarms += ever_excludes_zero(&seed, 0);
+        found += ever_excludes_zero(&seed, 1);
+    }
+    ck_assert(false_alarms > 10 && false_alarms <= 100);
+    ck_assert_int_gt(found, 1800);
+}
+END_TEST
+
 START_TEST(foreign_bytes_become_printable) {
     Text text = {0};
     text_append_printable(&text, slice_of("a\x1b[2J \xc3\xa9 \xff \xc2\x9b \xe2\x80\xae \xe2\x82"));
@@ -76,6 +102,7 @@ TCase *base_tests(void) {
     TCase *tests = tcase_create("base");
     tcase_add_loop_test(tests, quantiles_stay_within_their_stated_error, 0, 20);
     tcase_add_test(tests, t_test_agrees_with_the_tables);
+    tcase_add_test(tests, a_running_interval_keeps_its_risk_under_repeated_looks);
     tcase_add_test(tests, foreign_bytes_become_printable);
     tcase_add_test(tests, labels_have_three_digits);
     tcase_add_test(tests, utf16_survives_any_cut);

@@ -1,5 +1,6 @@
 #include "report/export/html.h"
 
+#include "report/compare.h"
 #include "report/diff.h"
 #include "report/export/html_data.h"
 #include "report/web/assets.h"
@@ -43,4 +44,15 @@ void html_write_report(FILE *out, const HtmlReport *report) {
 
 void html_write_diff(FILE *out, const Diff *diff) {
     write_page(out, diff_json(diff, DIFF_ROWS), ASSET_diff_js);
+}
+
+void html_write_contest(FILE *out, const Contest *contest) {
+    cJSON *data = compare_json(contest);
+    cJSON *command = cJSON_GetObjectItem(data, "commands")->child;
+    for (size_t i = 0; i < contest->contenders.count; i++, command = command->next) {
+        const Diff *diff = &contest->contenders.items[i].diff;
+        if (diff->sides[BEFORE])
+            cJSON_AddItemToObject(command, "diff", diff_json(diff, DIFF_ROWS));
+    }
+    write_page(out, data, ASSET_diff_js);
 }

@@ -1,7 +1,7 @@
 // One offline HTML page: the files of report/web/, with a report's data as JSON inside.
 #pragma once
 
-#include "analysis/diff/diff.h"
+#include "analysis/compare/contest.h"
 #include "analysis/doctor/doctor.h"
 #include "analysis/groups.h"
 #include "report/json.h"
@@ -16,3 +16,4 @@ typedef struct {
 
 void html_write_report(FILE *out, const HtmlReport *report);
 void html_write_diff(FILE *out, const Diff *diff);
+void html_write_contest(FILE *out, const Contest *contest);
