@@ -20,10 +20,12 @@ dnnlens_SOURCES = \
 	src/cli/cmd_predict.c \
 	src/cli/cmd_run.c \
 	src/cli/cmd_summary.c \
+	src/cli/cmd_tune.c \
 	src/cli/cmd_wall.c \
 	src/cli/commands.c src/cli/commands.h \
 	src/cli/console.c src/cli/console.h \
 	src/cli/help.c src/cli/help.h \
+	src/cli/invocation.c src/cli/invocation.h \
 	src/cli/live.c src/cli/live.h \
 	src/cli/machines.c src/cli/machines.h \
 	src/cli/main.c \
@@ -33,6 +35,7 @@ dnnlens_SOURCES = \
 	src/cli/rounds.c src/cli/rounds.h \
 	src/cli/runs.c src/cli/runs.h \
 	src/cli/session.c src/cli/session.h \
+	src/cli/settings.c src/cli/settings.h \
 	src/cli/signals.c src/cli/signals.h \
 	src/cli/trial.c src/cli/trial.h
 
@@ -211,6 +214,7 @@ libdnnlens_a_SOURCES = \
 	src/report/summary.c src/report/summary.h \
 	src/report/table.c src/report/table.h \
 	src/report/terminal_table.c src/report/terminal_table.h \
+	src/report/tune.c src/report/tune.h \
 	src/report/wall.c src/report/wall.h \
 	src/report/web/assets.h \
 	src/trace/builder.c src/trace/builder.h \
@@ -279,6 +283,7 @@ CLI_TESTS = \
 	tests/cli/test_reading.py \
 	tests/cli/test_running.py \
 	tests/cli/test_spans.py \
+	tests/cli/test_tune.py \
 	tests/cli/test_wall.py \
 	tests/cli/test_what_if.py
 

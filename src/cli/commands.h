@@ -33,6 +33,7 @@ int command_calibrate(const Options *options, Page *page);
 int command_model(const Options *options, Page *page);
 int command_diff(const Options *options, Page *page);
 int command_compare(const Options *options, Page *page);
+int command_tune(const Options *options, Page *page);
 int command_run(const Options *options, Page *page);
 int command_export(const Options *options, Page *page);
 

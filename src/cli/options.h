@@ -17,6 +17,7 @@ typedef enum {
     COMMAND_MODEL,
     COMMAND_DIFF,
     COMMAND_COMPARE,
+    COMMAND_TUNE,
     COMMAND_RUN,
     COMMAND_EXPORT,
     COMMAND_COUNT,
@@ -85,6 +86,7 @@ typedef struct {
 
     double threshold;
     bool fail_on_regression;
+    bool inexact;
     size_t runs;
     size_t time_limit;
     ARRAY(Parameter) parameters;

@@ -142,7 +142,7 @@ static const struct {
     const char *meaning;
 } ENDINGS[] = {
     [ENDED_CLEAR] = {"clear", ""},
-    [ENDED_AT_RUNS] = {"runs", " More --runs would narrow them."},
+    [ENDED_AT_RUNS] = {"runs", ""},
     [ENDED_AT_TIME] = {"time", " The --time-limit ended the runs."},
     [ENDED_BY_SIGNAL] = {"interrupted", " The runs were interrupted."},
     [ENDED_IN_TROUBLE] = {"failed", " A failure ended the runs."},

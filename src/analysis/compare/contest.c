@@ -173,6 +173,19 @@ const Contender *contest_chief(const Contest *contest) {
     return chief;
 }
 
+const Contender *contest_winner(const Contest *contest) {
+    const Contender *winner = NULL;
+    for (size_t i = 1; i < contest->contenders.count; i++) {
+        const Contender *contender = &contest->contenders.items[i];
+        if (contender->standing.verdict == VERDICT_FASTER && !contender->owed_to_logging &&
+            !contender->status &&
+            (!winner ||
+             contender->standing.ratio <= winner->standing.ratio * (1 - contest->threshold)))
+            winner = contender;
+    }
+    return winner;
+}
+
 void contest_free(Contest *contest) {
     for (size_t i = 0; i < contest->contenders.count; i++) {
         Contender *contender = &contest->contenders.items[i];

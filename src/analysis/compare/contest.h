@@ -77,4 +77,8 @@ void contest_explain(Contest *contest);
 // NULL if none has a ratio.
 const Contender *contest_chief(const Contest *contest);
 
+// The proven gain that a normal run would have too. A later one must beat an earlier one by the
+// threshold, so the simpler should come first. NULL if there is none.
+const Contender *contest_winner(const Contest *contest);
+
 void contest_free(Contest *contest);

@@ -8,6 +8,10 @@
 typedef enum { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR } Severity;
 #define SEVERITY_NAMES "note warning error"
 
+// Makes glibc keep freed memory. It is a remedy, and a setting that tune tries.
+#define KEEP_MEMORY                                                                                \
+    "GLIBC_TUNABLES=glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=4294967295"
+
 typedef struct Exam Exam;
 
 typedef struct {

@@ -4,8 +4,6 @@
 
 #define SAMPLE_IT                                                                                  \
     "No verbose variable shows a framework's own kernels. `dnnlens run -- COMMAND` samples them."
-#define KEEP_MEMORY                                                                                \
-    "GLIBC_TUNABLES=glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=4294967295"
 
 const Rule RULES[] = {
     {"no-records", "The log has no executed call.", "None.",

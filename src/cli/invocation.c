@@ -1,0 +1,82 @@
+#include "cli/invocation.h"
+
+// Their values are lists, which a setting extends.
+#define LISTS "GLIBC_TUNABLES LD_PRELOAD"
+
+static void add_quoted(Text *line, const char *word) {
+    bool plain = *word;
+    for (const char *at = word; *at; at++)
+        plain = plain && (is_alphanumeric(*at) || strchr("_-+=:,./@%", *at));
+    if (plain) {
+        text_add(line, word);
+        return;
+    }
+    // What a terminal cannot show is written in bash's escapes.
+    Text printable = {0};
+    text_append_printable(&printable, slice_of(word));
+    bool escaped = !string_is(text_string(&printable), word);
+    text_free(&printable);
+    text_add(line, escaped ? "$'" : "'");
+    for (; *word; word++) {
+        if (escaped && !is_alphanumeric(*word) && *word != ' ')
+            text_printf(line, "\\x%02x", (unsigned char)*word);
+        else
+            text_append(line, *word == '\'' ? slice_of("'\\''") : (Slice){word, 1});
+    }
+    text_add(line, "'");
+}
+
+static void assign(Invocation *invocation, Slice name, Slice value) {
+    Label prefix = label_printf("%.*s=", SLICE_ARGS(name));
+    const char *own = getenv(label_printf("%.*s", SLICE_ARGS(name)).text);
+    bool extends = slice_is_one_of(name, LISTS) && own && *own;
+    if (own && (extends ? memmem(own, strlen(own), value.data, value.length) != NULL
+                        : slice_is(value, own)))
+        return;
+    for (size_t i = 0; i < invocation->assignments.count; i++) {
+        if (string_starts(invocation->assignments.items[i].data, prefix.text)) {
+            text_printf(&invocation->assignments.items[i], ":%.*s", SLICE_ARGS(value));
+            return;
+        }
+    }
+    Text assignment = {0};
+    text_printf(&assignment, "%s%s%s%.*s", prefix.text, extends ? own : "", extends ? ":" : "",
+                SLICE_ARGS(value));
+    ARRAY_PUSH(invocation->assignments, assignment);
+}
+
+Invocation invocation_new(char *const *program, const Choice *const *choices, size_t count) {
+    Invocation invocation = {0};
+    for (size_t i = 0; i < count; i++) {
+        for (Slice rest = slice_of(choices[i]->setting->assignments); rest.length;) {
+            Slice value = slice_take(&rest, ' ');
+            Slice name = slice_take(&value, '=');
+            assign(&invocation, name,
+                   slice_is(value, "{}") ? text_slice(&choices[i]->value) : value);
+        }
+    }
+    ARRAY_PUSH(invocation.words, "env");
+    for (size_t i = 0; i < invocation.assignments.count; i++) {
+        char *assignment = invocation.assignments.items[i].data;
+        const char *value = strchr(assignment, '=') + 1;
+        ARRAY_PUSH(invocation.words, assignment);
+        text_append(&invocation.line, slice_between(assignment, value));
+        add_quoted(&invocation.line, value);
+        text_add(&invocation.line, " ");
+    }
+    for (; *program; program++) {
+        ARRAY_PUSH(invocation.words, *program);
+        add_quoted(&invocation.line, *program);
+        text_add(&invocation.line, program[1] ? " " : "");
+    }
+    ARRAY_PUSH(invocation.words, NULL);
+    return invocation;
+}
+
+void invocation_free(Invocation *invocation) {
+    for (size_t i = 0; i < invocation->assignments.count; i++)
+        text_free(&invocation->assignments.items[i]);
+    free(invocation->assignments.items);
+    free(invocation->words.items);
+    text_free(&invocation->line);
+}

@@ -1,0 +1,132 @@
+#include "cli/settings.h"
+
+#include <glob.h>
+
+#include "base/stats.h"
+#include "parse/isa.h"
+
+static bool found(const Survey *survey, const char *ids) {
+    for (size_t i = 0; i < survey->diagnosis->findings.count; i++) {
+        if (slice_is_one_of(slice_of(survey->diagnosis->findings.items[i].rule->id), ids))
+            return true;
+    }
+    return false;
+}
+
+// A finding starts at a larger share than is worth a try. Without samples, anything may be.
+static bool may_cost(const Survey *survey, unsigned wall_class) {
+    const Wall *wall = survey->wall;
+    return !wall ||
+           wall->by_class[wall_class] / wall->ns +
+                   (wall_class == WALL_MEMORY ? wall->counts.faults / wall->counts.all : 0) >=
+               survey->threshold / 2;
+}
+
+static bool allocates(const Survey *survey, Text *value) {
+    (void)value;
+    return found(survey, "page-faults") || may_cost(survey, WALL_MEMORY);
+}
+
+static bool has_library(const char *name, Text *path) {
+    glob_t found_paths;
+    bool has = glob(label_printf("/usr/{lib/*,lib64,lib,local/lib}/%s.so.[0-9]", name).text,
+                    GLOB_BRACE, NULL, &found_paths) == 0;
+    // Without a folder, the loader takes the one that fits the program.
+    if (has)
+        text_add(path, strrchr(found_paths.gl_pathv[0], '/') + 1);
+    globfree(&found_paths);
+    return has;
+}
+
+static bool suits_tcmalloc(const Survey *survey, Text *value) {
+    return allocates(survey, value) && has_library("libtcmalloc_minimal", value);
+}
+
+static bool suits_jemalloc(const Survey *survey, Text *value) {
+    return allocates(survey, value) && has_library("libjemalloc", value);
+}
+
+static bool suits_huge_pages(const Survey *survey, Text *value) {
+    char modes[64] = "";
+    FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "re");
+    bool on_request = file && fgets(modes, sizeof modes, file) && strstr(modes, "[madvise]");
+    if (file)
+        fclose(file);
+    return on_request && (allocates(survey, value) || found(survey, "far-from-bound"));
+}
+
+static double cpus_of(const Survey *survey) {
+    return trace_recording(survey->trace)->settings.cpus;
+}
+
+static bool suits_all_cpus(const Survey *survey, Text *value) {
+    text_printf(value, "%.0f", cpus_of(survey));
+    return fabs(trace_threads(survey->trace) - cpus_of(survey)) > 0;
+}
+
+static bool loses_in_threads(const Survey *survey, Text *value) {
+    (void)value;
+    return trace_threads(survey->trace) > 1 &&
+           (found(survey, "cpu-contention thread-overhead far-from-bound framework-overhead") ||
+            may_cost(survey, WALL_THREADING));
+}
+
+static bool suits_fewer_threads(const Survey *survey, Text *value) {
+    double threads = floor(fmin(trace_threads(survey->trace), cpus_of(survey)) / 2);
+    text_printf(value, "%.0f", threads);
+    return threads >= 1 && loses_in_threads(survey, value);
+}
+
+static bool contends(const Survey *survey, Text *value) {
+    (void)value;
+    return trace_threads(survey->trace) > 1 && found(survey, "cpu-contention");
+}
+
+static bool has_its_cpus(const Survey *survey, Text *value) {
+    return loses_in_threads(survey, value) && !contends(survey, value);
+}
+
+static bool misses_caches(const Survey *survey, Text *value) {
+    (void)value;
+    return found(survey, "cache-thrash dynamic-shapes");
+}
+
+static bool suits_all_instructions(const Survey *survey, Text *value) {
+    (void)value;
+    return getenv("ONEDNN_MAX_CPU_ISA") || getenv("DNNL_MAX_CPU_ISA") || found(survey, "low-isa");
+}
+
+static bool suits_bf16(const Survey *survey, Text *value) {
+    (void)value;
+    return isa_support(isa_from_header(trace_header(survey->trace, HEADER_ISA)), TYPE_BF16) >=
+           SUPPORT_VECTOR;
+}
+
+static bool suits_freezing(const Survey *survey, Text *value) {
+    (void)value;
+    return found(survey, "weights-repacked unfused-eltwise");
+}
+
+const TuneSetting SETTINGS[] = {
+    {"keep memory", GROUP_ALLOCATOR, KEEP_MEMORY, .suits = allocates},
+    {"tcmalloc", GROUP_ALLOCATOR, "LD_PRELOAD={}", .suits = suits_tcmalloc},
+    {"jemalloc", GROUP_ALLOCATOR,
+     "LD_PRELOAD={} MALLOC_CONF=oversize_threshold:0,dirty_decay_ms:-1", .suits = suits_jemalloc},
+    {"huge pages", GROUP_PAGES, "GLIBC_TUNABLES=glibc.malloc.hugetlb=1 THP_MEM_ALLOC_ENABLE=1",
+     .suits = suits_huge_pages},
+    {"a thread per CPU", GROUP_THREADS, "OMP_NUM_THREADS={} MKL_NUM_THREADS={}",
+     .suits = suits_all_cpus},
+    {"half the threads", GROUP_THREADS, "OMP_NUM_THREADS={} MKL_NUM_THREADS={}",
+     .suits = suits_fewer_threads},
+    {"spinning threads", GROUP_WAITING, "OMP_WAIT_POLICY=ACTIVE", .suits = has_its_cpus},
+    {"sleeping threads", GROUP_WAITING, "OMP_WAIT_POLICY=PASSIVE", .suits = contends},
+    {"pinned threads", GROUP_PINNING, "OMP_PROC_BIND=true", .suits = has_its_cpus},
+    {"larger caches", GROUP_CACHES,
+     "ONEDNN_PRIMITIVE_CACHE_CAPACITY=65536 LRU_CACHE_CAPACITY=65536", .suits = misses_caches},
+    {"all instructions", GROUP_ISA, "ONEDNN_MAX_CPU_ISA=ALL", suits_all_instructions,
+     .inexact = true},
+    {"bf16 arithmetic", GROUP_MATH, "ONEDNN_DEFAULT_FPMATH_MODE=BF16", suits_bf16, .inexact = true},
+    {"frozen weights", GROUP_FREEZING, "TORCHINDUCTOR_FREEZING=1", suits_freezing, .inexact = true},
+};
+
+const size_t SETTING_COUNT = COUNT_OF(SETTINGS);

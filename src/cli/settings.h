@@ -1,0 +1,42 @@
+// The settings that tune can try: variables that need no change to the program.
+#pragma once
+
+#include "analysis/doctor/doctor.h"
+
+// What a first run showed.
+typedef struct {
+    const Trace *trace;
+    const Diagnosis *diagnosis;
+    const Wall *wall; // NULL without samples
+    double threshold; // the least gain worth having
+} Survey;
+
+// At most one of a group can apply.
+typedef enum {
+    GROUP_ALLOCATOR,
+    GROUP_PAGES,
+    GROUP_THREADS,
+    GROUP_WAITING,
+    GROUP_PINNING,
+    GROUP_CACHES,
+    GROUP_ISA,
+    GROUP_MATH,
+    GROUP_FREEZING,
+    GROUP_COUNT
+} SettingGroup;
+
+typedef struct {
+    const char *name;
+    SettingGroup group;
+    const char *assignments; // separated by blanks; {} stands for the value that `suits` gives
+    bool (*suits)(const Survey *survey, Text *value);
+    bool inexact; // it can change results
+} TuneSetting;
+
+extern const TuneSetting SETTINGS[];
+extern const size_t SETTING_COUNT;
+
+typedef struct {
+    const TuneSetting *setting;
+    Text value;
+} Choice;

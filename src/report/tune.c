@@ -1,0 +1,96 @@
+#include "report/tune.h"
+
+#include "report/compare.h"
+
+static void describe_outcome(const Tuning *tuning, Text *text) {
+    const Contender *winner = contest_winner(&tuning->confirmation);
+    const Contender *chief = contest_chief(&tuning->confirmation);
+    size_t tried = tuning->screening.contenders.count - 1;
+    if (winner)
+        text_printf(text, "Confirmed on fresh runs: with %s, it is %s.", winner->name.text,
+                    speedup_label(&winner->standing).text);
+    else if (tuning->screening.ending >= ENDED_BY_SIGNAL ||
+             tuning->confirmation.ending >= ENDED_BY_SIGNAL)
+        text_add(text, "The runs ended before anything was confirmed.");
+    else if (!tried)
+        text_add(text, "Nothing to try: the run shows no cost that a setting would cut.");
+    else if (!chief)
+        text_printf(text, "Nothing helps: none of the settings gained %g%%.",
+                    100 * tuning->screening.threshold);
+    else if (chief->owed_to_logging)
+        text_add(text, "Nothing helps: what seemed a gain is mostly a lower cost of logging.");
+    else
+        text_add(text, chief->standing.clear
+                           ? "Nothing helps: what seemed a gain did not hold on fresh runs."
+                           : "Nothing is confirmed: the fresh runs cannot tell the gain from "
+                             "noise. More --runs may.");
+    if (tuning->withheld)
+        text_printf(text, " --inexact would try %s that can change the results.",
+                    count_label((double)tuning->withheld, "more setting").text);
+}
+
+static void print_json(FILE *out, const Tuning *tuning, const char *outcome) {
+    const Contender *winner = contest_winner(&tuning->confirmation);
+    cJSON *document = json_document_new();
+    json_add_text(document, "outcome", outcome);
+    json_add_text(document, "line", winner ? winner->command.data : NULL);
+    json_add_percent(document, "threshold_pct", tuning->screening.threshold);
+    cJSON *commands = json_add_array(document, "commands");
+    if (tuning->screening.contenders.count > 1)
+        contest_add_json(commands, &tuning->screening, "screening");
+    contest_add_json(commands, &tuning->confirmation, "confirmation");
+    json_write(out, document);
+}
+
+static void fill_either(const void *context, size_t index, Row *row) {
+    const Table *tables = context;
+    bool second = index >= tables[0].row_count;
+    tables[second].fill(tables[second].context, index - (second ? tables[0].row_count : 0), row);
+}
+
+static void print_csv(Page *page, const Tuning *tuning) {
+    Table tables[] = {contest_table(&tuning->screening), contest_table(&tuning->confirmation)};
+    tables[0].row_count = tables[0].row_count > 1 ? tables[0].row_count : 0;
+    table_print(page, &(Table){tables->columns, tables->column_count,
+                               tables[0].row_count + tables[1].row_count, fill_either,
+                               .context = tables});
+}
+
+static void print_stages(Page *page, const Tuning *tuning) {
+    const Contest *last = &tuning->screening;
+    if (!contest_chief(last))
+        return;
+    page_heading(page, INK_BOLD, "Screening",
+                 "a few runs of each setting, to pick those worth proving");
+    contest_print_table(page, last);
+    if (contest_chief(&tuning->confirmation)) {
+        last = &tuning->confirmation;
+        page_heading(page, INK_BOLD, "Confirmation", "on fresh runs");
+        contest_print_table(page, last);
+        if (contest_winner(last))
+            contest_print_causes(page, last, contest_winner(last));
+    }
+    Text method = {0};
+    contest_describe_method(last, &method);
+    page_text(page, "%s", method.data);
+    text_free(&method);
+    page_gap(page);
+}
+
+void tune_print(Page *page, const Tuning *tuning) {
+    const Contender *winner = contest_winner(&tuning->confirmation);
+    Text outcome = {0};
+    describe_outcome(tuning, &outcome);
+    if (page->format == FORMAT_JSON) {
+        print_json(page->out, tuning, outcome.data);
+    } else if (page->format == FORMAT_CSV) {
+        print_csv(page, tuning);
+    } else {
+        print_stages(page, tuning);
+        page_text(page, "%s", outcome.data);
+        page_gap(page);
+        if (winner)
+            page_command(page, text_slice(&winner->command));
+    }
+    text_free(&outcome);
+}
