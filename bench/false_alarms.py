@@ -1,44 +1,72 @@
 #!/usr/bin/env python3
-"""Runs the unchanged sample encoder repeatedly, and counts how often `dnnlens diff` sees a change."""
+"""Counts how often diff and compare see a change in the sample encoder.
+
+It is compared with itself, and with itself plus a fifth layer, which adds a quarter to a pass.
+"""
 
 import argparse
 import json
+import shlex
 import subprocess
 import tempfile
+from collections import defaultdict
 from pathlib import Path
+from statistics import mean
+from typing import Any
+
+CHANGED = ("faster", "slower")
 
 
-def record(build: Path, log: Path, passes: int) -> Path:
-    encoder = [str(build / "samples/encoder"), "--passes", str(passes)]
-    run = [str(build / "dnnlens"), "run", "-o", str(log), "--", *encoder]
-    subprocess.run(run, check=True, stdout=subprocess.DEVNULL)
-    return log
+class Bench:
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self.options, self.folder = options, folder
 
+    def encoder(self, layers: int) -> list[str]:
+        return [str(self.options.build / "samples/encoder"), "--passes", str(self.options.passes), "--layers", str(layers)]
 
-def alarms(build: Path, before: Path, after: Path, threshold: int) -> tuple[bool, bool]:
-    """Whether any kind is called faster or slower, and whether the gate fails."""
-    diff = [str(build / "dnnlens"), "diff", str(before), str(after), "--threshold", str(threshold)]
-    report = json.loads(subprocess.check_output([*diff, "--format", "json"]))
-    changed = any(row["verdict"] in ("faster", "slower") for row in report["rows"])
-    return changed, report["regression"] is not None
+    def report(self, *arguments: Any) -> Any:
+        return json.loads(subprocess.check_output([self.options.build / "dnnlens", "--format", "json", *arguments], stderr=subprocess.DEVNULL))
+
+    def record(self, layers: int, in_turns: bool) -> list[Path]:
+        """The two sides' folders. Not in turns, one follows the other, as with two CI jobs."""
+        sides = [self.folder / "before", self.folder / "after"]
+        runs = [(side, run) for side in (0, 1) for run in range(self.options.runs)]
+        for side, run in sorted(runs, key=lambda pair: pair[in_turns]):
+            sides[side].mkdir(exist_ok=True)
+            self.report("run", "-o", sides[side] / f"{run}.log", "--", *self.encoder((4, layers)[side]))
+        return sides
+
+    def diff(self, before: Path, after: Path) -> tuple[bool, bool, int]:
+        """Whether anything has a verdict, whether the pass is slower, and the runs a side."""
+        report = self.report("diff", before, after)
+        return any(row["verdict"] in CHANGED for row in report["rows"] + report["account"]), report["account"][-1]["verdict"] == "slower", report["after"]["runs"]
+
+    def compare(self, layers: int) -> tuple[bool, bool, int]:
+        second = self.report("compare", shlex.join(self.encoder(4)), shlex.join(self.encoder(layers)))["commands"][1]
+        return second["verdict"] in CHANGED or bool(second["causes"]), second["verdict"] == "slower", second["runs"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--pairs", type=int, default=100)
-    parser.add_argument("--passes", type=int, nargs="+", default=[8, 100])
+    parser.add_argument("--comparisons", type=int, default=60)
+    parser.add_argument("--passes", type=int, default=16)
+    parser.add_argument("--runs", type=int, default=10, help="in a folder")
     options = parser.parse_args()
-    print(f"| Passes per run | Threshold | A kind changes, of {options.pairs} pairs | The gate fails |")
-    print("|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as name:
-        for passes in options.passes:
-            paths = (Path(name) / f"{run}.log" for run in range(options.pairs + 1))
-            logs = [record(options.build, path, passes) for path in paths]
-            for threshold in (10, 25, 50):
-                seen = [alarms(options.build, *pair, threshold) for pair in zip(logs, logs[1:])]
-                changed, failed = map(sum, zip(*seen))
-                print(f"| {passes} | {threshold}% | {changed} | {failed} |", flush=True)
+    seen: dict[str, dict[int, list[tuple[bool, bool, int]]]] = defaultdict(lambda: defaultdict(list))
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(options, Path(folder))
+        for _ in range(options.comparisons):
+            for layers in (4, 5):
+                before, after = bench.record(layers, in_turns=False)
+                seen["`diff`, one run a side"][layers].append(bench.diff(before / "0.log", after / "0.log"))
+                seen["`diff`, one folder recorded after the other"][layers].append(bench.diff(before, after))
+                seen["`diff`, folders recorded in turns"][layers].append(bench.diff(*bench.record(layers, in_turns=True)))
+                seen["`compare`"][layers].append(bench.compare(layers))
+    print(f"| Of {options.comparisons} | Unchanged: any verdict | Runs a side | 25% slower: found | Runs a side |\n|---|--:|--:|--:|--:|")
+    for name, by_layers in seen.items():
+        (alarms, _, runs), (_, found, planted_runs) = zip(*by_layers[4]), zip(*by_layers[5])
+        print(f"| {name} | {sum(alarms)} | {mean(runs):.3g} | {sum(found)} | {mean(planted_runs):.3g} |")
 
 
 if __name__ == "__main__":
