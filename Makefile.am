@@ -42,8 +42,9 @@ dnnlens_SOURCES = \
 noinst_LIBRARIES = libdnnlens.a
 libdnnlens_a_SOURCES = \
 	src/analysis/compare/contest.c src/analysis/compare/contest.h \
-	src/analysis/config.c src/analysis/config.h \
-	src/analysis/contents.c src/analysis/contents.h \
+	src/analysis/contents/config.c src/analysis/contents/config.h \
+	src/analysis/contents/contents.c src/analysis/contents/contents.h \
+	src/analysis/contents/hidden.c src/analysis/contents/hidden.h \
 	src/analysis/diff/causes.c src/analysis/diff/causes.h \
 	src/analysis/diff/diff.c src/analysis/diff/diff.h \
 	src/analysis/diff/pairing.c src/analysis/diff/pairing.h \
@@ -64,14 +65,13 @@ libdnnlens_a_SOURCES = \
 	src/analysis/doctor/rules.c \
 	src/analysis/doctor/sampled.c \
 	src/analysis/doctor/startup.c \
-	src/analysis/groups.c src/analysis/groups.h \
-	src/analysis/hidden.c src/analysis/hidden.h \
-	src/analysis/keys.c src/analysis/keys.h \
 	src/analysis/modules/shares.c src/analysis/modules/shares.h \
 	src/analysis/modules/tree.c src/analysis/modules/tree.h \
+	src/analysis/ops/groups.c src/analysis/ops/groups.h \
+	src/analysis/ops/keys.c src/analysis/ops/keys.h \
+	src/analysis/ops/reorders.c src/analysis/ops/reorders.h \
 	src/analysis/predict/forecast.c src/analysis/predict/forecast.h \
 	src/analysis/predict/prediction.c src/analysis/predict/prediction.h \
-	src/analysis/reorders.c src/analysis/reorders.h \
 	src/analysis/requests/excess.c src/analysis/requests/excess.h \
 	src/analysis/structure/align.c src/analysis/structure/align.h \
 	src/analysis/structure/anatomy.c src/analysis/structure/anatomy.h \

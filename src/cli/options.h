@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/doctor/doctor.h"
-#include "analysis/keys.h"
+#include "analysis/ops/keys.h"
 #include "model/tiling.h"
 #include "report/table.h"
 

@@ -1,7 +1,7 @@
 #include "report/diff_text.h"
 
 #include "analysis/diff/causes.h"
-#include "analysis/reorders.h"
+#include "analysis/ops/reorders.h"
 #include "base/stats.h"
 
 const char *diff_verdict_words(const Diff *diff, const Change *change) {

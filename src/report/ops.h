@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/diff/profile.h"
-#include "analysis/groups.h"
+#include "analysis/ops/groups.h"
 #include "report/json.h"
 
 extern const Column OPS_COLUMNS[];

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "analysis/modules/shares.h"
-#include "analysis/reorders.h"
+#include "analysis/ops/reorders.h"
 #include "analysis/structure/roles.h"
 #include "analysis/wall/wall.h"
 #include "base/stats.h"

@@ -1,7 +1,7 @@
 // One side of a comparison: what diff needs of a run, from its log or from a saved report.
 #pragma once
 
-#include "analysis/keys.h"
+#include "analysis/ops/keys.h"
 #include "analysis/usage.h"
 #include "parse/function.h"
 

@@ -1,7 +1,7 @@
 #include "analysis/doctor/doctor.h"
 
 #include "analysis/doctor/checks.h"
-#include "analysis/reorders.h"
+#include "analysis/ops/reorders.h"
 
 static const double NEGLIGIBLE = 0.01;
 

@@ -1,7 +1,7 @@
 // The findings engine: runs every rule over a workload, and ranks what they find.
 #pragma once
 
-#include "analysis/hidden.h"
+#include "analysis/contents/hidden.h"
 #include "analysis/wall/wall.h"
 #include "model/machine.h"
 

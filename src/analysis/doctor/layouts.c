@@ -1,6 +1,6 @@
 // Reorders that need not be there.
 #include "analysis/doctor/checks.h"
-#include "analysis/reorders.h"
+#include "analysis/ops/reorders.h"
 
 static const double LEAST_SHARE = 0.03;
 

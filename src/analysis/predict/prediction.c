@@ -1,6 +1,6 @@
 #include "analysis/predict/prediction.h"
 
-#include "analysis/reorders.h"
+#include "analysis/ops/reorders.h"
 #include "base/stats.h"
 #include "model/cost.h"
 #include "model/roofline.h"

@@ -3,7 +3,7 @@
 
 #include "analysis/compare/contest.h"
 #include "analysis/doctor/doctor.h"
-#include "analysis/groups.h"
+#include "analysis/ops/groups.h"
 #include "report/json.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
 // The rows of the per-op report: ops, or groups of them, with their statistics.
 #pragma once
 
-#include "analysis/keys.h"
 #include "analysis/modules/shares.h"
+#include "analysis/ops/keys.h"
 #include "analysis/usage.h"
 #include "base/regex.h"
 

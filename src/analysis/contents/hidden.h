@@ -2,7 +2,7 @@
 // shapes that it does have. All of this is inference, and is shown as such.
 #pragma once
 
-#include "analysis/contents.h"
+#include "analysis/contents/contents.h"
 #include "analysis/usage.h"
 #include "model/models.h"
 

@@ -1,7 +1,7 @@
 // What a log contains, and what that suggests: the model's family and the framework.
 #pragma once
 
-#include "analysis/config.h"
+#include "analysis/contents/config.h"
 #include "analysis/workload.h"
 
 typedef enum { FAMILY_UNKNOWN, FAMILY_TRANSFORMER, FAMILY_CNN, FAMILY_RNN, FAMILY_MLP } Family;

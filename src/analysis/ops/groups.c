@@ -1,6 +1,6 @@
-#include "analysis/groups.h"
+#include "analysis/ops/groups.h"
 
-#include "analysis/reorders.h"
+#include "analysis/ops/reorders.h"
 #include "model/cost.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "analysis/config.h"
+#include "analysis/contents/config.h"
 
 #include <math.h>
 

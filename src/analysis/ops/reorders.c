@@ -1,4 +1,4 @@
-#include "analysis/reorders.h"
+#include "analysis/ops/reorders.h"
 
 const char *reorder_purpose_name(ReorderPurpose purpose) {
     static const char *const names[] = {"", "weight packing", "layout change", "cast or copy",

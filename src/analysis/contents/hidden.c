@@ -1,4 +1,4 @@
-#include "analysis/hidden.h"
+#include "analysis/contents/hidden.h"
 
 #include "base/stats.h"
 #include "model/cost.h"

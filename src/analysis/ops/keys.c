@@ -1,6 +1,6 @@
-#include "analysis/keys.h"
+#include "analysis/ops/keys.h"
 
-#include "analysis/reorders.h"
+#include "analysis/ops/reorders.h"
 
 const char *key_value(const Op *op, uint8_t purpose, Key key) {
     switch (key) {

@@ -1,4 +1,4 @@
-#include "analysis/contents.h"
+#include "analysis/contents/contents.h"
 
 // The first op of each telling sort, or NULL.
 typedef struct {
