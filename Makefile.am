@@ -65,6 +65,7 @@ libdnnlens_a_SOURCES = \
 	src/analysis/doctor/rules.c \
 	src/analysis/doctor/sampled.c \
 	src/analysis/doctor/startup.c \
+	src/analysis/doctor/thresholds.h \
 	src/analysis/modules/shares.c src/analysis/modules/shares.h \
 	src/analysis/modules/tree.c src/analysis/modules/tree.h \
 	src/analysis/ops/groups.c src/analysis/ops/groups.h \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/doctor/exam.h"
+#include "analysis/doctor/thresholds.h"
 
 // missing.c
 void check_missing_matmul(Exam *exam);

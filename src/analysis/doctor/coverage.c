@@ -4,11 +4,6 @@
 #include "analysis/doctor/causes.h"
 #include "analysis/doctor/checks.h"
 
-static const double NOTE_SHARE = 0.25;
-static const double WARNING_SHARE = 0.5;
-static const double LEAST_NS = 1e6;
-static const double LEAST_NS_PER_CALL = 30e3; // less is the cost of writing the log
-
 static void explain_silence(Finding *finding, const Exam *exam) {
     finding_evidence(finding, "%s read, and none is a oneDNN or MKL record, not even a header",
                      count_label((double)exam->trace->lines, "line").text);
@@ -165,13 +160,14 @@ void check_unlogged_time(Exam *exam) {
     double creating = fmin(gaps, steady_creation_ns(exam));
     double unexplained = gaps - creating;
     if (isnan(trace_span(exam->trace)) ||
-        unexplained < fmax(LEAST_NS, LEAST_NS_PER_CALL * (double)usage->steady.calls) ||
-        unexplained < NOTE_SHARE * (double)usage->steady_wall)
+        unexplained < fmax(UNLOGGED_LEAST_MS * 1e6,
+                           UNLOGGED_US_PER_CALL * 1e3 * (double)usage->steady.calls) ||
+        unexplained < SHARE(UNLOGGED_NOTE_PCT) * (double)usage->steady_wall)
         return;
     double share = gaps / (double)usage->steady_wall;
-    Finding *finding = exam_report(exam, share >= WARNING_SHARE ? SEVERITY_WARNING : SEVERITY_NOTE,
-                                   gaps, "%s of the steady time lies between the logged calls",
-                                   stake_label(gaps, share).text);
+    Finding *finding = exam_report(
+        exam, share >= SHARE(UNLOGGED_WARNING_PCT) ? SEVERITY_WARNING : SEVERITY_NOTE, gaps,
+        "%s of the steady time lies between the logged calls", stake_label(gaps, share).text);
     name_largest_gaps(finding, exam);
     if (creating > 0.05 * gaps)
         finding_evidence(finding, "about %s of it is primitive creation",

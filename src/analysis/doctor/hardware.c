@@ -3,12 +3,6 @@
 #include "model/cost.h"
 #include "parse/isa.h"
 
-static const double LEAST_SHARE = 0.1;
-static const double BLAS_SHARE = 0.25;
-
-// With fewer, memory limits a product, and wider vectors gain nothing.
-static const double FEWEST_ROWS = 16;
-
 static bool is_cpu_product(const Op *op) {
     return op_is_product(op) && op->is.device == DEVICE_CPU && op->op_kind != KIND_PARTITION;
 }
@@ -39,7 +33,7 @@ void check_low_isa(Exam *exam) {
             suspects_add(&narrow, op, exam_working(exam, id));
     }
     double share = narrow.ops ? exam_working_share(exam, narrow.all.ns) : 0;
-    if (share < LEAST_SHARE)
+    if (share < SHARE(MISFIT_PCT))
         return;
     Finding *finding = exam_report(
         exam, SEVERITY_WARNING, (double)narrow.all.ns,
@@ -131,7 +125,7 @@ void check_dtype_without_hardware(Exam *exam) {
     }
     const Suspects *ops = &by_misfit[worst];
     double share = exam_working_share(exam, ops->all.ns);
-    if (!ops->worst[0].op || share < LEAST_SHARE)
+    if (!ops->worst[0].op || share < SHARE(MISFIT_PCT))
         return;
     bool may_be_fine = worst == BF16_WITHOUT_AMX || (worst == AMX_UNUSED && !cpu.amx);
     Finding *finding = exam_report(exam, may_be_fine ? SEVERITY_NOTE : SEVERITY_WARNING,
@@ -163,11 +157,11 @@ void check_slow_blas(Exam *exam) {
          id++) {
         const Op *op = trace_op(exam->trace, id);
         if (op->is.blas && is_cpu_product(op) && op->tensors->src->family == TYPE_F32 &&
-            op->problem.m >= FEWEST_ROWS && op->problem.n >= FEWEST_ROWS)
+            op->problem.m >= SLOW_BLAS_ROWS && op->problem.n >= SLOW_BLAS_ROWS)
             suspects_add(&slow, op, exam_working(exam, id));
     }
     double share = slow.ops ? exam_working_share(exam, slow.all.ns) : 0;
-    if (share < BLAS_SHARE)
+    if (share < SHARE(SLOW_BLAS_PCT))
         return;
     Finding *finding =
         exam_report(exam, isnan(bits) ? SEVERITY_NOTE : SEVERITY_WARNING, (double)slow.all.ns / 2,

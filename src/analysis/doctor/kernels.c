@@ -3,18 +3,8 @@
 #include "analysis/predict/prediction.h"
 #include "model/cost.h"
 
-static const double REFERENCE_SHARE = 0.02;
-static const double UNFUSED_SHARE = 0.03;
-
-static const double MANY_THREADS = 8;
-static const double OVERHEAD_SHARE = 0.1;
-static const double TINY_NS = 20e3;
 static const double SLOW_THREAD_GFLOPS = 10;
 static const double SLOW_THREAD_GBPS = 5;
-
-static const double FAR_FROM_BOUND = 5;
-static const double FAR_FROM_PREDICTION = 3;
-static const double FAR_SHARE = 0.05;
 
 enum { REASONS_NAMED = 4 };
 
@@ -46,7 +36,7 @@ void check_reference_kernel(Exam *exam) {
             suspects_add(&slow, trace_op(exam->trace, id), exam_working(exam, id));
     }
     double share = exam_working_share(exam, slow.all.ns);
-    if (!slow.worst[0].op || share < REFERENCE_SHARE)
+    if (!slow.worst[0].op || share < SHARE(REFERENCE_PCT))
         return;
     Finding *finding =
         exam_report(exam, SEVERITY_WARNING, (double)slow.all.ns,
@@ -78,14 +68,14 @@ void check_thread_overhead(Exam *exam) {
         // Ten FLOPs per element allow for an exp.
         double alone = op_flops(op) * (op_is_product(op) ? 1 : 10) / SLOW_THREAD_GFLOPS +
                        op_bytes(op) / SLOW_THREAD_GBPS;
-        if (threaded && time->count >= 3 && alone < 5 * TINY_NS &&
-            sketch_median(time) > fmax(TINY_NS, 3 * alone)) {
+        if (threaded && time->count >= 3 && alone < 5 * TINY_US * 1e3 &&
+            sketch_median(time) > fmax(TINY_US * 1e3, TIMES_ONE_THREAD * alone)) {
             suspects_add(&tiny, op, exam_steady(exam, id));
             excess += (double)time->total - alone * (double)time->count;
         }
     }
     double share = exam_steady_share(exam, tiny.all.ns);
-    if (share < OVERHEAD_SHARE)
+    if (share < SHARE(OVERHEAD_PCT))
         return;
     Finding *finding =
         exam_report(exam, SEVERITY_WARNING, excess,
@@ -103,7 +93,7 @@ void check_unfused_eltwise(Exam *exam) {
             &unfused, trace_op(exam->trace, id),
             exam_without_stalls(exam->usage->ops[id].fusable, &exam->usage->ops[id].steady));
     double share = exam_steady_share(exam, unfused.all.ns);
-    if (!unfused.worst[0].op || share < UNFUSED_SHARE)
+    if (!unfused.worst[0].op || share < SHARE(UNFUSED_PCT))
         return;
     Finding *finding =
         exam_report(exam, SEVERITY_WARNING, (double)unfused.all.ns,
@@ -133,7 +123,7 @@ void check_far_from_bound(Exam *exam) {
         }
     }
     double share = exam_steady_share(exam, far.all.ns);
-    if (worst && share >= FAR_SHARE) {
+    if (worst && share >= SHARE(FAR_PCT)) {
         bool nominal = machine->origin == ORIGIN_PRESET;
         Finding *finding = exam_report(
             exam, nominal ? SEVERITY_NOTE : SEVERITY_WARNING, (double)far.all.ns,

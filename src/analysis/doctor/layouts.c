@@ -2,8 +2,6 @@
 #include "analysis/doctor/checks.h"
 #include "analysis/ops/reorders.h"
 
-static const double LEAST_SHARE = 0.03;
-
 void check_weights_repacked(Exam *exam) {
     const Structure *structure = workload_main_stream(exam->workload);
     if (!structure || exam->contents->has_backward)
@@ -18,7 +16,7 @@ void check_weights_repacked(Exam *exam) {
             suspects_add(&packs, trace_op(exam->trace, id), exam_steady(exam, id));
     }
     double share = exam_steady_share(exam, packs.all.ns);
-    if (share < LEAST_SHARE ||
+    if (share < SHARE(REORDER_PCT) ||
         (!passes_repeat && structure->main->outline->basis != BASIS_LAYERS_ONLY))
         return;
     Finding *finding =
@@ -72,7 +70,7 @@ void check_layout_ping_pong(Exam *exam) {
                             ? (double)exam_steady(exam, id).calls
                             : 0;
     bool before_each = !returns && (double)trips.all.calls >= fmax(6, 0.75 * convolutions);
-    if (share < LEAST_SHARE ||
+    if (share < SHARE(REORDER_PCT) ||
         (!before_each && (double)trips.all.calls < (isnan(passes) ? 6 : 4 * passes)))
         return;
     Finding *finding =

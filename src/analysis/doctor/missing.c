@@ -6,9 +6,6 @@
     (1U << CLASS_MATMUL | 1U << CLASS_CONVOLUTION | 1U << CLASS_SOFTMAX | 1U << CLASS_NORM |       \
      1U << CLASS_ACTIVATION)
 
-// Of the wall time, for sampled products to count whatever the model.
-static const double SAMPLED_SHARE = 0.1;
-
 static bool is_expected(const Exam *exam, OpClass op_class) {
     return exam->options->expected >> op_class & 1;
 }
@@ -110,7 +107,7 @@ void check_missing_matmul(Exam *exam) {
     } else if (is_absent(exam, CLASS_MATMUL, false)) {
         report_absence(exam, CLASS_MATMUL, ABSENT_LINEAR, SEVERITY_ERROR, NAN);
     } else if (wall && trace_has_calls(exam->trace) &&
-               wall->unlogged[CLASS_MATMUL] >= SAMPLED_SHARE * wall->ns) {
+               wall->unlogged[CLASS_MATMUL] >= SHARE(SAMPLED_MATMUL_PCT) * wall->ns) {
         prove_absence(exam_report(exam, SEVERITY_WARNING, NAN, "%s",
                                   contents->has[CLASS_MATMUL] ? "some matmuls are not in the log"
                                                               : "no matmul is in the log"),

@@ -4,11 +4,6 @@
 // Fewer samples give no share worth quoting.
 static const double FEWEST_SAMPLES = 100;
 
-static const double FAULT_SHARE = 0.1;
-static const double CONTENTION_SHARE = 0.1;
-static const double FRAMEWORK_SHARE = 0.25;
-static const double LOGGING_SHARE = 0.1;
-
 // The program's working time, or NAN when its samples cannot divide it.
 static double working_ns(const Exam *exam) {
     const Wall *wall = exam->options->wall;
@@ -45,7 +40,7 @@ void check_page_faults(Exam *exam) {
         ns += wall->rows.items[i].wall_class == WALL_MEMORY && wall->rows.items[i].library
                   ? wall->rows.items[i].ns
                   : 0;
-    if (ns < FAULT_SHARE * working_ns(exam) || faulting < ns / 3)
+    if (ns < SHARE(FAULT_PCT) * working_ns(exam) || faulting < ns / 3)
         return;
     Finding *finding =
         exam_report(exam, SEVERITY_WARNING, ns,
@@ -68,7 +63,7 @@ void check_cpu_contention(Exam *exam) {
         recording && exam->trace->streams.count && stream_recording(exam->trace->streams.items[0])
             ? trace_threads(exam->trace)
             : NAN;
-    bool waits = ns >= CONTENTION_SHARE * working_ns(exam);
+    bool waits = ns >= SHARE(CONTENTION_PCT) * working_ns(exam);
     if (!recording || !(waits || team > recording->settings.cpus))
         return;
     double cpus = recording->settings.cpus;
@@ -99,7 +94,7 @@ void check_framework_overhead(Exam *exam) {
     const Wall *wall = exam->options->wall;
     double ns =
         is_steady(exam) ? wall->by_class[WALL_INTERPRETER] + wall->by_class[WALL_FRAMEWORK] : NAN;
-    if (!(ns >= FRAMEWORK_SHARE * working_ns(exam)))
+    if (!(ns >= SHARE(FRAMEWORK_PCT) * working_ns(exam)))
         return;
     Finding *finding = exam_report(
         exam, SEVERITY_WARNING, ns,
@@ -116,7 +111,7 @@ void check_framework_overhead(Exam *exam) {
 void check_logging_cost(Exam *exam) {
     const Wall *wall = exam->options->wall;
     double ns = is_steady(exam) ? wall->by_class[WALL_LOGGING] : NAN;
-    if (!(ns >= LOGGING_SHARE * working_ns(exam)))
+    if (!(ns >= SHARE(LOGGING_PCT) * working_ns(exam)))
         return;
     Finding *finding = exam_report(
         exam, SEVERITY_NOTE, ns,

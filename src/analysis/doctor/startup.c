@@ -3,34 +3,28 @@
 
 #include "analysis/doctor/checks.h"
 
-static const double CREATION_NOTE_SHARE = 0.2;
-static const double CREATION_WARNING_SHARE = 0.5;
-static const double LEAST_CREATION_NS = 10e6;
-static const double MISS_WARNING_SHARE = 0.02;
-static const double WARM_UP_SHARE = 0.1;
-
-enum { NEW_SHAPES = 3, NEW_SHAPES_WITHOUT_PASSES = 8, REPEATED_MISSES = 3 };
-
 void check_creation_cost(Exam *exam) {
     const Trace *trace = exam->trace;
     // A partition's compile time includes the creation of its primitives.
     double ns = (double)MAX(trace->created.ns, trace->compiled.ns);
     double share = ratio(ns, ns + (double)trace_logged(trace).ns);
-    if (ns < LEAST_CREATION_NS || share < CREATION_NOTE_SHARE)
+    if (ns < CREATION_NOTE_MS * 1e6 || share < SHARE(CREATION_NOTE_PCT))
         return;
     Suspects costly = {0};
     for (size_t id = 0; id < trace->creations.count; id++)
         suspects_add(&costly, trace_op(trace, id), trace->creations.items[id].all);
     Finding *finding = exam_report(
-        exam, share >= CREATION_WARNING_SHARE && ns >= NS_PER_S ? SEVERITY_WARNING : SEVERITY_NOTE,
+        exam,
+        share >= SHARE(CREATION_WARNING_PCT) && ns >= CREATION_WARNING_S * 1e9 ? SEVERITY_WARNING
+                                                                               : SEVERITY_NOTE,
         ns, "creating primitives took %s, against %s for running them", duration_label(ns).text,
         duration_label((double)trace_logged(trace).ns).text);
     finding_name_suspects(finding, exam, &costly);
 }
 
 static Severity miss_severity(const Exam *exam, const Suspects *misses) {
-    return exam_steady_share(exam, misses->all.ns) >= MISS_WARNING_SHARE ? SEVERITY_WARNING
-                                                                         : SEVERITY_NOTE;
+    return exam_steady_share(exam, misses->all.ns) >= SHARE(MISS_WARNING_PCT) ? SEVERITY_WARNING
+                                                                              : SEVERITY_NOTE;
 }
 
 // How many new shapes of one op it takes to be a habit, or 0 if this miss came before steady state.
@@ -118,12 +112,12 @@ void check_warm_up(Exam *exam) {
         const OpTotals *totals = &trace->totals.items[id];
         double median = sketch_median(&totals->time);
         if (totals->time.count >= 4 && !exam->usage->ops[id].outside.calls &&
-            (double)totals->first_ns >= 2 * median)
+            (double)totals->first_ns >= WARM_UP_TIMES_MEDIAN * median)
             suspects_add(&slow, trace_op(trace, id),
                          (Tally){1, totals->first_ns - (int64_t)median});
     }
     double share = slow.ops ? exam_working_share(exam, slow.all.ns) : 0;
-    if (share < WARM_UP_SHARE)
+    if (share < SHARE(WARM_UP_PCT))
         return;
     Finding *finding = exam_report(exam, SEVERITY_NOTE, (double)slow.all.ns,
                                    "first calls add %s to the logged time",
