@@ -210,6 +210,7 @@ libdnnlens_a_SOURCES = \
 	src/report/overview.c src/report/overview.h \
 	src/report/page.c src/report/page.h \
 	src/report/predict.c src/report/predict.h \
+	src/report/rows.c src/report/rows.h \
 	src/report/saved.c src/report/saved.h \
 	src/report/structure_text.c src/report/structure_text.h \
 	src/report/summary.c src/report/summary.h \

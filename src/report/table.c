@@ -4,45 +4,6 @@
 
 #include "report/terminal_table.h"
 
-void row_label(Row *row, int column, Label label) {
-    row->labels[row->label_count] = label;
-    row->cells[column].text = row->labels[row->label_count++].text;
-}
-
-void table_row(const Table *table, size_t index, bool for_people, Row *row) {
-    for (size_t column = 0; column < table->column_count; column++)
-        row->cells[column] = (Cell){NULL, NAN};
-    row->for_people = for_people;
-    row->depth = 0;
-    row->label_count = 0;
-    table->fill(table->context, index, row);
-}
-
-ColumnChoice table_shown(const Table *table, bool for_people) {
-    ColumnChoice shown = {0};
-    for (size_t i = 0; i < (table->chosen.count ? table->chosen.count : table->column_count); i++) {
-        int column = table->chosen.count ? table->chosen.items[i] : (int)i;
-        if (for_people ? table->chosen.count || table->columns[column].rank
-                       : table->columns[column].type != CELL_BAR)
-            choice_add(&shown, column);
-    }
-    return shown;
-}
-
-double cell_value(const Column *column, Cell cell) {
-    if (!isfinite(cell.number))
-        return NAN;
-    if (column->type == CELL_COUNT)
-        return round(cell.number);
-    if (column->type == CELL_MS)
-        return round(cell.number) / NS_PER_MS;
-    double value = column->type == CELL_PERCENT || column->type == CELL_CHANGE ? 100 * cell.number
-                                                                               : cell.number;
-    // Digits past the sixth are noise, and make saved reports hard to compare.
-    double scale = value == 0 || fabs(value) < 1e-12 ? 1 : pow(10, 5 - floor(log10(fabs(value))));
-    return scale > 1 ? round(value * scale) / scale : value;
-}
-
 // Spreadsheets run a cell that starts like a formula; an apostrophe keeps it text.
 static void write_csv_text(FILE *out, const char *text) {
     const char *start = text + strspn(text, " ");

@@ -6,55 +6,7 @@
 
 #include "base/array.h"
 
-enum { BAR_CELLS = 12, SPACING = 2, TREE_INDENT = 2, NARROWEST_TEXT = 8, WIDEST_TEXT = 1000 };
-
-static Label bar_label(double fraction, bool unicode) {
-    Label bar = {""};
-    for (long cells = isfinite(fraction) ? lround(fmin(1, fraction) * BAR_CELLS) : 0; cells > 0;
-         cells--)
-        bar = label_printf("%s%s", bar.text, unicode ? "\u2588" : "#");
-    return bar;
-}
-
-// Milliseconds keep fixed decimals, so that their points line up.
-static Label milliseconds_label(double ns) {
-    return label_printf(fabs(ns) >= 1e18            ? "%.3e"
-                        : ns != 0 && fabs(ns) < 500 ? "%.5f"
-                                                    : "%.3f",
-                        ns / NS_PER_MS);
-}
-
-static Label count_cell_label(double count) {
-    static const char prefixes[] = "kMGTPE";
-    if (fabs(count) < 1e7)
-        return label_printf("%.0f", count);
-    int group = MIN((int)(log10(fabs(count)) / 3), (int)sizeof prefixes - 1);
-    return label_printf("%s%c", number_label(count / pow(1000, group)).text, prefixes[group - 1]);
-}
-
-static Label number_cell_label(const Column *column, Cell cell, bool unicode) {
-    if (column->type == CELL_BAR)
-        return bar_label(cell.number, unicode);
-    if (!isfinite(cell.number))
-        return (Label){"-"};
-    switch (column->type) {
-    case CELL_COUNT:
-        return count_cell_label(cell.number);
-    case CELL_MS:
-        return milliseconds_label(cell.number);
-    case CELL_PERCENT:
-        return percent_label(cell.number);
-    case CELL_CHANGE:
-        return label_printf("%+.1f%%", 100 * cell.number);
-    default:
-        return number_label(cell.number);
-    }
-}
-
-const char *cell_text(const Column *column, Cell cell, bool unicode, Label *room) {
-    *room = cell.text ? (Label){""} : number_cell_label(column, cell, unicode);
-    return cell.text ? cell.text : room->text;
-}
+enum { SPACING = 2, TREE_INDENT = 2, NARROWEST_TEXT = 8, WIDEST_TEXT = 1000 };
 
 typedef struct {
     ColumnChoice shown;
