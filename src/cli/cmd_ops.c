@@ -31,10 +31,11 @@ static int report_ops(Session *session, Regex *match, Page *page) {
     bool by_module = key_list_has(&options->by, KEY_MODULE);
     OpShares shares =
         by_module ? shares_new(session_workload(session), options->steady) : (OpShares){0};
-    Groups groups = groups_new(
-        trace,
-        &(GroupOptions){options->by, match, usage, options->steady, by_module ? &shares : NULL},
-        trace->failure);
+    double passes = usage ? workload_steady_passes(session_workload(session)) : NAN;
+    Groups groups = groups_new(trace,
+                               &(GroupOptions){options->by, match, usage, passes, options->steady,
+                                               by_module ? &shares : NULL},
+                               trace->failure);
     bool is_baseline = page->format == FORMAT_JSON && !options->by.count &&
                        !options->columns.count && !match && !options->steady &&
                        (!options->top || options->top == SIZE_MAX);
@@ -50,7 +51,7 @@ static int report_ops(Session *session, Regex *match, Page *page) {
         .sort_column = options->sort,
         .sort_reversed = options->reverse,
         .steady_only = options->steady,
-        .passes = usage ? workload_steady_passes(session_workload(session)) : NAN,
+        .passes = passes,
         .has_steady = usage != NULL,
         .profile = is_baseline ? &profile : NULL,
     };

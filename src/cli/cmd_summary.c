@@ -12,8 +12,9 @@ int summarize(Session *session, Page *page) {
         return EXIT_TROUBLE;
     Diagnosis diagnosis =
         session_diagnose(session, machines_for_findings(&machine, options, trace));
-    Groups groups =
-        groups_new(trace, &(GroupOptions){.usage = session_usage(session)}, trace->failure);
+    double passes = workload_steady_passes(session_workload(session));
+    Groups groups = groups_new(
+        trace, &(GroupOptions){.usage = session_usage(session), .passes = passes}, trace->failure);
     OpsReport ops = {
         .trace = trace,
         .groups = &groups,
@@ -22,7 +23,7 @@ int summarize(Session *session, Page *page) {
         .top = options->top || !page_is_for_people(page) ? options->top
                : session_sampled_wall(session)           ? OPS_BESIDE_WALL
                                                          : OPS_SHOWN,
-        .passes = workload_steady_passes(session_workload(session)),
+        .passes = passes,
     };
     if (page->format == FORMAT_CSV)
         session_explain_silence(session, page);

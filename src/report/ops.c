@@ -1,6 +1,5 @@
 #include "report/ops.h"
 
-#include "base/stats.h"
 #include "report/overview.h"
 #include "report/saved.h"
 
@@ -48,8 +47,9 @@ const Column OPS_COLUMNS[] = {
                    "floating-point operations of one call; a group's mean"},
     [COL_BYTES] = {"bytes", "BYTES", CELL_COUNT, HIDDEN,
                    "bytes of one call's tensors; a group's mean"},
-    [COL_GFLOPS] = {"gflops", "GFLOP/s", CELL_NUMBER, 6, "all FLOPs over the total time"},
-    [COL_GBPS] = {"gbps", "GB/s", CELL_NUMBER, 5, "all bytes over the total time"},
+    [COL_GFLOPS] = {"gflops", "GFLOP/s", CELL_NUMBER, 6,
+                    "FLOPs over the time, with each op at its median"},
+    [COL_GBPS] = {"gbps", "GB/s", CELL_NUMBER, 5, "bytes over the same time"},
     [COL_CREATES] = {"creates", "CREATES", CELL_COUNT, HIDDEN, "creations, cache hits included"},
     [COL_CREATE_MS] = {"create_ms", "CREATE ms", CELL_MS, HIDDEN,
                        "their time, which is not in the total"},
@@ -57,7 +57,7 @@ const Column OPS_COLUMNS[] = {
     [COL_STEADY_MS] = {"steady_ms", "STEADY ms", CELL_MS, HIDDEN, "their total time"},
     [COL_CALLS_PER_PASS] = {"calls_per_pass", "CALLS/PASS", CELL_NUMBER, 5,
                             "calls per steady pass"},
-    [COL_MS_PER_PASS] = {"ms_per_pass", "ms/PASS", CELL_MS, 8, "time per steady pass"},
+    [COL_MS_PER_PASS] = {"ms_per_pass", "MEAN ms/PASS", CELL_MS, 8, "mean time per steady pass"},
     [COL_LINE] = {"line", "LINE", CELL_COUNT, HIDDEN, "where its first call is"},
     [COL_MODULE] = {"module", "MODULE", CELL_TEXT, HIDDEN,
                     "with --by module: the span that made the calls"},
@@ -94,35 +94,33 @@ static void fill_keys(const OpsReport *report, const Group *group, Row *row) {
 }
 
 static void fill_group(const OpsReport *report, const Group *group, Row *row) {
-    double calls = (double)group->time.calls;
-    double ns = (double)group->time.ns;
-    double share = ratio(ns, (double)report->groups->whole_ns);
+
     bool logs_creations =
         report->trace->created.calls + report->trace->compiled.calls && !group->module;
     fill_keys(report, group, row);
     const double numbers[] = {
-        [COL_CALLS] = calls,
-        [COL_MS] = ns,
-        [COL_SHARE] = share,
+        [COL_CALLS] = (double)group->time.calls,
+        [COL_MS] = (double)group->time.ns,
+        [COL_SHARE] = group->share,
         [COL_CUMULATIVE] = NAN,
         [COL_FIRST] = group->first,
         [COL_MIN] = group->min,
         [COL_MEDIAN] = group->median,
         [COL_P95] = group->p95,
         [COL_MAX] = group->max,
-        [COL_FLOPS] = group->flops / calls,
-        [COL_BYTES] = group->bytes / calls,
-        [COL_GFLOPS] = group->flops > 0 || !row->for_people ? ratio(group->flops, ns) : NAN,
-        [COL_GBPS] = ratio(group->bytes, ns),
+        [COL_FLOPS] = group->flops,
+        [COL_BYTES] = group->bytes,
+        [COL_GFLOPS] = group->flops > 0 || !row->for_people ? group->gflops : NAN,
+        [COL_GBPS] = group->gbps,
         [COL_CREATES] = logs_creations ? (double)group->created.calls : NAN,
         [COL_CREATE_MS] = logs_creations ? (double)group->created.ns : NAN,
         [COL_STEADY_CALLS] = report->has_steady ? (double)group->steady.calls : NAN,
         [COL_STEADY_MS] = report->has_steady ? (double)group->steady.ns : NAN,
-        [COL_CALLS_PER_PASS] = (double)group->steady.calls / report->passes,
-        [COL_MS_PER_PASS] = (double)group->steady.ns / report->passes,
+        [COL_CALLS_PER_PASS] = group->calls_per_pass,
+        [COL_MS_PER_PASS] = group->ns_per_pass,
         [COL_LINE] = (double)group->first_seen.line,
         [COL_MODULE] = NAN,
-        [COL_BAR] = share,
+        [COL_BAR] = group->share,
     };
     for (int column = KEY_COUNT; column <= COL_BAR; column++)
         row_number(row, column, numbers[column]);
@@ -146,8 +144,7 @@ static void fill_line(const void *context, size_t index, Row *row) {
         fill_child(listing->report, line->children, row);
     } else {
         fill_group(listing->report, line->group, row);
-        row_number(row, COL_CUMULATIVE,
-                   ratio((double)line->ns_so_far, (double)listing->report->groups->whole_ns));
+        row_number(row, COL_CUMULATIVE, groups_share(listing->report->groups, line->ns_so_far));
     }
 }
 
@@ -274,8 +271,7 @@ static void print_remainder(Page *page, const Listing *listing, const char *advi
         page_text(
             page, "and %s with %s (%s); %s",
             count_label((double)(groups->rows.count - listing->groups_shown), "more row").text,
-            duration_label((double)ns).text,
-            percent_label(ratio((double)ns, (double)groups->whole_ns)).text, advice);
+            duration_label((double)ns).text, percent_label(groups_share(groups, ns)).text, advice);
         page_gap(page);
     }
 }

@@ -12,8 +12,13 @@ class Ops(Case):
     def test_statistics_of_one_op(self):
         (row,) = self.report("ops", log="".join(call(ms=ms) for ms in (9, 1, 2, 3, 5)))["rows"]
         want = {"calls": 5, "ms": 20, "first_ms": 9, "min_ms": 1, "median_ms": 3, "p95_ms": 8.2, "max_ms": 9,
-                "share_pct": 100, "flops": 1024, "bytes": 896, "gflops": 0.000256, "create_ms": None}
+                "share_pct": 100, "flops": 1024, "bytes": 896, "gflops": 0.000341333, "create_ms": None}
         self.assertEqual({key: row[key] for key in want}, want)
+
+    def test_a_stall_moves_no_rate(self):
+        log = "".join(call(ms=ms) + call(shape="16x16:16x4", ms=3 * ms) for ms in (1, 1, 500, 1, 1))
+        self.assertEqual([row["gflops"] for row in self.report("ops", log=log)["rows"]], [0.000682667, 0.001024])
+        self.near(self.report("ops", "--by", "kind", log=log)["rows"][0]["gflops"], 3072 / 4e6)
 
     def test_totals_agree_under_every_grouping_and_format(self):
         log = trace("distilbert-ragged")

@@ -1,6 +1,7 @@
 #include "analysis/ops/groups.h"
 
 #include "analysis/ops/reorders.h"
+#include "base/stats.h"
 #include "model/cost.h"
 
 typedef struct {
@@ -95,6 +96,18 @@ static void add_share(Grouping *grouping, Group *group, const OpShare *share) {
     tally_add(&group->steady, share->steady);
     group->flops += flops * (double)time->count;
     group->bytes += op_bytes(op) * (double)time->count;
+    group->at_medians += sketch_median(time) * (double)time->count;
+}
+
+// Until now `flops` and `bytes` were sums.
+static void set_rates(Group *group, const Groups *groups, double passes) {
+    group->gflops = ratio(group->flops, group->at_medians);
+    group->gbps = ratio(group->bytes, group->at_medians);
+    group->flops /= (double)group->time.calls;
+    group->bytes /= (double)group->time.calls;
+    group->share = groups_share(groups, group->time.ns);
+    group->calls_per_pass = ratio((double)group->steady.calls, passes);
+    group->ns_per_pass = ratio((double)group->steady.ns, passes);
 }
 
 static Tally creations_of(const Trace *trace, size_t id) {
@@ -177,6 +190,8 @@ Groups groups_new(const Trace *trace, const GroupOptions *options, Error *error)
         set_quantiles(&groups.rows.items[row], &grouping.merged.items[row]);
         sketch_free(&grouping.merged.items[row]);
     }
+    for (size_t row = 0; row < groups.rows.count; row++)
+        set_rates(&groups.rows.items[row], &groups, options->passes);
     if (options->by.count)
         add_creations(&grouping, &groups);
     else if (!options->steady_only)
@@ -193,6 +208,10 @@ Groups groups_new(const Trace *trace, const GroupOptions *options, Error *error)
 void groups_free(Groups *groups) {
     free(groups->rows.items);
     free(groups->children);
+}
+
+double groups_share(const Groups *groups, int64_t ns) {
+    return ratio((double)ns, (double)groups->whole_ns);
 }
 
 const char *group_value(const Group *group, Key key) {

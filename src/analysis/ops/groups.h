@@ -10,11 +10,12 @@ typedef struct {
     KeyList by;         // empty: a row per op
     Regex *match;       // optional; tried once per op, on its keys' values joined by blanks
     const Usage *usage; // optional: adds the steady figures
+    double passes;      // steady ones; 0 or NAN if unknown
     bool steady_only;
     const OpShares *shares; // needed to group by module
 } GroupOptions;
 
-// Times are ns. `flops` and `bytes` are those of all its calls, or NAN if any op's are unknown.
+// Times are ns. `flops` and `bytes` are those of its mean call, or NAN if any op's are unknown.
 typedef struct {
     const Op *op;       // its first
     const char *module; // when grouped by it
@@ -30,6 +31,12 @@ typedef struct {
     double max;
     double flops;
     double bytes;
+    double at_medians; // its time if each call took its op's median, so that a stall does not count
+    double gflops;     // these two are over that time
+    double gbps;
+    double share;
+    double calls_per_pass; // steady means; NAN without passes
+    double ns_per_pass;
     Spot first_seen;
     const Children *children; // when it is one op: those that ran inside it, costliest first
     size_t child_count;
@@ -43,6 +50,8 @@ typedef struct {
 
 Groups groups_new(const Trace *trace, const GroupOptions *options, Error *error);
 void groups_free(Groups *groups);
+
+double groups_share(const Groups *groups, int64_t ns);
 
 // NULL when the group's ops differ on the key.
 const char *group_value(const Group *group, Key key);
