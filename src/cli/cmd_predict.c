@@ -55,6 +55,7 @@ static void predict(Session *session, const Machine *machine, Page *page) {
     report.machine = report.what_if ? &scenario.machine : machine;
     report.prediction = &prediction;
     report.diagnosis = &diagnosis;
+    report.hidden = hidden_predict(&diagnosis.hidden, report.machine);
     predict_print(page, &report);
     diagnosis_free(&diagnosis);
     prediction_free(&prediction);

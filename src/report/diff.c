@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "base/stats.h"
 #include "report/diff_text.h"
 
 enum { SHAPES_SHOWN = 3 };
@@ -59,8 +58,8 @@ typedef struct {
 static Label what_changed(const Diff *diff, const DiffShape *shape) {
     Text text = {0};
     const double *calls = shape->change.steady_calls;
-    double per_pass[SIDES] = {calls[BEFORE] / diff->sides[BEFORE]->passes,
-                              calls[AFTER] / diff->sides[AFTER]->passes};
+    double per_pass[SIDES] = {diff_calls_per_pass(diff, &shape->change, BEFORE),
+                              diff_calls_per_pass(diff, &shape->change, AFTER)};
     if (calls[BEFORE] > 0 && calls[AFTER] > 0 &&
         fabs(per_pass[AFTER] / per_pass[BEFORE] - 1) > 0.01)
         text_printf(&text, "%.4g -> %.4g calls per pass", per_pass[BEFORE], per_pass[AFTER]);
@@ -115,12 +114,12 @@ static void fill_line(const void *context, size_t index, Row *row) {
     for (int side = BEFORE; side < SIDES; side++) {
         row_number(row, COL_CALLS + side, change->calls[side]);
         row_number(row, COL_TOTAL + side, change->total[side]);
-        row_number(row, COL_SHARE + side, ratio(change->total[side], diff->sides[side]->logged));
+        row_number(row, COL_SHARE + side, diff_share(diff, change, side));
         row_number(row, COL_STEADY + side, diff_steady_time(diff, change, side));
     }
     row_number(row, COL_CHANGE,
                diff_steady_time(diff, change, AFTER) - diff_steady_time(diff, change, BEFORE));
-    row_number(row, COL_RELATIVE, ratio(change_of(change), change->steady[BEFORE]));
+    row_number(row, COL_RELATIVE, change_relative(change));
     row_number(row, COL_P_VALUE, change->p_value);
     row_text(row, COL_VERDICT,
              change == &diff->unlogged ? ""

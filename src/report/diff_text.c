@@ -36,8 +36,7 @@ static void describe_change(const Diff *diff, const Change *change, Text *text) 
         string_is(diff_verdict_words(diff, change), "same") ? "no change to speak of"
                                                             : diff_verdict_words(diff, change));
     if (change->verdict == VERDICT_FASTER || change->verdict == VERDICT_SLOWER)
-        text_printf(text, ", with %s %s time",
-                    percent_label(fabs(change_of(change)) / change->steady[BEFORE]).text,
+        text_printf(text, ", with %s %s time", percent_label(fabs(change_relative(change))).text,
                     change->verdict == VERDICT_FASTER ? "less" : "more");
     text_add(text, ".");
 }
@@ -73,9 +72,9 @@ void diff_describe_totals(const Diff *diff, Text *text) {
     const double *total = chief->change.total;
     text_printf(text, "; %s %s (%s of logged time) to %s (%s).", chief->label,
                 duration_label(total[BEFORE]).text,
-                percent_label(ratio(total[BEFORE], before->logged)).text,
+                percent_label(diff_share(diff, &chief->change, BEFORE)).text,
                 duration_label(total[AFTER]).text,
-                percent_label(ratio(total[AFTER], after->logged)).text);
+                percent_label(diff_share(diff, &chief->change, AFTER)).text);
     if (spans)
         text_printf(text, " In all, logged %s to %s and unlogged %s to %s.",
                     duration_label(before->logged).text, duration_label(after->logged).text,

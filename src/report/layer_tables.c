@@ -1,7 +1,6 @@
 #include "report/layer_tables.h"
 
 #include "analysis/structure/roles.h"
-#include "base/stats.h"
 
 enum {
     PART_STREAM,
@@ -13,6 +12,7 @@ enum {
     PART_UNLOGGED,
     PART_CLASSES,
     PART_PATTERN = PART_CLASSES + CLASS_COUNT,
+    PART_TIMES_USUAL,
 };
 
 #define CLASS_COLUMN(name)                                                                         \
@@ -40,6 +40,7 @@ static const Column PART_COLUMNS[] = {
     CLASS_COLUMN("movement"),
     CLASS_COLUMN("other"),
     {"pattern", "", CELL_TEXT, HIDDEN, NULL},
+    {"times_usual", "", CELL_NUMBER, HIDDEN, NULL},
 };
 
 static size_t count_ops(const Pattern *pattern, size_t first, size_t end) {
@@ -87,10 +88,9 @@ static void fill_part(const void *context, size_t index, Row *row) {
     row_number(row, PART_STACK_NUMBER, part->stack == NO_STACK ? NAN : (double)part->stack);
     row_number(row, PART_LAYER_NUMBER, part->type == PART_LAYER ? (double)part->first : NAN);
     row_number(row, PART_WALL, structure->has_gaps ? times.wall : NAN);
-    row_number(row, PART_SHARE,
-               pattern_knows_passes(part->pattern)
-                   ? ratio(times.wall, sketch_median(&part->pattern->pass_wall))
-                   : NAN);
+    row_number(row, PART_SHARE, pattern_share(part->pattern, times.wall));
+    row_number(row, PART_TIMES_USUAL,
+               part->type == PART_LAYER ? pattern_layer_ratio(part->pattern, part->first) : NAN);
     row_number(row, PART_UNLOGGED, structure->has_gaps ? times.gap : NAN);
     for (int op_class = 0; op_class < CLASS_COUNT; op_class++) {
         row_number(row, PART_CLASSES + op_class, times.by_class[op_class]);
@@ -195,10 +195,7 @@ static void fill_slot(const void *context, size_t index, Row *row) {
     const Slot *slot = &pattern->outline->slots.items[part->first];
     const SlotStats *stats = &pattern->slots[part->first];
     bool has_gaps = part->structure->has_gaps;
-    double share =
-        ratio(sketch_median(&stats->time),
-              sketch_median(part->stack == NO_STACK ? &pattern->pass_wall
-                                                    : &pattern->stacks[part->stack].wall));
+    double share = pattern_slot_share(pattern, part->first);
     row_number(row, SLOT_POSITION, (double)part->count);
     row_label(row, SLOT_ROLE, role_label(slot));
     row_text(row, SLOT_KIND, slot->type == STEP_ATTENTION ? "attention" : stats->op->kind);
@@ -283,7 +280,7 @@ static void fill_pattern(const void *context, size_t index, Row *row) {
     row_number(row, 2, known ? (double)pattern->outline->layers.count : NAN);
     row_number(row, 3, known && structure->has_gaps ? sketch_median(&pattern->pass_wall) : NAN);
     row_number(row, 4, known ? sketch_median(&pattern->pass_busy) : NAN);
-    row_number(row, 5, ratio((double)pattern->logged.ns, (double)structure->stream->logged.ns));
+    row_number(row, 5, structure_pattern_share(structure, pattern));
     static const double fractions[] = {0.5, 0.9, 0.99, 1};
     for (int i = 0; known && structure->has_gaps && i < (int)COUNT_OF(fractions); i++)
         row_number(row, 6 + i, sketch_quantile(&pattern->pass_wall, fractions[i]));

@@ -106,7 +106,7 @@ void model_print_tiling(Page *page, const Machine *machine, Gemm gemm, const Til
 void model_print_estimate(Page *page, const Machine *machine, const Op *op,
                           const Estimate *estimate) {
     const Fact facts[] = {
-        {"bound_us", "bound, which no kernel beats", microseconds(estimate->bound), NULL},
+        {"bound_us", "bound, at the peak rates", microseconds(estimate->bound), NULL},
         {"simulated_us", "simulated, with rounding and transfers", microseconds(estimate->working),
          NULL},
         {"predicted_us", "predicted, with the launch overhead", microseconds(estimate->predicted),

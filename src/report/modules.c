@@ -53,8 +53,7 @@ static void fill_module(const void *context, size_t index, Row *row) {
     row_text(row, COL_PART, own->own ? "own" : "whole");
     row_number(row, COL_CALLS, own->calls);
     row_number(row, COL_WALL, own->wall);
-    row_number(row, COL_SHARE,
-               ratio(module_row_time(own), module_row_time(listing->tree->rows.items)));
+    row_number(row, COL_SHARE, own->share);
     row_number(row, COL_LOGGED, own->logged);
     row_number(row, COL_UNLOGGED, own->wall - own->logged);
     row_number(row, COL_SAMPLED, own->sampled);

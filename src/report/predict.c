@@ -1,6 +1,5 @@
 #include "report/predict.h"
 
-#include "base/stats.h"
 #include "report/findings.h"
 #include "report/forecast.h"
 #include "report/machine.h"
@@ -21,7 +20,10 @@ enum {
     COL_RATIO,
     COL_LIMIT,
     COL_GAIN,
-    COL_STEADY
+    COL_STEADY,
+    COL_DTYPE,
+    COL_GFLOPS,
+    COL_INTENSITY
 };
 
 static const Column OP_COLUMNS[] = {
@@ -38,6 +40,9 @@ static const Column OP_COLUMNS[] = {
     {"limit", "LIMIT", CELL_TEXT, 6, NULL},
     {"gain_ms", "TO WIN", CELL_MS, 7, NULL},
     {"phase", "", CELL_TEXT, HIDDEN, NULL},
+    {"dtype", "", CELL_TEXT, HIDDEN, NULL},
+    {"gflops", "", CELL_NUMBER, HIDDEN, NULL},
+    {"flops_per_byte", "", CELL_NUMBER, HIDDEN, NULL},
 };
 
 static void fill_op(const void *context, size_t index, Row *row) {
@@ -56,7 +61,10 @@ static void fill_op(const void *context, size_t index, Row *row) {
     row_number(row, COL_BOUND, one->estimate.bound);
     row_number(row, COL_PREDICTED, one->estimate.predicted);
     bool varied = ((const Prediction *)context)->varied;
-    row_number(row, COL_RATIO, varied ? NAN : ratio(one->measured, one->estimate.bound));
+    row_number(row, COL_RATIO, one->times_bound);
+    row_text(row, COL_DTYPE, one->op->tensors->types);
+    row_number(row, COL_GFLOPS, one->gflops);
+    row_number(row, COL_INTENSITY, one->flops_per_byte);
     row_text(row, COL_LIMIT, limit_name(one->estimate.limit));
     row_number(row, COL_GAIN, one->gain);
     if (varied && row->for_people) {
@@ -75,6 +83,7 @@ static const Column SUM_COLUMNS[] = {
     {"gain_ms", "TO WIN", CELL_MS, 6, NULL},
     {"unmodelled_ms", "NO MODEL", CELL_MS, 5, NULL},
     {"unlogged_ms", "UNLOGGED", CELL_MS, 5, NULL},
+    {"wall_ms", "WALL", CELL_MS, 7, NULL},
 };
 
 static void fill_sum(const void *context, size_t index, Row *row) {
@@ -90,8 +99,8 @@ static void fill_sum(const void *context, size_t index, Row *row) {
         row_text(row, 0,
                  isnan(workload_steady_passes(report->workload)) ? "all steady calls"
                                                                  : "a steady pass");
-    const double numbers[] = {NAN, sum->measured, sum->bound,      sum->predicted,
-                              NAN, sum->gain,     sum->unmodelled, sum->unlogged};
+    const double numbers[] = {NAN,       sum->measured,   sum->bound,    sum->predicted, NAN,
+                              sum->gain, sum->unmodelled, sum->unlogged, sum->wall};
     for (int column = 1; column < (int)COUNT_OF(numbers); column++)
         row_number(row, column, numbers[column]);
     row_text(row, 4, limit_name(predicted_sum_limit(sum)));
@@ -112,14 +121,13 @@ static void fill_hidden(const void *context, size_t index, Row *row) {
     const PredictReport *report = context;
     const Hidden *hidden = &report->diagnosis->hidden;
     const HiddenMatmul *matmul = &hidden->matmuls[index];
-    Estimate estimate =
-        estimate_op(report->machine, matmul->op, (Conditions){.cold_weights = true});
+    Estimate estimate = report->hidden.matmuls[index];
     bool ends_gap = index + 1 == hidden->count || matmul[1].gap != matmul->gap;
     row_text(row, 0, matmul->role);
     row_text(row, 1, matmul->op->shape);
     row_number(row, 2, estimate.bound);
     row_number(row, 3, estimate.predicted);
-    row_number(row, 4, hidden_predicted(hidden, report->machine, matmul->gap));
+    row_number(row, 4, report->hidden.gaps[matmul->gap]);
     row_number(row, 5, hidden->gap_count ? hidden->gaps[matmul->gap].ns : NAN);
     for (int column = 4; row->for_people && !ends_gap && column <= 5; column++)
         row_text(row, column, "");
@@ -177,8 +185,11 @@ void predict_print(Page *page, const PredictReport *report) {
     print_caveats(page, report);
     if (for_people && report->what_if)
         forecast_print(page, report->baseline, report->what_if);
-    if (for_people && !prediction->varied)
+    if (for_people && !prediction->varied) {
         table_print(page, &sums);
+        page_text(page, "MEASURED sums the medians of the logged ops, and a pass's UNLOGGED is a "
+                        "mean. WALL is the median of the whole, as in dnnlens layers.");
+    }
     page_gap(page);
     page_text(
         page, "%s",

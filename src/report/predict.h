@@ -15,7 +15,8 @@ typedef struct {
     const Forecast *what_if;  // or NULL
     const Forecast *suggestions;
     size_t suggestion_count;
-    size_t top; // 0: all for data, and a screenful for people
+    HiddenPrediction hidden; // of the diagnosis's inferred matmuls
+    size_t top;              // 0: all for data, and a screenful for people
 } PredictReport;
 
 void predict_print(Page *page, const PredictReport *report);

@@ -2,20 +2,12 @@
 
 #include <sys/param.h>
 
-#include "base/stats.h"
 #include "report/overview.h"
 
 enum { ROWS_SHOWN = 15 };
 
 // Smaller classes share a line in the summary.
 static const double LEAST_SHARE = 0.01;
-
-static double whole_of(const Wall *wall) {
-    double logged = 0;
-    for (unsigned wall_class = 0; wall_class < WALL_CLASS_COUNT; wall_class++)
-        logged += wall->by_class[wall_class];
-    return isnan(wall->ns) ? logged : wall->ns;
-}
 
 enum { ROW_CLASS, ROW_NAME, ROW_LIBRARY, ROW_SOURCE, ROW_MS, ROW_SHARE };
 
@@ -40,7 +32,7 @@ static void fill_row(const void *context, size_t index, Row *row) {
                               : "");
     row_text(row, ROW_SOURCE, wall_source_name(own->source));
     row_number(row, ROW_MS, own->ns);
-    row_number(row, ROW_SHARE, ratio(own->ns, whole_of(wall)));
+    row_number(row, ROW_SHARE, own->share);
 }
 
 static Table rows_table(const Wall *wall, size_t top) {
@@ -50,8 +42,7 @@ static Table rows_table(const Wall *wall, size_t top) {
 
 typedef struct {
     const Wall *wall;
-    unsigned classes[WALL_CLASS_COUNT]; // largest first
-    size_t count;
+
     size_t shown; // the others are summed in a last row
 } Listing;
 
@@ -70,17 +61,14 @@ static const Column CLASS_COLUMNS[] = {
 static void fill_class(const void *context, size_t index, Row *row) {
     const Listing *listing = context;
     const Wall *wall = listing->wall;
-    unsigned wall_class = listing->classes[index];
-    double ns = 0;
-    for (size_t i = index; i < (index < listing->shown ? index + 1 : listing->count); i++)
-        ns += wall->by_class[listing->classes[i]];
-    const WallRow *top = wall_top_row(wall, wall_class, false);
+    WallSum sum = index < listing->shown ? wall->sums.items[index] : wall_rest(wall, index);
+    const WallRow *top = wall_top_row(wall, wall->sums.items[index].wall_class, false);
     const char *home = top->product ? top->product : top->library;
-    row_text(row, SUM_CLASS, index < listing->shown ? wall_class_name(wall_class) : "the rest");
-    row_number(row, SUM_MS, ns);
-    row_number(row, SUM_PER_PASS, ns / wall->passes);
-    row_number(row, SUM_SHARE, ratio(ns, whole_of(wall)));
-    row_number(row, SUM_BAR, ratio(ns, whole_of(wall)));
+    row_text(row, SUM_CLASS, index < listing->shown ? wall_class_name(sum.wall_class) : "the rest");
+    row_number(row, SUM_MS, sum.ns);
+    row_number(row, SUM_PER_PASS, sum.per_pass);
+    row_number(row, SUM_SHARE, sum.share);
+    row_number(row, SUM_BAR, sum.share);
     row_text(row, SUM_MOSTLY, "");
     row_text(row, SUM_FROM, "");
     if (index >= listing->shown || !top->name)
@@ -89,25 +77,18 @@ static void fill_class(const void *context, size_t index, Row *row) {
               home && !string_is(home, top->name) ? label_printf("%.44s (%s)", top->name, home)
                                                   : label_printf("%s", top->name));
     row_text(row, SUM_FROM,
-             wall->unlogged[wall_class] < ns / 20     ? "log"
-             : wall->unlogged[wall_class] > ns * 0.95 ? "samples"
-                                                      : "both");
+             sum.unlogged_share < 0.05   ? "log"
+             : sum.unlogged_share > 0.95 ? "samples"
+                                         : "both");
 }
 
 static Table classes_table(Listing *listing, const Wall *wall, double least_share) {
     *listing = (Listing){.wall = wall};
-    for (unsigned wall_class = 0; wall_class < WALL_CLASS_COUNT; wall_class++) {
-        if (wall->by_class[wall_class] <= 0)
-            continue;
-        size_t at = listing->count++;
-        for (; at && wall->by_class[listing->classes[at - 1]] < wall->by_class[wall_class]; at--)
-            listing->classes[at] = listing->classes[at - 1];
-        listing->classes[at] = wall_class;
-        listing->shown += wall->by_class[wall_class] >= least_share * whole_of(wall);
-    }
-    listing->shown += listing->shown + 1 == listing->count;
-    Table table = {CLASS_COLUMNS, COUNT_OF(CLASS_COLUMNS), MIN(listing->count, listing->shown + 1),
-                   fill_class, .context = listing};
+    for (size_t i = 0; i < wall->sums.count; i++)
+        listing->shown += !(wall->sums.items[i].share < least_share);
+    listing->shown += listing->shown + 1 == wall->sums.count;
+    Table table = {CLASS_COLUMNS, COUNT_OF(CLASS_COLUMNS),
+                   MIN(wall->sums.count, listing->shown + 1), fill_class, .context = listing};
     return table;
 }
 

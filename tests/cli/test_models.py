@@ -130,6 +130,13 @@ class Models(Case):
                 rates = [machine[f"{level}_{way}_gbps"] for level in ("dram", "l3", "l2", "l1")]
                 self.assertEqual(rates, sorted(rates))
 
+    def test_predict_gives_the_pass_and_the_rates_of_the_other_commands(self):
+        log = trace("resnet50-nchw")
+        report = self.report("predict", log)
+        self.assertEqual(report["sums"][-1]["wall_ms"], self.report("layers", log)["streams"][0]["pass_wall_ms"])
+        row = self.report("predict", log="".join(call(ms=ms) for ms in (1, 1, 500, 1, 1)))["rows"][0]
+        self.assertEqual((row["measured_ms"], row["gflops"], row["flops_per_byte"]), (1, 0.001024, 1.14286))
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -81,6 +81,7 @@ static void exercise_prediction(Page *page, PredictReport report, const Usage *u
     Forecast forecast = forecast_new(&baseline, &(Scenario){*report.machine, false, TYPE_BF16, 4});
     report.baseline = &baseline;
     report.what_if = &forecast;
+    report.hidden = hidden_predict(&report.diagnosis->hidden, report.machine);
     predict_print(page, &report);
     baseline_free(&baseline);
 }

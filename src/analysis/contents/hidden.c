@@ -175,14 +175,14 @@ double hidden_implied_rate(const Hidden *hidden) {
     return ratio(hidden->flops_per_layer, ns);
 }
 
-double hidden_predicted(const Hidden *hidden, const Machine *machine, size_t gap) {
-    double ns = 0;
-    for (size_t i = 0; i < hidden->count; i++)
-        ns += hidden->matmuls[i].gap == gap
-                  ? estimate_op(machine, hidden->matmuls[i].op, (Conditions){.cold_weights = true})
-                        .predicted
-                  : 0;
-    return ns;
+HiddenPrediction hidden_predict(const Hidden *hidden, const Machine *machine) {
+    HiddenPrediction prediction = {0};
+    for (size_t i = 0; i < hidden->count; i++) {
+        prediction.matmuls[i] =
+            estimate_op(machine, hidden->matmuls[i].op, (Conditions){.cold_weights = true});
+        prediction.gaps[hidden->matmuls[i].gap] += prediction.matmuls[i].predicted;
+    }
+    return prediction;
 }
 
 void hidden_describe_gap(const Hidden *hidden, size_t gap, Text *roles) {

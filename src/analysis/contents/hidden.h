@@ -49,8 +49,13 @@ void hidden_free(Hidden *hidden);
 // The GFLOP/s at which the matmuls would fill the gaps, or NAN.
 double hidden_implied_rate(const Hidden *hidden);
 
-// The predicted ns of the matmuls in one gap; of them all, when there are no gaps.
-double hidden_predicted(const Hidden *hidden, const Machine *machine, size_t gap);
+typedef struct {
+    Estimate matmuls[MOST_HIDDEN];
+    double gaps[MOST_HIDDEN]; // the predicted ns of the matmuls in each; without gaps, of all in
+                              // the first
+} HiddenPrediction;
+
+HiddenPrediction hidden_predict(const Hidden *hidden, const Machine *machine);
 
 // Appends the roles of the matmuls in one gap: "Q, K, V".
 void hidden_describe_gap(const Hidden *hidden, size_t gap, Text *roles);

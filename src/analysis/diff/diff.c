@@ -370,6 +370,14 @@ double diff_steady_time(const Diff *diff, const Change *change, int side) {
                           : ratio(change->steady[side], change->matched_calls);
 }
 
+double diff_share(const Diff *diff, const Change *change, int side) {
+    return ratio(change->total[side], diff->sides[side]->logged);
+}
+
+double diff_calls_per_pass(const Diff *diff, const Change *change, int side) {
+    return ratio(change->steady_calls[side], diff->sides[side]->passes);
+}
+
 void diff_describe_shape(const DiffShape *shape, Text *text) {
     static const Key keys[] = {KEY_IMPL, KEY_DTYPE, KEY_ENGINE, KEY_LAYOUT};
     for (size_t i = 0; shape->main[BEFORE] && shape->main[AFTER] && i < COUNT_OF(keys); i++) {

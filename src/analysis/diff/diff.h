@@ -68,6 +68,12 @@ const char *diff_wall_name(const Diff *diff);
 // A side's steady ns per pass, or per call. NAN where the runs cannot be compared.
 double diff_steady_time(const Diff *diff, const Change *change, int side);
 
+// Of all a side's logged time, set-up included.
+double diff_share(const Diff *diff, const Change *change, int side);
+
+// NAN where passes are unknown.
+double diff_calls_per_pass(const Diff *diff, const Change *change, int side);
+
 // Appends what differs in the kernel, types and layout: "brg_matmul:avx2 -> ref:any".
 void diff_describe_shape(const DiffShape *shape, Text *text);
 

@@ -47,6 +47,10 @@ double change_median(const Change *change, int side) {
     return stats_median(samples, change->samples[side]);
 }
 
+double change_relative(const Change *change) {
+    return ratio(change_of(change), change->steady[BEFORE]);
+}
+
 // The runs of one side can show the noise of both.
 static bool has_enough_samples(const Change *change, bool by_run) {
     size_t fewer = MIN(change->samples[BEFORE], change->samples[AFTER]);
@@ -92,7 +96,7 @@ static void test(Change *change, Standard standard) {
     double typical = exp(prepare(change, AFTER, standard.by_run, logs[AFTER]) -
                          prepare(change, BEFORE, standard.by_run, logs[BEFORE])) -
                      1;
-    double mean = ratio(change_of(change), change->steady[BEFORE]);
+    double mean = change_relative(change);
     change->p_value =
         stats_t_test(logs[BEFORE], change->samples[BEFORE], logs[AFTER], change->samples[AFTER]);
     bool slower = typical >= threshold && mean >= threshold;

@@ -45,6 +45,9 @@ void changes_judge(Change *const *changes, size_t count, Standard standard);
 // The median of a side's samples, in the unit of `steady`.
 double change_median(const Change *change, int side);
 
+// Of the mean, as a fraction of that before.
+double change_relative(const Change *change);
+
 // NULL for VERDICT_TOO_FEW.
 const char *verdict_name(Verdict verdict);
 

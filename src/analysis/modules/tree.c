@@ -112,7 +112,8 @@ static ModuleRow list_node(const Growing *growing, ModuleTree *tree, const Node 
                      recording_has_samples(growing->gaps->recording)
                          ? (double)node->filling.count * SAMPLE_PERIOD_NS / tree->passes
                          : NAN,
-                     describe_own_work(growing, node)};
+                     describe_own_work(growing, node),
+                     NAN};
     ModuleRow whole = own;
     size_t index = tree->rows.count;
     ARRAY_PUSH(tree->rows, own);
@@ -138,8 +139,12 @@ ModuleTrees module_trees_new(const Workload *workload, const Structure *structur
                        .trees = alloc_zeroed(structure->patterns.count, sizeof(ModuleTree))};
     walk_route(&structure->route, add_visits, &growing);
     for (size_t i = 0; i < structure->patterns.count; i++) {
-        if (growing.trees[i].passes > 0 && growing.nodes.count)
-            list_node(&growing, &growing.trees[i], &growing.nodes.items[growing.roots[i]]);
+        ModuleTree *tree = &growing.trees[i];
+        if (tree->passes > 0 && growing.nodes.count)
+            list_node(&growing, tree, &growing.nodes.items[growing.roots[i]]);
+        for (size_t row = 0; row < tree->rows.count; row++)
+            tree->rows.items[row].share =
+                ratio(module_row_time(&tree->rows.items[row]), module_row_time(tree->rows.items));
     }
     free(growing.gaps);
     free(growing.nodes.items);

@@ -12,6 +12,7 @@ typedef struct {
     double logged; // with a call running
     double sampled;
     Label mostly; // the op or the samples that fill it; empty where it has children
+    double share; // of the pass
 } ModuleRow;
 
 typedef struct {

@@ -99,6 +99,8 @@ static void sum_layers(Prediction *prediction, const Workload *workload,
         scale_sum(&prediction->layers[s], survey.passes * (double)outline->stacks.items[s].layers);
         prediction->layers[s].unlogged =
             structure->has_gaps ? sketch_median(&structure->main->stacks[s].gap) : NAN;
+        prediction->layers[s].wall =
+            structure->has_gaps ? sketch_median(&structure->main->stacks[s].wall) : NAN;
     }
 }
 
@@ -125,6 +127,21 @@ static void estimate_row(OpPrediction *row, const Workload *workload, const Mach
     bool beside_others = conditions.one_thread && machine->type == MACHINE_ROOFLINE;
     row->shared = row->estimate.predicted / (beside_others ? machine->roofline.threads : 1);
     variant_free(&variant);
+}
+
+static void set_rates(OpPrediction *row, bool varied) {
+    row->times_bound = varied ? NAN : ratio(row->measured, row->estimate.bound);
+    row->gflops = ratio(op_flops(row->op), row->measured);
+    row->flops_per_byte = ratio(op_flops(row->op), op_bytes(row->op));
+}
+
+// NAN unless all steady passes are of one pattern.
+static double median_pass(const Workload *workload) {
+    const Structure *structure = workload_main_stream(workload);
+    return structure && structure->has_gaps &&
+                   (double)structure->main->steady_passes == workload_steady_passes(workload)
+               ? sketch_median(&structure->main->pass_wall)
+               : NAN;
 }
 
 Prediction prediction_new(const Workload *workload, const Usage *usage, const Machine *machine,
@@ -154,6 +171,7 @@ Prediction prediction_new(const Workload *workload, const Usage *usage, const Ma
             row->estimate = (Estimate){NAN, NAN, NAN, LIMIT_UNKNOWN};
         if (!isnan(row->estimate.predicted) && !prediction.varied)
             row->gain = fmax(0, row->measured - row->estimate.predicted) * (double)row->calls;
+        set_rates(row, prediction.varied);
         if (steady)
             add_to_sum(&prediction.pass, row->measured, &row->estimate, (double)row->calls);
     }
@@ -163,6 +181,8 @@ Prediction prediction_new(const Workload *workload, const Usage *usage, const Ma
     scale_sum(&prediction.pass, isnan(passes) ? 1 : passes);
     prediction.pass.unlogged =
         isnan(trace_span(trace)) ? NAN : (double)usage->steady_gaps / (isnan(passes) ? 1 : passes);
+
+    prediction.pass.wall = median_pass(workload);
 
     size_t kept = 0;
     for (size_t id = 0; id < prediction.ops.count; id++) {

@@ -12,8 +12,11 @@ typedef struct {
     double measured; // their median, in ns
     Estimate estimate;
     bool retyped;
-    double shared; // the predicted time that a call takes of the whole machine
-    double gain;   // over those calls, if each took the predicted time; never negative
+    double shared;      // the predicted time that a call takes of the whole machine
+    double gain;        // over those calls, if each took the predicted time; never negative
+    double times_bound; // NAN under a variation
+    double gflops;      // at the median
+    double flops_per_byte;
 } OpPrediction;
 
 // Sums over the ops that have a prediction.
@@ -25,6 +28,7 @@ typedef struct {
     double by_limit[LIMIT_OVERHEAD + 1]; // the predicted time
     double unmodelled;                   // measured time of the other ops
     double unlogged;
+    double wall; // the median of the whole, as the structure has it; or NAN
 } PredictedSum;
 
 typedef struct {

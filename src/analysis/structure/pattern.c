@@ -60,6 +60,22 @@ double pattern_projected_pass(const Pattern *pattern) {
     return projected;
 }
 
+double pattern_share(const Pattern *pattern, double ns) {
+    return pattern_knows_passes(pattern) ? ratio(ns, sketch_median(&pattern->pass_wall)) : NAN;
+}
+
+double pattern_slot_share(const Pattern *pattern, size_t slot) {
+    int32_t stack = pattern->outline->slots.items[slot].stack;
+    return ratio(
+        sketch_median(&pattern->slots[slot].time),
+        sketch_median(stack == NO_STACK ? &pattern->pass_wall : &pattern->stacks[stack].wall));
+}
+
+double pattern_layer_ratio(const Pattern *pattern, size_t layer) {
+    return ratio(sketch_median(&pattern->layers[layer].wall),
+                 sketch_median(&pattern->stacks[pattern->outline->layers.items[layer]].wall));
+}
+
 // Most of a layer's passes must be slow, so that one hiccup does not single it out.
 double pattern_layer_slowdown(const Pattern *pattern, size_t layer) {
     const Sketch *own = &pattern->layers[layer].wall;
@@ -67,7 +83,7 @@ double pattern_layer_slowdown(const Pattern *pattern, size_t layer) {
     double usual = sketch_median(&pattern->stacks[stack].wall);
     bool stands_out = pattern->outline->stacks.items[stack].layers >= 3 && own->count >= 3 &&
                       sketch_quantile(own, 0.25) > SLOW_LAYER * usual;
-    return stands_out ? or_zero(ratio(sketch_median(own), usual)) : 0;
+    return stands_out ? or_zero(pattern_layer_ratio(pattern, layer)) : 0;
 }
 
 static void add_layer_times(PartTimes *times, const LayerStats *layer) {

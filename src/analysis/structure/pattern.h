@@ -60,8 +60,17 @@ static inline OpClass pattern_slot_class(const Pattern *pattern, size_t slot) {
 // One layer of each stack times its depth, plus the time outside the layers.
 double pattern_projected_pass(const Pattern *pattern);
 
-// A layer's median over that of its stack's, when it stands out; else 0.
+// A layer's median over that of its stack's.
+double pattern_layer_ratio(const Pattern *pattern, size_t layer);
+
+// The same when it stands out; else 0.
 double pattern_layer_slowdown(const Pattern *pattern, size_t layer);
+
+// Of the median pass, or NAN where passes are unknown.
+double pattern_share(const Pattern *pattern, double ns);
+
+// A slot's median over that of its layer, or outside the layers of the pass.
+double pattern_slot_share(const Pattern *pattern, size_t slot);
 
 // Sums of medians, in ns.
 typedef struct {

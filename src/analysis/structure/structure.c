@@ -176,6 +176,10 @@ double structure_unexplained_share(const Structure *structure) {
                                (double)structure->stream->logged.ns));
 }
 
+double structure_pattern_share(const Structure *structure, const Pattern *pattern) {
+    return ratio((double)pattern->logged.ns, (double)structure->stream->logged.ns);
+}
+
 const char *phase_name(const Structure *structure, int pattern, Phase phase) {
     static const char *const names[PHASE_COUNT] = {
         [PHASE_SETUP] = "set-up",    [PHASE_UNEXPLAINED] = "unexplained",

@@ -63,6 +63,8 @@ double structure_passes(const Structure *structure);
 // Of the logged time. Where nothing repeats, all of it is.
 double structure_unexplained_share(const Structure *structure);
 
+double structure_pattern_share(const Structure *structure, const Pattern *pattern);
+
 // `pattern` may be NO_PATTERN.
 const char *phase_name(const Structure *structure, int pattern, Phase phase);
 

@@ -93,7 +93,7 @@ static double add_logged_rows(Wall *wall, Interner *ids, const Survey *survey) {
                 (WallRow){tile ? CLASS_ATTENTION : op->op_class, FROM_LOG,
                           interner_printable(&wall->names, slice_of(name.text)),
                           source_name(op->source), source_title(op->source),
-                          (double)survey->busy[id]});
+                          .ns = (double)survey->busy[id]});
         busy += (double)survey->busy[id];
     }
     return busy;
@@ -135,7 +135,7 @@ static void add_rows(Wall *wall, const Survey *survey) {
         add_row(wall, &ids,
                 (WallRow){function->kind.wall_class, source, function->name,
                           in_kernel ? NULL : function->library,
-                          in_kernel ? NULL : function->kind.product, ns - in_hooks});
+                          in_kernel ? NULL : function->kind.product, .ns = ns - in_hooks});
     }
     add_row(wall, &ids, (WallRow){WALL_UNKNOWN, FROM_NOWHERE, .ns = between * (1 - covered)});
     interner_free(&ids);
@@ -160,6 +160,28 @@ static void survey_calls(Wall *wall, Survey *survey) {
     walk_route(&structure->route, add_visits, survey);
     if (!structure_knows_passes(structure) || wall->whole)
         wall->passes = NAN;
+}
+
+static int by_sum(const void *left, const void *right) {
+    const WallSum *a = left;
+    const WallSum *b = right;
+    return a->ns != b->ns ? ORDER(b->ns, a->ns) : ORDER(a->wall_class, b->wall_class);
+}
+
+static void add_shares(Wall *wall) {
+    double logged = 0;
+    for (unsigned wall_class = 0; wall_class < WALL_CLASS_COUNT; wall_class++)
+        logged += wall->by_class[wall_class];
+    double whole = isnan(wall->ns) ? logged : wall->ns;
+    for (size_t i = 0; i < wall->rows.count; i++)
+        wall->rows.items[i].share = ratio(wall->rows.items[i].ns, whole);
+    for (unsigned wall_class = 0; wall_class < WALL_CLASS_COUNT; wall_class++) {
+        double ns = wall->by_class[wall_class];
+        if (ns > 0)
+            ARRAY_PUSH(wall->sums, (WallSum){wall_class, ns, ratio(ns, wall->passes),
+                                             ratio(ns, whole), wall->unlogged[wall_class] / ns});
+    }
+    ARRAY_SORT(wall->sums, by_sum);
 }
 
 Wall wall_new(const Workload *workload, bool whole) {
@@ -192,6 +214,7 @@ Wall wall_new(const Workload *workload, bool whole) {
     wall.ns = timed ? (double)(survey.end - survey.start) : NAN;
     add_rows(&wall, &survey);
     ARRAY_SORT(wall.rows, by_time);
+    add_shares(&wall);
     free(survey.gaps);
     free(survey.busy);
     free(survey.sampled);
@@ -203,7 +226,18 @@ void wall_free(Wall *wall) {
         free(wall->fillings[i]);
     free(wall->fillings);
     free(wall->rows.items);
+    free(wall->sums.items);
     interner_free(&wall->names);
+}
+
+WallSum wall_rest(const Wall *wall, size_t first) {
+    WallSum rest = {.wall_class = WALL_UNKNOWN, .unlogged_share = NAN};
+    for (size_t i = first; i < wall->sums.count; i++) {
+        rest.ns += wall->sums.items[i].ns;
+        rest.per_pass += wall->sums.items[i].per_pass;
+        rest.share += wall->sums.items[i].share;
+    }
+    return rest;
 }
 
 double wall_named_share(const Wall *wall) {

@@ -12,7 +12,17 @@ typedef struct {
     const char *library; // a file, or for a logged op its source; or NULL
     const char *product; // the name that people know the library by, or NULL
     double ns;
+    double share;
 } WallRow;
+
+// The rows of one class.
+typedef struct {
+    unsigned wall_class;
+    double ns;
+    double per_pass; // the mean, or NAN
+    double share;
+    double unlogged_share; // of its own time
+} WallSum;
 
 // Samples that show a cost wherever it arose, within logged calls too.
 typedef struct {
@@ -29,6 +39,7 @@ typedef struct {
     double ns;           // NAN without timestamps; the rows are then the logged time alone
     double passes;       // within it, or NAN
     ARRAY(WallRow) rows; // largest first
+    ARRAY(WallSum) sums; // largest first
     double by_class[WALL_CLASS_COUNT];
     double unlogged[WALL_CLASS_COUNT]; // the part of that which is not from the log
     double idle;
@@ -41,6 +52,9 @@ typedef struct {
 // From the end of warm-up to the last call; with `whole`, or without calls, the whole run.
 Wall wall_new(const Workload *workload, bool whole);
 void wall_free(Wall *wall);
+
+// Of the sums from this one on.
+WallSum wall_rest(const Wall *wall, size_t first);
 
 // NAN without timestamps.
 double wall_named_share(const Wall *wall);
