@@ -196,6 +196,7 @@ libdnnlens_a_SOURCES = \
 	src/report/export/fragments.c src/report/export/fragments.h \
 	src/report/export/html.c src/report/export/html.h \
 	src/report/export/html_data.c src/report/export/html_data.h \
+	src/report/export/html_drawings.c src/report/export/html_drawings.h \
 	src/report/export/jsonl.c src/report/export/jsonl.h \
 	src/report/export/perfetto.c src/report/export/perfetto.h \
 	src/report/findings.c src/report/findings.h \
@@ -203,6 +204,7 @@ libdnnlens_a_SOURCES = \
 	src/report/json.c src/report/json.h \
 	src/report/layer_tables.c src/report/layer_tables.h \
 	src/report/layers.c src/report/layers.h \
+	src/report/layers_json.c src/report/layers_json.h \
 	src/report/machine.c src/report/machine.h \
 	src/report/model.c src/report/model.h \
 	src/report/modules.c src/report/modules.h \
@@ -232,8 +234,18 @@ libdnnlens_a_SOURCES = \
 	src/trace/window.h \
 	src/trace/workers.c src/trace/workers.h
 
-EMBEDDED_FILES = src/report/web/page.html src/report/web/style.css src/report/web/widgets.js \
-	src/report/web/report.js src/report/web/diff.js src/capture/sitecustomize.py
+EMBEDDED_FILES = \
+	src/report/web/page.html \
+	src/report/web/style.css \
+	src/report/web/widgets.js \
+	src/report/web/tables.js \
+	src/report/web/charts.js \
+	src/report/web/timeline.js \
+	src/report/web/pattern.js \
+	src/report/web/roofline.js \
+	src/report/web/report.js \
+	src/report/web/diff.js \
+	src/capture/sitecustomize.py
 nodist_libdnnlens_a_SOURCES = assets.c
 CLEANFILES = assets.c
 

@@ -18,8 +18,12 @@ static int export_page(Session *session, FILE *out) {
         machine = preset_guess(trace_header(trace, HEADER_ISA), trace_threads(trace));
     Diagnosis diagnosis = session_diagnose(session, own);
     Groups groups = groups_new(trace, &(GroupOptions){0}, trace->failure);
-    html_write_report(out, &(HtmlReport){session_workload(session), session_usage(session), &groups,
-                                         &diagnosis, &machine});
+    const Workload *workload = session_workload(session);
+    Prediction prediction =
+        prediction_new(workload, session_usage(session), &machine, (Variation){0});
+    html_write_report(out, &(HtmlReport){workload, session_wall(session), &groups, &diagnosis,
+                                         &machine, &prediction});
+    prediction_free(&prediction);
     groups_free(&groups);
     diagnosis_free(&diagnosis);
     return EXIT_DONE;

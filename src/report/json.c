@@ -65,6 +65,20 @@ void json_append_ms(cJSON *array, double ns) {
     cJSON_AddItemToArray(array, number_of(CELL_MS, ns));
 }
 
+static void add_labels(cJSON *object, const Table *table, size_t index, const Row *data) {
+    ColumnChoice columns = table_shown(table, false);
+    cJSON *shown = json_add_object(object, "shown");
+    Row row;
+    table_row(table, index, true, &row);
+    for (size_t i = 0; i < columns.count; i++) {
+        const Column *column = &table->columns[columns.items[i]];
+        const char *text = row.cells[columns.items[i]].text;
+        const char *plain = data->cells[columns.items[i]].text;
+        if (column->type == CELL_TEXT && text && !(plain && string_is(plain, text)))
+            json_add_text(shown, column->key, text);
+    }
+}
+
 cJSON *json_row(const Table *table, size_t index) {
     ColumnChoice shown = table_shown(table, false);
     cJSON *object = alloc_checked(cJSON_CreateObject());
@@ -77,6 +91,8 @@ cJSON *json_row(const Table *table, size_t index) {
         else
             attach(object, column->key, number_of(column->type, row.cells[shown.items[i]].number));
     }
+    if (table->labelled)
+        add_labels(object, table, index, &row);
     return object;
 }
 

@@ -9,6 +9,3 @@ void layers_print(Page *page, const Workload *workload, const Wall *wall, size_t
 
 // A sentence per stream, for the summary.
 void layers_print_brief(Page *page, const Workload *workload);
-
-// Adds "streams", without each layer, position and pass.
-void layers_json(cJSON *document, const Workload *workload);

@@ -165,8 +165,8 @@ static Listing list_rows(const OpsReport *report, size_t most, bool with_childre
 
 static Table table_of(const Listing *listing) {
     const ColumnChoice *chosen = &listing->report->columns;
-    return (Table){OPS_COLUMNS, OPS_COLUMN_COUNT, listing->lines.count, fill_line,
-                   listing,     *chosen,          chosen->count > 0};
+    return (Table){OPS_COLUMNS, OPS_COLUMN_COUNT, listing->lines.count,      fill_line,
+                   listing,     *chosen,          .exact = chosen->count > 0};
 }
 
 bool ops_columns_need_passes(const ColumnChoice *columns, int sort_column) {
@@ -314,6 +314,18 @@ void ops_print_brief(Page *page, const OpsReport *report) {
 void ops_add_json(cJSON *document, const char *key, const OpsReport *report) {
     Listing listing = list_rows(report, report->top, false);
     Table table = table_of(&listing);
+    json_add_table(document, key, &table);
+    free(listing.lines.items);
+}
+
+void ops_add_for_page(cJSON *document, const char *key, const OpsReport *report) {
+    Listing listing = list_rows(report, report->top, false);
+    Table table = table_of(&listing);
+    table.chosen =
+        (ColumnChoice){{KEY_KIND, KEY_CLASS, KEY_IMPL, KEY_DTYPE, KEY_LAYOUT, KEY_SHAPE, COL_CALLS,
+                        COL_MS, COL_SHARE, COL_MEDIAN, COL_P95, COL_GFLOPS, COL_GBPS},
+                       13};
+    table.labelled = true;
     json_add_table(document, key, &table);
     free(listing.lines.items);
 }

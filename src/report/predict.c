@@ -1,5 +1,7 @@
 #include "report/predict.h"
 
+#include <sys/param.h>
+
 #include "report/findings.h"
 #include "report/forecast.h"
 #include "report/machine.h"
@@ -72,6 +74,11 @@ static void fill_op(const void *context, size_t index, Row *row) {
         row_text(row, COL_GAIN, "");
     }
     row_text(row, COL_STEADY, one->steady ? "steady" : "other");
+}
+
+Table predicted_ops_table(const Prediction *prediction, size_t most) {
+    return (Table){OP_COLUMNS, COUNT_OF(OP_COLUMNS), MIN(most, prediction->ops.count), fill_op,
+                   .context = prediction};
 }
 
 static const Column SUM_COLUMNS[] = {
@@ -162,7 +169,7 @@ void predict_print(Page *page, const PredictReport *report) {
     while (listed < prediction->ops.count && listed < most &&
            (!for_people || report->top || prediction->ops.items[listed].steady))
         listed++;
-    Table ops = {OP_COLUMNS, COUNT_OF(OP_COLUMNS), listed, fill_op, .context = prediction};
+    Table ops = predicted_ops_table(prediction, listed);
     Table sums = {SUM_COLUMNS, COUNT_OF(SUM_COLUMNS), prediction->stack_count + 1, fill_sum,
                   .context = report};
     Table hidden = {HIDDEN_COLUMNS, COUNT_OF(HIDDEN_COLUMNS), report->diagnosis->hidden.count,

@@ -3,7 +3,7 @@
 
 #include "analysis/doctor/doctor.h"
 #include "analysis/predict/forecast.h"
-#include "report/page.h"
+#include "report/table.h"
 
 typedef struct {
     const Workload *workload;
@@ -20,3 +20,5 @@ typedef struct {
 } PredictReport;
 
 void predict_print(Page *page, const PredictReport *report);
+
+Table predicted_ops_table(const Prediction *prediction, size_t most);

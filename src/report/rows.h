@@ -58,6 +58,7 @@ typedef struct {
     const void *context;
     ColumnChoice chosen; // empty: all for data, and those with a rank for people
     bool exact;          // the user chose them, so none is dropped
+    bool labelled;       // in JSON, a row also has "shown": its texts for people, where they differ
 } Table;
 
 static inline void row_number(Row *row, int column, double number) {

@@ -2,6 +2,7 @@
 
 #include "report/findings.h"
 #include "report/layers.h"
+#include "report/layers_json.h"
 #include "report/overview.h"
 #include "report/wall.h"
 

@@ -138,23 +138,22 @@ void wall_json(cJSON *object, const Wall *wall, size_t top) {
     json_add_table(object, "rows", &table);
 }
 
-static void print_caveats(Page *page, const Trace *trace, const Wall *wall) {
+void describe_wall_basis(const Trace *trace, const Wall *wall, Text *text) {
     const Recording *recording = trace_recording(trace);
     if (trace->streams.count > 1)
-        page_text(page, "This is stream %s, the busiest of %zu.", wall->structure->stream->name,
-                  trace->streams.count);
+        text_printf(text, "This is stream %s, the busiest of %zu. ", wall->structure->stream->name,
+                    trace->streams.count);
     if (!recording)
-        page_text(page, "To name the time between the calls, record the program with dnnlens run.");
+        text_add(text, "To name the time between the calls, record the program with dnnlens run.");
     else if (recording->settings.sampling <= SAMPLING_REFUSED)
-        page_text(page, "This run has no samples: %s.",
-                  recording->settings.sampling == SAMPLING_OFF ? "--no-samples was given"
-                                                               : "the kernel refused them");
+        text_printf(text, "This run has no samples: %s.",
+                    recording->settings.sampling == SAMPLING_OFF ? "--no-samples was given"
+                                                                 : "the kernel refused them");
     else if (!wall->recording)
-        page_text(page,
-                  "The samples are not used: the log's timestamps are not those of this run.");
+        text_add(text, "The samples are not used: the log's timestamps are not those of this run.");
     else
-        page_text(page, "Rows that are not logged rest on %s, one per millisecond.",
-                  count_label(wall->counts.all, "sample").text);
+        text_printf(text, "Rows that are not logged rest on %s, one per millisecond.",
+                    count_label(wall->counts.all, "sample").text);
 }
 
 void wall_print(Page *page, const Trace *trace, const Wall *wall, size_t top) {
@@ -172,5 +171,8 @@ void wall_print(Page *page, const Trace *trace, const Wall *wall, size_t top) {
     if (table.row_count < wall->rows.count)
         page_text(page, "and %s; --top all shows them",
                   count_label((double)(wall->rows.count - table.row_count), "more row").text);
-    print_caveats(page, trace, wall);
+    Text text = {0};
+    describe_wall_basis(trace, wall, &text);
+    page_text(page, "%s", text_string(&text));
+    text_free(&text);
 }

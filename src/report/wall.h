@@ -15,3 +15,6 @@ void wall_json(cJSON *object, const Wall *wall, size_t top);
 
 // "Of 1.204 s after warm-up, 99.1% is named."
 void describe_wall(const Wall *wall, Text *text);
+
+// Which stream it is, and what its unlogged rows rest on.
+void describe_wall_basis(const Trace *trace, const Wall *wall, Text *text);

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import unittest
 from collections import defaultdict
 
@@ -79,6 +80,29 @@ class Export(Case):
             done = self.dnnlens(command, self.save("\x1b[2J.log", hostile + b"onednn_verbose,cut"))
             self.assertNotRegex(done.stdout + done.stderr, "[\x1b\x07\x9b]")
             self.report(command, log=hostile)
+
+    def check_has(self, whole, part, path):
+        """All that `part` holds is in `whole`, labels apart; its lists may be cut short."""
+        if isinstance(part, dict):
+            for key in part.keys() - {"shown"}:
+                self.check_has(whole[key], part[key], f"{path}.{key}")
+        elif isinstance(part, list):
+            self.assertEqual(bool(part), bool(whole), path)
+            for index, item in enumerate(part):
+                self.check_has(whole[index], item, f"{path}[{index}]")
+        else:
+            self.assertEqual(part, whole, path)
+
+    def test_the_page_has_the_figures_of_the_commands(self):
+        stored = [DATA / f"stored/{name}-v1.log.gz" for name in ("modules", "recording")]
+        for log in [*stored, *map(trace, ("resnet50-nchw", "qwen-1.5b-decode", "distilbert-onednn-only"))]:
+            page = self.dnnlens("export", "--to", "html", log).stdout
+            data = json.loads(re.search('<script id="data"[^>]*>(.*?)</script>', page)[1])
+            self.check_has(self.report("wall", log), data["wall"], "wall")
+            self.check_has(self.report("doctor", log)["findings"], data["findings"], "findings")
+            self.check_has(self.report("layers", log)["streams"][0], data["stream"], "stream")
+            self.check_has(self.report("ops", log)["rows"], data["ops"], "ops")
+            self.check_has(self.report("predict", log)["rows"], data["roofline"]["rows"], "predict")
 
     def test_the_pages_size_is_bounded(self):
         many_ops = "".join(linear(64, 64, rows) + linear(64, 256, rows) for rows in range(1, 5000))

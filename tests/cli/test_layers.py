@@ -151,6 +151,13 @@ class Layers(Case):
             stacks = self.stream(log="".join(lines[start:-3]))["stacks"]
             self.assertEqual([stack["layers"] for stack in stacks], [4], start)
 
+    def test_the_slowest_layer_is_the_one_that_usually_is(self):
+        def layers(spike):
+            return "".join(linear(64, 256, ms=1.1 if layer == 2 else 1) + gelu(ms=spike if layer == 0 else 1) + linear(256, 64) for layer in range(4))
+        (stream,) = self.report("layers", log="".join(conv(3, 8) + layers(spike) for spike in (1, 1, 50, 1, 1, 1)))["streams"]
+        self.assertEqual(stream["slowest_layer"], 2)
+        self.near(next(part["times_usual"] for part in stream["parts"] if part["layer"] == 2), 2.6 / 2.5)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -1,5 +1,6 @@
 #include "exercise.h"
 
+#include "analysis/diff/pool.h"
 #include "model/fit.h"
 #include "report/diff.h"
 #include "report/excess.h"
@@ -56,6 +57,13 @@ void exercise_diff(const Profile *before, const Profile *after) {
         diff_print(&(Page){.out = nowhere(), .format = format, .width = 60}, &diff, 0);
     html_write_diff(nowhere(), &diff);
     diff_free(&diff);
+}
+
+void exercise_pool(const Profile *profile) {
+    Profile twice[] = {*profile, *profile};
+    Profile pool = profile_pool(&(Profiles){.items = twice, .count = COUNT_OF(twice)}, "runs");
+    exercise_diff(&pool, &pool);
+    profile_free(&pool);
 }
 
 static void exercise_exports(const HtmlReport *report) {
@@ -116,10 +124,11 @@ void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_
                         (PredictReport){&workload, machine, &prediction, &diagnosis, .top = 0},
                         &usage, sampled);
     machine_print(&page, machine);
-    exercise_exports(&(HtmlReport){&workload, &usage, &groups, &diagnosis, machine});
+    exercise_exports(&(HtmlReport){&workload, &wall, &groups, &diagnosis, machine, &prediction});
     Profile profile = profile_from_workload(
         &workload, &usage, &(KeyList){{KEY_POSITION, KEY_MODULE}, trace->lines % 3});
     exercise_diff(&profile, &profile);
+    exercise_pool(&profile);
     if (trace_op_count(trace) == 1)
         fit_machine(&(Machine){0}, trace, &(Error){0});
 

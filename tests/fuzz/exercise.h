@@ -16,3 +16,6 @@ Trace *read_sample_log(void);
 
 void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_hint);
 void exercise_diff(const Profile *before, const Profile *after);
+
+// The same for a folder of two such runs on either side.
+void exercise_pool(const Profile *profile);

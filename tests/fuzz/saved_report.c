@@ -21,6 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     text_append(&document.text, (Slice){(const char *)bytes, size});
     if (document_parse(&document, &error) && profile_from_document(&saved, &document, &error)) {
         exercise_diff(&saved, &saved);
+        exercise_pool(&saved);
         compare_with_log(&saved);
     }
     profile_free(&saved);

@@ -60,6 +60,18 @@ double pattern_projected_pass(const Pattern *pattern) {
     return projected;
 }
 
+int pattern_slowest_layer(const Pattern *pattern) {
+    int slowest = NO_LAYER;
+    double longest = 0;
+    for (size_t layer = 0; pattern_knows_passes(pattern) && layer < pattern->outline->layers.count;
+         layer++) {
+        double median = sketch_median(&pattern->layers[layer].wall);
+        slowest = median > longest ? (int)layer : slowest;
+        longest = fmax(longest, median);
+    }
+    return slowest;
+}
+
 double pattern_share(const Pattern *pattern, double ns) {
     return pattern_knows_passes(pattern) ? ratio(ns, sketch_median(&pattern->pass_wall)) : NAN;
 }

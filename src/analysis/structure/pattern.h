@@ -66,6 +66,9 @@ double pattern_layer_ratio(const Pattern *pattern, size_t layer);
 // The same when it stands out; else 0.
 double pattern_layer_slowdown(const Pattern *pattern, size_t layer);
 
+// The layer with the longest median, or NO_LAYER where layers cannot be told apart.
+int pattern_slowest_layer(const Pattern *pattern);
+
 // Of the median pass, or NAN where passes are unknown.
 double pattern_share(const Pattern *pattern, double ns);
 

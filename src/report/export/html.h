@@ -2,17 +2,7 @@
 #pragma once
 
 #include "analysis/compare/contest.h"
-#include "analysis/doctor/doctor.h"
-#include "analysis/ops/groups.h"
-#include "report/json.h"
-
-typedef struct {
-    const Workload *workload;
-    const Usage *usage;
-    const Groups *groups; // a row per op
-    const Diagnosis *diagnosis;
-    const Machine *machine; // for the roofline
-} HtmlReport;
+#include "report/export/html_data.h"
 
 void html_write_report(FILE *out, const HtmlReport *report);
 void html_write_diff(FILE *out, const Diff *diff);

@@ -1,15 +1,16 @@
-// What the report and the diff share. Text from a log only ever enters the page as a text node.
+// What every page is made of. Text from a log only ever enters the page as a text node.
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const main = document.querySelector("main");
+const tooltip = document.getElementById("tooltip");
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name === "tip") node.tip = value;
     else node.setAttribute(name, value);
   }
-  node.append(...children.flat().filter((child) => child !== null && child !== undefined));
+  for (const child of children.flat(Infinity)) if (child) node.append(child);
   return node;
 }
 
@@ -17,130 +18,125 @@ const html = (tag, attributes, ...children) => fill(document.createElement(tag),
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const colour = (name) => `var(--${name})`;
-const muted = (text) => (text ? html("p", { class: "muted" }, text) : null);
 const swatch = (name) => html("span", { class: "swatch", style: `background:${colour(name)}` });
-const legend = (names) => html("div", { class: "legend" }, names.map((name) => html("span", {}, swatch(name), name)));
-const baseName = (path) => path.split("/").pop();
+const baseName = (path) => path.split("/").filter(Boolean).pop() ?? path;
+const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+const lines = (...texts) => texts.filter(Boolean).join("\n");
 
-function number(value) {
-  if (value === null || !Number.isFinite(value)) return "-";
-  return Math.abs(value) >= 100 ? Math.round(value).toString() : value === 0 ? "0" : value.toPrecision(3);
+// A row's text as the terminal shows it.
+const shown = (row, key) => row.shown?.[key] ?? row[key] ?? "";
+const opName = (row) => `${shown(row, "kind")} ${shown(row, "shape")}`;
+
+const orDash = (format) => (value) => (Number.isFinite(value) ? format(value) : "-");
+const number = orDash((value) => (Math.abs(value) >= 100 ? String(Math.round(value)) : value === 0 ? "0" : value.toPrecision(3)));
+const duration = orDash((ms) => (Math.abs(ms) >= 1000 ? `${(ms / 1000).toFixed(3)} s` : `${number(ms)} ms`));
+const milliseconds = orDash((ms) => ms.toFixed(ms !== 0 && Math.abs(ms) < 0.0005 ? 5 : 3));
+const percent = orDash((value) => `${value.toFixed(1)}%`);
+const count = orDash(String);
+
+const TERMS = new Map(Object.entries({
+  pass: "One forward call of the model: an inference, a prefill or a decode step. In training, a step.",
+  steady: "After warm-up and prefill: the work that recurs for as long as the program runs.",
+  "warm-up": "The first passes, which are slower while caches fill and kernels are made.",
+  "set-up": "Calls before the first pass, such as packing the weights.",
+  prefill: "The pass that reads a whole prompt.",
+  decode: "A pass that generates one token.",
+  pattern: "A kind of pass, such as prefill or decode.",
+  stack: "The layers of one kind.",
+  prologue: "The ops of a pass before its first layer.",
+  epilogue: "The ops of a pass after its last layer.",
+  reorder: "A copy of a tensor into another memory layout or data type. It computes nothing.",
+  tile: "One of the small products, per head and block, that fused attention logs.",
+  logged: "Within a call that oneDNN or MKL printed.",
+  unlogged: "Wall time in which no logged call was running.",
+  gap: "Unlogged time just before an op.",
+  named: "Put down to a logged op, a sampled function or waiting.",
+  sample: "The function that the program was running at one instant.",
+  bound: "An op's time at the machine's peak rates of arithmetic and memory.",
+  "within noise": "The mean moved, but the times vary too much to call that a change.",
+  framework: "The framework's own code around the ops, such as dispatch.",
+  interpreter: "Python itself.",
+  threading: "Starting threads, and waiting for them.",
+  logging: "Writing this log. A normal run does not have it.",
+  unknown: "Time that neither the log nor a sample names.",
+}));
+const TERM = new RegExp(`(\`[^\`]+\`|(?<![\\w.-])(?:${[...TERMS.keys()].join("|")})(?:e?s)?(?![\\w-]))`, "i");
+
+function meaningOf(word) {
+  const lower = word.toLowerCase();
+  return TERMS.get(lower) ?? TERMS.get(lower.replace(/s$/, "")) ?? TERMS.get(lower.replace(/es$/, ""));
 }
 
-const duration = (ms) => (ms === null ? "-" : Math.abs(ms) >= 1000 ? `${number(ms / 1000)} s` : `${number(ms)} ms`);
-const percent = (value) => (value === null ? "-" : `${value.toFixed(1)}%`);
+// Marks `code`, and the first use of each term, which explains itself when it is pointed at or focused.
+function prose(text) {
+  const explained = new Set();
+  return text.split(TERM).map((piece, index) => {
+    if (index % 2 === 0) return piece;
+    if (piece.startsWith("`")) return html("code", {}, piece.slice(1, -1));
+    const tip = meaningOf(piece);
+    if (explained.has(tip)) return piece;
+    explained.add(tip);
+    return html("dfn", { tabindex: 0, tip }, piece);
+  });
+}
+
+const paragraphs = (text, style = "") => (text ? text.split("\n").map((line) => html("p", { class: style }, prose(line))) : null);
+const muted = (text) => paragraphs(text, "muted");
+const legend = (names) => html("div", { class: "legend" }, names.map((name) => html("span", {}, swatch(name), prose(name))));
 
 function section(id, title, ...children) {
-  return main.appendChild(html("section", { id }, title && html("h2", {}, title), ...children));
+  return main.appendChild(html("section", { id }, title && html("h2", {}, title), children));
 }
 
-function figures(pairs) {
-  return html("div", { class: "figures" },
-    pairs.map(([value, name]) => html("div", {}, html("b", {}, value), html("span", { class: "muted" }, name))));
+function block(parent, id, title, ...children) {
+  return parent.appendChild(html("div", { id }, html("h3", {}, prose(title)), children));
 }
 
-// Adds a chart that `draw(width)` makes, and makes it again when the width changes.
-function chart(parent, draw) {
-  const holder = parent.appendChild(html("div", { class: "chart" }));
-  let width = 0;
-  holder.redraw = () => holder.replaceChildren(draw((width = holder.clientWidth)));
-  holder.redraw();
-  addEventListener("resize", () => holder.clientWidth !== width && holder.redraw());
-  return holder;
+// What is folded away is made when it is first opened, since a chart needs to know its width.
+function folded(parent, title, build) {
+  const details = parent.appendChild(html("details", { class: "more" }, html("summary", {}, title)));
+  details.addEventListener("toggle", () => build(details), { once: true });
 }
 
-function linearTicks(top, pixels) {
-  const rough = top / Math.max(2, Math.floor(pixels / 80));
-  const step = [1, 2, 5, 10].map((m) => m * 10 ** Math.floor(Math.log10(rough))).find((s) => s >= rough);
-  return Array.from({ length: Math.floor(top / step) + 1 }, (_, i) => Number((i * step).toPrecision(6)));
-}
-
-// A horizontal axis under a plot that spans from `top` down to `bottom`.
-function bottomAxis(ticks, x, top, bottom, title, middle) {
-  return svg("g", {},
-    ticks.flatMap((tick) => [
-      svg("line", { class: "grid", x1: x(tick), x2: x(tick), y1: top, y2: bottom + 4 }),
-      svg("text", { x: x(tick), y: bottom + 17, "text-anchor": "middle" }, String(tick)),
-    ]),
-    svg("text", { x: middle, y: bottom + 34, "text-anchor": "middle" }, title));
-}
-
-// `groups` are {name, bars: [{value, colour, label, tip}]}.
-function barChart(parent, groups, title) {
-  const top = Math.max(1e-9, ...groups.flatMap((group) => group.bars.map((bar) => bar.value)));
-  const bars = groups[0].bars.length;
-  const pitch = bars * 17 + 9;
-  chart(parent, (width) => {
-    const left = Math.min(width * 0.36, 14 + 7 * Math.max(...groups.map((group) => group.name.length)));
-    const x = (value) => left + (value / top) * (width - left - 112);
-    const bottom = groups.length * pitch;
-    const fitted = (name) => (name.length * 7 > left ? `${name.slice(0, left / 7 - 2)}\u2026` : name);
-    return svg("svg", { width, height: bottom + 40, role: "img", "aria-label": title },
-      bottomAxis(linearTicks(top, x(top) - left), x, 0, bottom, title, (left + x(top)) / 2),
-      groups.flatMap((group, row) => [
-        svg("text", { class: "strong", x: left - 8, y: (row + 0.5) * pitch + 3, "text-anchor": "end", tip: group.name }, fitted(group.name)),
-        ...group.bars.flatMap((bar, i) => [
-          svg("rect", { x: left, y: row * pitch + 3 + i * 17, width: Math.max(1, x(bar.value) - left), height: 16, rx: 2, fill: colour(bar.colour), tip: bar.tip }),
-          svg("text", { x: x(bar.value) + 6, y: row * pitch + 15 + i * 17 }, bar.label),
-        ]),
-      ]));
-  });
-}
-
-// `columns` are {key, title, format, cell}; those with a format are numbers.
-function table(parent, columns, rows, sortKey) {
-  const search = html("input", { type: "search", placeholder: "Filter: words that a row must have", "aria-label": "Filter" });
-  const count = html("span", { class: "muted" });
-  const body = html("tbody", {});
-  let order = { key: sortKey, sign: -1 };
-  const headings = columns.map((column) => {
-    const heading = html("th", { class: column.format ? "number" : "" }, html("button", {}, column.title));
-    heading.addEventListener("click", () => {
-      order = { key: column.key, sign: order.key === column.key ? -order.sign : column.format ? -1 : 1 };
-      show();
-    });
-    return heading;
-  });
-
-  function compare(left, right) {
-    const [a, b] = [left[order.key], right[order.key]];
-    if (a === null || b === null) return (a === null) - (b === null);
-    return order.sign * (typeof a === "number" ? a - b : a.localeCompare(b, "en", { numeric: true }));
-  }
-
-  function cell(row, column) {
-    if (column.format) return html("td", { class: "number" }, column.format(row[column.key]));
-    return html("td", {}, column.cell ? column.cell(row) : row[column.key] ?? "");
-  }
-
-  function show() {
-    const words = search.value.toLowerCase().split(" ");
-    const kept = rows.filter((row) => {
-      const text = Object.values(row).filter((value) => typeof value === "string").join(" ").toLowerCase();
-      return words.every((word) => text.includes(word));
-    });
-    if (order.key) kept.sort(compare);
-    body.replaceChildren(...kept.map((row) => html("tr", {}, columns.map((column) => cell(row, column)))));
-    count.textContent = `${kept.length} of ${rows.length} rows`;
-    headings.forEach((heading, i) =>
-      heading.setAttribute("aria-sort", columns[i].key !== order.key ? "none" : order.sign > 0 ? "ascending" : "descending"));
-  }
-
-  search.addEventListener("input", show);
-  parent.append(search, count, html("div", { class: "scroller" }, html("table", {}, html("thead", {}, html("tr", {}, headings)), body)));
-  show();
-}
-
-function showTooltip(event) {
-  const tooltip = document.getElementById("tooltip");
-  tooltip.hidden = !event.target.tip;
-  if (tooltip.hidden) return;
-  tooltip.textContent = event.target.tip;
+function showTip(text, x, y) {
+  tooltip.hidden = !text;
+  if (!text) return;
+  tooltip.textContent = text;
   tooltip.style.left = "0";
-  tooltip.style.left = `${Math.max(4, Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 8))}px`;
-  const below = event.clientY + 16;
-  tooltip.style.top = `${below + tooltip.offsetHeight > innerHeight ? event.clientY - tooltip.offsetHeight - 8 : below}px`;
+  tooltip.style.left = `${Math.max(4, Math.min(x + 12, document.documentElement.clientWidth - tooltip.offsetWidth - 8))}px`;
+  tooltip.style.top = `${y + 16 + tooltip.offsetHeight > innerHeight ? y - tooltip.offsetHeight - 8 : y + 16}px`;
 }
 
-addEventListener("pointermove", showTooltip);
-addEventListener("pointerdown", showTooltip);
+// Scrolling to a node must not take away the tip that it has just got.
+let tipOwner = null;
+
+function showTipOf(node) {
+  const box = node.getBoundingClientRect();
+  showTip(node.tip, Math.max(0, box.left), box.bottom - 8);
+  tipOwner = { node, box };
+}
+
+function hideTip() {
+  tooltip.hidden = true;
+  tipOwner = null;
+}
+
+function hideTipIfMoved() {
+  const box = tipOwner?.node.getBoundingClientRect();
+  if (!box || box.top !== tipOwner.box.top || box.left !== tipOwner.box.left) hideTip();
+}
+
+for (const type of ["pointermove", "pointerdown"]) {
+  addEventListener(type, (event) => {
+    tipOwner = null;
+    showTip(event.target.tip, event.clientX, event.clientY);
+  });
+}
+addEventListener("focusin", ({ target }) => {
+  if (!target.tip) return;
+  target.scrollIntoView({ block: "nearest", inline: "nearest" });
+  showTipOf(target);
+});
+addEventListener("focusout", hideTip);
+addEventListener("scroll", hideTipIfMoved, true);
+addEventListener("keydown", (event) => event.key === "Escape" && hideTip());

@@ -1,0 +1,176 @@
+#include "report/export/html_drawings.h"
+
+#include <sys/param.h>
+
+#include "analysis/structure/roles.h"
+
+enum { MOST_BLOCKS = 3000, LAYERS_IN_TIMELINE = 4, HEAT_MAP_PASSES = 100, HEAT_MAP_CELLS = 5000 };
+
+// A call, or all the tiles of one attention.
+typedef struct {
+    uint32_t name;
+    int32_t slot;
+    int64_t layer;
+    int64_t start;
+    int64_t end;
+    int64_t gap;
+} Block;
+
+typedef struct {
+    const Workload *workload;
+    const Structure *structure;
+    const Pattern *pattern;
+    const Hidden *hidden;
+    const Wall *wall;
+    uint64_t first_segment;
+    uint64_t end_segment;
+    int64_t gap; // since the last block
+    bool in_tiles;
+    bool cut;
+    ARRAY(Block) blocks;
+    Interner named;
+    cJSON *names;
+} Drawing;
+
+static void add_inferred(cJSON *entry, const Hidden *hidden, int32_t slot) {
+    for (size_t gap = 0; gap < hidden->gap_count; gap++) {
+        if (hidden->gaps[gap].slot != (size_t)slot)
+            continue;
+        Text roles = {0};
+        hidden_describe_gap(hidden, gap, &roles);
+        json_add_text(entry, "inferred", text_string(&roles));
+        json_add_number(entry, "inferred_gflop", hidden->gaps[gap].flops / 1e9);
+        text_free(&roles);
+    }
+}
+
+static uint32_t name_of(Drawing *drawing, const Visit *visit, int32_t slot, bool is_tile) {
+    const Trace *trace = drawing->workload->trace;
+    const Op *op = trace_op(trace, visit->call.op);
+    const char *module = visit_module(&trace->spans, visit);
+    uint64_t key[] = {is_tile ? NO_OP : op->id, (uint32_t)slot, (uintptr_t)module};
+    size_t known = interner_count(&drawing->named);
+    uint32_t name = interner_add(&drawing->named, KEY_OF(key));
+    if (name < known)
+        return name;
+    cJSON *entry = json_append_object(drawing->names);
+    json_add_text(entry, "label",
+                  is_tile ? "attention (its tiles and the gaps between them)" : op_label(op).text);
+    json_add_text(entry, "class", class_name(is_tile ? CLASS_ATTENTION : op->op_class));
+    if (module && *module)
+        json_add_text(entry, "module", module);
+    if (slot == NO_SLOT)
+        return name;
+    const Structure *structure = drawing->structure;
+    if (!op->is.helper)
+        json_add_text(entry, "role",
+                      role_label(&drawing->pattern->outline->slots.items[slot]).text);
+    if (visit->opens && drawing->wall->recording)
+        json_add_text(
+            entry, "gap_holds",
+            filling_label(
+                &drawing->wall->fillings[drawing->pattern - structure->patterns.items][slot])
+                .text);
+    if (drawing->pattern == structure->main)
+        add_inferred(entry, drawing->hidden, slot);
+    return name;
+}
+
+static bool draw_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
+    Drawing *drawing = context;
+    if (segment->index < drawing->first_segment || segment->index >= drawing->end_segment)
+        return segment->index < drawing->end_segment;
+    bool own = segment->pattern != NO_PATTERN &&
+               &drawing->structure->patterns.items[segment->pattern] == drawing->pattern;
+    for (const Visit *visit = visits; visit < visits + count; visit++) {
+        drawing->gap += visit->gap;
+        if (visit_is_edge(visit))
+            continue;
+        bool is_tile = drawing->workload->tokens[visit->call.op].is_tile;
+        int32_t slot = own ? visit->slot : NO_SLOT;
+        Block block = {name_of(drawing, visit, slot, is_tile),
+                       slot,
+                       visit_layer(segment, visit),
+                       visit->call.start,
+                       visit->call.start + visit->call.duration,
+                       MAX(0, drawing->gap)};
+        Block *last = drawing->in_tiles ? &drawing->blocks.items[drawing->blocks.count - 1] : NULL;
+        drawing->gap = 0;
+        drawing->in_tiles = is_tile;
+        if (is_tile && last && last->name == block.name && last->layer == block.layer) {
+            last->end = MAX(last->end, block.end);
+            continue;
+        }
+        drawing->cut = drawing->blocks.count == MOST_BLOCKS;
+        if (drawing->cut)
+            return false;
+        ARRAY_PUSH(drawing->blocks, block);
+    }
+    return true;
+}
+
+// A block is [name, start, duration, gap before it, layer].
+static void add_blocks(cJSON *array, const Drawing *drawing) {
+    const Block *first = drawing->blocks.items;
+    for (size_t i = 0; i < drawing->blocks.count; i++) {
+        const Block *block = &first[i];
+        double numbers[] = {block->name,
+                            (double)(block->start - first->start + first->gap) / NS_PER_MS,
+                            (double)(block->end - block->start) / NS_PER_MS,
+                            (double)block->gap / NS_PER_MS, (double)block->layer};
+        cJSON_AddItemToArray(array, cJSON_CreateDoubleArray(numbers, COUNT_OF(numbers)));
+    }
+}
+
+void draw_timeline(cJSON *object, const Workload *workload, const Pattern *pattern,
+                   const Hidden *hidden, const Wall *wall) {
+    const Structure *structure = workload_main_stream(workload);
+    const Pass *typical = structure_typical_pass(structure, pattern);
+    bool layers_only = pattern->outline->basis == BASIS_LAYERS_ONLY;
+    Drawing drawing = {workload, structure, pattern,
+                       hidden,   wall,      .names = json_add_array(object, "names")};
+    // Several layers are drawn, so they must not start too near the end.
+    while (layers_only && typical && typical > structure->passes.items &&
+           typical[-1].phase == PHASE_STEADY &&
+           (size_t)(typical - structure->passes.items) + LAYERS_IN_TIMELINE >
+               structure->passes.count)
+        typical--;
+    drawing.first_segment = typical ? typical->segment : 0;
+    drawing.end_segment =
+        typical ? typical->segment + (layers_only ? LAYERS_IN_TIMELINE : 1) : UINT64_MAX;
+    // Without a pass of its own, the log's first calls would be another pattern's.
+    if (typical || pattern == structure->main)
+        walk_route(&structure->route, draw_calls, &drawing);
+    add_blocks(json_add_array(object, "blocks"), &drawing);
+    json_add_text(object, "title",
+                  layers_only ? "Typical layers"
+                  : typical && typical->number >= 0
+                      ? label_printf("A typical pass: pass %lld", (long long)typical->number).text
+                      : "The calls in order");
+    json_add_flag(object, "cut", drawing.cut);
+    json_add_flag(object, "has_gaps", structure->has_gaps);
+    free(drawing.blocks.items);
+    interner_free(&drawing.named);
+}
+
+void draw_heat_map(cJSON *object, const Structure *structure, const Pattern *pattern) {
+    size_t layers = pattern->outline->layers.count;
+    size_t room = layers ? MIN(HEAT_MAP_PASSES, HEAT_MAP_CELLS / layers) : 0;
+    cJSON *usual = json_add_array(object, "usual_ms");
+    for (size_t layer = 0; layer < layers; layer++)
+        json_append_ms(usual, sketch_median(&pattern->layers[layer].wall));
+    cJSON *rows = json_add_array(object, "passes");
+    for (size_t i = 0; room && i < structure->passes.count; i++) {
+        const Pass *pass = &structure->passes.items[i];
+        if (!pass->layer_walls || pass->phase == PHASE_PARTIAL || pass->number < 0 ||
+            &structure->patterns.items[pass->pattern] != pattern)
+            continue;
+        room--;
+        cJSON *row = json_append_object(rows);
+        json_add_number(row, "pass", (double)pass->number);
+        json_add_text(row, "phase", phase_name(structure, pass->pattern, pass->phase));
+        cJSON *walls = json_add_array(row, "layers");
+        for (size_t layer = 0; layer < layers; layer++)
+            json_append_ms(walls, (double)pass->layer_walls[layer]);
+    }
+}

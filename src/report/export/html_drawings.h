@@ -1,0 +1,13 @@
+// What only the page shows of a pattern of the main stream: single calls and single passes.
+#pragma once
+
+#include "analysis/contents/hidden.h"
+#include "analysis/wall/wall.h"
+#include "report/json.h"
+
+// Its typical pass, call by call.
+void draw_timeline(cJSON *object, const Workload *workload, const Pattern *pattern,
+                   const Hidden *hidden, const Wall *wall);
+
+// Each layer's time in its first passes.
+void draw_heat_map(cJSON *object, const Structure *structure, const Pattern *pattern);

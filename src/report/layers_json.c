@@ -1,0 +1,172 @@
+#include "report/layers_json.h"
+
+#include <sys/param.h>
+
+#include "report/layer_tables.h"
+#include "report/modules.h"
+#include "report/structure_text.h"
+
+enum {
+    COL_NAME,
+    COL_CALLS,
+    COL_LOGGED,
+    COL_PASSES,
+    COL_DEPTH,
+    COL_LAYERS,
+    COL_LAYER_WALL,
+    COL_PASS_WALL,
+    COL_LAYER_BUSY,
+    COL_PASS_BUSY,
+    COL_PROJECTED,
+    COL_UNEXPLAINED,
+    COL_IDLE
+};
+
+static const Column STREAM_COLUMNS[] = {
+    {"name", "STREAM", CELL_TEXT, ALWAYS, NULL},
+    {"calls", "CALLS", CELL_COUNT, 3, NULL},
+    {"logged_ms", "LOGGED ms", CELL_MS, 4, NULL},
+    {"passes", "PASSES", CELL_COUNT, ALWAYS, NULL},
+    {"layers_per_pass", "LAYERS/PASS", CELL_COUNT, 6, NULL},
+    {"layer_count", "LAYERS", CELL_COUNT, HIDDEN, NULL},
+    {"layer_wall_ms", "LAYER ms", CELL_MS, 7, NULL},
+    {"pass_wall_ms", "PASS ms", CELL_MS, ALWAYS, NULL},
+    {"layer_busy_ms", "", CELL_MS, HIDDEN, NULL},
+    {"pass_busy_ms", "BUSY ms/PASS", CELL_MS, 8, NULL},
+    {"projected_pass_ms", "", CELL_MS, HIDDEN, NULL},
+    {"unexplained_pct", "UNEXPLAINED", CELL_PERCENT, 5, NULL},
+    {"idle_ms", "", CELL_MS, HIDDEN, NULL},
+};
+
+static void fill_stream(const void *context, size_t index, Row *row) {
+    const Structure *structure = &((const Workload *)context)->structures.items[index];
+    const Pattern *main = structure->main;
+    bool known = pattern_knows_passes(main);
+    row_text(row, COL_NAME, structure->stream->name);
+    row_number(row, COL_CALLS, (double)structure->stream->logged.calls);
+    row_number(row, COL_LOGGED, (double)structure->stream->logged.ns);
+    row_number(row, COL_PASSES, structure_passes(structure));
+    row_number(row, COL_DEPTH, known ? (double)main->outline->layers.count : NAN);
+    row_number(row, COL_LAYERS, (double)structure->layers_seen);
+    row_number(row, COL_LAYER_WALL, structure->has_gaps ? sketch_median(&main->layer_wall) : NAN);
+    row_number(row, COL_PASS_WALL,
+               structure->has_gaps && known ? sketch_median(&main->pass_wall) : NAN);
+    row_number(row, COL_LAYER_BUSY, sketch_median(&main->layer_busy));
+    row_number(row, COL_PASS_BUSY, known ? sketch_median(&main->pass_busy) : NAN);
+    row_number(row, COL_PROJECTED, known ? pattern_projected_pass(main) : NAN);
+    row_number(row, COL_UNEXPLAINED, structure_unexplained_share(structure));
+    row_number(row, COL_IDLE, structure->has_gaps ? (double)structure->idle : NAN);
+}
+
+Table streams_table(const Workload *workload) {
+    return (Table){STREAM_COLUMNS, COUNT_OF(STREAM_COLUMNS), workload->structures.count,
+                   fill_stream, .context = workload};
+}
+
+typedef struct {
+    const Workload *workload;
+    const Structure *structure;
+    const Wall *wall;
+    Extent extent;
+    bool for_page;
+} Writing;
+
+static void add_rows(const Writing *writing, cJSON *object, const char *key, Table table) {
+    table.row_count = MIN(table.row_count, writing->extent.rows);
+    table.labelled = writing->for_page;
+    json_add_table(object, key, &table);
+}
+
+static void add_detail(const Writing *writing, cJSON *object, const Pattern *pattern) {
+    const Structure *structure = writing->structure;
+    const Outline *outline = pattern->outline;
+    size_t most = writing->extent.rows;
+    PartListing listing = {.wall = writing->wall};
+    list_parts(&listing, structure, pattern, most);
+    add_rows(writing, object, "parts", parts_table(&listing, false));
+    json_add_number(object, "slowest_layer",
+                    pattern_slowest_layer(pattern) < 0 ? NAN
+                                                       : (double)pattern_slowest_layer(pattern));
+    cJSON *stacks = json_add_array(object, "stacks");
+    for (size_t s = 0; s < outline->stacks.count && s < writing->extent.stacks; s++) {
+        cJSON *stack = json_append_object(stacks);
+        json_add_number(stack, "first_layer", (double)outline->stacks.items[s].first_layer);
+        json_add_number(stack, "layers",
+                        pattern_knows_passes(pattern) ? (double)outline->stacks.items[s].layers
+                                                      : NAN);
+        list_slots(&listing, structure, pattern, (int32_t)s, most);
+        add_rows(writing, stack, "positions", slots_table(&listing));
+    }
+    list_slots(&listing, structure, pattern, NO_STACK, most);
+    add_rows(writing, object, "outside_layers", slots_table(&listing));
+    free(listing.parts.items);
+}
+
+static void add_stream(cJSON *stream, const Structure *structure) {
+    json_add_text(stream, "passes_told_by", basis_name(structure->main->outline->basis));
+    json_add_text(stream, "withdrawn", doubt_reason(structure_doubt(structure)));
+    json_add_text(stream, "suggested_split", structure->stream->split_suggestion);
+    cJSON *phases = json_add_object(stream, "phases");
+    for (Phase phase = PHASE_PARTIAL; structure_knows_passes(structure) && phase < PHASE_COUNT;
+         phase++)
+        json_add_number(phases, phase_name(structure, NO_PATTERN, phase),
+                        (double)structure->phase_counts[phase]);
+    json_add_ms(stream, "setup_ms", (double)structure->setup.ns);
+    const Generation *generation = &structure->generation;
+    bool generates = structure->has_gaps && generation->step.count;
+    json_add_ms(stream, "first_token_ms", generates ? generation_first_token(generation) : NAN);
+    json_add_number(stream, "tokens_per_second",
+                    generates ? generation_tokens_per_second(generation) : NAN);
+    Table table = patterns_table(structure);
+    json_add_table(stream, "patterns", &table);
+}
+
+void layers_json(cJSON *document, const Workload *workload) {
+    Table table = streams_table(workload);
+    cJSON *stream = json_add_table(document, "streams", &table)->child;
+    for (const Structure *structure = workload->structures.items; stream;
+         structure++, stream = stream->next)
+        add_stream(stream, structure);
+}
+
+static void add_modules(const Writing *writing, cJSON *pattern, const ModuleTree *tree) {
+    ModuleListing listing =
+        list_modules(&writing->workload->trace->spans, tree, writing->extent.rows, 0);
+    add_rows(writing, pattern, "modules", modules_table(&listing));
+    free(listing.rows.items);
+}
+
+static void add_details(const Writing *writing, cJSON *stream) {
+    const Structure *structure = writing->structure;
+    cJSON *pattern = cJSON_GetObjectItem(stream, "patterns")->child;
+    ModuleTrees trees = module_trees_new(writing->workload, structure);
+    for (size_t i = 0; pattern && i < writing->extent.patterns; i++, pattern = pattern->next) {
+        add_detail(writing, pattern, structure->ranked.items[i]);
+        if (trees.trees)
+            add_modules(writing, pattern,
+                        &trees.trees[structure->ranked.items[i] - structure->patterns.items]);
+    }
+    module_trees_free(&trees);
+    // A page finds the main pattern among the others, where it has one.
+    if (!writing->for_page || !cJSON_GetObjectItem(stream, "patterns")->child)
+        add_detail(writing, stream, structure->main);
+    add_rows(writing, stream, "first_passes", passes_table(structure));
+}
+
+void layers_json_in_full(cJSON *document, const Workload *workload, const Wall *wall) {
+    layers_json(document, workload);
+    Writing writing = {
+        workload, workload->structures.items, wall, {SIZE_MAX, SIZE_MAX, SIZE_MAX}, false};
+    for (cJSON *stream = cJSON_GetObjectItem(document, "streams")->child; stream;
+         stream = stream->next, writing.structure++)
+        add_details(&writing, stream);
+}
+
+cJSON *stream_json_for_page(const Workload *workload, const Structure *structure, const Wall *wall,
+                            Extent extent) {
+    Table table = streams_table(workload);
+    cJSON *stream = json_row(&table, (size_t)(structure - workload->structures.items));
+    add_stream(stream, structure);
+    add_details(&(Writing){workload, structure, wall, extent, true}, stream);
+    return stream;
+}
