@@ -15,7 +15,8 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
     else if (!tried)
         text_add(text, "Nothing to try: the run shows no cost that a setting would cut.");
     else if (!chief)
-        text_printf(text, "Nothing helps: none of the settings gained %g%%.",
+        text_printf(text,
+                    "Nothing helps, as far as these few runs can tell: no setting gained %g%%.",
                     100 * tuning->screening.threshold);
     else if (chief->owed_to_logging)
         text_add(text, "Nothing helps: what seemed a gain is mostly a lower cost of logging.");
