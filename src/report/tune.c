@@ -20,11 +20,13 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
                     100 * tuning->screening.threshold);
     else if (chief->owed_to_logging)
         text_add(text, "Nothing helps: what seemed a gain is mostly a lower cost of logging.");
+    else if (chief->standing.clear)
+        text_add(text, "Nothing helps: what seemed a gain did not hold on fresh runs.");
     else
-        text_add(text, chief->standing.clear
-                           ? "Nothing helps: what seemed a gain did not hold on fresh runs."
-                           : "Nothing is confirmed: the fresh runs cannot tell the gain from "
-                             "noise. More --runs may.");
+        text_printf(text,
+                    "Nothing is confirmed: the fresh runs cannot tell the gain from noise. %s may.",
+                    tuning->confirmation.ending == ENDED_AT_TIME ? "A longer --time-limit"
+                                                                 : "More --runs");
     if (tuning->withheld)
         text_printf(text, " --inexact would try %s that can change the results.",
                     count_label((double)tuning->withheld, "more setting").text);

@@ -6,7 +6,7 @@ from support import ROOT, Case
 
 # Prints a log. Each variable named in its arguments as NAME=FACTOR scales the time; "lucky" does so in early runs only.
 PROGRAM = f"""
-import os, sys
+import os, sys, time
 sys.path.insert(0, "{ROOT}/tests/cli")
 from support import AVX512, call, header, stamped
 with open(os.path.join(os.path.dirname(__file__), "count"), "a") as count:
@@ -17,6 +17,7 @@ for name, _, factor in (word.partition("=") for word in sys.argv[1:]):
     ms *= float(factor) if factor and name in os.environ and ("lucky" not in sys.argv or run < int(sys.argv[-1])) else 1
 print(header(AVX512 + " and bfloat16 support", 2) + stamped((call(ms=ms) + call("softmax", "8x4", tags="ab ab", ms=0.001)) * 9, 0.001))
 print("took", ms)
+time.sleep(0.3 * ("slow" in sys.argv))
 """
 
 
@@ -53,6 +54,10 @@ class Tune(Case):
         report = self.tune("OMP_PROC_BIND=0.5", "lucky", 1 + 3 * screened)
         self.assertEqual((report["line"], report["commands"][-1]["verdict"]), (None, "same"))
         self.assertIn("did not hold", report["outcome"])
+
+    def test_an_unproven_gain_names_the_limit_that_ended_the_runs(self):
+        self.assertIn("More --runs may", self.tune("OMP_PROC_BIND=0.5", flags=["--runs", 1])["outcome"])
+        self.assertIn("A longer --time-limit may", self.tune("OMP_PROC_BIND=0.5", "slow", flags=["--time-limit", 1])["outcome"])
 
     def test_what_changes_results_is_tried_on_request(self):
         report = self.tune("ONEDNN_DEFAULT_FPMATH_MODE=0.5")
