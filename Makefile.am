@@ -125,6 +125,7 @@ libdnnlens_a_SOURCES = \
 	src/capture/events.c src/capture/events.h \
 	src/capture/focus.c src/capture/focus.h \
 	src/capture/hook.c src/capture/hook.h \
+	src/capture/place.c src/capture/place.h \
 	src/capture/program.c src/capture/program.h \
 	src/capture/relay.c src/capture/relay.h \
 	src/capture/sampler.c src/capture/sampler.h \
@@ -311,6 +312,7 @@ TESTS += tests/unit-tests
 check_PROGRAMS = tests/unit-tests
 tests_unit_tests_SOURCES = \
 	tests/unit/base.c \
+	tests/unit/capture.c \
 	tests/unit/cost.c \
 	tests/unit/generator.c tests/unit/generator.h \
 	tests/unit/main.c \

@@ -12,8 +12,7 @@
 
 #ifdef __x86_64__
 #include <asm/perf_regs.h>
-// The syscall instruction leaves its return address in rcx, which tells it from a page fault.
-enum { USER_REGISTERS = 1 << PERF_REG_X86_CX | 1 << PERF_REG_X86_IP };
+enum { USER_REGISTERS = 1 << PERF_REG_X86_CX | 1 << PERF_REG_X86_IP | 1 << PERF_REG_X86_FLAGS };
 #else
 enum { USER_REGISTERS = 0 };
 #endif
@@ -145,7 +144,7 @@ static void read_ids(const char *report, size_t index, uint32_t *first, uint32_t
 
 // A sample is its address, ids, time and, for the clock, its period, registers and stack.
 static void read_sample(const char *report, Seen *seen) {
-    enum { ADDRESS = 1, IDS, PERIOD = 4, ABI, CX, IP, STACK_SIZE, STACK };
+    enum { ADDRESS = 1, IDS, PERIOD = 4, ABI, CX, IP, FLAGS, STACK_SIZE, STACK };
     struct perf_event_header header = header_of(report);
     bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     read_ids(report, IDS, &seen->process, &seen->thread);
@@ -154,9 +153,9 @@ static void read_sample(const char *report, Seen *seen) {
     seen->place = in_kernel ? IN_KERNEL : IN_PROGRAM;
     if (header.size <= 8 * STACK || word_at(report, ABI) == PERF_SAMPLE_REGS_ABI_NONE)
         return;
-    seen->address = word_at(report, IP);
-    if (in_kernel)
-        seen->place = word_at(report, CX) == seen->address ? IN_SYSTEM_CALL : IN_FAULT;
+    Registers registers = {word_at(report, CX), word_at(report, IP), word_at(report, FLAGS)};
+    seen->address = registers.ip;
+    seen->place = place_of_sample(seen->process, registers, in_kernel);
     seen->stack = (Slice){report + (size_t)8 * STACK,
                           word_at(report, STACK + word_at(report, STACK_SIZE) / 8)};
 }

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/slice.h"
+#include "capture/place.h"
 
 typedef enum {
     SEEN_SAMPLE,
@@ -17,8 +18,6 @@ typedef enum {
     SEEN_EXIT,
     SEEN_LOSS,
 } SeenType;
-
-typedef enum { IN_PROGRAM, IN_SYSTEM_CALL, IN_FAULT, IN_KERNEL } Place;
 
 typedef struct {
     SeenType type;

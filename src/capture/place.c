@@ -1,0 +1,45 @@
+#include "capture/place.h"
+
+#include <string.h>
+#include <sys/uio.h>
+
+typedef struct {
+    uint8_t before[2];
+    uint8_t at[8];
+} Code;
+
+static bool read_code(uint32_t process, uint64_t ip, Code *code) {
+    struct iovec ours = {code, sizeof *code};
+    struct iovec theirs = {NULL, sizeof *code};
+    uint64_t start = ip - sizeof code->before;
+    memcpy((void *)&theirs.iov_base, &start, sizeof theirs.iov_base);
+    return process_vm_readv((pid_t)process, &ours, 1, &theirs, 1, 0) == sizeof *code;
+}
+
+static bool is_prefix(uint8_t byte) {
+    return byte == 0x66 || byte == 0xf2 || byte == 0xf3 || (byte & 0xf0) == 0x40;
+}
+
+// String instructions and AMX's tile moves can be interrupted half-way, without any fault.
+static bool works_in_steps(const Code *code) {
+    const uint8_t *opcode = code->at;
+    while (opcode < code->at + 3 && is_prefix(*opcode))
+        opcode++;
+    return (*opcode >= 0xa4 && *opcode <= 0xaf) || (*opcode == 0xc4 && opcode[3] == 0x4b);
+}
+
+// The kernel is entered and left with interrupts off, which is slow on CPUs that need guards
+// against speculation. A tick that falls there arrives in the program, before its next instruction.
+Place place_of_sample(uint32_t process, Registers registers, bool in_kernel) {
+    // The syscall instruction leaves its return address in rcx.
+    bool called = registers.cx == registers.ip;
+    bool resumes = registers.flags & RESUME_FLAG;
+    Code code;
+    if (in_kernel)
+        return called ? IN_SYSTEM_CALL : IN_FAULT;
+    if (!(called || resumes) || !read_code(process, registers.ip, &code))
+        return IN_PROGRAM;
+    if (called && memcmp(code.before, "\x0f\x05", sizeof code.before) == 0)
+        return IN_SYSTEM_CALL;
+    return resumes && !works_in_steps(&code) ? IN_FAULT : IN_PROGRAM;
+}
