@@ -197,7 +197,7 @@ static void append_essence(Slice name, Text *text) {
                        slice_starts(word, "binary_kernel");
         if (depth && !generic &&
             (slice_find(word, "_kernel") || slice_find(word, "KernelImpl") ||
-             slice_starts(word, "cpu_"))) {
+             slice_find(word, "cpu_"))) {
             text_append(text, word);
             return;
         }

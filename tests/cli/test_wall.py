@@ -64,6 +64,11 @@ class Wall(Case):
         shares = self.classes(log=recorded(LAYER * 100, [f"run,libtensorflow_cc.so.2,{name}" for name in kernels], gap=4))
         self.assertEqual(set(shares) - {"unknown"}, {"convolution", "movement", "activation", "norm"})
 
+    def test_a_parallel_loop_is_named_after_its_op(self):
+        for op in ("batch_norm_cpu_contiguous_impl", "cpu_max_pool", "add_kernel"):
+            loop = f"run,libtorch_cpu.so,at::internal::invoke_parallel<at::parallel_for<{op}<float>(at::Tensor&)> >"
+            self.assertIn(op, [row["name"] for row in self.report("wall", log=recorded(LAYER * 100, [loop], gap=4))["rows"]])
+
     def test_more_threads_than_cpus(self):
         for threads, warned in ((8, True), (2, False)):
             log = recorded(LAYER * 100, [BLAS], gap=1).replace("mkl:1\n", "mkl:1\n" + header(threads=threads))
