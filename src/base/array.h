@@ -24,6 +24,10 @@
     ((array).items = array_extend((array).items, &(array).count, &(array).capacity, (wanted),      \
                                   sizeof *(array).items))
 
+// An empty array's items may be NULL, to which C allows adding nothing, not even 0.
+#define ARRAY_FROM(array, index) ((index) ? (array).items + (index) : (array).items)
+#define ARRAY_END(array) ARRAY_FROM(array, (array).count)
+
 // Gives a copied array items of its own.
 #define ARRAY_UNSHARE(array)                                                                       \
     ((array).items =                                                                               \

@@ -172,7 +172,7 @@ static void add_side(cJSON *object, const Profile *profile) {
 }
 
 static void add_classes(cJSON *array, const UnloggedClasses *classes) {
-    for (const UnloggedClass *row = classes->items; row < classes->items + classes->count; row++) {
+    for (const UnloggedClass *row = classes->items; row != ARRAY_END(*classes); row++) {
         cJSON *object = json_append_object(array);
         json_add_text(object, "class", wall_class_name(row->wall_class));
         json_add_ms(object, "before_ms", row->ns[BEFORE]);

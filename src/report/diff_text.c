@@ -209,7 +209,7 @@ void causes_print(Page *page, const Diff *diff, bool whole_changed) {
 void causes_json(cJSON *object, const Diff *diff, bool whole_changed) {
     Causes causes = causes_find(diff, whole_changed);
     cJSON *array = json_add_array(object, "causes");
-    for (const Cause *cause = causes.items; cause < causes.items + causes.count; cause++) {
+    for (const Cause *cause = causes.items; cause != ARRAY_END(causes); cause++) {
         cJSON *item = json_append_object(array);
         Text text = {0};
         describe_cause(diff, cause, &text);

@@ -48,14 +48,15 @@ static size_t count_unusual(const Diagnosis *diagnosis) {
 }
 
 static void print_normal(Page *page, const Diagnosis *diagnosis, bool with_causes) {
-    const Finding *first = diagnosis->findings.items + count_unusual(diagnosis);
-    const Finding *end = diagnosis->findings.items + diagnosis->findings.count;
+    size_t unusual = count_unusual(diagnosis);
+    const Finding *first = ARRAY_FROM(diagnosis->findings, unusual);
+    const Finding *end = ARRAY_END(diagnosis->findings);
     Text tag = {0};
-    for (const Finding *finding = first; finding < end; finding++)
+    for (const Finding *finding = first; finding != end; finding++)
         text_printf(&tag, "%s%s", tag.length ? ", " : "note  ", finding->rule->id);
     if (tag.length)
         page_heading(page, INK_NOTE, tag.data, "not in the log, as is usual");
-    for (const Finding *finding = first; with_causes && finding < end; finding++) {
+    for (const Finding *finding = first; with_causes && finding != end; finding++) {
         Slice lines = text_slice(isnan(finding->ns) ? &finding->remedy : &finding->evidence);
         if (finding == first ||
             !string_is(text_string(&finding->remedy), text_string(&finding[-1].remedy)) ||

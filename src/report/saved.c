@@ -56,14 +56,14 @@ static const Entry *first_entry(const Profile *profile, const Op *op) {
         else
             high = middle;
     }
-    return profile->entries.items + low;
+    return ARRAY_FROM(profile->entries, low);
 }
 
 void saved_add_row(cJSON *row, const Profile *profile, const Op *op) {
     Series mixed = {0};
     cJSON *patterns = profile->patterns.count > 1 ? json_add_array(row, "patterns") : NULL;
-    const Entry *end = profile->entries.items + profile->entries.count;
-    for (const Entry *entry = first_entry(profile, op); entry < end && entry->op == op; entry++) {
+    const Entry *end = ARRAY_END(profile->entries);
+    for (const Entry *entry = first_entry(profile, op); entry != end && entry->op == op; entry++) {
         if (entry->pattern == NO_PATTERN)
             continue;
         mix_in(&mixed, profile, entry->pattern, &entry->series);

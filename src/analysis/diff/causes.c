@@ -20,7 +20,7 @@ static int by_weight(const void *a, const void *b) {
 
 Causes causes_find(const Diff *diff, bool whole_changed) {
     ARRAY(Cause) all = {0};
-    for (const DiffRow *row = diff->rows.items; row < diff->rows.items + diff->rows.count; row++) {
+    for (const DiffRow *row = diff->rows.items; row != ARRAY_END(diff->rows); row++) {
         Cause cause = cause_of_change(diff, &row->change);
         cause.row = row;
         for (int side = BEFORE; diff->per_pass && side < SIDES; side++)

@@ -292,7 +292,7 @@ const char *diff_wall_name(const Diff *diff) {
 
 // A slower shape counts only if its row as a whole lost as much, not when work merely moved.
 static const char *find_regression(const Diff *diff) {
-    for (const DiffRow *row = diff->rows.items; row < diff->rows.items + diff->rows.count; row++) {
+    for (const DiffRow *row = diff->rows.items; row != ARRAY_END(diff->rows); row++) {
         bool fails = fails_gate(diff, &row->change);
         for (size_t i = 0; i < row->shape_count &&
                            change_of(&row->change) >= GATE_SHARE * diff->logged.steady[BEFORE];

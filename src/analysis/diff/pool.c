@@ -38,8 +38,7 @@ static int pooled_pattern(Pooling *pooling, const Profile *run, int index) {
 // Returns the run's steady calls.
 static double add_entries(Pooling *pooling, const Profile *run) {
     double steady_calls = 0;
-    for (const Entry *entry = run->entries.items; entry < run->entries.items + run->entries.count;
-         entry++) {
+    for (const Entry *entry = run->entries.items; entry != ARRAY_END(run->entries); entry++) {
         int pattern = pooled_pattern(pooling, run, entry->pattern);
         text_truncate(&pooling->key, 0);
         text_printf(&pooling->key, "%d", pattern);

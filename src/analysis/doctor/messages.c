@@ -31,8 +31,8 @@ void check_no_implementation(Exam *exam) {
     Interner accepted = accepted_problems(trace);
     Finding *finding = NULL;
     size_t rejected = 0;
-    for (const Message *message = trace->messages.items;
-         message < trace->messages.items + trace->messages.count; message++) {
+    for (const Message *message = trace->messages.items; message != ARRAY_END(trace->messages);
+         message++) {
         const char *problem[] = {message->subject, message->shape};
         size_t known = interner_count(&accepted);
         if (!is_last_refusal(exam, message) || interner_add(&accepted, KEY_OF(problem)) < known ||

@@ -179,8 +179,7 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
                     machine->roofline.isa.level != ISA_UNKNOWN && scenario->type != TYPE_INT8 &&
                     isa_support(machine->roofline.isa, scenario->type) < SUPPORT_VECTOR};
     Prediction prediction = prediction_new(baseline->workload, baseline->usage, machine, variation);
-    for (const OpPrediction *row = prediction.ops.items;
-         row < prediction.ops.items + prediction.ops.count; row++) {
+    for (const OpPrediction *row = prediction.ops.items; row != ARRAY_END(prediction.ops); row++) {
         Limit limit = row->estimate.limit;
         ForecastShare share =
             limit == LIMIT_UNKNOWN ? SHARE_UNMODELLED : (ForecastShare)(limit - LIMIT_COMPUTE);

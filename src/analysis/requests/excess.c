@@ -160,8 +160,7 @@ static void finish_row(const Comparing *comparing, ExcessRow *row, Sums *sums) {
 static void find_worst_layer(Excess *excess) {
     size_t layers = excess->structure->patterns.items[excess->pass.pattern].outline->layers.count;
     double *extras = alloc_zeroed(layers, sizeof *extras);
-    for (const ExcessRow *row = excess->rows.items; row < excess->rows.items + excess->rows.count;
-         row++) {
+    for (const ExcessRow *row = excess->rows.items; row != ARRAY_END(excess->rows); row++) {
         if (row->layer != NO_LAYER && (size_t)row->layer < layers)
             extras[row->layer] += excess_row_extra(row);
     }

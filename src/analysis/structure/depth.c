@@ -15,7 +15,7 @@ typedef struct {
 
 static Signature signature_of(StepView steps) {
     Signature signature = {0};
-    for (const Step *step = steps.items; step < steps.items + steps.count; step++) {
+    for (const Step *step = steps.items; step != ARRAY_END(steps); step++) {
         if (!step->op || !step->op->problem.known || op_is_weight_gradient(step->op))
             continue;
         const Problem *problem = &step->op->problem;

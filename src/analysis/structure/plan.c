@@ -101,7 +101,7 @@ bool plan_has_one_token(Plan *plan, StepView pass) {
         return false;
     StepView layer = view_part(pass, pass.count - (plan->steps.count - first), end - first);
     const Problem *rows = NULL;
-    for (const Step *step = layer.items; step < layer.items + layer.count; step++) {
+    for (const Step *step = layer.items; step != ARRAY_END(layer); step++) {
         if (anatomy_attends(step) && step->op->problem.known)
             return step->op->problem.m == 1;
         if (!rows && step_class(step) == CLASS_CONVOLUTION)

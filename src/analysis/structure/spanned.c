@@ -127,8 +127,8 @@ static void name_purposes(const Spanning *spanning) {
         Outline *outline = &patterns[one->pattern].outline;
         if (!one->one_token && strcasestr(outline->name, "encoder"))
             outline->purpose = PURPOSE_ENCODER;
-        for (const Kind *other = spanning->kinds.items;
-             other < spanning->kinds.items + spanning->kinds.count; other++) {
+        for (const Kind *other = spanning->kinds.items; other != ARRAY_END(spanning->kinds);
+             other++) {
             if (!other->one_token && other->module == one->module && other->layers == one->layers)
                 many = &patterns[other->pattern];
         }

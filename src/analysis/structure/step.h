@@ -40,7 +40,7 @@ static inline StepView steps_view(const Steps *steps) {
     return (StepView){steps->items, steps->count};
 }
 static inline StepView view_part(StepView view, size_t first, size_t count) {
-    return (StepView){view.items + first, count};
+    return (StepView){ARRAY_FROM(view, first), count};
 }
 static inline StepView view_after(StepView view, size_t skipped) {
     return view_part(view, skipped, view.count - skipped);

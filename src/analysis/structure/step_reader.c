@@ -279,7 +279,7 @@ static void read_more(StepReader *reader, size_t wanted) {
 StepView step_reader_peek(StepReader *reader, size_t wanted) {
     while (!reader->ended && reader->ready - reader->taken < wanted)
         read_more(reader, wanted);
-    return (StepView){reader->steps.items + reader->taken, reader->ready - reader->taken};
+    return (StepView){ARRAY_FROM(reader->steps, reader->taken), reader->ready - reader->taken};
 }
 
 void step_reader_take(StepReader *reader, size_t count) {
