@@ -11,7 +11,7 @@ static const struct {
 } CLASSES[] = {
     {WALL_LOGGING,
      "(?i:verbose)|^libc\\S* _*(_IO_|\\w*printf|f?write$|fflush|fputs|mpn_)|^libmkl\\S* "
-     "\\w*(print|dsecnd|_clock)|"
+     "\\w*(print|dsecnd|_clock|serv_str)|"
      "dnnl::impl::(\\w+::)*(get_msec|md2\\w+|init_info\\w*|pd_info_t)"},
     {WALL_THREADING,
      "^lib(gomp|i?omp|tbb|pthread)|^libc\\S* _*(sched_yield|pthread_|lll_|sem_|syscall$)|"
@@ -56,10 +56,11 @@ static const struct {
     {CLASS_RNN, "(lstm|gru)_cell|LSTMCell|GRUCell"},
     {CLASS_REORDER, "dnnl::impl::cpu\\S*(reorder|tr::)|MlasReorder|fbgemm::(\\w*(Quantize|"
                     "FindMinMax|ChooseQuant))|quantize\\w*_cpu|Mlas(Dequantize|Quantize)"},
-    {CLASS_REDUCTION, "(sum|mean|argmax|argmin|max|min|all|any|prod|norm|std_var|topk|sort|cumsum|"
-                      "aminmax)\\w*_kernel|cascade_sum|(inner|outer|row|multi_row)_sum|"
-                      "binary_kernel_reduce|topk_impl|pairwise_sum|Reducer|ReduceAggregator| "
-                      "\\w*reduce\\w*(\\.\\d+)?$"},
+    {CLASS_REDUCTION,
+     "(?<![a-z])(nan|arg|cum|amin)?(sum|mean|(max|min)(?!imum)|all|any|prod|norm(?!al)|"
+     "std_var|topk|sort)\\w*_kernel|cascade_sum|(inner|outer|row|multi_row)_sum|"
+     "binary_kernel_reduce|topk_impl|pairwise_sum|Reducer|ReduceAggregator| "
+     "\\w*reduce\\w*(\\.\\d+)?$"},
     {CLASS_MOVEMENT, "^libc\\S* "
                      "_*(mem(cpy|move|set)|bzero)|(copy|cat_serial|index\\w*|gather|scatter\\w*|"
                      "fill|transpose|upsample\\w*)_kernel|copy_same_type|"

@@ -69,6 +69,12 @@ class Wall(Case):
             loop = f"run,libtorch_cpu.so,at::internal::invoke_parallel<at::parallel_for<{op}<float>(at::Tensor&)> >"
             self.assertIn(op, [row["name"] for row in self.report("wall", log=recorded(LAYER * 100, [loop], gap=4))["rows"]])
 
+    def test_a_class_is_not_taken_from_part_of_a_word(self):
+        for name, wanted in {"normal_kernel": "elementwise", "maximum_kernel": "elementwise", "norm_kernel": "reduction", "argmax_kernel": "reduction",
+                             "cumprod_cpu_kernel": "reduction", "mkl_serv_strnlen_s": "logging"}.items():
+            library = "libmkl_core.so.2" if "mkl" in name else "libtorch_cpu.so"
+            self.assertIn(wanted, self.classes(log=recorded(LAYER * 100, [f"run,{library},{name}"], gap=4)), name)
+
     def test_more_threads_than_cpus(self):
         for threads, warned in ((8, True), (2, False)):
             log = recorded(LAYER * 100, [BLAS], gap=1).replace("mkl:1\n", "mkl:1\n" + header(threads=threads))
