@@ -227,7 +227,8 @@ const char *run_record_read(Slice text, RunRecord *record) {
     text = slice_trim(text, " \r");
     Slice version = slice_take(&text, ',');
     Slice type = slice_take(&text, ',');
-    if (!slice_skip(&version, "v") || !(leading_number(version, 0) >= 1))
+    if (!slice_skip(&version, "v") || slice_count_digits(version) < version.length ||
+        !(leading_number(version, 0) >= 1))
         return "it has no format version";
     bool good = true;
     if (!slice_is(version, "1")) {

@@ -75,6 +75,10 @@ class Wall(Case):
             library = "libmkl_core.so.2" if "mkl" in name else "libtorch_cpu.so"
             self.assertIn(wanted, self.classes(log=recorded(LAYER * 100, [f"run,{library},{name}"], gap=4)), name)
 
+    def test_a_torn_version_is_damage_and_not_a_newer_format(self):
+        for version in ("v1 step 3", "v1onednn", "v2.5x"):
+            self.assertEqual(self.report("ops", log=f"dnnlens_verbose,{version},lost,1\n" + LAYER)["input"]["damaged"], 1)
+
     def test_more_threads_than_cpus(self):
         for threads, warned in ((8, True), (2, False)):
             log = recorded(LAYER * 100, [BLAS], gap=1).replace("mkl:1\n", "mkl:1\n" + header(threads=threads))

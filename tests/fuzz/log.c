@@ -7,12 +7,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     Slice log = {(const char *)bytes, size};
     Trace *whole = read_log(log, 0);
     Trace *halves = read_log(log, size / 2);
-    if (trace_logged(whole).ns != trace_logged(halves).ns || whole->damaged != halves->damaged ||
-        whole->lines != halves->lines)
+    // After a failure, reading stops with the block.
+    bool failed = error_is_set(whole->failure);
+    if (failed != error_is_set(halves->failure) ||
+        (!failed && (trace_logged(whole).ns != trace_logged(halves).ns ||
+                     whole->damaged != halves->damaged || whole->lines != halves->lines)))
         abort();
     Machine machine;
     preset_find(&machine, machines[size % COUNT_OF(machines)], trace_threads(whole));
-    if (!error_is_set(whole->failure))
+    if (!failed)
         exercise_reports(whole, &machine, size % 4 ? 0 : size / 4 % 5);
     trace_free(whole);
     trace_free(halves);
