@@ -25,9 +25,10 @@ cp "$data"/stored/report-*.json corpus/saved-report/
 
 for target; do
     case $target in
-    log) options='-max_len=3000 -dict=../tests/fuzz/log.dict' ;;
+    # With this many edges, the entropic schedule's own tables take half of the time.
+    log) options='-entropic=0 -max_len=3000 -dict=../tests/fuzz/log.dict' ;;
     *) options=-max_len=8192 ;;
     esac
-    # shellcheck disable=SC2086 # two options
+    # shellcheck disable=SC2086 # several options
     "tests/fuzz-$target" -max_total_time="$seconds" -timeout=20 $options "corpus/$target"
 done
