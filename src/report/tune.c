@@ -23,10 +23,9 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
     else if (chief->standing.clear)
         text_add(text, "Nothing helps: what seemed a gain did not hold on fresh runs.");
     else
-        text_printf(text,
-                    "Nothing is confirmed: the fresh runs cannot tell the gain from noise. %s may.",
-                    tuning->confirmation.ending == ENDED_AT_TIME ? "A longer --time-limit"
-                                                                 : "More --runs");
+        text_printf(
+            text, "Nothing is confirmed: the fresh runs cannot tell the gain from noise. %s may.",
+            tuning->confirmation.ending == ENDED_AT_TIME ? "A longer --time-limit" : "More --runs");
     if (tuning->withheld)
         text_printf(text, " --inexact would try %s that can change the results.",
                     count_label((double)tuning->withheld, "more setting").text);
