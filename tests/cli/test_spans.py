@@ -175,7 +175,8 @@ class Modules(Case):
         log = self.folder / "run.log"
         results = [self.text("run", *flag, "-o", log, TORCH_PYTHON, "-c", TRAIN).split()[0] for flag in ([], ["--modules"])]
         self.assertEqual(results[0], results[1])
-        calls = {row["module"]: row["calls_per_pass"] for row in self.tree(log) if row["part"] == "whole" and row["type"] != "GELU"}
+        trees = {pattern["name"]: pattern["modules"] for pattern in self.report("layers", log)["streams"][0]["patterns"]}
+        calls = {row["module"]: row["calls_per_pass"] for row in trees["training step"] if row["part"] == "whole" and row["type"] != "GELU"}
         self.assertEqual(calls, {"training step": 1, "Sequential": 1, "*.*": 3, "backward": 1, "backward *.*": 3, "optimizer": 1})
 
 
