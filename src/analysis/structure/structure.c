@@ -87,12 +87,10 @@ static const char *purpose_name(const Pattern *pattern) {
 static void name_and_rank(Structure *structure) {
     Pattern *patterns = structure->patterns.items;
     structure->main = &NO_PASSES;
-    for (Pattern *pattern = patterns; pattern && pattern < patterns + structure->patterns.count;
-         pattern++) {
+    for (Pattern *pattern = patterns; pattern != ARRAY_END(structure->patterns); pattern++) {
         size_t alike = 0;
         size_t number = 0;
-        for (const Pattern *other = patterns; other < patterns + structure->patterns.count;
-             other++) {
+        for (const Pattern *other = patterns; other != ARRAY_END(structure->patterns); other++) {
             alike += string_is(purpose_name(other), purpose_name(pattern));
             number = other == pattern ? alike : number;
         }
