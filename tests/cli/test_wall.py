@@ -79,6 +79,10 @@ class Wall(Case):
         for version in ("v1 step 3", "v1onednn", "v2.5x"):
             self.assertEqual(self.report("ops", log=f"dnnlens_verbose,{version},lost,1\n" + LAYER)["input"]["damaged"], 1)
 
+    def test_warm_up_is_a_share_of_all_logged_time(self):
+        log = recorded(norm(ms=181) + gelu(ms=2) + LAYER * 39, [BLAS], gap=1)
+        self.assertIn("first calls add 180 ms (60.0%)", self.text("doctor", "--layers", 4, log=log))
+
     def test_more_threads_than_cpus(self):
         for threads, warned in ((8, True), (2, False)):
             log = recorded(LAYER * 100, [BLAS], gap=1).replace("mkl:1\n", "mkl:1\n" + header(threads=threads))

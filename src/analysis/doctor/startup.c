@@ -119,9 +119,10 @@ void check_warm_up(Exam *exam) {
     double share = slow.ops ? exam_working_share(exam, slow.all.ns) : 0;
     if (share < SHARE(WARM_UP_PCT))
         return;
+    double of_logged = fmin(1, ratio((double)slow.all.ns, (double)trace_logged(trace).ns));
     Finding *finding = exam_report(exam, SEVERITY_NOTE, (double)slow.all.ns,
                                    "first calls add %s to the logged time",
-                                   stake_label((double)slow.all.ns, share).text);
+                                   stake_label((double)slow.all.ns, of_logged).text);
     for (size_t rank = 0; rank < SUSPECTS_NAMED && slow.worst[rank].op; rank++) {
         const OpTotals *totals = &trace->totals.items[slow.worst[rank].op->id];
         finding_evidence(finding, "%s: %s takes %s at first, and %s as a rule",
