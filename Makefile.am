@@ -283,6 +283,7 @@ fuzzers: $(EXTRA_PROGRAMS)
 # Tests
 
 CLI_TESTS = \
+	tests/cli/test_agree.py \
 	tests/cli/test_browser.py \
 	tests/cli/test_compare.py \
 	tests/cli/test_dialects.py \
