@@ -41,7 +41,7 @@ dnnlens_SOURCES = \
 
 noinst_LIBRARIES = libdnnlens.a
 libdnnlens_a_SOURCES = \
-	src/analysis/compare/contest.c src/analysis/compare/contest.h \
+	src/analysis/compare/comparison.c src/analysis/compare/comparison.h \
 	src/analysis/contents/config.c src/analysis/contents/config.h \
 	src/analysis/contents/contents.c src/analysis/contents/contents.h \
 	src/analysis/contents/hidden.c src/analysis/contents/hidden.h \
@@ -49,23 +49,9 @@ libdnnlens_a_SOURCES = \
 	src/analysis/diff/diff.c src/analysis/diff/diff.h \
 	src/analysis/diff/pairing.c src/analysis/diff/pairing.h \
 	src/analysis/diff/pool.c src/analysis/diff/pool.h \
-	src/analysis/diff/profile.c src/analysis/diff/profile.h \
+	src/analysis/diff/snapshot.c src/analysis/diff/snapshot.h \
 	src/analysis/diff/unlogged.c src/analysis/diff/unlogged.h \
 	src/analysis/diff/verdict.c src/analysis/diff/verdict.h \
-	src/analysis/doctor/causes.c src/analysis/doctor/causes.h \
-	src/analysis/doctor/checks.h \
-	src/analysis/doctor/coverage.c \
-	src/analysis/doctor/doctor.c src/analysis/doctor/doctor.h \
-	src/analysis/doctor/exam.c src/analysis/doctor/exam.h \
-	src/analysis/doctor/hardware.c \
-	src/analysis/doctor/kernels.c \
-	src/analysis/doctor/layouts.c \
-	src/analysis/doctor/messages.c \
-	src/analysis/doctor/missing.c \
-	src/analysis/doctor/rules.c \
-	src/analysis/doctor/sampled.c \
-	src/analysis/doctor/startup.c \
-	src/analysis/doctor/thresholds.h \
 	src/analysis/modules/shares.c src/analysis/modules/shares.h \
 	src/analysis/modules/tree.c src/analysis/modules/tree.h \
 	src/analysis/ops/groups.c src/analysis/ops/groups.h \
@@ -74,39 +60,9 @@ libdnnlens_a_SOURCES = \
 	src/analysis/predict/forecast.c src/analysis/predict/forecast.h \
 	src/analysis/predict/prediction.c src/analysis/predict/prediction.h \
 	src/analysis/requests/excess.c src/analysis/requests/excess.h \
-	src/analysis/structure/align.c src/analysis/structure/align.h \
-	src/analysis/structure/anatomy.c src/analysis/structure/anatomy.h \
-	src/analysis/structure/depth.c src/analysis/structure/depth.h \
-	src/analysis/structure/emit.c src/analysis/structure/emit.h \
-	src/analysis/structure/experts.c src/analysis/structure/experts.h \
-	src/analysis/structure/finders.h \
-	src/analysis/structure/follower.c src/analysis/structure/follower.h \
-	src/analysis/structure/generation.c src/analysis/structure/generation.h \
-	src/analysis/structure/infer.c \
-	src/analysis/structure/latency.c src/analysis/structure/latency.h \
-	src/analysis/structure/layers.c src/analysis/structure/layers.h \
-	src/analysis/structure/learn.c src/analysis/structure/learn.h \
-	src/analysis/structure/marked.c \
-	src/analysis/structure/measure.c src/analysis/structure/measure.h \
-	src/analysis/structure/outline.c src/analysis/structure/outline.h \
-	src/analysis/structure/pacing.c src/analysis/structure/pacing.h \
-	src/analysis/structure/pass.h \
-	src/analysis/structure/pattern.c src/analysis/structure/pattern.h \
-	src/analysis/structure/plan.c src/analysis/structure/plan.h \
-	src/analysis/structure/repeats.c src/analysis/structure/repeats.h \
-	src/analysis/structure/roles.c src/analysis/structure/roles.h \
-	src/analysis/structure/rotation.c src/analysis/structure/rotation.h \
-	src/analysis/structure/segments.c src/analysis/structure/segments.h \
-	src/analysis/structure/spanned.c \
-	src/analysis/structure/step.h \
-	src/analysis/structure/step_reader.c src/analysis/structure/step_reader.h \
-	src/analysis/structure/structure.c src/analysis/structure/structure.h \
-	src/analysis/structure/tokens.c src/analysis/structure/tokens.h \
-	src/analysis/structure/walk.c src/analysis/structure/walk.h \
 	src/analysis/usage.c src/analysis/usage.h \
 	src/analysis/wall/gaps.c src/analysis/wall/gaps.h \
 	src/analysis/wall/wall.c src/analysis/wall/wall.h \
-	src/analysis/workload.c src/analysis/workload.h \
 	src/base/alloc.c src/base/alloc.h \
 	src/base/arena.c src/base/arena.h \
 	src/base/array.c src/base/array.h \
@@ -131,6 +87,41 @@ libdnnlens_a_SOURCES = \
 	src/capture/sampler.c src/capture/sampler.h \
 	src/capture/symbol_table.c src/capture/symbol_table.h \
 	src/capture/symbols.c src/capture/symbols.h \
+	src/doctor/causes.c src/doctor/causes.h \
+	src/doctor/checks.h \
+	src/doctor/coverage.c \
+	src/doctor/doctor.c src/doctor/doctor.h \
+	src/doctor/exam.c src/doctor/exam.h \
+	src/doctor/hardware.c \
+	src/doctor/kernels.c \
+	src/doctor/layouts.c \
+	src/doctor/messages.c \
+	src/doctor/missing.c \
+	src/doctor/rules.c \
+	src/doctor/sampled.c \
+	src/doctor/startup.c \
+	src/doctor/thresholds.h \
+	src/infer/align.c src/infer/align.h \
+	src/infer/anatomy.c src/infer/anatomy.h \
+	src/infer/depth.c src/infer/depth.h \
+	src/infer/emit.c src/infer/emit.h \
+	src/infer/experts.c src/infer/experts.h \
+	src/infer/finders.h \
+	src/infer/follower.c src/infer/follower.h \
+	src/infer/infer.c \
+	src/infer/layers.c src/infer/layers.h \
+	src/infer/learn.c src/infer/learn.h \
+	src/infer/marked.c \
+	src/infer/outline.c src/infer/outline.h \
+	src/infer/plan.c src/infer/plan.h \
+	src/infer/repeats.c src/infer/repeats.h \
+	src/infer/roles.c src/infer/roles.h \
+	src/infer/rotation.c src/infer/rotation.h \
+	src/infer/segments.c src/infer/segments.h \
+	src/infer/signatures.c src/infer/signatures.h \
+	src/infer/spanned.c \
+	src/infer/step.h \
+	src/infer/step_reader.c src/infer/step_reader.h \
 	src/input/document.c src/input/document.h \
 	src/input/follow.c src/input/follow.h \
 	src/input/gzip.c src/input/gzip.h \
@@ -187,6 +178,15 @@ libdnnlens_a_SOURCES = \
 	src/parse/tensors.c src/parse/tensors.h \
 	src/parse/traits.c src/parse/traits.h \
 	src/parse/zendnn.c src/parse/zendnn.h \
+	src/profile/generation.c src/profile/generation.h \
+	src/profile/latency.c src/profile/latency.h \
+	src/profile/measure.c src/profile/measure.h \
+	src/profile/pacing.c src/profile/pacing.h \
+	src/profile/pass.h \
+	src/profile/pattern.c src/profile/pattern.h \
+	src/profile/profile.c src/profile/profile.h \
+	src/profile/structure.c src/profile/structure.h \
+	src/profile/walk.c src/profile/walk.h \
 	src/report/compare.c src/report/compare.h \
 	src/report/diff.c src/report/diff.h \
 	src/report/diff_text.c src/report/diff_text.h \

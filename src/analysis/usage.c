@@ -80,15 +80,15 @@ static bool survey_visits(void *context, const Segment *segment, const Visit *vi
     return true;
 }
 
-Usage usage_new(const Workload *workload) {
-    size_t count = trace_op_count(workload->trace);
+Usage usage_new(const Profile *profile) {
+    size_t count = trace_op_count(profile->trace);
     Usage usage = {.ops = alloc_zeroed(count, sizeof(OpUsage)),
                    .count = count,
                    .calls_before_steady =
-                       alloc_zeroed(workload->structures.count, sizeof(uint64_t))};
-    for (size_t i = 0; i < workload->structures.count; i++) {
-        const Structure *structure = &workload->structures.items[i];
-        Survey survey = {workload->trace,
+                       alloc_zeroed(profile->structures.count, sizeof(uint64_t))};
+    for (size_t i = 0; i < profile->structures.count; i++) {
+        const Structure *structure = &profile->structures.items[i];
+        Survey survey = {profile->trace,
                          &usage,
                          structure->stream->file,
                          NO_OP,

@@ -1,7 +1,7 @@
 // How each op is used over the run: in steady passes or at set-up, and next to which others.
 #pragma once
 
-#include "analysis/workload.h"
+#include "profile/profile.h"
 
 #define NO_OP UINT32_MAX
 
@@ -35,7 +35,7 @@ typedef struct {
     uint64_t *calls_before_steady;
 } Usage;
 
-Usage usage_new(const Workload *workload);
+Usage usage_new(const Profile *profile);
 void usage_free(Usage *usage);
 
 // Only helpers are set-up by nature. Any other op that ran outside the passes still ran.

@@ -143,7 +143,7 @@ static void read_ids(const char *report, size_t index, uint32_t *first, uint32_t
 }
 
 // A sample is its address, ids, time and, for the clock, its period, registers and stack.
-static void read_sample(const char *report, Seen *seen) {
+static void read_sample(const char *report, PerfEvent *seen) {
     enum { ADDRESS = 1, IDS, PERIOD = 4, ABI, CX, IP, FLAGS, STACK_SIZE, STACK };
     struct perf_event_header header = header_of(report);
     bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
@@ -161,7 +161,7 @@ static void read_sample(const char *report, Seen *seen) {
 }
 
 // Every other report ends in its ids and time. Returns false for one that is of no interest.
-static bool read_report(const char *report, Seen *seen) {
+static bool read_report(const char *report, PerfEvent *seen) {
     struct perf_event_header header = header_of(report);
     if (header.type != PERF_RECORD_SAMPLE)
         read_ids(report, header.size / 8 - 2U, &seen->process, &seen->thread);
@@ -175,13 +175,13 @@ static bool read_report(const char *report, Seen *seen) {
                                                                          : SEEN_SLEEP;
         return true;
     case PERF_RECORD_MMAP:
-        *seen = (Seen){SEEN_MAP,
-                       seen->time,
-                       seen->process,
-                       .address = word_at(report, 2),
-                       .length = word_at(report, 3),
-                       .offset = word_at(report, 4),
-                       .path = report + (size_t)8 * 5};
+        *seen = (PerfEvent){SEEN_MAP,
+                            seen->time,
+                            seen->process,
+                            .address = word_at(report, 2),
+                            .length = word_at(report, 3),
+                            .offset = word_at(report, 4),
+                            .path = report + (size_t)8 * 5};
         return true;
     case PERF_RECORD_FORK:
         seen->type = SEEN_FORK;
@@ -227,7 +227,7 @@ static int by_time(const void *left, const void *right) {
     return a->time != b->time ? ORDER(a->time, b->time) : ORDER(a->offset, b->offset);
 }
 
-void events_drain(Events *events, int64_t until, void (*take)(void *context, const Seen *seen),
+void events_drain(Events *events, int64_t until, void (*take)(void *context, const PerfEvent *seen),
                   void *context) {
     for (size_t i = 0; i < events->rings.count; i++)
         copy_ring(events, events->rings.items[i].control);
@@ -237,7 +237,7 @@ void events_drain(Events *events, int64_t until, void (*take)(void *context, con
     for (size_t i = 0; i < events->waiting.count; i++) {
         Waiting waiting = events->waiting.items[i];
         const char *report = events->bytes.data + waiting.offset;
-        Seen seen = {.time = waiting.time};
+        PerfEvent seen = {.time = waiting.time};
         if (waiting.time > until) {
             events->waiting.items[kept++] = (Waiting){waiting.time, later.length};
             text_append(&later, (Slice){report, header_of(report).size});

@@ -17,10 +17,10 @@ typedef enum {
     SEEN_EXEC,
     SEEN_EXIT,
     SEEN_LOSS,
-} SeenType;
+} PerfEventType;
 
 typedef struct {
-    SeenType type;
+    PerfEventType type;
     int64_t time;
     uint32_t process;
     uint32_t thread;
@@ -31,7 +31,7 @@ typedef struct {
     uint64_t length; // of a mapping; the number of lost reports
     uint64_t offset;
     const char *path;
-} Seen;
+} PerfEvent;
 
 typedef struct Events Events;
 
@@ -43,5 +43,5 @@ void events_close(Events *events);
 bool events_include_kernel(const Events *events);
 
 // Hands over what happened up to `until`.
-void events_drain(Events *events, int64_t until, void (*take)(void *context, const Seen *seen),
+void events_drain(Events *events, int64_t until, void (*take)(void *context, const PerfEvent *seen),
                   void *context);

@@ -51,26 +51,26 @@ void focus_advance(Focus *focus, int64_t time) {
     }
 }
 
-static uint32_t set_state(Focus *focus, const Seen *seen, unsigned state) {
+static uint32_t set_state(Focus *focus, const PerfEvent *seen, unsigned state) {
     uint32_t id = interner_add(&focus->thread_ids, KEY_OF(seen->thread));
     ARRAY_EXTEND(focus->threads, id + 1);
-    Thread *thread = &focus->threads.items[id];
+    ThreadState *thread = &focus->threads.items[id];
     focus->ready += (size_t)(state != THREAD_ASLEEP) - (thread->state != THREAD_ASLEEP);
     focus->preempted += (size_t)(state == THREAD_PREEMPTED) - (thread->state == THREAD_PREEMPTED);
     thread->state = state;
     return id;
 }
 
-static double score_at(Thread *thread, int64_t time) {
+static double score_at(ThreadState *thread, int64_t time) {
     thread->score *= exp((double)MIN(0, thread->scored - time) / MEMORY_NS);
     thread->scored = time;
     return thread->score;
 }
 
-void focus_sample(Focus *focus, const Seen *seen, uint32_t function, unsigned wall_class) {
+void focus_sample(Focus *focus, const PerfEvent *seen, uint32_t function, unsigned wall_class) {
     focus_advance(focus, seen->time);
     uint32_t id = set_state(focus, seen, THREAD_RUNNING);
-    Thread *thread = &focus->threads.items[id];
+    ThreadState *thread = &focus->threads.items[id];
     bool works = wall_class != WALL_THREADING;
     thread->score =
         score_at(thread, seen->time) + (wall_class <= CLASS_RNN ? PRODUCT_WEIGHT : works);
@@ -100,7 +100,7 @@ static void forget_states(Focus *focus, int64_t time) {
     focus->clock = MAX(focus->clock, time);
 }
 
-void focus_note(Focus *focus, const Seen *seen) {
+void focus_note(Focus *focus, const PerfEvent *seen) {
     if (seen->type == SEEN_LOSS) {
         forget_states(focus, seen->time);
         return;

@@ -11,7 +11,7 @@ typedef struct {
     enum { THREAD_ASLEEP, THREAD_RUNNING, THREAD_PREEMPTED } state;
     double score; // for its recent work
     int64_t scored;
-} Thread;
+} ThreadState;
 
 // The functions that stand for time without a sample.
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
     size_t most_ready; // threads that wanted a CPU at once, for longer than a moment
 
     Interner thread_ids;
-    ARRAY(Thread) threads;
+    ARRAY(ThreadState) threads;
     bool has_lead;
     uint32_t lead;
     int64_t clock;
@@ -46,10 +46,10 @@ typedef struct {
 } Focus;
 
 // `wall_class` is that of `function`.
-void focus_sample(Focus *focus, const Seen *seen, uint32_t function, unsigned wall_class);
+void focus_sample(Focus *focus, const PerfEvent *seen, uint32_t function, unsigned wall_class);
 
 // Takes any other report.
-void focus_note(Focus *focus, const Seen *seen);
+void focus_note(Focus *focus, const PerfEvent *seen);
 
 // Accounts for the time up to `time`.
 void focus_advance(Focus *focus, int64_t time);

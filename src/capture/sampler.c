@@ -50,7 +50,7 @@ static uint32_t candidate_of(Sampler *sampler, FunctionMode mode, uint32_t locat
 
 // Generated code, and the C library's own routines, say nothing of what they are for. The nearest
 // address on the stack that has a name is as a rule their caller's.
-static uint32_t find_caller(Sampler *sampler, const Seen *seen) {
+static uint32_t find_caller(Sampler *sampler, const PerfEvent *seen) {
     for (size_t at = 0; at + sizeof(uint64_t) <= seen->stack.length; at += sizeof(uint64_t)) {
         uint64_t address;
         memcpy(&address, seen->stack.data + at, sizeof address);
@@ -61,7 +61,7 @@ static uint32_t find_caller(Sampler *sampler, const Seen *seen) {
     return GENERATED_CODE;
 }
 
-static void take_sample(Sampler *sampler, const Seen *seen) {
+static void take_sample(Sampler *sampler, const PerfEvent *seen) {
     static const FunctionMode modes[] = {[IN_PROGRAM] = MODE_RUN,
                                          [IN_SYSTEM_CALL] = MODE_CALL,
                                          [IN_FAULT] = MODE_FAULT,
@@ -90,7 +90,7 @@ static void take_sample(Sampler *sampler, const Seen *seen) {
     focus_sample(&sampler->focus, seen, function, wall_class);
 }
 
-static void take_report(void *context, const Seen *seen) {
+static void take_report(void *context, const PerfEvent *seen) {
     Sampler *sampler = context;
     if (seen->type == SEEN_SAMPLE)
         take_sample(sampler, seen);

@@ -16,15 +16,15 @@ static void substitute(Slice command, const char *placeholder, Slice value, Text
 }
 
 // Adds the command once for each choice of the values that it has places for.
-static void add_variants(Contest *contest, const Options *options, char *command, size_t parameter,
-                         Label name) {
-    if (contest->contenders.count > MOST_COMMANDS)
+static void add_variants(Comparison *comparison, const Options *options, char *command,
+                         size_t parameter, Label name) {
+    if (comparison->candidates.count > MOST_COMMANDS)
         return;
     if (parameter == options->parameters.count) {
         bool named = name.text[0] && options->operands.count == 1;
-        contest_add(contest,
-                    named ? name : label_printf("command %zu", contest->contenders.count + 1),
-                    command, (char *[]){"/bin/sh", "-c", command, NULL});
+        comparison_add(comparison,
+                       named ? name : label_printf("command %zu", comparison->candidates.count + 1),
+                       command, (char *[]){"/bin/sh", "-c", command, NULL});
         return;
     }
     const Parameter *own = &options->parameters.items[parameter];
@@ -32,7 +32,7 @@ static void add_variants(Contest *contest, const Options *options, char *command
     text_printf(&placeholder, "{%s}", own->name);
     bool used = strstr(command, placeholder.data);
     if (!used)
-        add_variants(contest, options, command, parameter + 1, name);
+        add_variants(comparison, options, command, parameter + 1, name);
     for (Slice values = slice_of(own->values); used && values.length;) {
         Slice value = slice_take(&values, ',');
         Text filled = {0};
@@ -42,14 +42,15 @@ static void add_variants(Contest *contest, const Options *options, char *command
             &longer, slice_of(label_printf("%s%s%s=%.*s", name.text, name.text[0] ? " " : "",
                                            own->name, SLICE_ARGS(value))
                                   .text));
-        add_variants(contest, options, filled.data, parameter + 1, label_printf("%s", longer.data));
+        add_variants(comparison, options, filled.data, parameter + 1,
+                     label_printf("%s", longer.data));
         text_free(&filled);
         text_free(&longer);
     }
     text_free(&placeholder);
 }
 
-static bool enter_commands(Contest *contest, const Options *options, Error *error) {
+static bool enter_commands(Comparison *comparison, const Options *options, Error *error) {
     for (size_t i = 0; i < options->parameters.count; i++) {
         Text placeholder = {0};
         text_printf(&placeholder, "{%s}", options->parameters.items[i].name);
@@ -63,53 +64,54 @@ static bool enter_commands(Contest *contest, const Options *options, Error *erro
             return false;
     }
     for (size_t i = 0; i < options->operands.count; i++)
-        add_variants(contest, options, options->operands.items[i], 0, (Label){""});
-    if (contest->contenders.count > MOST_COMMANDS)
+        add_variants(comparison, options, options->operands.items[i], 0, (Label){""});
+    if (comparison->candidates.count > MOST_COMMANDS)
         return FAIL(error, "compare takes %d commands at most", MOST_COMMANDS);
-    return contest->contenders.count > 1 ||
+    return comparison->candidates.count > 1 ||
            FAIL(error, "compare needs two commands, each in quotes, or one with -P: dnnlens "
                        "compare 'python old.py' 'python new.py'");
 }
 
-static int conclude(const Contest *contest, const Options *options, Page *page) {
-    int status = contest->ending == ENDED_IN_TROUBLE ? EXIT_TROUBLE : EXIT_DONE;
-    for (size_t i = 0; i < contest->contenders.count; i++)
-        status = contest->contenders.items[i].status ? EXIT_TROUBLE : status;
-    if (!contest_chief(contest)) {
+static int conclude(const Comparison *comparison, const Options *options, Page *page) {
+    int status = comparison->ending == ENDED_IN_TROUBLE ? EXIT_TROUBLE : EXIT_DONE;
+    for (size_t i = 0; i < comparison->candidates.count; i++)
+        status = comparison->candidates.items[i].status ? EXIT_TROUBLE : status;
+    if (!comparison_chief(comparison)) {
         if (status == EXIT_DONE)
             console_say("interrupted before two commands had run");
         return status ? status : EXIT_NOTHING;
     }
     if (page->format == FORMAT_HTML)
-        html_write_contest(page->out, contest);
+        html_write_comparison(page->out, comparison);
     else
-        compare_print(page, contest);
-    for (size_t i = 1; options->fail_on_regression && i < contest->contenders.count; i++) {
-        const Contender *contender = &contest->contenders.items[i];
-        if (contender->standing.verdict == VERDICT_SLOWER) {
-            console_say("regression: %s is slower", contender->name.text);
+        compare_print(page, comparison);
+    for (size_t i = 1; options->fail_on_regression && i < comparison->candidates.count; i++) {
+        const Candidate *candidate = &comparison->candidates.items[i];
+        if (candidate->outcome.verdict == VERDICT_SLOWER) {
+            console_say("regression: %s is slower", candidate->name.text);
             status = status ? status : EXIT_GATE;
-        } else if (!contender->standing.clear && !contender->status) {
+        } else if (!candidate->outcome.clear && !candidate->status) {
             console_say("the gate passes %s, but these runs cannot rule out a regression",
-                        contender->name.text);
+                        candidate->name.text);
         }
     }
     return status;
 }
 
 int command_compare(const Options *options, Page *page) {
-    Contest contest = {.by = options->by, .threshold = options->threshold};
+    Comparison comparison = {.by = options->by, .threshold = options->threshold};
     Error error = {0};
     Text hook = {0};
-    bool ready = enter_commands(&contest, options, &error) &&
+    bool ready = enter_commands(&comparison, options, &error) &&
                  (!options->modules || hook_install(&hook, &error));
     int status = ready ? EXIT_TROUBLE : TROUBLE("%s", error.message);
     Trials trials;
     if (ready && trials_begin(&trials, options)) {
-        rounds_run(&trials, &contest, options->runs ? options->runs : USUAL_RUNS, options->output);
-        status = conclude(&contest, options, page);
+        rounds_run(&trials, &comparison, options->runs ? options->runs : USUAL_RUNS,
+                   options->output);
+        status = conclude(&comparison, options, page);
     }
     hook_remove(&hook);
-    contest_free(&contest);
+    comparison_free(&comparison);
     return status;
 }

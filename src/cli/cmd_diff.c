@@ -3,7 +3,7 @@
 #include "report/diff.h"
 #include "report/export/html.h"
 
-static int compare(const Options *options, const Profile *before, const Profile *after,
+static int compare(const Options *options, const Snapshot *before, const Snapshot *after,
                    Page *page) {
     Diff diff = diff_new(before, after, &options->by, options->threshold);
     if (page->format == FORMAT_HTML)
@@ -24,14 +24,14 @@ static int compare(const Options *options, const Profile *before, const Profile 
     return tripped ? EXIT_GATE : EXIT_DONE;
 }
 
-static int compare_runs(const Options *options, const Profiles *runs, Page *page) {
+static int compare_runs(const Options *options, const Snapshots *runs, Page *page) {
     if (runs[BEFORE].count == 1 && runs[AFTER].count == 1)
         return compare(options, runs[BEFORE].items, runs[AFTER].items, page);
-    Profile before = profile_pool(&runs[BEFORE], options->operands.items[BEFORE]);
-    Profile after = profile_pool(&runs[AFTER], options->operands.items[AFTER]);
+    Snapshot before = snapshot_pool(&runs[BEFORE], options->operands.items[BEFORE]);
+    Snapshot after = snapshot_pool(&runs[AFTER], options->operands.items[AFTER]);
     int status = compare(options, &before, &after, page);
-    profile_free(&before);
-    profile_free(&after);
+    snapshot_free(&before);
+    snapshot_free(&after);
     return status;
 }
 
@@ -42,7 +42,7 @@ int command_diff(const Options *options, Page *page) {
                        "by dnnlens ops --format json");
     if (string_is(paths[BEFORE], "-") && string_is(paths[AFTER], "-"))
         return TROUBLE("only one side can be standard input");
-    Profiles runs[SIDES] = {0};
+    Snapshots runs[SIDES] = {0};
     int status = EXIT_DONE;
     for (int side = BEFORE; side < SIDES && status != EXIT_TROUBLE; side++) {
         int own = runs_load(&runs[side], options, paths[side]);
@@ -52,7 +52,7 @@ int command_diff(const Options *options, Page *page) {
         status = compare_runs(options, runs, page);
     else if (status == EXIT_NOTHING && page->format == FORMAT_JSON)
         compare_runs(options, runs, page);
-    profiles_free(&runs[BEFORE]);
-    profiles_free(&runs[AFTER]);
+    snapshots_free(&runs[BEFORE]);
+    snapshots_free(&runs[AFTER]);
     return status;
 }

@@ -18,10 +18,10 @@ static int export_page(Session *session, FILE *out) {
         machine = preset_guess(trace_header(trace, HEADER_ISA), trace_threads(trace));
     Diagnosis diagnosis = session_diagnose(session, own);
     Groups groups = groups_new(trace, &(GroupOptions){0}, trace->failure);
-    const Workload *workload = session_workload(session);
+    const Profile *profile = session_profile(session);
     Prediction prediction =
-        prediction_new(workload, session_usage(session), &machine, (Variation){0});
-    html_write_report(out, &(HtmlReport){workload, session_wall(session), &groups, &diagnosis,
+        prediction_new(profile, session_usage(session), &machine, (Variation){0});
+    html_write_report(out, &(HtmlReport){profile, session_wall(session), &groups, &diagnosis,
                                          &machine, &prediction});
     prediction_free(&prediction);
     groups_free(&groups);
@@ -30,17 +30,17 @@ static int export_page(Session *session, FILE *out) {
 }
 
 static int export_calls(Session *session, FILE *out) {
-    const Workload *workload = session_workload(session);
+    const Profile *profile = session_profile(session);
     int64_t only_pass = (int64_t)session->options->pass_plus_one - 1;
-    for (size_t i = 0; i < workload->structures.count; i++) {
-        const Structure *structure = &workload->structures.items[i];
+    for (size_t i = 0; i < profile->structures.count; i++) {
+        const Structure *structure = &profile->structures.items[i];
         if (!structure->has_gaps && session->options->to == EXPORT_PERFETTO)
             console_say("%s has no timestamps, so its calls are laid end to end",
                         structure->stream->name);
     }
     if (!session_check_pass(session))
         return EXIT_TROUBLE;
-    (session->options->to == EXPORT_PERFETTO ? export_perfetto : export_jsonl)(out, workload,
+    (session->options->to == EXPORT_PERFETTO ? export_perfetto : export_jsonl)(out, profile,
                                                                                only_pass);
     return EXIT_DONE;
 }

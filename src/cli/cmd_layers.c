@@ -3,14 +3,14 @@
 #include "report/layers.h"
 
 static int report_pass(Session *session, Page *page) {
-    const Workload *workload = session_workload(session);
+    const Profile *profile = session_profile(session);
     if (!session_check_pass(session))
         return EXIT_TROUBLE;
-    const Structure *structure = workload_main_stream(workload);
-    Excess excess = excess_new(workload, structure, (int64_t)session->options->pass_plus_one - 1);
+    const Structure *structure = profile_main_stream(profile);
+    Excess excess = excess_new(profile, structure, (int64_t)session->options->pass_plus_one - 1);
     if (!excess.pass.segment)
         return TROUBLE("--pass: %s, the busiest stream, has no such pass", structure->stream->name);
-    if (workload->structures.count > 1)
+    if (profile->structures.count > 1)
         console_say("this is stream %s, the busiest", structure->stream->name);
     excess_print(page, session->trace, &excess, session->options->top);
     excess_free(&excess);
@@ -21,7 +21,7 @@ static int report_layers(Session *session, Page *page) {
     bool silent = !session->trace->streams.count && session_explain_silence(session, page);
     if (!silent && session->options->pass_plus_one)
         return report_pass(session, page);
-    layers_print(page, session_workload(session), session_sampled_wall(session),
+    layers_print(page, session_profile(session), session_sampled_wall(session),
                  session->options->top);
     return silent ? EXIT_NOTHING : EXIT_DONE;
 }

@@ -9,9 +9,9 @@ static bool needs_passes(const Options *options, const Page *page) {
            (!options->columns.count && (hinted || !page_is_for_people(page)));
 }
 
-static void warn_if_no_steady_state(const Workload *workload) {
-    for (size_t i = 0; i < workload->structures.count; i++) {
-        const Structure *structure = &workload->structures.items[i];
+static void warn_if_no_steady_state(const Profile *profile) {
+    for (size_t i = 0; i < profile->structures.count; i++) {
+        const Structure *structure = &profile->structures.items[i];
         if (structure->main->outline->basis == BASIS_NONE)
             console_say(
                 "%s: its passes are unknown, so --steady cannot tell warm-up from the rest and "
@@ -27,11 +27,11 @@ static int report_ops(Session *session, Regex *match, Page *page) {
         return EXIT_NOTHING;
     const Usage *usage = session->build.keep_calls ? session_usage(session) : NULL;
     if (options->steady)
-        warn_if_no_steady_state(session_workload(session));
+        warn_if_no_steady_state(session_profile(session));
     bool by_module = key_list_has(&options->by, KEY_MODULE);
     OpShares shares =
-        by_module ? shares_new(session_workload(session), options->steady) : (OpShares){0};
-    double passes = usage ? workload_steady_passes(session_workload(session)) : NAN;
+        by_module ? shares_new(session_profile(session), options->steady) : (OpShares){0};
+    double passes = usage ? profile_steady_passes(session_profile(session)) : NAN;
     Groups groups = groups_new(trace,
                                &(GroupOptions){options->by, match, usage, passes, options->steady,
                                                by_module ? &shares : NULL},
@@ -39,9 +39,9 @@ static int report_ops(Session *session, Regex *match, Page *page) {
     bool is_baseline = page->format == FORMAT_JSON && !options->by.count &&
                        !options->columns.count && !match && !options->steady &&
                        (!options->top || options->top == SIZE_MAX);
-    Profile profile = is_baseline
-                          ? profile_from_workload(session_workload(session), usage, &options->by)
-                          : (Profile){0};
+    Snapshot snapshot = is_baseline
+                            ? snapshot_from_profile(session_profile(session), usage, &options->by)
+                            : (Snapshot){0};
     OpsReport report = {
         .trace = trace,
         .groups = &groups,
@@ -53,7 +53,7 @@ static int report_ops(Session *session, Regex *match, Page *page) {
         .steady_only = options->steady,
         .passes = passes,
         .has_steady = usage != NULL,
-        .profile = is_baseline ? &profile : NULL,
+        .snapshot = is_baseline ? &snapshot : NULL,
     };
     ops_sort(&report);
     if (!error_is_set(trace->failure))
@@ -61,7 +61,7 @@ static int report_ops(Session *session, Regex *match, Page *page) {
     if (trace_has_calls(trace) && !groups.rows.count && !error_is_set(trace->failure))
         console_say(match ? "no op matches --match" : "no pass is steady");
     int status = groups.rows.count ? EXIT_DONE : EXIT_NOTHING;
-    profile_free(&profile);
+    snapshot_free(&snapshot);
     groups_free(&groups);
     shares_free(&shares);
     return status;

@@ -24,19 +24,19 @@ static bool find_logs_machine(Machine *own, const Options *options, const Trace 
 static void predict(Session *session, const Machine *machine, Page *page) {
     const Options *options = session->options;
     const Trace *trace = session->trace;
-    const Workload *workload = session_workload(session);
+    const Profile *profile = session_profile(session);
     Machine own;
     Scenario scenario = {*machine, !find_logs_machine(&own, options, trace),
                          options->dtype == NOT_GIVEN ? TYPE_OTHER : dtype_family(options->dtype),
                          (double)options->batch};
     Baseline baseline = {.batch = 1};
     Forecast forecasts[MOST_SUGGESTIONS];
-    PredictReport report = {workload, machine,
+    PredictReport report = {profile, machine,
                             .is_fit =
                                 string_is(machine->fitted_log.text, fit_fingerprint(trace).text),
                             .suggestions = forecasts, .top = options->top};
     if (trace_has_calls(trace)) {
-        baseline = baseline_new(workload, session_usage(session), session_sampled_wall(session),
+        baseline = baseline_new(profile, session_usage(session), session_sampled_wall(session),
                                 &own, (double)options->log_batch);
         report.baseline = &baseline;
         // Other threads are asked for with --threads. Without it, only the type or batch changes.
@@ -48,7 +48,7 @@ static void predict(Session *session, const Machine *machine, Page *page) {
             report.suggestion_count = forecast_suggest(&baseline, machine, forecasts);
         }
     }
-    Prediction prediction = prediction_new(workload, session_usage(session),
+    Prediction prediction = prediction_new(profile, session_usage(session),
                                            report.what_if ? &scenario.machine : machine,
                                            scenario_variation(&scenario, &baseline));
     Diagnosis diagnosis = session_diagnose(session, machines_for_findings(machine, options, trace));

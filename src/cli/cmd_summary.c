@@ -12,7 +12,7 @@ int summarize(Session *session, Page *page) {
         return EXIT_TROUBLE;
     Diagnosis diagnosis =
         session_diagnose(session, machines_for_findings(&machine, options, trace));
-    double passes = workload_steady_passes(session_workload(session));
+    double passes = profile_steady_passes(session_profile(session));
     Groups groups = groups_new(
         trace, &(GroupOptions){.usage = session_usage(session), .passes = passes}, trace->failure);
     OpsReport ops = {
@@ -27,7 +27,7 @@ int summarize(Session *session, Page *page) {
     };
     if (page->format == FORMAT_CSV)
         session_explain_silence(session, page);
-    summary_print(page, &ops, session_workload(session), session_sampled_wall(session), &diagnosis);
+    summary_print(page, &ops, session_profile(session), session_sampled_wall(session), &diagnosis);
     groups_free(&groups);
     diagnosis_free(&diagnosis);
     return trace_has_calls(trace) ? EXIT_DONE : EXIT_NOTHING;

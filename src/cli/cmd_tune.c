@@ -8,31 +8,31 @@ enum { SCREENING_ROUNDS = 3, USUAL_RUNS = 20, FINALISTS = 3 };
 typedef struct {
     const Options *options;
     Trials trials;
-    ARRAY(Choice) choices; // as the screening's contenders after the first
+    ARRAY(Choice) choices; // as the screening's candidates after the first
     Tuning tuning;
     size_t confirming_rounds;
 } Tuner;
 
 // Returns false if it would change nothing.
-static bool enter(const Tuner *tuner, Contest *contest, const char *name,
+static bool enter(const Tuner *tuner, Comparison *comparison, const char *name,
                   const Choice *const *choices, size_t count) {
     Invocation invocation = invocation_new(tuner->options->operands.items, choices, count);
     bool differs = !count || invocation.assignments.count;
     if (differs)
-        contest_add(contest, label_printf("%s", name), invocation.line.data,
-                    invocation.words.items);
+        comparison_add(comparison, label_printf("%s", name), invocation.line.data,
+                       invocation.words.items);
     invocation_free(&invocation);
     return differs;
 }
 
 static void choose_settings(Tuner *tuner, Session *session) {
     Diagnosis diagnosis = session_diagnose(session, NULL);
-    Survey survey = {session->trace, &diagnosis, session_sampled_wall(session),
-                     tuner->options->threshold};
+    Symptoms symptoms = {session->trace, &diagnosis, session_sampled_wall(session),
+                         tuner->options->threshold};
     enter(tuner, &tuner->tuning.screening, "as it is", NULL, 0);
     for (const TuneSetting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++) {
         Choice choice = {setting, {0}};
-        bool suits = setting->suits(&survey, &choice.value);
+        bool suits = setting->suits(&symptoms, &choice.value);
         bool allowed = !setting->inexact || tuner->options->inexact;
         tuner->tuning.withheld += suits && !allowed;
         if (suits && allowed &&
@@ -45,7 +45,7 @@ static void choose_settings(Tuner *tuner, Session *session) {
 }
 
 // Creations are logged in this run only, since they show how the caches do.
-static TrialEnd survey(Tuner *tuner) {
+static TrialEnd symptoms(Tuner *tuner) {
     ARRAY(char *) words = {0};
     ARRAY_PUSH(words, "env");
     if (!getenv("ONEDNN_VERBOSE") && !getenv("DNNL_VERBOSE")) {
@@ -75,24 +75,24 @@ static TrialEnd survey(Tuner *tuner) {
 
 // Screening needs no proof: the best of each group goes on if it seems to gain.
 static void enter_finalists(Tuner *tuner) {
-    const Contender *tried = tuner->tuning.screening.contenders.items + 1;
+    const Candidate *tried = tuner->tuning.screening.candidates.items + 1;
     const Choice *winners[GROUP_COUNT];
     size_t count = 0;
     size_t best = 0;
     for (size_t i = 0; i < tuner->choices.count; i++) {
-        bool wins = !tried[i].status && tried[i].standing.ratio <= 1 - tuner->options->threshold;
+        bool wins = !tried[i].status && tried[i].outcome.ratio <= 1 - tuner->options->threshold;
         for (size_t rival = 0; rival < tuner->choices.count; rival++) {
-            double lead = tried[i].standing.ratio - tried[rival].standing.ratio;
+            double lead = tried[i].outcome.ratio - tried[rival].outcome.ratio;
             wins &= tuner->choices.items[rival].setting->group !=
                         tuner->choices.items[i].setting->group ||
                     tried[rival].status || !(lead > 0 || (lead == 0 && rival < i));
         }
         if (!wins)
             continue;
-        best = !count || tried[i].standing.ratio < tried[best].standing.ratio ? i : best;
+        best = !count || tried[i].outcome.ratio < tried[best].outcome.ratio ? i : best;
         winners[count++] = &tuner->choices.items[i];
     }
-    Contest *confirmation = &tuner->tuning.confirmation;
+    Comparison *confirmation = &tuner->tuning.confirmation;
     if (count) {
         enter(tuner, confirmation, "as it is", NULL, 0);
         enter(tuner, confirmation, tried[best].name.text,
@@ -112,32 +112,32 @@ static int tune(Tuner *tuner, Page *page) {
         "%zu runs at most: 1 to choose settings, %d of each, and up to %zu to confirm a gain",
         1 + (settings + 1) * SCREENING_ROUNDS + FINALISTS * tuner->confirming_rounds,
         SCREENING_ROUNDS, FINALISTS * tuner->confirming_rounds);
-    TrialEnd end = survey(tuner);
+    TrialEnd end = symptoms(tuner);
     if (end != TRIAL_DONE)
         return end == TRIAL_INTERRUPTED ? EXIT_NOTHING : EXIT_TROUBLE;
     if (tuner->choices.count)
         rounds_run(&tuner->trials, &tuning->screening, SCREENING_ROUNDS, NULL);
     if (tuning->screening.ending < ENDED_BY_SIGNAL)
         enter_finalists(tuner);
-    if (tuning->confirmation.contenders.count)
+    if (tuning->confirmation.candidates.count)
         rounds_run(&tuner->trials, &tuning->confirmation, tuner->confirming_rounds, NULL);
     tune_print(page, tuning);
-    const Contest *last =
-        tuning->confirmation.contenders.count ? &tuning->confirmation : &tuning->screening;
+    const Comparison *last =
+        tuning->confirmation.candidates.count ? &tuning->confirmation : &tuning->screening;
     return last->ending == ENDED_IN_TROUBLE ? EXIT_TROUBLE : EXIT_DONE;
 }
 
 int command_tune(const Options *options, Page *page) {
     if (!options->operands.count)
         return TROUBLE("tune needs a command: dnnlens tune -- python model.py");
-    Contest contest = {.threshold = options->threshold};
-    Tuner tuner = {options, .tuning = {contest, contest, 0},
+    Comparison comparison = {.threshold = options->threshold};
+    Tuner tuner = {options, .tuning = {comparison, comparison, 0},
                    .confirming_rounds = options->runs ? options->runs : USUAL_RUNS};
     int status = trials_begin(&tuner.trials, options) ? tune(&tuner, page) : EXIT_TROUBLE;
     for (size_t i = 0; i < tuner.choices.count; i++)
         text_free(&tuner.choices.items[i].value);
     free(tuner.choices.items);
-    contest_free(&tuner.tuning.screening);
-    contest_free(&tuner.tuning.confirmation);
+    comparison_free(&tuner.tuning.screening);
+    comparison_free(&tuner.tuning.confirmation);
     return status;
 }

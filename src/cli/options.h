@@ -1,8 +1,8 @@
 // The command line. One table of options drives parsing, --help and the shell's completion.
 #pragma once
 
-#include "analysis/doctor/doctor.h"
 #include "analysis/ops/keys.h"
+#include "doctor/doctor.h"
 #include "model/tiling.h"
 #include "report/table.h"
 

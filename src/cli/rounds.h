@@ -1,7 +1,7 @@
-// Runs a contest's commands in turns.
+// Runs a comparison's commands in turns.
 #pragma once
 
-#include "analysis/compare/contest.h"
+#include "analysis/compare/comparison.h"
 #include "cli/trial.h"
 
 // An interval of fewer rests too much on the noise being normal.
@@ -9,4 +9,4 @@ enum { FEWEST_ROUNDS = 5 };
 
 // Goes on until the answer is clear, or for `most` rounds, and then explains it. With `folder`, the
 // logs are kept in its folders 1, 2 and so on.
-void rounds_run(Trials *trials, Contest *contest, size_t most, const char *folder);
+void rounds_run(Trials *trials, Comparison *comparison, size_t most, const char *folder);

@@ -13,7 +13,7 @@ typedef struct {
     Session session;
     Document document;
     enum { INPUT_IS_UNDECIDED, INPUT_IS_LOG, INPUT_IS_REPORT, INPUT_IS_TOO_LARGE } type;
-    Profile profile;
+    Snapshot snapshot;
 } Input;
 
 // A log can begin with a brace too, when the program prints JSON.
@@ -50,14 +50,14 @@ static bool read_saved(Input *input, const KeyList *by, Error *error) {
                         SLICE_ARGS(key_name(key)), SLICE_ARGS(key_name(key)));
     }
     return document_parse(&input->document, error) &&
-           profile_from_document(&input->profile, &input->document, error);
+           snapshot_from_document(&input->snapshot, &input->document, error);
 }
 
-Profile runs_take_profile(Session *session) {
-    Profile profile = profile_from_workload(session_workload(session), session_usage(session),
-                                            &session->options->by);
-    profile_adopt(&profile, session->trace);
-    return profile;
+Snapshot runs_take_snapshot(Session *session) {
+    Snapshot snapshot = snapshot_from_profile(session_profile(session), session_usage(session),
+                                              &session->options->by);
+    snapshot_adopt(&snapshot, session->trace);
+    return snapshot;
 }
 
 static int read_input(Input *input, const Options *options, const char *path) {
@@ -76,18 +76,18 @@ static int read_input(Input *input, const Options *options, const char *path) {
         session_warn(session);
         if (!session_check_keys(session))
             return EXIT_TROUBLE;
-        input->profile = runs_take_profile(session);
+        input->snapshot = runs_take_snapshot(session);
     }
-    if (input->profile.entries.count)
+    if (input->snapshot.entries.count)
         return EXIT_DONE;
     console_say("%s has no calls to compare; dnnlens doctor gives the likely reasons", path);
     return EXIT_NOTHING;
 }
 
-static int load_file(Profiles *runs, const Options *options, const char *path) {
+static int load_file(Snapshots *runs, const Options *options, const char *path) {
     Input input = {0};
     int status = read_input(&input, options, path);
-    ARRAY_PUSH(*runs, input.profile);
+    ARRAY_PUSH(*runs, input.snapshot);
     document_free(&input.document);
     return session_end(&input.session, status);
 }
@@ -96,7 +96,7 @@ static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.';
 }
 
-int runs_load(Profiles *runs, const Options *options, const char *path) {
+int runs_load(Snapshots *runs, const Options *options, const char *path) {
     struct dirent **entries = NULL;
     int count = string_is(path, "-") ? -1 : scandir(path, &entries, is_visible, versionsort);
     if (count < 0)

@@ -5,7 +5,7 @@
 #include "cli/session.h"
 
 // Adds to `runs`, and says what went wrong. Returns EXIT_NOTHING if a run has no calls.
-int runs_load(Profiles *runs, const Options *options, const char *path);
+int runs_load(Snapshots *runs, const Options *options, const char *path);
 
 // The profile of a log that has been read. The session can then only be ended.
-Profile runs_take_profile(Session *session);
+Snapshot runs_take_snapshot(Session *session);

@@ -240,7 +240,7 @@ void session_warn(const Session *session) {
 bool session_check_keys(Session *session) {
     if (!key_list_has(&session->options->by, KEY_MODULE) || !trace_has_calls(session->trace))
         return true;
-    const Structure *structure = workload_main_stream(session_workload(session));
+    const Structure *structure = profile_main_stream(session_profile(session));
     if (!structure_has_spans(structure))
         console_say("%s has no usable spans, so it cannot tell modules. Record it with dnnlens run "
                     "--modules",
@@ -249,11 +249,11 @@ bool session_check_keys(Session *session) {
 }
 
 bool session_check_pass(Session *session) {
-    const Workload *workload = session_workload(session);
+    const Profile *profile = session_profile(session);
     size_t wanted = session->options->pass_plus_one;
     double passes = 0;
-    for (size_t i = 0; i < workload->structures.count; i++)
-        passes = fmax(passes, structure_passes(&workload->structures.items[i]));
+    for (size_t i = 0; i < profile->structures.count; i++)
+        passes = fmax(passes, structure_passes(&profile->structures.items[i]));
     if (wanted && passes == 0)
         console_say("--pass: this log cannot tell where its passes are; see dnnlens layers");
     else if ((double)wanted > passes)
@@ -261,24 +261,24 @@ bool session_check_pass(Session *session) {
     return (double)wanted <= passes;
 }
 
-const Workload *session_workload(Session *session) {
-    if (!session->workload.trace)
-        session->workload = workload_new(session->trace,
-                                         session->options->layers ? session->options->layers
-                                                                  : (size_t)session->config.layers,
-                                         session->trace->failure);
-    return &session->workload;
+const Profile *session_profile(Session *session) {
+    if (!session->profile.trace)
+        session->profile = profile_new(session->trace,
+                                       session->options->layers ? session->options->layers
+                                                                : (size_t)session->config.layers,
+                                       session->trace->failure);
+    return &session->profile;
 }
 
 const Usage *session_usage(Session *session) {
     if (!session->usage.ops)
-        session->usage = usage_new(session_workload(session));
+        session->usage = usage_new(session_profile(session));
     return &session->usage;
 }
 
 const Wall *session_wall(Session *session) {
     if (!session->wall) {
-        Wall wall = wall_new(session_workload(session), session->options->whole);
+        Wall wall = wall_new(session_profile(session), session->options->whole);
         session->wall = alloc_copy(&wall, 1, sizeof wall);
     }
     return session->wall;
@@ -297,7 +297,7 @@ Diagnosis session_diagnose(Session *session, const Machine *machine) {
                             options->config ? &session->config : NULL,
                             machine,
                             session_sampled_wall(session)};
-    return diagnose(session_workload(session), session_usage(session), &doctor);
+    return diagnose(session_profile(session), session_usage(session), &doctor);
 }
 
 bool session_explain_silence(Session *session, Page *page) {
@@ -318,8 +318,8 @@ int session_end(Session *session, int status) {
     free(session->wall);
     if (session->usage.ops)
         usage_free(&session->usage);
-    if (session->workload.trace)
-        workload_free(&session->workload);
+    if (session->profile.trace)
+        profile_free(&session->profile);
     builder_free(session->builder);
     regex_free(session->build.split);
     regex_free(session->build.pass_marker);

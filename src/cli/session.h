@@ -1,9 +1,9 @@
 // What the commands share: reading logs as the options say, and analysing them on demand.
 #pragma once
 
-#include "analysis/doctor/doctor.h"
 #include "cli/live.h"
 #include "cli/options.h"
+#include "doctor/doctor.h"
 
 typedef struct {
     const Options *options;
@@ -20,7 +20,7 @@ typedef struct {
     Builder *builder;
     Live live;
 
-    Workload workload;
+    Profile profile;
     Usage usage;
     Wall *wall;
 } Session;
@@ -42,7 +42,7 @@ void session_warn(const Session *session);
 bool session_check_keys(Session *session);
 bool session_check_pass(Session *session);
 
-const Workload *session_workload(Session *session);
+const Profile *session_profile(Session *session);
 const Usage *session_usage(Session *session);
 const Wall *session_wall(Session *session);
 

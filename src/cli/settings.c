@@ -5,26 +5,26 @@
 #include "base/stats.h"
 #include "parse/isa.h"
 
-static bool found(const Survey *survey, const char *ids) {
-    for (size_t i = 0; i < survey->diagnosis->findings.count; i++) {
-        if (slice_is_one_of(slice_of(survey->diagnosis->findings.items[i].rule->id), ids))
+static bool found(const Symptoms *symptoms, const char *ids) {
+    for (size_t i = 0; i < symptoms->diagnosis->findings.count; i++) {
+        if (slice_is_one_of(slice_of(symptoms->diagnosis->findings.items[i].rule->id), ids))
             return true;
     }
     return false;
 }
 
 // A finding starts at a larger share than is worth a try. Without samples, anything may be.
-static bool may_cost(const Survey *survey, unsigned wall_class) {
-    const Wall *wall = survey->wall;
+static bool may_cost(const Symptoms *symptoms, unsigned wall_class) {
+    const Wall *wall = symptoms->wall;
     return !wall ||
            wall->by_class[wall_class] / wall->ns +
                    (wall_class == WALL_MEMORY ? wall->counts.faults / wall->counts.all : 0) >=
-               survey->threshold / 2;
+               symptoms->threshold / 2;
 }
 
-static bool allocates(const Survey *survey, Text *value) {
+static bool allocates(const Symptoms *symptoms, Text *value) {
     (void)value;
-    return found(survey, "page-faults") || may_cost(survey, WALL_MEMORY);
+    return found(symptoms, "page-faults") || may_cost(symptoms, WALL_MEMORY);
 }
 
 static bool has_library(const char *name, Text *path) {
@@ -38,73 +38,73 @@ static bool has_library(const char *name, Text *path) {
     return has;
 }
 
-static bool suits_tcmalloc(const Survey *survey, Text *value) {
-    return allocates(survey, value) && has_library("libtcmalloc_minimal", value);
+static bool suits_tcmalloc(const Symptoms *symptoms, Text *value) {
+    return allocates(symptoms, value) && has_library("libtcmalloc_minimal", value);
 }
 
-static bool suits_jemalloc(const Survey *survey, Text *value) {
-    return allocates(survey, value) && has_library("libjemalloc", value);
+static bool suits_jemalloc(const Symptoms *symptoms, Text *value) {
+    return allocates(symptoms, value) && has_library("libjemalloc", value);
 }
 
-static bool suits_huge_pages(const Survey *survey, Text *value) {
+static bool suits_huge_pages(const Symptoms *symptoms, Text *value) {
     char modes[64] = "";
     FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "re");
     bool on_request = file && fgets(modes, sizeof modes, file) && strstr(modes, "[madvise]");
     if (file)
         fclose(file);
-    return on_request && (allocates(survey, value) || found(survey, "far-from-bound"));
+    return on_request && (allocates(symptoms, value) || found(symptoms, "far-from-bound"));
 }
 
-static double cpus_of(const Survey *survey) {
-    return trace_recording(survey->trace)->settings.cpus;
+static double cpus_of(const Symptoms *symptoms) {
+    return trace_recording(symptoms->trace)->settings.cpus;
 }
 
-static bool suits_all_cpus(const Survey *survey, Text *value) {
-    text_printf(value, "%.0f", cpus_of(survey));
-    return fabs(trace_threads(survey->trace) - cpus_of(survey)) > 0;
+static bool suits_all_cpus(const Symptoms *symptoms, Text *value) {
+    text_printf(value, "%.0f", cpus_of(symptoms));
+    return fabs(trace_threads(symptoms->trace) - cpus_of(symptoms)) > 0;
 }
 
-static bool loses_in_threads(const Survey *survey, Text *value) {
+static bool loses_in_threads(const Symptoms *symptoms, Text *value) {
     (void)value;
-    return trace_threads(survey->trace) > 1 &&
-           (found(survey, "cpu-contention thread-overhead far-from-bound framework-overhead") ||
-            may_cost(survey, WALL_THREADING));
+    return trace_threads(symptoms->trace) > 1 &&
+           (found(symptoms, "cpu-contention thread-overhead far-from-bound framework-overhead") ||
+            may_cost(symptoms, WALL_THREADING));
 }
 
-static bool suits_fewer_threads(const Survey *survey, Text *value) {
-    double threads = floor(fmin(trace_threads(survey->trace), cpus_of(survey)) / 2);
+static bool suits_fewer_threads(const Symptoms *symptoms, Text *value) {
+    double threads = floor(fmin(trace_threads(symptoms->trace), cpus_of(symptoms)) / 2);
     text_printf(value, "%.0f", threads);
-    return threads >= 1 && loses_in_threads(survey, value);
+    return threads >= 1 && loses_in_threads(symptoms, value);
 }
 
-static bool contends(const Survey *survey, Text *value) {
+static bool contends(const Symptoms *symptoms, Text *value) {
     (void)value;
-    return trace_threads(survey->trace) > 1 && found(survey, "cpu-contention");
+    return trace_threads(symptoms->trace) > 1 && found(symptoms, "cpu-contention");
 }
 
-static bool has_its_cpus(const Survey *survey, Text *value) {
-    return loses_in_threads(survey, value) && !contends(survey, value);
+static bool has_its_cpus(const Symptoms *symptoms, Text *value) {
+    return loses_in_threads(symptoms, value) && !contends(symptoms, value);
 }
 
-static bool misses_caches(const Survey *survey, Text *value) {
+static bool misses_caches(const Symptoms *symptoms, Text *value) {
     (void)value;
-    return found(survey, "cache-thrash dynamic-shapes");
+    return found(symptoms, "cache-thrash dynamic-shapes");
 }
 
-static bool suits_all_instructions(const Survey *survey, Text *value) {
+static bool suits_all_instructions(const Symptoms *symptoms, Text *value) {
     (void)value;
-    return getenv("ONEDNN_MAX_CPU_ISA") || getenv("DNNL_MAX_CPU_ISA") || found(survey, "low-isa");
+    return getenv("ONEDNN_MAX_CPU_ISA") || getenv("DNNL_MAX_CPU_ISA") || found(symptoms, "low-isa");
 }
 
-static bool suits_bf16(const Survey *survey, Text *value) {
+static bool suits_bf16(const Symptoms *symptoms, Text *value) {
     (void)value;
-    return isa_support(isa_from_header(trace_header(survey->trace, HEADER_ISA)), TYPE_BF16) >=
+    return isa_support(isa_from_header(trace_header(symptoms->trace, HEADER_ISA)), TYPE_BF16) >=
            SUPPORT_VECTOR;
 }
 
-static bool suits_freezing(const Survey *survey, Text *value) {
+static bool suits_freezing(const Symptoms *symptoms, Text *value) {
     (void)value;
-    return found(survey, "weights-repacked unfused-eltwise");
+    return found(symptoms, "weights-repacked unfused-eltwise");
 }
 
 const TuneSetting SETTINGS[] = {

@@ -1,7 +1,7 @@
 // The settings that tune can try: variables that need no change to the program.
 #pragma once
 
-#include "analysis/doctor/doctor.h"
+#include "doctor/doctor.h"
 
 // What a first run showed.
 typedef struct {
@@ -9,7 +9,7 @@ typedef struct {
     const Diagnosis *diagnosis;
     const Wall *wall; // NULL without samples
     double threshold; // the least gain worth having
-} Survey;
+} Symptoms;
 
 // At most one of a group can apply.
 typedef enum {
@@ -29,7 +29,7 @@ typedef struct {
     const char *name;
     SettingGroup group;
     const char *assignments; // separated by blanks; {} stands for the value that `suits` gives
-    bool (*suits)(const Survey *survey, Text *value);
+    bool (*suits)(const Symptoms *symptoms, Text *value);
     bool inexact; // it can change results
 } TuneSetting;
 

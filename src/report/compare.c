@@ -36,40 +36,40 @@ static const Column COLUMNS[] = {
     [COL_COMMAND] = {"command", "", CELL_TEXT, HIDDEN, NULL},
 };
 
-static void fill_contender(const void *context, size_t index, Row *row) {
-    const Contender *contender = &((const Contest *)context)->contenders.items[index];
-    const Standing *standing = &contender->standing;
-    row_text(row, COL_NAME, contender->name.text);
-    row_number(row, COL_RUNS, (double)standing->rounds);
-    row_number(row, COL_THREADS, standing->threads);
-    row_number(row, COL_MS, standing->ns);
-    row_number(row, COL_RATIO, standing->ratio);
-    row_number(row, COL_LOW, standing->low);
-    row_number(row, COL_HIGH, standing->high);
-    row_number(row, COL_SPEEDUP, 1 / standing->ratio);
-    row_number(row, COL_EFFICIENCY, standing->efficiency);
-    row_text(row, COL_VERDICT, verdict_name(standing->verdict));
+static void fill_candidate(const void *context, size_t index, Row *row) {
+    const Candidate *candidate = &((const Comparison *)context)->candidates.items[index];
+    const Outcome *outcome = &candidate->outcome;
+    row_text(row, COL_NAME, candidate->name.text);
+    row_number(row, COL_RUNS, (double)outcome->rounds);
+    row_number(row, COL_THREADS, outcome->threads);
+    row_number(row, COL_MS, outcome->ns);
+    row_number(row, COL_RATIO, outcome->ratio);
+    row_number(row, COL_LOW, outcome->low);
+    row_number(row, COL_HIGH, outcome->high);
+    row_number(row, COL_SPEEDUP, 1 / outcome->ratio);
+    row_number(row, COL_EFFICIENCY, outcome->efficiency);
+    row_text(row, COL_VERDICT, verdict_name(outcome->verdict));
     row_text(row, COL_WORDS,
-             contender->status ? "failed"
+             candidate->status ? "failed"
              : !index          ? ""
-             : standing->clear ? verdict_name(standing->verdict)
+             : outcome->clear  ? verdict_name(outcome->verdict)
                                : "cannot tell");
-    row_number(row, COL_STATUS, contender->status);
-    row_text(row, COL_COMMAND, text_string(&contender->command));
+    row_number(row, COL_STATUS, candidate->status);
+    row_text(row, COL_COMMAND, text_string(&candidate->command));
     for (int column = COL_LOW; !index && row->for_people && column <= COL_EFFICIENCY; column++)
         row_text(row, column, "");
 }
 
-Table contest_table(const Contest *contest) {
-    return (Table){COLUMNS, COUNT_OF(COLUMNS), contest->contenders.count, fill_contender,
-                   .context = contest};
+Table comparison_table(const Comparison *comparison) {
+    return (Table){COLUMNS, COUNT_OF(COLUMNS), comparison->candidates.count, fill_candidate,
+                   .context = comparison};
 }
 
 // Where the threads differ, it is a table of scaling.
-static ColumnChoice columns_for_people(const Contest *contest) {
+static ColumnChoice columns_for_people(const Comparison *comparison) {
     bool scales = false;
-    for (size_t i = 0; i < contest->contenders.count; i++)
-        scales |= !isnan(contest->contenders.items[i].standing.efficiency);
+    for (size_t i = 0; i < comparison->candidates.count; i++)
+        scales |= !isnan(comparison->candidates.items[i].outcome.efficiency);
     ColumnChoice chosen = {0};
     for (int column = 0; column < (int)COUNT_OF(COLUMNS); column++) {
         bool of_scaling =
@@ -80,46 +80,45 @@ static ColumnChoice columns_for_people(const Contest *contest) {
     return chosen;
 }
 
-void contest_print_table(Page *page, const Contest *contest) {
-    Table table = contest_table(contest);
+void comparison_print_table(Page *page, const Comparison *comparison) {
+    Table table = comparison_table(comparison);
     if (page_is_for_people(page))
-        table.chosen = columns_for_people(contest);
+        table.chosen = columns_for_people(comparison);
     table_print(page, &table);
 }
 
-Label speedup_label(const Standing *standing) {
-    bool gains = standing->ratio < 1;
-    return label_printf("%s times as %s (%s to %s)",
-                        number_label(gains ? 1 / standing->ratio : standing->ratio).text,
-                        gains ? "fast" : "slow",
-                        number_label(gains ? 1 / standing->high : standing->low).text,
-                        number_label(gains ? 1 / standing->low : standing->high).text);
+Label speedup_label(const Outcome *outcome) {
+    bool gains = outcome->ratio < 1;
+    return label_printf(
+        "%s times as %s (%s to %s)", number_label(gains ? 1 / outcome->ratio : outcome->ratio).text,
+        gains ? "fast" : "slow", number_label(gains ? 1 / outcome->high : outcome->low).text,
+        number_label(gains ? 1 / outcome->low : outcome->high).text);
 }
 
-static void describe_answer(const Contest *contest, Text *text) {
-    const Contender *chief = contest_chief(contest);
-    const Standing *standing = &chief->standing;
-    const char *first = contest->contenders.items[0].name.text;
-    bool several = contest->contenders.count > 2;
-    if (standing->verdict > VERDICT_SAME)
+static void describe_answer(const Comparison *comparison, Text *text) {
+    const Candidate *chief = comparison_chief(comparison);
+    const Outcome *outcome = &chief->outcome;
+    const char *first = comparison->candidates.items[0].name.text;
+    bool several = comparison->candidates.count > 2;
+    if (outcome->verdict > VERDICT_SAME)
         text_printf(text, "Against %s, %s %s %s.", first, chief->name.text,
                     !several ? "is"
-                    : standing->verdict == VERDICT_FASTER
+                    : outcome->verdict == VERDICT_FASTER
                         ? "gains most: it is"
                         : "loses most, and none is proven faster: it is",
-                    speedup_label(standing).text);
-    else if (standing->clear)
+                    speedup_label(outcome).text);
+    else if (outcome->clear)
         text_printf(text, "Against %s, %s within %g%%.", first,
                     several ? "all the others are"
                             : label_printf("%.80s is", chief->name.text).text,
-                    100 * contest->threshold);
-    else if (standing->verdict == VERDICT_SAME)
+                    100 * comparison->threshold);
+    else if (outcome->verdict == VERDICT_SAME)
         text_printf(text, "These runs cannot tell: %s takes %s to %s times as long as %s.",
-                    chief->name.text, number_label(standing->low).text,
-                    number_label(standing->high).text, first);
+                    chief->name.text, number_label(outcome->low).text,
+                    number_label(outcome->high).text, first);
     else
         text_printf(text, "%s cannot tell %s from %s.",
-                    count_label((double)standing->rounds, "round").text, chief->name.text, first);
+                    count_label((double)outcome->rounds, "round").text, chief->name.text, first);
 }
 
 static const struct {
@@ -148,84 +147,84 @@ static const struct {
     [ENDED_IN_TROUBLE] = {"failed", " A failure ended the runs."},
 };
 
-void contest_describe_method(const Contest *contest, Text *text) {
+void comparison_describe_method(const Comparison *comparison, Text *text) {
     text_printf(text,
                 "%s Faster and slower mean a proven change of at least %g%%. All intervals hold "
                 "together with 95%% confidence.%s",
-                MEASURES[contest->measure].meaning, 100 * contest->threshold,
-                ENDINGS[contest->ending].meaning);
+                MEASURES[comparison->measure].meaning, 100 * comparison->threshold,
+                ENDINGS[comparison->ending].meaning);
 }
 
-static const char *caveat_of(const Contender *contender) {
-    return contender->owed_to_logging
+static const char *caveat_of(const Candidate *candidate) {
+    return candidate->owed_to_logging
                ? "Most of this is the cost of logging, which a normal run does not have."
                : NULL;
 }
 
-void contest_print_causes(Page *page, const Contest *contest, const Contender *contender) {
-    bool changed = contender->standing.verdict > VERDICT_SAME;
-    if (!contender->diff.sides[BEFORE] || !causes_find(&contender->diff, changed).count)
+void comparison_print_causes(Page *page, const Comparison *comparison, const Candidate *candidate) {
+    bool changed = candidate->outcome.verdict > VERDICT_SAME;
+    if (!candidate->diff.sides[BEFORE] || !causes_find(&candidate->diff, changed).count)
         return;
     page_heading(
-        page, INK_BOLD, contender->name.text,
-        label_printf("against %.60s, in the mean", contest->contenders.items[0].name.text).text);
-    causes_print(page, &contender->diff, changed);
-    if (caveat_of(contender))
-        page_text(page, "%s", caveat_of(contender));
+        page, INK_BOLD, candidate->name.text,
+        label_printf("against %.60s, in the mean", comparison->candidates.items[0].name.text).text);
+    causes_print(page, &candidate->diff, changed);
+    if (caveat_of(candidate))
+        page_text(page, "%s", caveat_of(candidate));
     page_gap(page);
 }
 
-void contest_add_json(cJSON *commands, const Contest *contest, const char *stage) {
-    Table table = contest_table(contest);
+void comparison_add_json(cJSON *commands, const Comparison *comparison, const char *stage) {
+    Table table = comparison_table(comparison);
     for (size_t i = 0; i < table.row_count; i++) {
-        const Contender *contender = &contest->contenders.items[i];
+        const Candidate *candidate = &comparison->candidates.items[i];
         cJSON *object = json_row(&table, i);
         cJSON_AddItemToArray(commands, object);
         if (stage)
             json_add_text(object, "stage", stage);
-        json_add_text(object, "measure", MEASURES[contest->measure].name);
-        json_add_flag(object, "clear", contender->standing.clear);
-        json_add_text(object, "output", text_string(&contender->output));
-        json_add_text(object, "caveat", caveat_of(contender));
-        if (contender->diff.sides[BEFORE])
-            causes_json(object, &contender->diff, contender->standing.verdict > VERDICT_SAME);
+        json_add_text(object, "measure", MEASURES[comparison->measure].name);
+        json_add_flag(object, "clear", candidate->outcome.clear);
+        json_add_text(object, "output", text_string(&candidate->output));
+        json_add_text(object, "caveat", caveat_of(candidate));
+        if (candidate->diff.sides[BEFORE])
+            causes_json(object, &candidate->diff, candidate->outcome.verdict > VERDICT_SAME);
         else
             json_add_array(object, "causes");
     }
 }
 
-cJSON *compare_json(const Contest *contest) {
+cJSON *compare_json(const Comparison *comparison) {
     cJSON *document = json_document_new();
     Text text = {0};
-    describe_answer(contest, &text);
+    describe_answer(comparison, &text);
     json_add_text(document, "outcome", text.data);
     text_truncate(&text, 0);
-    contest_describe_method(contest, &text);
+    comparison_describe_method(comparison, &text);
     json_add_text(document, "method", text.data);
     text_free(&text);
-    json_add_text(document, "ended", ENDINGS[contest->ending].name);
-    json_add_percent(document, "threshold_pct", contest->threshold);
-    contest_add_json(json_add_array(document, "commands"), contest, NULL);
+    json_add_text(document, "ended", ENDINGS[comparison->ending].name);
+    json_add_percent(document, "threshold_pct", comparison->threshold);
+    comparison_add_json(json_add_array(document, "commands"), comparison, NULL);
     return document;
 }
 
-void compare_print(Page *page, const Contest *contest) {
+void compare_print(Page *page, const Comparison *comparison) {
     if (page->format == FORMAT_JSON) {
-        json_write(page->out, compare_json(contest));
+        json_write(page->out, compare_json(comparison));
         return;
     }
-    const Contender *first = contest->contenders.items;
-    const Contender *end = first + contest->contenders.count;
-    for (const Contender *contender = first; contender < end; contender++)
-        page_text(page, "%s: %s", contender->name.text, text_string(&contender->command));
-    contest_print_table(page, contest);
-    for (const Contender *contender = first + 1; contender < end; contender++)
-        contest_print_causes(page, contest, contender);
+    const Candidate *first = comparison->candidates.items;
+    const Candidate *end = first + comparison->candidates.count;
+    for (const Candidate *candidate = first; candidate < end; candidate++)
+        page_text(page, "%s: %s", candidate->name.text, text_string(&candidate->command));
+    comparison_print_table(page, comparison);
+    for (const Candidate *candidate = first + 1; candidate < end; candidate++)
+        comparison_print_causes(page, comparison, candidate);
     Text text = {0};
-    contest_describe_method(contest, &text);
+    comparison_describe_method(comparison, &text);
     page_text(page, "%s", text.data);
     text_truncate(&text, 0);
-    describe_answer(contest, &text);
+    describe_answer(comparison, &text);
     page_gap(page);
     page_text(page, "%s", text.data);
     text_free(&text);

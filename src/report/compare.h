@@ -1,18 +1,18 @@
-// The report of a contest between commands.
+// The report of a comparison between commands.
 #pragma once
 
-#include "analysis/compare/contest.h"
+#include "analysis/compare/comparison.h"
 #include "report/json.h"
 
-void compare_print(Page *page, const Contest *contest);
-cJSON *compare_json(const Contest *contest);
+void compare_print(Page *page, const Comparison *comparison);
+cJSON *compare_json(const Comparison *comparison);
 
 // Its parts. `stage` may be NULL.
-Table contest_table(const Contest *contest);
-void contest_print_table(Page *page, const Contest *contest);
-void contest_add_json(cJSON *commands, const Contest *contest, const char *stage);
-void contest_print_causes(Page *page, const Contest *contest, const Contender *contender);
-void contest_describe_method(const Contest *contest, Text *text);
+Table comparison_table(const Comparison *comparison);
+void comparison_print_table(Page *page, const Comparison *comparison);
+void comparison_add_json(cJSON *commands, const Comparison *comparison, const char *stage);
+void comparison_print_causes(Page *page, const Comparison *comparison, const Candidate *candidate);
+void comparison_describe_method(const Comparison *comparison, Text *text);
 
 // "1.16 times as fast (1.14 to 1.18)"; the inverse if it is slower.
-Label speedup_label(const Standing *standing);
+Label speedup_label(const Outcome *outcome);

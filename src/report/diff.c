@@ -53,7 +53,7 @@ typedef struct {
 typedef struct {
     const Diff *diff;
     ARRAY(Line) lines;
-} Listing;
+} DiffListing;
 
 static Label what_changed(const Diff *diff, const DiffShape *shape) {
     Text text = {0};
@@ -106,7 +106,7 @@ static void fill_names(const Diff *diff, const Line *line, Row *row) {
 }
 
 static void fill_line(const void *context, size_t index, Row *row) {
-    const Listing *listing = context;
+    const DiffListing *listing = context;
     const Diff *diff = listing->diff;
     const Line *line = &listing->lines.items[index];
     const Change *change = line->change;
@@ -128,7 +128,7 @@ static void fill_line(const void *context, size_t index, Row *row) {
     row_text(row, COL_WORDS, change == &diff->unlogged ? "" : diff_verdict_words(diff, change));
 }
 
-static void list_rows(Listing *listing, size_t rows, size_t shapes) {
+static void list_rows(DiffListing *listing, size_t rows, size_t shapes) {
     const Diff *diff = listing->diff;
     for (size_t r = 0; r < diff->rows.count && r < rows; r++) {
         const DiffRow *row = &diff->rows.items[r];
@@ -139,7 +139,7 @@ static void list_rows(Listing *listing, size_t rows, size_t shapes) {
     }
 }
 
-static void list_account(Listing *listing) {
+static void list_account(DiffListing *listing) {
     const Diff *diff = listing->diff;
     ARRAY_PUSH(listing->lines,
                (Line){diff->per_pass || diff->same_work ? "all logged calls" : "calls in both runs",
@@ -151,24 +151,24 @@ static void list_account(Listing *listing) {
     ARRAY_PUSH(listing->lines, (Line){diff_wall_name(diff), &diff->wall, NULL, NULL});
 }
 
-static void list_patterns(Listing *listing) {
+static void list_patterns(DiffListing *listing) {
     for (size_t i = 0; i < listing->diff->patterns.count; i++) {
         const DiffPattern *pattern = &listing->diff->patterns.items[i];
         ARRAY_PUSH(listing->lines, (Line){pattern->name, &pattern->change, NULL, NULL});
     }
 }
 
-static Table table_of(const Listing *listing) {
+static Table table_of(const DiffListing *listing) {
     return (Table){COLUMNS, COUNT_OF(COLUMNS), listing->lines.count, fill_line, .context = listing};
 }
 
-static void add_side(cJSON *object, const Profile *profile) {
-    json_add_text(object, "name", profile->name);
-    json_add_number(object, "runs", (double)MAX(profile->runs, 1));
-    json_add_number(object, "steady_passes", profile->passes);
-    json_add_ms(object, "logged_ms", profile->logged);
-    json_add_ms(object, "unlogged_ms", profile->unlogged);
-    json_add_ms(object, "span_ms", profile->span);
+static void add_side(cJSON *object, const Snapshot *snapshot) {
+    json_add_text(object, "name", snapshot->name);
+    json_add_number(object, "runs", (double)MAX(snapshot->runs, 1));
+    json_add_number(object, "steady_passes", snapshot->passes);
+    json_add_ms(object, "logged_ms", snapshot->logged);
+    json_add_ms(object, "unlogged_ms", snapshot->unlogged);
+    json_add_ms(object, "span_ms", snapshot->span);
 }
 
 static void add_classes(cJSON *array, const UnloggedClasses *classes) {
@@ -202,7 +202,7 @@ cJSON *diff_json(const Diff *diff, size_t top) {
     add_sentence(document, "totals", diff, diff_describe_totals);
     add_sentence(document, "method", diff, diff_describe_basis);
     add_sentence(document, "environment_changes", diff, diff_describe_environment);
-    Listing listing = {.diff = diff};
+    DiffListing listing = {.diff = diff};
     list_account(&listing);
     Table table = table_of(&listing);
     table.chosen = (ColumnChoice){{COL_LABEL, COL_STEADY, COL_STEADY + AFTER, COL_CHANGE,
@@ -263,7 +263,7 @@ void diff_print(Page *page, const Diff *diff, size_t top) {
         json_write(page->out, diff_json(diff, top ? top : SIZE_MAX));
         return;
     }
-    Listing listing = {.diff = diff};
+    DiffListing listing = {.diff = diff};
     list_rows(&listing, top ? top : SIZE_MAX,
               page->format == FORMAT_CSV ? 0
               : top                      ? top

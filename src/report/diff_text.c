@@ -15,8 +15,8 @@ const char *diff_verdict_words(const Diff *diff, const Change *change) {
 
 // What is in no pass, where it is enough to change the picture.
 static void describe_rest(const Diff *diff, Text *text) {
-    const Profile *before = diff->sides[BEFORE];
-    const Profile *after = diff->sides[AFTER];
+    const Snapshot *before = diff->sides[BEFORE];
+    const Snapshot *after = diff->sides[AFTER];
     if (before->unexplained > before->logged / 100 || after->unexplained > after->logged / 100)
         text_printf(text, " Calls that fit no pattern take %s before and %s after.",
                     duration_label(before->unexplained).text,
@@ -59,8 +59,8 @@ void diff_describe_outcome(const Diff *diff, Text *text) {
 
 // "End to end 6.173 s to 5.295 s; reduction 732 ms (13.6% of logged time) to 126 ms (2.7%)."
 void diff_describe_totals(const Diff *diff, Text *text) {
-    const Profile *before = diff->sides[BEFORE];
-    const Profile *after = diff->sides[AFTER];
+    const Snapshot *before = diff->sides[BEFORE];
+    const Snapshot *after = diff->sides[AFTER];
     bool spans = !isnan(before->span) && !isnan(after->span);
     text_add(text, diff->standard.by_run ? "All runs together. " : "");
     text_printf(text, "%s %s to %s", spans ? "End to end" : "Logged time",

@@ -1,7 +1,7 @@
 // The doctor's report, and the findings in other reports.
 #pragma once
 
-#include "analysis/doctor/doctor.h"
+#include "doctor/doctor.h"
 #include "report/json.h"
 
 void doctor_print(Page *page, const Trace *trace, const Diagnosis *diagnosis);

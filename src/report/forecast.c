@@ -12,10 +12,10 @@ static const Column SHARE_COLUMNS[] = {
 typedef struct {
     const Forecast *forecast;
     ForecastShare shares[SHARE_COUNT];
-} Listing;
+} ShareListing;
 
 static void fill_share(const void *context, size_t index, Row *row) {
-    const Listing *listing = context;
+    const ShareListing *listing = context;
     ForecastShare share = listing->shares[index];
     row_label(row, 0,
               label_printf("%s%s",
@@ -29,7 +29,7 @@ static void fill_share(const void *context, size_t index, Row *row) {
                                       : "carried along");
 }
 
-static Table shares_table(Listing *listing, const Forecast *forecast) {
+static Table shares_table(ShareListing *listing, const Forecast *forecast) {
     size_t count = 0;
     listing->forecast = forecast;
     for (ForecastShare share = 0; share < SHARE_COUNT; share++) {
@@ -72,7 +72,7 @@ void forecast_print(Page *page, const Baseline *baseline, const Forecast *foreca
     page_heading(page, INK_BOLD, label_printf("With %s", forecast->change.text).text,
                  text_string(&text));
     text_free(&text);
-    Listing listing;
+    ShareListing listing;
     Table table = shares_table(&listing, forecast);
     table_print(page, &table);
     print_caveats(page, baseline, forecast);
@@ -113,7 +113,7 @@ void forecast_json(cJSON *document, const Baseline *baseline, const Forecast *fo
     json_add_number(object, "log_batch", baseline->batch);
     json_add_flag(object, "log_batch_assumed", baseline->batch_assumed);
     json_add_flag(object, "emulated", forecast->emulated);
-    Listing listing;
+    ShareListing listing;
     table = shares_table(&listing, forecast);
     json_add_table(object, "parts", &table);
 }

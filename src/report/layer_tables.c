@@ -1,6 +1,6 @@
 #include "report/layer_tables.h"
 
-#include "analysis/structure/roles.h"
+#include "infer/roles.h"
 
 enum {
     PART_STREAM,

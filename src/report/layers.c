@@ -114,16 +114,16 @@ static void print_pattern(Printing *printing, const Pattern *pattern) {
     }
 }
 
-static void print_stream(Page *page, const Workload *workload, const Structure *structure,
+static void print_stream(Page *page, const Profile *profile, const Structure *structure,
                          const Wall *wall, size_t top) {
-    const Trace *trace = workload->trace;
+    const Trace *trace = profile->trace;
     Printing printing = {page,
                          trace,
                          structure,
                          top,
                          {.wall = wall},
                          .shortened = !top && structure_knows_passes(structure),
-                         .modules = module_trees_new(workload, structure)};
+                         .modules = module_trees_new(profile, structure)};
     Text text = {0};
     describe_structure(structure, &text);
     print_lines(page, &text);
@@ -158,46 +158,46 @@ static void print_stream(Page *page, const Workload *workload, const Structure *
     module_trees_free(&printing.modules);
 }
 
-void layers_print(Page *page, const Workload *workload, const Wall *wall, size_t top) {
-    size_t count = workload->structures.count;
+void layers_print(Page *page, const Profile *profile, const Wall *wall, size_t top) {
+    size_t count = profile->structures.count;
     if (page->format == FORMAT_JSON) {
         cJSON *document = json_document_new();
-        overview_json(document, workload->trace);
-        layers_json_in_full(document, workload, wall);
+        overview_json(document, profile->trace);
+        layers_json_in_full(document, profile, wall);
         json_write(page->out, document);
         return;
     }
     PartListing listing = {0};
     for (size_t i = 0; page->format == FORMAT_CSV && i < count; i++) {
-        const Structure *structure = &workload->structures.items[i];
+        const Structure *structure = &profile->structures.items[i];
         for (size_t rank = 0; rank < structure->ranked.count; rank++)
             list_parts(&listing, structure, structure->ranked.items[rank], SIZE_MAX);
     }
     Table table =
-        page->format == FORMAT_CSV ? parts_table(&listing, false) : streams_table(workload);
+        page->format == FORMAT_CSV ? parts_table(&listing, false) : streams_table(profile);
     if (page->format == FORMAT_CSV || count > 1)
         table_print(page, &table);
     free(listing.parts.items);
     // Many workers run one model, so the busiest stands for them all.
     bool all = top || count <= PATTERNS_SHOWN;
     for (size_t i = 0; page->format != FORMAT_CSV && i < count; i++) {
-        if (!all && &workload->structures.items[i] != workload_main_stream(workload))
+        if (!all && &profile->structures.items[i] != profile_main_stream(profile))
             continue;
         if (count > 1)
             page_heading(page, INK_NOTE,
-                         label_printf("Stream %s", workload->structures.items[i].stream->name).text,
+                         label_printf("Stream %s", profile->structures.items[i].stream->name).text,
                          "");
-        print_stream(page, workload, &workload->structures.items[i], wall, top);
+        print_stream(page, profile, &profile->structures.items[i], wall, top);
     }
 }
 
-void layers_print_brief(Page *page, const Workload *workload) {
-    size_t count = workload->structures.count;
+void layers_print_brief(Page *page, const Profile *profile) {
+    size_t count = profile->structures.count;
     Text text = {0};
     for (size_t i = 0; i < count && i < STREAMS_IN_BRIEF; i++) {
         if (count > 1)
-            text_printf(&text, "Stream %s: ", workload->structures.items[i].stream->name);
-        const Structure *structure = &workload->structures.items[i];
+            text_printf(&text, "Stream %s: ", profile->structures.items[i].stream->name);
+        const Structure *structure = &profile->structures.items[i];
         describe_structure(structure, &text);
         if (structure->setup.ns > structure->stream->logged.ns / 10)
             text_printf(&text,

@@ -39,7 +39,7 @@ static const Column STREAM_COLUMNS[] = {
 };
 
 static void fill_stream(const void *context, size_t index, Row *row) {
-    const Structure *structure = &((const Workload *)context)->structures.items[index];
+    const Structure *structure = &((const Profile *)context)->structures.items[index];
     const Pattern *main = structure->main;
     bool known = pattern_knows_passes(main);
     row_text(row, COL_NAME, structure->stream->name);
@@ -58,13 +58,13 @@ static void fill_stream(const void *context, size_t index, Row *row) {
     row_number(row, COL_IDLE, structure->has_gaps ? (double)structure->idle : NAN);
 }
 
-Table streams_table(const Workload *workload) {
-    return (Table){STREAM_COLUMNS, COUNT_OF(STREAM_COLUMNS), workload->structures.count,
-                   fill_stream, .context = workload};
+Table streams_table(const Profile *profile) {
+    return (Table){STREAM_COLUMNS, COUNT_OF(STREAM_COLUMNS), profile->structures.count, fill_stream,
+                   .context = profile};
 }
 
 typedef struct {
-    const Workload *workload;
+    const Profile *profile;
     const Structure *structure;
     const Wall *wall;
     Extent extent;
@@ -104,7 +104,7 @@ static void add_detail(const Writing *writing, cJSON *object, const Pattern *pat
 
 static void add_stream(cJSON *stream, const Structure *structure) {
     json_add_text(stream, "passes_told_by", basis_name(structure->main->outline->basis));
-    json_add_text(stream, "withdrawn", doubt_reason(structure_doubt(structure)));
+    json_add_text(stream, "withdrawn", withdrawal_reason(structure_withdrawal(structure)));
     json_add_text(stream, "suggested_split", structure->stream->split_suggestion);
     cJSON *phases = json_add_object(stream, "phases");
     for (Phase phase = PHASE_PARTIAL; structure_knows_passes(structure) && phase < PHASE_COUNT;
@@ -121,17 +121,17 @@ static void add_stream(cJSON *stream, const Structure *structure) {
     json_add_table(stream, "patterns", &table);
 }
 
-void layers_json(cJSON *document, const Workload *workload) {
-    Table table = streams_table(workload);
+void layers_json(cJSON *document, const Profile *profile) {
+    Table table = streams_table(profile);
     cJSON *stream = json_add_table(document, "streams", &table)->child;
-    for (const Structure *structure = workload->structures.items; stream;
+    for (const Structure *structure = profile->structures.items; stream;
          structure++, stream = stream->next)
         add_stream(stream, structure);
 }
 
 static void add_modules(const Writing *writing, cJSON *pattern, const ModuleTree *tree) {
     ModuleListing listing =
-        list_modules(&writing->workload->trace->spans, tree, writing->extent.rows, 0);
+        list_modules(&writing->profile->trace->spans, tree, writing->extent.rows, 0);
     add_rows(writing, pattern, "modules", modules_table(&listing));
     free(listing.rows.items);
 }
@@ -139,7 +139,7 @@ static void add_modules(const Writing *writing, cJSON *pattern, const ModuleTree
 static void add_details(const Writing *writing, cJSON *stream) {
     const Structure *structure = writing->structure;
     cJSON *pattern = cJSON_GetObjectItem(stream, "patterns")->child;
-    ModuleTrees trees = module_trees_new(writing->workload, structure);
+    ModuleTrees trees = module_trees_new(writing->profile, structure);
     for (size_t i = 0; pattern && i < writing->extent.patterns; i++, pattern = pattern->next) {
         add_detail(writing, pattern, structure->ranked.items[i]);
         if (trees.trees)
@@ -153,20 +153,20 @@ static void add_details(const Writing *writing, cJSON *stream) {
     add_rows(writing, stream, "first_passes", passes_table(structure));
 }
 
-void layers_json_in_full(cJSON *document, const Workload *workload, const Wall *wall) {
-    layers_json(document, workload);
+void layers_json_in_full(cJSON *document, const Profile *profile, const Wall *wall) {
+    layers_json(document, profile);
     Writing writing = {
-        workload, workload->structures.items, wall, {SIZE_MAX, SIZE_MAX, SIZE_MAX}, false};
+        profile, profile->structures.items, wall, {SIZE_MAX, SIZE_MAX, SIZE_MAX}, false};
     for (cJSON *stream = cJSON_GetObjectItem(document, "streams")->child; stream;
          stream = stream->next, writing.structure++)
         add_details(&writing, stream);
 }
 
-cJSON *stream_json_for_page(const Workload *workload, const Structure *structure, const Wall *wall,
+cJSON *stream_json_for_page(const Profile *profile, const Structure *structure, const Wall *wall,
                             Extent extent) {
-    Table table = streams_table(workload);
-    cJSON *stream = json_row(&table, (size_t)(structure - workload->structures.items));
+    Table table = streams_table(profile);
+    cJSON *stream = json_row(&table, (size_t)(structure - profile->structures.items));
     add_stream(stream, structure);
-    add_details(&(Writing){workload, structure, wall, extent, true}, stream);
+    add_details(&(Writing){profile, structure, wall, extent, true}, stream);
     return stream;
 }

@@ -4,13 +4,13 @@
 #include "analysis/wall/wall.h"
 #include "report/json.h"
 
-Table streams_table(const Workload *workload);
+Table streams_table(const Profile *profile);
 
 // Adds "streams", without each layer, position and pass.
-void layers_json(cJSON *document, const Workload *workload);
+void layers_json(cJSON *document, const Profile *profile);
 
 // The same with them. `wall` is NULL without samples.
-void layers_json_in_full(cJSON *document, const Workload *workload, const Wall *wall);
+void layers_json_in_full(cJSON *document, const Profile *profile, const Wall *wall);
 
 // How much of a stream a page holds.
 typedef struct {
@@ -20,5 +20,5 @@ typedef struct {
 } Extent;
 
 // One of those streams for a page: cut to size, and with the rows' labels for people.
-cJSON *stream_json_for_page(const Workload *workload, const Structure *structure, const Wall *wall,
+cJSON *stream_json_for_page(const Profile *profile, const Structure *structure, const Wall *wall,
                             Extent extent);

@@ -77,7 +77,7 @@ typedef struct {
     const OpsReport *report;
     ARRAY(Line) lines;
     size_t groups_shown;
-} Listing;
+} OpsListing;
 
 static void fill_keys(const OpsReport *report, const Group *group, Row *row) {
     for (Key key = 0; key < KEY_COUNT; key++)
@@ -138,7 +138,7 @@ static void fill_child(const OpsReport *report, const Children *children, Row *r
 }
 
 static void fill_line(const void *context, size_t index, Row *row) {
-    const Listing *listing = context;
+    const OpsListing *listing = context;
     const Line *line = &listing->lines.items[index];
     if (line->children) {
         fill_child(listing->report, line->children, row);
@@ -148,8 +148,8 @@ static void fill_line(const void *context, size_t index, Row *row) {
     }
 }
 
-static Listing list_rows(const OpsReport *report, size_t most, bool with_children) {
-    Listing listing = {.report = report};
+static OpsListing list_rows(const OpsReport *report, size_t most, bool with_children) {
+    OpsListing listing = {.report = report};
     int64_t ns = 0;
     for (; listing.groups_shown < report->groups->rows.count &&
            (!most || listing.groups_shown < most);
@@ -163,7 +163,7 @@ static Listing list_rows(const OpsReport *report, size_t most, bool with_childre
     return listing;
 }
 
-static Table table_of(const Listing *listing) {
+static Table table_of(const OpsListing *listing) {
     const ColumnChoice *chosen = &listing->report->columns;
     return (Table){OPS_COLUMNS, OPS_COLUMN_COUNT, listing->lines.count,      fill_line,
                    listing,     *chosen,          .exact = chosen->count > 0};
@@ -202,7 +202,7 @@ void ops_sort(const OpsReport *report) {
     Group *groups = report->groups->rows.items;
     Group *unsorted = alloc_copy(groups, count, sizeof *groups);
     SortKey *keys = alloc_zeroed(count, sizeof *keys);
-    Listing listing = list_rows(report, 0, false);
+    OpsListing listing = list_rows(report, 0, false);
     Table table = table_of(&listing);
     Row row;
     for (size_t i = 0; i < count; i++) {
@@ -233,14 +233,14 @@ static ColumnChoice usual_columns(const OpsReport *report) {
 }
 
 static void add_row_extras(const void *context, size_t index, cJSON *object) {
-    const Listing *listing = context;
+    const OpsListing *listing = context;
     const OpsReport *report = listing->report;
     const Group *group = listing->lines.items[index].group;
-    if (report->profile)
-        saved_add_row(object, report->profile, group->op);
+    if (report->snapshot)
+        saved_add_row(object, report->snapshot, group->op);
     if (!group->child_count)
         return;
-    Listing nested = {.report = report};
+    OpsListing nested = {.report = report};
     for (size_t i = 0; i < group->child_count; i++)
         ARRAY_PUSH(nested.lines, (Line){group, &group->children[i], 0});
     Table table = table_of(&nested);
@@ -253,15 +253,15 @@ static void add_row_extras(const void *context, size_t index, cJSON *object) {
 static void print_json(FILE *out, const OpsReport *report, const Table *table) {
     cJSON *document = json_document_new();
     overview_json(document, report->trace);
-    json_add_flag(document, "baseline", report->profile != NULL);
+    json_add_flag(document, "baseline", report->snapshot != NULL);
     cJSON *steady = json_add_object(document, "steady");
     json_add_number(steady, "passes", report->passes);
-    if (report->profile)
-        saved_add_steady(steady, report->profile);
+    if (report->snapshot)
+        saved_add_steady(steady, report->snapshot);
     json_write_with_rows(out, document, table, add_row_extras);
 }
 
-static void print_remainder(Page *page, const Listing *listing, const char *advice) {
+static void print_remainder(Page *page, const OpsListing *listing, const char *advice) {
     const Groups *groups = listing->report->groups;
     int64_t ns = 0;
     for (size_t i = listing->groups_shown; i < groups->rows.count; i++)
@@ -278,7 +278,7 @@ static void print_remainder(Page *page, const Listing *listing, const char *advi
 
 void ops_print(Page *page, const OpsReport *report) {
     bool for_people = page_is_for_people(page);
-    Listing listing =
+    OpsListing listing =
         list_rows(report, report->top || !for_people ? report->top : SCREENFUL, for_people);
     Table table = table_of(&listing);
     if (for_people && !table.exact)
@@ -302,7 +302,7 @@ void ops_print(Page *page, const OpsReport *report) {
 }
 
 void ops_print_brief(Page *page, const OpsReport *report) {
-    Listing listing = list_rows(report, report->top, false);
+    OpsListing listing = list_rows(report, report->top, false);
     Table table = table_of(&listing);
     table.chosen = (ColumnChoice){
         {KEY_KIND, KEY_IMPL, KEY_SHAPE, COL_CALLS, COL_MS, COL_SHARE, COL_MEDIAN, COL_BAR}, 8};
@@ -312,14 +312,14 @@ void ops_print_brief(Page *page, const OpsReport *report) {
 }
 
 void ops_add_json(cJSON *document, const char *key, const OpsReport *report) {
-    Listing listing = list_rows(report, report->top, false);
+    OpsListing listing = list_rows(report, report->top, false);
     Table table = table_of(&listing);
     json_add_table(document, key, &table);
     free(listing.lines.items);
 }
 
 void ops_add_for_page(cJSON *document, const char *key, const OpsReport *report) {
-    Listing listing = list_rows(report, report->top, false);
+    OpsListing listing = list_rows(report, report->top, false);
     Table table = table_of(&listing);
     table.chosen =
         (ColumnChoice){{KEY_KIND, KEY_CLASS, KEY_IMPL, KEY_DTYPE, KEY_LAYOUT, KEY_SHAPE, COL_CALLS,

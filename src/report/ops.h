@@ -1,7 +1,7 @@
 // The per-op report.
 #pragma once
 
-#include "analysis/diff/profile.h"
+#include "analysis/diff/snapshot.h"
 #include "analysis/ops/groups.h"
 #include "report/json.h"
 
@@ -17,9 +17,9 @@ typedef struct {
     int sort_column;      // -1: by time
     bool sort_reversed;
     bool steady_only;
-    double passes;          // steady ones, or NAN
-    bool has_steady;        // the groups have their steady figures
-    const Profile *profile; // given when the report is whole, and so can be a baseline for diff
+    double passes;            // steady ones, or NAN
+    bool has_steady;          // the groups have their steady figures
+    const Snapshot *snapshot; // given when the report is whole, and so can be a baseline for diff
 } OpsReport;
 
 // Whether any of these columns needs the log's passes.

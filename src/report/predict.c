@@ -104,8 +104,8 @@ static void fill_sum(const void *context, size_t index, Row *row) {
                                               : (Label){"a layer"});
     else
         row_text(row, 0,
-                 isnan(workload_steady_passes(report->workload)) ? "all steady calls"
-                                                                 : "a steady pass");
+                 isnan(profile_steady_passes(report->profile)) ? "all steady calls"
+                                                               : "a steady pass");
     const double numbers[] = {NAN,       sum->measured,   sum->bound,    sum->predicted, NAN,
                               sum->gain, sum->unmodelled, sum->unlogged, sum->wall};
     for (int column = 1; column < (int)COUNT_OF(numbers); column++)
@@ -176,7 +176,7 @@ void predict_print(Page *page, const PredictReport *report) {
                     fill_hidden, .context = report};
     if (page->format == FORMAT_JSON) {
         cJSON *document = json_document_new();
-        overview_json(document, report->workload->trace);
+        overview_json(document, report->profile->trace);
         cJSON_AddItemToObject(document, "machine", machine_json(report->machine));
         json_add_flag(document, "rough", report->machine->origin == ORIGIN_GUESSED);
         json_add_flag(document, "fit", report->is_fit);

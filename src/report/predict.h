@@ -1,12 +1,12 @@
 // The report of measured time against bound and prediction.
 #pragma once
 
-#include "analysis/doctor/doctor.h"
 #include "analysis/predict/forecast.h"
+#include "doctor/doctor.h"
 #include "report/table.h"
 
 typedef struct {
-    const Workload *workload;
+    const Profile *profile;
     const Machine *machine;
     const Prediction *prediction;
     const Diagnosis *diagnosis;

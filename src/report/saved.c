@@ -14,9 +14,9 @@ static void add_series(cJSON *object, const char *key, const Series *series) {
 }
 
 // Adds a pattern's series to that of the mean pass, which is as long as the longest.
-static void mix_in(Series *mixed, const Profile *profile, int pattern, const Series *series) {
+static void mix_in(Series *mixed, const Snapshot *snapshot, int pattern, const Series *series) {
     double weight =
-        isnan(profile->passes) ? 1 : profile->patterns.items[pattern].passes / profile->passes;
+        isnan(snapshot->passes) ? 1 : snapshot->patterns.items[pattern].passes / snapshot->passes;
     Series shorter = *mixed;
     mixed->count = MAX(mixed->count, series->count);
     for (size_t i = 0; i < mixed->count; i++)
@@ -24,17 +24,17 @@ static void mix_in(Series *mixed, const Profile *profile, int pattern, const Ser
                            weight * series->values[i * series->count / mixed->count];
 }
 
-void saved_add_steady(cJSON *steady, const Profile *profile) {
+void saved_add_steady(cJSON *steady, const Snapshot *snapshot) {
     Series wall = {0};
-    json_add_ms(steady, "unlogged_ms", profile->steady_unlogged);
-    json_add_ms(steady, "unexplained_ms", profile->unexplained);
-    json_add_ms(steady, "idle_ms", profile->idle);
-    cJSON *sampled = profile->sampled ? json_add_object(steady, "sampled_ms") : NULL;
+    json_add_ms(steady, "unlogged_ms", snapshot->steady_unlogged);
+    json_add_ms(steady, "unexplained_ms", snapshot->unexplained);
+    json_add_ms(steady, "idle_ms", snapshot->idle);
+    cJSON *sampled = snapshot->sampled ? json_add_object(steady, "sampled_ms") : NULL;
     for (unsigned wall_class = 0; sampled && wall_class < WALL_CLASS_COUNT; wall_class++)
-        json_add_ms(sampled, wall_class_name(wall_class), profile->by_class[wall_class]);
+        json_add_ms(sampled, wall_class_name(wall_class), snapshot->by_class[wall_class]);
     cJSON *patterns = json_add_array(steady, "patterns");
-    for (int index = 0; index < (int)profile->patterns.count; index++) {
-        const ProfilePattern *pattern = &profile->patterns.items[index];
+    for (int index = 0; index < (int)snapshot->patterns.count; index++) {
+        const SnapshotPattern *pattern = &snapshot->patterns.items[index];
         cJSON *object = json_append_object(patterns);
         json_add_text(object, "name", pattern->name);
         json_add_number(object, "passes", pattern->passes);
@@ -42,31 +42,31 @@ void saved_add_steady(cJSON *steady, const Profile *profile) {
         add_series(object, "samples_ms", &pattern->wall);
         add_series(object, "logged_samples_ms", &pattern->logged);
         if (pattern->steady)
-            mix_in(&wall, profile, index, &pattern->wall);
+            mix_in(&wall, snapshot, index, &pattern->wall);
     }
     add_series(steady, "samples_ms", &wall);
 }
 
-static const Entry *first_entry(const Profile *profile, const Op *op) {
+static const Entry *first_entry(const Snapshot *snapshot, const Op *op) {
     size_t low = 0;
-    for (size_t high = profile->entries.count; low < high;) {
+    for (size_t high = snapshot->entries.count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (profile->entries.items[middle].op->id < op->id)
+        if (snapshot->entries.items[middle].op->id < op->id)
             low = middle + 1;
         else
             high = middle;
     }
-    return ARRAY_FROM(profile->entries, low);
+    return ARRAY_FROM(snapshot->entries, low);
 }
 
-void saved_add_row(cJSON *row, const Profile *profile, const Op *op) {
+void saved_add_row(cJSON *row, const Snapshot *snapshot, const Op *op) {
     Series mixed = {0};
-    cJSON *patterns = profile->patterns.count > 1 ? json_add_array(row, "patterns") : NULL;
-    const Entry *end = ARRAY_END(profile->entries);
-    for (const Entry *entry = first_entry(profile, op); entry != end && entry->op == op; entry++) {
+    cJSON *patterns = snapshot->patterns.count > 1 ? json_add_array(row, "patterns") : NULL;
+    const Entry *end = ARRAY_END(snapshot->entries);
+    for (const Entry *entry = first_entry(snapshot, op); entry != end && entry->op == op; entry++) {
         if (entry->pattern == NO_PATTERN)
             continue;
-        mix_in(&mixed, profile, entry->pattern, &entry->series);
+        mix_in(&mixed, snapshot, entry->pattern, &entry->series);
         if (!patterns)
             continue;
         cJSON *object = json_append_object(patterns);
@@ -108,17 +108,17 @@ static bool read_series(const json_t *object, const char *key, Series *series) {
     return good;
 }
 
-static const char *read_text(Profile *profile, const json_t *object, Slice key) {
+static const char *read_text(Snapshot *snapshot, const json_t *object, Slice key) {
     const char *text = json_string_value(json_object_getn(object, key.data, key.length));
-    return text ? interner_printable(&profile->catalog.strings, slice_of(text)) : NULL;
+    return text ? interner_printable(&snapshot->catalog.strings, slice_of(text)) : NULL;
 }
 
 // Moves the steady calls that `part` describes from the op's entry to one of their own.
-static const char *read_steady_part(Profile *profile, Entry *rest, const json_t *part) {
+static const char *read_steady_part(Snapshot *snapshot, Entry *rest, const json_t *part) {
     const json_t *pattern = json_object_get(part, "pattern");
     Entry entry = *rest;
     if (pattern &&
-        (!in_range(pattern) || json_number_value(pattern) >= (double)profile->patterns.count))
+        (!in_range(pattern) || json_number_value(pattern) >= (double)snapshot->patterns.count))
         return "\"pattern\"";
     entry.pattern = (int)json_number_value(pattern);
     if (!read_tally(part, "steady_calls", "steady_ms", &entry.steady) ||
@@ -129,34 +129,34 @@ static const char *read_steady_part(Profile *profile, Entry *rest, const json_t 
     entry.all = entry.steady.calls == rest->all.calls ? rest->all : entry.steady;
     rest->all = (Tally){rest->all.calls - entry.all.calls, MAX(0, rest->all.ns - entry.all.ns)};
     if (entry.steady.calls)
-        ARRAY_PUSH(profile->entries, entry);
+        ARRAY_PUSH(snapshot->entries, entry);
     return NULL;
 }
 
 // Returns the fields that are wrong, or NULL.
-static const char *read_row(Profile *profile, const json_t *row) {
+static const char *read_row(Snapshot *snapshot, const json_t *row) {
     Entry entry = {.pattern = NO_PATTERN, .values = {[KEY_MODULE] = "", [KEY_POSITION] = ""}};
     for (Key key = 0; key < KEY_COUNT; key++) {
-        const char *value = read_text(profile, row, key_name(key));
+        const char *value = read_text(snapshot, row, key_name(key));
         entry.values[key] = value ? value : "";
     }
     if (!*entry.values[KEY_KIND])
         return "\"kind\"";
     if (!read_tally(row, "calls", "ms", &entry.all))
         return "\"calls\" or \"ms\"";
-    entry.op = catalog_restore(&profile->catalog,
+    entry.op = catalog_restore(&snapshot->catalog,
                                (Descriptor){.kind = slice_of(entry.values[KEY_KIND]),
                                             .prop = slice_of(entry.values[KEY_PROP]),
                                             .aux = slice_of(entry.values[KEY_AUX]),
                                             .shape = slice_of(entry.values[KEY_SHAPE])},
                                entry.values[KEY_SOURCE], entry.values[KEY_CLASS]);
-    profile->logged += (double)entry.all.ns;
+    snapshot->logged += (double)entry.all.ns;
     const json_t *parts = json_object_get(row, "patterns");
-    const char *wrong = parts ? NULL : read_steady_part(profile, &entry, row);
+    const char *wrong = parts ? NULL : read_steady_part(snapshot, &entry, row);
     for (size_t i = 0; !wrong && i < json_array_size(parts); i++)
-        wrong = read_steady_part(profile, &entry, json_array_get(parts, i));
+        wrong = read_steady_part(snapshot, &entry, json_array_get(parts, i));
     if (entry.all.calls)
-        ARRAY_PUSH(profile->entries, entry);
+        ARRAY_PUSH(snapshot->entries, entry);
     return wrong;
 }
 
@@ -166,39 +166,39 @@ static double read_passes(const json_t *object) {
 }
 
 // A report that lists no patterns has one, which "steady" itself describes.
-static bool read_patterns(Profile *profile, const json_t *steady) {
+static bool read_patterns(Snapshot *snapshot, const json_t *steady) {
     const json_t *listed = json_object_get(steady, "patterns");
     size_t count = json_array_size(listed);
     bool good = count <= MOST_PATTERNS;
-    profile->passes = read_passes(steady);
+    snapshot->passes = read_passes(steady);
     for (size_t i = 0; good && i < MAX(count, 1); i++) {
         const json_t *object = count ? json_array_get(listed, i) : steady;
-        const char *name = read_text(profile, object, slice_of("name"));
-        ProfilePattern pattern = {name ? name : "model", read_passes(object),
-                                  !json_is_false(json_object_get(object, "steady")),
-                                  .logged.count = 0};
+        const char *name = read_text(snapshot, object, slice_of("name"));
+        SnapshotPattern pattern = {name ? name : "model", read_passes(object),
+                                   !json_is_false(json_object_get(object, "steady")),
+                                   .logged.count = 0};
         good = read_series(object, "samples_ms", &pattern.wall) &&
-               isnan(pattern.passes) == isnan(profile->passes) &&
+               isnan(pattern.passes) == isnan(snapshot->passes) &&
                (!count || read_series(object, "logged_samples_ms", &pattern.logged));
-        ARRAY_PUSH(profile->patterns, pattern);
+        ARRAY_PUSH(snapshot->patterns, pattern);
     }
     return good;
 }
 
-static void read_environment(Profile *profile, const json_t *environment) {
+static void read_environment(Snapshot *snapshot, const json_t *environment) {
     for (HeaderField field = 0; field < HEADER_COUNT; field++)
-        profile->headers[field] =
-            read_text(profile, environment, slice_of(ENVIRONMENT_KEYS[field]));
+        snapshot->headers[field] =
+            read_text(snapshot, environment, slice_of(ENVIRONMENT_KEYS[field]));
     const json_t *threads = json_object_get(environment, "threads");
     if (in_range(threads))
-        profile->headers[HEADER_THREADS] =
-            interner_printable(&profile->catalog.strings,
+        snapshot->headers[HEADER_THREADS] =
+            interner_printable(&snapshot->catalog.strings,
                                slice_of(label_printf("%.0f", json_number_value(threads)).text));
 }
 
-bool profile_from_document(Profile *profile, const Document *document, Error *error) {
-    *profile = (Profile){0};
-    profile->name = interner_printable(&profile->catalog.strings, slice_of(document->name));
+bool snapshot_from_document(Snapshot *snapshot, const Document *document, Error *error) {
+    *snapshot = (Snapshot){0};
+    snapshot->name = interner_printable(&snapshot->catalog.strings, slice_of(document->name));
     if (!document_check_version(document, JSON_FORMAT_VERSION, "saved report", error))
         return false;
     const json_t *rows = json_object_get(document->root, "rows");
@@ -210,25 +210,25 @@ bool profile_from_document(Profile *profile, const Document *document, Error *er
                     "without --by, --top, --match, --columns or --steady",
                     document->name);
     }
-    if (!read_patterns(profile, steady))
+    if (!read_patterns(snapshot, steady))
         return FAIL(error,
                     "%s:%lu: \"steady\" lacks its \"samples_ms\", or its patterns are impossible",
                     document->name, document_line_of(document, "steady"));
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        const char *wrong = read_row(profile, json_array_get(rows, i));
+        const char *wrong = read_row(snapshot, json_array_get(rows, i));
         if (wrong)
             return FAIL(error, "%s: rows[%zu]: %s is missing or impossible", document->name, i,
                         wrong);
     }
     const json_t *sampled = json_object_get(steady, "sampled_ms");
-    profile->sampled = sampled && !isnan(profile->passes);
+    snapshot->sampled = sampled && !isnan(snapshot->passes);
     for (unsigned wall_class = 0; wall_class < WALL_CLASS_COUNT; wall_class++)
-        profile->by_class[wall_class] = or_zero(optional_ns(sampled, wall_class_name(wall_class)));
-    profile->unexplained = or_zero(optional_ns(steady, "unexplained_ms"));
-    profile->idle = or_zero(optional_ns(steady, "idle_ms"));
-    profile->steady_unlogged = optional_ns(steady, "unlogged_ms");
-    profile->span = optional_ns(totals, "span_ms");
-    profile->unlogged = optional_ns(totals, "unlogged_ms");
-    read_environment(profile, json_object_get(document->root, "environment"));
+        snapshot->by_class[wall_class] = or_zero(optional_ns(sampled, wall_class_name(wall_class)));
+    snapshot->unexplained = or_zero(optional_ns(steady, "unexplained_ms"));
+    snapshot->idle = or_zero(optional_ns(steady, "idle_ms"));
+    snapshot->steady_unlogged = optional_ns(steady, "unlogged_ms");
+    snapshot->span = optional_ns(totals, "span_ms");
+    snapshot->unlogged = optional_ns(totals, "unlogged_ms");
+    read_environment(snapshot, json_object_get(document->root, "environment"));
     return true;
 }

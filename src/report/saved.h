@@ -1,13 +1,13 @@
 // The saved report: what `ops --format json` holds so that it can be one side of a comparison.
 #pragma once
 
-#include "analysis/diff/profile.h"
+#include "analysis/diff/snapshot.h"
 #include "input/document.h"
 #include "report/json.h"
 
 // Add the profile's samples to the report's "steady", and to the row of an op.
-void saved_add_steady(cJSON *steady, const Profile *profile);
-void saved_add_row(cJSON *row, const Profile *profile, const Op *op);
+void saved_add_steady(cJSON *steady, const Snapshot *snapshot);
+void saved_add_row(cJSON *row, const Snapshot *snapshot, const Op *op);
 
 // Free the profile even on failure.
-bool profile_from_document(Profile *profile, const Document *document, Error *error);
+bool snapshot_from_document(Snapshot *snapshot, const Document *document, Error *error);

@@ -1,7 +1,7 @@
 #include "report/structure_text.h"
 
-#include "analysis/structure/plan.h"
 #include "base/stats.h"
+#include "infer/plan.h"
 
 enum { STACKS_SPELLED_OUT = 4, SLOW_LAYERS_NAMED = 3, SLOW_PASSES_NAMED = 3 };
 
@@ -18,26 +18,32 @@ const char *basis_name(Basis basis) {
     return names[basis];
 }
 
-const char *doubt_reason(Doubt doubt) {
+const char *withdrawal_reason(Withdrawal withdrawal) {
     static const char *const reasons[] = {
-        [DOUBT_WORKERS] = "the calls of several workers are interleaved. Give each process its own "
-                          "log, or separate them with --split",
-        [DOUBT_MISFIT] = "most calls fit no pattern. If several workers share the log, separate "
-                         "them with --split; if not, " NAME_A_MARKER,
-        [DOUBT_TOO_LONG] = "nothing repeats within 32768 ops, the longest pass that is looked for. "
-                           "If there are passes, " NAME_A_MARKER,
-        [DOUBT_TORN] = "at the depth that was given or inferred, sizes would change in the middle "
-                       "of a pass. Check --layers, or " NAME_A_MARKER,
-        [DOUBT_DEPTHS] = "the same layer comes in runs of several depths, as from two models. To "
-                         "tell them apart, " NAME_A_MARKER,
-        [DOUBT_SPANS] =
+        [WITHDRAWN_WORKERS] =
+            "the calls of several workers are interleaved. Give each process its own "
+            "log, or separate them with --split",
+        [WITHDRAWN_MISFIT] =
+            "most calls fit no pattern. If several workers share the log, separate "
+            "them with --split; if not, " NAME_A_MARKER,
+        [WITHDRAWN_TOO_LONG] =
+            "nothing repeats within 32768 ops, the longest pass that is looked for. "
+            "If there are passes, " NAME_A_MARKER,
+        [WITHDRAWN_TORN] =
+            "at the depth that was given or inferred, sizes would change in the middle "
+            "of a pass. Check --layers, or " NAME_A_MARKER,
+        [WITHDRAWN_DEPTHS] =
+            "the same layer comes in runs of several depths, as from two models. To "
+            "tell them apart, " NAME_A_MARKER,
+        [WITHDRAWN_SPANS] =
             "many spans lack their beginning or their end, as when several threads or processes "
             "report them. Let one report, or separate processes with --split.",
-        [DOUBT_PROJECTION] = "the layers that were found do not add up to their pass, because of "
-                             "stalls or a wrong pattern. To settle it, " NAME_A_MARKER,
+        [WITHDRAWN_PROJECTION] =
+            "the layers that were found do not add up to their pass, because of "
+            "stalls or a wrong pattern. To settle it, " NAME_A_MARKER,
     };
     _Static_assert(LONGEST_PASS == 32768, "a reason names the limit");
-    return reasons[doubt];
+    return reasons[withdrawal];
 }
 
 static void describe_phases(const Structure *structure, Text *text) {
@@ -122,10 +128,10 @@ void describe_structure(const Structure *structure, Text *text) {
     const Pattern *main = structure->main;
     const char *split = structure->stream->split_suggestion;
     double unexplained = structure_unexplained_share(structure);
-    if (structure_doubt(structure)) {
+    if (structure_withdrawal(structure)) {
         text_printf(text, "This log cannot tell its passes and layers: %s",
-                    doubt_reason(structure_doubt(structure)));
-        if (structure_doubt(structure) == DOUBT_WORKERS)
+                    withdrawal_reason(structure_withdrawal(structure)));
+        if (structure_withdrawal(structure) == WITHDRAWN_WORKERS)
             text_printf(text, split ? " '%s'" : ".%s", split ? split : "");
     } else if (main->outline->basis == BASIS_NONE) {
         text_printf(text, "No pass repeats in this log%s%s.",

@@ -1,7 +1,7 @@
 // A stream's structure in sentences.
 #pragma once
 
-#include "analysis/structure/structure.h"
+#include "profile/structure.h"
 
 // "13 passes (1 prefill, 12 decode) of 28 layers; a layer takes 11.7 ms and a pass 375 ms."
 void describe_structure(const Structure *structure, Text *text);
@@ -25,5 +25,5 @@ Label pass_size_label(const Pass *pass);
 // NULL when passes are unknown.
 const char *basis_name(Basis basis);
 
-// Why a structure was withdrawn, and what would settle it. NULL without a doubt.
-const char *doubt_reason(Doubt doubt);
+// Why a structure was withdrawn, and what would settle it. NULL if it was not.
+const char *withdrawal_reason(Withdrawal withdrawal);

@@ -6,12 +6,12 @@
 #include "report/overview.h"
 #include "report/wall.h"
 
-void summary_print(Page *page, const OpsReport *ops, const Workload *workload, const Wall *wall,
+void summary_print(Page *page, const OpsReport *ops, const Profile *profile, const Wall *wall,
                    const Diagnosis *diagnosis) {
     if (page->format == FORMAT_JSON) {
         cJSON *document = json_document_new();
         overview_json(document, ops->trace);
-        layers_json(document, workload);
+        layers_json(document, profile);
         if (wall)
             wall_json(json_add_object(document, "wall"), wall, 0);
         findings_json(document, diagnosis);
@@ -20,13 +20,13 @@ void summary_print(Page *page, const OpsReport *ops, const Workload *workload, c
     } else if (page->format == FORMAT_CSV) {
         ops_print(page, ops);
     } else if (!trace_has_calls(ops->trace)) {
-        layers_print_brief(page, workload);
+        layers_print_brief(page, profile);
         if (wall)
             wall_print_brief(page, wall);
         doctor_print(page, ops->trace, diagnosis);
     } else if (wall) {
         overview_print_environment(page, ops->trace);
-        layers_print_brief(page, workload);
+        layers_print_brief(page, profile);
         wall_print_brief(page, wall);
         overview_print(page, ops->trace, false);
         ops_print_brief(page, ops);
@@ -34,7 +34,7 @@ void summary_print(Page *page, const OpsReport *ops, const Workload *workload, c
     } else {
         overview_print(page, ops->trace, true);
         ops_print_brief(page, ops);
-        layers_print_brief(page, workload);
+        layers_print_brief(page, profile);
         findings_print_brief(page, diagnosis);
     }
 }

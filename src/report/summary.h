@@ -1,9 +1,9 @@
 // One screen to paste into a bug report.
 #pragma once
 
-#include "analysis/doctor/doctor.h"
+#include "doctor/doctor.h"
 #include "report/ops.h"
 
 // `wall` is NULL without samples.
-void summary_print(Page *page, const OpsReport *ops, const Workload *workload, const Wall *wall,
+void summary_print(Page *page, const OpsReport *ops, const Profile *profile, const Wall *wall,
                    const Diagnosis *diagnosis);

@@ -3,12 +3,12 @@
 #include "report/compare.h"
 
 static void describe_outcome(const Tuning *tuning, Text *text) {
-    const Contender *winner = contest_winner(&tuning->confirmation);
-    const Contender *chief = contest_chief(&tuning->confirmation);
-    size_t tried = tuning->screening.contenders.count - 1;
+    const Candidate *winner = comparison_winner(&tuning->confirmation);
+    const Candidate *chief = comparison_chief(&tuning->confirmation);
+    size_t tried = tuning->screening.candidates.count - 1;
     if (winner)
         text_printf(text, "Confirmed on fresh runs: with %s, it is %s.", winner->name.text,
-                    speedup_label(&winner->standing).text);
+                    speedup_label(&winner->outcome).text);
     else if (tuning->screening.ending >= ENDED_BY_SIGNAL ||
              tuning->confirmation.ending >= ENDED_BY_SIGNAL)
         text_add(text, "The runs ended before anything was confirmed.");
@@ -20,7 +20,7 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
                     100 * tuning->screening.threshold);
     else if (chief->owed_to_logging)
         text_add(text, "Nothing helps: what seemed a gain is mostly a lower cost of logging.");
-    else if (chief->standing.clear)
+    else if (chief->outcome.clear)
         text_add(text, "Nothing helps: what seemed a gain did not hold on fresh runs.");
     else
         text_printf(
@@ -32,15 +32,15 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
 }
 
 static void print_json(FILE *out, const Tuning *tuning, const char *outcome) {
-    const Contender *winner = contest_winner(&tuning->confirmation);
+    const Candidate *winner = comparison_winner(&tuning->confirmation);
     cJSON *document = json_document_new();
     json_add_text(document, "outcome", outcome);
     json_add_text(document, "line", winner ? winner->command.data : NULL);
     json_add_percent(document, "threshold_pct", tuning->screening.threshold);
     cJSON *commands = json_add_array(document, "commands");
-    if (tuning->screening.contenders.count > 1)
-        contest_add_json(commands, &tuning->screening, "screening");
-    contest_add_json(commands, &tuning->confirmation, "confirmation");
+    if (tuning->screening.candidates.count > 1)
+        comparison_add_json(commands, &tuning->screening, "screening");
+    comparison_add_json(commands, &tuning->confirmation, "confirmation");
     json_write(out, document);
 }
 
@@ -51,7 +51,8 @@ static void fill_either(const void *context, size_t index, Row *row) {
 }
 
 static void print_csv(Page *page, const Tuning *tuning) {
-    Table tables[] = {contest_table(&tuning->screening), contest_table(&tuning->confirmation)};
+    Table tables[] = {comparison_table(&tuning->screening),
+                      comparison_table(&tuning->confirmation)};
     tables[0].row_count = tables[0].row_count > 1 ? tables[0].row_count : 0;
     table_print(page, &(Table){tables->columns, tables->column_count,
                                tables[0].row_count + tables[1].row_count, fill_either,
@@ -59,28 +60,28 @@ static void print_csv(Page *page, const Tuning *tuning) {
 }
 
 static void print_stages(Page *page, const Tuning *tuning) {
-    const Contest *last = &tuning->screening;
-    if (!contest_chief(last))
+    const Comparison *last = &tuning->screening;
+    if (!comparison_chief(last))
         return;
     page_heading(page, INK_BOLD, "Screening",
                  "a few runs of each setting, to pick those worth proving");
-    contest_print_table(page, last);
-    if (contest_chief(&tuning->confirmation)) {
+    comparison_print_table(page, last);
+    if (comparison_chief(&tuning->confirmation)) {
         last = &tuning->confirmation;
         page_heading(page, INK_BOLD, "Confirmation", "on fresh runs");
-        contest_print_table(page, last);
-        if (contest_winner(last))
-            contest_print_causes(page, last, contest_winner(last));
+        comparison_print_table(page, last);
+        if (comparison_winner(last))
+            comparison_print_causes(page, last, comparison_winner(last));
     }
     Text method = {0};
-    contest_describe_method(last, &method);
+    comparison_describe_method(last, &method);
     page_text(page, "%s", method.data);
     text_free(&method);
     page_gap(page);
 }
 
 void tune_print(Page *page, const Tuning *tuning) {
-    const Contender *winner = contest_winner(&tuning->confirmation);
+    const Candidate *winner = comparison_winner(&tuning->confirmation);
     Text outcome = {0};
     describe_outcome(tuning, &outcome);
     if (page->format == FORMAT_JSON) {

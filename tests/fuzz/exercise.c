@@ -50,7 +50,7 @@ Trace *read_sample_log(void) {
     return read_log(slice_of(SAMPLE_PASS SAMPLE_PASS SAMPLE_PASS SAMPLE_PASS), 0);
 }
 
-void exercise_diff(const Profile *before, const Profile *after) {
+void exercise_diff(const Snapshot *before, const Snapshot *after) {
     Diff diff =
         diff_new(before, after, &(KeyList){{KEY_KIND, KEY_IMPL}, before->entries.count % 3}, 0.1);
     for (Format format = FORMAT_TABLE; format < FORMAT_HTML; format++)
@@ -59,33 +59,33 @@ void exercise_diff(const Profile *before, const Profile *after) {
     diff_free(&diff);
 }
 
-void exercise_pool(const Profile *profile) {
-    Profile twice[] = {*profile, *profile};
-    Profile pool = profile_pool(&(Profiles){.items = twice, .count = COUNT_OF(twice)}, "runs");
+void exercise_pool(const Snapshot *snapshot) {
+    Snapshot twice[] = {*snapshot, *snapshot};
+    Snapshot pool = snapshot_pool(&(Snapshots){.items = twice, .count = COUNT_OF(twice)}, "runs");
     exercise_diff(&pool, &pool);
-    profile_free(&pool);
+    snapshot_free(&pool);
 }
 
 static void exercise_exports(const HtmlReport *report) {
     html_write_report(nowhere(), report);
-    export_jsonl(nowhere(), report->workload, -1);
-    export_perfetto(nowhere(), report->workload, -1);
-    export_benchdnn(nowhere(), report->workload->trace);
+    export_jsonl(nowhere(), report->profile, -1);
+    export_perfetto(nowhere(), report->profile, -1);
+    export_benchdnn(nowhere(), report->profile->trace);
 }
 
-static void exercise_pass(Page *page, const Workload *workload) {
-    const Structure *structure = workload_main_stream(workload);
-    Excess excess = structure ? excess_new(workload, structure, 2) : (Excess){0};
+static void exercise_pass(Page *page, const Profile *profile) {
+    const Structure *structure = profile_main_stream(profile);
+    Excess excess = structure ? excess_new(profile, structure, 2) : (Excess){0};
     if (excess.pass.segment)
-        excess_print(page, workload->trace, &excess, 0);
+        excess_print(page, profile->trace, &excess, 0);
     excess_free(&excess);
 }
 
 static void exercise_prediction(Page *page, PredictReport report, const Usage *usage,
                                 const Wall *wall) {
-    if (!trace_has_calls(report.workload->trace))
+    if (!trace_has_calls(report.profile->trace))
         return;
-    Baseline baseline = baseline_new(report.workload, usage, wall, report.machine, 0);
+    Baseline baseline = baseline_new(report.profile, usage, wall, report.machine, 0);
     Forecast forecast = forecast_new(&baseline, &(Scenario){*report.machine, false, TYPE_BF16, 4});
     report.baseline = &baseline;
     report.what_if = &forecast;
@@ -95,13 +95,13 @@ static void exercise_prediction(Page *page, PredictReport report, const Usage *u
 }
 
 void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_hint) {
-    Workload workload = workload_new(trace, layers_hint, trace->failure);
-    Usage usage = usage_new(&workload);
-    Wall wall = wall_new(&workload, trace->lines % 5 == 0);
+    Profile profile = profile_new(trace, layers_hint, trace->failure);
+    Usage usage = usage_new(&profile);
+    Wall wall = wall_new(&profile, trace->lines % 5 == 0);
     const Wall *sampled = wall.recording ? &wall : NULL;
     Diagnosis diagnosis =
-        diagnose(&workload, &usage, &(DoctorOptions){.machine = machine, .wall = sampled});
-    Prediction prediction = prediction_new(&workload, &usage, machine, (Variation){0});
+        diagnose(&profile, &usage, &(DoctorOptions){.machine = machine, .wall = sampled});
+    Prediction prediction = prediction_new(&profile, &usage, machine, (Variation){0});
     Groups groups =
         groups_new(trace, &(GroupOptions){.by = {{KEY_CLASS}, trace->lines % 2}, .usage = &usage},
                    trace->failure);
@@ -109,34 +109,34 @@ void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_
                      .groups = &groups,
                      .sort_column = -1,
                      .has_steady = true,
-                     .passes = workload_steady_passes(&workload)};
+                     .passes = profile_steady_passes(&profile)};
     Page page = {.out = nowhere(),
                  .format = (Format)(trace_op_count(trace) % FORMAT_HTML),
                  .width = 60,
                  .unicode = true};
-    summary_print(&page, &ops, &workload, sampled, &diagnosis);
+    summary_print(&page, &ops, &profile, sampled, &diagnosis);
     wall_print(&page, trace, &wall, 0);
     ops_print(&page, &ops);
-    layers_print(&page, &workload, sampled, 0);
-    exercise_pass(&page, &workload);
+    layers_print(&page, &profile, sampled, 0);
+    exercise_pass(&page, &profile);
     doctor_print(&page, trace, &diagnosis);
     exercise_prediction(&page,
-                        (PredictReport){&workload, machine, &prediction, &diagnosis, .top = 0},
+                        (PredictReport){&profile, machine, &prediction, &diagnosis, .top = 0},
                         &usage, sampled);
     machine_print(&page, machine);
-    exercise_exports(&(HtmlReport){&workload, &wall, &groups, &diagnosis, machine, &prediction});
-    Profile profile = profile_from_workload(
-        &workload, &usage, &(KeyList){{KEY_POSITION, KEY_MODULE}, trace->lines % 3});
-    exercise_diff(&profile, &profile);
-    exercise_pool(&profile);
+    exercise_exports(&(HtmlReport){&profile, &wall, &groups, &diagnosis, machine, &prediction});
+    Snapshot snapshot = snapshot_from_profile(
+        &profile, &usage, &(KeyList){{KEY_POSITION, KEY_MODULE}, trace->lines % 3});
+    exercise_diff(&snapshot, &snapshot);
+    exercise_pool(&snapshot);
     if (trace_op_count(trace) == 1)
         fit_machine(&(Machine){0}, trace, &(Error){0});
 
-    profile_free(&profile);
+    snapshot_free(&snapshot);
     groups_free(&groups);
     prediction_free(&prediction);
     diagnosis_free(&diagnosis);
     wall_free(&wall);
     usage_free(&usage);
-    workload_free(&workload);
+    profile_free(&profile);
 }

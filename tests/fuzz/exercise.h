@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "analysis/diff/profile.h"
+#include "analysis/diff/snapshot.h"
 #include "model/machine.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -15,7 +15,7 @@ Trace *read_log(Slice log, size_t cut);
 Trace *read_sample_log(void);
 
 void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_hint);
-void exercise_diff(const Profile *before, const Profile *after);
+void exercise_diff(const Snapshot *before, const Snapshot *after);
 
 // The same for a folder of two such runs on either side.
-void exercise_pool(const Profile *profile);
+void exercise_pool(const Snapshot *snapshot);

@@ -1,6 +1,6 @@
 #include "generator.h"
 
-#include "analysis/structure/outline.h"
+#include "infer/outline.h"
 #include "suites.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 // Expects the structure of generated models back, and the segments of any log to cover it.
-#include "analysis/workload.h"
 #include "generator.h"
+#include "profile/profile.h"
 #include "suites.h"
 
 typedef struct {
@@ -35,15 +35,15 @@ static uint64_t lines_before_second_layer(const Generator *generator, int64_t pa
 static void expect_structure(const Generator *generator, Slice log, uint64_t lines_cut,
                              int64_t passes) {
     Trace *trace = trace_in_steps(log, SIZE_MAX);
-    Workload workload = workload_new(trace, 0, trace->failure);
-    const Structure *structure = workload.structures.items;
+    Profile profile = profile_new(trace, 0, trace->failure);
+    const Structure *structure = profile.structures.items;
     Judge judge = {generator, lines_cut, 0};
     ck_assert_double_eq(structure_passes(structure), (double)passes);
     if (!lines_cut)
         ck_assert_uint_eq(structure->phase_counts[PHASE_PREFILL], generator->prefills);
     walk_route(&structure->route, judge_calls, &judge);
     ck_assert_uint_eq(judge.misplaced, 0);
-    workload_free(&workload);
+    profile_free(&profile);
     trace_free(trace);
 }
 
@@ -107,8 +107,8 @@ START_TEST(segments_cover_every_call_and_all_the_time) {
     Builder *builder = builder_new(trace, &options);
     ck_assert(builder_begin_file(builder, "test") && builder_feed(builder, text_slice(&log)));
     builder_end_file(builder, INPUT_WHOLE);
-    Workload workload = workload_new(trace, (size_t)(_i % 4 ? 0 : _i % 7), trace->failure);
-    const Structure *structure = workload.structures.items;
+    Profile profile = profile_new(trace, (size_t)(_i % 4 ? 0 : _i % 7), trace->failure);
+    const Structure *structure = profile.structures.items;
     Covering coverage = {0};
     walk_route(&structure->route, cover_calls, &coverage);
     Tally parts = structure->setup;
@@ -118,7 +118,7 @@ START_TEST(segments_cover_every_call_and_all_the_time) {
     ck_assert_mem_eq(&coverage.calls, &structure->stream->logged, sizeof(Tally));
     ck_assert_mem_eq(&parts, &structure->stream->logged, sizeof(Tally));
     ck_assert_int_eq(coverage.wall, timeline_span(&structure->stream->timeline));
-    workload_free(&workload);
+    profile_free(&profile);
     builder_free(builder);
     regex_free(options.pass_marker);
     regex_free(options.layer_marker);
@@ -133,9 +133,9 @@ START_TEST(noise_has_no_passes) {
     for (int i = 0; i < 20000; i++)
         generate_linear(&generator, 8, 1 + random_below(&generator.seed, _i ? 3000 : 12), 7);
     Trace *trace = trace_of(generator.log.data);
-    Workload workload = workload_new(trace, 0, trace->failure);
-    ck_assert_double_nan(structure_passes(workload.structures.items));
-    workload_free(&workload);
+    Profile profile = profile_new(trace, 0, trace->failure);
+    ck_assert_double_nan(structure_passes(profile.structures.items));
+    profile_free(&profile);
     trace_free(trace);
     generator_free(&generator);
 }

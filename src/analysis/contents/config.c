@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/structure/outline.h"
+#include "infer/outline.h"
 
 #define LAYER_SPELLINGS                                                                            \
     "num_hidden_layers n_layers n_layer num_layers encoder_layers decoder_layers"

@@ -99,7 +99,7 @@ static bool has_named_block(const Pattern *pattern) {
     return ends && mixes;
 }
 
-static void choose_family(Contents *contents, const Signs *signs, const Workload *workload,
+static void choose_family(Contents *contents, const Signs *signs, const Profile *profile,
                           const ModelConfig *config) {
     // Attention alone, or a norm alone, is a kernel's benchmark unless something else is there.
     const Op *transformer = signs->activation;
@@ -109,7 +109,7 @@ static void choose_family(Contents *contents, const Signs *signs, const Workload
     if (!transformer && signs->attention && signs->attention->is.blas && !signs->linear &&
         signs->transformer_calls > 3)
         transformer = signs->attention;
-    const Pattern *pattern = workload_main_pattern(workload);
+    const Pattern *pattern = profile_main_pattern(profile);
     bool stacked =
         pattern && pattern->outline->transformer && signs->attention && signs->other_linear;
     if (!transformer && (stacked || has_named_block(pattern)))
@@ -196,19 +196,19 @@ static void guess_framework(Contents *contents, const Signs *signs, const Trace 
     }
 }
 
-Contents contents_of(const Workload *workload, const ModelConfig *config, Framework given) {
-    const Trace *trace = workload->trace;
+Contents contents_of(const Profile *profile, const ModelConfig *config, Framework given) {
+    const Trace *trace = profile->trace;
     Contents contents = {.framework = given};
     Signs signs = {0};
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         Tally used = trace_op_usage(trace, id);
         if (used.calls) {
-            note_classes(&contents, trace_op(trace, id), workload->tokens[id].is_tile);
-            note_signs(&signs, trace_op(trace, id), used, workload->tokens[id].is_tile);
+            note_classes(&contents, trace_op(trace, id), profile->signatures[id].is_tile);
+            note_signs(&signs, trace_op(trace, id), used, profile->signatures[id].is_tile);
         }
     }
     contents.has[CLASS_ATTENTION] |= contents.has_attention_products;
-    choose_family(&contents, &signs, workload, config);
+    choose_family(&contents, &signs, profile, config);
     if (given == FRAMEWORK_UNKNOWN)
         guess_framework(&contents, &signs, trace);
     return contents;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/contents/config.h"
-#include "analysis/workload.h"
+#include "profile/profile.h"
 
 typedef enum { FAMILY_UNKNOWN, FAMILY_TRANSFORMER, FAMILY_CNN, FAMILY_RNN, FAMILY_MLP } Family;
 
@@ -20,6 +20,6 @@ typedef struct {
 } Contents;
 
 // `config` may be NULL, and `given` FRAMEWORK_UNKNOWN.
-Contents contents_of(const Workload *workload, const ModelConfig *config, Framework given);
+Contents contents_of(const Profile *profile, const ModelConfig *config, Framework given);
 
 const char *family_name(Family family);

@@ -131,14 +131,14 @@ static void rebuild_layer(Hidden *hidden, const Structure *structure, Places pla
                synthetic_matmul(catalog, 1, rows, hidden->feed_forward, width), places.down);
 }
 
-Hidden hidden_new(const Workload *workload, const Usage *usage, const Contents *contents,
+Hidden hidden_new(const Profile *profile, const Usage *usage, const Contents *contents,
                   const ModelConfig *config) {
     Hidden hidden = {0};
     config = config ? config : &(ModelConfig){0};
     if (contents->family != FAMILY_TRANSFORMER || contents->has_linear)
         return hidden;
-    const Op *activation = find_source(workload->trace, usage, true, &hidden.sizes_vary);
-    const Op *norm = find_source(workload->trace, usage, false, &hidden.sizes_vary);
+    const Op *activation = find_source(profile->trace, usage, true, &hidden.sizes_vary);
+    const Op *norm = find_source(profile->trace, usage, false, &hidden.sizes_vary);
     hidden.source = activation ? activation : norm;
     if (!hidden.source)
         return hidden;
@@ -155,7 +155,7 @@ Hidden hidden_new(const Workload *workload, const Usage *usage, const Contents *
         hidden.width = ceil(hidden.feed_forward / USUAL_EXPANSION);
     if (hidden.feed_forward_assumed)
         hidden.feed_forward = USUAL_EXPANSION * hidden.width;
-    const Structure *structure = workload_main_stream(workload);
+    const Structure *structure = profile_main_stream(profile);
     rebuild_layer(&hidden, structure,
                   hidden.sizes_vary ? (Places){0} : find_places(structure, activation), config,
                   !contents->has_attention_products);

@@ -42,7 +42,7 @@ typedef struct {
 } Hidden;
 
 // `config` may be NULL.
-Hidden hidden_new(const Workload *workload, const Usage *usage, const Contents *contents,
+Hidden hidden_new(const Profile *profile, const Usage *usage, const Contents *contents,
                   const ModelConfig *config);
 void hidden_free(Hidden *hidden);
 

@@ -60,10 +60,10 @@ static uint32_t label_of(Matching *matching, const Entry *entry) {
 }
 
 static void fill_buckets(Matching *matching, int side) {
-    const Profile *profile = matching->diff->sides[side];
-    matching->place[side] = alloc_zeroed(profile->entries.count, sizeof(uint32_t));
-    for (size_t i = 0; i < profile->entries.count; i++) {
-        const Entry *entry = &profile->entries.items[i];
+    const Snapshot *snapshot = matching->diff->sides[side];
+    matching->place[side] = alloc_zeroed(snapshot->entries.count, sizeof(uint32_t));
+    for (size_t i = 0; i < snapshot->entries.count; i++) {
+        const Entry *entry = &snapshot->entries.items[i];
         if (!entry->all.calls)
             continue;
         uint32_t key[] = {label_of(matching, entry), problem_of(matching, entry)};
@@ -111,9 +111,9 @@ static void count_entry(Change *change, int side, const Entry *entry) {
 
 static void place_entries(Matching *matching, int side) {
     Diff *diff = matching->diff;
-    const Profile *profile = diff->sides[side];
-    for (size_t i = 0; i < profile->entries.count; i++) {
-        const Entry *entry = &profile->entries.items[i];
+    const Snapshot *snapshot = diff->sides[side];
+    for (size_t i = 0; i < snapshot->entries.count; i++) {
+        const Entry *entry = &snapshot->entries.items[i];
         if (!entry->all.calls)
             continue;
         const Bucket *bucket = &matching->buckets.items[matching->place[side][i]];
@@ -165,14 +165,14 @@ static double length_factor(const Diff *diff, int side) {
 // before, so that a changed mix is not taken for a changed speed.
 static void add_steady_times(const Matching *matching, int side) {
     Diff *diff = matching->diff;
-    const Profile *profile = diff->sides[side];
-    for (size_t i = 0; i < profile->entries.count; i++) {
-        const Entry *entry = &profile->entries.items[i];
+    const Snapshot *snapshot = diff->sides[side];
+    for (size_t i = 0; i < snapshot->entries.count; i++) {
+        const Entry *entry = &snapshot->entries.items[i];
         if (!entry->all.calls || !entry->steady.calls)
             continue;
         DiffShape *shape = &diff->shapes.items[matching->place[side][i]];
         const double *calls = shape->change.steady_calls;
-        double passes = profile->patterns.items[entry->pattern].passes;
+        double passes = snapshot->patterns.items[entry->pattern].passes;
         double periods = isnan(passes) ? (double)entry->steady.calls : passes;
         double factor = calls[!side] > 0 ? calls[BEFORE] / calls[side] : length_factor(diff, side);
         double scale =
@@ -188,9 +188,9 @@ static void add_steady_times(const Matching *matching, int side) {
 }
 
 static void add_wall_time(Diff *diff, int side) {
-    const Profile *profile = diff->sides[side];
-    for (int index = 0; index < (int)profile->patterns.count; index++) {
-        const ProfilePattern *pattern = &profile->patterns.items[index];
+    const Snapshot *snapshot = diff->sides[side];
+    for (int index = 0; index < (int)snapshot->patterns.count; index++) {
+        const SnapshotPattern *pattern = &snapshot->patterns.items[index];
         double periods = isnan(pattern->passes) ? diff->logged.steady_calls[side] : pattern->passes;
         double scale = diff->per_pass ? pairs_weight(&diff->pairs, side, index)
                                       : periods * length_factor(diff, side);
@@ -201,8 +201,8 @@ static void add_wall_time(Diff *diff, int side) {
     diff->wall.steady_calls[side] = 1;
     diff->wall.matched_calls = diff->unlogged.matched_calls = diff->shared_calls[BEFORE];
     double rest = diff->unlogged.steady[side] = diff->wall.steady[side] - diff->logged.steady[side];
-    diff->overlaps |= diff->per_pass && fabs(rest * profile->passes - profile->steady_unlogged) >
-                                            GATE_SHARE * profile->logged;
+    diff->overlaps |= diff->per_pass && fabs(rest * snapshot->passes - snapshot->steady_unlogged) >
+                                            GATE_SHARE * snapshot->logged;
 }
 
 static void add_pattern(Diff *diff, Pair pair) {
@@ -211,7 +211,7 @@ static void add_pattern(Diff *diff, Pair pair) {
     for (int side = AFTER; side >= BEFORE; side--) {
         if (pair.patterns[side] == NO_PATTERN)
             continue;
-        const ProfilePattern *pattern = &diff->sides[side]->patterns.items[pair.patterns[side]];
+        const SnapshotPattern *pattern = &diff->sides[side]->patterns.items[pair.patterns[side]];
         const Series *series = timed ? &pattern->wall : &pattern->logged;
         compared.name = pattern->name;
         compared.passes[side] = compared.change.steady_calls[side] = pattern->passes;
@@ -228,7 +228,7 @@ static void pair_patterns(Diff *diff) {
     for (size_t i = 0; i < diff->pairs.count; i++) {
         const Pair *pair = &diff->pairs.items[i];
         int side = pair->patterns[BEFORE] == NO_PATTERN;
-        const ProfilePattern *pattern = &diff->sides[side]->patterns.items[pair->patterns[side]];
+        const SnapshotPattern *pattern = &diff->sides[side]->patterns.items[pair->patterns[side]];
         diff->unpaired |= pair->patterns[!side] == NO_PATTERN && pattern->steady &&
                           series_mean(&pattern->logged) * pattern->passes >
                               GATE_SHARE * diff->sides[side]->logged;
@@ -315,7 +315,7 @@ static const char *find_regression(const Diff *diff) {
                                                                    : NULL;
 }
 
-Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, double threshold) {
+Diff diff_new(const Snapshot *before, const Snapshot *after, const KeyList *by, double threshold) {
     Diff diff = {
         .sides = {before, after},
         .by = by->count ? *by : (KeyList){{KEY_KIND}, 1},

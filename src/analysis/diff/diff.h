@@ -26,7 +26,7 @@ typedef struct {
 } DiffPattern;
 
 typedef struct {
-    const Profile *sides[SIDES];
+    const Snapshot *sides[SIDES];
     KeyList by;
     Standard standard;
     bool per_pass;
@@ -47,7 +47,7 @@ typedef struct {
 } Diff;
 
 // The profiles must outlive the diff. Both are pools, or neither is.
-Diff diff_new(const Profile *before, const Profile *after, const KeyList *by, double threshold);
+Diff diff_new(const Snapshot *before, const Snapshot *after, const KeyList *by, double threshold);
 void diff_free(Diff *diff);
 
 static inline bool diff_has_wall(const Diff *diff) {

@@ -5,25 +5,25 @@
 typedef ARRAY(double) Counts;
 
 // Calls per pass, by what stays the same of an op when its batch, length or library changes.
-static Counts count_ops(const Profile *profile, int pattern, Interner *ops) {
+static Counts count_ops(const Snapshot *snapshot, int pattern, Interner *ops) {
     Counts counts = {0};
-    for (size_t i = 0; i < profile->entries.count; i++) {
-        const Entry *entry = &profile->entries.items[i];
+    for (size_t i = 0; i < snapshot->entries.count; i++) {
+        const Entry *entry = &snapshot->entries.items[i];
         if (entry->pattern != pattern || entry->op->op_class == CLASS_REORDER)
             continue;
         uint32_t key[] = {entry->op->op_class,
                           entry->op->problem.batched ? 0 : entry->op->problem.invariant};
         uint32_t id = interner_add(ops, KEY_OF(key));
         ARRAY_EXTEND(counts, id + 1);
-        counts.items[id] += (double)entry->steady.calls / profile->patterns.items[pattern].passes;
+        counts.items[id] += (double)entry->steady.calls / snapshot->patterns.items[pattern].passes;
     }
     return counts;
 }
 
 // The share of their calls that two patterns have in common.
-static double likeness(const Profile *const sides[SIDES], int before, int after) {
-    const ProfilePattern *a = &sides[BEFORE]->patterns.items[before];
-    const ProfilePattern *b = &sides[AFTER]->patterns.items[after];
+static double likeness(const Snapshot *const sides[SIDES], int before, int after) {
+    const SnapshotPattern *a = &sides[BEFORE]->patterns.items[before];
+    const SnapshotPattern *b = &sides[AFTER]->patterns.items[after];
     if (a->steady != b->steady)
         return -1;
     Interner ops = {0};
@@ -56,22 +56,22 @@ double pairs_weight(const Pairs *pairs, int side, int pattern) {
     return pair ? pair->weight : 0;
 }
 
-static void add_pair(Pairs *pairs, const Profile *const sides[SIDES], int before, int after) {
-    const Profile *side = sides[before == NO_PATTERN];
-    const ProfilePattern *pattern = &side->patterns.items[before == NO_PATTERN ? after : before];
+static void add_pair(Pairs *pairs, const Snapshot *const sides[SIDES], int before, int after) {
+    const Snapshot *side = sides[before == NO_PATTERN];
+    const SnapshotPattern *pattern = &side->patterns.items[before == NO_PATTERN ? after : before];
     ARRAY_PUSH(*pairs,
                (Pair){{before, after}, pattern->steady ? pattern->passes / side->passes : 0});
 }
 
-static size_t count_steady(const Profile *profile) {
+static size_t count_steady(const Snapshot *snapshot) {
     size_t count = 0;
-    for (size_t i = 0; i < profile->patterns.count; i++)
-        count += profile->patterns.items[i].steady;
+    for (size_t i = 0; i < snapshot->patterns.count; i++)
+        count += snapshot->patterns.items[i].steady;
     return count;
 }
 
 // The likest go together first. Two runs of one pattern each are that model, whatever they log.
-Pairs pairs_find(const Profile *const sides[SIDES]) {
+Pairs pairs_find(const Snapshot *const sides[SIDES]) {
     int counts[SIDES] = {(int)sides[BEFORE]->patterns.count, (int)sides[AFTER]->patterns.count};
     bool lone = count_steady(sides[BEFORE]) == 1 && count_steady(sides[AFTER]) == 1;
     double *scores = alloc_zeroed((size_t)counts[BEFORE] * (size_t)counts[AFTER], sizeof *scores);

@@ -11,7 +11,7 @@ typedef struct {
 typedef ARRAY(Pair) Pairs;
 
 // Every pattern of both sides is in one pair.
-Pairs pairs_find(const Profile *const sides[SIDES]);
+Pairs pairs_find(const Snapshot *const sides[SIDES]);
 
 // That of the pair of one side's pattern.
 double pairs_weight(const Pairs *pairs, int side, int pattern);

@@ -7,7 +7,7 @@
 // Series hold sums until the end, when each is divided by one of these: its passes or its calls.
 // More runs than a series has room for share its places.
 typedef struct {
-    Profile *pool;
+    Snapshot *pool;
     bool per_pass;
     size_t place;
     Interner pattern_ids;
@@ -19,8 +19,8 @@ typedef struct {
 } Pooling;
 
 // Unless every run has passes, all steady calls are one pattern.
-static int pooled_pattern(Pooling *pooling, const Profile *run, int index) {
-    const ProfilePattern *pattern = index == NO_PATTERN ? NULL : &run->patterns.items[index];
+static int pooled_pattern(Pooling *pooling, const Snapshot *run, int index) {
+    const SnapshotPattern *pattern = index == NO_PATTERN ? NULL : &run->patterns.items[index];
     if (!pattern || (!pooling->per_pass && !pattern->steady))
         return NO_PATTERN;
     const char *name = pooling->per_pass ? pattern->name : "";
@@ -28,15 +28,15 @@ static int pooled_pattern(Pooling *pooling, const Profile *run, int index) {
     text_printf(&pooling->key, "%d%s", pattern->steady, name);
     uint32_t id = interner_add(&pooling->pattern_ids, text_slice(&pooling->key));
     if (id == pooling->pool->patterns.count) {
-        ARRAY_PUSH(pooling->pool->patterns, (ProfilePattern){name, pooling->per_pass ? 0 : NAN,
-                                                             pattern->steady, .logged.count = 0});
+        ARRAY_PUSH(pooling->pool->patterns, (SnapshotPattern){name, pooling->per_pass ? 0 : NAN,
+                                                              pattern->steady, .logged.count = 0});
         ARRAY_EXTEND(pooling->pattern_periods, id + 1);
     }
     return (int)id;
 }
 
 // Returns the run's steady calls.
-static double add_entries(Pooling *pooling, const Profile *run) {
+static double add_entries(Pooling *pooling, const Snapshot *run) {
     double steady_calls = 0;
     for (const Entry *entry = run->entries.items; entry != ARRAY_END(run->entries); entry++) {
         int pattern = pooled_pattern(pooling, run, entry->pattern);
@@ -61,13 +61,13 @@ static double add_entries(Pooling *pooling, const Profile *run) {
     return steady_calls;
 }
 
-static void add_patterns(Pooling *pooling, const Profile *run, double steady_calls) {
+static void add_patterns(Pooling *pooling, const Snapshot *run, double steady_calls) {
     for (int index = 0; index < (int)run->patterns.count; index++) {
-        const ProfilePattern *pattern = &run->patterns.items[index];
+        const SnapshotPattern *pattern = &run->patterns.items[index];
         int id = pooled_pattern(pooling, run, index);
         if (id == NO_PATTERN)
             continue;
-        ProfilePattern *pooled = &pooling->pool->patterns.items[id];
+        SnapshotPattern *pooled = &pooling->pool->patterns.items[id];
         double periods = isnan(pattern->passes) ? steady_calls : pattern->passes;
         pooled->passes += pattern->passes;
         pooled->logged.values[pooling->place] += series_mean(&pattern->logged) * periods;
@@ -79,8 +79,8 @@ static void add_patterns(Pooling *pooling, const Profile *run, double steady_cal
         pooling->pattern_periods.items[0].values[pooling->place] += steady_calls;
 }
 
-static void add_totals(Pooling *pooling, const Profile *run) {
-    Profile *pool = pooling->pool;
+static void add_totals(Pooling *pooling, const Snapshot *run) {
+    Snapshot *pool = pooling->pool;
     pool->logged += run->logged;
     pool->span += run->span;
     pool->unlogged += run->unlogged;
@@ -104,7 +104,7 @@ static void divide(Series *series, const Series *periods) {
 }
 
 static void divide_all(const Pooling *pooling) {
-    Profile *pool = pooling->pool;
+    Snapshot *pool = pooling->pool;
     for (size_t id = 0; id < pool->entries.count; id++) {
         Entry *entry = &pool->entries.items[id];
         if (entry->pattern != NO_PATTERN)
@@ -121,8 +121,8 @@ static void divide_all(const Pooling *pooling) {
         divide(&pool->classes_by_run[wall_class], &pooling->passes);
 }
 
-Profile profile_pool(const Profiles *runs, const char *name) {
-    Profile pool = {.name = name, .runs = runs->count, .sampled = true};
+Snapshot snapshot_pool(const Snapshots *runs, const char *name) {
+    Snapshot pool = {.name = name, .runs = runs->count, .sampled = true};
     memcpy(pool.headers, runs->items[0].headers, sizeof pool.headers);
     for (size_t i = 0; i < runs->count; i++) {
         pool.passes += runs->items[i].passes;
@@ -143,8 +143,8 @@ Profile profile_pool(const Profiles *runs, const char *name) {
     return pool;
 }
 
-void profiles_free(Profiles *runs) {
+void snapshots_free(Snapshots *runs) {
     for (size_t i = 0; i < runs->count; i++)
-        profile_free(&runs->items[i]);
+        snapshot_free(&runs->items[i]);
     free(runs->items);
 }

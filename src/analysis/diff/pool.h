@@ -2,11 +2,11 @@
 // it does within one, so each run gives one sample.
 #pragma once
 
-#include "analysis/diff/profile.h"
+#include "analysis/diff/snapshot.h"
 
-typedef ARRAY(Profile) Profiles;
+typedef ARRAY(Snapshot) Snapshots;
 
 // Its totals are sums over the runs, which must outlive it. There must be at least one.
-Profile profile_pool(const Profiles *runs, const char *name);
+Snapshot snapshot_pool(const Snapshots *runs, const char *name);
 
-void profiles_free(Profiles *runs);
+void snapshots_free(Snapshots *runs);

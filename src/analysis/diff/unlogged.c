@@ -11,7 +11,7 @@ static int by_change(const void *left, const void *right) {
     return ORDER(fabs(b[AFTER] - b[BEFORE]), fabs(a[AFTER] - a[BEFORE]));
 }
 
-static void confirm_by_run(const UnloggedClasses *classes, const Profile *const sides[SIDES],
+static void confirm_by_run(const UnloggedClasses *classes, const Snapshot *const sides[SIDES],
                            Standard standard) {
     Change changes[WALL_CLASS_COUNT] = {0};
     Change *tested[WALL_CLASS_COUNT];
@@ -32,11 +32,11 @@ static void confirm_by_run(const UnloggedClasses *classes, const Profile *const 
         classes->items[i].moved &= changes[i].verdict > VERDICT_SAME;
 }
 
-UnloggedClasses unlogged_compare(const Profile *const sides[SIDES], Standard standard) {
+UnloggedClasses unlogged_compare(const Snapshot *const sides[SIDES], Standard standard) {
     UnloggedClasses classes = {0};
     if (!sides[BEFORE]->sampled || !sides[AFTER]->sampled)
         return classes;
-    const Profile *before = sides[BEFORE];
+    const Snapshot *before = sides[BEFORE];
     double pass = before->logged / before->passes;
     for (unsigned wall_class = 0; wall_class < WALL_CLASS_COUNT; wall_class++)
         pass += before->by_class[wall_class];

@@ -12,4 +12,4 @@ typedef struct {
 typedef ARRAY(UnloggedClass) UnloggedClasses;
 
 // Biggest change first. It is empty unless both runs have samples and passes.
-UnloggedClasses unlogged_compare(const Profile *const sides[SIDES], Standard standard);
+UnloggedClasses unlogged_compare(const Snapshot *const sides[SIDES], Standard standard);

@@ -1,7 +1,7 @@
 // Decides whether a time changed: by enough to matter, and by more than its noise.
 #pragma once
 
-#include "analysis/diff/profile.h"
+#include "analysis/diff/snapshot.h"
 
 enum { BEFORE, AFTER, SIDES };
 

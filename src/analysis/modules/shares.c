@@ -28,11 +28,11 @@ static bool share_calls(void *context, const Segment *segment, const Visit *visi
     return true;
 }
 
-OpShares shares_new(const Workload *workload, bool steady_only) {
-    Sharing sharing = {.trace = workload->trace, .steady_only = steady_only};
-    for (size_t i = 0; i < workload->structures.count; i++) {
-        sharing.file = workload->structures.items[i].stream->file;
-        walk_route(&workload->structures.items[i].route, share_calls, &sharing);
+OpShares shares_new(const Profile *profile, bool steady_only) {
+    Sharing sharing = {.trace = profile->trace, .steady_only = steady_only};
+    for (size_t i = 0; i < profile->structures.count; i++) {
+        sharing.file = profile->structures.items[i].stream->file;
+        walk_route(&profile->structures.items[i].route, share_calls, &sharing);
     }
     interner_free(&sharing.ids);
     return sharing.shares;

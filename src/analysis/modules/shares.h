@@ -1,7 +1,7 @@
 // Divides each op's calls among the modules that made them.
 #pragma once
 
-#include "analysis/workload.h"
+#include "profile/profile.h"
 
 typedef struct {
     const Op *op;
@@ -14,7 +14,7 @@ typedef struct {
 
 typedef ARRAY(OpShare) OpShares;
 
-OpShares shares_new(const Workload *workload, bool steady_only);
+OpShares shares_new(const Profile *profile, bool steady_only);
 void shares_free(OpShares *shares);
 
 // What a call is grouped by: its module's label, or its pass's, or "" outside all spans.

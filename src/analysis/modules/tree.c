@@ -19,7 +19,7 @@ typedef struct {
 } Node;
 
 typedef struct {
-    const Workload *workload;
+    const Profile *profile;
     const Structure *structure;
     Gaps *gaps;
     ModuleTree *trees;
@@ -36,7 +36,7 @@ static uint32_t node_of(Growing *growing, int pattern, int32_t module) {
     if (id < growing->nodes.count)
         return id;
     ARRAY_PUSH(growing->nodes, (Node){.module = module});
-    key[1] = growing->workload->trace->spans.modules.items[module].parent;
+    key[1] = growing->profile->trace->spans.modules.items[module].parent;
     uint32_t outer = interner_find(&growing->ids, KEY_OF(key));
     if (outer == NOT_INTERNED) {
         growing->roots[pattern] = id;
@@ -55,15 +55,15 @@ static void add_visit(Growing *growing, Node *node, const Visit *visit) {
     node->logged += busy;
     if (visit_is_edge(visit)) {
         growing->timed |= visit->call.flags & CALL_STAMPED;
-        node->calls += trace_edge(growing->workload->trace, &visit->call)->ends;
+        node->calls += trace_edge(growing->profile->trace, &visit->call)->ends;
         return;
     }
-    const Op *op = trace_op(growing->workload->trace, visit->call.op);
-    const OpToken *tokens = growing->workload->tokens;
+    const Op *op = trace_op(growing->profile->trace, visit->call.op);
+    const OpSignature *signatures = growing->profile->signatures;
     if (op->is.helper && node->op)
         return;
-    bool same = node->op && (tokens[op->id].token == tokens[node->op->id].token ||
-                             (tokens[op->id].is_tile && tokens[node->op->id].is_tile));
+    bool same = node->op && (signatures[op->id].hash == signatures[node->op->id].hash ||
+                             (signatures[op->id].is_tile && signatures[node->op->id].is_tile));
     node->lead += same ? busy : -busy;
     if (!node->op || node->op->is.helper || node->lead < 0) {
         node->op = op;
@@ -98,13 +98,13 @@ static bool add_visits(void *context, const Segment *segment, const Visit *visit
 static Label describe_own_work(const Growing *growing, const Node *node) {
     if (!node->op || (node->filling.count >= FEWEST_SAMPLES && node->logged < node->wall / 3))
         return node->filling.count >= FEWEST_SAMPLES ? filling_label(&node->filling) : (Label){""};
-    return growing->workload->tokens[node->op->id].is_tile ? (Label){"attention"}
-                                                           : op_brief_label(node->op);
+    return growing->profile->signatures[node->op->id].is_tile ? (Label){"attention"}
+                                                              : op_brief_label(node->op);
 }
 
 // Adds the node's own work as its last child, and returns the node's row.
 static ModuleRow list_node(const Growing *growing, ModuleTree *tree, const Node *node) {
-    ModuleRow own = {&growing->workload->trace->spans.modules.items[node->module],
+    ModuleRow own = {&growing->profile->trace->spans.modules.items[node->module],
                      node->first_child != 0,
                      node->calls / tree->passes,
                      growing->timed ? node->wall / tree->passes : NAN,
@@ -132,10 +132,10 @@ static ModuleRow list_node(const Growing *growing, ModuleTree *tree, const Node 
     return tree->rows.items[index] = whole;
 }
 
-ModuleTrees module_trees_new(const Workload *workload, const Structure *structure) {
+ModuleTrees module_trees_new(const Profile *profile, const Structure *structure) {
     if (!structure_has_spans(structure))
         return (ModuleTrees){structure, NULL};
-    Growing growing = {workload, structure, gaps_new(workload, structure),
+    Growing growing = {profile, structure, gaps_new(profile, structure),
                        .trees = alloc_zeroed(structure->patterns.count, sizeof(ModuleTree))};
     walk_route(&structure->route, add_visits, &growing);
     for (size_t i = 0; i < structure->patterns.count; i++) {

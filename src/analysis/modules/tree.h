@@ -25,7 +25,7 @@ typedef struct {
     ModuleTree *trees; // by pattern; NULL without spans
 } ModuleTrees;
 
-ModuleTrees module_trees_new(const Workload *workload, const Structure *structure);
+ModuleTrees module_trees_new(const Profile *profile, const Structure *structure);
 void module_trees_free(ModuleTrees *trees);
 
 // Its wall time, or else its logged time.

@@ -47,7 +47,7 @@ static bool add_visits(void *context, const Segment *segment, const Visit *visit
 static void divide_pass(Baseline *baseline, const Structure *structure, const Wall *wall) {
     Summing summing = {.baseline = baseline, .structure = structure};
     walk_route(&structure->route, add_visits, &summing);
-    size_t ops = trace_op_count(baseline->workload->trace);
+    size_t ops = trace_op_count(baseline->profile->trace);
     double gaps = fmax(0, summing.gaps);
     double whole = gaps;
     for (size_t id = 0; id < ops; id++)
@@ -71,7 +71,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure, const Wa
 static double find_batch(const Baseline *baseline, const Structure *structure) {
     const Pass *pass =
         baseline->pattern ? structure_typical_pass(structure, baseline->pattern) : NULL;
-    const Trace *trace = baseline->workload->trace;
+    const Trace *trace = baseline->profile->trace;
     double batch = pass ? pass->batch : NAN;
     for (size_t id = 0; isnan(batch) && id < trace_op_count(trace); id++) {
         const Op *op = trace_op(trace, id);
@@ -85,12 +85,12 @@ static double find_batch(const Baseline *baseline, const Structure *structure) {
     return batch;
 }
 
-Baseline baseline_new(const Workload *workload, const Usage *usage, const Wall *wall,
+Baseline baseline_new(const Profile *profile, const Usage *usage, const Wall *wall,
                       const Machine *machine, double batch) {
-    const Structure *structure = workload_main_stream(workload);
-    size_t ops = trace_op_count(workload->trace);
+    const Structure *structure = profile_main_stream(profile);
+    size_t ops = trace_op_count(profile->trace);
     bool timed = pattern_knows_passes(structure->main) && structure->main->pass_wall.count;
-    Baseline baseline = {workload,
+    Baseline baseline = {profile,
                          usage,
                          machine,
                          timed ? structure->main : NULL,
@@ -101,7 +101,7 @@ Baseline baseline_new(const Workload *workload, const Usage *usage, const Wall *
     batch = batch > 0 ? batch : find_batch(&baseline, structure);
     baseline.batch_assumed = !(batch >= 1);
     baseline.batch = baseline.batch_assumed ? 1 : batch;
-    Prediction prediction = prediction_new(workload, usage, machine, (Variation){0});
+    Prediction prediction = prediction_new(profile, usage, machine, (Variation){0});
     for (size_t i = 0; i < prediction.ops.count; i++)
         baseline.today[prediction.ops.items[i].op->id] = prediction.ops.items[i].shared;
     prediction_free(&prediction);
@@ -159,7 +159,7 @@ static void add_up(Forecast *forecast, const Baseline *baseline, double batch_fa
             forecast->after[share] > forecast->after[forecast->limit] ? share : forecast->limit;
     }
     forecast->speedup = ratio(forecast->today * batch_factor, forecast->predicted);
-    const Structure *structure = workload_main_stream(baseline->workload);
+    const Structure *structure = profile_main_stream(baseline->profile);
     bool decodes = baseline->pattern && baseline->pattern->outline->purpose == PURPOSE_DECODE &&
                    structure->has_gaps;
     double step = decodes ? sketch_median(&structure->generation.step) : NAN;
@@ -178,7 +178,7 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
         .emulated = scenario->type && machine->type == MACHINE_ROOFLINE &&
                     machine->roofline.isa.level != ISA_UNKNOWN && scenario->type != TYPE_INT8 &&
                     isa_support(machine->roofline.isa, scenario->type) < SUPPORT_VECTOR};
-    Prediction prediction = prediction_new(baseline->workload, baseline->usage, machine, variation);
+    Prediction prediction = prediction_new(baseline->profile, baseline->usage, machine, variation);
     for (const OpPrediction *row = prediction.ops.items; row != ARRAY_END(prediction.ops); row++) {
         Limit limit = row->estimate.limit;
         ForecastShare share =

@@ -16,7 +16,7 @@ typedef enum {
 
 // Today's pass, as the log has it. Where passes are unknown, all steady calls are one.
 typedef struct {
-    const Workload *workload;
+    const Profile *profile;
     const Usage *usage;
     const Machine *machine; // that the log ran on
     const Pattern *pattern; // or NULL
@@ -30,7 +30,7 @@ typedef struct {
 } Baseline;
 
 // `wall` is NULL without samples. `batch` is the log's, or 0 to find it.
-Baseline baseline_new(const Workload *workload, const Usage *usage, const Wall *wall,
+Baseline baseline_new(const Profile *profile, const Usage *usage, const Wall *wall,
                       const Machine *machine, double batch);
 void baseline_free(Baseline *baseline);
 

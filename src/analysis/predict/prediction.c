@@ -7,9 +7,8 @@
 #include "parse/isa.h"
 
 // A model's weights are all read between two uses of any one, so they stay cached only if all fit.
-static bool weights_are_cold(const Workload *workload, const Machine *machine,
-                             Variation variation) {
-    const Pattern *pattern = workload_main_pattern(workload);
+static bool weights_are_cold(const Profile *profile, const Machine *machine, Variation variation) {
+    const Pattern *pattern = profile_main_pattern(profile);
     if (!pattern || pattern->outline->basis == BASIS_NONE || machine->type != MACHINE_ROOFLINE ||
         machine->origin == ORIGIN_FITTED)
         return false;
@@ -85,9 +84,8 @@ static void scale_sum(PredictedSum *sum, double divisor) {
 }
 
 // The mean layer of each stack, over the first steady passes.
-static void sum_layers(Prediction *prediction, const Workload *workload,
-                       const OpPrediction *by_id) {
-    const Structure *structure = workload_main_stream(workload);
+static void sum_layers(Prediction *prediction, const Profile *profile, const OpPrediction *by_id) {
+    const Structure *structure = profile_main_stream(profile);
     const Outline *outline = structure ? structure->main->outline : NULL;
     if (!outline || !outline->stacks.count)
         return;
@@ -114,14 +112,14 @@ static int by_gain(const void *left, const void *right) {
     return order ? order : ORDER(a->op->id, b->op->id);
 }
 
-static void estimate_row(OpPrediction *row, const Workload *workload, const Machine *machine,
-                         Use use, Variation variation, bool cold_weights) {
+static void estimate_row(OpPrediction *row, const Profile *profile, const Machine *machine, Use use,
+                         Variation variation, bool cold_weights) {
     Variant variant;
     variant_make(&variant, row->op, use, variation);
     // In a program with one thread, a call on one thread has the whole machine.
     Conditions conditions = {cold_weights && use == USE_ROWS,
                              row->op->is.one_thread &&
-                                 (use == USE_PER_HEAD || trace_threads(workload->trace) > 1)};
+                                 (use == USE_PER_HEAD || trace_threads(profile->trace) > 1)};
     row->estimate = estimate_op(machine, &variant.op, conditions);
     row->retyped = variant.retyped;
     bool beside_others = conditions.one_thread && machine->type == MACHINE_ROOFLINE;
@@ -136,18 +134,18 @@ static void set_rates(OpPrediction *row, bool varied) {
 }
 
 // NAN unless all steady passes are of one pattern.
-static double median_pass(const Workload *workload) {
-    const Structure *structure = workload_main_stream(workload);
+static double median_pass(const Profile *profile) {
+    const Structure *structure = profile_main_stream(profile);
     return structure && structure->has_gaps &&
-                   (double)structure->main->steady_passes == workload_steady_passes(workload)
+                   (double)structure->main->steady_passes == profile_steady_passes(profile)
                ? sketch_median(&structure->main->pass_wall)
                : NAN;
 }
 
-Prediction prediction_new(const Workload *workload, const Usage *usage, const Machine *machine,
+Prediction prediction_new(const Profile *profile, const Usage *usage, const Machine *machine,
                           Variation variation) {
-    const Trace *trace = workload->trace;
-    Prediction prediction = {.cold_weights = weights_are_cold(workload, machine, variation),
+    const Trace *trace = profile->trace;
+    Prediction prediction = {.cold_weights = weights_are_cold(profile, machine, variation),
                              .varied = variation.type || variation.batch_factor > 0};
     uint8_t *purposes = reorders_classify(trace);
     ARRAY_EXTEND(prediction.ops, trace_op_count(trace));
@@ -159,11 +157,11 @@ Prediction prediction_new(const Workload *workload, const Usage *usage, const Ma
         OpPrediction *row = &prediction.ops.items[id];
         *row = (OpPrediction){trace_op(trace, id), time->count, steady, sketch_median(time),
                               .gain = NAN};
-        Use use = workload->tokens[id].is_tile ? USE_PER_HEAD
+        Use use = profile->signatures[id].is_tile ? USE_PER_HEAD
                   : purposes[id] == REORDER_WEIGHTS || (row->op->is.helper && row->op->is.blas)
                       ? USE_WEIGHTS
                       : USE_ROWS;
-        estimate_row(row, workload, machine, use, variation, prediction.cold_weights);
+        estimate_row(row, profile, machine, use, variation, prediction.cold_weights);
         // A CPU says nothing about the calls that ran on a GPU, unless it was fitted to them.
         if (machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED &&
             machine->origin != ORIGIN_PRESET &&
@@ -176,13 +174,13 @@ Prediction prediction_new(const Workload *workload, const Usage *usage, const Ma
             add_to_sum(&prediction.pass, row->measured, &row->estimate, (double)row->calls);
     }
     free(purposes);
-    sum_layers(&prediction, workload, prediction.ops.items);
-    double passes = workload_steady_passes(workload);
+    sum_layers(&prediction, profile, prediction.ops.items);
+    double passes = profile_steady_passes(profile);
     scale_sum(&prediction.pass, isnan(passes) ? 1 : passes);
     prediction.pass.unlogged =
         isnan(trace_span(trace)) ? NAN : (double)usage->steady_gaps / (isnan(passes) ? 1 : passes);
 
-    prediction.pass.wall = median_pass(workload);
+    prediction.pass.wall = median_pass(profile);
 
     size_t kept = 0;
     for (size_t id = 0; id < prediction.ops.count; id++) {

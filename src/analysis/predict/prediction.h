@@ -42,7 +42,7 @@ typedef struct {
 } Prediction;
 
 // Under a variation, the estimates are those of the changed ops.
-Prediction prediction_new(const Workload *workload, const Usage *usage, const Machine *machine,
+Prediction prediction_new(const Profile *profile, const Usage *usage, const Machine *machine,
                           Variation variation);
 void prediction_free(Prediction *prediction);
 

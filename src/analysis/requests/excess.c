@@ -1,7 +1,7 @@
 #include "analysis/requests/excess.h"
 
-#include "analysis/structure/roles.h"
 #include "base/stats.h"
+#include "infer/roles.h"
 
 enum { MOST_PEERS = 9 };
 
@@ -12,7 +12,7 @@ typedef struct {
 } Sums;
 
 typedef struct {
-    const Workload *workload;
+    const Profile *profile;
     Excess *excess;
     int64_t number;
     Pass peers[MOST_PEERS]; // nearest first
@@ -57,13 +57,13 @@ static void consider_peer(void *context, const Pass *pass) {
 static ExcessRow describe(const Comparing *comparing, const Visit *visit, int32_t layer,
                           bool logged) {
     const Excess *excess = comparing->excess;
-    const Trace *trace = comparing->workload->trace;
+    const Trace *trace = comparing->profile->trace;
     const Edge *edge = visit_is_edge(visit) ? trace_edge(trace, &visit->call) : NULL;
     const Op *op = edge ? NULL : trace_op(trace, visit->call.op);
     ExcessRow row = {layer, .cause = {"unlogged time"}, .logged = logged};
     if (op && logged)
-        row.cause =
-            comparing->workload->tokens[op->id].is_tile ? (Label){"attention"} : op_brief_label(op);
+        row.cause = comparing->profile->signatures[op->id].is_tile ? (Label){"attention"}
+                                                                   : op_brief_label(op);
     if (edge && !edge->ends) {
         row.place = label_printf("before %s", edge->name);
     } else if (visit->span) {
@@ -80,22 +80,22 @@ static ExcessRow describe(const Comparing *comparing, const Visit *visit, int32_
 
 // Within a span its name is the place. Without one, the slot is.
 static uint32_t row_of(Comparing *comparing, const Visit *visit, bool logged) {
-    const Trace *trace = comparing->workload->trace;
+    const Trace *trace = comparing->profile->trace;
     const Edge *edge = visit_is_edge(visit) ? trace_edge(trace, &visit->call) : NULL;
     const Edge *next = edge && !edge->ends ? edge : NULL;
     int32_t layer = next && spans_module_of(&trace->spans, next)->is_layer
                         ? comparing->layers_begun++
                         : visit->layer;
-    const OpToken *token = logged ? &comparing->workload->tokens[visit->call.op] : NULL;
+    const OpSignature *signature = logged ? &comparing->profile->signatures[visit->call.op] : NULL;
     uintptr_t key[] = {(uintptr_t)layer,
                        visit->span ? (uintptr_t)visit->span->module : (uintptr_t)visit->slot,
                        visit->span && spans_module_of(&trace->spans, visit->span)->depth
                            ? (uintptr_t)visit->span->name
                            : 0,
                        (uintptr_t)(next ? next->name : NULL),
-                       !token           ? 0
-                       : token->is_tile ? 1
-                                        : 2 + (uintptr_t)token->token};
+                       !signature           ? 0
+                       : signature->is_tile ? 1
+                                            : 2 + (uintptr_t)signature->hash};
     uint32_t id = interner_add(&comparing->ids, KEY_OF(key));
     if (id == comparing->sums.count) {
         ARRAY_EXTEND(comparing->sums, id + 1);
@@ -178,10 +178,10 @@ static int by_extra(const void *a, const void *b) {
     return ORDER(excess_row_extra(b), excess_row_extra(a));
 }
 
-Excess excess_new(const Workload *workload, const Structure *structure, int64_t number) {
+Excess excess_new(const Profile *profile, const Structure *structure, int64_t number) {
     Excess excess = {structure, .usual = NAN, .worst_layer = NO_LAYER};
-    Comparing comparing = {workload, &excess, number, .last_op_row = NOT_INTERNED};
-    Setting setting = workload_setting(workload);
+    Comparing comparing = {profile, &excess, number, .last_op_row = NOT_INTERNED};
+    Setting setting = profile_setting(profile);
     structure_each_pass(structure, &setting, find_pass, &comparing);
     if (excess.pass.segment)
         structure_each_pass(structure, &setting, consider_peer, &comparing);
@@ -190,7 +190,7 @@ Excess excess_new(const Workload *workload, const Structure *structure, int64_t 
             latency_usual(&structure->patterns.items[excess.pass.pattern].latency, &excess.pass);
     if (isnan(excess.usual))
         return excess;
-    comparing.gaps = gaps_new(workload, structure);
+    comparing.gaps = gaps_new(profile, structure);
     walk_route(&structure->route, add_visits, &comparing);
     for (size_t i = 0; i < excess.rows.count; i++)
         finish_row(&comparing, &excess.rows.items[i], &comparing.sums.items[i]);

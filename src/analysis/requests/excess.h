@@ -23,7 +23,7 @@ typedef struct {
     double worst_layer_extra;
 } Excess;
 
-Excess excess_new(const Workload *workload, const Structure *structure, int64_t number);
+Excess excess_new(const Profile *profile, const Structure *structure, int64_t number);
 void excess_free(Excess *excess);
 
 static inline double excess_row_extra(const ExcessRow *row) {

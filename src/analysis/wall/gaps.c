@@ -4,14 +4,14 @@
 
 enum { CLASSES_NAMED = 3 };
 
-Gaps *gaps_new(const Workload *workload, const Structure *structure) {
+Gaps *gaps_new(const Profile *profile, const Structure *structure) {
     Gaps *gaps = alloc_zeroed(1, sizeof *gaps);
-    const Trace *trace = workload->trace;
-    gaps->workload = workload;
+    const Trace *trace = profile->trace;
+    gaps->profile = profile;
     gaps->recording = structure ? stream_recording(structure->stream) : trace_recording(trace);
     gaps->origin = structure ? structure->stream->timeline.origin : 0;
     gaps->cursor.recording = gaps->recording;
-    gaps->cursor.failure = workload->failure;
+    gaps->cursor.failure = profile->failure;
     for (size_t id = 0; id < trace_op_count(trace); id++)
         gaps->blas_is_logged |= trace_op(trace, id)->is.blas;
     return gaps;

@@ -1,11 +1,11 @@
 // Sets a stream's samples beside its calls, so that no time counts both as logged and as sampled.
 #pragma once
 
-#include "analysis/workload.h"
+#include "profile/profile.h"
 
 // It follows a walk, and must be shown every call of it in order.
 typedef struct {
-    const Workload *workload;
+    const Profile *profile;
     const Recording *recording; // NULL when the stream has no samples on its clock
     int64_t origin;
     bool blas_is_logged;
@@ -20,7 +20,7 @@ typedef struct {
 } GapSample;
 
 // `structure` may be NULL for a recording without calls. The caller frees the result.
-Gaps *gaps_new(const Workload *workload, const Structure *structure);
+Gaps *gaps_new(const Profile *profile, const Structure *structure);
 
 // Takes the next sample from before the visit's call. When there are none left, go on to the next.
 bool gaps_next(Gaps *gaps, const Visit *visit, GapSample *sample);

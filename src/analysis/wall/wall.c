@@ -30,7 +30,7 @@ static void count_sample(Survey *survey, const GapSample *sample) {
 static void add_visit(Survey *survey, const Segment *segment, const Visit *visit) {
     Wall *wall = survey->wall;
     // What lies between two parts of an excerpt is left out.
-    bool resumes = visit->call.flags & CALL_NEW_RUN && survey->gaps->workload->trace->is_excerpt;
+    bool resumes = visit->call.flags & CALL_NEW_RUN && survey->gaps->profile->trace->is_excerpt;
     bool fills = segment->typical && visit->slot != NO_SLOT;
     for (GapSample sample; gaps_next(survey->gaps, visit, &sample);) {
         if (!survey->begun || resumes || sample.time < survey->start)
@@ -81,11 +81,11 @@ static void add_row(Wall *wall, Interner *ids, WallRow row) {
 }
 
 static double add_logged_rows(Wall *wall, Interner *ids, const Survey *survey) {
-    const Workload *workload = survey->gaps->workload;
+    const Profile *profile = survey->gaps->profile;
     double busy = 0;
-    for (size_t id = 0; id < trace_op_count(workload->trace); id++) {
-        const Op *op = trace_op(workload->trace, id);
-        bool tile = workload->tokens[id].is_tile;
+    for (size_t id = 0; id < trace_op_count(profile->trace); id++) {
+        const Op *op = trace_op(profile->trace, id);
+        bool tile = profile->signatures[id].is_tile;
         if (survey->busy[id] <= 0)
             continue;
         Label name = tile ? label_printf("%s tiles", op->kind) : op_brief_label(op);
@@ -184,16 +184,16 @@ static void add_shares(Wall *wall) {
     ARRAY_SORT(wall->sums, by_sum);
 }
 
-Wall wall_new(const Workload *workload, bool whole) {
-    Wall wall = {.structure = workload_main_stream(workload)};
-    Survey survey = {&wall, gaps_new(workload, wall.structure),
-                     .busy = alloc_zeroed(trace_op_count(workload->trace), sizeof(int64_t))};
+Wall wall_new(const Profile *profile, bool whole) {
+    Wall wall = {.structure = profile_main_stream(profile)};
+    Survey survey = {&wall, gaps_new(profile, wall.structure),
+                     .busy = alloc_zeroed(trace_op_count(profile->trace), sizeof(int64_t))};
     const Recording *recording = survey.gaps->recording;
     wall.whole = whole || !wall.structure;
     wall.recording = recording_has_samples(recording) ? recording : NULL;
     survey.sampled =
         alloc_zeroed(recording ? recording->functions.count : 0, sizeof *survey.sampled);
-    bool to_the_ends = wall.whole && recording && !(workload->trace->is_excerpt && wall.structure);
+    bool to_the_ends = wall.whole && recording && !(profile->trace->is_excerpt && wall.structure);
     survey.begun = to_the_ends;
     if (survey.begun)
         survey.start = recording->start - survey.gaps->origin;

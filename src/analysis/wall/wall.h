@@ -50,7 +50,7 @@ typedef struct {
 } Wall;
 
 // From the end of warm-up to the last call; with `whole`, or without calls, the whole run.
-Wall wall_new(const Workload *workload, bool whole);
+Wall wall_new(const Profile *profile, bool whole);
 void wall_free(Wall *wall);
 
 // Of the sums from this one on.

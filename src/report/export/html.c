@@ -52,11 +52,11 @@ void html_write_diff(FILE *out, const Diff *diff) {
     write_page(out, diff_json(diff, DIFF_ROWS), DIFF_SCRIPTS);
 }
 
-void html_write_contest(FILE *out, const Contest *contest) {
-    cJSON *data = compare_json(contest);
+void html_write_comparison(FILE *out, const Comparison *comparison) {
+    cJSON *data = compare_json(comparison);
     cJSON *command = cJSON_GetObjectItem(data, "commands")->child;
-    for (size_t i = 0; i < contest->contenders.count; i++, command = command->next) {
-        const Diff *diff = &contest->contenders.items[i].diff;
+    for (size_t i = 0; i < comparison->candidates.count; i++, command = command->next) {
+        const Diff *diff = &comparison->candidates.items[i].diff;
         if (diff->sides[BEFORE])
             cJSON_AddItemToObject(command, "diff", diff_json(diff, DIFF_ROWS));
     }

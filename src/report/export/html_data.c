@@ -20,7 +20,7 @@ static void add_sentence(cJSON *object, const char *key, Text *text) {
 }
 
 static void add_sentences(cJSON *object, const HtmlReport *report, const Structure *structure) {
-    const Trace *trace = report->workload->trace;
+    const Trace *trace = report->profile->trace;
     Text text = {0};
     describe_environment(trace, &text);
     add_sentence(object, "environment", &text);
@@ -48,10 +48,10 @@ static void add_view(cJSON *view, const HtmlReport *report, const Structure *str
     json_add_flag(view, "main", pattern == structure->main);
     describe_projection(structure, pattern, &text);
     add_sentence(view, "projection", &text);
-    describe_stragglers(report->workload->trace, structure, pattern, &text);
+    describe_stragglers(report->profile->trace, structure, pattern, &text);
     add_sentence(view, "stragglers", &text);
     text_free(&text);
-    draw_timeline(json_add_object(view, "timeline"), report->workload, pattern,
+    draw_timeline(json_add_object(view, "timeline"), report->profile, pattern,
                   &report->diagnosis->hidden, report->wall);
     draw_heat_map(json_add_object(view, "heat_map"), structure, pattern);
 }
@@ -78,8 +78,8 @@ static void add_roofline(cJSON *object, const HtmlReport *report) {
 }
 
 cJSON *html_data(const HtmlReport *report) {
-    const Trace *trace = report->workload->trace;
-    const Structure *structure = workload_main_stream(report->workload);
+    const Trace *trace = report->profile->trace;
+    const Structure *structure = profile_main_stream(report->profile);
     cJSON *document = json_document_new();
     overview_json(document, trace);
     findings_json(document, report->diagnosis);
@@ -91,7 +91,7 @@ cJSON *html_data(const HtmlReport *report) {
     add_roofline(json_add_object(document, "roofline"), report);
     if (structure) {
         cJSON_AddItemToObject(document, "stream",
-                              stream_json_for_page(report->workload, structure,
+                              stream_json_for_page(report->profile, structure,
                                                    report->wall->recording ? report->wall : NULL,
                                                    EXTENT));
         add_views(json_add_array(document, "views"), report, structure);

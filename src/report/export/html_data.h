@@ -2,13 +2,13 @@
 // Its size is bounded, whatever the log's length.
 #pragma once
 
-#include "analysis/doctor/doctor.h"
 #include "analysis/ops/groups.h"
 #include "analysis/predict/prediction.h"
+#include "doctor/doctor.h"
 #include "report/json.h"
 
 typedef struct {
-    const Workload *workload;
+    const Profile *profile;
     const Wall *wall;
     Groups *groups; // a row per op
     const Diagnosis *diagnosis;

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "analysis/structure/roles.h"
+#include "infer/roles.h"
 
 enum { MOST_BLOCKS = 3000, LAYERS_IN_TIMELINE = 4, HEAT_MAP_PASSES = 100, HEAT_MAP_CELLS = 5000 };
 
@@ -17,7 +17,7 @@ typedef struct {
 } Block;
 
 typedef struct {
-    const Workload *workload;
+    const Profile *profile;
     const Structure *structure;
     const Pattern *pattern;
     const Hidden *hidden;
@@ -45,7 +45,7 @@ static void add_inferred(cJSON *entry, const Hidden *hidden, int32_t slot) {
 }
 
 static uint32_t name_of(Drawing *drawing, const Visit *visit, int32_t slot, bool is_tile) {
-    const Trace *trace = drawing->workload->trace;
+    const Trace *trace = drawing->profile->trace;
     const Op *op = trace_op(trace, visit->call.op);
     const char *module = visit_module(&trace->spans, visit);
     uint64_t key[] = {is_tile ? NO_OP : op->id, (uint32_t)slot, (uintptr_t)module};
@@ -86,7 +86,7 @@ static bool draw_calls(void *context, const Segment *segment, const Visit *visit
         drawing->gap += visit->gap;
         if (visit_is_edge(visit))
             continue;
-        bool is_tile = drawing->workload->tokens[visit->call.op].is_tile;
+        bool is_tile = drawing->profile->signatures[visit->call.op].is_tile;
         int32_t slot = own ? visit->slot : NO_SLOT;
         Block block = {name_of(drawing, visit, slot, is_tile),
                        slot,
@@ -122,13 +122,13 @@ static void add_blocks(cJSON *array, const Drawing *drawing) {
     }
 }
 
-void draw_timeline(cJSON *object, const Workload *workload, const Pattern *pattern,
+void draw_timeline(cJSON *object, const Profile *profile, const Pattern *pattern,
                    const Hidden *hidden, const Wall *wall) {
-    const Structure *structure = workload_main_stream(workload);
+    const Structure *structure = profile_main_stream(profile);
     const Pass *typical = structure_typical_pass(structure, pattern);
     bool layers_only = pattern->outline->basis == BASIS_LAYERS_ONLY;
-    Drawing drawing = {workload, structure, pattern,
-                       hidden,   wall,      .names = json_add_array(object, "names")};
+    Drawing drawing = {profile, structure, pattern,
+                       hidden,  wall,      .names = json_add_array(object, "names")};
     // Several layers are drawn, so they must not start too near the end.
     while (layers_only && typical && typical > structure->passes.items &&
            typical[-1].phase == PHASE_STEADY &&

@@ -6,7 +6,7 @@
 #include "report/json.h"
 
 // Its typical pass, call by call.
-void draw_timeline(cJSON *object, const Workload *workload, const Pattern *pattern,
+void draw_timeline(cJSON *object, const Profile *profile, const Pattern *pattern,
                    const Hidden *hidden, const Wall *wall);
 
 // Each layer's time in its first passes.

@@ -62,14 +62,14 @@ static bool write_calls(void *context, const Segment *segment, const Visit *visi
     return !ferror(writing->out);
 }
 
-void export_jsonl(FILE *out, const Workload *workload, int64_t only_pass) {
+void export_jsonl(FILE *out, const Profile *profile, int64_t only_pass) {
     Writing writing = {.out = out,
-                       .trace = workload->trace,
+                       .trace = profile->trace,
                        .only_pass = only_pass,
                        .ops.describe = describe_op,
                        .module = json_text_member("module", NULL)};
-    for (size_t i = 0; i < workload->structures.count; i++) {
-        writing.structure = &workload->structures.items[i];
+    for (size_t i = 0; i < profile->structures.count; i++) {
+        writing.structure = &profile->structures.items[i];
         writing.stream = json_text_member("stream", writing.structure->stream->name);
         walk_route(&writing.structure->route, write_calls, &writing);
         cJSON_free(writing.stream);

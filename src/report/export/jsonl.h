@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/workload.h"
+#include "profile/profile.h"
 
 // `only_pass` is a pass's number, or -1 for everything.
-void export_jsonl(FILE *out, const Workload *workload, int64_t only_pass);
+void export_jsonl(FILE *out, const Profile *profile, int64_t only_pass);

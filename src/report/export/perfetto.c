@@ -196,19 +196,19 @@ static int64_t offset_of(const Trace *trace, const Stream *stream) {
     return own - earliest - stream->timeline.first;
 }
 
-void export_perfetto(FILE *out, const Workload *workload, int64_t only_pass) {
+void export_perfetto(FILE *out, const Profile *profile, int64_t only_pass) {
     Writing writing = {.out = out,
-                       .trace = workload->trace,
+                       .trace = profile->trace,
                        .only_pass = only_pass,
                        .ops.describe = describe_op,
                        .separator = "\n"};
     fprintf(out, "{\"format_version\":%d,\"displayTimeUnit\":\"ms\",\"traceEvents\":[",
             JSON_FORMAT_VERSION);
-    for (size_t i = 0; i < workload->structures.count; i++) {
-        const Structure *structure = writing.structure = &workload->structures.items[i];
+    for (size_t i = 0; i < profile->structures.count; i++) {
+        const Structure *structure = writing.structure = &profile->structures.items[i];
         const Stream *stream = structure->stream;
         writing.process = i + 1;
-        writing.offset = offset_of(workload->trace, stream);
+        writing.offset = offset_of(profile->trace, stream);
         writing.frontier = stream->timeline.first;
         writing.shown_from = INT64_MAX;
         writing.tracks.count = 0;
@@ -224,7 +224,7 @@ void export_perfetto(FILE *out, const Workload *workload, int64_t only_pass) {
         walk_route(&structure->route, write_calls, &writing);
         close_frame(&writing, &writing.layer);
         close_frame(&writing, &writing.pass);
-        Gaps *gaps = gaps_new(workload, structure);
+        Gaps *gaps = gaps_new(profile, structure);
         write_samples(&writing, gaps);
         free(gaps);
     }

@@ -1,0 +1,66 @@
+// One side of a comparison: what diff needs of a run, from its log or from a saved report.
+#pragma once
+
+#include "analysis/ops/keys.h"
+#include "analysis/usage.h"
+#include "parse/function.h"
+
+enum { SERIES_LENGTH = 16 };
+
+// The steady time in consecutive batches, in ns: per pass where passes are known, else per call.
+// Batches rather than single calls, because neighbouring calls share the machine's moods.
+typedef struct {
+    double values[SERIES_LENGTH];
+    size_t count;
+} Series;
+
+double series_mean(const Series *series);
+
+typedef struct {
+    const char *name;
+    double passes; // those that are judged, or NAN
+    bool steady;   // a prefill is judged as a whole, but is no part of the steady state
+    Series logged;
+    Series wall; // empty without timestamps
+} SnapshotPattern;
+
+// An op's calls in one pattern.
+typedef struct {
+    const Op *op;
+    int pattern; // NO_PATTERN for those outside the steady state
+    const char *values[CALL_KEY_COUNT];
+    Tally all;
+    Tally steady;
+    Series series;
+} Entry;
+
+// Its ops and strings live in the trace, or in its own catalogs.
+typedef struct {
+    const char *name;
+    size_t runs; // if it is a pool of them, whose series have a value per run; else 0
+    ARRAY(SnapshotPattern) patterns;
+    ARRAY(Entry) entries; // from a log: in the order of their ops
+    double passes;        // steady ones, or NAN
+    double logged;
+    double span;
+    double unlogged;
+    double steady_unlogged;
+    double unexplained; // logged, beside the patterns
+    double idle;
+    bool sampled;
+    double by_class[WALL_CLASS_COUNT];       // unlogged ns per steady pass, if it was sampled
+    Series classes_by_run[WALL_CLASS_COUNT]; // the same, in a pool
+    const char *headers[HEADER_COUNT];
+    bool has_positions;
+    bool has_modules;
+    Catalog catalog;
+    Catalog adopted;
+} Snapshot;
+
+// If `by` has position or module, an op has an entry for each of those that it runs in.
+Snapshot snapshot_from_profile(const Profile *profile, const Usage *usage, const KeyList *by);
+void snapshot_free(Snapshot *snapshot);
+
+// Takes over the trace's ops and strings, so that it outlives the trace, which can then only be
+// freed.
+void snapshot_adopt(Snapshot *snapshot, Trace *trace);

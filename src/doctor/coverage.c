@@ -1,0 +1,180 @@
+// How much of the program the log shows.
+#include <ctype.h>
+
+#include "doctor/causes.h"
+#include "doctor/checks.h"
+
+static void explain_silence(Finding *finding, const Exam *exam) {
+    finding_evidence(finding, "%s read, and none is a oneDNN or MKL record, not even a header",
+                     count_label((double)exam->trace->lines, "line").text);
+    finding_remedy(
+        finding,
+        "The likely reasons:\n"
+        "1. The variable did not reach the library. Set DNNL_VERBOSE=1 before the program starts: "
+        "it is read once, values such as true enable nothing, and ONEDNN_VERBOSE=0 overrides "
+        "it.\n"
+        "2. The log went elsewhere. It is written to the C standard output, which 2> and Python's "
+        "own redirection miss.\n"
+        "3. Nothing called oneDNN, as with an f32 MLP in PyTorch, or the library was built without "
+        "verbose mode.\n"
+        "This sets the variables unless you have, reads the right stream, and shows where the time "
+        "went instead:\n  dnnlens run -- YOUR COMMAND");
+    explain_absence(finding, exam, ABSENT_ALL);
+}
+
+// `run` has read the right stream, and knows what the variables were.
+static void explain_recorded_silence(Finding *finding, const Exam *exam, const RunStart *settings) {
+    if (!exam_logged_all(exam)) {
+        finding_evidence(finding, "the program ran with ONEDNN_VERBOSE=%.*s and MKL_VERBOSE=%.*s",
+                         SLICE_ARGS(settings->onednn_setting), SLICE_ARGS(settings->mkl_setting));
+        finding_remedy(finding, "dnnlens run keeps a value that you have set, under any spelling. "
+                                "To log the calls, unset the variable or make it 1.");
+        return;
+    }
+    finding_evidence(finding, "both logs were on, and neither oneDNN nor MKL wrote a line");
+    if (!prove_absence(finding, exam, CLASS_MATMUL) &&
+        !prove_absence(finding, exam, CLASS_CONVOLUTION))
+        finding_remedy(finding,
+                       "The program called neither, sent its standard output elsewhere, or has a "
+                       "oneDNN built without verbose mode.%s",
+                       exam->options->wall ? " dnnlens wall lists what it ran." : "");
+}
+
+void check_no_records(Exam *exam) {
+    const Trace *trace = exam->trace;
+    if (trace_has_calls(trace))
+        return;
+    Finding *finding = exam_report(exam, SEVERITY_ERROR, NAN, "the log has no executed call");
+    for (Foreign kind = 0; kind < FOREIGN_COUNT; kind++) {
+        if (trace->foreign[kind].line) {
+            finding_evidence(finding, "%s is in a format that dnnlens does not read",
+                             trace_where(trace, trace->foreign[kind]).text);
+            finding_remedy(finding, "%c%s.", toupper((unsigned char)*foreign_advice(kind)),
+                           foreign_advice(kind) + 1);
+            return;
+        }
+    }
+    if (trace->is_excerpt && trace_op_count(trace)) {
+        finding_evidence(finding, "it has calls, but none between --from and --until");
+        finding_remedy(finding,
+                       "Check the two expressions, and that the program flushes those lines.");
+        return;
+    }
+    const char *version = trace->environment.fields[HEADER_VERSION];
+    const char *filter = trace->environment.fields[HEADER_FILTER];
+    if (version)
+        finding_evidence(finding,
+                         "the header of oneDNN %s is there, so the library was loaded and can "
+                         "write to this stream",
+                         version);
+    if (trace->created.calls)
+        finding_evidence(finding, "%s created",
+                         count_label((double)trace->created.calls, "primitive").text);
+    if (trace->messages.count)
+        finding_evidence(finding, "%s: the first of its diagnostic lines: %s",
+                         trace_where(trace, trace->messages.items[0].first_seen).text,
+                         trace->messages.items[0].text);
+    if (trace->damaged)
+        finding_evidence(
+            finding, "%s: the first of %s: %s", trace_where(trace, trace->damage[0].spot).text,
+            count_label((double)trace->damaged, "damaged record").text, trace->damage[0].reason);
+
+    if (!finding->evidence.length && trace_recording(trace))
+        explain_recorded_silence(finding, exam, &trace_recording(trace)->settings);
+    else if (!finding->evidence.length)
+        explain_silence(finding, exam);
+    else if (trace->damaged)
+        finding_remedy(
+            finding,
+            "Records are there but cannot be read. Save the log straight to a file, rather than "
+            "copying it from a terminal:\n  dnnlens run -o run.log -- YOUR COMMAND");
+    else if (filter)
+        explain_absence(finding, exam, ABSENT_ALL);
+    else if (exam_logged_all(exam))
+        finding_remedy(finding, "Calls were being logged, so the program stopped or fell back "
+                                "before it ran a primitive.");
+    else
+        finding_remedy(finding,
+                       "Either the program stopped before it ran a primitive, or executions are "
+                       "not being logged: errors print even with the variable unset, and values "
+                       "such as dispatch or profile_create leave executions out. Use "
+                       "DNNL_VERBOSE=1, or:\n  dnnlens run -- YOUR COMMAND");
+}
+
+static void name_largest_gaps(Finding *finding, const Exam *exam) {
+    Suspects gaps = {0};
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
+        const OpUsage *usage = &exam->usage->ops[id];
+        // One stall is no recurring cost.
+        bool stalled = usage->steady.count >= 3 && usage->longest_gap > usage->gaps / 2;
+        if (usage->longest_gap > 0)
+            suspects_add(
+                &gaps, trace_op(exam->trace, id),
+                (Tally){usage->steady.count, usage->gaps - (stalled ? usage->longest_gap : 0)});
+    }
+    for (size_t rank = 0; rank < SUSPECTS_NAMED && gaps.worst[rank].op; rank++) {
+        const Op *op = gaps.worst[rank].op;
+        const OpUsage *usage = &exam->usage->ops[op->id];
+        if (usage->gap_is_spread) {
+            finding_evidence(finding,
+                             "%s in all between %s and the timestamp before it; calls without one "
+                             "lie in between, so the log cannot tell where",
+                             duration_label((double)usage->gaps).text, op_label(op).text);
+            continue;
+        }
+        finding_evidence(finding, "%s in all before %s; the longest, %s, is at %s, after %s",
+                         duration_label((double)usage->gaps).text, op_label(op).text,
+                         duration_label((double)usage->longest_gap).text,
+                         trace_where(exam->trace, usage->longest_gap_spot).text,
+                         op_label(trace_op(exam->trace, usage->before_longest_gap)).text);
+    }
+    if (!gaps.ops)
+        finding_evidence(finding, "the timestamps span %s",
+                         duration_label(trace_span(exam->trace)).text);
+}
+
+// Creations between the steady calls are gaps too, but not unexplained ones.
+static double steady_creation_ns(const Exam *exam) {
+    double ns = 0;
+    for (size_t id = 0; id < exam->trace->creations.count; id++) {
+        const OpCreations *creations = &exam->trace->creations.items[id];
+        ns += (double)creations->all.ns *
+              or_zero(ratio((double)exam_steady(exam, id).calls,
+                            (double)trace_op_logged(exam->trace, id).calls));
+    }
+    return ns;
+}
+
+static double unlogged_ns(const Wall *wall) {
+    double ns = 0;
+    for (unsigned wall_class = 0; wall_class < WALL_CLASS_COUNT; wall_class++)
+        ns += wall->unlogged[wall_class];
+    return ns;
+}
+
+void check_unlogged_time(Exam *exam) {
+    const Usage *usage = exam->usage;
+    const Wall *wall = exam->options->wall;
+    double gaps = (double)usage->steady_gaps *
+                  (wall ? or_zero(ratio(wall->by_class[WALL_UNKNOWN], unlogged_ns(wall))) : 1);
+    double creating = fmin(gaps, steady_creation_ns(exam));
+    double unexplained = gaps - creating;
+    if (isnan(trace_span(exam->trace)) ||
+        unexplained < fmax(UNLOGGED_LEAST_MS * 1e6,
+                           UNLOGGED_US_PER_CALL * 1e3 * (double)usage->steady.calls) ||
+        unexplained < SHARE(UNLOGGED_NOTE_PCT) * (double)usage->steady_wall)
+        return;
+    double share = gaps / (double)usage->steady_wall;
+    Finding *finding = exam_report(
+        exam, share >= SHARE(UNLOGGED_WARNING_PCT) ? SEVERITY_WARNING : SEVERITY_NOTE, gaps,
+        "%s of the steady time lies between the logged calls", stake_label(gaps, share).text);
+    name_largest_gaps(finding, exam);
+    if (creating > 0.05 * gaps)
+        finding_evidence(finding, "about %s of it is primitive creation",
+                         duration_label(creating).text);
+    if (trace_recording(exam->trace))
+        finding_remedy(finding,
+                       "This is the framework's own kernels, its overhead, or waiting for input. "
+                       "Only samples can tell which, and this run has %s; dnnlens wall says why.",
+                       wall ? "too few" : "none");
+}

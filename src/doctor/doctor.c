@@ -1,0 +1,77 @@
+#include "doctor/doctor.h"
+
+#include "analysis/ops/reorders.h"
+#include "doctor/checks.h"
+
+static const double NEGLIGIBLE = 0.01;
+
+// What has no time to it comes last, unless it is an error or the matmuls are missing.
+static double rank_of(const Finding *finding) {
+    bool first =
+        finding->severity == SEVERITY_ERROR ||
+        (finding->severity == SEVERITY_WARNING && string_starts(finding->rule->id, "missing-"));
+    return !isnan(finding->ns) ? finding->ns : first ? INFINITY : -1;
+}
+
+static int by_stake(const void *left, const void *right) {
+    const Finding *a = left;
+    const Finding *b = right;
+    int order = ORDER(b->severity, a->severity);
+    order = order ? order : ORDER(a->is_normal, b->is_normal);
+    order = order ? order : ORDER(rank_of(b), rank_of(a));
+    return order ? order : ORDER(a->rule, b->rule);
+}
+
+static void finding_free(Finding *finding) {
+    text_free(&finding->title);
+    text_free(&finding->evidence);
+    text_free(&finding->remedy);
+}
+
+Diagnosis diagnose(const Profile *profile, const Usage *usage, const DoctorOptions *options) {
+    Diagnosis diagnosis = {.contents = contents_of(profile, options->config, options->framework)};
+    diagnosis.hidden = hidden_new(profile, usage, &diagnosis.contents, options->config);
+    uint8_t *purposes = reorders_classify(profile->trace);
+    Exam exam = {profile->trace,      profile,  usage,      options,
+                 &diagnosis.contents, purposes, &diagnosis, NULL};
+    diagnosis.seen = options->wall ? wall_named_share(options->wall)
+                     : isnan(trace_span(profile->trace))
+                         ? NAN
+                         : 1 - ratio((double)usage->steady_gaps, (double)usage->steady_wall);
+    diagnosis.amx = measure_amx_use(&exam);
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        size_t before = diagnosis.findings.count;
+        exam.rule = &RULES[i];
+        exam.rule->check(&exam);
+        for (; options->ignored >> i & 1 && diagnosis.findings.count > before; diagnosis.ignored++)
+            finding_free(&diagnosis.findings.items[--diagnosis.findings.count]);
+    }
+    for (size_t i = 0; i < diagnosis.findings.count; i++) {
+        Finding *finding = &diagnosis.findings.items[i];
+        // In a log that covers little of the time, a large share of it can still be nothing.
+        if (finding->severity == SEVERITY_WARNING &&
+            finding->ns < NEGLIGIBLE * (double)usage->steady_wall &&
+            !string_starts(finding->rule->id, "missing-"))
+            finding->severity = SEVERITY_NOTE;
+        if (!finding->remedy.length)
+            text_add(&finding->remedy, finding->rule->remedy);
+    }
+    ARRAY_SORT(diagnosis.findings, by_stake);
+    free(purposes);
+    return diagnosis;
+}
+
+void diagnosis_free(Diagnosis *diagnosis) {
+    for (size_t i = 0; i < diagnosis->findings.count; i++)
+        finding_free(&diagnosis->findings.items[i]);
+    free(diagnosis->findings.items);
+    hidden_free(&diagnosis->hidden);
+}
+
+bool diagnosis_reaches(const Diagnosis *diagnosis, Severity severity) {
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
+        if (diagnosis->findings.items[i].severity >= severity)
+            return true;
+    }
+    return false;
+}

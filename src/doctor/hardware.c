@@ -1,0 +1,195 @@
+// Instructions that the CPU lacks, or has and does not use.
+#include "doctor/checks.h"
+#include "model/cost.h"
+#include "parse/isa.h"
+
+static bool is_cpu_product(const Op *op) {
+    return op_is_product(op) && op->is.device == DEVICE_CPU && op->op_kind != KIND_PARTITION;
+}
+
+static Isa header_isa(const Exam *exam) {
+    return isa_from_header(trace_header(exam->trace, HEADER_ISA));
+}
+
+static void cite_header(Finding *finding, const Exam *exam) {
+    const char *isa = trace_header(exam->trace, HEADER_ISA);
+    if (isa)
+        finding_evidence(finding, "the header's ISA is: %s", isa);
+}
+
+void check_low_isa(Exam *exam) {
+    Isa cpu = header_isa(exam);
+    bool capped = cpu.level == ISA_SSE || cpu.level == ISA_AVX;
+    Suspects narrow = {0};
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
+        const Op *op = trace_op(exam->trace, id);
+        IsaLevel used = op->is.isa.level;
+        bool below = isa_is_x86(used) && used < (isa_is_x86(cpu.level) ? cpu.level : ISA_AVX2);
+        // oneDNN has its f32 matrix-vector kernel for AVX2 only, since memory limits it.
+        below &=
+            !(used == ISA_AVX2 && op->op_class == CLASS_MATMUL &&
+              op->tensors->src->family == TYPE_F32 && (op->problem.m == 1 || op->problem.n == 1));
+        if (is_cpu_product(op) && !op->is.blas && (capped || below))
+            suspects_add(&narrow, op, exam_working(exam, id));
+    }
+    double share = narrow.ops ? exam_working_share(exam, narrow.all.ns) : 0;
+    if (share < SHARE(MISFIT_PCT))
+        return;
+    Finding *finding = exam_report(
+        exam, SEVERITY_WARNING, (double)narrow.all.ns,
+        "%s of the logged time after set-up is in kernels %s",
+        stake_label((double)narrow.all.ns, share).text,
+        capped ? label_printf("limited to %s, which has no FMA", isa_level_name(cpu.level)).text
+               : label_printf("for an older ISA than %s",
+                              isa_level_name(isa_is_x86(cpu.level) ? cpu.level : ISA_AVX2))
+                     .text);
+    cite_header(finding, exam);
+    finding_name_suspects(finding, exam, &narrow);
+}
+
+typedef enum {
+    FITS,
+    BF16_EMULATED,
+    F16_EMULATED,
+    FP8_EMULATED,
+    INT8_WITHOUT_VNNI,
+    AMX_UNUSED,
+    BF16_WITHOUT_AMX,
+    MISFIT_COUNT
+} Misfit;
+
+static Misfit misfit_of(const Op *op, Isa cpu) {
+    TypeFamily type = op->tensors->src->family;
+    Isa kernel = op->is.isa;
+    bool bf16 = type == TYPE_BF16;
+    bool int8 = type == TYPE_INT8;
+    if (cpu.level == ISA_UNKNOWN) {
+        // Without a header, only a kernel's own name can tell.
+        return int8 && kernel.level != ISA_AVX512 && isa_is_x86(kernel.level) && !kernel.vnni
+                   ? INT8_WITHOUT_VNNI
+               : bf16 && kernel.bf16 && !kernel.amx ? AMX_UNUSED
+                                                    : FITS;
+    }
+    if (!isa_is_x86(cpu.level))
+        return FITS;
+    Support support = isa_support(cpu, type);
+    // AMX works on tiles of 16 rows, and has no depthwise form.
+    if (support == SUPPORT_TILE)
+        return kernel.level != ISA_UNKNOWN && !kernel.amx && op->problem.m >= 16 &&
+                       op->problem.n >= 16
+                   ? AMX_UNUSED
+                   : FITS;
+    if (bf16)
+        return support == SUPPORT_VECTOR ? BF16_WITHOUT_AMX : BF16_EMULATED;
+    return support != SUPPORT_EMULATED ? FITS
+           : int8                      ? INT8_WITHOUT_VNNI
+           : type == TYPE_F16          ? F16_EMULATED
+                                       : FP8_EMULATED;
+}
+
+static void cite_f32_twin(Finding *finding, const Trace *trace, const Op *op) {
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        const Op *twin = trace_op(trace, id);
+        if (twin->kind == op->kind && twin->direction == op->direction &&
+            twin->problem.identity == op->problem.identity &&
+            twin->tensors->src->family == TYPE_F32 && trace_op_logged(trace, id).calls &&
+            trace_op_logged(trace, op->id).calls) {
+            finding_evidence(finding, "the same problem takes %s in f32 and %s in %s",
+                             duration_label(sketch_median(&trace->totals.items[id].time)).text,
+                             duration_label(sketch_median(&trace->totals.items[op->id].time)).text,
+                             op->tensors->src->type);
+            return;
+        }
+    }
+}
+
+void check_dtype_without_hardware(Exam *exam) {
+    static const char *const titles[MISFIT_COUNT] = {
+        [BF16_EMULATED] = "bf16 on a CPU with no bf16 arithmetic",
+        [F16_EMULATED] = "f16 on a CPU with no f16 instructions",
+        [FP8_EMULATED] = "fp8 on a CPU with no fp8 arithmetic",
+        [INT8_WITHOUT_VNNI] = "int8 without VNNI, which gains little over f32",
+        [AMX_UNUSED] = "narrow types, in kernels that do not use AMX",
+        [BF16_WITHOUT_AMX] = "bf16 in AVX-512's own instructions, without AMX",
+    };
+    Isa cpu = header_isa(exam);
+    Suspects by_misfit[MISFIT_COUNT] = {0};
+    Misfit worst = BF16_EMULATED;
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
+        const Op *op = trace_op(exam->trace, id);
+        Misfit misfit = is_cpu_product(op) ? misfit_of(op, cpu) : FITS;
+        if (misfit == FITS)
+            continue;
+        suspects_add(&by_misfit[misfit], op, exam_working(exam, id));
+        worst = by_misfit[misfit].all.ns > by_misfit[worst].all.ns ? misfit : worst;
+    }
+    const Suspects *ops = &by_misfit[worst];
+    double share = exam_working_share(exam, ops->all.ns);
+    if (!ops->worst[0].op || share < SHARE(MISFIT_PCT))
+        return;
+    bool may_be_fine = worst == BF16_WITHOUT_AMX || (worst == AMX_UNUSED && !cpu.amx);
+    Finding *finding = exam_report(exam, may_be_fine ? SEVERITY_NOTE : SEVERITY_WARNING,
+                                   (double)ops->all.ns, "%s of the logged time after set-up is %s",
+                                   stake_label((double)ops->all.ns, share).text, titles[worst]);
+    cite_header(finding, exam);
+    finding_name_suspects(finding, exam, ops);
+    cite_f32_twin(finding, exam->trace, ops->worst[0].op);
+    if (worst == AMX_UNUSED && cpu.amx)
+        finding_remedy(finding, "The CPU has AMX. ONEDNN_VERBOSE=profile,dispatch (oneDNN 3.2 and "
+                                "later) says why its kernels declined.");
+    else if (may_be_fine)
+        finding_remedy(finding, "Nothing needs to change: these kernels multiply bf16 natively, "
+                                "and beat f32. Only AMX would be faster still.");
+}
+
+// MKL's banner names no ISA on a CPU that is not Intel's, and its kernels then stop at AVX2.
+void check_slow_blas(Exam *exam) {
+    const char *kernels = trace_header(exam->trace, HEADER_MKL_ISA);
+    const Recording *recording = trace_recording(exam->trace);
+    Isa cpu = header_isa(exam);
+    double bits = cpu.level != ISA_UNKNOWN ? cpu.vector_bits
+                  : recording && recording->settings.vector_bits > 0
+                      ? recording->settings.vector_bits
+                      : NAN;
+    Suspects slow = {0};
+    for (size_t id = 0; kernels && isa_from_header(kernels).level == ISA_UNKNOWN && !(bits < 512) &&
+                        id < trace_op_count(exam->trace);
+         id++) {
+        const Op *op = trace_op(exam->trace, id);
+        if (op->is.blas && is_cpu_product(op) && op->tensors->src->family == TYPE_F32 &&
+            op->problem.m >= SLOW_BLAS_ROWS && op->problem.n >= SLOW_BLAS_ROWS)
+            suspects_add(&slow, op, exam_working(exam, id));
+    }
+    double share = slow.ops ? exam_working_share(exam, slow.all.ns) : 0;
+    if (share < SHARE(SLOW_BLAS_PCT))
+        return;
+    Finding *finding =
+        exam_report(exam, isnan(bits) ? SEVERITY_NOTE : SEVERITY_WARNING, (double)slow.all.ns / 2,
+                    "%s of the logged time after set-up is in MKL's generic f32 kernels, which %s",
+                    stake_label((double)slow.all.ns, share).text,
+                    isnan(bits) ? "is slow if the CPU has AVX-512; this log cannot tell"
+                                : "use half of this CPU's vector width");
+    finding_evidence(
+        finding, "MKL's banner names no instruction set, as on AMD's CPUs: %s processors", kernels);
+    cite_header(finding, exam);
+    finding_name_suspects(finding, exam, &slow);
+}
+
+AmxUse measure_amx_use(const Exam *exam) {
+    Isa cpu = header_isa(exam);
+    AmxUse use = {0};
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
+        const Op *op = trace_op(exam->trace, id);
+        if (!is_cpu_product(op))
+            continue;
+        Isa kernel = op->is.isa;
+        bool plain_f32 = op->tensors->src->bits >= 32 && !op->is.may_round;
+        // MKL and oneDNN's GEMM choose their instructions without naming them.
+        bool ruled_out = kernel.level != ISA_UNKNOWN || (cpu.level != ISA_UNKNOWN && !cpu.amx) ||
+                         plain_f32 || op->is.reference;
+        *(kernel.amx  ? &use.with
+          : ruled_out ? &use.without
+                      : &use.unknown) += (double)trace_op_usage(exam->trace, id).ns;
+    }
+    return use;
+}

@@ -1,0 +1,88 @@
+// Reorders that need not be there.
+#include "analysis/ops/reorders.h"
+#include "doctor/checks.h"
+
+void check_weights_repacked(Exam *exam) {
+    const Structure *structure = profile_main_stream(exam->profile);
+    if (!structure || exam->contents->has_backward)
+        return;
+    // Within one pass, or one run over the layers, packing each weight once is normal.
+    bool passes_repeat = structure_passes(structure) >= 2;
+    Suspects packs = {0};
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
+        bool recurs = trace_op_logged(exam->trace, id).calls >= (passes_repeat ? 2 : 3);
+        if (exam->purposes[id] == REORDER_WEIGHTS &&
+            trace_op(exam->trace, id)->op_kind == KIND_REORDER && recurs)
+            suspects_add(&packs, trace_op(exam->trace, id), exam_steady(exam, id));
+    }
+    double share = exam_steady_share(exam, packs.all.ns);
+    if (share < SHARE(REORDER_PCT) ||
+        (!passes_repeat && structure->main->outline->basis != BASIS_LAYERS_ONLY))
+        return;
+    Finding *finding =
+        exam_report(exam, passes_repeat ? SEVERITY_WARNING : SEVERITY_NOTE, (double)packs.all.ns,
+                    "%s of the steady logged time packs weights, %s",
+                    stake_label((double)packs.all.ns, share).text,
+                    passes_repeat ? "again on every pass" : "for every layer");
+    finding_name_suspects(finding, exam, &packs);
+    if (!passes_repeat)
+        finding_evidence(
+            finding,
+            "this is normal if the log is one pass, which it cannot tell: give --layers N");
+    if (exam_is_pytorch(exam))
+        finding_remedy(finding, "Eager PyTorch packs the weights on each call. For inference, "
+                                "freezing packs them once: run torch.compile(model) under "
+                                "torch.no_grad(), with\n  TORCHINDUCTOR_FREEZING=1");
+}
+
+static uint64_t route(const char *from, const char *to) {
+    return hash_combine((uintptr_t)from, (uintptr_t)to);
+}
+
+void check_layout_ping_pong(Exam *exam) {
+    Interner routes = {0};
+    Suspects trips = {0};
+    Suspects one_way = {0};
+    for (int routes_known = 0; routes_known < 2; routes_known++) {
+        for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
+            const Op *op = trace_op(exam->trace, id);
+            if (exam->purposes[id] != REORDER_LAYOUT || !exam_steady(exam, id).calls)
+                continue;
+            uint64_t out = route(op->tensors->src->tag, op->tensors->dst->tag);
+            uint64_t back = route(op->tensors->dst->tag, op->tensors->src->tag);
+            if (!routes_known)
+                interner_add(&routes, KEY_OF(out));
+            else if (interner_find(&routes, KEY_OF(back)) != NOT_INTERNED)
+                suspects_add(&trips, op, exam_steady(exam, id));
+            else if (exam->contents->has[CLASS_CONVOLUTION])
+                suspects_add(&one_way, op, exam_steady(exam, id));
+        }
+    }
+    interner_free(&routes);
+    bool returns = trips.all.ns >= one_way.all.ns;
+    trips = returns ? trips : one_way;
+    // One conversion on the way into a model and one on the way out are no ping-pong.
+    double passes = profile_steady_passes(exam->profile);
+    double share = exam_steady_share(exam, trips.all.ns);
+    double convolutions = 0;
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++)
+        convolutions += trace_op(exam->trace, id)->op_class == CLASS_CONVOLUTION
+                            ? (double)exam_steady(exam, id).calls
+                            : 0;
+    bool before_each = !returns && (double)trips.all.calls >= fmax(6, 0.75 * convolutions);
+    if (share < SHARE(REORDER_PCT) ||
+        (!before_each && (double)trips.all.calls < (isnan(passes) ? 6 : 4 * passes)))
+        return;
+    Finding *finding =
+        exam_report(exam, SEVERITY_WARNING, (double)trips.all.ns,
+                    "%s of the steady logged time moves activations into %s",
+                    stake_label((double)trips.all.ns, share).text,
+                    returns ? "a layout and back" : "another layout, again and again");
+    finding_name_suspects(finding, exam, &trips);
+    if (exam_is_pytorch(exam))
+        finding_remedy(
+            finding,
+            "Give PyTorch the model and its input in the layout that oneDNN's convolutions work "
+            "in:\n  model = model.to(memory_format=torch.channels_last)\n  image = "
+            "image.to(memory_format=torch.channels_last)");
+}

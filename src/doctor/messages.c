@@ -1,0 +1,86 @@
+// What oneDNN itself complained of.
+#include "doctor/checks.h"
+
+enum { MESSAGES_NAMED = 5 };
+
+// The shapes that some kernel took, by kind. Strings are interned, so their addresses will do.
+static Interner accepted_problems(const Trace *trace) {
+    Interner accepted = {0};
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        const char *problem[] = {trace_op(trace, id)->kind, trace_op(trace, id)->shape};
+        interner_add(&accepted, KEY_OF(problem));
+    }
+    return accepted;
+}
+
+// The reference kernel is tried last. An op that it declines may be the inner part of another
+// kernel's attempt, which is harmless, so kinds that are used that way need more evidence.
+static bool is_last_refusal(const Exam *exam, const Message *message) {
+    bool may_be_inner =
+        slice_is_one_of(slice_of(message->subject), "reorder gemm") || strchr(message->shape, '*');
+    return message->type == MESSAGE_DISPATCH && *message->shape &&
+           (!trace_has_calls(exam->trace) || !may_be_inner) &&
+           (string_is(message->impl, "ref:any") || string_is(message->impl, "ref") ||
+            string_starts(message->impl, "ocl:ref"));
+}
+
+void check_no_implementation(Exam *exam) {
+    const Trace *trace = exam->trace;
+    if (!trace->messages.count)
+        return;
+    Interner accepted = accepted_problems(trace);
+    Finding *finding = NULL;
+    size_t rejected = 0;
+    for (const Message *message = trace->messages.items; message != ARRAY_END(trace->messages);
+         message++) {
+        const char *problem[] = {message->subject, message->shape};
+        size_t known = interner_count(&accepted);
+        if (!is_last_refusal(exam, message) || interner_add(&accepted, KEY_OF(problem)) < known ||
+            ++rejected > MESSAGES_NAMED)
+            continue;
+        finding =
+            finding ? finding
+                    : exam_report(exam, trace_has_calls(trace) ? SEVERITY_WARNING : SEVERITY_ERROR,
+                                  NAN, "no kernel accepted ");
+        finding_evidence(finding, "%s: %s %s in %s: even %s declined: %s",
+                         trace_where(trace, message->first_seen).text, message->subject,
+                         message->shape, message->types, message->impl, message->text);
+    }
+    if (finding)
+        text_printf(&finding->title, "%s, which never ran",
+                    count_label((double)rejected, "op").text);
+    if (finding && trace_header(trace, HEADER_ISA))
+        finding_evidence(finding, "the header's ISA is: %s", trace_header(trace, HEADER_ISA));
+    interner_free(&accepted);
+}
+
+void check_library_errors(Exam *exam) {
+    const Trace *trace = exam->trace;
+    Finding *finding = NULL;
+    double count = 0;
+    size_t named = 0;
+    for (MessageType type = MESSAGE_ERROR; type >= MESSAGE_CHECK; type--) {
+        // Checks also fail in runs that succeed, when a framework probes what is supported.
+        for (size_t i = 0;
+             i < trace->messages.count && (type != MESSAGE_CHECK || !trace_has_calls(trace)); i++) {
+            const Message *message = &trace->messages.items[i];
+            if (message->type != type)
+                continue;
+            finding = finding ? finding : exam_report(exam, SEVERITY_NOTE, NAN, "oneDNN printed ");
+            count += (double)message->count;
+            if (type != MESSAGE_WARNING && !strstr(message->text, "device is available"))
+                finding->severity = trace_has_calls(trace) ? SEVERITY_WARNING : SEVERITY_ERROR;
+            if (named++ < MESSAGES_NAMED) {
+                finding_evidence(
+                    finding, "%s: %s%s%s%s", trace_where(trace, message->first_seen).text,
+                    message->subject, *message->subject ? ": " : "", message->text,
+                    message->count > 1
+                        ? label_printf(" (%llu times)", (unsigned long long)message->count).text
+                        : "");
+            }
+        }
+    }
+    if (finding)
+        text_add(&finding->title, count == 1 ? "an error or warning"
+                                             : label_printf("%.0f errors or warnings", count).text);
+}

@@ -1,0 +1,121 @@
+// What only samples can show: costs outside the ops.
+#include "doctor/checks.h"
+
+// Fewer samples give no share worth quoting.
+static const double FEWEST_SAMPLES = 100;
+
+// The program's working time, or NAN when its samples cannot divide it.
+static double working_ns(const Exam *exam) {
+    const Wall *wall = exam->options->wall;
+    return wall && wall->recording && wall->counts.all - wall->counts.idle >= FEWEST_SAMPLES
+               ? wall->ns * (1 - wall->counts.idle / wall->counts.all)
+               : NAN;
+}
+
+static double sampled_ns(const Wall *wall, double count) {
+    return wall->ns * count / wall->counts.all;
+}
+
+static void cite_top_row(Finding *finding, const Wall *wall, unsigned wall_class) {
+    const WallRow *row = wall_top_row(wall, wall_class, true);
+    if (row)
+        finding_evidence(
+            finding, "%s: %s in all, of which %s is %s", wall_class_name(wall_class),
+            stake_label(wall->unlogged[wall_class], wall->unlogged[wall_class] / wall->ns).text,
+            duration_label(row->ns).text, row->name);
+}
+
+// A run without a call has no warm-up to leave out, and starting any program is mostly these costs.
+static bool is_steady(const Exam *exam) {
+    return !isnan(working_ns(exam)) && !exam->options->wall->whole;
+}
+
+void check_page_faults(Exam *exam) {
+    const Wall *wall = exam->options->wall;
+    if (!is_steady(exam))
+        return;
+    double faulting = sampled_ns(wall, wall->counts.faults);
+    double ns = faulting;
+    for (size_t i = 0; i < wall->rows.count; i++)
+        ns += wall->rows.items[i].wall_class == WALL_MEMORY && wall->rows.items[i].library
+                  ? wall->rows.items[i].ns
+                  : 0;
+    if (ns < SHARE(FAULT_PCT) * working_ns(exam) || faulting < ns / 3)
+        return;
+    Finding *finding =
+        exam_report(exam, SEVERITY_WARNING, ns,
+                    "%s of the working time gets memory from the kernel and gives it back",
+                    stake_label(ns, ns / working_ns(exam)).text);
+    finding_evidence(finding,
+                     "page faults take %s after warm-up, those within logged calls included",
+                     duration_label(faulting).text);
+    if (wall->recording->has_exit)
+        finding_evidence(finding, "the whole run had %s",
+                         count_label(wall->recording->exit.faults, "page fault").text);
+}
+
+// Threads that take turns on a CPU all seem to work, so samples can miss what the header shows.
+void check_cpu_contention(Exam *exam) {
+    const Wall *wall = exam->options->wall;
+    const Recording *recording = trace_recording(exam->trace);
+    double ns = isnan(working_ns(exam)) ? NAN : sampled_ns(wall, wall->counts.preempted);
+    double team =
+        recording && exam->trace->streams.count && stream_recording(exam->trace->streams.items[0])
+            ? trace_threads(exam->trace)
+            : NAN;
+    bool waits = ns >= SHARE(CONTENTION_PCT) * working_ns(exam);
+    if (!recording || !(waits || team > recording->settings.cpus))
+        return;
+    double cpus = recording->settings.cpus;
+    Finding *finding =
+        waits ? exam_report(exam, SEVERITY_WARNING, ns,
+                            "for %s of the working time, the program waited for a CPU",
+                            stake_label(ns, ns / working_ns(exam)).text)
+              : exam_report(exam, SEVERITY_WARNING, NAN, "the program has more threads than CPUs");
+    double threads =
+        fmax(team, recording->exit.most_threads > 0 ? recording->exit.most_threads : NAN);
+    finding_evidence(
+        finding, "it could use %s, and had up to %s ready to run", count_label(cpus, "CPU").text,
+        isnan(threads) ? "an unknown number of threads" : count_label(threads, "thread").text);
+    if (threads > cpus)
+        finding_remedy(finding,
+                       "Give it as many threads as there are CPUs, or fewer for "
+                       "each of several processes:\n"
+                       "  OMP_NUM_THREADS=%.0f",
+                       cpus);
+    else if (!isnan(threads))
+        finding_remedy(finding,
+                       "Other programs, or a container's CPU quota, took the time. Stop them or "
+                       "pin this one to free CPUs "
+                       "with taskset, and record it again: every time in this log is inflated.");
+}
+
+void check_framework_overhead(Exam *exam) {
+    const Wall *wall = exam->options->wall;
+    double ns =
+        is_steady(exam) ? wall->by_class[WALL_INTERPRETER] + wall->by_class[WALL_FRAMEWORK] : NAN;
+    if (!(ns >= SHARE(FRAMEWORK_PCT) * working_ns(exam)))
+        return;
+    Finding *finding = exam_report(
+        exam, SEVERITY_WARNING, ns,
+        "%s of the working time is in the interpreter and the framework, not in kernels",
+        stake_label(ns, ns / working_ns(exam)).text);
+    cite_top_row(finding, wall, WALL_INTERPRETER);
+    cite_top_row(finding, wall, WALL_FRAMEWORK);
+    if (exam_is_pytorch(exam))
+        finding_remedy(finding, "The ops are too small to outweigh the cost of calling them. Use a "
+                                "larger batch, or compile the model:\n"
+                                "  model = torch.compile(model)");
+}
+
+void check_logging_cost(Exam *exam) {
+    const Wall *wall = exam->options->wall;
+    double ns = is_steady(exam) ? wall->by_class[WALL_LOGGING] : NAN;
+    if (!(ns >= SHARE(LOGGING_PCT) * working_ns(exam)))
+        return;
+    Finding *finding = exam_report(
+        exam, SEVERITY_NOTE, ns,
+        "%s of the working time is the logging itself, which a normal run does not have",
+        stake_label(ns, ns / working_ns(exam)).text);
+    cite_top_row(finding, wall, WALL_LOGGING);
+}

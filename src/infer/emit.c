@@ -1,0 +1,73 @@
+#include "infer/emit.h"
+
+enum { MANY_TOKENS, ONE_TOKEN };
+
+void emit_unplaced(Segments *segments, StepView steps) {
+    for (size_t at = 0; at < steps.count; at++)
+        segments_add(segments, steps.items[at].calls, NO_SLOT, NO_LAYER);
+}
+
+static int pattern_of(Segments *segments, Plan *plan, StepView pass, bool complete) {
+    bool told = basis_knows_passes(plan->outline.basis) && plan->outline.purpose == PURPOSE_ANY;
+    // A part of a pass goes with the plan's usual passes.
+    StepView steps = complete ? pass : steps_view(&plan->steps);
+    int32_t *pattern = &plan->patterns[told && ((!complete && plan->patterns[ONE_TOKEN] >= 0) ||
+                                                plan_has_one_token(plan, steps))];
+    if (*pattern < 0)
+        *pattern = segments_add_pattern(segments, &plan->outline);
+    return *pattern;
+}
+
+// A step that the plan lacks is in a layer only if its neighbours on both sides are.
+static int32_t layer_of_extra(const Fit *fit, size_t at, int32_t layer_before) {
+    while (at < fit->length && fit->matches[at] == NO_STEP)
+        at++;
+    return at < fit->length && fit->plan->placements[fit->matches[at]].layer == layer_before
+               ? layer_before
+               : NO_LAYER;
+}
+
+void emit_pass(Segments *segments, SegmentType type, Fit fit, const Step *steps, size_t first_step,
+               bool after_setup) {
+    size_t at = 0;
+    uint32_t loose = 0;
+    if (after_setup) {
+        while (fit.matches && fit.matches[at] == NO_STEP)
+            at++;
+        emit_unplaced(segments, (StepView){steps, at});
+        loose = steps[at].loose;
+        segments_add(segments, loose, NO_SLOT, NO_LAYER);
+    }
+    segments_begin(
+        segments, type,
+        pattern_of(segments, fit.plan, (StepView){steps, fit.length}, type == SEGMENT_PASS));
+    for (Placement place = {NO_SLOT, NO_LAYER}; at < fit.length; at++, loose = 0) {
+        if (!fit.matches)
+            place = fit.plan->placements[first_step + at];
+        else if (fit.matches[at] != NO_STEP)
+            place = fit.plan->placements[fit.matches[at]];
+        else
+            place = (Placement){NO_SLOT, layer_of_extra(&fit, at, place.layer)};
+        segments_add(segments, steps[at].calls - loose, place.slot, place.layer);
+    }
+}
+
+void emit_decoder(FoundPattern *one, FoundPattern *many) {
+    if (many && many->passes > one->passes)
+        return;
+    one->outline.purpose = PURPOSE_DECODE;
+    if (many)
+        many->outline.purpose = PURPOSE_PREFILL;
+}
+
+void emit_purposes(Segments *segments, const Plans *plans) {
+    for (size_t i = 0; i < plans->count; i++) {
+        const int32_t *patterns = plans->items[i].patterns;
+        FoundPattern *one =
+            patterns[ONE_TOKEN] >= 0 ? &segments->patterns.items[patterns[ONE_TOKEN]] : NULL;
+        FoundPattern *many =
+            patterns[MANY_TOKENS] >= 0 ? &segments->patterns.items[patterns[MANY_TOKENS]] : NULL;
+        if (one)
+            emit_decoder(one, many);
+    }
+}

@@ -1,0 +1,73 @@
+#include "infer/segments.h"
+
+#include <sys/param.h>
+
+int segments_add_pattern(Segments *segments, const Outline *outline) {
+    if (segments->patterns.count == MOST_PATTERNS)
+        return NO_PATTERN;
+    ARRAY_PUSH(segments->patterns, (FoundPattern){outline_copy(outline), 0});
+    return (int)segments->patterns.count - 1;
+}
+
+void segments_begin(Segments *segments, SegmentType type, int pattern) {
+    segments->next = (Stretch){.pattern = (int8_t)pattern, .begins = type};
+}
+
+// Equal passes give equal blocks, which are stored once.
+static void store_block(Segments *segments) {
+    Slice bytes = {(const char *)segments->newest.items, STRETCHES_PER_BLOCK * sizeof(Stretch)};
+    uint64_t hash = hash_slice(bytes);
+    uint32_t id = interner_add(&segments->hashes, KEY_OF(hash));
+    if (id == segments->offsets.count) {
+        ARRAY_PUSH(segments->offsets, spool_size(segments->spool));
+        spool_append(segments->spool, bytes, segments->failure);
+    }
+    ARRAY_PUSH(segments->blocks, id);
+    segments->newest.count = 0;
+}
+
+void segments_add(Segments *segments, uint32_t calls, int32_t slot, int32_t layer) {
+    if (!calls)
+        return;
+    if (segments->newest.count == STRETCHES_PER_BLOCK)
+        store_block(segments);
+    Stretch *next = &segments->next;
+    if (next->begins == SEGMENT_PASS)
+        segments->patterns.items[next->pattern].passes++;
+    ARRAY_PUSH(segments->newest,
+               (Stretch){calls, slot, (int16_t)layer, next->pattern, next->begins});
+    next->begins = SEGMENT_GOES_ON;
+}
+
+void segments_withdraw(Segments *segments, uint64_t calls, Withdrawal withdrawal) {
+    Segments found = *segments;
+    *segments = (Segments){found.spool, found.failure, .withdrawal = withdrawal};
+    segments_free(&found);
+    segments_begin(segments, SEGMENT_UNEXPLAINED, NO_PATTERN);
+    for (; calls; calls -= MIN(calls, UINT32_MAX))
+        segments_add(segments, (uint32_t)MIN(calls, UINT32_MAX), NO_SLOT, NO_LAYER);
+}
+
+size_t segments_read_block(const Segments *segments, size_t block,
+                           Stretch stretches[STRETCHES_PER_BLOCK]) {
+    if (block == segments->blocks.count && segments->newest.count) {
+        memcpy(stretches, segments->newest.items, segments->newest.count * sizeof *stretches);
+        return segments->newest.count;
+    }
+    return block < segments->blocks.count &&
+                   spool_read(segments->spool,
+                              segments->offsets.items[segments->blocks.items[block]], stretches,
+                              STRETCHES_PER_BLOCK * sizeof *stretches, segments->failure)
+               ? STRETCHES_PER_BLOCK
+               : 0;
+}
+
+void segments_free(Segments *segments) {
+    for (size_t i = 0; i < segments->patterns.count; i++)
+        outline_free(&segments->patterns.items[i].outline);
+    free(segments->patterns.items);
+    free(segments->blocks.items);
+    free(segments->offsets.items);
+    interner_free(&segments->hashes);
+    free(segments->newest.items);
+}

@@ -1,0 +1,161 @@
+#include "infer/emit.h"
+#include "infer/finders.h"
+
+// The passes that make one pattern. Its plan is that of the first.
+typedef struct {
+    int32_t module;
+    size_t layers;
+    bool one_token;
+    int pattern;
+    Plan plan;
+} Kind;
+
+typedef struct {
+    const Spans *spans;
+    Segments *segments;
+    ARRAY(Kind) kinds;
+    Aligner aligner;
+} Spanning;
+
+// The steps up to the next beginning or end of a pass, or more than LONGEST_PASS of them.
+static StepView peek_part(StepReader *reader, const Step **next) {
+    size_t length = 1;
+    for (StepView ahead = step_reader_peek(reader, 2);;
+         ahead = step_reader_peek(reader, 2 * length)) {
+        while (length < ahead.count && length <= LONGEST_PASS &&
+               ahead.items[length].type < STEP_PASS_MARK)
+            length++;
+        *next = length < ahead.count ? &ahead.items[length] : NULL;
+        if (*next || ahead.count < 2)
+            return view_part(ahead, 0, ahead.count ? length : 0);
+    }
+}
+
+static Layers spanned_layers(StepView pass) {
+    Layers layers = {0};
+    for (size_t at = 0, first = 0; at < pass.count; at++) {
+        if (pass.items[at].type == STEP_LAYER_MARK)
+            first = at;
+        else if (pass.items[at].type == STEP_LAYER_END)
+            ARRAY_PUSH(layers,
+                       (Layer){first, at - first, view_sum(view_part(pass, first, at - first))});
+    }
+    return layers;
+}
+
+static bool has_one_token(Spanning *spanning, const Edge *begin, StepView pass, size_t layers) {
+    if (!isnan(begin->length))
+        return begin->length == 1;
+    for (size_t i = 0; i < spanning->kinds.count; i++) {
+        Kind *kind = &spanning->kinds.items[i];
+        if (kind->module == begin->module && kind->layers == layers)
+            return plan_has_one_token(&kind->plan, pass);
+    }
+    Plan plan = plan_new(pass, spanned_layers(pass), BASIS_SPANS);
+    bool one = plan_has_one_token(&plan, pass);
+    plan_free(&plan);
+    return one;
+}
+
+// NULL when there are too many patterns. A pass that is cut goes with the latest of its name.
+static Kind *kind_of(Spanning *spanning, const Edge *begin, StepView pass, bool whole) {
+    size_t layers = 0;
+    for (size_t at = 0; at < pass.count; at++)
+        layers += pass.items[at].type == STEP_LAYER_END;
+    bool one_token = has_one_token(spanning, begin, pass, layers);
+    for (size_t i = spanning->kinds.count; i-- > 0;) {
+        Kind *kind = &spanning->kinds.items[i];
+        if (kind->module == begin->module &&
+            (whole ? kind->layers == layers && kind->one_token == one_token
+                   : kind->layers >= layers))
+            return kind;
+    }
+    if (spanning->kinds.count == MOST_PATTERNS)
+        return NULL;
+    Plan plan = plan_new(pass, spanned_layers(pass), BASIS_SPANS);
+    plan.outline.name = spans_module_of(spanning->spans, begin)->label;
+    ARRAY_PUSH(spanning->kinds,
+               (Kind){begin->module, layers, one_token,
+                      segments_add_pattern(spanning->segments, &plan.outline), plan});
+    return &spanning->kinds.items[spanning->kinds.count - 1];
+}
+
+// The plan gives a step its slot, where it fits. Its layer is always the span's.
+static void place_steps(Spanning *spanning, Kind *kind, StepView pass) {
+    Fit fit = {0};
+    if (pass.count && kind->plan.steps.count)
+        fit =
+            aligner_fit(&spanning->aligner, &(Plans){&kind->plan, 1, 1}, pass, TOLERATE_MANY, true);
+    int32_t layer = NO_LAYER;
+    int32_t layers = 0;
+    for (size_t at = 0; at < pass.count; at++) {
+        const Step *step = &pass.items[at];
+        layer = step->type == STEP_LAYER_MARK  ? layers++
+                : step->type == STEP_LAYER_END ? NO_LAYER
+                                               : layer;
+        int32_t match = !fit.plan ? NO_STEP : fit.matches ? fit.matches[at] : (int32_t)at;
+        bool placed = match != NO_STEP && kind->plan.placements[match].layer == layer;
+        segments_add(spanning->segments, step->calls,
+                     placed ? kind->plan.placements[match].slot : NO_SLOT, layer);
+    }
+}
+
+// `part` begins with the pass's mark. A pass that is too long for a plan has no layers.
+static void take_pass(Spanning *spanning, StepView part, const Step *next) {
+    const Edge *edges = spanning->spans->edges.items;
+    bool fits = next->type == STEP_PASS_END;
+    bool whole = !fits || !edges[next->edge].implied;
+    StepView pass = view_after(part, 1);
+    Kind *kind =
+        kind_of(spanning, &edges[part.items->edge], fits ? pass : view_part(pass, 0, 0), whole);
+    segments_begin(spanning->segments,
+                   !kind   ? SEGMENT_UNEXPLAINED
+                   : whole ? SEGMENT_PASS
+                           : SEGMENT_UNFINISHED,
+                   kind ? kind->pattern : NO_PATTERN);
+    segments_add(spanning->segments, part.items->calls - part.items->loose, NO_SLOT, NO_LAYER);
+    if (kind && fits)
+        place_steps(spanning, kind, pass);
+    else
+        emit_unplaced(spanning->segments, pass);
+}
+
+static void name_purposes(const Spanning *spanning) {
+    FoundPattern *patterns = spanning->segments->patterns.items;
+    for (size_t i = 0; i < spanning->kinds.count; i++) {
+        const Kind *one = &spanning->kinds.items[i];
+        FoundPattern *many = NULL;
+        Outline *outline = &patterns[one->pattern].outline;
+        if (!one->one_token && strcasestr(outline->name, "encoder"))
+            outline->purpose = PURPOSE_ENCODER;
+        for (const Kind *other = spanning->kinds.items; other != ARRAY_END(spanning->kinds);
+             other++) {
+            if (!other->one_token && other->module == one->module && other->layers == one->layers)
+                many = &patterns[other->pattern];
+        }
+        if (one->one_token)
+            emit_decoder(&patterns[one->pattern], many);
+    }
+}
+
+void find_spanned_passes(StepReader *reader, const Spans *spans, Segments *segments) {
+    Spanning spanning = {.spans = spans, .segments = segments};
+    const Step *next = NULL;
+    segments_begin(segments, SEGMENT_SETUP, NO_PATTERN);
+    for (StepView part; (part = peek_part(reader, &next)).count;
+         step_reader_take(reader, part.count)) {
+        if (part.items->type == STEP_PASS_MARK && next) {
+            segments_add(segments, part.items->loose, NO_SLOT, NO_LAYER);
+            take_pass(&spanning, part, next);
+            continue;
+        }
+        if (part.items->type == STEP_PASS_END)
+            segments_begin(segments, SEGMENT_UNEXPLAINED, NO_PATTERN);
+        emit_unplaced(segments, part);
+    }
+    name_purposes(&spanning);
+    for (size_t i = 0; i < spanning.kinds.count; i++)
+        plan_free(&spanning.kinds.items[i].plan);
+    free(spanning.kinds.items);
+    aligner_free(&spanning.aligner);
+}

@@ -1,0 +1,73 @@
+#include "profile/latency.h"
+
+#include "base/stats.h"
+#include "profile/pacing.h"
+
+enum { PASSES_FITTED = 128, FEWEST_PASSES = 3 };
+
+double latency_usual(const Latency *latency, const Pass *pass) {
+    return latency->fitted >= (pass->typical ? FEWEST_PASSES : 1)
+               ? latency->base + latency->slope * pass_size(pass)
+               : NAN;
+}
+
+static double slowdown(const Latency *latency, const Pass *pass) {
+    return ratio((double)pass->wall, latency_usual(latency, pass));
+}
+
+static void rank(Latency *latency, const Pass *pass) {
+    double own = slowdown(latency, pass);
+    if (!(own > SLOW_PASS))
+        return;
+    ARRAY_PUSH(latency->slowest, *pass);
+    Pass *place = &latency->slowest.items[latency->slowest.count - 1];
+    for (; place > latency->slowest.items && slowdown(latency, place - 1) < own; place--)
+        *place = place[-1];
+    *place = *pass;
+    latency->slowest.count -= latency->slowest.count > SLOW_PASSES_KEPT;
+}
+
+// Theil and Sen's line, which the slow passes cannot pull. Time neither falls with size nor, so
+// that noise over a narrow range of sizes cannot tilt the line, grows faster than it.
+static void fit(Latency *latency) {
+    const Pass *passes = latency->first.items;
+    size_t count = latency->fitted = latency->first.count;
+    double *values = alloc_zeroed(count * count, sizeof *values);
+    size_t slopes = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < i; j++) {
+            if (pass_size(&passes[i]) != pass_size(&passes[j]))
+                values[slopes++] = (double)(passes[i].wall - passes[j].wall) /
+                                   (pass_size(&passes[i]) - pass_size(&passes[j]));
+        }
+    }
+    double slope = fmax(0, stats_median(values, slopes));
+    for (size_t i = 0; i < count; i++)
+        values[i] = (double)passes[i].wall / pass_size(&passes[i]);
+    latency->slope = fmin(slope, stats_median(values, count));
+    for (size_t i = 0; i < count; i++)
+        values[i] = (double)passes[i].wall - latency->slope * pass_size(&passes[i]);
+    latency->base = stats_median(values, count);
+    free(values);
+    for (size_t i = 0; i < count; i++)
+        rank(latency, &passes[i]);
+}
+
+void latency_add(Latency *latency, const Pass *pass) {
+    if (latency->fitted)
+        rank(latency, pass);
+    else
+        ARRAY_PUSH(latency->first, *pass);
+    if (!latency->fitted && latency->first.count == PASSES_FITTED)
+        fit(latency);
+}
+
+void latency_finish(Latency *latency) {
+    if (!latency->fitted && latency->first.count)
+        fit(latency);
+}
+
+void latency_free(Latency *latency) {
+    free(latency->first.items);
+    free(latency->slowest.items);
+}
