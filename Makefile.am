@@ -111,15 +111,14 @@ libdnnlens_a_SOURCES = \
 	src/infer/infer.c \
 	src/infer/layers.c src/infer/layers.h \
 	src/infer/learn.c src/infer/learn.h \
-	src/infer/marked.c \
 	src/infer/outline.c src/infer/outline.h \
 	src/infer/plan.c src/infer/plan.h \
 	src/infer/repeats.c src/infer/repeats.h \
+	src/infer/reported.c \
 	src/infer/roles.c src/infer/roles.h \
 	src/infer/rotation.c src/infer/rotation.h \
 	src/infer/segments.c src/infer/segments.h \
 	src/infer/signatures.c src/infer/signatures.h \
-	src/infer/spanned.c \
 	src/infer/step.h \
 	src/infer/step_reader.c src/infer/step_reader.h \
 	src/input/document.c src/input/document.h \
@@ -223,8 +222,8 @@ libdnnlens_a_SOURCES = \
 	src/report/wall.c src/report/wall.h \
 	src/report/web/assets.h \
 	src/trace/builder.c src/trace/builder.h \
-	src/trace/calls.c src/trace/calls.h \
 	src/trace/coverage.c src/trace/coverage.h \
+	src/trace/events.c src/trace/events.h \
 	src/trace/intake.c src/trace/intake.h \
 	src/trace/nesting.c src/trace/nesting.h \
 	src/trace/recording.c src/trace/recording.h \

@@ -13,7 +13,7 @@ typedef struct {
 } Survey;
 
 // A batch norm with given statistics folds into the convolution, so it does not stand between.
-static void track_producer(Survey *survey, const Op *op, const Call *call, OpUsage *usage) {
+static void track_producer(Survey *survey, const Op *op, const Event *call, OpUsage *usage) {
     bool takes_post_ops = op->op_kind == KIND_CONVOLUTION || op->op_kind == KIND_DECONVOLUTION ||
                           op->op_kind == KIND_INNER_PRODUCT || op->op_kind == KIND_MATMUL;
     if (takes_post_ops) {
@@ -33,7 +33,7 @@ static void track_producer(Survey *survey, const Op *op, const Call *call, OpUsa
 }
 
 static void add_steady(Survey *survey, const Visit *visit) {
-    const Call *call = &visit->call;
+    const Event *call = &visit->call;
     OpUsage *usage = &survey->usage->ops[call->op];
     const char *module = visit_module(&survey->trace->spans, visit);
     if (!usage->steady.count) {
@@ -62,7 +62,8 @@ static bool survey_visits(void *context, const Segment *segment, const Visit *vi
     Survey *survey = context;
     survey->steady_seen |= segment->steady;
     for (const Visit *visit = visits; visit < visits + count; visit++) {
-        *survey->before_steady += !survey->steady_seen;
+        if (!survey->steady_seen)
+            *survey->before_steady = visit->call.line;
         if (visit_is_edge(visit)) {
             survey->usage->steady_wall += segment->steady ? visit->advance : 0;
             survey->usage->steady_gaps += segment->steady ? visit->gap : 0;
@@ -75,7 +76,7 @@ static bool survey_visits(void *context, const Segment *segment, const Visit *vi
             tally_add(&survey->usage->ops[visit->call.op].outside,
                       (Tally){1, visit->call.duration});
         survey->previous = visit->call.op;
-        survey->previous_stamped = visit->call.flags & CALL_STAMPED;
+        survey->previous_stamped = visit->call.stamped;
     }
     return true;
 }
@@ -90,7 +91,7 @@ Usage usage_new(const Profile *profile) {
         const Structure *structure = &profile->structures.items[i];
         Survey survey = {profile->trace,
                          &usage,
-                         structure->stream->file,
+                         structure->thread->process->file,
                          NO_OP,
                          false,
                          NO_OP,

@@ -32,7 +32,7 @@ typedef struct {
     size_t offset;
 } Waiting;
 
-struct Events {
+struct PerfEvents {
     bool with_kernel;
     ARRAY(Ring) rings;
     Text bytes;
@@ -75,7 +75,7 @@ static int open_event(int cpu, bool with_kernel, bool faults) {
 }
 
 // An inherited event cannot be mapped for all CPUs at once.
-static bool add_ring(Events *events, int cpu) {
+static bool add_ring(PerfEvents *events, int cpu) {
     Ring ring = {open_event(cpu, events->with_kernel, false), -1, NULL};
     if (ring.clock < 0 && events->with_kernel && !events->rings.count) {
         events->with_kernel = false;
@@ -91,13 +91,13 @@ static bool add_ring(Events *events, int cpu) {
     return ring.control != NULL;
 }
 
-Events *events_open(void) {
-    Events *events = alloc_zeroed(1, sizeof *events);
+PerfEvents *perf_events_open(void) {
+    PerfEvents *events = alloc_zeroed(1, sizeof *events);
     events->with_kernel = true;
     for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
         if (!add_ring(events, cpu)) {
             int reason = errno;
-            events_close(events);
+            perf_events_close(events);
             errno = reason;
             return NULL;
         }
@@ -105,7 +105,7 @@ Events *events_open(void) {
     return events;
 }
 
-void events_close(Events *events) {
+void perf_events_close(PerfEvents *events) {
     for (size_t i = 0; i < events->rings.count; i++) {
         const Ring *ring = &events->rings.items[i];
         if (ring->control)
@@ -120,7 +120,7 @@ void events_close(Events *events) {
     free(events);
 }
 
-bool events_include_kernel(const Events *events) {
+bool perf_events_include_kernel(const PerfEvents *events) {
     return events->with_kernel;
 }
 
@@ -202,7 +202,7 @@ static bool read_report(const char *report, PerfEvent *seen) {
     }
 }
 
-static void copy_ring(Events *events, struct perf_event_mmap_page *control) {
+static void copy_ring(PerfEvents *events, struct perf_event_mmap_page *control) {
     const char *data = (const char *)control + getpagesize();
     uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
     size_t size = (size_t)(head - control->data_tail);
@@ -227,8 +227,8 @@ static int by_time(const void *left, const void *right) {
     return a->time != b->time ? ORDER(a->time, b->time) : ORDER(a->offset, b->offset);
 }
 
-void events_drain(Events *events, int64_t until, void (*take)(void *context, const PerfEvent *seen),
-                  void *context) {
+void perf_events_drain(PerfEvents *events, int64_t until,
+                       void (*take)(void *context, const PerfEvent *seen), void *context) {
     for (size_t i = 0; i < events->rings.count; i++)
         copy_ring(events, events->rings.items[i].control);
     ARRAY_SORT(events->waiting, by_time);

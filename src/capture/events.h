@@ -33,15 +33,15 @@ typedef struct {
     const char *path;
 } PerfEvent;
 
-typedef struct Events Events;
+typedef struct PerfEvents PerfEvents;
 
 // Covers the programs that this thread starts from now on, and their children.
 // NULL, with errno set, when the kernel refuses.
-Events *events_open(void);
-void events_close(Events *events);
+PerfEvents *perf_events_open(void);
+void perf_events_close(PerfEvents *events);
 
-bool events_include_kernel(const Events *events);
+bool perf_events_include_kernel(const PerfEvents *events);
 
 // Hands over what happened up to `until`.
-void events_drain(Events *events, int64_t until, void (*take)(void *context, const PerfEvent *seen),
-                  void *context);
+void perf_events_drain(PerfEvents *events, int64_t until,
+                       void (*take)(void *context, const PerfEvent *seen), void *context);

@@ -19,7 +19,7 @@ typedef struct {
 } Candidate;
 
 struct Sampler {
-    Events *events;
+    PerfEvents *events;
     Symbols *symbols;
     Classifier *classifier;
     Focus focus;
@@ -123,7 +123,7 @@ static void write_samples(Sampler *sampler) {
 
 static void drain(Sampler *sampler, bool last) {
     int64_t until = clock_wall_ns() - (last ? 0 : SETTLING_NS);
-    events_drain(sampler->events, until, take_report, sampler);
+    perf_events_drain(sampler->events, until, take_report, sampler);
     // A loss is reported only with the next report that fits, so a silent lead may yet be working.
     if (last || !sampler->focus.ready)
         focus_advance(&sampler->focus, until);
@@ -148,14 +148,14 @@ static void *keep_draining(void *context) {
 }
 
 Sampler *sampler_new(void) {
-    Events *events = events_open();
+    PerfEvents *events = perf_events_open();
     if (!events)
         return NULL;
     Sampler *sampler = alloc_zeroed(1, sizeof *sampler);
     sampler->events = events;
     sampler->symbols = symbols_new();
     sampler->classifier = classifier_new();
-    sampler->focus.sees_kernel = events_include_kernel(events);
+    sampler->focus.sees_kernel = perf_events_include_kernel(events);
     sampler->focus.clock = clock_wall_ns();
     StandIns *stand_ins = &sampler->focus.stand_ins;
     stand_ins->faults = candidate_of(sampler, MODE_FAULT, GENERATED_CODE);
@@ -176,7 +176,7 @@ Sampler *sampler_new(void) {
 }
 
 bool sampler_sees_kernel(const Sampler *sampler) {
-    return events_include_kernel(sampler->events);
+    return perf_events_include_kernel(sampler->events);
 }
 
 double sampler_take(Sampler *sampler, Text *log) {
@@ -194,7 +194,7 @@ size_t sampler_finish(Sampler *sampler, Text *log) {
     drain(sampler, true);
     sampler_take(sampler, log);
     size_t most_ready = sampler->focus.most_ready;
-    events_close(sampler->events);
+    perf_events_close(sampler->events);
     symbols_free(sampler->symbols);
     classifier_free(sampler->classifier);
     focus_free(&sampler->focus);

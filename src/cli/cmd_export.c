@@ -15,7 +15,7 @@ static int export_page(Session *session, FILE *out) {
     const Machine *own = machines_for_findings(&machine, options, trace);
     // A saved machine that is not the log's would put a wrong roof over its ops.
     if (!own && !options->machine)
-        machine = preset_guess(trace_header(trace, HEADER_ISA), trace_threads(trace));
+        machine = preset_guess(trace_header(trace, HEADER_ISA), trace_team_size(trace));
     Diagnosis diagnosis = session_diagnose(session, own);
     Groups groups = groups_new(trace, &(GroupOptions){0}, trace->failure);
     const Profile *profile = session_profile(session);
@@ -36,7 +36,7 @@ static int export_calls(Session *session, FILE *out) {
         const Structure *structure = &profile->structures.items[i];
         if (!structure->has_gaps && session->options->to == EXPORT_PERFETTO)
             console_say("%s has no timestamps, so its calls are laid end to end",
-                        structure->stream->name);
+                        structure->thread->process->name);
     }
     if (!session_check_pass(session))
         return EXIT_TROUBLE;

@@ -6,19 +6,20 @@ static int report_pass(Session *session, Page *page) {
     const Profile *profile = session_profile(session);
     if (!session_check_pass(session))
         return EXIT_TROUBLE;
-    const Structure *structure = profile_main_stream(profile);
+    const Structure *structure = profile_main_thread(profile);
     Excess excess = excess_new(profile, structure, (int64_t)session->options->pass_plus_one - 1);
     if (!excess.pass.segment)
-        return TROUBLE("--pass: %s, the busiest stream, has no such pass", structure->stream->name);
+        return TROUBLE("--pass: %s, the busiest stream, has no such pass",
+                       structure->thread->process->name);
     if (profile->structures.count > 1)
-        console_say("this is stream %s, the busiest", structure->stream->name);
+        console_say("this is stream %s, the busiest", structure->thread->process->name);
     excess_print(page, session->trace, &excess, session->options->top);
     excess_free(&excess);
     return EXIT_DONE;
 }
 
 static int report_layers(Session *session, Page *page) {
-    bool silent = !session->trace->streams.count && session_explain_silence(session, page);
+    bool silent = !session->trace->threads.count && session_explain_silence(session, page);
     if (!silent && session->options->pass_plus_one)
         return report_pass(session, page);
     layers_print(page, session_profile(session), session_sampled_wall(session),

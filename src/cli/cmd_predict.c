@@ -8,7 +8,7 @@
 // The machine that the log ran on, with its threads: the chosen one if it can be, else the one that
 // calibrate saved, else a guess. Returns whether it is the chosen one.
 static bool find_logs_machine(Machine *own, const Options *options, const Trace *trace) {
-    double threads = trace_threads(trace);
+    double threads = trace_team_size(trace);
     Options plain = {.machine = options->machine, .dtype = NOT_GIVEN};
     for (int attempt = 0; attempt < 2 && machines_choose(own, &plain, trace); attempt++) {
         if (own->type == MACHINE_ROOFLINE && own->origin != ORIGIN_FITTED && !isnan(threads))

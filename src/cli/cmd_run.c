@@ -87,7 +87,7 @@ int command_run(const Options *options, Page *page) {
         console_say("%s", error.message);
     if (good && !outcome.screen_closed) {
         session_warn(&session);
-        if (options->modules && !session.trace->spans.edges.count)
+        if (options->modules && !session.trace->spans.modules.count)
             console_say("--modules: no PyTorch module was called, or Python ignored PYTHONPATH, as "
                         "with -E, -I or -S");
         page->started = page_is_for_people(page) && isatty(STDOUT_FILENO);

@@ -42,7 +42,7 @@ static bool load_named(Machine *machine, const char *name) {
 
 bool machines_choose(Machine *machine, const Options *options, const Trace *trace) {
     double threads = options->threads ? (double)options->threads
-                     : trace          ? trace_threads(trace)
+                     : trace          ? trace_team_size(trace)
                                       : NAN;
     Text saved = {0};
     bool good = true;
@@ -71,9 +71,9 @@ const Machine *machines_for_findings(const Machine *machine, const Options *opti
     bool comparable =
         machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_GUESSED &&
         !machine_mismatch(machine, trace).text[0] &&
-        (machine->origin != ORIGIN_PRESET || options->threads || !isnan(trace_threads(trace)));
+        (machine->origin != ORIGIN_PRESET || options->threads || !isnan(trace_team_size(trace)));
     return comparable && (options->machine ||
-                          (trace_header(trace, HEADER_ISA) && !isnan(trace_threads(trace))))
+                          (trace_header(trace, HEADER_ISA) && !isnan(trace_team_size(trace))))
                ? machine
                : NULL;
 }

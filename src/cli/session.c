@@ -167,16 +167,20 @@ static void warn_of_unused_patterns(const Session *session) {
 }
 
 static void warn_of_spans(const Trace *trace) {
-    for (size_t i = 0; i < trace->unbalanced && i < IMBALANCES_KEPT; i++) {
-        const Imbalance *imbalance = &trace->imbalances[i];
-        console_say("%s:%llu: the span '%s' %s", trace->files.items[imbalance->spot.file],
-                    (unsigned long long)imbalance->spot.line, imbalance->name,
-                    imbalance->lacks_end ? "has no end, and is closed here"
-                                         : "ends here, but has no beginning");
+    static const char *const faults[] = {
+        [SPAN_LACKS_BEGINNING] = "ends here, but has no beginning",
+        [SPAN_LACKS_END] = "has no end, and is closed here",
+        [SPAN_MISTIMED] =
+            "has a time that the lines next to it rule out, so that time is not used"};
+    for (size_t i = 0; i < trace->faulty_spans && i < SPAN_FAULTS_KEPT; i++) {
+        const SpanFault *fault = &trace->span_faults[i];
+        console_say("%s:%llu: the span '%s' %s", trace->files.items[fault->spot.file],
+                    (unsigned long long)fault->spot.line, fault->name, faults[fault->type]);
     }
-    if (trace->unbalanced > IMBALANCES_KEPT)
-        console_say("%s without a beginning or an end",
-                    count_label((double)(trace->unbalanced - IMBALANCES_KEPT), "more span").text);
+    if (trace->faulty_spans > SPAN_FAULTS_KEPT)
+        console_say(
+            "%s without a beginning, an end or a possible time",
+            count_label((double)(trace->faulty_spans - SPAN_FAULTS_KEPT), "more span").text);
 }
 
 // Two halves of lines can make a well-formed op that never ran.
@@ -240,11 +244,11 @@ void session_warn(const Session *session) {
 bool session_check_keys(Session *session) {
     if (!key_list_has(&session->options->by, KEY_MODULE) || !trace_has_calls(session->trace))
         return true;
-    const Structure *structure = profile_main_stream(session_profile(session));
+    const Structure *structure = profile_main_thread(session_profile(session));
     if (!structure_has_spans(structure))
         console_say("%s has no usable spans, so it cannot tell modules. Record it with dnnlens run "
                     "--modules",
-                    structure->stream->name);
+                    structure->thread->process->name);
     return structure_has_spans(structure);
 }
 

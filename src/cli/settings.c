@@ -61,25 +61,25 @@ static double cpus_of(const Symptoms *symptoms) {
 
 static bool suits_all_cpus(const Symptoms *symptoms, Text *value) {
     text_printf(value, "%.0f", cpus_of(symptoms));
-    return fabs(trace_threads(symptoms->trace) - cpus_of(symptoms)) > 0;
+    return fabs(trace_team_size(symptoms->trace) - cpus_of(symptoms)) > 0;
 }
 
 static bool loses_in_threads(const Symptoms *symptoms, Text *value) {
     (void)value;
-    return trace_threads(symptoms->trace) > 1 &&
+    return trace_team_size(symptoms->trace) > 1 &&
            (found(symptoms, "cpu-contention thread-overhead far-from-bound framework-overhead") ||
             may_cost(symptoms, WALL_THREADING));
 }
 
 static bool suits_fewer_threads(const Symptoms *symptoms, Text *value) {
-    double threads = floor(fmin(trace_threads(symptoms->trace), cpus_of(symptoms)) / 2);
+    double threads = floor(fmin(trace_team_size(symptoms->trace), cpus_of(symptoms)) / 2);
     text_printf(value, "%.0f", threads);
     return threads >= 1 && loses_in_threads(symptoms, value);
 }
 
 static bool contends(const Symptoms *symptoms, Text *value) {
     (void)value;
-    return trace_threads(symptoms->trace) > 1 && found(symptoms, "cpu-contention");
+    return trace_team_size(symptoms->trace) > 1 && found(symptoms, "cpu-contention");
 }
 
 static bool has_its_cpus(const Symptoms *symptoms, Text *value) {

@@ -130,7 +130,7 @@ static void name_largest_gaps(Finding *finding, const Exam *exam) {
     }
     if (!gaps.ops)
         finding_evidence(finding, "the timestamps span %s",
-                         duration_label(trace_span(exam->trace)).text);
+                         duration_label(trace_elapsed(exam->trace)).text);
 }
 
 // Creations between the steady calls are gaps too, but not unexplained ones.
@@ -159,7 +159,7 @@ void check_unlogged_time(Exam *exam) {
                   (wall ? or_zero(ratio(wall->by_class[WALL_UNKNOWN], unlogged_ns(wall))) : 1);
     double creating = fmin(gaps, steady_creation_ns(exam));
     double unexplained = gaps - creating;
-    if (isnan(trace_span(exam->trace)) ||
+    if (isnan(trace_elapsed(exam->trace)) ||
         unexplained < fmax(UNLOGGED_LEAST_MS * 1e6,
                            UNLOGGED_US_PER_CALL * 1e3 * (double)usage->steady.calls) ||
         unexplained < SHARE(UNLOGGED_NOTE_PCT) * (double)usage->steady_wall)

@@ -35,7 +35,7 @@ Diagnosis diagnose(const Profile *profile, const Usage *usage, const DoctorOptio
     Exam exam = {profile->trace,      profile,  usage,      options,
                  &diagnosis.contents, purposes, &diagnosis, NULL};
     diagnosis.seen = options->wall ? wall_named_share(options->wall)
-                     : isnan(trace_span(profile->trace))
+                     : isnan(trace_elapsed(profile->trace))
                          ? NAN
                          : 1 - ratio((double)usage->steady_gaps, (double)usage->steady_wall);
     diagnosis.amx = measure_amx_use(&exam);

@@ -57,7 +57,7 @@ void check_reference_kernel(Exam *exam) {
 }
 
 void check_thread_overhead(Exam *exam) {
-    double threads = trace_threads(exam->trace);
+    double threads = trace_team_size(exam->trace);
     Suspects tiny = {0};
     double excess = 0;
     for (size_t id = 0; threads >= MANY_THREADS && id < trace_op_count(exam->trace); id++) {

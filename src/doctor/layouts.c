@@ -3,7 +3,7 @@
 #include "doctor/checks.h"
 
 void check_weights_repacked(Exam *exam) {
-    const Structure *structure = profile_main_stream(exam->profile);
+    const Structure *structure = profile_main_thread(exam->profile);
     if (!structure || exam->contents->has_backward)
         return;
     // Within one pass, or one run over the layers, packing each weight once is normal.

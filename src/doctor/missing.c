@@ -16,7 +16,7 @@ static bool is_absent(const Exam *exam, OpClass op_class, bool family_has_it) {
 }
 
 static double steady_gaps(const Exam *exam) {
-    return isnan(trace_span(exam->trace)) ? NAN : (double)exam->usage->steady_gaps;
+    return isnan(trace_elapsed(exam->trace)) ? NAN : (double)exam->usage->steady_gaps;
 }
 
 static void cite_family(Finding *finding, const Exam *exam, OpClass op_class) {

@@ -60,8 +60,8 @@ void check_cpu_contention(Exam *exam) {
     const Recording *recording = trace_recording(exam->trace);
     double ns = isnan(working_ns(exam)) ? NAN : sampled_ns(wall, wall->counts.preempted);
     double team =
-        recording && exam->trace->streams.count && stream_recording(exam->trace->streams.items[0])
-            ? trace_threads(exam->trace)
+        recording && exam->trace->threads.count && thread_recording(exam->trace->threads.items[0])
+            ? trace_team_size(exam->trace)
             : NAN;
     bool waits = ns >= SHARE(CONTENTION_PCT) * working_ns(exam);
     if (!recording || !(waits || team > recording->settings.cpus))

@@ -31,8 +31,8 @@ static Severity miss_severity(const Exam *exam, const Suspects *misses) {
 static unsigned habit_for(const Exam *exam, const OpCreations *creations) {
     for (size_t i = 0; creations->misses.calls && i < exam->profile->structures.count; i++) {
         const Structure *structure = &exam->profile->structures.items[i];
-        if (structure->stream->id == creations->stream &&
-            creations->first_miss_call >= exam->usage->calls_before_steady[i]) {
+        if (structure->thread->process->file == creations->first_miss.file &&
+            creations->first_miss.line > exam->usage->calls_before_steady[i]) {
             return structure->main->outline->basis == BASIS_NONE ? NEW_SHAPES_WITHOUT_PASSES
                                                                  : NEW_SHAPES;
         }
@@ -78,7 +78,7 @@ void check_dynamic_shapes(Exam *exam) {
 
 void check_cache_thrash(Exam *exam) {
     const Trace *trace = exam->trace;
-    uint64_t processes = MAX(1, MAX(trace->banners, (uint64_t)trace->streams.count));
+    uint64_t processes = MAX(1, MAX(trace->banners, (uint64_t)trace->threads.count));
     Suspects repeated = {0};
     for (size_t id = 0; id < trace->creations.count; id++) {
         Tally misses = trace->creations.items[id].misses;

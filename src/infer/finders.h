@@ -5,12 +5,10 @@
 #include "infer/step_reader.h"
 
 // Each outermost span is a pass, and the outermost numbered spans within it are its layers.
-void find_spanned_passes(StepReader *reader, const Spans *spans, Segments *segments);
-
-// Each pass mark begins a pass, whatever follows it.
-void find_marked_passes(StepReader *reader, Segments *segments);
+// Without spans, each pass marker begins a pass, whatever follows it.
+void find_reported_passes(StepReader *reader, const Spans *spans, Segments *segments);
 
 // Learns plans from repetition and follows them. Returns why the result is not to be believed.
 // `layers_hint` is the number of layers per pass, or 0.
-Withdrawal infer_passes(StepReader *reader, const Stream *stream, size_t layers_hint,
+Withdrawal infer_passes(StepReader *reader, const Thread *thread, size_t layers_hint,
                         Segments *segments);

@@ -179,7 +179,7 @@ static bool learn_unit(Learner *learner, const Unit *unit,
                        bool (*qualifies)(const Learner *, const Plan *)) {
     StepView view = unit->view;
     const Repeat *repeat = unit->repeats;
-    Edge edge = unit->cut_start && repeat->start == 0       ? EDGE_CUT
+    Span edge = unit->cut_start && repeat->start == 0       ? EDGE_CUT
                 : repeat->start == learner->first_recurring ? EDGE_PROGRAM
                                                             : EDGE_INNER;
     for (size_t i = 1; i < unit->count && edge != EDGE_PROGRAM; i++) {

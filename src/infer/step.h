@@ -22,11 +22,12 @@ typedef struct {
     uint32_t loose; // how many of its first calls are reorders of something else than its inputs
     union {
         uint32_t keys; // attention: the length of its keys, less the full blocks
-        uint32_t edge; // a span's mark or end
+        uint32_t span; // of a mark or an end
     };
     uint16_t weights; // as in TimedRecord
     uint8_t type;     // StepType
     bool applied;     // an activation on the result of the product before it
+    bool cut;         // an end that the log lacks
 } Step;
 
 typedef ARRAY(Step) Steps;
@@ -61,6 +62,11 @@ static inline size_t view_common(StepView a, StepView b) {
     while (same < most && a.items[same].signature == b.items[same].signature)
         same++;
     return same;
+}
+
+static inline bool step_bounds_pass(const Step *step) {
+    return step->type == STEP_PASS_MARK || step->type == STEP_PASS_END ||
+           step->type == STEP_BARRIER;
 }
 
 static inline OpClass step_class(const Step *step) {

@@ -20,8 +20,10 @@ typedef struct {
 struct StepReader {
     const Trace *trace;
     OpSignature *signatures;
-    const Stream *stream;
+    const Thread *thread;
     Error *failure;
+    bool has_spans;
+    uint64_t spans_from;
     uint64_t block;
     Steps steps;
     size_t taken;
@@ -52,7 +54,7 @@ static uint32_t loose_helpers(const StepReader *reader, const Op *op) {
     return reader->waiting - own;
 }
 
-static void push_op(StepReader *reader, const Op *op, const Call *call) {
+static void push_op(StepReader *reader, const Op *op, const Event *call) {
     // Its width then tells nothing new, and in a convolution over time it follows the length.
     bool applied = op->op_class == CLASS_ACTIVATION && reader->steps.count &&
                    last_step(reader)->type == STEP_OP && step_is_product(last_step(reader)) &&
@@ -152,7 +154,7 @@ static void confirm_burst(StepReader *reader) {
     reader->burst.open = true;
 }
 
-static void take_tile(StepReader *reader, const Op *op, const Call *call, TileSide side) {
+static void take_tile(StepReader *reader, const Op *op, const Event *call, TileSide side) {
     Burst *burst = &reader->burst;
     double head = side == TILE_MICROKERNEL ? 0 : side == TILE_SCORE ? op->problem.k : op->problem.n;
     if (burst->open && head == burst->head && extend_burst(reader, op, side))
@@ -177,38 +179,27 @@ static void take_tile(StepReader *reader, const Op *op, const Call *call, TileSi
         confirm_burst(reader);
 }
 
-// An edge goes with what is before it, since the time up to it is that part's.
-static void take_edge(StepReader *reader, const Call *call) {
-    const Edge *edge = trace_edge(reader->trace, call);
-    const Module *module = spans_module_of(&reader->trace->spans, edge);
-    reader->waiting++;
-    reader->latest[0] = NULL;
-    reader->producer = NULL;
-    if (call->line <= reader->stream->spans_from || (module->depth && !module->is_layer))
-        return;
-    push_boundary(reader, module->depth ? edge->ends ? STEP_LAYER_END : STEP_LAYER_MARK
-                          : edge->ends  ? STEP_PASS_END
-                                        : STEP_PASS_MARK);
-    last_step(reader)->edge = call->op;
-}
-
-static void take_marks(StepReader *reader, const Call *call) {
-    if (call->flags & CALL_NEW_RUN)
-        push_boundary(reader, STEP_BARRIER);
-    if (call->flags & CALL_PASS_MARK)
-        push_boundary(reader, STEP_PASS_MARK);
-    if (call->flags & CALL_LAYER_MARK)
-        push_boundary(reader, STEP_LAYER_MARK);
-}
-
-static void take_call(StepReader *reader, const Call *call) {
-    if (call->flags & CALL_EDGE) {
-        take_edge(reader, call);
-        return;
+// The event goes with what is before it, since the time up to it is that part's. A marker has no
+// time, and is in no step. Named spans overrule markers.
+static void take_span_event(StepReader *reader, const Event *event) {
+    const Span *span = trace_span(reader->trace, event->span);
+    if (span->name) {
+        reader->waiting++;
+        reader->latest[0] = NULL;
+        reader->producer = NULL;
     }
-    if (call->flags & (CALL_NEW_RUN | CALL_PASS_MARK | CALL_LAYER_MARK) &&
-        !stream_has_spans(reader->stream))
-        take_marks(reader, call);
+    if (span->level == SPAN_OF_MODULE || event->line <= reader->spans_from ||
+        (span->name != NULL) != reader->has_spans)
+        return;
+    bool begins = event->type == EVENT_BEGIN;
+    push_boundary(reader, span->level == SPAN_OF_LAYER ? begins ? STEP_LAYER_MARK : STEP_LAYER_END
+                          : begins                     ? STEP_PASS_MARK
+                                                       : STEP_PASS_END);
+    last_step(reader)->span = event->span;
+    last_step(reader)->cut = event->type == EVENT_CUT;
+}
+
+static void take_call(StepReader *reader, const Event *call) {
     const Op *op = trace_op(reader->trace, call->op);
     OpSignature signature = reader->signatures[call->op];
     if (!signature.hash) {
@@ -262,14 +253,20 @@ static void read_more(StepReader *reader, size_t wanted) {
     steps->count -= reader->taken;
     reader->ready -= reader->taken;
     reader->taken = 0;
-    Call calls[CALLS_PER_BLOCK];
+    Event events[EVENTS_PER_BLOCK];
     // Reading far ahead makes up for the move.
     size_t enough = reader->ready + wanted + (size_t)4 * HELD_BACK;
     while (!reader->ended && steps->count < enough) {
         size_t count =
-            calls_read_block(&reader->stream->calls, reader->block++, calls, reader->failure);
-        for (size_t i = 0; i < count; i++)
-            take_call(reader, &calls[i]);
+            events_read_block(&reader->thread->events, reader->block++, events, reader->failure);
+        for (const Event *event = events; event < events + count; event++) {
+            if (event->new_run && !reader->has_spans)
+                push_boundary(reader, STEP_BARRIER);
+            if (event->type == EVENT_CALL)
+                take_call(reader, event);
+            else
+                take_span_event(reader, event);
+        }
         reader->ended = count == 0;
     }
     if (reader->ended)
@@ -287,10 +284,14 @@ void step_reader_take(StepReader *reader, size_t count) {
     reader->taken += count;
 }
 
-StepReader *step_reader_new(const Trace *trace, OpSignature *signatures, const Stream *stream,
+StepReader *step_reader_new(const Trace *trace, OpSignature *signatures, const Thread *thread,
                             Error *failure) {
-    StepReader reader = {
-        .trace = trace, .signatures = signatures, .stream = stream, .failure = failure};
+    StepReader reader = {.trace = trace,
+                         .signatures = signatures,
+                         .thread = thread,
+                         .failure = failure,
+                         .has_spans = thread_has_spans(thread),
+                         .spans_from = thread_has_spans(thread) ? thread->spans_from : 0};
     return alloc_copy(&reader, 1, sizeof reader);
 }
 

@@ -7,7 +7,7 @@
 typedef struct StepReader StepReader;
 
 // Marks the ops that it finds to be tiles in `signatures`.
-StepReader *step_reader_new(const Trace *trace, OpSignature *signatures, const Stream *stream,
+StepReader *step_reader_new(const Trace *trace, OpSignature *signatures, const Thread *thread,
                             Error *failure);
 void step_reader_free(StepReader *reader);
 

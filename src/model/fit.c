@@ -140,7 +140,7 @@ bool fit_machine(Machine *machine, const Trace *trace, Error *error) {
             "nothing to fit: the log has no timed call of an optimized kernel with a cost formula");
     }
     *machine = preset_guess(on_gpu ? NULL : trace_header(trace, HEADER_ISA),
-                            on_gpu ? NAN : trace_threads(trace));
+                            on_gpu ? NAN : trace_team_size(trace));
     const char *gpu = trace_header(trace, HEADER_GPU);
     machine->origin = ORIGIN_FITTED;
     machine->name = label_printf("%s", !on_gpu ? "the log's CPU" : gpu ? gpu : "the log's GPU");

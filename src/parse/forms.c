@@ -11,9 +11,9 @@ const Form *forms_find(const Forms *forms, Slice key) {
     return id == NOT_INTERNED ? NULL : &forms->all.items[id];
 }
 
-void forms_add(Forms *forms, Slice key, const Op *op, Event event) {
+void forms_add(Forms *forms, Slice key, const Op *op, TimedType type) {
     uint32_t id = interner_add(&forms->keys, key);
-    ARRAY_PUSH(forms->all, (Form){interner_key(&forms->keys, id), op, (uint32_t)key.length, event});
+    ARRAY_PUSH(forms->all, (Form){interner_key(&forms->keys, id), op, (uint32_t)key.length, type});
 }
 
 void forms_set_lead(Forms *forms, Slice lead) {
@@ -120,7 +120,7 @@ Slice forms_read_lines(Forms *forms, Slice text, Position *position, const Sink 
         if (lead != line && sink->text)
             sink->text(sink->context, record.line, slice_between(line, lead));
         record.op = form->op;
-        record.event = form->event;
+        record.type = form->type;
         sink->timed(sink->context, &record);
 
         position->widest = width > position->widest ? width : position->widest;

@@ -14,7 +14,7 @@ typedef struct {
     const char *key;
     const Op *op;
     uint32_t length;
-    Event event;
+    TimedType type;
 } Form;
 
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
 } Position;
 
 const Form *forms_find(const Forms *forms, Slice key);
-void forms_add(Forms *forms, Slice key, const Op *op, Event event);
+void forms_add(Forms *forms, Slice key, const Op *op, TimedType type);
 void forms_set_lead(Forms *forms, Slice lead);
 
 // Reads whole lines from the start of `text` while they are known, and returns the rest.

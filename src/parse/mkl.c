@@ -55,7 +55,7 @@ static int64_t take_duration(Slice *text) {
 }
 
 // Takes "CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:4". A call on one thread may be one of many at once.
-static uint8_t take_thread(Slice *text, unsigned *threads, bool *alone) {
+static uint8_t take_lane(Slice *text, unsigned *threads, bool *alone) {
     const char *caller = slice_find(*text, "TID:");
     if (!caller)
         return 0;
@@ -136,7 +136,7 @@ void mkl_read(Slice text, const ReadContext *context, Reading *reading) {
         return;
     }
     reading->type = READ_TIMED;
-    reading->timed.event = reading->timed.duration < 0 ? EVENT_UNTIMED_CALL : EVENT_CALL;
+    reading->timed.type = reading->timed.duration < 0 ? TIMED_UNTIMED_CALL : TIMED_CALL;
     reading->timed.duration = reading->timed.duration < 0 ? 0 : reading->timed.duration;
 
     // In a GEMM the first address is alpha's or the queue's, and the second is that of the
@@ -146,11 +146,11 @@ void mkl_read(Slice text, const ReadContext *context, Reading *reading) {
         arguments, slice_starts(slice_after(name, 1), "GEMM_COMPUTE") ? 1 : 2, key);
     reading->timed.weights = mkl_weights_of(reading->weights_text);
     bool alone = false;
-    reading->timed.thread = take_thread(&rest, &reading->threads, &alone);
+    reading->timed.lane = take_lane(&rest, &reading->threads, &alone);
     reading->lacks_threads = !reading->threads && !gpu;
     text_add(key, cut ? ",?)" : ")");
     text_add(key, gpu ? "gpu" : alone ? "threads:1" : "");
-    text_add(key, reading->timed.event == EVENT_UNTIMED_CALL ? " " : "");
+    text_add(key, reading->timed.type == TIMED_UNTIMED_CALL ? " " : "");
     run_take_arrival(&rest, &reading->timed.timestamp, &reading->timed.arrived);
     reading->key = text_slice(key);
     reading->rest = rest;

@@ -100,21 +100,21 @@ static void read_free_form(Slice text, Reading *reading) {
         reading_damaged(reading, "it is cut short, or names no known operation");
 }
 
-static bool find_event(Slice operation, Event *event) {
+static bool find_event(Slice operation, TimedType *type) {
     if (slice_is(operation, "exec"))
-        *event = EVENT_CALL;
+        *type = TIMED_CALL;
     else if (slice_is(operation, "exec:external"))
-        *event = EVENT_INNER_CALL;
+        *type = TIMED_INNER_CALL;
     else if (slice_is(operation, "create"))
-        *event = EVENT_CREATE;
+        *type = TIMED_CREATE;
     else if (slice_starts(operation, "create:"))
-        *event = slice_is_one_of(operation, "create:cache_miss create:nested_primitive_cache_hit")
-                     ? EVENT_CACHE_MISS
-                     : EVENT_CACHE_HIT;
+        *type = slice_is_one_of(operation, "create:cache_miss create:nested_primitive_cache_hit")
+                    ? TIMED_CACHE_MISS
+                    : TIMED_CACHE_HIT;
     else if (slice_starts(operation, "create_nested"))
-        *event = EVENT_NESTED_CREATE;
+        *type = TIMED_NESTED_CREATE;
     else if (slice_starts(operation, "compile"))
-        *event = EVENT_COMPILE;
+        *type = TIMED_COMPILE;
     else
         return false;
     return true;
@@ -148,7 +148,7 @@ void onednn_read(Slice text, const ReadContext *context, Reading *reading) {
         read_message(MESSAGE_WARNING, text, reading);
     else if (slice_is(operation, "debuginfo"))
         reading->type = READ_IGNORED;
-    else if (!find_event(operation, &reading->timed.event))
+    else if (!find_event(operation, &reading->timed.type))
         read_free_form(unnamed, reading);
     else if (graph)
         read_graph_record(text, context, reading);

@@ -159,13 +159,13 @@ static void read_problem_and_time(Slice text, const ReadContext *context, Readin
     Descriptor *op = &reading->descriptor;
     if (!take_field(&text, &op->shape)) {
         op->shape = slice_trim(op->shape, " \r");
-        bool untimed = slice_starts(op->engine, "gpu") && reading->timed.event == EVENT_CALL &&
+        bool untimed = slice_starts(op->engine, "gpu") && reading->timed.type == TIMED_CALL &&
                        (context->gpu_untimed || context->marker == MARKER_MKLDNN) &&
                        op->shape.length;
         reading_damaged(reading, CUT_SHORT);
         if (untimed) {
             reading->type = READ_TIMED;
-            reading->timed.event = EVENT_UNTIMED_CALL;
+            reading->timed.type = TIMED_UNTIMED_CALL;
             reading->rest = text;
         }
         return;
@@ -203,8 +203,8 @@ void read_primitive_record(Slice text, const ReadContext *context, Reading *read
         return;
     }
     op->engine = slice_of("cpu");
-    if (reading->timed.event == EVENT_INNER_CALL || slice_is(first, "unknown primitive info")) {
-        bool external = reading->timed.event == EVENT_INNER_CALL;
+    if (reading->timed.type == TIMED_INNER_CALL || slice_is(first, "unknown primitive info")) {
+        bool external = reading->timed.type == TIMED_INNER_CALL;
         op->kind = slice_of(external ? "external" : "unknown");
         op->impl = external ? first : slice_of("");
         finish(text, false, reading);
@@ -220,8 +220,8 @@ void read_primitive_record(Slice text, const ReadContext *context, Reading *read
         reading_damaged(reading, MISPLACED);
         return;
     }
-    if (slice_is(op->kind, "zero_pad") && reading->timed.event == EVENT_CALL)
-        reading->timed.event = EVENT_INNER_CALL;
+    if (slice_is(op->kind, "zero_pad") && reading->timed.type == TIMED_CALL)
+        reading->timed.type = TIMED_INNER_CALL;
 
     Slice fields = text;
     if (slice_is(op->kind, "sdpa") && !starts_with_prop(text)) {
@@ -281,8 +281,7 @@ void read_graph_record(Slice text, const ReadContext *context, Reading *reading)
     if (is_step) {
         op->aux = slice_trim(id, ")");
         op->is.step = true;
-        reading->timed.event =
-            reading->timed.event == EVENT_CALL ? EVENT_CALL : EVENT_NESTED_CREATE;
+        reading->timed.type = reading->timed.type == TIMED_CALL ? TIMED_CALL : TIMED_NESTED_CREATE;
     } else {
         op->tensors = take_last_field(&before);
         take_last_field(&before); // data formats

@@ -91,7 +91,7 @@ static void emit_timed(Parser *parser, const Piece *piece, Reading *reading, uin
     }
     if (!form && reading->key.length &&
         parser->forms.all.count < FORMS_PER_OP * parser->catalog->limit)
-        forms_add(&parser->forms, reading->key, record->op, record->event);
+        forms_add(&parser->forms, reading->key, record->op, record->type);
     if (reading->lead.data)
         forms_set_lead(&parser->forms, slice_between(reading->lead.data - piece->marker_length - 1,
                                                      slice_end(reading->lead)));

@@ -4,24 +4,24 @@
 #include "parse/run_record.h"
 
 typedef enum {
-    EVENT_CALL,
-    EVENT_UNTIMED_CALL, // a GPU call that was printed without a time
-    EVENT_INNER_CALL,   // part of the next call: an ACL kernel, GPU zero padding
-    EVENT_CREATE,       // from a version that does not say whether the cache had it
-    EVENT_CACHE_MISS,
-    EVENT_CACHE_HIT,
-    EVENT_NESTED_CREATE,
-    EVENT_COMPILE,
-} Event;
+    TIMED_CALL,
+    TIMED_UNTIMED_CALL, // a GPU call that was printed without a time
+    TIMED_INNER_CALL,   // part of the next call: an ACL kernel, GPU zero padding
+    TIMED_CREATE,       // from a version that does not say whether the cache had it
+    TIMED_CACHE_MISS,
+    TIMED_CACHE_HIT,
+    TIMED_NESTED_CREATE,
+    TIMED_COMPILE,
+} TimedType;
 
 typedef struct {
     const Op *op;
     int64_t timestamp; // ns at the start, or NO_TIMESTAMP
     int64_t duration;  // ns
     uint64_t line;
-    Event event;
+    TimedType type;
     uint16_t weights; // MKL: a hash of the right-hand side's address. 0 when unknown
-    uint8_t thread;   // MKL: 1 + the caller's number when others may have run beside it, else 0
+    uint8_t lane;     // MKL: 1 + the caller's number when others may have run beside it, else 0
     bool arrived;     // the timestamp is only when its line arrived
     bool relative;    // the timestamp counts from the library's own start
 } TimedRecord;

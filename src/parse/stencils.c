@@ -31,7 +31,7 @@ struct Stencil {
     uint16_t weights_at;
     uint16_t weights_length;
     unsigned threads;
-    uint8_t thread;
+    uint8_t lane;
     Hole holes[]; // the head's, and then the tail's
 };
 
@@ -99,7 +99,7 @@ void stencils_learn(Stencils *stencils, Slice line, const Reading *reading, cons
                              (uint16_t)(weights.length ? weights.data - line.data : 0),
                              (uint16_t)weights.length,
                              reading->threads,
-                             reading->timed.thread};
+                             reading->timed.lane};
         cut_holes(stencil->holes, (Slice){key->data, head.length});
         cut_holes(stencil->holes + head_holes, slice_after(text_slice(key), head.length));
         ARRAY_PUSH(stencils->all, stencil);
@@ -162,7 +162,7 @@ static inline const char *read_line(const Stencil *stencil, const char *line, Ti
 
 Slice stencils_read_lines(Stencils *stencils, Slice text, Position *position, const Sink *sink) {
     const char *line = text.data;
-    TimedRecord record = {.event = EVENT_CALL};
+    TimedRecord record = {.type = TIMED_CALL};
     while (stencils->all.count && slice_end(text) - line > REACH && *line == *LEAD) {
         uint32_t id = stencils->guesses[stencils->history % GUESS_COUNT];
         const char *next = read_line(stencils->all.items[id], line, &record);
@@ -176,7 +176,7 @@ Slice stencils_read_lines(Stencils *stencils, Slice text, Position *position, co
         const Stencil *stencil = stencils->all.items[id];
         record.op = stencil->op;
         record.line = position->line++;
-        record.thread = stencil->thread;
+        record.lane = stencil->lane;
         record.weights =
             mkl_weights_of((Slice){line + stencil->weights_at, stencil->weights_length});
         sink->timed(sink->context, &record);

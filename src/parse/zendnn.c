@@ -54,8 +54,8 @@ static void read_own_layout(Slice fields, Reading *reading) {
 // oneDNN 2's fields follow, with a plug-in's name among them and ",ms" after them.
 static void read_fork(Slice text, Text *scratch, Reading *reading) {
     text = slice_trim(text, ", ");
-    if (reading->timed.event != EVENT_CALL) {
-        reading->timed.event = slice_skip(&text, "cache_miss") ? EVENT_CACHE_MISS : EVENT_CACHE_HIT;
+    if (reading->timed.type != TIMED_CALL) {
+        reading->timed.type = slice_skip(&text, "cache_miss") ? TIMED_CACHE_MISS : TIMED_CACHE_HIT;
         const char *engine = slice_find(text, "cpu,");
         text = engine ? slice_between(engine, slice_end(text)) : text;
     }
@@ -214,7 +214,7 @@ static void read_library(Slice text, Text *scratch, Reading *reading) {
     op->aux = described;
     reading->type = READ_TIMED;
     if (slice_starts(text, "Operator") && !slice_starts(text, "Operator execute"))
-        reading->timed.event = EVENT_CREATE;
+        reading->timed.type = TIMED_CREATE;
 }
 
 void zendnn_read(Slice text, const ReadContext *context, Reading *reading) {
@@ -224,7 +224,7 @@ void zendnn_read(Slice text, const ReadContext *context, Reading *reading) {
         return;
     }
     Slice rest = text;
-    reading->timed.event = slice_skip(&rest, "zendnn_primitive_create") ? EVENT_CREATE : EVENT_CALL;
+    reading->timed.type = slice_skip(&rest, "zendnn_primitive_create") ? TIMED_CREATE : TIMED_CALL;
     if (rest.data > text.data || slice_skip(&rest, "zendnn_primitive_execute") ||
         slice_skip(&rest, "zendnn_custom_op_execute"))
         read_fork(rest, context->scratch, reading);

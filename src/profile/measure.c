@@ -159,7 +159,7 @@ static void close_pass(Measuring *measuring) {
 }
 
 static void open_pass(Measuring *measuring, const Segment *segment, const Visit *first) {
-    const Edge *span = first->span;
+    const Span *span = first->span;
     measuring->pattern = &measuring->structure->patterns.items[segment->pattern];
     measuring->pass = (Pass){segment->index,
                              segment->pass,
@@ -218,7 +218,7 @@ static void add_visit(Measuring *measuring, const Visit *visit) {
     *(own ? &step->own : &step->reorders) += time;
     if (own && !step->calls++) {
         step->op = op;
-        step->stamped = visit->call.flags & CALL_STAMPED;
+        step->stamped = visit->call.stamped;
         pass->rows = pass->rows > 0 ? pass->rows : op->problem.m;
         if (isnan(pass->tokens) && layer && op_is_linear(op) &&
             !measuring->setting->signatures[op->id].is_tile)

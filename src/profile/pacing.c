@@ -38,9 +38,9 @@ typedef struct {
     int64_t timed_until;
 } Survey;
 
-static void note_overlap(Survey *survey, const Call *call, const Op *op) {
-    if (!(call->flags & CALL_STAMPED) || op->is.device != DEVICE_CPU || op->is.one_thread ||
-        op->is.blas || survey->signatures[op->id].is_tile)
+static void note_overlap(Survey *survey, const Event *call, const Op *op) {
+    if (!call->stamped || op->is.device != DEVICE_CPU || op->is.one_thread || op->is.blas ||
+        survey->signatures[op->id].is_tile)
         return;
     if (survey->timed)
         survey->overlapped += MAX(0, MIN(call->duration, survey->timed_until - call->start));

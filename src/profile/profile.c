@@ -7,8 +7,8 @@ Profile profile_new(const Trace *trace, size_t layers_hint, Error *failure) {
                        .failure = failure};
     Setting setting = profile_setting(&profile);
     setting.layers_hint = layers_hint;
-    for (size_t i = 0; i < trace->streams.count; i++)
-        ARRAY_PUSH(profile.structures, structure_new(&setting, trace->streams.items[i]));
+    for (size_t i = 0; i < trace->threads.count; i++)
+        ARRAY_PUSH(profile.structures, structure_new(&setting, trace->threads.items[i]));
     return profile;
 }
 
@@ -32,16 +32,16 @@ double profile_steady_passes(const Profile *profile) {
     return passes > 0 ? passes : NAN;
 }
 
-const Structure *profile_main_stream(const Profile *profile) {
+const Structure *profile_main_thread(const Profile *profile) {
     const Structure *chosen = NULL;
     for (size_t i = 0; i < profile->structures.count; i++) {
         const Structure *structure = &profile->structures.items[i];
-        if (!chosen || structure->stream->logged.ns > chosen->stream->logged.ns)
+        if (!chosen || structure->thread->logged.ns > chosen->thread->logged.ns)
             chosen = structure;
     }
     return chosen;
 }
 
 const Pattern *profile_main_pattern(const Profile *profile) {
-    return profile->structures.count ? profile_main_stream(profile)->main : NULL;
+    return profile->structures.count ? profile_main_thread(profile)->main : NULL;
 }

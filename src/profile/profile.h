@@ -24,7 +24,7 @@ static inline Setting profile_setting(const Profile *profile) {
 double profile_steady_passes(const Profile *profile);
 
 // The stream with the most logged time, or NULL when there is none.
-const Structure *profile_main_stream(const Profile *profile);
+const Structure *profile_main_thread(const Profile *profile);
 
 // Its main pattern, or NULL.
 const Pattern *profile_main_pattern(const Profile *profile);

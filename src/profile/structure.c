@@ -21,31 +21,29 @@ static const Outline NO_OUTLINE = {.basis = BASIS_NONE};
 static const Pattern NO_PASSES = {.outline = &NO_OUTLINE};
 
 static void withdraw(Structure *structure, Withdrawal withdrawal) {
-    segments_withdraw(&structure->route.segments, structure->stream->calls.count, withdrawal);
+    segments_withdraw(&structure->route.segments, structure->thread->events.count, withdrawal);
 }
 
 static void find_segments(Structure *structure, const Setting *setting) {
-    const Stream *stream = structure->stream;
+    const Thread *thread = structure->thread;
     Segments *segments = &structure->route.segments;
     Withdrawal withdrawal = WITHDRAWN_WORKERS;
     StepReader *reader =
-        step_reader_new(setting->trace, setting->signatures, stream, setting->failure);
-    bool spanned = stream_has_spans(stream);
-    if (spanned)
-        find_spanned_passes(reader, &setting->trace->spans, segments);
-    else if (stream->has_pass_marks)
-        find_marked_passes(reader, segments);
-    else if (!stream->split_suggestion)
-        withdrawal = infer_passes(reader, stream, setting->layers_hint, segments);
+        step_reader_new(setting->trace, setting->signatures, thread, setting->failure);
+    bool spanned = thread_has_spans(thread);
+    if (spanned || thread->has_pass_markers)
+        find_reported_passes(reader, &setting->trace->spans, segments);
+    else if (!thread->process->split_suggestion)
+        withdrawal = infer_passes(reader, thread, setting->layers_hint, segments);
     step_reader_free(reader);
     double overlap = pacing_survey(&structure->route, setting->trace, setting->signatures);
-    if ((overlap > MOST_OVERLAP && stream->environment.one_caller_at_a_time) ||
-        stream_is_crowded(stream))
+    if ((overlap > MOST_OVERLAP && thread->process->environment.one_caller_at_a_time) ||
+        thread_is_crowded(thread))
         withdrawal = WITHDRAWN_WORKERS;
-    if (spanned && stream->unbalanced > 1 &&
-        (double)stream->unbalanced > MOST_UNBALANCED * (double)stream->edges)
+    if (spanned && thread->unbalanced > 1 &&
+        (double)thread->unbalanced > MOST_UNBALANCED * (double)thread->span_events)
         withdraw(structure, WITHDRAWN_SPANS);
-    else if (withdrawal && !spanned && !stream->has_pass_marks)
+    else if (withdrawal && !spanned && !thread->has_pass_markers)
         withdraw(structure, withdrawal);
 }
 
@@ -115,20 +113,20 @@ static bool has_depth(const Structure *structure, size_t depth) {
     return found;
 }
 
-Structure structure_new(const Setting *setting, const Stream *stream) {
+Structure structure_new(const Setting *setting, const Thread *thread) {
     Structure structure = {
-        .stream = stream,
-        .route = {stream, &setting->trace->spans, {setting->spool, setting->failure}},
-        .has_gaps = timeline_has_gaps(&stream->timeline)};
+        .thread = thread,
+        .route = {thread, &setting->trace->spans, {setting->spool, setting->failure}},
+        .has_gaps = timeline_has_gaps(&thread->timeline)};
     find_segments(&structure, setting);
     measure_structure(&structure, setting, NULL, NULL);
     for (size_t i = 0; i < structure.patterns.count; i++) {
         const Pattern *pattern = &structure.patterns.items[i];
-        if (pattern->logged.ns > stream->logged.ns / 2 && !layers_add_up(pattern)) {
+        if (pattern->logged.ns > thread->logged.ns / 2 && !layers_add_up(pattern)) {
             free_measurements(&structure);
             withdraw(&structure, WITHDRAWN_PROJECTION);
-            structure = (Structure){stream, structure.route, structure.has_gaps,
-                                    .unexplained = stream->logged};
+            structure = (Structure){thread, structure.route, structure.has_gaps,
+                                    .unexplained = thread->logged};
         }
     }
     name_and_rank(&structure);
@@ -136,7 +134,7 @@ Structure structure_new(const Setting *setting, const Stream *stream) {
                                !has_depth(&structure, setting->layers_hint);
     structure.route.unexplained_is_steady =
         !structure.patterns.count ||
-        (double)structure.unexplained.ns > NEGLIGIBLE * (double)stream->logged.ns;
+        (double)structure.unexplained.ns > NEGLIGIBLE * (double)thread->logged.ns;
     return structure;
 }
 
@@ -149,7 +147,7 @@ void structure_free(Structure *structure) {
 
 void structure_each_pass(const Structure *structure, const Setting *setting, PassObserver *observer,
                          void *context) {
-    Structure again = {structure->stream, .route = structure->route};
+    Structure again = {structure->thread, .route = structure->route};
     measure_structure(&again, setting, observer, context);
     free_measurements(&again);
 }
@@ -172,11 +170,11 @@ double structure_unexplained_share(const Structure *structure) {
     return structure->main->outline->basis == BASIS_NONE
                ? 1
                : or_zero(ratio((double)structure->unexplained.ns,
-                               (double)structure->stream->logged.ns));
+                               (double)structure->thread->logged.ns));
 }
 
 double structure_pattern_share(const Structure *structure, const Pattern *pattern) {
-    return ratio((double)pattern->logged.ns, (double)structure->stream->logged.ns);
+    return ratio((double)pattern->logged.ns, (double)structure->thread->logged.ns);
 }
 
 const char *phase_name(const Structure *structure, int pattern, Phase phase) {

@@ -9,7 +9,7 @@
 enum { PASSES_KEPT = 1000, LAYER_TIMES_KEPT = 20000 };
 
 typedef struct {
-    const Stream *stream;
+    const Thread *thread;
     Route route;
     bool has_gaps; // without timestamps, "wall" times are only the logged calls laid end to end
     bool hint_conflicts; // the log shows another depth than the one given
@@ -38,7 +38,7 @@ typedef struct {
     size_t layers_hint; // per pass, or 0
 } Setting;
 
-Structure structure_new(const Setting *setting, const Stream *stream);
+Structure structure_new(const Setting *setting, const Thread *thread);
 void structure_free(Structure *structure);
 
 // Shows every pass in order, those that are not kept too, by measuring the stream again.

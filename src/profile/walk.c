@@ -4,8 +4,8 @@
 
 typedef struct {
     const Route *route;
-    Call calls[CALLS_PER_BLOCK];
-    Visit visits[CALLS_PER_BLOCK];
+    Event calls[EVENTS_PER_BLOCK];
+    Visit visits[EVENTS_PER_BLOCK];
     Stretch stretches[STRETCHES_PER_BLOCK];
     size_t stretch_count;
     size_t next_stretch;
@@ -14,12 +14,13 @@ typedef struct {
     Segment segment;
     bool awaits_timestamp;
     bool restarted;
+    bool carries_restart;
     bool run_has_pass;
     int64_t passes;
     int64_t layers;
     uint64_t in_run[MOST_PATTERNS]; // passes so far
 
-    const Edge *open[DEEPEST_SPAN + 1]; // by depth, after a NULL
+    const Span *open[DEEPEST_SPAN + 1]; // by depth, after a NULL
     size_t depth;
     bool pass_is_timed; // by its span
 
@@ -28,7 +29,7 @@ typedef struct {
     Coverage coverage; // only then
 } Walk;
 
-static void measure(Walk *walk, Visit *visit, const Call *call) {
+static void measure(Walk *walk, Visit *visit, const Event *call) {
     int64_t end = call->start + call->duration;
     visit->advance = MAX(0, end - walk->frontier);
     visit->gap = visit->advance - (walk->has_overlaps && call->duration
@@ -55,17 +56,20 @@ static void take_pause(Walk *walk, Visit *visit) {
 // Between timed spans, all that is not a call is idle time.
 static void follow_edge(Walk *walk, Visit *visit) {
     const Route *route = walk->route;
-    const Edge *edge = &route->spans->edges.items[visit->call.op];
-    size_t depth = spans_module_of(route->spans, edge)->depth;
-    if (visit->call.line <= route->stream->spans_from || !route_has_spans(route))
+    const Span *edge = &route->spans->all.items[visit->call.op];
+    if (!edge->name)
         return;
-    if (!depth && !edge->ends) {
-        walk->pass_is_timed = visit->call.flags & CALL_STAMPED;
+    bool ends = visit->call.type != EVENT_BEGIN;
+    size_t depth = spans_module_of(route->spans, edge)->depth;
+    if (visit->call.line <= route->thread->spans_from || !route_has_spans(route))
+        return;
+    if (!depth && !ends) {
+        walk->pass_is_timed = visit->call.stamped;
         visit->idle = visit->gap;
         visit->advance -= visit->gap;
         visit->gap = 0;
     }
-    walk->depth = depth + !edge->ends;
+    walk->depth = depth + !ends;
     walk->open[depth + 1] = edge;
 }
 
@@ -90,9 +94,9 @@ static void begin_pass(Walk *walk, Segment *segment) {
     segment->steady = segment->phase == PHASE_STEADY;
 }
 
-static void begin_segment(Walk *walk, const Stretch *stretch, const Call *first) {
+static void begin_segment(Walk *walk, const Stretch *stretch, const Event *first) {
     Segment *segment = &walk->segment;
-    if (first->flags & CALL_NEW_RUN) {
+    if (first->new_run) {
         memset(walk->in_run, 0, sizeof walk->in_run);
         walk->restarted = true;
         walk->run_has_pass = false;
@@ -121,6 +125,16 @@ static const Stretch *next_stretch(Walk *walk) {
 static bool walk_block(Walk *walk, size_t count, Stretch *stretch, Visitor *visitor,
                        void *context) {
     size_t first = 0;
+    size_t kept = 0;
+    for (size_t at = 0; at < count; at++) {
+        Event event = walk->calls[at];
+        event.new_run |= walk->carries_restart;
+        bool is_marker = event.type != EVENT_CALL && event.span <= LAYER_MARKER_SPAN;
+        walk->carries_restart = is_marker && event.new_run;
+        if (!is_marker)
+            walk->calls[kept++] = event;
+    }
+    count = kept;
     for (size_t at = 0; at < count; at++, stretch->calls--) {
         Visit *visit = &walk->visits[at];
         visit->opens = !stretch->calls;
@@ -142,7 +156,7 @@ static bool walk_block(Walk *walk, size_t count, Stretch *stretch, Visitor *visi
         measure(walk, visit, &walk->calls[at]);
         if (visit_is_edge(visit))
             follow_edge(walk, visit);
-        visit->leads = walk->awaits_timestamp && visit->call.flags & CALL_STAMPED;
+        visit->leads = walk->awaits_timestamp && visit->call.stamped;
         if (visit->leads)
             take_pause(walk, visit);
     }
@@ -152,12 +166,12 @@ static bool walk_block(Walk *walk, size_t count, Stretch *stretch, Visitor *visi
 void walk_route(const Route *route, Visitor *visitor, void *context) {
     Walk *walk = alloc_zeroed(1, sizeof *walk);
     walk->route = route;
-    walk->frontier = route->stream->timeline.first;
-    walk->has_overlaps = route->stream->timeline.has_overlaps;
+    walk->frontier = route->thread->timeline.first;
+    walk->has_overlaps = route->thread->timeline.has_overlaps;
     Stretch stretch = {0};
     for (uint64_t block = 0;; block++) {
         size_t count =
-            calls_read_block(&route->stream->calls, block, walk->calls, route->segments.failure);
+            events_read_block(&route->thread->events, block, walk->calls, route->segments.failure);
         if (!walk_block(walk, count, &stretch, visitor, context))
             break;
     }

@@ -34,11 +34,11 @@ typedef struct {
 } Segment;
 
 typedef struct {
-    Call call;
+    Event call;
     int64_t advance; // how far it moved the end of the stream's timeline, idle time apart
     int64_t gap;     // the unlogged part of that; negative when it covers an earlier gap
     int64_t idle;
-    const Edge *span; // the beginning of the innermost one that its time is in, or NULL
+    const Span *span; // the beginning of the innermost one that its time is in, or NULL
     int32_t slot;
     int16_t layer;
     bool opens; // it is the first call of its step
@@ -49,7 +49,7 @@ typedef struct {
 typedef bool Visitor(void *context, const Segment *segment, const Visit *visits, size_t count);
 
 typedef struct {
-    const Stream *stream;
+    const Thread *thread;
     const Spans *spans;
     Segments segments;
     Pacing *pacing; // by pattern
@@ -59,12 +59,12 @@ typedef struct {
 void walk_route(const Route *route, Visitor *visitor, void *context);
 
 static inline bool route_has_spans(const Route *route) {
-    return stream_has_spans(route->stream) && !route->segments.withdrawal;
+    return thread_has_spans(route->thread) && !route->segments.withdrawal;
 }
 
 // An edge of a span has no op and no duration, only the time before it.
 static inline bool visit_is_edge(const Visit *visit) {
-    return visit->call.flags & CALL_EDGE;
+    return visit->call.type != EVENT_CALL;
 }
 
 // The label of the visit's module: "" for a pass's own work, and NULL outside all spans.

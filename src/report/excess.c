@@ -57,7 +57,7 @@ static void print_outcome(Page *page, const Trace *trace, const Excess *excess) 
     text_printf(&text, "Pass %lld (%s%s%s), at %s, %s %s", (long long)pass->number,
                 structure->patterns.items[pass->pattern].name.text,
                 *pass_size_label(pass).text ? ", " : "", pass_size_label(pass).text,
-                trace_where(trace, (Spot){structure->stream->file, pass->first_line}).text,
+                trace_where(trace, (Spot){structure->thread->process->file, pass->first_line}).text,
                 structure->has_gaps ? "takes" : "logs", duration_label((double)pass->wall).text);
     if (isnan(extra))
         text_add(&text, ". Its pattern has too few other passes to tell what is usual.");

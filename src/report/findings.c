@@ -145,7 +145,7 @@ static void print_context(Page *page, const Trace *trace, const Diagnosis *diagn
 
 static void print_blind_spots(Page *page, const Trace *trace) {
     page_gap(page);
-    if (isnan(trace_span(trace))) {
+    if (isnan(trace_elapsed(trace))) {
         page_text(page,
                   "Not checked: unlogged time. It needs timestamps: DNNL_VERBOSE_TIMESTAMP=1, from "
                   "oneDNN 2.1.%s",

@@ -82,7 +82,7 @@ static void fill_part(const void *context, size_t index, Row *row) {
     const Structure *structure = part->structure;
     PartTimes times = times_of(part);
     row->depth = part->type == PART_LAYER;
-    row_text(row, PART_STREAM, structure->stream->name);
+    row_text(row, PART_STREAM, structure->thread->process->name);
     row_text(row, PART_PATTERN, part->pattern->name.text);
     row_label(row, PART_NAME, part_name(part));
     row_number(row, PART_STACK_NUMBER, part->stack == NO_STACK ? NAN : (double)part->stack);

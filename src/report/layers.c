@@ -181,12 +181,13 @@ void layers_print(Page *page, const Profile *profile, const Wall *wall, size_t t
     // Many workers run one model, so the busiest stands for them all.
     bool all = top || count <= PATTERNS_SHOWN;
     for (size_t i = 0; page->format != FORMAT_CSV && i < count; i++) {
-        if (!all && &profile->structures.items[i] != profile_main_stream(profile))
+        if (!all && &profile->structures.items[i] != profile_main_thread(profile))
             continue;
         if (count > 1)
-            page_heading(page, INK_NOTE,
-                         label_printf("Stream %s", profile->structures.items[i].stream->name).text,
-                         "");
+            page_heading(
+                page, INK_NOTE,
+                label_printf("Stream %s", profile->structures.items[i].thread->process->name).text,
+                "");
         print_stream(page, profile, &profile->structures.items[i], wall, top);
     }
 }
@@ -196,10 +197,10 @@ void layers_print_brief(Page *page, const Profile *profile) {
     Text text = {0};
     for (size_t i = 0; i < count && i < STREAMS_IN_BRIEF; i++) {
         if (count > 1)
-            text_printf(&text, "Stream %s: ", profile->structures.items[i].stream->name);
+            text_printf(&text, "Stream %s: ", profile->structures.items[i].thread->process->name);
         const Structure *structure = &profile->structures.items[i];
         describe_structure(structure, &text);
-        if (structure->setup.ns > structure->stream->logged.ns / 10)
+        if (structure->setup.ns > structure->thread->logged.ns / 10)
             text_printf(&text,
                         " Set-up is %s of the logged time; dnnlens ops --steady leaves it out.",
                         duration_label((double)structure->setup.ns).text);

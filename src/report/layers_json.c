@@ -42,9 +42,9 @@ static void fill_stream(const void *context, size_t index, Row *row) {
     const Structure *structure = &((const Profile *)context)->structures.items[index];
     const Pattern *main = structure->main;
     bool known = pattern_knows_passes(main);
-    row_text(row, COL_NAME, structure->stream->name);
-    row_number(row, COL_CALLS, (double)structure->stream->logged.calls);
-    row_number(row, COL_LOGGED, (double)structure->stream->logged.ns);
+    row_text(row, COL_NAME, structure->thread->process->name);
+    row_number(row, COL_CALLS, (double)structure->thread->logged.calls);
+    row_number(row, COL_LOGGED, (double)structure->thread->logged.ns);
     row_number(row, COL_PASSES, structure_passes(structure));
     row_number(row, COL_DEPTH, known ? (double)main->outline->layers.count : NAN);
     row_number(row, COL_LAYERS, (double)structure->layers_seen);
@@ -105,7 +105,7 @@ static void add_detail(const Writing *writing, cJSON *object, const Pattern *pat
 static void add_stream(cJSON *stream, const Structure *structure) {
     json_add_text(stream, "passes_told_by", basis_name(structure->main->outline->basis));
     json_add_text(stream, "withdrawn", withdrawal_reason(structure_withdrawal(structure)));
-    json_add_text(stream, "suggested_split", structure->stream->split_suggestion);
+    json_add_text(stream, "suggested_split", structure->thread->process->split_suggestion);
     cJSON *phases = json_add_object(stream, "phases");
     for (Phase phase = PHASE_PARTIAL; structure_knows_passes(structure) && phase < PHASE_COUNT;
          phase++)

@@ -17,7 +17,8 @@ void describe_environment(const Trace *trace, Text *text) {
     add_header(text, trace, HEADER_VERSION, version && is_digit(*version) ? "oneDNN " : "", "");
     add_header(text, trace, HEADER_ISA, "", "");
     add_header(text, trace, HEADER_RUNTIME, "", "");
-    add_header(text, trace, HEADER_THREADS, "", trace_threads(trace) == 1 ? " thread" : " threads");
+    add_header(text, trace, HEADER_THREADS, "",
+               trace_team_size(trace) == 1 ? " thread" : " threads");
     add_header(text, trace, HEADER_GPU, "", "");
     add_header(text, trace, HEADER_MKL, "", "");
     add_header(text, trace, HEADER_FILTER, "filtered to ", "");
@@ -29,17 +30,17 @@ void describe_coverage(const Trace *trace, Text *text) {
     Tally logged = trace_logged(trace);
     Tally mkl = trace_logged_by(trace, SOURCE_MKL);
     double busy = trace_busy(trace);
-    double span = trace_span(trace);
+    double span = trace_elapsed(trace);
     text_printf(
         text, "%s%s, %s logged", count_label((double)logged.calls, "call").text,
-        trace->streams.count > 1 ? label_printf(" in %zu streams", trace->streams.count).text : "",
+        trace->threads.count > 1 ? label_printf(" in %zu streams", trace->threads.count).text : "",
         duration_label((double)logged.ns).text);
     if (mkl.calls)
         text_printf(text, " (%s of it in MKL)",
                     mkl.calls == logged.calls ? "all" : duration_label((double)mkl.ns).text);
     bool crowded = false;
-    for (size_t i = 0; i < trace->streams.count; i++)
-        crowded |= stream_is_crowded(trace->streams.items[i]);
+    for (size_t i = 0; i < trace->threads.count; i++)
+        crowded |= thread_is_crowded(trace->threads.items[i]);
     if (trace_concurrency(trace) > 1.005)
         text_printf(text, "; the streams ran at the same time, so on average %s busy",
                     duration_label(busy).text);
@@ -100,7 +101,7 @@ void overview_json(cJSON *document, const Trace *trace) {
     cJSON *environment = json_add_object(document, "environment");
     for (HeaderField field = 0; field < HEADER_COUNT; field++) {
         if (field == HEADER_THREADS)
-            json_add_number(environment, ENVIRONMENT_KEYS[field], trace_threads(trace));
+            json_add_number(environment, ENVIRONMENT_KEYS[field], trace_team_size(trace));
         else
             json_add_text(environment, ENVIRONMENT_KEYS[field], trace->environment.fields[field]);
     }
@@ -111,7 +112,7 @@ void overview_json(cJSON *document, const Trace *trace) {
     add_tally(totals, "create", trace->created);
     add_tally(totals, "compile", trace->compiled);
     json_add_ms(totals, "busy_ms", trace_busy(trace));
-    json_add_ms(totals, "span_ms", trace_span(trace));
+    json_add_ms(totals, "span_ms", trace_elapsed(trace));
     json_add_ms(totals, "unlogged_ms", trace_unlogged(trace));
     const Recording *recording = trace_recording(trace);
     json_add_ms(totals, "run_ms", recording ? (double)(recording->end - recording->start) : NAN);

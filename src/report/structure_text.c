@@ -126,7 +126,7 @@ static void describe_patterns(const Structure *structure, Text *text) {
 
 void describe_structure(const Structure *structure, Text *text) {
     const Pattern *main = structure->main;
-    const char *split = structure->stream->split_suggestion;
+    const char *split = structure->thread->process->split_suggestion;
     double unexplained = structure_unexplained_share(structure);
     if (structure_withdrawal(structure)) {
         text_printf(text, "This log cannot tell its passes and layers: %s",
@@ -204,7 +204,7 @@ static void describe_evidence(const Structure *structure, Text *text) {
 }
 
 void describe_basis(const Structure *structure, Text *text) {
-    const Stream *stream = structure->stream;
+    const Thread *thread = structure->thread;
     bool known = structure_knows_passes(structure);
     bool measured = structure->patterns.count > 0;
     uint64_t unplanned = 0;
@@ -218,7 +218,7 @@ void describe_basis(const Structure *structure, Text *text) {
              "Sizes differ from pass to pass, so the medians mix them.");
     add_line(text, !structure->has_gaps && measured,
              "Without timestamps, these times are those of the logged calls alone.");
-    add_line(text, structure->has_gaps && measured && stream->timeline.unstamped_calls,
+    add_line(text, structure->has_gaps && measured && thread->timeline.unstamped_calls,
              "Calls without timestamps, such as MKL's, are placed by order; a gap before one shows "
              "at the next call.");
     add_line(text, structure->setup.calls,
@@ -226,7 +226,7 @@ void describe_basis(const Structure *structure, Text *text) {
                           count_label((double)structure->setup.calls, "call").text,
                           duration_label((double)structure->setup.ns).text)
                  .text);
-    add_line(text, structure->idle > timeline_span(&stream->timeline) / 100,
+    add_line(text, structure->idle > timeline_elapsed(&thread->timeline) / 100,
              label_printf("Between the %s, and in none of them: %s idle, or in unlogged work.",
                           known ? "passes" : "layers", duration_label((double)structure->idle).text)
                  .text);
@@ -253,13 +253,14 @@ void describe_stragglers(const Trace *trace, const Structure *structure, const P
     for (size_t rank = 0; rank < latency->slowest.count && rank < SLOW_PASSES_NAMED; rank++) {
         const Pass *pass = &latency->slowest.items[rank];
         text_separate(text, "\n");
-        text_printf(text, "%s at %s%s takes %s, %.1f times the %s.",
-                    pass->number < 0 ? "The layer"
-                                     : label_printf("Pass %lld,", (long long)pass->number).text,
-                    trace_where(trace, (Spot){structure->stream->file, pass->first_line}).text,
-                    pass->number < 0 ? "" : ",", duration_label((double)pass->wall).text,
-                    (double)pass->wall / latency_usual(latency, pass),
-                    latency->slope > 0 ? "usual for its size" : "median");
+        text_printf(
+            text, "%s at %s%s takes %s, %.1f times the %s.",
+            pass->number < 0 ? "The layer"
+                             : label_printf("Pass %lld,", (long long)pass->number).text,
+            trace_where(trace, (Spot){structure->thread->process->file, pass->first_line}).text,
+            pass->number < 0 ? "" : ",", duration_label((double)pass->wall).text,
+            (double)pass->wall / latency_usual(latency, pass),
+            latency->slope > 0 ? "usual for its size" : "median");
         if (!rank && pass->number >= 0)
             text_printf(text, " dnnlens layers --pass %lld says why.", (long long)pass->number);
     }

@@ -140,9 +140,9 @@ void wall_json(cJSON *object, const Wall *wall, size_t top) {
 
 void describe_wall_basis(const Trace *trace, const Wall *wall, Text *text) {
     const Recording *recording = trace_recording(trace);
-    if (trace->streams.count > 1)
-        text_printf(text, "This is stream %s, the busiest of %zu. ", wall->structure->stream->name,
-                    trace->streams.count);
+    if (trace->threads.count > 1)
+        text_printf(text, "This is stream %s, the busiest of %zu. ",
+                    wall->structure->thread->process->name, trace->threads.count);
     if (!recording)
         text_add(text, "To name the time between the calls, record the program with dnnlens run.");
     else if (recording->settings.sampling <= SAMPLING_REFUSED)

@@ -10,21 +10,20 @@ struct Builder {
     Trace *trace;
     BuildOptions options;
     Parser *parser;
-    Interner stream_names;   // of this file
-    ARRAY(Stream *) streams; // by id in stream_names
-    Stream *stream;          // of the line being read
-    uint64_t stream_line;    // the line whose text chose it
-    uint32_t streams_made;
+    Interner process_names;  // of this file
+    ARRAY(Thread *) threads; // by id in process_names
+    Thread *thread;          // of the line being read
+    uint64_t thread_line;    // the line whose text chose it
     Workers workers;
     Recording *recording; // of this file, or NULL
     int64_t total_ns;
     bool skipping; // outside --from and --until
 };
 
-// Stream 0 of a file has no name of its own, and takes the lines that --split does not match.
-static void select_stream(Builder *builder, Slice name) {
+// Process 0 of a file has no name of its own, and takes the lines that --split does not match.
+static void select_process(Builder *builder, Slice name) {
     Trace *trace = builder->trace;
-    uint32_t id = interner_add(&builder->stream_names, name);
+    uint32_t id = interner_add(&builder->process_names, name);
     if (id > MAX_SPLIT_STREAMS) {
         error_format(trace->failure,
                      "--split finds more than %d streams. Its group should capture only the "
@@ -32,42 +31,41 @@ static void select_stream(Builder *builder, Slice name) {
                      MAX_SPLIT_STREAMS);
         return;
     }
-    if (id == builder->streams.count) {
-        Stream *stream = alloc_zeroed(1, sizeof *stream);
-        stream->id = builder->streams_made++;
-        stream->file = trace_last_file(builder->trace);
-        stream->name =
-            id ? trace_keep_text(builder->trace, name) : trace->files.items[stream->file];
-        stream->calls.spool = &trace->spool;
-        stream->recording = builder->recording;
-        stream->timeline.one_clock = builder->recording != NULL;
-        ARRAY_PUSH(builder->streams, stream);
+    if (id == builder->threads.count) {
+        uint16_t file = trace_last_file(trace);
+        Process process = {id ? trace_keep_text(trace, name) : trace->files.items[file], file,
+                           .recording = builder->recording};
+        Thread *thread = alloc_zeroed(1, sizeof *thread);
+        thread->process = alloc_copy(&process, 1, sizeof process);
+        ARRAY_PUSH(trace->processes, thread->process);
+        thread->events.spool = &trace->spool;
+        thread->timeline.one_clock = builder->recording != NULL;
+        ARRAY_PUSH(builder->threads, thread);
     }
-    builder->stream = builder->streams.items[id];
+    builder->thread = builder->threads.items[id];
 }
 
-static Stream *stream_of_line(Builder *builder, uint64_t line) {
-    if (builder->options.split && line != builder->stream_line)
-        builder->stream = builder->streams.items[0];
-    return builder->stream;
+static Thread *thread_of_line(Builder *builder, uint64_t line) {
+    if (builder->options.split && line != builder->thread_line)
+        builder->thread = builder->threads.items[0];
+    return builder->thread;
 }
 
-static void add_creation(Builder *builder, const Stream *stream, const TimedRecord *record) {
+static void add_creation(Builder *builder, const Thread *thread, const TimedRecord *record) {
     Trace *trace = builder->trace;
-    Tally *total = record->event == EVENT_COMPILE ? &trace->compiled : &trace->created;
+    Tally *total = record->type == TIMED_COMPILE ? &trace->compiled : &trace->created;
     tally_add(total, (Tally){1, record->duration});
     ARRAY_EXTEND(trace->creations, record->op->id + 1);
     OpCreations *creations = &trace->creations.items[record->op->id];
-    Spot spot = {stream->file, record->line};
+    Spot spot = {thread->process->file, record->line};
     if (!creations->all.calls++)
         creations->first_seen = spot;
     creations->all.ns += record->duration;
-    if (record->event != EVENT_CACHE_MISS)
+    if (record->type != TIMED_CACHE_MISS)
         return;
     if (!creations->misses.calls++) {
         creations->first_miss_ns = record->duration;
-        creations->first_miss_call = stream->window.end;
-        creations->stream = stream->id;
+        creations->first_miss = spot;
     }
     creations->misses.ns += record->duration;
     creations->last_miss = spot;
@@ -76,28 +74,28 @@ static void add_creation(Builder *builder, const Stream *stream, const TimedReco
 static void on_timed(void *context, const TimedRecord *record) {
     Builder *builder = context;
     Trace *trace = builder->trace;
-    Stream *stream = stream_of_line(builder, record->line);
+    Thread *thread = thread_of_line(builder, record->line);
     if (record->op->id >= trace->totals.count)
         ARRAY_EXTEND(trace->totals, record->op->id + 1);
     if (builder->skipping)
         return;
     if (builder->total_ns > MAX_TOTAL_NS) {
         error_format(trace->failure, "%s:%llu: the times are impossible: they add up to decades",
-                     trace->files.items[stream->file], (unsigned long long)record->line);
+                     trace->files.items[thread->process->file], (unsigned long long)record->line);
         return;
     }
     builder->total_ns += record->duration;
-    if (record->event == EVENT_CALL || record->event == EVENT_UNTIMED_CALL) {
-        trace->untimed_calls += record->event == EVENT_UNTIMED_CALL;
-        if (record->line == builder->workers.line && !stream->split_suggestion)
-            stream->split_suggestion = workers_see_call(&builder->workers, record->line);
-        intake_call(trace, stream, record);
-    } else if (record->event == EVENT_INNER_CALL && stream->inner.count < MAX_WAITING_CHILDREN) {
+    if (record->type == TIMED_CALL || record->type == TIMED_UNTIMED_CALL) {
+        trace->untimed_calls += record->type == TIMED_UNTIMED_CALL;
+        if (record->line == builder->workers.line && !thread->process->split_suggestion)
+            thread->process->split_suggestion = workers_see_call(&builder->workers, record->line);
+        intake_call(trace, thread, record);
+    } else if (record->type == TIMED_INNER_CALL && thread->inner.count < MAX_WAITING_CHILDREN) {
         ARRAY_PUSH(
-            stream->inner,
-            (Call){.duration = record->duration, .line = record->line, .op = record->op->id});
-    } else if (record->event >= EVENT_CREATE && record->event != EVENT_NESTED_CREATE) {
-        add_creation(builder, stream, record);
+            thread->inner,
+            (Event){.duration = record->duration, .line = record->line, .op = record->op->id});
+    } else if (record->type >= TIMED_CREATE && record->type != TIMED_NESTED_CREATE) {
+        add_creation(builder, thread, record);
     }
 }
 
@@ -113,23 +111,24 @@ static void note_header(Environment *environment, HeaderField field, const char 
 
 static void on_header(void *context, uint64_t line, HeaderField field, Slice text) {
     Builder *builder = context;
-    Stream *stream = stream_of_line(builder, line);
+    Thread *thread = thread_of_line(builder, line);
     // MKL's banner and oneDNN's come at their first use, which can be after the other's calls.
     bool is_banner = field == HEADER_VERSION || field == HEADER_MKL;
-    bool after_onednn = field == HEADER_VERSION && window_count(&stream->window) &&
-                        !stream->banners_in_run &&
-                        !(window_from_end(&stream->window, 0)->flags & CALL_EDGE) &&
-                        !trace_op(builder->trace, window_from_end(&stream->window, 0)->op)->is.blas;
-    if (is_banner && stream->window.end == stream->edges && !builder->skipping)
-        stream->starts_with_header = true;
-    if (is_banner && stream->window.end && (stream->banners_in_run >> field & 1 || after_onednn)) {
-        stream->next_flags |= CALL_NEW_RUN;
-        stream->banners_in_run = 0;
+    bool after_onednn = field == HEADER_VERSION && window_count(&thread->window) &&
+                        !thread->process->banners_in_run &&
+                        window_from_end(&thread->window, 0)->type == EVENT_CALL &&
+                        !trace_op(builder->trace, window_from_end(&thread->window, 0)->op)->is.blas;
+    if (is_banner && thread->window.end == thread->span_events && !builder->skipping)
+        thread->process->starts_with_header = true;
+    if (is_banner && thread->window.end &&
+        (thread->process->banners_in_run >> field & 1 || after_onednn)) {
+        thread->restarted = true;
+        thread->process->banners_in_run = 0;
     }
-    stream->banners_in_run |= (unsigned)is_banner << field;
+    thread->process->banners_in_run |= (unsigned)is_banner << field;
     builder->trace->banners += field == HEADER_VERSION;
     const char *value = trace_keep_text(builder->trace, text);
-    note_header(&stream->environment, field, value);
+    note_header(&thread->process->environment, field, value);
     note_header(&builder->trace->environment, field, value);
 }
 
@@ -147,8 +146,8 @@ static void follow_excerpt(Builder *builder, uint64_t line, Slice text) {
     Error *failure = builder->trace->failure;
     bool ends =
         !builder->skipping && options->until && regex_search(options->until, text, NULL, failure);
-    for (size_t i = 0; ends && i < builder->streams.count; i++)
-        intake_pause(builder->trace, builder->streams.items[i], line);
+    for (size_t i = 0; ends && i < builder->threads.count; i++)
+        intake_pause(builder->trace, builder->threads.items[i], line);
     builder->skipping |= ends;
     if (builder->skipping && !ends && options->from)
         builder->skipping = !regex_search(options->from, text, NULL, failure);
@@ -160,19 +159,19 @@ static void on_text(void *context, uint64_t line, Slice text) {
     const BuildOptions *options = &builder->options;
     Slice name;
     if (options->split && regex_search(options->split, text, &name, trace->failure)) {
-        select_stream(builder, name);
-        builder->stream_line = line;
+        select_process(builder, name);
+        builder->thread_line = line;
     }
     if (!options->split)
         workers_see_text(&builder->workers, line, text);
-    Stream *stream = stream_of_line(builder, line);
+    Thread *thread = thread_of_line(builder, line);
     if (options->pass_marker && regex_search(options->pass_marker, text, NULL, trace->failure))
-        stream->next_flags |= CALL_PASS_MARK;
+        thread->markers |= 1 << PASS_MARKER_SPAN;
     if (options->layer_marker && regex_search(options->layer_marker, text, NULL, trace->failure))
-        stream->next_flags |= CALL_LAYER_MARK;
+        thread->markers |= 1 << LAYER_MARKER_SPAN;
     Foreign foreign = foreign_of(text, line);
     if (foreign != FOREIGN_COUNT && !trace->foreign[foreign].line)
-        trace->foreign[foreign] = (Spot){stream->file, line};
+        trace->foreign[foreign] = (Spot){thread->process->file, line};
     if (trace->is_excerpt)
         follow_excerpt(builder, line, text);
     if (line <= BANNER_LINES && trace->framework_named == FRAMEWORK_UNKNOWN)
@@ -191,28 +190,28 @@ static bool check_limits(Builder *builder) {
 }
 
 static int by_name(const void *a, const void *b) {
-    return strverscmp((*(Stream *const *)a)->name, (*(Stream *const *)b)->name);
+    return strverscmp((*(Thread *const *)a)->process->name, (*(Thread *const *)b)->process->name);
 }
 
-static void end_streams(Builder *builder, uint64_t line) {
+static void end_processes(Builder *builder, uint64_t line) {
     Trace *trace = builder->trace;
-    ARRAY_SORT(builder->streams, by_name);
-    for (size_t i = 0; i < builder->streams.count; i++) {
-        Stream *stream = builder->streams.items[i];
-        intake_finish(trace, stream, line);
-        if (stream->logged.calls || stream->edges)
-            ARRAY_PUSH(trace->streams, stream);
+    ARRAY_SORT(builder->threads, by_name);
+    for (size_t i = 0; i < builder->threads.count; i++) {
+        Thread *thread = builder->threads.items[i];
+        intake_finish(trace, thread, line);
+        if (thread->logged.calls || thread->span_events)
+            ARRAY_PUSH(trace->threads, thread);
         else
-            stream_free(stream);
+            thread_free(thread);
     }
-    builder->streams.count = 0;
-    builder->stream_line = 0;
+    builder->threads.count = 0;
+    builder->thread_line = 0;
     builder->recording = NULL;
     workers_free(&builder->workers);
-    interner_free(&builder->stream_names);
+    interner_free(&builder->process_names);
 }
 
-// Each recording in a file is a stream of its own.
+// Each recording in a file is a process of its own.
 static void on_run(void *context, uint64_t line, const RunRecord *record) {
     Builder *builder = context;
     Trace *trace = builder->trace;
@@ -222,12 +221,12 @@ static void on_run(void *context, uint64_t line, const RunRecord *record) {
                      trace->files.items[trace_last_file(builder->trace)], (unsigned long long)line);
     } else if (record->type == RUN_SPAN) {
         if (!error_is_set(trace->failure))
-            intake_span(trace, stream_of_line(builder, line), line, record, !builder->skipping);
+            intake_span(trace, thread_of_line(builder, line), line, record, !builder->skipping);
     } else if (record->type == RUN_START && trace->recordings.count < MAX_RECORDINGS) {
-        end_streams(builder, line);
+        end_processes(builder, line);
         builder->recording = recording_new(record, &trace->spool, &trace->catalog.strings);
         ARRAY_PUSH(trace->recordings, builder->recording);
-        select_stream(builder, slice_of(""));
+        select_process(builder, slice_of(""));
     } else if (record->type == RUN_START) {
         error_format(trace->failure, "more than %d recordings", MAX_RECORDINGS);
     } else if (builder->recording) {
@@ -254,7 +253,7 @@ bool builder_begin_file(Builder *builder, const char *name) {
         return FAIL(trace->failure, "more than %d files", UINT16_MAX + 1);
     ARRAY_PUSH(trace->files, trace_keep_text(builder->trace, slice_of(name)));
     builder->skipping = builder->options.from != NULL;
-    select_stream(builder, slice_of(""));
+    select_process(builder, slice_of(""));
     return true;
 }
 
@@ -267,7 +266,7 @@ FileTally builder_end_file(Builder *builder, InputEnd end) {
     Trace *trace = builder->trace;
     FileTally tally = parser_end_file(builder->parser, end);
     trace->lines += tally.lines;
-    end_streams(builder, tally.lines);
+    end_processes(builder, tally.lines);
     check_limits(builder);
     return tally;
 }
@@ -277,11 +276,11 @@ Tally *builder_snapshot(const Builder *builder) {
     Tally *tallies = alloc_zeroed(trace_op_count(trace), sizeof *tallies);
     for (size_t op = 0; op < trace_op_count(trace); op++)
         tallies[op] = trace_op_logged(trace, op);
-    for (size_t i = 0; i < builder->streams.count; i++) {
-        const Window *window = &builder->streams.items[i]->window;
+    for (size_t i = 0; i < builder->threads.count; i++) {
+        const Window *window = &builder->threads.items[i]->window;
         for (size_t back = 0; back < window_count(window); back++) {
-            const Call *call = window_from_end(window, back);
-            if (!(call->flags & CALL_EDGE))
+            const Event *call = window_from_end(window, back);
+            if (call->type == EVENT_CALL)
                 tally_add(&tallies[call->op], (Tally){1, call->duration});
         }
     }
@@ -291,6 +290,6 @@ Tally *builder_snapshot(const Builder *builder) {
 void builder_free(Builder *builder) {
     parser_free(builder->parser);
     workers_free(&builder->workers);
-    free(builder->streams.items);
+    free(builder->threads.items);
     free(builder);
 }

@@ -3,9 +3,12 @@
 #include "parse/sizes.h"
 
 // Calls of other threads can come between a partition's own. This bounds the search past them.
-enum { MAX_BYSTANDERS = 256, SLACK_NS = 1000, CHILD = 0x80 };
+enum { MAX_BYSTANDERS = 256, SLACK_NS = 1000 };
 
-void nesting_add_child(Trace *trace, const Stream *stream, uint32_t parent, const Call *child) {
+// A spare flag of an event, while it is being moved out of the window.
+enum { CHILD = 0x80 };
+
+void nesting_add_child(Trace *trace, const Thread *thread, uint32_t parent, const Event *child) {
     uint32_t pair[] = {parent, child->op};
     uint32_t id = interner_add(&trace->family_ids, KEY_OF(pair));
     if (id == trace->children.count)
@@ -13,19 +16,19 @@ void nesting_add_child(Trace *trace, const Stream *stream, uint32_t parent, cons
     tally_add(&trace->children.items[id].tally, (Tally){1, child->duration});
     OpTotals *totals = &trace->totals.items[child->op];
     if (!totals->first_seen.line)
-        totals->first_seen = (Spot){stream->file, child->line};
+        totals->first_seen = (Spot){thread->process->file, child->line};
     tally_add(&totals->nested, (Tally){1, child->duration});
 }
 
 // Marks the calls that lie in the parent's interval. Returns how far back the last one is.
-static size_t mark_by_time(Trace *trace, Window *window, const Call *parent) {
+static size_t mark_by_time(Trace *trace, Window *window, const Event *parent) {
     size_t reach = 0;
     size_t back = 0;
     for (size_t bystanders = 0; back < window_count(window) && bystanders < MAX_BYSTANDERS;
          back++) {
-        Call *call = window_from_end(window, back);
-        bool stamped = call->flags & CALL_STAMPED;
-        if (call->flags & CALL_EDGE ||
+        Event *call = window_from_end(window, back);
+        bool stamped = call->stamped;
+        if (call->type != EVENT_CALL ||
             (stamped && call->start + call->duration < parent->start - SLACK_NS))
             break;
         const Op *op = trace_op(trace, call->op);
@@ -38,7 +41,7 @@ static size_t mark_by_time(Trace *trace, Window *window, const Call *parent) {
         } else {
             bystanders++;
         }
-        if (call->flags & CALL_NEW_RUN)
+        if (call->new_run)
             break;
     }
     trace->partitions_too_long +=
@@ -63,26 +66,26 @@ static bool recurs_within(const Window *window, size_t back) {
 }
 
 // Without timestamps: marks the latest calls while their time fits in the parent's.
-static size_t mark_by_budget(const Trace *trace, const Stream *stream, const Call *parent) {
-    const Window *window = &stream->window;
+static size_t mark_by_budget(const Trace *trace, const Thread *thread, const Event *parent) {
+    const Window *window = &thread->window;
     const Op *op = trace_op(trace, parent->op);
-    const char *header = stream->environment.fields[HEADER_THREADS];
+    const char *header = thread->process->environment.fields[HEADER_THREADS];
     double threads = header ? leading_number(slice_of(header), 1) : 64;
     bool parallel = op->is.per_head;
     double spent = 0;
     size_t reach = 0;
     while (reach < window_count(window)) {
-        const Call *call = window_from_end(window, reach);
-        if (call->flags & CALL_EDGE)
+        const Event *call = window_from_end(window, reach);
+        if (call->type != EVENT_CALL)
             break;
         // A step may itself hold the primitive before it.
         if (!trace_op(trace, call->op)->is.step)
-            spent += (double)call->duration / (parallel || call->thread ? threads : 1);
+            spent += (double)call->duration / (parallel || call->lane ? threads : 1);
         if (spent > (double)(parent->duration + SLACK_NS) ||
             !could_be_inside(op, trace_op(trace, call->op)))
             break;
         reach++;
-        if (call->flags & CALL_NEW_RUN)
+        if (call->new_run)
             break;
     }
     // So generous a budget can also cover earlier calls. Those do not recur per head.
@@ -97,22 +100,22 @@ static size_t mark_by_budget(const Trace *trace, const Stream *stream, const Cal
     return reach;
 }
 
-void nesting_adopt_children(Trace *trace, Stream *stream, Call *parent) {
-    Window *window = &stream->window;
-    if (parent->flags & CALL_NEW_RUN)
+void nesting_adopt_children(Trace *trace, Thread *thread, Event *parent) {
+    Window *window = &thread->window;
+    if (parent->new_run)
         return;
     bool is_partition = trace_op(trace, parent->op)->op_kind == KIND_PARTITION;
-    bool by_time = is_partition && parent->flags & CALL_STAMPED;
+    bool by_time = is_partition && parent->stamped;
     size_t reach =
-        by_time ? mark_by_time(trace, window, parent) : mark_by_budget(trace, stream, parent);
+        by_time ? mark_by_time(trace, window, parent) : mark_by_budget(trace, thread, parent);
     trace->partitions_guessed += is_partition && !by_time && reach;
 
     size_t kept = reach; // how far back the next call that stays goes, plus one
     for (size_t back = reach; back-- > 0;) {
-        const Call *call = window_from_end(window, back);
+        const Event *call = window_from_end(window, back);
         if (call->flags & CHILD) {
-            nesting_add_child(trace, stream, parent->op, call);
-            parent->flags |= call->flags & (CALL_NEW_RUN | CALL_PASS_MARK | CALL_LAYER_MARK);
+            nesting_add_child(trace, thread, parent->op, call);
+            parent->new_run |= call->new_run;
         } else {
             *window_from_end(window, --kept) = *call;
         }

@@ -10,8 +10,8 @@ static inline bool op_can_enclose(const Op *op) {
 }
 
 // Moves the children of `parent`, which is not in the window yet, out of the stream's window.
-// The parent inherits their flags.
-void nesting_adopt_children(Trace *trace, Stream *stream, Call *parent);
+// If a run begins with them, it begins with the parent.
+void nesting_adopt_children(Trace *trace, Thread *thread, Event *parent);
 
 // Counts one call as a child.
-void nesting_add_child(Trace *trace, const Stream *stream, uint32_t parent, const Call *child);
+void nesting_add_child(Trace *trace, const Thread *thread, uint32_t parent, const Event *child);

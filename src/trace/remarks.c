@@ -40,3 +40,9 @@ void remarks_add_damage(Trace *trace, uint64_t line, const char *reason) {
         trace->damage[trace->damaged] = (Damage){{trace_last_file(trace), line}, reason};
     trace->damaged++;
 }
+
+void remarks_add_span_fault(Trace *trace, SpanFault fault) {
+    if (trace->faulty_spans < SPAN_FAULTS_KEPT)
+        trace->span_faults[trace->faulty_spans] = fault;
+    trace->faulty_spans++;
+}

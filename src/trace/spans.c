@@ -30,13 +30,13 @@ static uint32_t name_of(Spans *spans, const SpanRecord *record) {
 size_t spans_staying(Spans *spans, const OpenSpans *open, const SpanRecord *record) {
     const char *name = interner_printable(spans->strings, record->name);
     uint32_t id = name_of(spans, record);
-    for (size_t depth = open->edges.count; depth-- > 0;) {
-        const Edge *edge = &spans->edges.items[open->edges.items[depth]];
-        if (record->ends ? edge->name == name
-                         : spans_module_of(spans, edge)->label == spans->labels.items[id])
+    for (size_t depth = open->count; depth-- > 0;) {
+        const Span *span = &spans->all.items[open->items[depth]];
+        if (record->ends ? span->name == name
+                         : spans_module_of(spans, span)->label == spans->labels.items[id])
             return depth;
     }
-    return open->edges.count;
+    return open->count;
 }
 
 // The number that a name ends in, if it is a word of its own.
@@ -67,43 +67,47 @@ static int32_t module_of(Spans *spans, int32_t parent, const char *name, const S
     return (int32_t)id;
 }
 
-static uint32_t add_edge(Spans *spans, Edge edge) {
-    uint64_t key[] = {(uintptr_t)edge.name,
-                      (uint64_t)edge.module << 2 | (uint64_t)edge.ends << 1 | edge.implied,
-                      isnan(edge.batch) ? UINT64_MAX : (uint64_t)edge.batch,
-                      isnan(edge.length) ? UINT64_MAX : (uint64_t)edge.length};
-    uint32_t id = interner_add(&spans->edge_ids, KEY_OF(key));
-    if (id < spans->edges.count)
+static uint32_t add_span(Spans *spans, Span span) {
+    uint64_t key[] = {(uintptr_t)span.name, (uint64_t)span.module << 2 | span.level,
+                      isnan(span.batch) ? UINT64_MAX : (uint64_t)span.batch,
+                      isnan(span.length) ? UINT64_MAX : (uint64_t)span.length};
+    uint32_t id = interner_add(&spans->span_ids, KEY_OF(key));
+    if (id < spans->all.count)
         return id;
-    ARRAY_PUSH(spans->edges, edge);
-    Slice number = last_number(edge.name);
-    uint64_t sibling[] = {(uint64_t)edge.module, hash_slice(number)};
+    ARRAY_PUSH(spans->all, span);
+    Slice number = last_number(span.name ? span.name : "");
+    uint64_t sibling[] = {(uint64_t)span.module, hash_slice(number)};
     size_t known = interner_count(&spans->sibling_ids);
     if (number.length && interner_add(&spans->sibling_ids, KEY_OF(sibling)) == known)
-        spans->modules.items[edge.module].siblings++;
+        spans->modules.items[span.module].siblings++;
     return id;
 }
 
 uint32_t spans_begin(Spans *spans, OpenSpans *open, const SpanRecord *record) {
     const char *name = interner_printable(spans->strings, record->name);
-    size_t depth = open->edges.count;
-    int32_t parent = depth ? spans->edges.items[open->edges.items[depth - 1]].module : NO_MODULE;
-    uint32_t id = add_edge(spans, (Edge){name, module_of(spans, parent, name, record),
-                                         .batch = record->batch, .length = record->length});
-    ARRAY_PUSH(open->edges, id);
+    int32_t parent =
+        open->count ? spans->all.items[open->items[open->count - 1]].module : NO_MODULE;
+    int32_t module = module_of(spans, parent, name, record);
+    uint32_t id = add_span(spans, (Span){!open->count                            ? SPAN_OF_PASS
+                                         : spans->modules.items[module].is_layer ? SPAN_OF_LAYER
+                                                                                 : SPAN_OF_MODULE,
+                                         name, module, record->batch, record->length});
+    ARRAY_PUSH(*open, id);
     return id;
 }
 
-uint32_t spans_end(Spans *spans, OpenSpans *open, bool implied) {
-    const Edge *begun = &spans->edges.items[open->edges.items[--open->edges.count]];
-    return add_edge(spans, (Edge){begun->name, begun->module, true, implied, NAN, NAN});
+Spans spans_new(Interner *strings) {
+    Spans spans = {.strings = strings};
+    add_span(&spans, (Span){SPAN_OF_PASS, NULL, NO_MODULE, NAN, NAN});
+    add_span(&spans, (Span){SPAN_OF_LAYER, NULL, NO_MODULE, NAN, NAN});
+    return spans;
 }
 
 void spans_free(Spans *spans) {
     free(spans->modules.items);
-    free(spans->edges.items);
+    free(spans->all.items);
     free(spans->labels.items);
-    Interner *interners[] = {&spans->module_ids, &spans->edge_ids, &spans->sibling_ids,
+    Interner *interners[] = {&spans->module_ids, &spans->span_ids, &spans->sibling_ids,
                              &spans->names};
     for (size_t i = 0; i < COUNT_OF(interners); i++)
         interner_free(interners[i]);

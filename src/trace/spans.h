@@ -1,11 +1,11 @@
-// Named intervals that a program reports. Each beginning or end is an edge, which stands among the
-// calls of its stream. Spans that differ only in their numbers are one module of a tree.
+// Named intervals that a program reports, or that its markers begin. Spans that differ only in
+// their numbers are one module of a tree.
 #pragma once
 
 #include "base/interner.h"
 #include "parse/run_record.h"
 
-enum { NO_MODULE = -1, DEEPEST_SPAN = 200, MOST_EDGES = 1000000 };
+enum { NO_MODULE = -1, DEEPEST_SPAN = 200, MOST_SPANS = 500000 };
 
 typedef struct {
     int32_t parent;
@@ -18,44 +18,44 @@ typedef struct {
     bool in_layer;
 } Module;
 
+// A marker's span has no name, module or time, and lasts until the next one begins.
+enum { PASS_MARKER_SPAN, LAYER_MARKER_SPAN };
+
 typedef struct {
+    enum { SPAN_OF_PASS, SPAN_OF_LAYER, SPAN_OF_MODULE } level;
     const char *name;
     int32_t module;
-    bool ends;
-    bool implied; // the log lacks this end
     double batch; // these are NAN unless the program gave them
     double length;
-} Edge;
+} Span;
 
-// A zeroed Spans with `strings` set is ready.
 typedef struct {
     Interner *strings;
     ARRAY(Module) modules; // a parent comes before its children
-    ARRAY(Edge) edges;
+    ARRAY(Span) all;
     Interner module_ids;
-    Interner edge_ids;
+    Interner span_ids;
     Interner sibling_ids;
     Interner names;
     ARRAY(const char *) labels; // by id in names
 } Spans;
 
-// The spans of one stream that have begun and not ended. A zeroed one is ready.
-typedef struct {
-    ARRAY(uint32_t) edges;
-} OpenSpans;
+// The spans of one thread that have begun and not ended, outermost first.
+typedef ARRAY(uint32_t) OpenSpans;
+
+Spans spans_new(Interner *strings);
 
 // How many open spans stay open when this record comes. An end closes the span of its name, and a
 // beginning one that is the same module, whose end must then be missing.
 size_t spans_staying(Spans *spans, const OpenSpans *open, const SpanRecord *record);
 
-// These two return the edge.
+// Returns the span's id.
 uint32_t spans_begin(Spans *spans, OpenSpans *open, const SpanRecord *record);
-uint32_t spans_end(Spans *spans, OpenSpans *open, bool implied);
 
 void spans_free(Spans *spans);
 
-static inline const Module *spans_module_of(const Spans *spans, const Edge *edge) {
-    return &spans->modules.items[edge->module];
+static inline const Module *spans_module_of(const Spans *spans, const Span *span) {
+    return &spans->modules.items[span->module];
 }
 
 // What a module's label adds to its parent's: "mlp".

@@ -1,4 +1,4 @@
-// Places a stream's calls in time, and measures how much of that time they cover.
+// Places a thread's events in time, and measures how much of that time they cover.
 //
 // The timeline starts at 0 and leaves out the pauses between runs. A call without a timestamp
 // follows the one before it, except that single-threaded MKL calls run side by side, one lane per
@@ -6,14 +6,14 @@
 // ready.
 #pragma once
 
-#include "trace/calls.h"
 #include "trace/coverage.h"
+#include "trace/events.h"
 
 typedef struct {
     int64_t first; // the earliest start
     int64_t clock; // the latest end
     int64_t busy;
-    uint64_t stamped_calls; // edges of spans too
+    uint64_t stamped_calls; // spans' events too
     uint64_t unstamped_calls;
 
     int64_t origin; // the timestamp of time 0 in this run
@@ -36,9 +36,9 @@ typedef struct {
 
 // Turns each call's timestamp, or its lack of one, into a start on the timeline.
 // `next_stamped` is the first call after these that has one or begins a run, or NULL.
-void timeline_place(Timeline *timeline, Call *calls, size_t count, const Call *next_stamped);
+void timeline_place(Timeline *timeline, Event *calls, size_t count, const Event *next_stamped);
 
-static inline int64_t timeline_span(const Timeline *timeline) {
+static inline int64_t timeline_elapsed(const Timeline *timeline) {
     return timeline->clock - timeline->first;
 }
 

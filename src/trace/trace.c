@@ -13,17 +13,17 @@ const char *const ENVIRONMENT_KEYS[HEADER_COUNT] = {
 Trace *trace_new(size_t max_ops) {
     Trace *trace = alloc_zeroed(1, sizeof *trace);
     trace->catalog.limit = max_ops;
-    trace->spans.strings = &trace->catalog.strings;
+    trace->spans = spans_new(&trace->catalog.strings);
     trace->failure = alloc_zeroed(1, sizeof *trace->failure);
     return trace;
 }
 
-void stream_free(Stream *stream) {
-    free(stream->calls.blocks.items);
-    free(stream->window.calls);
-    free(stream->open_spans.edges.items);
-    free(stream->inner.items);
-    free(stream);
+void thread_free(Thread *thread) {
+    free(thread->events.blocks.items);
+    free(thread->window.events);
+    free(thread->open_spans.items);
+    free(thread->inner.items);
+    free(thread);
 }
 
 void trace_free(Trace *trace) {
@@ -31,16 +31,19 @@ void trace_free(Trace *trace) {
         return;
     for (size_t i = 0; i < trace->totals.count; i++)
         sketch_free(&trace->totals.items[i].time);
-    for (size_t i = 0; i < trace->streams.count; i++)
-        stream_free(trace->streams.items[i]);
+    for (size_t i = 0; i < trace->threads.count; i++)
+        thread_free(trace->threads.items[i]);
     for (size_t i = 0; i < trace->recordings.count; i++)
         recording_free(trace->recordings.items[i]);
+    for (size_t i = 0; i < trace->processes.count; i++)
+        free(trace->processes.items[i]);
+    free(trace->processes.items);
     free(trace->recordings.items);
     free(trace->totals.items);
     free(trace->creations.items);
     free(trace->children.items);
     free(trace->messages.items);
-    free(trace->streams.items);
+    free(trace->threads.items);
     free(trace->files.items);
     free(trace->failure);
     spans_free(&trace->spans);
@@ -56,9 +59,9 @@ const char *trace_keep_text(Trace *trace, Slice text) {
     return interner_printable(&trace->catalog.strings, text);
 }
 
-const Recording *stream_recording(const Stream *stream) {
-    const Timeline *timeline = &stream->timeline;
-    const Recording *recording = stream->recording;
+const Recording *thread_recording(const Thread *thread) {
+    const Timeline *timeline = &thread->timeline;
+    const Recording *recording = thread->process->recording;
     bool within = recording && timeline->one_clock && timeline->anchorings == 1 &&
                   (!recording->has_exit || timeline->origin + timeline->first <= recording->end);
     return within ? recording : NULL;
@@ -66,8 +69,8 @@ const Recording *stream_recording(const Stream *stream) {
 
 Tally trace_logged(const Trace *trace) {
     Tally logged = {0};
-    for (size_t i = 0; i < trace->streams.count; i++)
-        tally_add(&logged, trace->streams.items[i]->logged);
+    for (size_t i = 0; i < trace->threads.count; i++)
+        tally_add(&logged, trace->threads.items[i]->logged);
     return logged;
 }
 
@@ -91,11 +94,11 @@ Tally trace_op_usage(const Trace *trace, size_t id) {
                    totals->time.total + totals->nested.ns};
 }
 
-static double sum_of_spans(const Trace *trace) {
-    double span = trace->streams.count ? 0 : NAN;
-    for (size_t i = 0; i < trace->streams.count; i++) {
-        const Timeline *timeline = &trace->streams.items[i]->timeline;
-        span += timeline->stamped_calls ? (double)timeline_span(timeline) : NAN;
+static double sum_of_elapsed(const Trace *trace) {
+    double span = trace->threads.count ? 0 : NAN;
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        const Timeline *timeline = &trace->threads.items[i]->timeline;
+        span += timeline->stamped_calls ? (double)timeline_elapsed(timeline) : NAN;
     }
     return span;
 }
@@ -104,13 +107,13 @@ static int by_start(const void *a, const void *b) {
     return ORDER(((const Covered *)a)->start, ((const Covered *)b)->start);
 }
 
-// A stream of several runs has its pauses left out, so it has no one place among the others.
-double trace_span(const Trace *trace) {
+// A thread of several runs has its pauses left out, so it has no one place among the others.
+double trace_elapsed(const Trace *trace) {
     ARRAY(Covered) spans = {0};
-    for (size_t i = 0; i < trace->streams.count; i++) {
-        const Stream *stream = trace->streams.items[i];
-        const Timeline *timeline = &stream->timeline;
-        if (timeline->anchorings == 1 && stream->has_real_clock)
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        const Thread *thread = trace->threads.items[i];
+        const Timeline *timeline = &thread->timeline;
+        if (timeline->anchorings == 1 && thread->has_real_clock)
             ARRAY_PUSH(spans, (Covered){timeline->origin + timeline->first,
                                         timeline->origin + timeline->clock, 0});
     }
@@ -124,29 +127,29 @@ double trace_span(const Trace *trace) {
         end = MAX(end, spans.items[i].end);
     }
     free(spans.items);
-    return sum_of_spans(trace) - shared;
+    return sum_of_elapsed(trace) - shared;
 }
 
 double trace_concurrency(const Trace *trace) {
-    return fmax(1, ratio(sum_of_spans(trace), trace_span(trace)));
+    return fmax(1, ratio(sum_of_elapsed(trace), trace_elapsed(trace)));
 }
 
 double trace_busy(const Trace *trace) {
     double busy = 0;
-    for (size_t i = 0; i < trace->streams.count; i++)
-        busy += (double)trace->streams.items[i]->timeline.busy;
-    return trace->streams.count ? busy / trace_concurrency(trace) : NAN;
+    for (size_t i = 0; i < trace->threads.count; i++)
+        busy += (double)trace->threads.items[i]->timeline.busy;
+    return trace->threads.count ? busy / trace_concurrency(trace) : NAN;
 }
 
 double trace_unlogged(const Trace *trace) {
-    return trace_span(trace) - trace_busy(trace);
+    return trace_elapsed(trace) - trace_busy(trace);
 }
 
 const char *trace_header(const Trace *trace, HeaderField field) {
     return trace->environment.mixed[field] ? NULL : trace->environment.fields[field];
 }
 
-double trace_threads(const Trace *trace) {
+double trace_team_size(const Trace *trace) {
     const char *threads = trace_header(trace, HEADER_THREADS);
     double count = threads ? leading_number(slice_of(threads), NAN) : NAN;
     return count >= 1 && count <= UINT16_MAX ? count : NAN;

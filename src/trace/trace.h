@@ -1,4 +1,4 @@
-// Everything kept of a log: its ops with their running totals, and its streams.
+// Everything kept of a log: its ops with their running totals, and its processes and threads.
 // trace/builder.h fills one; the analyses only read it.
 #pragma once
 
@@ -17,7 +17,7 @@
 enum {
     LONGEST_TEXT = 500,
     DAMAGE_KEPT = 10,
-    IMBALANCES_KEPT = 3,
+    SPAN_FAULTS_KEPT = 3,
     MAX_MESSAGES = 10000,
     MAX_SPLIT_STREAMS = 256
 };
@@ -52,8 +52,7 @@ typedef struct {
     int64_t first_miss_ns;
     Spot first_seen;
     Spot last_miss;
-    uint64_t first_miss_call; // how many calls its stream had made by then
-    uint32_t stream;          // that stream's id
+    Spot first_miss;
 } OpCreations;
 
 // The calls of one op inside those of another.
@@ -92,50 +91,55 @@ typedef struct {
     int64_t free;
 } Queue;
 
-// The calls of one process.
+// What one file, one recording or one name of --split holds. Reports call it a stream.
 typedef struct {
     const char *name;
-    uint32_t id;
     uint16_t file;
     Environment environment;
-    bool starts_with_header;    // so its first call is the program's first
-    const Recording *recording; // or NULL
-    bool has_pass_marks;
-    uint64_t edges;          // of spans
+    bool starts_with_header;      // so its first call is the program's first
+    const Recording *recording;   // or NULL
+    const char *split_suggestion; // when its lines are tagged with several workers
+    unsigned banners_in_run;      // a bit per HeaderField
+} Process;
+
+// A sequence of events. No log says yet which thread made a call, so a process has one.
+typedef struct {
+    Process *process;
+    bool has_pass_markers;
+    uint64_t span_events;    // markers apart
     uint64_t last_pass_line; // where the last outermost span begins
     uint64_t spans_from;     // the log begins within spans up to this line, so those do not count
     uint64_t unbalanced; // spans that lack their beginning or their end, but for the log's own ends
+    uint64_t mistimed;   // span events with an impossible time
     double span_cost_ns; // of reporting them all
-    const char *split_suggestion; // when its lines are tagged with several workers
     uint64_t restarts;
     Tally logged;
     Timeline timeline;
-    CallList calls; // empty unless the trace keeps them
+    EventList events; // empty unless the trace keeps them
 
     // While reading.
     Window window;
-    uint8_t next_flags;
+    bool restarted;  // since its last event
+    uint8_t markers; // seen since then, a bit per marker's span
     OpenSpans open_spans;
-    size_t spans_shown;      // how many of those have begun within the part that is kept
-    unsigned banners_in_run; // a bit per HeaderField
-    ARRAY(Call) inner;       // children of the next call
+    size_t spans_shown; // how many of those have begun within the part that is kept
+    ARRAY(Event) inner; // children of the next call
     bool has_real_clock;
-    uint64_t last_stamped; // these two count calls, as the window does
+    uint64_t last_stamped; // these two count events, as the window does
     uint64_t searched;
     Queue queues[QUEUES]; // by GPU
-} Stream;
+} Thread;
 
 typedef struct {
     Spot spot;
     const char *reason;
 } Damage;
 
-// A span that lacks its beginning or its end.
 typedef struct {
+    enum { SPAN_LACKS_BEGINNING, SPAN_LACKS_END, SPAN_MISTIMED } type;
     Spot spot;
     const char *name;
-    bool lacks_end;
-} Imbalance;
+} SpanFault;
 
 typedef struct {
     Catalog catalog;
@@ -143,7 +147,8 @@ typedef struct {
     ARRAY(OpCreations) creations; // by op, as far as any was created
     ARRAY(Children) children;
     ARRAY(Message) messages;
-    ARRAY(Stream *) streams; // those with calls or spans
+    ARRAY(Process *) processes;
+    ARRAY(Thread *) threads; // those with events
     ARRAY(Recording *) recordings;
     Spans spans;
     ARRAY(const char *) files;
@@ -161,8 +166,8 @@ typedef struct {
     uint64_t damaged;
     Damage damage[DAMAGE_KEPT];
     Spot foreign[FOREIGN_COUNT]; // the first line of each
-    uint64_t unbalanced;
-    Imbalance imbalances[IMBALANCES_KEPT];
+    uint64_t faulty_spans;
+    SpanFault span_faults[SPAN_FAULTS_KEPT];
     bool is_excerpt; // --from or --until leaves some of the log out
 
     Framework framework_named; // by the program's own output
@@ -176,7 +181,7 @@ typedef struct {
 
 Trace *trace_new(size_t max_ops);
 void trace_free(Trace *trace);
-void stream_free(Stream *stream);
+void thread_free(Thread *thread);
 
 // The printable start of a log's text, which lives as long as the trace.
 const char *trace_keep_text(Trace *trace, Slice text);
@@ -191,20 +196,20 @@ static inline const Op *trace_op(const Trace *trace, size_t id) {
     return trace->catalog.ops.items[id];
 }
 
-static inline bool stream_has_spans(const Stream *stream) {
-    return stream->last_pass_line > stream->spans_from;
+static inline bool thread_has_spans(const Thread *thread) {
+    return thread->last_pass_line > thread->spans_from;
 }
 
-// The recording whose clock the stream's calls are on, or NULL.
-const Recording *stream_recording(const Stream *stream);
+// The recording whose clock the thread's events are on, or NULL.
+const Recording *thread_recording(const Thread *thread);
 
 // The first one, or NULL.
 static inline const Recording *trace_recording(const Trace *trace) {
     return trace->recordings.count ? trace->recordings.items[0] : NULL;
 }
 
-static inline const Edge *trace_edge(const Trace *trace, const Call *call) {
-    return &trace->spans.edges.items[call->op];
+static inline const Span *trace_span(const Trace *trace, size_t id) {
+    return &trace->spans.all.items[id];
 }
 
 // Top-level calls.
@@ -218,23 +223,23 @@ Tally trace_op_logged(const Trace *trace, size_t id);
 // An op's calls, top-level and nested.
 Tally trace_op_usage(const Trace *trace, size_t id);
 
-// In ns. Span and unlogged time are NAN unless every stream has timestamps. Streams that ran at the
-// same time share their span, and busy time is then their mean share of it.
+// In ns. Elapsed and unlogged time are NAN unless every thread has timestamps. Threads that ran at
+// the same time share their elapsed time, and busy time is then their mean share of it.
 double trace_busy(const Trace *trace);
-double trace_span(const Trace *trace);
+double trace_elapsed(const Trace *trace);
 double trace_unlogged(const Trace *trace);
 
-// The streams' spans together over the trace's: above 1 when they ran at the same time.
+// The threads' elapsed times together over the trace's: above 1 when they ran at the same time.
 double trace_concurrency(const Trace *trace);
 
 // Whether calls without timestamps must have run side by side, so that their places are guesses.
-static inline bool stream_is_crowded(const Stream *stream) {
-    return stream->timeline.squeezed > stream->logged.ns / 10;
+static inline bool thread_is_crowded(const Thread *thread) {
+    return thread->timeline.squeezed > thread->logged.ns / 10;
 }
 
 // NULL when no header gave the field, or headers disagree.
 const char *trace_header(const Trace *trace, HeaderField field);
-double trace_threads(const Trace *trace);
+double trace_team_size(const Trace *trace);
 
 // "line 12", or "a.log:12" when there are several files.
 Label trace_where(const Trace *trace, Spot spot);

@@ -74,7 +74,7 @@ static void exercise_exports(const HtmlReport *report) {
 }
 
 static void exercise_pass(Page *page, const Profile *profile) {
-    const Structure *structure = profile_main_stream(profile);
+    const Structure *structure = profile_main_thread(profile);
     Excess excess = structure ? excess_new(profile, structure, 2) : (Excess){0};
     if (excess.pass.segment)
         excess_print(page, profile->trace, &excess, 0);

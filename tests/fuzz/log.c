@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
                      whole->damaged != halves->damaged || whole->lines != halves->lines)))
         abort();
     Machine machine;
-    preset_find(&machine, machines[size % COUNT_OF(machines)], trace_threads(whole));
+    preset_find(&machine, machines[size % COUNT_OF(machines)], trace_team_size(whole));
     if (!failed)
         exercise_reports(whole, &machine, size % 4 ? 0 : size / 4 % 5);
     trace_free(whole);

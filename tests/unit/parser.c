@@ -81,11 +81,11 @@ static uint64_t fingerprint(const Trace *trace) {
         hash = hash_combine(hash, hash_slice(slice_of(trace_op(trace, id)->shape)));
         hash = hash_combine(hash_combine(hash, (uint64_t)totals->time.total), totals->last_line);
     }
-    Call calls[CALLS_PER_BLOCK];
-    for (size_t at = calls_read_block(&trace->streams.items[0]->calls, 0, calls, trace->failure);
+    Event calls[EVENTS_PER_BLOCK];
+    for (size_t at = events_read_block(&trace->threads.items[0]->events, 0, calls, trace->failure);
          at-- > 0;)
         hash = hash_combine(hash_combine(hash, calls[at].weights), (uint64_t)calls[at].start);
-    return hash_combine(hash, (uint64_t)trace_span(trace));
+    return hash_combine(hash, (uint64_t)trace_elapsed(trace));
 }
 
 static void add_mkl_line(Text *log, uint64_t *seed, unsigned line) {

@@ -47,7 +47,7 @@ START_TEST(nothing_counts_twice) {
     Trace *trace = trace_of(TIMES[_i].log);
     ck_assert_uint_eq(trace_logged(trace).calls, TIMES[_i].calls);
     ck_assert_double_eq(trace_busy(trace) / NS_PER_MS, TIMES[_i].busy);
-    ck_assert_double_eq(isnan(trace_span(trace)) ? -1 : trace_span(trace) / NS_PER_MS,
+    ck_assert_double_eq(isnan(trace_elapsed(trace)) ? -1 : trace_elapsed(trace) / NS_PER_MS,
                         TIMES[_i].span);
     trace_free(trace);
 }
@@ -125,8 +125,8 @@ START_TEST(time_is_never_invented) {
     Trace *trace = read_work(works, ranks, _i % 4 == 1);
     double span = (double)(works[WORKS - 1].end - first) * NS_PER_US;
     ck_assert_uint_eq(trace_logged(trace).calls, WORKS);
-    ck_assert_double_eq_tol(trace_span(trace), span, span / 1000);
-    ck_assert_double_le(trace_busy(trace), trace_span(trace));
+    ck_assert_double_eq_tol(trace_elapsed(trace), span, span / 1000);
+    ck_assert_double_le(trace_busy(trace), trace_elapsed(trace));
     if (ranks == 1 && !some_unstamped)
         ck_assert_double_eq_tol(trace_busy(trace), covered * NS_PER_US, span / 100);
     trace_free(trace);
@@ -135,36 +135,36 @@ START_TEST(time_is_never_invented) {
 }
 END_TEST
 
-static Call random_call(uint64_t *seed, const Call *before) {
+static Event random_call(uint64_t *seed, const Event *before) {
     bool extreme = random_below(seed, 20) == 0;
-    return (Call){
+    return (Event){
         .start =
             before->start + ((int64_t)random_below(seed, 2000) - 900) * (extreme ? 99999999 : 1),
         .duration = (int64_t)random_below(seed, 1000) * (extreme ? 999999999 : 1),
         .line = before->line + random_below(seed, extreme ? 200000 : 3),
         .op = random_below(seed, MAX_OP_ID),
         .weights = (uint16_t)random_below(seed, 65536),
-        .flags = (uint8_t)random_below(seed, 16),
+        .flags = (uint8_t)random_below(seed, 64),
     };
 }
 
 START_TEST(calls_come_back_from_the_temporary_file) {
     enum { BLOCKS = 150 };
     Spool spool = {0};
-    CallList list = {.spool = &spool};
+    EventList list = {.spool = &spool};
     Error error = {0};
-    Call *calls = alloc_zeroed((size_t)BLOCKS * CALLS_PER_BLOCK, sizeof *calls);
+    Event *calls = alloc_zeroed((size_t)BLOCKS * EVENTS_PER_BLOCK, sizeof *calls);
     uint64_t seed = 1;
-    for (size_t i = 1; i < (size_t)BLOCKS * CALLS_PER_BLOCK; i++)
+    for (size_t i = 1; i < (size_t)BLOCKS * EVENTS_PER_BLOCK; i++)
         calls[i] = random_call(&seed, &calls[i - 1]);
     for (size_t block = 0; block < BLOCKS; block++)
         ck_assert(
-            calls_append_block(&list, calls + block * CALLS_PER_BLOCK, CALLS_PER_BLOCK, &error));
+            events_append_block(&list, calls + block * EVENTS_PER_BLOCK, EVENTS_PER_BLOCK, &error));
     ck_assert_uint_gt(spool.written, 0);
     for (size_t block = BLOCKS; block-- > 0;) {
-        Call read[CALLS_PER_BLOCK];
-        ck_assert_uint_eq(calls_read_block(&list, block, read, &error), CALLS_PER_BLOCK);
-        ck_assert_mem_eq(read, calls + block * CALLS_PER_BLOCK, sizeof read);
+        Event read[EVENTS_PER_BLOCK];
+        ck_assert_uint_eq(events_read_block(&list, block, read, &error), EVENTS_PER_BLOCK);
+        ck_assert_mem_eq(read, calls + block * EVENTS_PER_BLOCK, sizeof read);
     }
     free(calls);
     free(list.blocks.items);

@@ -155,7 +155,7 @@ Hidden hidden_new(const Profile *profile, const Usage *usage, const Contents *co
         hidden.width = ceil(hidden.feed_forward / USUAL_EXPANSION);
     if (hidden.feed_forward_assumed)
         hidden.feed_forward = USUAL_EXPANSION * hidden.width;
-    const Structure *structure = profile_main_stream(profile);
+    const Structure *structure = profile_main_thread(profile);
     rebuild_layer(&hidden, structure,
                   hidden.sizes_vary ? (Places){0} : find_places(structure, activation), config,
                   !contents->has_attention_products);

@@ -203,9 +203,9 @@ Snapshot snapshot_from_profile(const Profile *profile, const Usage *usage, const
         .name = trace->files.items[0],
         .passes = profile_steady_passes(profile),
         .logged = (double)trace_logged(trace).ns,
-        .span = trace_span(trace),
+        .span = trace_elapsed(trace),
         .unlogged = trace_unlogged(trace),
-        .steady_unlogged = isnan(trace_span(trace)) ? NAN : (double)usage->steady_gaps,
+        .steady_unlogged = isnan(trace_elapsed(trace)) ? NAN : (double)usage->steady_gaps,
         .has_positions = key_list_has(by, KEY_POSITION),
         .has_modules = key_list_has(by, KEY_MODULE),
     };

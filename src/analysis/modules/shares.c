@@ -11,7 +11,7 @@ typedef struct {
 static bool share_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
     Sharing *sharing = context;
     for (const Visit *visit = visits; visit < visits + count; visit++) {
-        const Call *call = &visit->call;
+        const Event *call = &visit->call;
         if (visit_is_edge(visit) || (sharing->steady_only && !segment->steady))
             continue;
         const char *module = module_key(&sharing->trace->spans, visit);
@@ -31,7 +31,7 @@ static bool share_calls(void *context, const Segment *segment, const Visit *visi
 OpShares shares_new(const Profile *profile, bool steady_only) {
     Sharing sharing = {.trace = profile->trace, .steady_only = steady_only};
     for (size_t i = 0; i < profile->structures.count; i++) {
-        sharing.file = profile->structures.items[i].stream->file;
+        sharing.file = profile->structures.items[i].thread->process->file;
         walk_route(&profile->structures.items[i].route, share_calls, &sharing);
     }
     interner_free(&sharing.ids);

@@ -54,8 +54,8 @@ static void add_visit(Growing *growing, Node *node, const Visit *visit) {
     node->wall += (double)visit->advance;
     node->logged += busy;
     if (visit_is_edge(visit)) {
-        growing->timed |= visit->call.flags & CALL_STAMPED;
-        node->calls += trace_edge(growing->profile->trace, &visit->call)->ends;
+        growing->timed |= visit->call.stamped;
+        node->calls += visit->call.type != EVENT_BEGIN;
         return;
     }
     const Op *op = trace_op(growing->profile->trace, visit->call.op);

@@ -87,7 +87,7 @@ static double find_batch(const Baseline *baseline, const Structure *structure) {
 
 Baseline baseline_new(const Profile *profile, const Usage *usage, const Wall *wall,
                       const Machine *machine, double batch) {
-    const Structure *structure = profile_main_stream(profile);
+    const Structure *structure = profile_main_thread(profile);
     size_t ops = trace_op_count(profile->trace);
     bool timed = pattern_knows_passes(structure->main) && structure->main->pass_wall.count;
     Baseline baseline = {profile,
@@ -159,7 +159,7 @@ static void add_up(Forecast *forecast, const Baseline *baseline, double batch_fa
             forecast->after[share] > forecast->after[forecast->limit] ? share : forecast->limit;
     }
     forecast->speedup = ratio(forecast->today * batch_factor, forecast->predicted);
-    const Structure *structure = profile_main_stream(baseline->profile);
+    const Structure *structure = profile_main_thread(baseline->profile);
     bool decodes = baseline->pattern && baseline->pattern->outline->purpose == PURPOSE_DECODE &&
                    structure->has_gaps;
     double step = decodes ? sketch_median(&structure->generation.step) : NAN;

@@ -85,7 +85,7 @@ static void scale_sum(PredictedSum *sum, double divisor) {
 
 // The mean layer of each stack, over the first steady passes.
 static void sum_layers(Prediction *prediction, const Profile *profile, const OpPrediction *by_id) {
-    const Structure *structure = profile_main_stream(profile);
+    const Structure *structure = profile_main_thread(profile);
     const Outline *outline = structure ? structure->main->outline : NULL;
     if (!outline || !outline->stacks.count)
         return;
@@ -119,7 +119,7 @@ static void estimate_row(OpPrediction *row, const Profile *profile, const Machin
     // In a program with one thread, a call on one thread has the whole machine.
     Conditions conditions = {cold_weights && use == USE_ROWS,
                              row->op->is.one_thread &&
-                                 (use == USE_PER_HEAD || trace_threads(profile->trace) > 1)};
+                                 (use == USE_PER_HEAD || trace_team_size(profile->trace) > 1)};
     row->estimate = estimate_op(machine, &variant.op, conditions);
     row->retyped = variant.retyped;
     bool beside_others = conditions.one_thread && machine->type == MACHINE_ROOFLINE;
@@ -135,7 +135,7 @@ static void set_rates(OpPrediction *row, bool varied) {
 
 // NAN unless all steady passes are of one pattern.
 static double median_pass(const Profile *profile) {
-    const Structure *structure = profile_main_stream(profile);
+    const Structure *structure = profile_main_thread(profile);
     return structure && structure->has_gaps &&
                    (double)structure->main->steady_passes == profile_steady_passes(profile)
                ? sketch_median(&structure->main->pass_wall)
@@ -177,8 +177,9 @@ Prediction prediction_new(const Profile *profile, const Usage *usage, const Mach
     sum_layers(&prediction, profile, prediction.ops.items);
     double passes = profile_steady_passes(profile);
     scale_sum(&prediction.pass, isnan(passes) ? 1 : passes);
-    prediction.pass.unlogged =
-        isnan(trace_span(trace)) ? NAN : (double)usage->steady_gaps / (isnan(passes) ? 1 : passes);
+    prediction.pass.unlogged = isnan(trace_elapsed(trace))
+                                   ? NAN
+                                   : (double)usage->steady_gaps / (isnan(passes) ? 1 : passes);
 
     prediction.pass.wall = median_pass(profile);
 
@@ -209,7 +210,7 @@ Label machine_mismatch(const Machine *machine, const Trace *trace) {
         return (Label){""};
     Isa logged = isa_from_header(trace_header(trace, HEADER_ISA));
     Isa own = isa_from_header(machine->isa);
-    double threads = trace_threads(trace);
+    double threads = trace_team_size(trace);
     if (logged.level != ISA_UNKNOWN && (logged.level != own.level || logged.amx != own.amx)) {
         return label_printf("the log ran with %s%s and the machine has %s%s",
                             isa_level_name(logged.level), logged.amx ? " and AMX" : "",

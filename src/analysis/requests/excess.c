@@ -58,13 +58,13 @@ static ExcessRow describe(const Comparing *comparing, const Visit *visit, int32_
                           bool logged) {
     const Excess *excess = comparing->excess;
     const Trace *trace = comparing->profile->trace;
-    const Edge *edge = visit_is_edge(visit) ? trace_edge(trace, &visit->call) : NULL;
+    const Span *edge = visit_is_edge(visit) ? trace_span(trace, visit->call.span) : NULL;
     const Op *op = edge ? NULL : trace_op(trace, visit->call.op);
     ExcessRow row = {layer, .cause = {"unlogged time"}, .logged = logged};
     if (op && logged)
         row.cause = comparing->profile->signatures[op->id].is_tile ? (Label){"attention"}
                                                                    : op_brief_label(op);
-    if (edge && !edge->ends) {
+    if (edge && edge->name && visit->call.type == EVENT_BEGIN) {
         row.place = label_printf("before %s", edge->name);
     } else if (visit->span) {
         row.place = label_printf("%s", visit->span->name);
@@ -81,8 +81,8 @@ static ExcessRow describe(const Comparing *comparing, const Visit *visit, int32_
 // Within a span its name is the place. Without one, the slot is.
 static uint32_t row_of(Comparing *comparing, const Visit *visit, bool logged) {
     const Trace *trace = comparing->profile->trace;
-    const Edge *edge = visit_is_edge(visit) ? trace_edge(trace, &visit->call) : NULL;
-    const Edge *next = edge && !edge->ends ? edge : NULL;
+    const Span *edge = visit_is_edge(visit) ? trace_span(trace, visit->call.span) : NULL;
+    const Span *next = edge && edge->name && visit->call.type == EVENT_BEGIN ? edge : NULL;
     int32_t layer = next && spans_module_of(&trace->spans, next)->is_layer
                         ? comparing->layers_begun++
                         : visit->layer;

@@ -8,8 +8,8 @@ Gaps *gaps_new(const Profile *profile, const Structure *structure) {
     Gaps *gaps = alloc_zeroed(1, sizeof *gaps);
     const Trace *trace = profile->trace;
     gaps->profile = profile;
-    gaps->recording = structure ? stream_recording(structure->stream) : trace_recording(trace);
-    gaps->origin = structure ? structure->stream->timeline.origin : 0;
+    gaps->recording = structure ? thread_recording(structure->thread) : trace_recording(trace);
+    gaps->origin = structure ? structure->thread->timeline.origin : 0;
     gaps->cursor.recording = gaps->recording;
     gaps->cursor.failure = profile->failure;
     for (size_t id = 0; id < trace_op_count(trace); id++)
@@ -31,7 +31,7 @@ bool gaps_next_before(Gaps *gaps, int64_t time, GapSample *sample) {
 // inside such a call, or only outside, knows better than the clock.
 bool gaps_next(Gaps *gaps, const Visit *visit, GapSample *sample) {
     if (!gaps_next_before(gaps, visit->call.start, sample)) {
-        gaps->after_estimate = visit->call.flags & CALL_ARRIVED;
+        gaps->after_estimate = visit->call.arrived;
         return false;
     }
     unsigned wall_class = sample->function->kind.wall_class;

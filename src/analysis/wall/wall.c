@@ -30,7 +30,7 @@ static void count_sample(Survey *survey, const GapSample *sample) {
 static void add_visit(Survey *survey, const Segment *segment, const Visit *visit) {
     Wall *wall = survey->wall;
     // What lies between two parts of an excerpt is left out.
-    bool resumes = visit->call.flags & CALL_NEW_RUN && survey->gaps->profile->trace->is_excerpt;
+    bool resumes = visit->call.new_run && survey->gaps->profile->trace->is_excerpt;
     bool fills = segment->typical && visit->slot != NO_SLOT;
     for (GapSample sample; gaps_next(survey->gaps, visit, &sample);) {
         if (!survey->begun || resumes || sample.time < survey->start)
@@ -106,11 +106,11 @@ static double hook_share(const Wall *wall, const Survey *survey, double ns_per_s
         if (wall->recording->functions.items[id].kind.wall_class == WALL_INTERPRETER)
             interpreter += survey->sampled[id] * ns_per_sample;
     }
-    const Stream *stream = survey->edges > 0 && wall->structure ? wall->structure->stream : NULL;
-    return stream
-               ? fmin(1, or_zero(ratio(stream->span_cost_ns * survey->edges / (double)stream->edges,
-                                       interpreter)))
-               : 0;
+    const Thread *thread = survey->edges > 0 && wall->structure ? wall->structure->thread : NULL;
+    return thread ? fmin(1, or_zero(ratio(thread->span_cost_ns * survey->edges /
+                                              (double)thread->span_events,
+                                          interpreter)))
+                  : 0;
 }
 
 // The time between the calls is known exactly, and the samples there say how it divides. Where
@@ -156,7 +156,7 @@ static void survey_calls(Wall *wall, Survey *survey) {
         wall->fillings[i] =
             alloc_zeroed(structure->patterns.items[i].outline->slots.count, sizeof(Filling));
     survey->has_steady = !wall->whole && structure->phase_counts[PHASE_STEADY];
-    survey->end = structure->stream->timeline.first;
+    survey->end = structure->thread->timeline.first;
     walk_route(&structure->route, add_visits, survey);
     if (!structure_knows_passes(structure) || wall->whole)
         wall->passes = NAN;
@@ -185,7 +185,7 @@ static void add_shares(Wall *wall) {
 }
 
 Wall wall_new(const Profile *profile, bool whole) {
-    Wall wall = {.structure = profile_main_stream(profile)};
+    Wall wall = {.structure = profile_main_thread(profile)};
     Survey survey = {&wall, gaps_new(profile, wall.structure),
                      .busy = alloc_zeroed(trace_op_count(profile->trace), sizeof(int64_t))};
     const Recording *recording = survey.gaps->recording;
@@ -210,7 +210,7 @@ Wall wall_new(const Profile *profile, bool whole) {
                 count_sample(&survey, &sample);
         }
     }
-    bool timed = recording || (wall.structure && wall.structure->stream->timeline.stamped_calls);
+    bool timed = recording || (wall.structure && wall.structure->thread->timeline.stamped_calls);
     wall.ns = timed ? (double)(survey.end - survey.start) : NAN;
     add_rows(&wall, &survey);
     ARRAY_SORT(wall.rows, by_time);

@@ -79,7 +79,7 @@ static void add_roofline(cJSON *object, const HtmlReport *report) {
 
 cJSON *html_data(const HtmlReport *report) {
     const Trace *trace = report->profile->trace;
-    const Structure *structure = profile_main_stream(report->profile);
+    const Structure *structure = profile_main_thread(report->profile);
     cJSON *document = json_document_new();
     overview_json(document, trace);
     findings_json(document, report->diagnosis);

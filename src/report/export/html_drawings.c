@@ -124,7 +124,7 @@ static void add_blocks(cJSON *array, const Drawing *drawing) {
 
 void draw_timeline(cJSON *object, const Profile *profile, const Pattern *pattern,
                    const Hidden *hidden, const Wall *wall) {
-    const Structure *structure = profile_main_stream(profile);
+    const Structure *structure = profile_main_thread(profile);
     const Pass *typical = structure_typical_pass(structure, pattern);
     bool layers_only = pattern->outline->basis == BASIS_LAYERS_ONLY;
     Drawing drawing = {profile, structure, pattern,

@@ -10,8 +10,8 @@ typedef struct {
     const Structure *structure;
     int64_t only_pass;
     Fragments ops;
-    char *stream;
-    const Edge *span;
+    char *thread;
+    const Span *span;
     char *module; // of that span
 } Writing;
 
@@ -36,7 +36,7 @@ static bool write_calls(void *context, const Segment *segment, const Visit *visi
     char *pattern = json_text_member(
         "pattern", named ? structure->patterns.items[segment->pattern].name.text : NULL);
     for (const Visit *visit = visits; visit < visits + count; visit++) {
-        const Call *call = &visit->call;
+        const Event *call = &visit->call;
         if (visit_is_edge(visit))
             continue;
         if (visit->span != writing->span) {
@@ -49,11 +49,11 @@ static bool write_calls(void *context, const Segment *segment, const Visit *visi
         fprintf(writing->out,
                 "{%s,\"line\":%llu,%s,\"ms\":%s,\"start_ms\":%s,\"pass\":%s,\"layer\":%s,\"phase\":"
                 "\"%s\",%s,%s}\n",
-                writing->stream, (unsigned long long)call->line,
+                writing->thread, (unsigned long long)call->line,
                 fragment_of(&writing->ops, trace_op(writing->trace, call->op)),
                 exact_label(call->duration, NS_IN_MS).text,
-                call->flags & CALL_STAMPED
-                    ? exact_label(call->start - structure->stream->timeline.first, NS_IN_MS).text
+                call->stamped
+                    ? exact_label(call->start - structure->thread->timeline.first, NS_IN_MS).text
                     : "null",
                 number_or_null(pass).text, number_or_null(visit_layer(segment, visit)).text,
                 phase_name(structure, segment->pattern, segment->phase), pattern, writing->module);
@@ -70,9 +70,9 @@ void export_jsonl(FILE *out, const Profile *profile, int64_t only_pass) {
                        .module = json_text_member("module", NULL)};
     for (size_t i = 0; i < profile->structures.count; i++) {
         writing.structure = &profile->structures.items[i];
-        writing.stream = json_text_member("stream", writing.structure->stream->name);
+        writing.thread = json_text_member("stream", writing.structure->thread->process->name);
         walk_route(&writing.structure->route, write_calls, &writing);
-        cJSON_free(writing.stream);
+        cJSON_free(writing.thread);
     }
     cJSON_free(writing.module);
     fragments_free(&writing.ops);

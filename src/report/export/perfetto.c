@@ -94,7 +94,7 @@ static void update_frames(Writing *writing, const Segment *segment, const Visit 
                    label_printf("layer %lld", (long long)layer));
 }
 
-static size_t free_track(Writing *writing, const Call *call) {
+static size_t free_track(Writing *writing, const Event *call) {
     size_t track = 0;
     while (track < writing->tracks.count && track + 1 < MOST_TRACKS &&
            writing->tracks.items[track] > call->start)
@@ -109,11 +109,13 @@ static size_t free_track(Writing *writing, const Call *call) {
 }
 
 static void write_edge(Writing *writing, const Visit *visit) {
-    const Edge *edge = trace_edge(writing->trace, &visit->call);
+    const Span *edge = trace_span(writing->trace, visit->call.span);
+    if (!edge->name)
+        return;
     const Module *module = spans_module_of(&writing->trace->spans, edge);
     int64_t *start = &writing->span_starts[module->depth];
     writing->frontier = MAX(writing->frontier, visit->call.start);
-    if (!edge->ends) {
+    if (visit->call.type == EVENT_BEGIN) {
         *start = writing->frontier;
     } else if (visit->span) {
         cJSON *object = alloc_checked(cJSON_CreateObject());
@@ -135,7 +137,7 @@ static bool write_calls(void *context, const Segment *segment, const Visit *visi
         return pass < writing->only_pass;
     }
     for (const Visit *visit = visits; visit < visits + count; visit++) {
-        const Call *call = &visit->call;
+        const Event *call = &visit->call;
         writing->shown_from = MIN(writing->shown_from, call->start - MAX(visit->gap, 0));
         if (visit_is_edge(visit)) {
             write_edge(writing, visit);
@@ -184,16 +186,17 @@ static void write_samples(Writing *writing, Gaps *gaps) {
 }
 
 // The processes of one file share a clock, and keep their places relative to each other.
-static int64_t offset_of(const Trace *trace, const Stream *stream) {
-    int64_t own = stream->timeline.origin + stream->timeline.first;
+static int64_t offset_of(const Trace *trace, const Thread *thread) {
+    int64_t own = thread->timeline.origin + thread->timeline.first;
     int64_t earliest = own;
     for (size_t i = 0;
-         stream->timeline.stamped_calls && !stream->restarts && i < trace->streams.count; i++) {
-        const Stream *other = trace->streams.items[i];
-        if (other->file == stream->file && other->timeline.stamped_calls && !other->restarts)
+         thread->timeline.stamped_calls && !thread->restarts && i < trace->threads.count; i++) {
+        const Thread *other = trace->threads.items[i];
+        if (other->process->file == thread->process->file && other->timeline.stamped_calls &&
+            !other->restarts)
             earliest = MIN(earliest, other->timeline.origin + other->timeline.first);
     }
-    return own - earliest - stream->timeline.first;
+    return own - earliest - thread->timeline.first;
 }
 
 void export_perfetto(FILE *out, const Profile *profile, int64_t only_pass) {
@@ -206,17 +209,17 @@ void export_perfetto(FILE *out, const Profile *profile, int64_t only_pass) {
             JSON_FORMAT_VERSION);
     for (size_t i = 0; i < profile->structures.count; i++) {
         const Structure *structure = writing.structure = &profile->structures.items[i];
-        const Stream *stream = structure->stream;
+        const Thread *thread = structure->thread;
         writing.process = i + 1;
-        writing.offset = offset_of(profile->trace, stream);
-        writing.frontier = stream->timeline.first;
+        writing.offset = offset_of(profile->trace, thread);
+        writing.frontier = thread->timeline.first;
         writing.shown_from = INT64_MAX;
         writing.tracks.count = 0;
         ARRAY_PUSH(writing.tracks, writing.frontier);
-        write_name(&writing, "process_name", 0, stream->name);
+        write_name(&writing, "process_name", 0, thread->process->name);
         write_name(&writing, "thread_name", 0,
                    !structure->has_gaps ? "calls laid end to end: the log has no timestamps"
-                   : stream->timeline.unstamped_calls
+                   : thread->timeline.unstamped_calls
                        ? "calls (those without timestamps placed by order)"
                        : "calls");
         if (structure_has_spans(structure))

@@ -1,3 +1,5 @@
+// Passes that the program itself reports, with spans or markers. Only what is within them is
+// inferred.
 #include "infer/emit.h"
 #include "infer/finders.h"
 
@@ -13,7 +15,9 @@ typedef struct {
 typedef struct {
     const Spans *spans;
     Segments *segments;
-    ARRAY(Kind) kinds;
+    ARRAY(Kind) kinds; // of named passes
+    Plans plans;       // of those that a marker begins
+    int formless;      // the pattern of such passes that are too long or too varied for a plan
     Aligner aligner;
 } Spanning;
 
@@ -23,7 +27,7 @@ static StepView peek_part(StepReader *reader, const Step **next) {
     for (StepView ahead = step_reader_peek(reader, 2);;
          ahead = step_reader_peek(reader, 2 * length)) {
         while (length < ahead.count && length <= LONGEST_PASS &&
-               ahead.items[length].type < STEP_PASS_MARK)
+               !step_bounds_pass(&ahead.items[length]))
             length++;
         *next = length < ahead.count ? &ahead.items[length] : NULL;
         if (*next || ahead.count < 2)
@@ -43,7 +47,7 @@ static Layers spanned_layers(StepView pass) {
     return layers;
 }
 
-static bool has_one_token(Spanning *spanning, const Edge *begin, StepView pass, size_t layers) {
+static bool has_one_token(Spanning *spanning, const Span *begin, StepView pass, size_t layers) {
     if (!isnan(begin->length))
         return begin->length == 1;
     for (size_t i = 0; i < spanning->kinds.count; i++) {
@@ -58,7 +62,7 @@ static bool has_one_token(Spanning *spanning, const Edge *begin, StepView pass, 
 }
 
 // NULL when there are too many patterns. A pass that is cut goes with the latest of its name.
-static Kind *kind_of(Spanning *spanning, const Edge *begin, StepView pass, bool whole) {
+static Kind *kind_of(Spanning *spanning, const Span *begin, StepView pass, bool whole) {
     size_t layers = 0;
     for (size_t at = 0; at < pass.count; at++)
         layers += pass.items[at].type == STEP_LAYER_END;
@@ -101,13 +105,12 @@ static void place_steps(Spanning *spanning, Kind *kind, StepView pass) {
 }
 
 // `part` begins with the pass's mark. A pass that is too long for a plan has no layers.
-static void take_pass(Spanning *spanning, StepView part, const Step *next) {
-    const Edge *edges = spanning->spans->edges.items;
+static void take_named_pass(Spanning *spanning, StepView part, const Step *next) {
     bool fits = next->type == STEP_PASS_END;
-    bool whole = !fits || !edges[next->edge].implied;
+    bool whole = !fits || !next->cut;
     StepView pass = view_after(part, 1);
-    Kind *kind =
-        kind_of(spanning, &edges[part.items->edge], fits ? pass : view_part(pass, 0, 0), whole);
+    Kind *kind = kind_of(spanning, &spanning->spans->all.items[part.items->span],
+                         fits ? pass : view_part(pass, 0, 0), whole);
     segments_begin(spanning->segments,
                    !kind   ? SEGMENT_UNEXPLAINED
                    : whole ? SEGMENT_PASS
@@ -118,6 +121,31 @@ static void take_pass(Spanning *spanning, StepView part, const Step *next) {
         place_steps(spanning, kind, pass);
     else
         emit_unplaced(spanning->segments, pass);
+}
+
+// Without a name, a pass goes with those that have its steps.
+static void take_marked_pass(Spanning *spanning, StepView part) {
+    StepView pass = view_after(part, 1);
+    Plans *plans = &spanning->plans;
+    Fit fit = {0};
+    bool plannable = pass.count && pass.count < LONGEST_PASS;
+    if (plannable)
+        fit = aligner_fit(&spanning->aligner, plans, pass, TOLERATE_FEW, true);
+    if (plannable && !fit.plan && plans->count + 1 < MOST_PLANS) {
+        ARRAY_PUSH(*plans, plan_new(pass, layers_find(pass), BASIS_MARKERS));
+        fit = (Fit){&plans->items[plans->count - 1], pass.count, 0, NULL};
+    }
+    if (fit.plan) {
+        emit_pass(spanning->segments, SEGMENT_PASS, fit, pass.items, 0, false);
+    } else {
+        if (spanning->formless == NO_PATTERN)
+            spanning->formless =
+                segments_add_pattern(spanning->segments, &(Outline){.basis = BASIS_MARKERS});
+        segments_begin(spanning->segments, SEGMENT_PASS, spanning->formless);
+        emit_unplaced(spanning->segments, pass);
+    }
+    // A mark has calls after it only when the pass is nothing but reorders.
+    segments_add(spanning->segments, part.items->calls - part.items->loose, NO_SLOT, NO_LAYER);
 }
 
 static void name_purposes(const Spanning *spanning) {
@@ -138,21 +166,31 @@ static void name_purposes(const Spanning *spanning) {
     }
 }
 
-void find_spanned_passes(StepReader *reader, const Spans *spans, Segments *segments) {
-    Spanning spanning = {.spans = spans, .segments = segments};
+void find_reported_passes(StepReader *reader, const Spans *spans, Segments *segments) {
+    Spanning spanning = {.spans = spans, .segments = segments, .formless = NO_PATTERN};
     const Step *next = NULL;
     segments_begin(segments, SEGMENT_SETUP, NO_PATTERN);
     for (StepView part; (part = peek_part(reader, &next)).count;
          step_reader_take(reader, part.count)) {
-        if (part.items->type == STEP_PASS_MARK && next) {
-            segments_add(segments, part.items->loose, NO_SLOT, NO_LAYER);
-            take_pass(&spanning, part, next);
+        const Step *first = part.items;
+        if (first->type == STEP_PASS_END)
+            segments_begin(segments, SEGMENT_UNEXPLAINED, NO_PATTERN);
+        if (first->type != STEP_PASS_MARK && first->type != STEP_BARRIER) {
+            emit_unplaced(segments, part);
             continue;
         }
-        if (part.items->type == STEP_PASS_END)
-            segments_begin(segments, SEGMENT_UNEXPLAINED, NO_PATTERN);
-        emit_unplaced(segments, part);
+        segments_add(segments, first->loose, NO_SLOT, NO_LAYER);
+        if (first->type == STEP_BARRIER) {
+            segments_begin(segments, SEGMENT_SETUP, NO_PATTERN);
+            emit_unplaced(segments, view_after(part, 1));
+        } else if (first->span == PASS_MARKER_SPAN) {
+            take_marked_pass(&spanning, part);
+        } else if (next) {
+            take_named_pass(&spanning, part, next);
+        }
     }
+    emit_purposes(segments, &spanning.plans);
+    plans_free(&spanning.plans);
     name_purposes(&spanning);
     for (size_t i = 0; i < spanning.kinds.count; i++)
         plan_free(&spanning.kinds.items[i].plan);
