@@ -53,10 +53,7 @@ libdnnlens_a_SOURCES = \
 	src/analysis/diff/unlogged.c src/analysis/diff/unlogged.h \
 	src/analysis/diff/verdict.c src/analysis/diff/verdict.h \
 	src/analysis/modules/shares.c src/analysis/modules/shares.h \
-	src/analysis/modules/tree.c src/analysis/modules/tree.h \
-	src/analysis/ops/groups.c src/analysis/ops/groups.h \
-	src/analysis/ops/keys.c src/analysis/ops/keys.h \
-	src/analysis/ops/reorders.c src/analysis/ops/reorders.h \
+	src/analysis/op_rows.c src/analysis/op_rows.h \
 	src/analysis/predict/forecast.c src/analysis/predict/forecast.h \
 	src/analysis/predict/prediction.c src/analysis/predict/prediction.h \
 	src/analysis/requests/excess.c src/analysis/requests/excess.h \
@@ -177,14 +174,21 @@ libdnnlens_a_SOURCES = \
 	src/parse/tensors.c src/parse/tensors.h \
 	src/parse/traits.c src/parse/traits.h \
 	src/parse/zendnn.c src/parse/zendnn.h \
+	src/profile/bins.c src/profile/bins.h \
 	src/profile/generation.c src/profile/generation.h \
+	src/profile/groups.c src/profile/groups.h \
+	src/profile/keys.c src/profile/keys.h \
 	src/profile/latency.c src/profile/latency.h \
-	src/profile/measure.c src/profile/measure.h \
 	src/profile/pacing.c src/profile/pacing.h \
 	src/profile/pass.h \
+	src/profile/passes.c src/profile/passes.h \
 	src/profile/pattern.c src/profile/pattern.h \
 	src/profile/profile.c src/profile/profile.h \
+	src/profile/reorders.c src/profile/reorders.h \
+	src/profile/startup.c src/profile/startup.h \
 	src/profile/structure.c src/profile/structure.h \
+	src/profile/tree.c src/profile/tree.h \
+	src/profile/visits.c src/profile/visits.h \
 	src/profile/walk.c src/profile/walk.h \
 	src/report/compare.c src/report/compare.h \
 	src/report/diff.c src/report/diff.h \
@@ -213,6 +217,7 @@ libdnnlens_a_SOURCES = \
 	src/report/page.c src/report/page.h \
 	src/report/predict.c src/report/predict.h \
 	src/report/rows.c src/report/rows.h \
+	src/report/samples.c src/report/samples.h \
 	src/report/saved.c src/report/saved.h \
 	src/report/structure_text.c src/report/structure_text.h \
 	src/report/summary.c src/report/summary.h \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/visits.h"
 
 #define NO_OP UINT32_MAX
 

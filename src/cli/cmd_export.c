@@ -17,14 +17,14 @@ static int export_page(Session *session, FILE *out) {
     if (!own && !options->machine)
         machine = preset_guess(trace_header(trace, HEADER_ISA), trace_team_size(trace));
     Diagnosis diagnosis = session_diagnose(session, own);
-    Groups groups = groups_new(trace, &(GroupOptions){0}, trace->failure);
+    OpRows groups = op_rows_new(trace, &(OpsQuery){0}, trace->failure);
     const Profile *profile = session_profile(session);
     Prediction prediction =
         prediction_new(profile, session_usage(session), &machine, (Variation){0});
     html_write_report(out, &(HtmlReport){profile, session_wall(session), &groups, &diagnosis,
                                          &machine, &prediction});
     prediction_free(&prediction);
-    groups_free(&groups);
+    op_rows_free(&groups);
     diagnosis_free(&diagnosis);
     return EXIT_DONE;
 }
@@ -34,7 +34,7 @@ static int export_calls(Session *session, FILE *out) {
     int64_t only_pass = (int64_t)session->options->pass_plus_one - 1;
     for (size_t i = 0; i < profile->structures.count; i++) {
         const Structure *structure = &profile->structures.items[i];
-        if (!structure->has_gaps && session->options->to == EXPORT_PERFETTO)
+        if (!structure->timed && session->options->to == EXPORT_PERFETTO)
             console_say("%s has no timestamps, so its calls are laid end to end",
                         structure->thread->process->name);
     }

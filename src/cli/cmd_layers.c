@@ -6,7 +6,7 @@ static int report_pass(Session *session, Page *page) {
     const Profile *profile = session_profile(session);
     if (!session_check_pass(session))
         return EXIT_TROUBLE;
-    const Structure *structure = profile_main_thread(profile);
+    const Structure *structure = profile->main;
     Excess excess = excess_new(profile, structure, (int64_t)session->options->pass_plus_one - 1);
     if (!excess.pass.segment)
         return TROUBLE("--pass: %s, the busiest stream, has no such pass",
@@ -22,8 +22,7 @@ static int report_layers(Session *session, Page *page) {
     bool silent = !session->trace->threads.count && session_explain_silence(session, page);
     if (!silent && session->options->pass_plus_one)
         return report_pass(session, page);
-    layers_print(page, session_profile(session), session_sampled_wall(session),
-                 session->options->top);
+    layers_print(page, session_profile(session), session->options->top);
     return silent ? EXIT_NOTHING : EXIT_DONE;
 }
 

@@ -32,10 +32,10 @@ static int report_ops(Session *session, Regex *match, Page *page) {
     OpShares shares =
         by_module ? shares_new(session_profile(session), options->steady) : (OpShares){0};
     double passes = usage ? profile_steady_passes(session_profile(session)) : NAN;
-    Groups groups = groups_new(trace,
-                               &(GroupOptions){options->by, match, usage, passes, options->steady,
-                                               by_module ? &shares : NULL},
-                               trace->failure);
+    OpRows groups = op_rows_new(
+        trace,
+        &(OpsQuery){options->by, match, usage, passes, options->steady, by_module ? &shares : NULL},
+        trace->failure);
     bool is_baseline = page->format == FORMAT_JSON && !options->by.count &&
                        !options->columns.count && !match && !options->steady &&
                        (!options->top || options->top == SIZE_MAX);
@@ -62,7 +62,7 @@ static int report_ops(Session *session, Regex *match, Page *page) {
         console_say(match ? "no op matches --match" : "no pass is steady");
     int status = groups.rows.count ? EXIT_DONE : EXIT_NOTHING;
     snapshot_free(&snapshot);
-    groups_free(&groups);
+    op_rows_free(&groups);
     shares_free(&shares);
     return status;
 }

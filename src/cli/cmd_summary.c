@@ -13,8 +13,8 @@ int summarize(Session *session, Page *page) {
     Diagnosis diagnosis =
         session_diagnose(session, machines_for_findings(&machine, options, trace));
     double passes = profile_steady_passes(session_profile(session));
-    Groups groups = groups_new(
-        trace, &(GroupOptions){.usage = session_usage(session), .passes = passes}, trace->failure);
+    OpRows groups = op_rows_new(
+        trace, &(OpsQuery){.usage = session_usage(session), .passes = passes}, trace->failure);
     OpsReport ops = {
         .trace = trace,
         .groups = &groups,
@@ -28,7 +28,7 @@ int summarize(Session *session, Page *page) {
     if (page->format == FORMAT_CSV)
         session_explain_silence(session, page);
     summary_print(page, &ops, session_profile(session), session_sampled_wall(session), &diagnosis);
-    groups_free(&groups);
+    op_rows_free(&groups);
     diagnosis_free(&diagnosis);
     return trace_has_calls(trace) ? EXIT_DONE : EXIT_NOTHING;
 }

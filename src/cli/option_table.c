@@ -52,7 +52,7 @@ static void list_rules_and_all(Text *words) {
 const Option OPTIONS[] = {
     {"by", "KEY,...", VALUE_KEYS, AT(by), OPS, "group ops by these keys", .words = KEY_NAMES},
     {"by", "KEY,...", VALUE_KEYS, AT(by), DIFF | COMPARE, "make rows of these keys instead of kind",
-     .words = KEY_NAMES " position"},
+     .words = KEY_NAMES},
     {"sort", "COLUMN", VALUE_WORD, AT(sort), OPS,
      "order rows by a column: numbers falling, text rising", .list_words = list_columns},
     {"reverse", NULL, VALUE_NONE, AT(reverse), OPS, .help = "turn the order round"},

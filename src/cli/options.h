@@ -1,9 +1,9 @@
 // The command line. One table of options drives parsing, --help and the shell's completion.
 #pragma once
 
-#include "analysis/ops/keys.h"
 #include "doctor/doctor.h"
 #include "model/tiling.h"
+#include "profile/keys.h"
 #include "report/table.h"
 
 typedef enum {

@@ -44,7 +44,7 @@ static bool read_saved(Input *input, const KeyList *by, Error *error) {
     const char *name = input->document.name;
     if (input->type == INPUT_IS_TOO_LARGE)
         return FAIL(error, "%s: a saved report can be 256 MiB at most", name);
-    for (Key key = KEY_COUNT; key < CALL_KEY_COUNT; key++) {
+    for (Key key = (Key)OP_KEY_COUNT; key < KEY_COUNT; key++) {
         if (key_list_has(by, key))
             return FAIL(error, "%s: --by %.*s needs logs; a saved report has no %.*ss", name,
                         SLICE_ARGS(key_name(key)), SLICE_ARGS(key_name(key)));

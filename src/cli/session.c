@@ -244,7 +244,7 @@ void session_warn(const Session *session) {
 bool session_check_keys(Session *session) {
     if (!key_list_has(&session->options->by, KEY_MODULE) || !trace_has_calls(session->trace))
         return true;
-    const Structure *structure = profile_main_thread(session_profile(session));
+    const Structure *structure = session_profile(session)->main;
     if (!structure_has_spans(structure))
         console_say("%s has no usable spans, so it cannot tell modules. Record it with dnnlens run "
                     "--modules",
@@ -266,12 +266,13 @@ bool session_check_pass(Session *session) {
 }
 
 const Profile *session_profile(Session *session) {
-    if (!session->profile.trace)
-        session->profile = profile_new(session->trace,
-                                       session->options->layers ? session->options->layers
-                                                                : (size_t)session->config.layers,
-                                       session->trace->failure);
-    return &session->profile;
+    const Options *options = session->options;
+    if (!session->profile)
+        session->profile = profile_new(
+            session->trace,
+            (ProfileOptions){options->layers ? options->layers : (size_t)session->config.layers,
+                             NULL});
+    return session->profile;
 }
 
 const Usage *session_usage(Session *session) {
@@ -322,8 +323,7 @@ int session_end(Session *session, int status) {
     free(session->wall);
     if (session->usage.ops)
         usage_free(&session->usage);
-    if (session->profile.trace)
-        profile_free(&session->profile);
+    profile_free(session->profile);
     builder_free(session->builder);
     regex_free(session->build.split);
     regex_free(session->build.pass_marker);

@@ -20,7 +20,7 @@ typedef struct {
     Builder *builder;
     Live live;
 
-    Profile profile;
+    Profile *profile;
     Usage usage;
     Wall *wall;
 } Session;

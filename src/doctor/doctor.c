@@ -1,7 +1,7 @@
 #include "doctor/doctor.h"
 
-#include "analysis/ops/reorders.h"
 #include "doctor/checks.h"
+#include "profile/reorders.h"
 
 static const double NEGLIGIBLE = 0.01;
 

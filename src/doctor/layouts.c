@@ -1,9 +1,9 @@
 // Reorders that need not be there.
-#include "analysis/ops/reorders.h"
 #include "doctor/checks.h"
+#include "profile/reorders.h"
 
 void check_weights_repacked(Exam *exam) {
-    const Structure *structure = profile_main_thread(exam->profile);
+    const Structure *structure = exam->profile->main;
     if (!structure || exam->contents->has_backward)
         return;
     // Within one pass, or one run over the layers, packing each weight once is normal.

@@ -140,7 +140,7 @@ void check_missing_norm(Exam *exam) {
 
 // A lone op, or a benchmark's few, is no model that must have activations.
 void check_missing_activation(Exam *exam) {
-    const Pattern *pattern = profile_main_pattern(exam->profile);
+    const Pattern *pattern = exam->profile->main->main;
     Family family = exam->contents->family;
     bool is_model = family == FAMILY_TRANSFORMER ||
                     ((family == FAMILY_CNN || family == FAMILY_MLP) && pattern &&

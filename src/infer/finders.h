@@ -1,4 +1,4 @@
-// The ways to find a stream's segments, in order of trust.
+// The ways to find a thread's segments, in order of trust.
 #pragma once
 
 #include "infer/segments.h"
@@ -6,7 +6,8 @@
 
 // Each outermost span is a pass, and the outermost numbered spans within it are its layers.
 // Without spans, each pass marker begins a pass, whatever follows it.
-void find_reported_passes(StepReader *reader, const Spans *spans, Segments *segments);
+void find_reported_passes(StepReader *reader, const Thread *thread, const Spans *spans,
+                          Segments *segments);
 
 // Learns plans from repetition and follows them. Returns why the result is not to be believed.
 // `layers_hint` is the number of layers per pass, or 0.

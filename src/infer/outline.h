@@ -69,7 +69,8 @@ typedef struct {
 typedef struct {
     Basis basis;
     Purpose purpose;
-    const char *name; // that the program gave, or NULL
+    const char *name;   // that the program gave, or NULL
+    uint32_t signature; // equal for patterns that contain the same
     bool transformer;
     bool start_guessed; // nothing shows where within the cycle a pass begins
     ARRAY(Slot) slots;  // in order of their first use
@@ -81,5 +82,5 @@ Outline outline_copy(const Outline *outline);
 void outline_free(Outline *outline);
 
 static inline bool basis_knows_passes(Basis basis) {
-    return basis > BASIS_LAYERS_ONLY;
+    return basis != BASIS_NONE && basis != BASIS_LAYERS_ONLY;
 }

@@ -60,6 +60,7 @@ Plan plan_new(StepView pass, Layers layers, Basis basis) {
         .only_layers = true,
         .patterns = {-1, -1},
     };
+    plan.outline.signature = plan.sum;
     Interner kinds = {0};
     size_t placed = 0;
     for (size_t i = 0; i < layers.count; i++) {

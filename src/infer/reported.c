@@ -19,6 +19,7 @@ typedef struct {
     Plans plans;       // of those that a marker begins
     int formless;      // the pattern of such passes that are too long or too varied for a plan
     Aligner aligner;
+    bool few_mistimed; // so a pass without a possible time can be spared
 } Spanning;
 
 // The steps up to the next beginning or end of a pass, or more than LONGEST_PASS of them.
@@ -107,7 +108,8 @@ static void place_steps(Spanning *spanning, Kind *kind, StepView pass) {
 // `part` begins with the pass's mark. A pass that is too long for a plan has no layers.
 static void take_named_pass(Spanning *spanning, StepView part, const Step *next) {
     bool fits = next->type == STEP_PASS_END;
-    bool whole = !fits || !next->cut;
+    bool whole = !(fits && next->cut) &&
+                 !(spanning->few_mistimed && (part.items->mistimed || next->mistimed));
     StepView pass = view_after(part, 1);
     Kind *kind = kind_of(spanning, &spanning->spans->all.items[part.items->span],
                          fits ? pass : view_part(pass, 0, 0), whole);
@@ -166,10 +168,13 @@ static void name_purposes(const Spanning *spanning) {
     }
 }
 
-void find_reported_passes(StepReader *reader, const Spans *spans, Segments *segments) {
-    Spanning spanning = {.spans = spans, .segments = segments, .formless = NO_PATTERN};
+void find_reported_passes(StepReader *reader, const Thread *thread, const Spans *spans,
+                          Segments *segments) {
+    Spanning spanning = {.spans = spans,
+                         .segments = segments,
+                         .formless = NO_PATTERN,
+                         .few_mistimed = thread->mistimed * 10 <= thread->span_events};
     const Step *next = NULL;
-    segments_begin(segments, SEGMENT_SETUP, NO_PATTERN);
     for (StepView part; (part = peek_part(reader, &next)).count;
          step_reader_take(reader, part.count)) {
         const Step *first = part.items;

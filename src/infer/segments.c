@@ -10,12 +10,12 @@ int segments_add_pattern(Segments *segments, const Outline *outline) {
 }
 
 void segments_begin(Segments *segments, SegmentType type, int pattern) {
-    segments->next = (Stretch){.pattern = (int8_t)pattern, .begins = type};
+    segments->next = (StepSpan){.pattern = (int8_t)pattern, .begins = type};
 }
 
 // Equal passes give equal blocks, which are stored once.
 static void store_block(Segments *segments) {
-    Slice bytes = {(const char *)segments->newest.items, STRETCHES_PER_BLOCK * sizeof(Stretch)};
+    Slice bytes = {(const char *)segments->newest.items, STEP_SPANS_PER_BLOCK * sizeof(StepSpan)};
     uint64_t hash = hash_slice(bytes);
     uint32_t id = interner_add(&segments->hashes, KEY_OF(hash));
     if (id == segments->offsets.count) {
@@ -29,13 +29,15 @@ static void store_block(Segments *segments) {
 void segments_add(Segments *segments, uint32_t calls, int32_t slot, int32_t layer) {
     if (!calls)
         return;
-    if (segments->newest.count == STRETCHES_PER_BLOCK)
+    if (segments->newest.count == STEP_SPANS_PER_BLOCK)
         store_block(segments);
-    Stretch *next = &segments->next;
+    StepSpan *next = &segments->next;
     if (next->begins == SEGMENT_PASS)
         segments->patterns.items[next->pattern].passes++;
     ARRAY_PUSH(segments->newest,
-               (Stretch){calls, slot, (int16_t)layer, next->pattern, next->begins});
+               (StepSpan){calls, slot, (int16_t)layer, next->pattern, next->begins});
+    segments->open = next->begins ? next->begins : segments->open;
+    segments->events[segments->open] += calls;
     next->begins = SEGMENT_GOES_ON;
 }
 
@@ -49,16 +51,16 @@ void segments_withdraw(Segments *segments, uint64_t calls, Withdrawal withdrawal
 }
 
 size_t segments_read_block(const Segments *segments, size_t block,
-                           Stretch stretches[STRETCHES_PER_BLOCK]) {
+                           StepSpan spans[STEP_SPANS_PER_BLOCK]) {
     if (block == segments->blocks.count && segments->newest.count) {
-        memcpy(stretches, segments->newest.items, segments->newest.count * sizeof *stretches);
+        memcpy(spans, segments->newest.items, segments->newest.count * sizeof *spans);
         return segments->newest.count;
     }
     return block < segments->blocks.count &&
                    spool_read(segments->spool,
-                              segments->offsets.items[segments->blocks.items[block]], stretches,
-                              STRETCHES_PER_BLOCK * sizeof *stretches, segments->failure)
-               ? STRETCHES_PER_BLOCK
+                              segments->offsets.items[segments->blocks.items[block]], spans,
+                              STEP_SPANS_PER_BLOCK * sizeof *spans, segments->failure)
+               ? STEP_SPANS_PER_BLOCK
                : 0;
 }
 

@@ -1,12 +1,13 @@
-// A stream cut into segments: passes of some pattern, set-up, and what is unexplained. They cover
-// every call. Whatever finds them writes them here, and measuring sees nothing else.
+// All that inference yields: nested spans of a thread's events, in order. The outermost are its
+// segments: passes of some pattern, set-up, and what is unexplained. Within a pass come its layers,
+// and within those their steps. The walk sees no more, so it cannot tell who found them.
 #pragma once
 
 #include "base/interner.h"
 #include "base/spool.h"
 #include "infer/outline.h"
 
-enum { NO_PATTERN = -1, MOST_PATTERNS = 127, STRETCHES_PER_BLOCK = 1024 };
+enum { NO_PATTERN = -1, MOST_PATTERNS = 127, STEP_SPANS_PER_BLOCK = 1024 };
 
 typedef enum {
     SEGMENT_GOES_ON,
@@ -17,19 +18,20 @@ typedef enum {
     SEGMENT_UNEXPLAINED,
 } SegmentType;
 
-// Calls in a row that have one place.
+// The events of one step, with its place in the spans round it.
 typedef struct {
     uint32_t calls;
     int32_t slot;
     int16_t layer;
     int8_t pattern;
     uint8_t begins; // SegmentType
-} Stretch;
+} StepSpan;
 
 // Why what was found is not to be believed.
 typedef enum {
     NOT_WITHDRAWN,
     WITHDRAWN_WORKERS,    // several processes share the log
+    WITHDRAWN_THREADS,    // calls of other threads fall within the spans
     WITHDRAWN_MISFIT,     // most steps fit no pattern
     WITHDRAWN_TOO_LONG,   // nothing repeats within the longest pass that is looked for
     WITHDRAWN_TORN,       // lengths change within a pass
@@ -49,10 +51,12 @@ typedef struct {
     Error *failure;
     ARRAY(FoundPattern) patterns;
     Interner hashes;
-    ARRAY(uint64_t) offsets; // in the spool, by id in hashes
-    ARRAY(uint32_t) blocks;  // those ids, in order
-    ARRAY(Stretch) newest;   // not yet in a block
-    Stretch next;            // what the next stretch begins, and its pattern
+    ARRAY(uint64_t) offsets;                  // in the spool, by id in hashes
+    ARRAY(uint32_t) blocks;                   // those ids, in order
+    ARRAY(StepSpan) newest;                   // not yet in a block
+    StepSpan next;                            // what the next step begins, and its pattern
+    uint64_t events[SEGMENT_UNEXPLAINED + 1]; // by the type of their segment
+    SegmentType open;
     Withdrawal withdrawal;
 } Segments;
 
@@ -68,6 +72,10 @@ void segments_withdraw(Segments *segments, uint64_t calls, Withdrawal withdrawal
 
 // Fills `stretches` and returns how many, or 0 past the end and on failure.
 size_t segments_read_block(const Segments *segments, size_t block,
-                           Stretch stretches[STRETCHES_PER_BLOCK]);
+                           StepSpan spans[STEP_SPANS_PER_BLOCK]);
+
+static inline bool segments_are_mostly_passes(const Segments *segments) {
+    return segments->events[SEGMENT_PASS] > segments->events[SEGMENT_UNEXPLAINED];
+}
 
 void segments_free(Segments *segments);

@@ -24,10 +24,11 @@ typedef struct {
         uint32_t keys; // attention: the length of its keys, less the full blocks
         uint32_t span; // of a mark or an end
     };
-    uint16_t weights; // as in TimedRecord
-    uint8_t type;     // StepType
-    bool applied;     // an activation on the result of the product before it
-    bool cut;         // an end that the log lacks
+    uint16_t weights;  // as in TimedRecord
+    uint8_t type;      // StepType
+    bool applied : 1;  // an activation on the result of the product before it
+    bool cut : 1;      // an end that the log lacks
+    bool mistimed : 1; // a mark or an end with an impossible time
 } Step;
 
 typedef ARRAY(Step) Steps;

@@ -21,9 +21,8 @@ struct StepReader {
     const Trace *trace;
     OpSignature *signatures;
     const Thread *thread;
-    Error *failure;
     bool has_spans;
-    uint64_t spans_from;
+    ReadingStart start;
     uint64_t block;
     Steps steps;
     size_t taken;
@@ -188,7 +187,7 @@ static void take_span_event(StepReader *reader, const Event *event) {
         reader->latest[0] = NULL;
         reader->producer = NULL;
     }
-    if (span->level == SPAN_OF_MODULE || event->line <= reader->spans_from ||
+    if (span->level == SPAN_OF_MODULE || (span->name && event->line <= reader->start.spans_from) ||
         (span->name != NULL) != reader->has_spans)
         return;
     bool begins = event->type == EVENT_BEGIN;
@@ -197,6 +196,7 @@ static void take_span_event(StepReader *reader, const Event *event) {
                                                        : STEP_PASS_END);
     last_step(reader)->span = event->span;
     last_step(reader)->cut = event->type == EVENT_CUT;
+    last_step(reader)->mistimed = event->mistimed;
 }
 
 static void take_call(StepReader *reader, const Event *call) {
@@ -257,9 +257,10 @@ static void read_more(StepReader *reader, size_t wanted) {
     // Reading far ahead makes up for the move.
     size_t enough = reader->ready + wanted + (size_t)4 * HELD_BACK;
     while (!reader->ended && steps->count < enough) {
-        size_t count =
-            events_read_block(&reader->thread->events, reader->block++, events, reader->failure);
-        for (const Event *event = events; event < events + count; event++) {
+        size_t count = events_read_block(&reader->thread->events, reader->block++, events,
+                                         reader->trace->failure);
+        const Event *first = events + (reader->block == 1 ? reader->start.events : 0);
+        for (const Event *event = first; event < events + count; event++) {
             if (event->new_run && !reader->has_spans)
                 push_boundary(reader, STEP_BARRIER);
             if (event->type == EVENT_CALL)
@@ -285,13 +286,9 @@ void step_reader_take(StepReader *reader, size_t count) {
 }
 
 StepReader *step_reader_new(const Trace *trace, OpSignature *signatures, const Thread *thread,
-                            Error *failure) {
-    StepReader reader = {.trace = trace,
-                         .signatures = signatures,
-                         .thread = thread,
-                         .failure = failure,
-                         .has_spans = thread_has_spans(thread),
-                         .spans_from = thread_has_spans(thread) ? thread->spans_from : 0};
+                            ReadingStart start) {
+    StepReader reader = {trace, signatures, thread, .has_spans = thread_has_spans(thread),
+                         .start = start};
     return alloc_copy(&reader, 1, sizeof reader);
 }
 

@@ -167,8 +167,11 @@ FunctionKind classifier_judge(Classifier *classifier, FunctionName function) {
     size_t row = first_match(classifier->classes, COUNT_OF(CLASSES), subject);
     size_t product = first_match(classifier->products, COUNT_OF(PRODUCTS), subject);
     unsigned own = row < COUNT_OF(CLASSES) ? CLASSES[row].wall_class : CLASS_OTHER;
-    return (FunctionKind){(uint8_t)class_in_mode(function, own),
-                          product == 0 && own == CLASS_MATMUL,
+    unsigned wall_class = class_in_mode(function, own);
+    bool never_in_blas = wall_class == WALL_INTERPRETER || wall_class == WALL_FRAMEWORK ||
+                         wall_class == WALL_LOGGING ||
+                         (class_is_kernel(wall_class) && wall_class != CLASS_MATMUL);
+    return (FunctionKind){(uint8_t)wall_class, product == 0 && own == CLASS_MATMUL, never_in_blas,
                           product < COUNT_OF(PRODUCTS) ? PRODUCTS[product].product : NULL};
 }
 
@@ -177,7 +180,8 @@ const char *wall_class_name(unsigned wall_class) {
         [WALL_MEMORY] = "memory",       [WALL_KERNEL] = "kernel",
         [WALL_THREADING] = "threading", [WALL_INTERPRETER] = "interpreter",
         [WALL_FRAMEWORK] = "framework", [WALL_LOGGING] = "logging",
-        [WALL_WAITING] = "waiting",     [WALL_UNKNOWN] = "unknown"};
+        [WALL_WAITING] = "waiting",     [WALL_IDLE] = "idle",
+        [WALL_UNKNOWN] = "unknown"};
     return wall_class < CLASS_COUNT ? class_name((OpClass)wall_class) : names[wall_class];
 }
 

@@ -14,6 +14,7 @@ typedef enum {
     WALL_FRAMEWORK,
     WALL_LOGGING,
     WALL_WAITING,
+    WALL_IDLE, // between passes
     WALL_UNKNOWN,
     WALL_CLASS_COUNT,
 } WallClass;
@@ -30,6 +31,10 @@ typedef enum {
     MODE_READER,    // the same, so briefly that it was dnnlens reading a line
 } FunctionMode;
 
+static inline bool mode_is_off_cpu(FunctionMode mode) {
+    return mode == MODE_ASLEEP || mode == MODE_PREEMPTED || mode == MODE_READER;
+}
+
 // The library is a file's base name. Either text can be empty.
 typedef struct {
     FunctionMode mode;
@@ -40,6 +45,7 @@ typedef struct {
 typedef struct {
     uint8_t wall_class;  // WallClass or OpClass
     bool in_logged_blas; // MKL_VERBOSE prints the calls that it serves
+    bool never_in_blas;  // no BLAS call can be running it
     const char *product; // "OpenBLAS", or NULL
 } FunctionKind;
 

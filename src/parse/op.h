@@ -27,6 +27,15 @@ typedef enum {
     CLASS_COUNT,
 } OpClass;
 
+// These take the classes of sampled functions too.
+static inline bool class_is_product(unsigned op_class) {
+    return op_class == CLASS_MATMUL || op_class == CLASS_ATTENTION ||
+           op_class == CLASS_CONVOLUTION || op_class == CLASS_RNN;
+}
+static inline bool class_is_kernel(unsigned op_class) {
+    return op_class < CLASS_COUNT && op_class != CLASS_OTHER;
+}
+
 // Kinds that share a problem syntax and a cost formula share a value.
 typedef enum {
     KIND_UNKNOWN,

@@ -15,9 +15,9 @@ void generation_add(Generation *generation, const Pass *pass, Purpose purpose) {
     const Pass *opening =
         purpose == PURPOSE_DECODE || (follows && before == PURPOSE_ENCODER) ? previous : pass;
     if (is_first && pass->phase != PHASE_PARTIAL) {
-        sketch_add(&generation->first_token[opening->typical],
+        sketch_add(&generation->first_token[opening->measured],
                    MAX(0, pass->end - opening->end + opening->wall));
-    } else if (purpose == PURPOSE_DECODE && follows && pass->typical) {
+    } else if (purpose == PURPOSE_DECODE && follows && pass->measured) {
         sketch_add(&generation->step, MAX(0, pass->end - previous->end));
         if (pass->batch >= 1)
             sketch_add(&generation->batch, (int64_t)fmin(pass->batch, INT32_MAX));
@@ -34,7 +34,9 @@ void generation_free(Generation *generation) {
 }
 
 double generation_first_token(const Generation *generation) {
-    return sketch_median(&generation->first_token[!generation_is_cold(generation)]);
+    return generation->step.count
+               ? sketch_median(&generation->first_token[!generation_is_cold(generation)])
+               : NAN;
 }
 
 double generation_tokens_per_second(const Generation *generation) {

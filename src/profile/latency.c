@@ -6,7 +6,7 @@
 enum { PASSES_FITTED = 128, FEWEST_PASSES = 3 };
 
 double latency_usual(const Latency *latency, const Pass *pass) {
-    return latency->fitted >= (pass->typical ? FEWEST_PASSES : 1)
+    return latency->fitted >= (pass->measured ? FEWEST_PASSES : 1)
                ? latency->base + latency->slope * pass_size(pass)
                : NAN;
 }

@@ -14,7 +14,7 @@ typedef struct {
     ARRAY(Pass) slowest; // worst first; only those that stand out
 } Latency;
 
-// Takes a typical pass.
+// Takes a measured pass.
 void latency_add(Latency *latency, const Pass *pass);
 void latency_finish(Latency *latency);
 void latency_free(Latency *latency);

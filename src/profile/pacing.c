@@ -4,7 +4,7 @@
 
 #include "base/stats.h"
 
-enum { PASSES_PREVIEWED = 32, CALLS_PREVIEWED = 20000 };
+enum { PASSES_PREVIEWED = 32, SLICES_PREVIEWED = 20000 };
 
 // Work that a program does between passes takes about the same time each time. Waiting does not.
 static const double REGULAR_SPREAD = 0.25;
@@ -12,82 +12,117 @@ static const double REGULAR_SPREAD = 0.25;
 // Stands for a pass where its depth is unknown.
 static const double FEW_LAYERS = 8;
 
+// Of the passes' time. Patterns that are over within it are not yet the program's work.
+static const double PRELUDE_SHARE = 0.05;
+
 typedef struct {
     double wall; // without its pause
     double pause;
     double longest_gap;
     double rows;
     bool first_of_run;
-} Glance;
+} EarlyPass;
 
 typedef struct {
-    Glance passes[PASSES_PREVIEWED];
+    EarlyPass passes[PASSES_PREVIEWED];
     size_t count;
-} Preview;
+    uint64_t seen;
+    uint64_t first_line;
+    uint64_t last_line; // so far
+    bool has_input;     // a pass logged a call, or reported its batch
+} EarlyPasses;
 
 typedef struct {
-    const Trace *trace;
+    const Route *route;
     const OpSignature *signatures;
-    Preview *previews; // by pattern
+    EarlyPasses *patterns;
     size_t passes_wanted;
-    uint64_t calls;
+    uint64_t slices;
     uint64_t segment;
-    Glance *glance;
+    EarlyPass *pass;
     int64_t timed;
     int64_t overlapped;
     int64_t timed_until;
-} Survey;
+    int64_t span_start; // of the latest that began, if it has a time
+    int64_t in_spans;
+    int64_t before_span;
+} Previewing;
 
-static void note_overlap(Survey *survey, const Event *call, const Op *op) {
-    if (!call->stamped || op->is.device != DEVICE_CPU || op->is.one_thread || op->is.blas ||
-        survey->signatures[op->id].is_tile)
+static void note_overlap(Previewing *previewing, const TimeSlice *call, const Op *op) {
+    if (!call->stamped || op->is.device != DEVICE_CPU || previewing->signatures[op->id].is_tile)
         return;
-    if (survey->timed)
-        survey->overlapped += MAX(0, MIN(call->duration, survey->timed_until - call->start));
-    survey->timed += call->duration;
-    survey->timed_until = MAX(survey->timed_until, call->start + call->duration);
+    if (call->span != NO_SPAN && previewing->span_start != NO_TIMESTAMP) {
+        previewing->in_spans += call->duration;
+        previewing->before_span +=
+            MAX(0, MIN(call->duration, previewing->span_start - call->start));
+    }
+    if (op->is.one_thread || op->is.blas)
+        return;
+    if (previewing->timed)
+        previewing->overlapped +=
+            MAX(0, MIN(call->duration, previewing->timed_until - call->start));
+    previewing->timed += call->duration;
+    previewing->timed_until = MAX(previewing->timed_until, call->start + call->duration);
 }
 
-static bool glance_at(void *context, const Segment *segment, const Visit *visits, size_t count) {
-    Survey *survey = context;
-    if (segment->index != survey->segment) {
-        Preview *preview =
-            segment->type == SEGMENT_PASS ? &survey->previews[segment->pattern] : NULL;
-        survey->segment = segment->index;
-        survey->glance = preview && preview->count < PASSES_PREVIEWED
-                             ? &preview->passes[preview->count++]
-                             : NULL;
-        survey->passes_wanted -= survey->glance != NULL;
+static void begin_pass(Previewing *previewing, EarlyPasses *pattern, const Segment *segment,
+                       const TimeSlice *first) {
+    previewing->pass = NULL;
+    if (!pattern || segment->phase == PHASE_PARTIAL)
+        return;
+    pattern->first_line = pattern->seen++ ? pattern->first_line : first->line;
+    pattern->has_input |=
+        first->span == NO_SPAN || !isnan(trace_span(previewing->route->trace, first->span)->batch);
+    if (pattern->count < PASSES_PREVIEWED) {
+        previewing->pass = &pattern->passes[pattern->count++];
+        previewing->pass->first_of_run = segment->first_of_run;
+        previewing->passes_wanted--;
     }
-    Glance *glance = survey->glance;
-    for (const Visit *visit = visits; visit < visits + count; visit++) {
-        const Op *op = visit_is_edge(visit) ? NULL : trace_op(survey->trace, visit->call.op);
+}
+
+static bool look_at(void *context, const Segment *segment, const TimeSlice *slices, size_t count) {
+    Previewing *previewing = context;
+    EarlyPasses *pattern =
+        segment->pattern == NO_PATTERN ? NULL : &previewing->patterns[segment->pattern];
+    if (!segment->index)
+        return true;
+    if (segment->index != previewing->segment)
+        begin_pass(previewing, pattern, segment, slices);
+    previewing->segment = segment->index;
+    EarlyPass *pass = previewing->pass;
+    for (const TimeSlice *slice = slices; slice < slices + count; slice++) {
+        const Op *op =
+            slice->type == SLICE_CALL ? trace_op(previewing->route->trace, slice->id) : NULL;
         if (op)
-            note_overlap(survey, &visit->call, op);
-        if (!glance)
+            note_overlap(previewing, slice, op);
+        if (slice->type == SLICE_BEGIN)
+            previewing->span_start = slice->stamped ? slice->start : NO_TIMESTAMP;
+        if (pattern) {
+            pattern->has_input |= op != NULL;
+            pattern->last_line = slice->line;
+        }
+        if (!pass)
             continue;
-        glance->first_of_run = segment->first_of_run;
-        glance->rows = glance->rows > 0 || !op || op->is.helper ? glance->rows : op->problem.m;
-        glance->wall += (double)(visit->advance - (visit->leads ? visit->gap : 0));
-        if (visit->leads)
-            glance->pause = (double)MAX(0, visit->gap);
+        pass->rows = pass->rows > 0 || !op || op->is.helper ? pass->rows : op->problem.m;
+        pass->wall += (double)(slice->busy + (slice->leads ? 0 : slice->gap));
+        if (slice->leads)
+            pass->pause = (double)MAX(0, slice->gap);
         else
-            glance->longest_gap = fmax(glance->longest_gap, (double)visit->gap);
+            pass->longest_gap = fmax(pass->longest_gap, (double)slice->gap);
     }
-    survey->calls += count;
-    return glance || survey->passes_wanted || survey->calls < CALLS_PREVIEWED;
+    previewing->slices += count;
+    return pass || previewing->passes_wanted || previewing->slices < SLICES_PREVIEWED;
 }
 
 // The first pass is warm-up, and so are those after it while they are much slower than most.
 // A decoder has warmed up in its prefill.
-static uint64_t count_warm_passes(const Preview *preview, const Outline *outline, double median) {
-    const Glance *passes = preview->passes;
+static uint64_t count_warm_passes(const EarlyPasses *early, const Outline *outline, double median) {
+    const EarlyPass *passes = early->passes;
     size_t later = 0;
-    for (size_t i = 1; i < preview->count; i++)
+    for (size_t i = 1; i < early->count; i++)
         later += !passes[i].first_of_run;
     size_t warm = later && (outline->purpose != PURPOSE_DECODE || passes->first_of_run);
-    while (later && warm < preview->count / 2 &&
-           passes[warm].rows == passes[preview->count - 1].rows &&
+    while (later && warm < early->count / 2 && passes[warm].rows == passes[early->count - 1].rows &&
            passes[warm].wall > SLOW_PASS * median)
         warm++;
     return warm;
@@ -95,12 +130,12 @@ static uint64_t count_warm_passes(const Preview *preview, const Outline *outline
 
 // A pause is the pass's own work if it is like the gaps within the pass, or comes back regularly
 // and is shorter than the rest. Nothing waits between the steps of decoding or of training.
-static Pacing judge(const Preview *preview, const Outline *outline) {
+static Pacing judge(const EarlyPasses *early, const Outline *outline) {
     double walls[PASSES_PREVIEWED];
     double pauses[PASSES_PREVIEWED];
     double gaps[PASSES_PREVIEWED];
     size_t count = 0;
-    for (const Glance *pass = preview->passes; pass < preview->passes + preview->count; pass++) {
+    for (const EarlyPass *pass = early->passes; pass < early->passes + early->count; pass++) {
         walls[count] = pass->wall;
         pauses[count] = pass->pause;
         gaps[count] = pass->longest_gap;
@@ -120,21 +155,59 @@ static Pacing judge(const Preview *preview, const Outline *outline) {
         own ? 2 * fmax(pause, gap) +
                   (basis_knows_passes(outline->basis) ? or_zero(wall) : FEW_LAYERS * pause)
             : 2 * gap;
-    return (Pacing){count_warm_passes(preview, outline, wall), (int64_t)longest, (int64_t)usual};
+    return (Pacing){count_warm_passes(early, outline, wall), (int64_t)longest, (int64_t)usual,
+                    false};
 }
 
-double pacing_survey(Route *route, const Trace *trace, const OpSignature *signatures) {
+static double estimated_time(const EarlyPasses *early, const FoundPattern *pattern) {
+    double sum = 0;
+    for (size_t i = 0; i < early->count; i++)
+        sum += early->passes[i].wall;
+    return or_zero(ratio(sum * (double)pattern->passes, (double)early->count));
+}
+
+// Patterns are numbered as they first appear. The first few are a prelude if they are over before
+// the next begins, and take next to no time. Without an input they are no passes at all, but
+// modules that ran while the model was built. Returns the last line of those.
+static uint64_t find_prelude(Route *route, const EarlyPasses *early) {
     const FoundPattern *patterns = route->segments.patterns.items;
     size_t count = route->segments.patterns.count;
-    Survey survey = {trace, signatures, alloc_zeroed(count, sizeof(Preview)), .calls = 0};
+    double spare = 0;
+    for (size_t i = 0; i < count; i++)
+        spare += PRELUDE_SHARE * estimated_time(&early[i], &patterns[i]);
+    uint64_t last_line = 0;
+    uint64_t built_until = 0;
+    bool has_input = false;
+    for (size_t i = 0; i + 1 < count && early[i].seen == patterns[i].passes; i++) {
+        spare -= estimated_time(&early[i], &patterns[i]);
+        last_line = MAX(last_line, early[i].last_line);
+        has_input |= early[i].has_input;
+        if (spare <= 0 || last_line >= early[i + 1].first_line)
+            continue;
+        for (size_t before = 0; before <= i; before++)
+            route->pacing[before].is_prelude = true;
+        built_until = has_input ? built_until : last_line;
+    }
+    return built_until;
+}
+
+Preview pacing_preview(Route *route, const OpSignature *signatures) {
+    const FoundPattern *patterns = route->segments.patterns.items;
+    size_t count = route->segments.patterns.count;
+    Previewing previewing = {route, signatures, alloc_zeroed(count, sizeof(EarlyPasses)),
+                             .span_start = NO_TIMESTAMP};
+    free(route->pacing);
     route->pacing = alloc_zeroed(count, sizeof *route->pacing);
     for (size_t i = 0; i < count; i++) {
         route->pacing[i].longest_pause = INT64_MAX;
-        survey.passes_wanted += MIN(patterns[i].passes, (uint64_t)PASSES_PREVIEWED);
+        previewing.passes_wanted += MIN(patterns[i].passes, (uint64_t)PASSES_PREVIEWED);
     }
-    walk_route(route, glance_at, &survey);
+    walk(route, WITHOUT_SAMPLES, look_at, &previewing);
     for (size_t i = 0; i < count; i++)
-        route->pacing[i] = judge(&survey.previews[i], &patterns[i].outline);
-    free(survey.previews);
-    return or_zero(ratio((double)survey.overlapped, (double)survey.timed));
+        route->pacing[i] = judge(&previewing.patterns[i], &patterns[i].outline);
+    Preview preview = {or_zero(ratio((double)previewing.overlapped, (double)previewing.timed)),
+                       or_zero(ratio((double)previewing.before_span, (double)previewing.in_spans)),
+                       find_prelude(route, previewing.patterns)};
+    free(previewing.patterns);
+    return preview;
 }

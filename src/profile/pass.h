@@ -8,7 +8,7 @@ typedef struct {
     int64_t number; // in the stream, or -1
     int pattern;
     Phase phase;
-    bool typical;
+    bool measured;
     uint64_t first_line;
     uint64_t last_line;
     uint64_t calls;

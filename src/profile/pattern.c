@@ -1,8 +1,12 @@
 #include "profile/pattern.h"
 
 #include "base/stats.h"
+#include "profile/profile.h"
 
 static const double SLOW_LAYER = 1.25;
+
+// A layer with this many times the FLOPs of its stack's mean has reason to be slow.
+static const double MORE_WORK = 1.1;
 
 Pattern pattern_new(const Outline *outline) {
     return (Pattern){.outline = outline,
@@ -11,17 +15,72 @@ Pattern pattern_new(const Outline *outline) {
                      .slots = alloc_zeroed(outline->slots.count, sizeof(SlotStats))};
 }
 
-void pattern_finish(Pattern *pattern) {
-    latency_finish(&pattern->latency);
+static void sum_stacks(Pattern *pattern) {
     for (size_t i = 0; i < pattern->outline->layers.count; i++) {
         const LayerStats *layer = &pattern->layers[i];
         LayerStats *stack = &pattern->stacks[pattern->outline->layers.items[i]];
         sketch_merge(&pattern->layer_wall, &layer->wall);
         sketch_merge(&stack->wall, &layer->wall);
         sketch_merge(&stack->gap, &layer->gap);
+        stack->flops += layer->flops;
         for (int op_class = 0; op_class < CLASS_COUNT; op_class++)
             sketch_merge(&stack->by_class[op_class], &layer->by_class[op_class]);
     }
+}
+
+static void describe_slots(Pattern *pattern, const Structure *structure) {
+    for (SlotStats *slot = pattern->slots; slot < pattern->slots + pattern->outline->slots.count;
+         slot++)
+        slot->op_class =
+            slot->op ? signature_class(structure->profile->signatures, slot->op) : CLASS_OTHER;
+    Groups gaps = group_by(structure->bins.all, (Filter){SCOPE_MEASURED, pattern, ONLY_SAMPLES},
+                           BY(KEY_SLOT));
+    for (const Group *gap = gaps.items; gap != ARRAY_END(gaps); gap++) {
+        if (group_first(gap)->slot != NO_SLOT)
+            pattern->slots[group_first(gap)->slot].in_gap = bins_mix(gap->bins, (Filter){0});
+    }
+    groups_free(&gaps);
+}
+
+static double projected_pass(const Pattern *pattern) {
+    const Outline *outline = pattern->outline;
+    double projected = outline->stacks.count ? sketch_median(&pattern->outside_layers) : NAN;
+    for (size_t i = 0; i < outline->stacks.count; i++)
+        projected +=
+            (double)outline->stacks.items[i].layers * sketch_median(&pattern->stacks[i].wall);
+    return projected;
+}
+
+static void set_figures(Pattern *pattern, const Structure *structure) {
+    PatternFigures *figures = &pattern->figures;
+    const Sketch *walls = &pattern->pass_wall;
+    *figures = (PatternFigures)UNKNOWN_FIGURES;
+    figures->share = ratio((double)pattern->logged.ns, (double)structure->thread->logged.ns);
+    figures->layer_wall = structure_wall(structure, sketch_median(&pattern->layer_wall));
+    figures->layer_busy = sketch_median(&pattern->layer_busy);
+    if (!pattern_knows_passes(pattern))
+        return;
+    figures->passes = (double)pattern->passes;
+    figures->layers = (double)pattern->outline->layers.count;
+    figures->busy = sketch_median(&pattern->pass_busy);
+    figures->projected = projected_pass(pattern);
+    if (!structure->timed)
+        return;
+    figures->mean = ratio((double)walls->total, (double)walls->count);
+    figures->median = sketch_median(walls);
+    figures->p90 = sketch_quantile(walls, 0.9);
+    figures->p99 = sketch_quantile(walls, 0.99);
+    figures->max = sketch_quantile(walls, 1);
+}
+
+void pattern_finish(Pattern *pattern, const Structure *structure) {
+    pattern->timed = structure->timed;
+    latency_finish(&pattern->latency);
+    sum_stacks(pattern);
+    describe_slots(pattern, structure);
+    set_figures(pattern, structure);
+    if (structure_has_spans(structure))
+        pattern->modules = module_tree_new(structure, pattern);
 }
 
 static void free_layers(LayerStats *layers, size_t count) {
@@ -48,16 +107,8 @@ void pattern_free(Pattern *pattern) {
         sketch_free(&slot->gap);
     }
     free(pattern->slots);
+    free(pattern->modules.rows.items);
     latency_free(&pattern->latency);
-}
-
-double pattern_projected_pass(const Pattern *pattern) {
-    const Outline *outline = pattern->outline;
-    double projected = outline->stacks.count ? sketch_median(&pattern->outside_layers) : NAN;
-    for (size_t i = 0; i < outline->stacks.count; i++)
-        projected +=
-            (double)outline->stacks.items[i].layers * sketch_median(&pattern->stacks[i].wall);
-    return projected;
 }
 
 int pattern_slowest_layer(const Pattern *pattern) {
@@ -93,13 +144,23 @@ double pattern_layer_slowdown(const Pattern *pattern, size_t layer) {
     const Sketch *own = &pattern->layers[layer].wall;
     size_t stack = pattern->outline->layers.items[layer];
     double usual = sketch_median(&pattern->stacks[stack].wall);
+    double own_flops = ratio(pattern->layers[layer].flops, (double)own->count);
+    double usual_flops =
+        ratio(pattern->stacks[stack].flops, (double)pattern->stacks[stack].wall.count);
     bool stands_out = pattern->outline->stacks.items[stack].layers >= 3 && own->count >= 3 &&
+                      own_flops <= MORE_WORK * usual_flops &&
                       sketch_quantile(own, 0.25) > SLOW_LAYER * usual;
     return stands_out ? or_zero(pattern_layer_ratio(pattern, layer)) : 0;
 }
 
+static PartTimes with_wall(const Pattern *pattern, PartTimes times) {
+    times.wall = pattern->timed ? times.time : NAN;
+    times.gap = pattern->timed ? times.gap : NAN;
+    return times;
+}
+
 static void add_layer_times(PartTimes *times, const LayerStats *layer) {
-    times->wall += sketch_median(&layer->wall);
+    times->time += sketch_median(&layer->wall);
     times->gap += sketch_median(&layer->gap);
     for (int op_class = 0; op_class < CLASS_COUNT; op_class++) {
         // A class that most passes lack has a median of 0.
@@ -111,7 +172,7 @@ static void add_layer_times(PartTimes *times, const LayerStats *layer) {
 PartTimes pattern_layer_times(const Pattern *pattern, size_t layer) {
     PartTimes times = {0};
     add_layer_times(&times, &pattern->layers[layer]);
-    return times;
+    return with_wall(pattern, times);
 }
 
 PartTimes pattern_stack_times(const Pattern *pattern, size_t stack) {
@@ -120,7 +181,7 @@ PartTimes pattern_stack_times(const Pattern *pattern, size_t stack) {
         if (pattern->outline->layers.items[layer] == stack)
             add_layer_times(&times, &pattern->layers[layer]);
     }
-    return times;
+    return with_wall(pattern, times);
 }
 
 PartTimes pattern_slot_times(const Pattern *pattern, size_t first_slot, size_t count) {
@@ -129,11 +190,11 @@ PartTimes pattern_slot_times(const Pattern *pattern, size_t first_slot, size_t c
         const SlotStats *slot = &pattern->slots[index];
         if (!slot->op)
             continue;
-        times.by_class[pattern_slot_class(pattern, index)] += sketch_median(&slot->time);
+        times.by_class[slot->op_class] += sketch_median(&slot->time);
         times.by_class[CLASS_REORDER] += sketch_median(&slot->reorders);
         times.gap += sketch_median(&slot->gap);
-        times.wall +=
+        times.time +=
             sketch_median(&slot->time) + sketch_median(&slot->reorders) + sketch_median(&slot->gap);
     }
-    return times;
+    return with_wall(pattern, times);
 }

@@ -1,26 +1,53 @@
-// A kind of pass with its times. Medians are over its typical passes.
+// A kind of pass with its times. Medians and means are over its measured passes.
 // Where passes are unknown, "pass" here means one repetition of its outline.
 #pragma once
 
 #include "profile/latency.h"
+#include "profile/tree.h"
 
 typedef struct {
     Sketch wall;
     Sketch gap;
     Sketch by_class[CLASS_COUNT];
+    double flops; // of all its passes
 } LayerStats;
 
 typedef struct {
-    const Op *op;   // NULL for a mark, and for a step that no typical pass had
+    const Op *op;   // NULL for a mark, and for a step that no measured pass had
     uint32_t calls; // that it had the first time, reorders apart
     bool stamped;   // its calls have timestamps
     Sketch time;
     Sketch reorders;
     Sketch gap;
+    OpClass op_class;
+    SampleMix in_gap;
 } SlotStats;
 
+// In ns. Each is NAN where the log cannot tell it.
 typedef struct {
-    Label name;
+    double passes;
+    double layers; // per pass
+    double share;  // of the thread's logged time
+    double mean;
+    double median;
+    double p90;
+    double p99;
+    double max;
+    double busy;       // the median pass without its gaps
+    double layer_wall; // these two are the median layer
+    double layer_busy;
+    double projected; // one layer of each stack times its depth, plus the time outside the layers
+} PatternFigures;
+
+#define UNKNOWN_FIGURES                                                                            \
+    { NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN }
+
+typedef struct Pattern {
+    const char *name;
+    bool is_chosen; // by the options
+    bool timed;
+    PatternFigures figures;
+    ModuleTree modules; // empty without spans
     const Outline *outline;
     uint64_t passes;
     uint64_t steady_passes;
@@ -43,27 +70,23 @@ typedef struct {
 
 Pattern pattern_new(const Outline *outline);
 
-// Sums the layers by stack, once all passes are in.
-void pattern_finish(Pattern *pattern);
+// Once the structure has all its passes and bins.
+void pattern_finish(Pattern *pattern, const Structure *structure);
 void pattern_free(Pattern *pattern);
 
 static inline bool pattern_knows_passes(const Pattern *pattern) {
     return basis_knows_passes(pattern->outline->basis);
 }
 
-static inline OpClass pattern_slot_class(const Pattern *pattern, size_t slot) {
-    return pattern->outline->slots.items[slot].type == STEP_ATTENTION
-               ? CLASS_ATTENTION
-               : pattern->slots[slot].op->op_class;
+// Selects the passes that its figures describe.
+static inline Filter pattern_filter(const Pattern *pattern) {
+    return (Filter){SCOPE_MEASURED, pattern, ANY_SLICES};
 }
-
-// One layer of each stack times its depth, plus the time outside the layers.
-double pattern_projected_pass(const Pattern *pattern);
 
 // A layer's median over that of its stack's.
 double pattern_layer_ratio(const Pattern *pattern, size_t layer);
 
-// The same when it stands out; else 0.
+// The same when it stands out among layers that do the same work; else 0.
 double pattern_layer_slowdown(const Pattern *pattern, size_t layer);
 
 // The layer with the longest median, or NO_LAYER where layers cannot be told apart.
@@ -77,7 +100,8 @@ double pattern_slot_share(const Pattern *pattern, size_t slot);
 
 // Sums of medians, in ns.
 typedef struct {
-    double wall;
+    double time;
+    double wall; // the same; these two are NAN without timestamps
     double gap;
     double by_class[CLASS_COUNT];
 } PartTimes;

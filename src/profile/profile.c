@@ -1,24 +1,109 @@
 #include "profile/profile.h"
 
-Profile profile_new(const Trace *trace, size_t layers_hint, Error *failure) {
-    Profile profile = {.trace = trace,
-                       .signatures = signatures_new(trace),
-                       .spool = alloc_zeroed(1, sizeof(Spool)),
-                       .failure = failure};
-    Setting setting = profile_setting(&profile);
-    setting.layers_hint = layers_hint;
+#include "base/stats.h"
+#include "profile/reorders.h"
+
+// The bins borrow the ops' distributions.
+static void take_totals(Profile *profile) {
+    static const Part WHOLE_LOG = {.segment.pattern = NO_PATTERN};
+    const Trace *trace = profile->trace;
+    profile->totals = alloc_zeroed(trace_op_count(trace), sizeof(Bin));
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        const OpTotals *totals = &trace->totals.items[id];
+        const Op *op = trace_op(trace, id);
+        if (!totals->time.count)
+            continue;
+        profile->totals[id] =
+            (Bin){.cost = {totals->time.count, totals->time.total, totals->time.total, .gap = 0},
+                  .durations = totals->time,
+                  .op = op,
+                  .type = SLICE_CALL,
+                  .wall_class = op->op_class,
+                  .purpose = profile->purposes[id],
+                  .part = &WHOLE_LOG,
+                  .first_seen = totals->first_seen,
+                  .first_ns = totals->first_ns};
+        ARRAY_PUSH(profile->bins, &profile->totals[id]);
+    }
+}
+
+static void add_silent_thread(Profile *profile) {
+    static Process nobody = {.name = ""};
+    const Trace *trace = profile->trace;
+    Thread *thread = profile->silent_thread = alloc_zeroed(1, sizeof *thread);
+    thread->process = &nobody;
+    for (size_t i = trace->processes.count; i-- > 0;)
+        thread->process =
+            trace->processes.items[i]->recording ? trace->processes.items[i] : thread->process;
+    structure_find(&profile->silent, profile, thread);
+    structure_measure(&profile->silent);
+    profile->main = &profile->silent;
+}
+
+// Any thread can show that an op is a tile, so all are searched before one is measured.
+static void take_threads(Profile *profile) {
+    const Trace *trace = profile->trace;
+    profile->signatures = signatures_new(trace);
+    ARRAY_EXTEND(profile->structures, trace->threads.count);
     for (size_t i = 0; i < trace->threads.count; i++)
-        ARRAY_PUSH(profile.structures, structure_new(&setting, trace->threads.items[i]));
+        structure_find(&profile->structures.items[i], profile, trace->threads.items[i]);
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        Structure *structure = &profile->structures.items[i];
+        structure_measure(structure);
+        for (size_t bin = 0; bin < structure->bins.all.count; bin++)
+            ARRAY_PUSH(profile->bins, structure->bins.all.items[bin]);
+        if (!profile->main || structure->thread->logged.ns > profile->main->thread->logged.ns)
+            profile->main = structure;
+    }
+}
+
+Profile *profile_new(const Trace *trace, ProfileOptions options) {
+    Profile *profile = alloc_zeroed(1, sizeof *profile);
+    profile->trace = trace;
+    profile->options = options;
+    profile->purposes = reorders_classify(trace);
+    profile->spool = alloc_zeroed(1, sizeof(Spool));
+    profile->texts = alloc_zeroed(1, sizeof(Interner));
+    if (trace->keeps_calls)
+        take_threads(profile);
+    else
+        take_totals(profile);
+    if (!profile->main)
+        add_silent_thread(profile);
     return profile;
 }
 
 void profile_free(Profile *profile) {
+    if (!profile)
+        return;
     for (size_t i = 0; i < profile->structures.count; i++)
         structure_free(&profile->structures.items[i]);
-    free(profile->structures.items);
-    free(profile->signatures);
+    structure_free(&profile->silent);
     spool_free(profile->spool);
-    free(profile->spool);
+    interner_free(profile->texts);
+    void *owned[] = {profile->structures.items,
+                     profile->bins.items,
+                     profile->silent_thread,
+                     profile->totals,
+                     profile->signatures,
+                     profile->purposes,
+                     profile->spool,
+                     profile->texts,
+                     profile};
+    for (size_t i = 0; i < COUNT_OF(owned); i++)
+        free(owned[i]);
+}
+
+const char *profile_text(const Profile *profile, const char *format, ...) {
+    Text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    const char *kept =
+        interner_key(profile->texts, interner_add(profile->texts, text_slice(&text)));
+    text_free(&text);
+    return kept;
 }
 
 double profile_steady_passes(const Profile *profile) {
@@ -32,16 +117,9 @@ double profile_steady_passes(const Profile *profile) {
     return passes > 0 ? passes : NAN;
 }
 
-const Structure *profile_main_thread(const Profile *profile) {
-    const Structure *chosen = NULL;
-    for (size_t i = 0; i < profile->structures.count; i++) {
-        const Structure *structure = &profile->structures.items[i];
-        if (!chosen || structure->thread->logged.ns > chosen->thread->logged.ns)
-            chosen = structure;
-    }
-    return chosen;
-}
-
-const Pattern *profile_main_pattern(const Profile *profile) {
-    return profile->structures.count ? profile_main_thread(profile)->main : NULL;
+double profile_seen_share(const Profile *profile) {
+    const Structure *main = profile->main;
+    Cost cost =
+        bins_cost(main->bins.all, (Filter){structure_scope(main, SCOPE_WORK), .pattern = NULL});
+    return structure_has_clock(main) ? 1 - ratio(cost.unknown, cost_attributed(cost)) : NAN;
 }

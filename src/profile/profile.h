@@ -1,30 +1,42 @@
-// A trace together with the structure of each of its streams: what the reports start from.
+// A trace with the structure and the sums of each of its threads: what every report starts from.
 #pragma once
 
 #include "profile/structure.h"
 
 typedef struct {
-    const Trace *trace;
-    OpSignature *signatures;
-    Spool *spool;
-    Error *failure;
-    ARRAY(Structure) structures; // as the trace's streams
-} Profile;
+    size_t layers_hint;  // per pass, or 0
+    const char *pattern; // the name of the one to describe, or NULL
+} ProfileOptions;
 
-// The trace must have kept its calls, and must outlive the workload. `failure` is set if the calls
-// cannot be read back, now or in a later walk.
-Profile profile_new(const Trace *trace, size_t layers_hint, Error *failure);
+struct Profile {
+    const Trace *trace;
+    ProfileOptions options;
+    OpSignature *signatures; // by op
+    uint8_t *purposes;       // likewise, a ReorderPurpose
+    Spool *spool;
+    Interner *texts;
+    ARRAY(Structure) structures; // as the trace's threads
+    BinSet bins;                 // of them all
+
+    // The thread with the most logged time. In a trace without one, a stand-in that has the
+    // samples.
+    const Structure *main;
+    Structure silent;
+    Thread *silent_thread;
+    Bin *totals; // where the trace has not kept its events, a bin per op
+};
+
+// The trace must outlive the profile. Its `failure` is set if the events cannot be read back, now
+// or in a later walk. If it has not kept them, there are only the ops' totals.
+Profile *profile_new(const Trace *trace, ProfileOptions options);
 void profile_free(Profile *profile);
 
-static inline Setting profile_setting(const Profile *profile) {
-    return (Setting){profile->trace, profile->signatures, profile->spool, profile->failure, 0};
-}
+// The one copy of a text, which lives as long as the profile.
+__attribute__((format(printf, 2, 3))) const char *profile_text(const Profile *profile,
+                                                               const char *format, ...);
 
-// Steady passes of all streams; NAN unless all steady work is in passes that can be counted.
+// Steady passes of all threads; NAN unless all steady work is in passes that can be counted.
 double profile_steady_passes(const Profile *profile);
 
-// The stream with the most logged time, or NULL when there is none.
-const Structure *profile_main_thread(const Profile *profile);
-
-// Its main pattern, or NULL.
-const Pattern *profile_main_pattern(const Profile *profile);
+// The share of the working time that the log or the samples show. NAN without timestamps.
+double profile_seen_share(const Profile *profile);

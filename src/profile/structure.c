@@ -2,13 +2,15 @@
 
 #include "base/stats.h"
 #include "infer/finders.h"
-#include "profile/measure.h"
 #include "profile/pacing.h"
+#include "profile/passes.h"
+#include "profile/profile.h"
+#include "profile/startup.h"
 
 // Of the timed calls. Only a framework's own thread pool runs one model's branches side by side.
 static const double MOST_OVERLAP = 0.1;
 
-// Of the edges. More than a stray span without its other end means that writers were mixed.
+// Of the spans' events. More than a stray span without its other end means that writers were mixed.
 static const double MOST_UNBALANCED = 0.01;
 
 // By how much the layers' medians may miss the median pass.
@@ -17,58 +19,60 @@ static const double MOST_MISS = 0.5;
 // Unexplained time above this share of the logged time is too much to leave out of comparisons.
 static const double NEGLIGIBLE = 0.02;
 
-static const Outline NO_OUTLINE = {.basis = BASIS_NONE};
-static const Pattern NO_PASSES = {.outline = &NO_OUTLINE};
-
 static void withdraw(Structure *structure, Withdrawal withdrawal) {
     segments_withdraw(&structure->route.segments, structure->thread->events.count, withdrawal);
 }
 
-static void find_segments(Structure *structure, const Setting *setting) {
+// Returns what inference has against its own result.
+static Withdrawal find_segments(Structure *structure) {
+    const Profile *profile = structure->profile;
     const Thread *thread = structure->thread;
-    Segments *segments = &structure->route.segments;
-    Withdrawal withdrawal = WITHDRAWN_WORKERS;
-    StepReader *reader =
-        step_reader_new(setting->trace, setting->signatures, thread, setting->failure);
-    bool spanned = thread_has_spans(thread);
-    if (spanned || thread->has_pass_markers)
-        find_reported_passes(reader, &setting->trace->spans, segments);
-    else if (!thread->process->split_suggestion)
-        withdrawal = infer_passes(reader, thread, setting->layers_hint, segments);
-    step_reader_free(reader);
-    double overlap = pacing_survey(&structure->route, setting->trace, setting->signatures);
-    if ((overlap > MOST_OVERLAP && thread->process->environment.one_caller_at_a_time) ||
-        thread_is_crowded(thread))
+    Route *route = &structure->route;
+    Withdrawal withdrawal = NOT_WITHDRAWN;
+    bool reported = thread_has_spans(thread) || thread->has_pass_markers;
+    uint64_t strays = reported ? 0 : startup_find(route, profile->signatures);
+    StepReader *reader = step_reader_new(profile->trace, profile->signatures, thread,
+                                         (ReadingStart){strays, route->spans_from});
+    segments_free(&route->segments);
+    route->segments =
+        (Segments){profile->spool, profile->trace->failure, .withdrawal = NOT_WITHDRAWN};
+    segments_begin(&route->segments, SEGMENT_SETUP, NO_PATTERN);
+    segments_add(&route->segments, (uint32_t)strays, NO_SLOT, NO_LAYER);
+    if (reported)
+        find_reported_passes(reader, thread, &profile->trace->spans, &route->segments);
+    else if (thread->process->split_suggestion)
         withdrawal = WITHDRAWN_WORKERS;
-    if (spanned && thread->unbalanced > 1 &&
+    else
+        withdrawal = infer_passes(reader, thread, profile->options.layers_hint, &route->segments);
+    step_reader_free(reader);
+    return withdrawal;
+}
+
+void structure_find(Structure *structure, const Profile *profile, const Thread *thread) {
+    *structure = (Structure){profile,
+                             thread,
+                             {profile->trace, thread, .spans_from = thread->spans_from},
+                             .timed = timeline_is_timed(&thread->timeline)};
+    Withdrawal withdrawal = find_segments(structure);
+    Preview preview = pacing_preview(&structure->route, profile->signatures);
+    if (preview.built_until) {
+        structure->route.spans_from = preview.built_until;
+        find_segments(structure);
+        preview = pacing_preview(&structure->route, profile->signatures);
+    }
+    if (thread_has_spans(thread) && thread->unbalanced > 1 &&
         (double)thread->unbalanced > MOST_UNBALANCED * (double)thread->span_events)
         withdraw(structure, WITHDRAWN_SPANS);
-    else if (withdrawal && !spanned && !thread->has_pass_markers)
+    else if (thread_has_spans(thread) && preview.before_span > MOST_OVERLAP)
+        withdraw(structure, WITHDRAWN_THREADS);
+    else if (thread_has_spans(thread) || thread->has_pass_markers)
+        return;
+    else if ((preview.overlap > MOST_OVERLAP &&
+              thread->process->environment.one_caller_at_a_time) ||
+             thread_is_crowded(thread))
+        withdraw(structure, WITHDRAWN_WORKERS);
+    else if (withdrawal)
         withdraw(structure, withdrawal);
-}
-
-static void free_measurements(Structure *structure) {
-    for (size_t i = 0; i < structure->patterns.count; i++)
-        pattern_free(&structure->patterns.items[i]);
-    free(structure->patterns.items);
-    free(structure->passes.items);
-    generation_free(&structure->generation);
-    arena_free(&structure->arena);
-}
-
-// Each layer's own median is used, since one layer may really be slower than its siblings.
-static bool layers_add_up(const Pattern *pattern) {
-    double sum = sketch_median(&pattern->outside_layers);
-    for (size_t layer = 0; layer < pattern->outline->layers.count; layer++)
-        sum += sketch_median(&pattern->layers[layer].wall);
-    return pattern->outline->basis >= BASIS_MARKERS || pattern->rows_vary ||
-           !(fabs(ratio(sum, sketch_median(&pattern->pass_wall)) - 1) > MOST_MISS);
-}
-
-static int by_logged_time(const void *left, const void *right) {
-    const Pattern *a = *(const Pattern *const *)left;
-    const Pattern *b = *(const Pattern *const *)right;
-    return a->logged.ns != b->logged.ns ? ORDER(b->logged.ns, a->logged.ns) : ORDER(a, b);
 }
 
 static const char *purpose_name(const Pattern *pattern) {
@@ -83,9 +87,12 @@ static const char *purpose_name(const Pattern *pattern) {
 }
 
 // Patterns of one name are numbered as they first appear.
-static void name_and_rank(Structure *structure) {
+static void add_patterns(Structure *structure) {
+    Route *route = &structure->route;
+    for (size_t i = 0; i < route->segments.patterns.count; i++)
+        ARRAY_PUSH(structure->patterns, pattern_new(&route->segments.patterns.items[i].outline));
     Pattern *patterns = structure->patterns.items;
-    structure->main = &NO_PASSES;
+    const char *chosen = structure->profile->options.pattern;
     for (Pattern *pattern = patterns; pattern != ARRAY_END(structure->patterns); pattern++) {
         size_t alike = 0;
         size_t number = 0;
@@ -93,13 +100,113 @@ static void name_and_rank(Structure *structure) {
             alike += string_is(purpose_name(other), purpose_name(pattern));
             number = other == pattern ? alike : number;
         }
-        pattern->name = alike > 1 ? label_printf("%s %zu", purpose_name(pattern), number)
-                                  : label_printf("%s", purpose_name(pattern));
+        pattern->name = profile_text(structure->profile, "%s%s", purpose_name(pattern),
+                                     alike > 1 ? label_printf(" %zu", number).text : "");
+        pattern->is_chosen = chosen && string_is(chosen, pattern->name);
+        route->pacing[pattern - patterns].is_prelude &= !pattern->is_chosen;
+    }
+}
+
+static Tally logged_in(const Structure *structure, Phase phase, double *elapsed) {
+    Tally logged = {0};
+    for (size_t i = 0; i < structure->bins.all.count; i++) {
+        const Bin *bin = structure->bins.all.items[i];
+        if (bin->part->segment.phase == phase) {
+            tally_add(&logged, (Tally){bin->cost.calls, bin->cost.logged});
+            *elapsed += cost_elapsed(bin->cost);
+        }
+    }
+    return logged;
+}
+
+static void sum_outside(Structure *structure) {
+    double other = 0;
+    structure->setup = logged_in(structure, PHASE_SETUP, &other);
+    structure->unexplained = logged_in(structure, PHASE_UNEXPLAINED, &other);
+    logged_in(structure, PHASE_IDLE, &structure->idle);
+    structure->idle = structure_wall(structure, structure->idle);
+    bool steady =
+        !structure->patterns.count ||
+        (double)structure->unexplained.ns > NEGLIGIBLE * (double)structure->thread->logged.ns;
+    bool any = !structure->patterns.count;
+    for (size_t i = 0; i < structure->bins.parts.count; i++) {
+        Segment *segment = &structure->bins.parts.items[i]->segment;
+        segment->steady &= segment->phase != PHASE_UNEXPLAINED || steady;
+        any |= segment->steady && segment->phase == PHASE_UNEXPLAINED;
+    }
+    structure->route.unexplained_is_steady = any;
+}
+
+static bool add_slices(void *context, const Segment *segment, const TimeSlice *slices,
+                       size_t count) {
+    PassTimer *timer = context;
+    bins_add(&timer->structure->bins, segment, slices, count);
+    return passes_add(timer, segment, slices, count);
+}
+
+static void measure(Structure *structure) {
+    Route *route = &structure->route;
+    add_patterns(structure);
+    structure->bins.structure = structure;
+    route->work_is_in_passes = segments_are_mostly_passes(&route->segments);
+    route->unexplained_is_steady = true;
+    PassTimer timer = {.structure = structure};
+    walk(route, WITH_SAMPLES, add_slices, &timer);
+    passes_finish(&timer);
+    bins_finish(&structure->bins);
+    sum_outside(structure);
+    for (size_t i = 0; i < structure->patterns.count; i++)
+        pattern_finish(&structure->patterns.items[i], structure);
+}
+
+static void free_measurements(Structure *structure) {
+    for (size_t i = 0; i < structure->patterns.count; i++)
+        pattern_free(&structure->patterns.items[i]);
+    free(structure->patterns.items);
+    free(structure->passes.items);
+    bins_free(&structure->bins);
+    generation_free(&structure->generation);
+    arena_free(&structure->arena);
+}
+
+// Each layer's own median is used, since one layer may really be slower than its siblings.
+static bool layers_add_up(const Pattern *pattern) {
+    double sum = sketch_median(&pattern->outside_layers);
+    for (size_t layer = 0; layer < pattern->outline->layers.count; layer++)
+        sum += sketch_median(&pattern->layers[layer].wall);
+    return pattern->outline->basis == BASIS_MARKERS || pattern->outline->basis == BASIS_SPANS ||
+           pattern->rows_vary ||
+           !(fabs(ratio(sum, sketch_median(&pattern->pass_wall)) - 1) > MOST_MISS);
+}
+
+static int by_logged_time(const void *left, const void *right) {
+    const Pattern *a = *(const Pattern *const *)left;
+    const Pattern *b = *(const Pattern *const *)right;
+    return a->logged.ns != b->logged.ns ? ORDER(b->logged.ns, a->logged.ns) : ORDER(a, b);
+}
+
+static void rank_patterns(Structure *structure) {
+    static const Outline NO_OUTLINE = {.basis = BASIS_NONE};
+    static const Pattern NO_PASSES = {
+        .outline = &NO_OUTLINE, .name = "", .figures = UNKNOWN_FIGURES};
+    const Pattern *chosen = NULL;
+    const Pattern *main = &NO_PASSES;
+    const Pattern *busiest = NULL;
+    for (const Pattern *pattern = structure->patterns.items;
+         pattern != ARRAY_END(structure->patterns); pattern++) {
         ARRAY_PUSH(structure->ranked, pattern);
-        if (structure->main == &NO_PASSES || pattern->steady_wall > structure->main->steady_wall)
-            structure->main = pattern;
+        chosen = pattern->is_chosen ? pattern : chosen;
+        if (main == &NO_PASSES || pattern->steady_wall > main->steady_wall)
+            main = pattern;
+        if (pattern->pass_wall.count &&
+            (!busiest || pattern->pass_wall.total > busiest->pass_wall.total))
+            busiest = pattern;
     }
     ARRAY_SORT(structure->ranked, by_logged_time);
+    structure->main = chosen ? chosen : main;
+    busiest = chosen ? chosen : busiest;
+    structure->busiest =
+        busiest && busiest->pass_wall.count && pattern_knows_passes(busiest) ? busiest : NULL;
 }
 
 static bool has_depth(const Structure *structure, size_t depth) {
@@ -113,29 +220,21 @@ static bool has_depth(const Structure *structure, size_t depth) {
     return found;
 }
 
-Structure structure_new(const Setting *setting, const Thread *thread) {
-    Structure structure = {
-        .thread = thread,
-        .route = {thread, &setting->trace->spans, {setting->spool, setting->failure}},
-        .has_gaps = timeline_has_gaps(&thread->timeline)};
-    find_segments(&structure, setting);
-    measure_structure(&structure, setting, NULL, NULL);
-    for (size_t i = 0; i < structure.patterns.count; i++) {
-        const Pattern *pattern = &structure.patterns.items[i];
-        if (pattern->logged.ns > thread->logged.ns / 2 && !layers_add_up(pattern)) {
-            free_measurements(&structure);
-            withdraw(&structure, WITHDRAWN_PROJECTION);
-            structure = (Structure){thread, structure.route, structure.has_gaps,
-                                    .unexplained = thread->logged};
+void structure_measure(Structure *structure) {
+    measure(structure);
+    for (size_t i = 0; i < structure->patterns.count; i++) {
+        const Pattern *pattern = &structure->patterns.items[i];
+        if (pattern->logged.ns > structure->thread->logged.ns / 2 && !layers_add_up(pattern)) {
+            free_measurements(structure);
+            withdraw(structure, WITHDRAWN_PROJECTION);
+            *structure = (Structure){structure->profile, structure->thread, structure->route,
+                                     .timed = structure->timed};
+            measure(structure);
         }
     }
-    name_and_rank(&structure);
-    structure.hint_conflicts = setting->layers_hint && structure.patterns.count &&
-                               !has_depth(&structure, setting->layers_hint);
-    structure.route.unexplained_is_steady =
-        !structure.patterns.count ||
-        (double)structure.unexplained.ns > NEGLIGIBLE * (double)thread->logged.ns;
-    return structure;
+    rank_patterns(structure);
+    size_t hint = structure->profile->options.layers_hint;
+    structure->hint_conflicts = hint && structure->patterns.count && !has_depth(structure, hint);
 }
 
 void structure_free(Structure *structure) {
@@ -145,11 +244,12 @@ void structure_free(Structure *structure) {
     segments_free(&structure->route.segments);
 }
 
-void structure_each_pass(const Structure *structure, const Setting *setting, PassObserver *observer,
-                         void *context) {
-    Structure again = {structure->thread, .route = structure->route};
-    measure_structure(&again, setting, observer, context);
-    free_measurements(&again);
+Scope structure_scope(const Structure *structure, Scope wanted) {
+    for (size_t i = 0; i < structure->bins.parts.count; i++) {
+        if (filter_keeps_part((Filter){.scope = wanted}, structure->bins.parts.items[i]))
+            return wanted;
+    }
+    return SCOPE_ALL;
 }
 
 bool structure_knows_passes(const Structure *structure) {
@@ -173,29 +273,27 @@ double structure_unexplained_share(const Structure *structure) {
                                (double)structure->thread->logged.ns));
 }
 
-double structure_pattern_share(const Structure *structure, const Pattern *pattern) {
-    return ratio((double)pattern->logged.ns, (double)structure->thread->logged.ns);
-}
-
 const char *phase_name(const Structure *structure, int pattern, Phase phase) {
     static const char *const names[PHASE_COUNT] = {
         [PHASE_SETUP] = "set-up",    [PHASE_UNEXPLAINED] = "unexplained",
         [PHASE_PARTIAL] = "partial", [PHASE_WARM_UP] = "warm-up",
-        [PHASE_PREFILL] = "prefill", [PHASE_STEADY] = "steady"};
+        [PHASE_PREFILL] = "prefill", [PHASE_STEADY] = "steady",
+        [PHASE_IDLE] = "idle",       [PHASE_EXIT] = "exit"};
     bool decodes = structure->phase_counts[PHASE_PREFILL] &&
                    (pattern == NO_PATTERN ||
                     structure->patterns.items[pattern].outline->purpose == PURPOSE_DECODE);
     return phase == PHASE_STEADY && decodes ? "decode" : names[phase];
 }
 
-const Pass *structure_typical_pass(const Structure *structure, const Pattern *pattern) {
+const Pass *structure_median_pass(const Structure *structure, const Pattern *pattern) {
     double median = sketch_median(&pattern->pass_wall);
-    const Pass *typical = NULL;
+    const Pass *median_pass = NULL;
     for (size_t i = 0; i < structure->passes.count; i++) {
         const Pass *pass = &structure->passes.items[i];
-        if (pass->typical && &structure->patterns.items[pass->pattern] == pattern &&
-            (!typical || fabs((double)pass->wall - median) < fabs((double)typical->wall - median)))
-            typical = pass;
+        if (pass->measured && &structure->patterns.items[pass->pattern] == pattern &&
+            (!median_pass ||
+             fabs((double)pass->wall - median) < fabs((double)median_pass->wall - median)))
+            median_pass = pass;
     }
-    return typical;
+    return median_pass;
 }

@@ -1,50 +1,43 @@
-// A stream's patterns, passes and layers, with their times.
+// A thread's patterns, passes and layers, with their times.
 #pragma once
 
-#include "infer/signatures.h"
 #include "profile/generation.h"
 #include "profile/pattern.h"
 
 // Single passes are kept for the start of a log only, so that memory stays bounded.
 enum { PASSES_KEPT = 1000, LAYER_TIMES_KEPT = 20000 };
 
-typedef struct {
+typedef struct Profile Profile;
+
+struct Structure {
+    const Profile *profile;
     const Thread *thread;
     Route route;
-    bool has_gaps; // without timestamps, "wall" times are only the logged calls laid end to end
+    bool timed; // without timestamps, "wall" times are only the logged calls laid end to end
     bool hint_conflicts; // the log shows another depth than the one given
 
     ARRAY(Pattern) patterns;       // as the segments number them
     ARRAY(const Pattern *) ranked; // most logged time first
     const Pattern *main;           // most steady time; one without passes when there is none
+    const Pattern *busiest; // most time in measured passes, which tables per pass describe; or
+                            // NULL. The pattern that the options name is both
+    Bins bins;
 
-    // These two and the patterns' calls are all the stream's calls.
+    // These two and the patterns' calls are all the thread's calls.
     Tally setup;
     Tally unexplained;
-    int64_t idle;
+    double idle; // NAN without timestamps
     uint64_t phase_counts[PHASE_COUNT];
     uint64_t layers_seen;
     ARRAY(Pass) passes;
     Generation generation;
     Arena arena;
-} Structure;
+};
 
-// What finding the structure needs besides the stream.
-typedef struct {
-    const Trace *trace;
-    OpSignature *signatures;
-    Spool *spool;
-    Error *failure;
-    size_t layers_hint; // per pass, or 0
-} Setting;
-
-Structure structure_new(const Setting *setting, const Thread *thread);
+// Two steps make a structure, which must not move: finding its passes, and then the walk.
+void structure_find(Structure *structure, const Profile *profile, const Thread *thread);
+void structure_measure(Structure *structure);
 void structure_free(Structure *structure);
-
-// Shows every pass in order, those that are not kept too, by measuring the stream again.
-typedef void PassObserver(void *context, const Pass *pass);
-void structure_each_pass(const Structure *structure, const Setting *setting, PassObserver *observer,
-                         void *context);
 
 static inline Withdrawal structure_withdrawal(const Structure *structure) {
     return structure->route.segments.withdrawal;
@@ -53,6 +46,19 @@ static inline Withdrawal structure_withdrawal(const Structure *structure) {
 static inline bool structure_has_spans(const Structure *structure) {
     return route_has_spans(&structure->route);
 }
+
+// Whether anything says how long the thread took.
+static inline bool structure_has_clock(const Structure *structure) {
+    return thread_recording(structure->thread) || structure->thread->timeline.stamped_calls;
+}
+
+// A time with its gaps, which is unknown without timestamps.
+static inline double structure_wall(const Structure *structure, double ns) {
+    return structure->timed ? ns : NAN;
+}
+
+// `wanted`, or SCOPE_ALL if the thread has no time in that.
+Scope structure_scope(const Structure *structure, Scope wanted);
 
 // Whether it has passes, and those of all its patterns can be counted.
 bool structure_knows_passes(const Structure *structure);
@@ -63,10 +69,8 @@ double structure_passes(const Structure *structure);
 // Of the logged time. Where nothing repeats, all of it is.
 double structure_unexplained_share(const Structure *structure);
 
-double structure_pattern_share(const Structure *structure, const Pattern *pattern);
-
 // `pattern` may be NO_PATTERN.
 const char *phase_name(const Structure *structure, int pattern, Phase phase);
 
-// The kept typical pass of the pattern that is nearest to its median, or NULL.
-const Pass *structure_typical_pass(const Structure *structure, const Pattern *pattern);
+// The kept measured pass of the pattern that is nearest to its median, or NULL.
+const Pass *structure_median_pass(const Structure *structure, const Pattern *pattern);

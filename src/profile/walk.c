@@ -2,83 +2,127 @@
 
 #include <sys/param.h>
 
+enum { SLICES_PER_BATCH = 128 };
+
 typedef struct {
     const Route *route;
-    Event calls[EVENTS_PER_BLOCK];
-    Visit visits[EVENTS_PER_BLOCK];
-    Stretch stretches[STRETCHES_PER_BLOCK];
-    size_t stretch_count;
-    size_t next_stretch;
-    size_t next_block;
-
+    SliceVisitor *visitor;
+    void *context;
+    bool stopped;
     Segment segment;
-    bool awaits_timestamp;
+    TimeSlice slices[SLICES_PER_BATCH];
+    size_t count;
+
+    StepSpan steps[STEP_SPANS_PER_BLOCK];
+    size_t step_count;
+    size_t next_step;
+    size_t next_block;
+    StepSpan step; // counts down its events
+
+    bool begins_run; // the next event does
+    bool resumes;    // an excerpt, so the next gap is left out
     bool restarted;
-    bool carries_restart;
-    bool run_has_pass;
+    bool was_warm; // before this segment
+    bool run_has_work;
+    bool awaits_timestamp;
     int64_t passes;
     int64_t layers;
     uint64_t in_run[MOST_PATTERNS]; // passes so far
 
-    const Span *open[DEEPEST_SPAN + 1]; // by depth, after a NULL
+    uint32_t open[DEEPEST_SPAN + 1]; // spans by depth, after NO_SPAN
     size_t depth;
     bool pass_is_timed; // by its span
 
     int64_t frontier;
-    bool has_overlaps;
-    Coverage coverage; // only then
+    Coverage coverage; // only where calls overlap
+
+    const Function *functions; // NULL without samples
+    int64_t origin;
+    bool blas_is_logged;
+    bool after_estimate; // the latest call has only an estimated start
+    SampleCursor samples;
+    Event events[EVENTS_PER_BLOCK];
 } Walk;
 
-static void measure(Walk *walk, Visit *visit, const Event *call) {
-    int64_t end = call->start + call->duration;
-    visit->advance = MAX(0, end - walk->frontier);
-    visit->gap = visit->advance - (walk->has_overlaps && call->duration
-                                       ? coverage_add(&walk->coverage, call->start, end)
-                                       : call->duration);
-    visit->idle = 0;
-    walk->frontier += visit->advance;
+static void flush(Walk *walk) {
+    if (walk->count && !walk->stopped)
+        walk->stopped = !walk->visitor(walk->context, &walk->segment, walk->slices, walk->count);
+    walk->count = 0;
 }
 
-// Calls without a timestamp follow the one before at once, so a pause shows at the first with one.
-static void take_pause(Walk *walk, Visit *visit) {
-    const Segment *segment = &walk->segment;
-    walk->awaits_timestamp = false;
-    if (segment->pattern == NO_PATTERN || visit->gap <= 0)
-        return;
-    const Pacing *pacing = &walk->route->pacing[segment->pattern];
-    visit->idle = segment->first_of_run                ? visit->gap
-                  : visit->gap > pacing->longest_pause ? visit->gap - pacing->usual_pause
-                                                       : 0;
-    visit->gap -= visit->idle;
-    visit->advance -= visit->idle;
+static inline TimeSlice *add_slice(Walk *walk) {
+    if (walk->count == SLICES_PER_BATCH)
+        flush(walk);
+    return &walk->slices[walk->count++];
 }
 
-// Between timed spans, all that is not a call is idle time.
-static void follow_edge(Walk *walk, Visit *visit) {
-    const Route *route = walk->route;
-    const Span *edge = &route->spans->all.items[visit->call.op];
-    if (!edge->name)
-        return;
-    bool ends = visit->call.type != EVENT_BEGIN;
-    size_t depth = spans_module_of(route->spans, edge)->depth;
-    if (visit->call.line <= route->thread->spans_from || !route_has_spans(route))
-        return;
-    if (!depth && !ends) {
-        walk->pass_is_timed = visit->call.stamped;
-        visit->idle = visit->gap;
-        visit->advance -= visit->gap;
-        visit->gap = 0;
+static inline void add_sample(Walk *walk, const TimeSlice *place, uint32_t function, bool in_call) {
+    walk->segment.samples++;
+    if (!in_call || function_holds_up(&walk->functions[function]))
+        *add_slice(walk) = (TimeSlice){.line = place->line,
+                                       .id = function,
+                                       .span = place->span,
+                                       .next_span = place->next_span,
+                                       .slot = place->slot,
+                                       .layer = place->layer,
+                                       .type = in_call ? SLICE_SAMPLE_IN_CALL : SLICE_SAMPLE};
+}
+
+// MKL's calls are placed some tens of microseconds late. Around them, a function that can only be
+// inside such a call, or only outside, knows better than the clock.
+static inline bool is_in_call(const Walk *walk, const Sample *sample, int64_t calls_end) {
+    FunctionKind kind = walk->functions[sample->function].kind;
+    return (kind.in_logged_blas && walk->blas_is_logged) ||
+           (sample->time - walk->origin < calls_end &&
+            !(walk->after_estimate && kind.never_in_blas));
+}
+
+static inline void take_gap_samples(Walk *walk, const TimeSlice *slice, int64_t from) {
+    for (const Sample *sample;
+         (sample = sample_cursor_next(&walk->samples, slice->start + walk->origin));)
+        add_sample(walk, slice, sample->function, is_in_call(walk, sample, from));
+}
+
+// A sample that cannot be the call's is the next gap's, and waits for that.
+static inline void take_call_samples(Walk *walk, const TimeSlice *slice) {
+    for (const Sample *sample;
+         (sample = sample_cursor_next(&walk->samples, walk->frontier + walk->origin));) {
+        if (!is_in_call(walk, sample, walk->frontier)) {
+            sample_cursor_put_back(&walk->samples);
+            return;
+        }
+        add_sample(walk, slice, sample->function, true);
     }
-    walk->depth = depth + !ends;
-    walk->open[depth + 1] = edge;
 }
 
-static void begin_pass(Walk *walk, Segment *segment) {
+static void skip_samples(Walk *walk, int64_t until) {
+    while (walk->functions && sample_cursor_next(&walk->samples, until + walk->origin)) {
+    }
+}
+
+// Time in which there is no event.
+static void add_pause(Walk *walk, Segment pause, int64_t from, int64_t until) {
+    flush(walk);
+    Segment interrupted = walk->segment;
+    TimeSlice slice = {until, .gap = until - from, .slot = NO_SLOT, .layer = NO_LAYER,
+                       .type = SLICE_GAP};
+    pause.pattern = NO_PATTERN;
+    pause.pass = -1;
+    pause.samples = interrupted.samples;
+    walk->segment = pause;
+    if (walk->functions && until > from)
+        take_gap_samples(walk, &slice, from);
+    if (until > from)
+        *add_slice(walk) = slice;
+    flush(walk);
+    interrupted.samples = walk->segment.samples;
+    walk->segment = interrupted;
+}
+
+static void begin_pass(Walk *walk, Segment *segment, SegmentType type) {
     const Outline *outline = &walk->route->segments.patterns.items[segment->pattern].outline;
     uint64_t warm = walk->route->pacing[segment->pattern].warm_passes;
-    bool counted = segment->type != SEGMENT_HEADLESS;
-    segment->first_of_run = !walk->run_has_pass;
-    walk->run_has_pass = true;
+    bool counted = type != SEGMENT_HEADLESS;
     if (basis_knows_passes(outline->basis) && counted)
         segment->pass = walk->passes++;
     if (outline->basis == BASIS_LAYERS_ONLY) {
@@ -86,94 +130,200 @@ static void begin_pass(Walk *walk, Segment *segment) {
         walk->layers += counted ? (int64_t)outline->layers.count : 0;
     }
     bool cold = walk->in_run[segment->pattern]++ < (walk->restarted ? MIN(warm, 1) : warm);
-    segment->typical = segment->type == SEGMENT_PASS && !cold;
-    segment->phase = segment->type != SEGMENT_PASS         ? PHASE_PARTIAL
+    segment->measured = type == SEGMENT_PASS && !cold;
+    segment->phase = type != SEGMENT_PASS                  ? PHASE_PARTIAL
                      : outline->purpose == PURPOSE_PREFILL ? PHASE_PREFILL
                      : cold                                ? PHASE_WARM_UP
                                                            : PHASE_STEADY;
-    segment->steady = segment->phase == PHASE_STEADY;
 }
 
-static void begin_segment(Walk *walk, const Stretch *stretch, const Event *first) {
+static void begin_segment(Walk *walk) {
+    const Route *route = walk->route;
     Segment *segment = &walk->segment;
-    if (first->new_run) {
+    SegmentType type = walk->step.begins;
+    flush(walk);
+    if (walk->begins_run) {
         memset(walk->in_run, 0, sizeof walk->in_run);
         walk->restarted = true;
-        walk->run_has_pass = false;
+        walk->run_has_work = false;
     }
-    bool unexplained = stretch->begins == SEGMENT_UNEXPLAINED;
-    *segment =
-        (Segment){segment->index + 1, stretch->begins,
-                  stretch->pattern,   unexplained ? PHASE_UNEXPLAINED : PHASE_SETUP,
-                  .pass = -1,         .steady = unexplained && walk->route->unexplained_is_steady};
-    walk->awaits_timestamp = segment->pattern == NO_PATTERN || !walk->pass_is_timed;
-    segment->first_of_run = !walk->run_has_pass && route_has_spans(walk->route);
+    walk->was_warm = segment->after_warm_up;
+    *segment = (Segment){segment->index + 1,
+                         type == SEGMENT_UNEXPLAINED ? PHASE_UNEXPLAINED : PHASE_SETUP,
+                         walk->step.pattern,
+                         .pass = -1,
+                         .first_of_run = !walk->run_has_work,
+                         .samples = segment->samples};
     if (segment->pattern != NO_PATTERN)
-        begin_pass(walk, segment);
+        begin_pass(walk, segment, type);
+    segment->after_warm_up =
+        walk->was_warm ||
+        (route->work_is_in_passes ? segment->measured && !route->pacing[segment->pattern].is_prelude
+                                  : type != SEGMENT_SETUP && segment->phase != PHASE_WARM_UP);
+    segment->steady =
+        segment->phase == PHASE_STEADY || (segment->phase == PHASE_UNEXPLAINED &&
+                                           segment->after_warm_up && route->unexplained_is_steady);
+    walk->run_has_work |= segment->pattern != NO_PATTERN || segment->steady;
+    walk->awaits_timestamp = segment->pattern == NO_PATTERN || !walk->pass_is_timed;
 }
 
-static const Stretch *next_stretch(Walk *walk) {
-    if (walk->next_stretch == walk->stretch_count) {
-        walk->stretch_count =
-            segments_read_block(&walk->route->segments, walk->next_block++, walk->stretches);
-        walk->next_stretch = 0;
+static void begin_step(Walk *walk) {
+    if (walk->next_step == walk->step_count) {
+        walk->step_count =
+            segments_read_block(&walk->route->segments, walk->next_block++, walk->steps);
+        walk->next_step = 0;
     }
-    return walk->stretch_count ? &walk->stretches[walk->next_stretch++] : NULL;
+    walk->stopped |= !walk->step_count;
+    walk->step = walk->steps[walk->next_step++];
+    if (walk->step.begins && !walk->stopped)
+        begin_segment(walk);
 }
 
-// `stretch` counts down the calls that the current one has left.
-static bool walk_block(Walk *walk, size_t count, Stretch *stretch, Visitor *visitor,
-                       void *context) {
-    size_t first = 0;
-    size_t kept = 0;
-    for (size_t at = 0; at < count; at++) {
-        Event event = walk->calls[at];
-        event.new_run |= walk->carries_restart;
-        bool is_marker = event.type != EVENT_CALL && event.span <= LAYER_MARKER_SPAN;
-        walk->carries_restart = is_marker && event.new_run;
-        if (!is_marker)
-            walk->calls[kept++] = event;
-    }
-    count = kept;
-    for (size_t at = 0; at < count; at++, stretch->calls--) {
-        Visit *visit = &walk->visits[at];
-        visit->opens = !stretch->calls;
-        if (visit->opens) {
-            const Stretch *next = next_stretch(walk);
-            if (!next || (next->begins && at > first &&
-                          !visitor(context, &walk->segment, walk->visits + first, at - first)))
-                return false;
-            *stretch = *next;
-            if (next->begins) {
-                begin_segment(walk, next, &walk->calls[at]);
-                first = at;
-            }
-        }
-        visit->call = walk->calls[at];
-        visit->slot = stretch->slot;
-        visit->layer = stretch->layer;
-        visit->span = walk->open[walk->depth];
-        measure(walk, visit, &walk->calls[at]);
-        if (visit_is_edge(visit))
-            follow_edge(walk, visit);
-        visit->leads = walk->awaits_timestamp && visit->call.stamped;
-        if (visit->leads)
-            take_pause(walk, visit);
-    }
-    return count && visitor(context, &walk->segment, walk->visits + first, count - first);
+// How much of the gap at a segment's first timestamp is not its own. Calls without a timestamp
+// follow the one before at once, so a pause shows at the first with one.
+static int64_t idle_part(const Walk *walk, int64_t gap) {
+    const Segment *segment = &walk->segment;
+    if (segment->first_of_run && (segment->pattern != NO_PATTERN || segment->steady))
+        return gap;
+    const Pacing *pacing =
+        segment->pattern == NO_PATTERN ? NULL : &walk->route->pacing[segment->pattern];
+    return pacing && gap > pacing->longest_pause ? gap - pacing->usual_pause : 0;
 }
 
-void walk_route(const Route *route, Visitor *visitor, void *context) {
-    Walk *walk = alloc_zeroed(1, sizeof *walk);
-    walk->route = route;
-    walk->frontier = route->thread->timeline.first;
-    walk->has_overlaps = route->thread->timeline.has_overlaps;
-    Stretch stretch = {0};
-    for (uint64_t block = 0;; block++) {
+// Returns whether a pass begins. Between passes that have spans, all that is not a call is idle
+// time.
+static bool follow_span(Walk *walk, const Event *event, TimeSlice *slice) {
+    const Route *route = walk->route;
+    const Span *span = trace_span(route->trace, event->span);
+    bool begins = event->type == EVENT_BEGIN;
+    slice->type = SLICE_GAP;
+    if (event->line <= route->spans_from || !route_has_spans(route))
+        return false;
+    slice->type = begins ? SLICE_BEGIN : SLICE_END;
+    slice->next_span = begins ? event->span : NO_SPAN;
+    walk->depth = spans_module_of(&route->trace->spans, span)->depth + begins;
+    if (begins)
+        walk->open[walk->depth] = event->span;
+    if (begins && span->level == SPAN_OF_PASS)
+        walk->pass_is_timed = event->stamped;
+    return begins && span->level == SPAN_OF_PASS;
+}
+
+// Takes the time that is no pass's out of the slice's gap, which starts at `from`.
+static void take_pause(Walk *walk, TimeSlice *slice, int64_t from, bool begins_pass) {
+    slice->leads = walk->awaits_timestamp && slice->stamped;
+    walk->awaits_timestamp &= !slice->stamped;
+    if (walk->resumes && slice->stamped) {
+        walk->resumes = false;
+        slice->gap = MIN(slice->gap, 0);
+        skip_samples(walk, slice->start);
+    }
+    int64_t idle = begins_pass ? slice->gap : slice->leads ? idle_part(walk, slice->gap) : 0;
+    if (idle <= 0)
+        return;
+    const Segment *segment = &walk->segment;
+    add_pause(walk,
+              (Segment){.phase = segment->first_of_run ? PHASE_SETUP : PHASE_IDLE,
+                        .after_warm_up = begins_pass ? segment->after_warm_up : walk->was_warm},
+              from, from + idle);
+    slice->gap -= idle;
+}
+
+static inline void take_event(Walk *walk, const Event *event, bool has_overlaps) {
+    bool opens = !walk->step.calls;
+    if (opens)
+        begin_step(walk);
+    walk->step.calls--;
+    walk->begins_run = false;
+    int64_t from = walk->frontier;
+    int64_t end = event->start + event->duration;
+    int64_t busy = has_overlaps && event->duration
+                       ? coverage_add(&walk->coverage, event->start, end)
+                       : event->duration;
+    walk->frontier = MAX(from, end);
+    TimeSlice slice = {event->start,
+                       event->duration,
+                       busy,
+                       walk->frontier - from - busy,
+                       event->line,
+                       event->op,
+                       walk->open[walk->depth],
+                       NO_SPAN,
+                       walk->step.slot,
+                       walk->step.layer,
+                       SLICE_CALL,
+                       event->stamped,
+                       opens,
+                       false};
+    bool begins_pass = event->type != EVENT_CALL && follow_span(walk, event, &slice);
+    if (begins_pass || walk->awaits_timestamp || walk->resumes)
+        take_pause(walk, &slice, from, begins_pass);
+    if (walk->functions)
+        take_gap_samples(walk, &slice, from);
+    *add_slice(walk) = slice;
+    walk->after_estimate = event->arrived;
+    if (walk->functions)
+        take_call_samples(walk, &slice);
+}
+
+static void take_events(Walk *walk) {
+    const Route *route = walk->route;
+    bool has_overlaps = route->thread->timeline.has_overlaps;
+    for (uint64_t block = 0; !walk->stopped; block++) {
         size_t count =
-            events_read_block(&route->thread->events, block, walk->calls, route->segments.failure);
-        if (!walk_block(walk, count, &stretch, visitor, context))
+            events_read_block(&route->thread->events, block, walk->events, route->segments.failure);
+        for (const Event *event = walk->events; event < walk->events + count; event++) {
+            if (event->new_run) {
+                walk->begins_run = true;
+                walk->resumes = route->trace->is_excerpt;
+            }
+            if (!event_is_marker(event))
+                take_event(walk, event, has_overlaps);
+        }
+        if (!count)
             break;
     }
-    free(walk);
+    flush(walk);
+}
+
+// A recording goes on before the first event and after the last, unless --from or --until cut it.
+static void take_run(Walk *walk, const Recording *recording) {
+    const Route *route = walk->route;
+    const int64_t *work = route->unlogged_work;
+    bool has_events = route->thread->events.count;
+    bool to_the_ends = recording && !(route->trace->is_excerpt && has_events);
+    int64_t start = recording ? recording->start - walk->origin : 0;
+    walk->frontier = has_events ? route->thread->timeline.first : start;
+    skip_samples(walk, to_the_ends ? start : walk->frontier);
+    if (to_the_ends)
+        add_pause(walk, (Segment){.phase = PHASE_SETUP}, start, walk->frontier);
+    take_events(walk);
+    if (work[1] > work[0]) {
+        add_pause(walk, (Segment){.phase = PHASE_SETUP}, walk->frontier, work[0]);
+        add_pause(walk,
+                  (Segment){.phase = PHASE_UNEXPLAINED, .after_warm_up = true, .steady = true},
+                  work[0], work[1]);
+        walk->frontier = work[1];
+    }
+    if (to_the_ends)
+        add_pause(walk, (Segment){.phase = has_events || work[1] ? PHASE_EXIT : PHASE_UNEXPLAINED},
+                  walk->frontier, recording->end - walk->origin);
+}
+
+void walk(const Route *route, Sampling sampling, SliceVisitor *visitor, void *context) {
+    const Recording *recording = thread_recording(route->thread);
+    Walk *state = alloc_zeroed(1, sizeof *state);
+    state->route = route;
+    state->visitor = visitor;
+    state->context = context;
+    state->origin = route->thread->timeline.origin;
+    if (sampling == WITH_SAMPLES && recording_has_samples(recording)) {
+        state->functions = recording->functions.items;
+        state->samples.recording = recording;
+        state->samples.failure = route->segments.failure;
+        for (size_t id = 0; id < trace_op_count(route->trace); id++)
+            state->blas_is_logged |= trace_op(route->trace, id)->is.blas;
+    }
+    take_run(state, recording);
+    free(state);
 }

@@ -1,4 +1,6 @@
-// Goes through a stream's calls in order, each with its place in the segments.
+// The one walk over a thread's events. It cuts the thread's time into slices, and settles what each
+// belongs to: its pass, layer and module, its op or sampled function, and whether it is idle time
+// or comes after warm-up.
 #pragma once
 
 #include "infer/segments.h"
@@ -11,6 +13,8 @@ typedef enum {
     PHASE_WARM_UP,
     PHASE_PREFILL,
     PHASE_STEADY, // in a decoder, the decode steps
+    PHASE_IDLE,   // between passes
+    PHASE_EXIT,
     PHASE_COUNT,
 } Phase;
 
@@ -19,63 +23,82 @@ typedef struct {
     uint64_t warm_passes;  // at the start of the first run; later runs have one, if this has any
     int64_t longest_pause; // before a pass, that is still all its own
     int64_t usual_pause;   // its own part of a longer one. The rest is idle time
+    bool is_prelude;       // it is over before the real work begins, so it does not end warm-up
 } Pacing;
 
+// All that a walk needs.
 typedef struct {
-    uint64_t index;
-    SegmentType type;
-    int pattern; // NO_PATTERN for set-up and what is unexplained
-    Phase phase;
-    int64_t pass;        // its number in the stream, or -1
-    int64_t first_layer; // where passes are unknown, layers count through the stream; else 0
-    bool first_of_run;
-    bool typical; // it counts in its pattern's medians
-    bool steady;  // it counts as the program's recurring work
-} Segment;
-
-typedef struct {
-    Event call;
-    int64_t advance; // how far it moved the end of the stream's timeline, idle time apart
-    int64_t gap;     // the unlogged part of that; negative when it covers an earlier gap
-    int64_t idle;
-    const Span *span; // the beginning of the innermost one that its time is in, or NULL
-    int32_t slot;
-    int16_t layer;
-    bool opens; // it is the first call of its step
-    bool leads; // it has its segment's first timestamp, so its gap holds the pause before that
-} Visit;
-
-// Receives calls of one segment. Returns false to end the walk.
-typedef bool Visitor(void *context, const Segment *segment, const Visit *visits, size_t count);
-
-typedef struct {
+    const Trace *trace;
     const Thread *thread;
-    const Spans *spans;
     Segments segments;
-    Pacing *pacing; // by pattern
+    Pacing *pacing;         // by pattern
+    uint64_t spans_from;    // spans up to this line do not count
+    bool work_is_in_passes; // so only a pass can end warm-up
     bool unexplained_is_steady;
+    int64_t unlogged_work[2]; // its first and last time, where only samples show any; else zeros
 } Route;
 
-void walk_route(const Route *route, Visitor *visitor, void *context);
+// A pass, or a stretch of time outside the passes.
+typedef struct {
+    uint64_t index; // 0 for time without events, which can interrupt another segment
+    Phase phase;
+    int pattern;         // NO_PATTERN outside the passes
+    int64_t pass;        // its number in the thread, or -1
+    int64_t first_layer; // where passes are unknown, layers count through the thread; else 0
+    bool first_of_run;
+    bool after_warm_up;
+    bool
+        measured; // a whole pass after its pattern's warm-up, which counts in the pattern's figures
+    bool steady; // the program's recurring work: such a pass but for a prefill, or calls in no pass
+    uint64_t samples; // that the walk has passed so far, with a slice or without
+} Segment;
+
+typedef enum {
+    SLICE_CALL,  // a gap, and the call that ends it
+    SLICE_BEGIN, // a gap up to the beginning of a span
+    SLICE_END,
+    SLICE_GAP,
+    SLICE_SAMPLE,         // of the next slice's gap
+    SLICE_SAMPLE_IN_CALL, // only where the call was held up by a page fault or the lack of a CPU
+} SliceType;
+
+// Gaps and busy times add up to the thread's elapsed time.
+typedef struct {
+    int64_t start;    // of its call, or else the end of its gap
+    int64_t duration; // as logged
+    int64_t busy;     // the part of that which no earlier call covers
+    int64_t gap;      // negative where its call covers an earlier gap
+    uint64_t line;
+    uint32_t id;        // of its op or function
+    uint32_t span;      // the innermost one that it is in, or NO_SPAN
+    uint32_t next_span; // that begins at the end of its gap, or NO_SPAN
+    int32_t slot;
+    int16_t layer;
+    uint8_t type; // SliceType
+    bool stamped;
+    bool opens; // it is the first of its step
+    bool leads; // it has its segment's first timestamp, so its gap holds the pause before that
+} TimeSlice;
+
+// Receives slices of one segment. Returns false to end the walk.
+typedef bool SliceVisitor(void *context, const Segment *segment, const TimeSlice *slices,
+                          size_t count);
+
+typedef enum { WITHOUT_SAMPLES, WITH_SAMPLES } Sampling;
+
+void walk(const Route *route, Sampling sampling, SliceVisitor *visitor, void *context);
 
 static inline bool route_has_spans(const Route *route) {
     return thread_has_spans(route->thread) && !route->segments.withdrawal;
 }
 
-// An edge of a span has no op and no duration, only the time before it.
-static inline bool visit_is_edge(const Visit *visit) {
-    return visit->call.type != EVENT_CALL;
+static inline bool slice_is_sample(const TimeSlice *slice) {
+    return slice->type == SLICE_SAMPLE || slice->type == SLICE_SAMPLE_IN_CALL;
 }
 
-// The label of the visit's module: "" for a pass's own work, and NULL outside all spans.
-static inline const char *visit_module(const Spans *spans, const Visit *visit) {
-    const Module *module = visit->span ? spans_module_of(spans, visit->span) : NULL;
-    return !module ? NULL : module->depth ? module->label : "";
-}
-
-// A call's layer within its pass, or -1.
-static inline int64_t visit_layer(const Segment *segment, const Visit *visit) {
-    return visit->layer == NO_LAYER || segment->first_layer < 0
+// A slice's layer within its pass, or -1.
+static inline int64_t slice_layer(const Segment *segment, const TimeSlice *slice) {
+    return slice->layer == NO_LAYER || segment->first_layer < 0
                ? -1
-               : segment->first_layer + visit->layer;
+               : segment->first_layer + slice->layer;
 }

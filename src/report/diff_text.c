@@ -1,8 +1,8 @@
 #include "report/diff_text.h"
 
 #include "analysis/diff/causes.h"
-#include "analysis/ops/reorders.h"
 #include "base/stats.h"
+#include "profile/reorders.h"
 
 const char *diff_verdict_words(const Diff *diff, const Change *change) {
     if (change->verdict == VERDICT_TOO_FEW)

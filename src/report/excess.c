@@ -55,10 +55,10 @@ static void print_outcome(Page *page, const Trace *trace, const Excess *excess) 
     double extra = (double)pass->wall - excess->usual;
     Text text = {0};
     text_printf(&text, "Pass %lld (%s%s%s), at %s, %s %s", (long long)pass->number,
-                structure->patterns.items[pass->pattern].name.text,
+                structure->patterns.items[pass->pattern].name,
                 *pass_size_label(pass).text ? ", " : "", pass_size_label(pass).text,
                 trace_where(trace, (Spot){structure->thread->process->file, pass->first_line}).text,
-                structure->has_gaps ? "takes" : "logs", duration_label((double)pass->wall).text);
+                structure->timed ? "takes" : "logs", duration_label((double)pass->wall).text);
     if (isnan(extra))
         text_add(&text, ". Its pattern has too few other passes to tell what is usual.");
     else
@@ -94,8 +94,8 @@ void excess_print(Page *page, const Trace *trace, const Excess *excess, size_t t
     overview_json(document, trace);
     json_add_number(document, "pass", (double)excess->pass.number);
     json_add_text(document, "pattern",
-                  excess->structure->patterns.items[excess->pass.pattern].name.text);
-    json_add_ms(document, excess->structure->has_gaps ? "wall_ms" : "logged_ms",
+                  excess->structure->patterns.items[excess->pass.pattern].name);
+    json_add_ms(document, excess->structure->timed ? "wall_ms" : "logged_ms",
                 (double)excess->pass.wall);
     json_add_ms(document, "usual_ms", excess->usual);
     json_add_number(document, "layer",

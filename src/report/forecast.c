@@ -55,16 +55,16 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
 
 void forecast_print(Page *page, const Baseline *baseline, const Forecast *forecast) {
     Text text = {0};
-    text_printf(
-        &text, "%s from %s to %s: %s times the speed%s. The limit is then %s%s.",
-        baseline->pattern ? label_printf("a pass of %s goes", baseline->pattern->name.text).text
-                          : "the steady calls go",
-        duration_label(forecast->today).text, duration_label(forecast->predicted).text,
-        number_label(forecast->speedup).text, forecast->batch_changes ? " per sequence" : "",
-        forecast->limit >= SHARE_UNMODELLED ? "the time in " : "",
-        forecast->limit == SHARE_REST         ? "no logged op"
-        : forecast->limit == SHARE_UNMODELLED ? "ops without a model"
-                                              : forecast_share_name(forecast->limit));
+    text_printf(&text, "%s from %s to %s: %s times the speed%s. The limit is then %s%s.",
+                baseline->pattern ? label_printf("a pass of %s goes", baseline->pattern->name).text
+                                  : "the steady calls go",
+                duration_label(forecast->today).text, duration_label(forecast->predicted).text,
+                number_label(forecast->speedup).text,
+                forecast->batch_changes ? " per sequence" : "",
+                forecast->limit >= SHARE_UNMODELLED ? "the time in " : "",
+                forecast->limit == SHARE_REST         ? "no logged op"
+                : forecast->limit == SHARE_UNMODELLED ? "ops without a model"
+                                                      : forecast_share_name(forecast->limit));
     if (!isnan(forecast->tokens_per_second[0]))
         text_printf(&text, " Tokens per second go from %s to %s.",
                     number_label(forecast->tokens_per_second[0]).text,

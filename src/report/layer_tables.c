@@ -1,6 +1,7 @@
 #include "report/layer_tables.h"
 
 #include "infer/roles.h"
+#include "report/samples.h"
 
 enum {
     PART_STREAM,
@@ -50,7 +51,7 @@ static size_t count_ops(const Pattern *pattern, size_t first, size_t end) {
     return ops;
 }
 
-static Label part_name(const Part *part) {
+static Label part_name(const PassPart *part) {
     const Outline *outline = part->pattern->outline;
     if (part->type == PART_LAYER)
         return label_printf("layer %zu", part->first);
@@ -71,27 +72,27 @@ static Label part_name(const Part *part) {
             .text);
 }
 
-static PartTimes times_of(const Part *part) {
+static PartTimes times_of(const PassPart *part) {
     return part->type == PART_OUTSIDE ? pattern_slot_times(part->pattern, part->first, part->count)
            : part->type == PART_LAYER ? pattern_layer_times(part->pattern, part->first)
                                       : pattern_stack_times(part->pattern, (size_t)part->stack);
 }
 
 static void fill_part(const void *context, size_t index, Row *row) {
-    const Part *part = &((const PartListing *)context)->parts.items[index];
+    const PassPart *part = &((const PartListing *)context)->parts.items[index];
     const Structure *structure = part->structure;
     PartTimes times = times_of(part);
     row->depth = part->type == PART_LAYER;
     row_text(row, PART_STREAM, structure->thread->process->name);
-    row_text(row, PART_PATTERN, part->pattern->name.text);
+    row_text(row, PART_PATTERN, part->pattern->name);
     row_label(row, PART_NAME, part_name(part));
     row_number(row, PART_STACK_NUMBER, part->stack == NO_STACK ? NAN : (double)part->stack);
     row_number(row, PART_LAYER_NUMBER, part->type == PART_LAYER ? (double)part->first : NAN);
-    row_number(row, PART_WALL, structure->has_gaps ? times.wall : NAN);
-    row_number(row, PART_SHARE, pattern_share(part->pattern, times.wall));
+    row_number(row, PART_WALL, times.wall);
+    row_number(row, PART_SHARE, pattern_share(part->pattern, times.time));
     row_number(row, PART_TIMES_USUAL,
                part->type == PART_LAYER ? pattern_layer_ratio(part->pattern, part->first) : NAN);
-    row_number(row, PART_UNLOGGED, structure->has_gaps ? times.gap : NAN);
+    row_number(row, PART_UNLOGGED, times.gap);
     for (int op_class = 0; op_class < CLASS_COUNT; op_class++) {
         row_number(row, PART_CLASSES + op_class, times.by_class[op_class]);
         if (row->for_people && times.by_class[op_class] == 0)
@@ -99,16 +100,16 @@ static void fill_part(const void *context, size_t index, Row *row) {
     }
 }
 
-static void list_outside(PartListing *listing, Part part, size_t first, size_t end) {
+static void list_outside(PartListing *listing, PassPart part, size_t first, size_t end) {
     if (count_ops(part.pattern, first, end))
-        ARRAY_PUSH(listing->parts, (Part){PART_OUTSIDE, part.structure, part.pattern, NO_STACK,
-                                          first, end - first});
+        ARRAY_PUSH(listing->parts, (PassPart){PART_OUTSIDE, part.structure, part.pattern, NO_STACK,
+                                              first, end - first});
 }
 
 void list_parts(PartListing *listing, const Structure *structure, const Pattern *pattern,
                 size_t most_layers) {
     const Outline *outline = pattern->outline;
-    Part part = {PART_STACK, structure, pattern, .stack = 0};
+    PassPart part = {PART_STACK, structure, pattern, .stack = 0};
     size_t slot = 0;
     for (; part.stack < (int32_t)outline->stacks.count; part.stack++) {
         const Stack *stack = &outline->stacks.items[part.stack];
@@ -120,7 +121,7 @@ void list_parts(PartListing *listing, const Structure *structure, const Pattern 
                 (outline->layers.count <= most_layers ||
                  pattern_layer_slowdown(pattern, layer) > 0))
                 ARRAY_PUSH(listing->parts,
-                           (Part){PART_LAYER, structure, pattern, part.stack, layer, 0});
+                           (PassPart){PART_LAYER, structure, pattern, part.stack, layer, 0});
         }
         slot = stack->first_slot + stack->length;
     }
@@ -132,18 +133,18 @@ Table parts_table(const PartListing *listing, bool for_people) {
                    .context = listing};
     if (!for_people || !listing->parts.count)
         return table;
-    const Part *first = listing->parts.items;
+    const PassPart *first = listing->parts.items;
     choice_add(&table.chosen, PART_NAME);
-    if (first->structure->has_gaps)
+    PartTimes all = pattern_slot_times(first->pattern, 0, first->pattern->outline->slots.count);
+    if (!isnan(all.wall))
         choice_add(&table.chosen, PART_WALL);
     if (pattern_knows_passes(first->pattern))
         choice_add(&table.chosen, PART_SHARE);
-    PartTimes all = pattern_slot_times(first->pattern, 0, first->pattern->outline->slots.count);
     for (int op_class = 0; op_class < CLASS_COUNT; op_class++) {
         if (all.by_class[op_class] > 0)
             choice_add(&table.chosen, PART_CLASSES + op_class);
     }
-    if (first->structure->has_gaps)
+    if (!isnan(all.gap))
         choice_add(&table.chosen, PART_UNLOGGED);
     return table;
 }
@@ -170,7 +171,7 @@ static const Column SLOT_COLUMNS[] = {
     {"share_pct", "SHARE", CELL_PERCENT, ALWAYS, NULL},
     {"reorder_ms", "+REORDERS", CELL_MS, 3, NULL},
     {"gap_ms", "GAP BEFORE", CELL_MS, 8, NULL},
-    {"gap_holds", "WHICH HOLDS", CELL_TEXT, 7, NULL},
+    {"gap_holds", "IN THE GAP", CELL_TEXT, 7, NULL},
     {"bar", "", CELL_BAR, 1, NULL},
 };
 
@@ -190,11 +191,11 @@ static Label slot_shape(const Slot *slot, const SlotStats *stats) {
 }
 
 static void fill_slot(const void *context, size_t index, Row *row) {
-    const Part *part = &((const PartListing *)context)->parts.items[index];
+    const PassPart *part = &((const PartListing *)context)->parts.items[index];
     const Pattern *pattern = part->pattern;
     const Slot *slot = &pattern->outline->slots.items[part->first];
     const SlotStats *stats = &pattern->slots[part->first];
-    bool has_gaps = part->structure->has_gaps;
+    double gap = pattern_slot_times(pattern, part->first, 1).gap;
     double share = pattern_slot_share(pattern, part->first);
     row_number(row, SLOT_POSITION, (double)part->count);
     row_label(row, SLOT_ROLE, role_label(slot));
@@ -208,31 +209,25 @@ static void fill_slot(const void *context, size_t index, Row *row) {
     row_number(row, SLOT_SHARE, share);
     row_number(row, SLOT_REORDERS, sketch_median(&stats->reorders));
     // The gap before a call without a timestamp shows at the next call that has one.
-    row_number(row, SLOT_GAP, has_gaps && stats->stamped ? sketch_median(&stats->gap) : NAN);
+    row_number(row, SLOT_GAP, stats->stamped ? gap : NAN);
     row_number(row, SLOT_BAR, share);
-    const Wall *wall = ((const PartListing *)context)->wall;
-    if (wall && wall->structure == part->structure)
-        row_label(
-            row, SLOT_FILLING,
-            filling_label(&wall->fillings[pattern - wall->structure->patterns.items][part->first]));
-    else if (row->for_people)
-        row_text(row, SLOT_FILLING, "");
+    row_label(row, SLOT_FILLING, mix_label(stats->in_gap));
     if (row->for_people && sketch_median(&stats->reorders) == 0)
         row_text(row, SLOT_REORDERS, "");
-    if (row->for_people && !has_gaps)
+    if (row->for_people && isnan(gap))
         row_text(row, SLOT_GAP, "");
 }
 
 static int by_cost(const void *left, const void *right) {
-    const Part *a = left;
-    const Part *b = right;
-    int order = ORDER(pattern_slot_times(b->pattern, b->first, 1).wall,
-                      pattern_slot_times(a->pattern, a->first, 1).wall);
+    const PassPart *a = left;
+    const PassPart *b = right;
+    int order = ORDER(pattern_slot_times(b->pattern, b->first, 1).time,
+                      pattern_slot_times(a->pattern, a->first, 1).time);
     return order ? order : ORDER(a->first, b->first);
 }
 
 static int by_position(const void *a, const void *b) {
-    return ORDER(((const Part *)a)->first, ((const Part *)b)->first);
+    return ORDER(((const PassPart *)a)->first, ((const PassPart *)b)->first);
 }
 
 size_t list_slots(PartListing *listing, const Structure *structure, const Pattern *pattern,
@@ -242,7 +237,7 @@ size_t list_slots(PartListing *listing, const Structure *structure, const Patter
         size_t position = listing->parts.count;
         if (pattern->outline->slots.items[slot].stack == stack && pattern->slots[slot].op)
             ARRAY_PUSH(listing->parts,
-                       (Part){PART_SLOT, structure, pattern, stack, slot, position});
+                       (PassPart){PART_SLOT, structure, pattern, stack, slot, position});
     }
     size_t left_out = listing->parts.count > most ? listing->parts.count - most : 0;
     if (left_out) {
@@ -269,21 +264,18 @@ static const Column PATTERN_COLUMNS[] = {
     {"p90_ms", "P90", CELL_MS, 5, NULL},
     {"p99_ms", "P99", CELL_MS, 4, NULL},
     {"max_ms", "MAX", CELL_MS, 6, NULL},
+    {"mean_ms", "MEAN ms", CELL_MS, 8, NULL},
 };
 
 static void fill_pattern(const void *context, size_t index, Row *row) {
     const Structure *structure = context;
     const Pattern *pattern = structure->ranked.items[index];
-    bool known = pattern_knows_passes(pattern);
-    row_text(row, 0, pattern->name.text);
-    row_number(row, 1, known ? (double)pattern->passes : NAN);
-    row_number(row, 2, known ? (double)pattern->outline->layers.count : NAN);
-    row_number(row, 3, known && structure->has_gaps ? sketch_median(&pattern->pass_wall) : NAN);
-    row_number(row, 4, known ? sketch_median(&pattern->pass_busy) : NAN);
-    row_number(row, 5, structure_pattern_share(structure, pattern));
-    static const double fractions[] = {0.5, 0.9, 0.99, 1};
-    for (int i = 0; known && structure->has_gaps && i < (int)COUNT_OF(fractions); i++)
-        row_number(row, 6 + i, sketch_quantile(&pattern->pass_wall, fractions[i]));
+    const PatternFigures *of = &pattern->figures;
+    const double numbers[] = {of->passes, of->layers, of->median, of->busy, of->share,
+                              of->median, of->p90,    of->p99,    of->max,  of->mean};
+    row_text(row, 0, pattern->name);
+    for (int column = 1; column <= (int)COUNT_OF(numbers); column++)
+        row_number(row, column, numbers[column - 1]);
 }
 
 Table patterns_table(const Structure *structure) {
@@ -294,8 +286,8 @@ Table patterns_table(const Structure *structure) {
 
 Table latency_table(const Structure *structure) {
     Table table = patterns_table(structure);
-    table.chosen = structure->has_gaps ? (ColumnChoice){{0, 1, 2, 3, 7, 8, 9, 5}, 8}
-                                       : (ColumnChoice){{0, 1, 2, 4, 5}, 5};
+    table.chosen = structure->timed ? (ColumnChoice){{0, 1, 2, 10, 3, 7, 8, 9, 5}, 9}
+                                    : (ColumnChoice){{0, 1, 2, 4, 5}, 5};
     return table;
 }
 
@@ -322,14 +314,17 @@ static void fill_pass(const void *context, size_t index, Row *row) {
     row_number(row, 2, (double)pass->first_line);
     row_number(row, 3, (double)pass->last_line);
     row_number(row, 4, (double)pass->calls);
-    row_number(row, 5, structure->has_gaps ? (double)pass->wall : NAN);
+    row_number(row, 5, structure_wall(structure, (double)pass->wall));
     row_number(row, 6, (double)pass->logged);
-    row_text(row, 7, structure->patterns.items[pass->pattern].name.text);
+    row_text(row, 7, structure->patterns.items[pass->pattern].name);
     row_number(row, 8, pass->batch);
     row_number(row, 9, pass->length);
     row_number(row, 10, pass->tokens);
-    if (structure->has_gaps && pass->phase != PHASE_PARTIAL)
-        row_number(row, 11, latency_usual(&structure->patterns.items[pass->pattern].latency, pass));
+    if (pass->phase != PHASE_PARTIAL)
+        row_number(
+            row, 11,
+            structure_wall(structure,
+                           latency_usual(&structure->patterns.items[pass->pattern].latency, pass)));
 }
 
 Table passes_table(const Structure *structure) {

@@ -1,7 +1,7 @@
 // The tables of a stream's structure. Each borrows its listing, which the caller frees.
 #pragma once
 
-#include "analysis/wall/wall.h"
+#include "profile/profile.h"
 #include "report/table.h"
 
 typedef enum { PART_OUTSIDE, PART_STACK, PART_LAYER, PART_SLOT } PartType;
@@ -14,11 +14,11 @@ typedef struct {
     int32_t stack; // that it is, or is in
     size_t first;  // a layer's number, or a slot
     size_t count;  // of slots; for a single one, its position in the listing
-} Part;
+} PassPart;
 
 typedef struct {
-    const Wall *wall; // optional: says what fills the gaps
-    ARRAY(Part) parts;
+
+    ARRAY(PassPart) parts;
 } PartListing;
 
 // Adds the pass as a tree: prologue, stacks, epilogue. Layers that stand out are always listed, and

@@ -32,7 +32,7 @@ typedef struct {
     size_t top;
     PartListing listing;
     bool shortened;
-    ModuleTrees modules;
+
 } Printing;
 
 static void print_table(Printing *printing, const char *heading, Table table, size_t left_out) {
@@ -64,13 +64,12 @@ static size_t stack_rank(const Pattern *pattern, size_t stack) {
 }
 
 static void print_modules(Printing *printing, const Pattern *pattern) {
-    const ModuleTree *tree =
-        &printing->modules.trees[pattern - printing->structure->patterns.items];
+    const ModuleTree *tree = &pattern->modules;
     size_t top = printing->top;
     ModuleListing listing = list_modules(&printing->trace->spans, tree, top ? top : MODULES_SHOWN,
                                          top ? 0 : LEAST_MODULE_SHARE);
     print_table(printing,
-                label_printf("%s, module by module: the mean of %s", pattern->name.text,
+                label_printf("%s, module by module: the mean of %s", pattern->name,
                              count_label(tree->passes, "pass").text)
                     .text,
                 modules_table(&listing), tree->rows.count - listing.rows.count);
@@ -78,14 +77,14 @@ static void print_modules(Printing *printing, const Pattern *pattern) {
 }
 
 static void print_pattern(Printing *printing, const Pattern *pattern) {
-    if (printing->modules.trees) {
+    if (structure_has_spans(printing->structure)) {
         print_modules(printing, pattern);
         return;
     }
     const Outline *outline = pattern->outline;
     size_t top = printing->top;
     bool several = printing->structure->patterns.count > 1;
-    Label of = several ? label_printf(" of %s", pattern->name.text) : (Label){""};
+    Label of = several ? label_printf(" of %s", pattern->name) : (Label){""};
     for (size_t s = 0; s < outline->stacks.count; s++) {
         Label heading = label_printf(
             "One layer%s%s, op by op",
@@ -115,15 +114,11 @@ static void print_pattern(Printing *printing, const Pattern *pattern) {
 }
 
 static void print_stream(Page *page, const Profile *profile, const Structure *structure,
-                         const Wall *wall, size_t top) {
+                         size_t top) {
     const Trace *trace = profile->trace;
-    Printing printing = {page,
-                         trace,
-                         structure,
-                         top,
-                         {.wall = wall},
-                         .shortened = !top && structure_knows_passes(structure),
-                         .modules = module_trees_new(profile, structure)};
+    Printing printing = {page, trace, structure, top,
+
+                         .shortened = !top && structure_knows_passes(structure)};
     Text text = {0};
     describe_structure(structure, &text);
     print_lines(page, &text);
@@ -137,7 +132,7 @@ static void print_stream(Page *page, const Profile *profile, const Structure *st
     text_free(&text);
 
     Table table = latency_table(structure);
-    if (table.row_count > 1 || (structure->has_gaps && structure_knows_passes(structure)))
+    if (table.row_count > 1 || !isnan(structure->main->figures.median))
         table_print(page, &table);
     if (structure->patterns.count)
         print_pattern(&printing, structure->main);
@@ -155,15 +150,14 @@ static void print_stream(Page *page, const Profile *profile, const Structure *st
     if (printing.shortened && top != SIZE_MAX)
         page_text(page, "--top all shows every pattern, op, layer and pass.");
     free(printing.listing.parts.items);
-    module_trees_free(&printing.modules);
 }
 
-void layers_print(Page *page, const Profile *profile, const Wall *wall, size_t top) {
+void layers_print(Page *page, const Profile *profile, size_t top) {
     size_t count = profile->structures.count;
     if (page->format == FORMAT_JSON) {
         cJSON *document = json_document_new();
         overview_json(document, profile->trace);
-        layers_json_in_full(document, profile, wall);
+        layers_json_in_full(document, profile);
         json_write(page->out, document);
         return;
     }
@@ -181,14 +175,14 @@ void layers_print(Page *page, const Profile *profile, const Wall *wall, size_t t
     // Many workers run one model, so the busiest stands for them all.
     bool all = top || count <= PATTERNS_SHOWN;
     for (size_t i = 0; page->format != FORMAT_CSV && i < count; i++) {
-        if (!all && &profile->structures.items[i] != profile_main_thread(profile))
+        if (!all && &profile->structures.items[i] != profile->main)
             continue;
         if (count > 1)
             page_heading(
                 page, INK_NOTE,
                 label_printf("Stream %s", profile->structures.items[i].thread->process->name).text,
                 "");
-        print_stream(page, profile, &profile->structures.items[i], wall, top);
+        print_stream(page, profile, &profile->structures.items[i], top);
     }
 }
 

@@ -40,22 +40,20 @@ static const Column STREAM_COLUMNS[] = {
 
 static void fill_stream(const void *context, size_t index, Row *row) {
     const Structure *structure = &((const Profile *)context)->structures.items[index];
-    const Pattern *main = structure->main;
-    bool known = pattern_knows_passes(main);
+    const PatternFigures *main = &structure->main->figures;
     row_text(row, COL_NAME, structure->thread->process->name);
     row_number(row, COL_CALLS, (double)structure->thread->logged.calls);
     row_number(row, COL_LOGGED, (double)structure->thread->logged.ns);
     row_number(row, COL_PASSES, structure_passes(structure));
-    row_number(row, COL_DEPTH, known ? (double)main->outline->layers.count : NAN);
+    row_number(row, COL_DEPTH, main->layers);
     row_number(row, COL_LAYERS, (double)structure->layers_seen);
-    row_number(row, COL_LAYER_WALL, structure->has_gaps ? sketch_median(&main->layer_wall) : NAN);
-    row_number(row, COL_PASS_WALL,
-               structure->has_gaps && known ? sketch_median(&main->pass_wall) : NAN);
-    row_number(row, COL_LAYER_BUSY, sketch_median(&main->layer_busy));
-    row_number(row, COL_PASS_BUSY, known ? sketch_median(&main->pass_busy) : NAN);
-    row_number(row, COL_PROJECTED, known ? pattern_projected_pass(main) : NAN);
+    row_number(row, COL_LAYER_WALL, main->layer_wall);
+    row_number(row, COL_PASS_WALL, main->median);
+    row_number(row, COL_LAYER_BUSY, main->layer_busy);
+    row_number(row, COL_PASS_BUSY, main->busy);
+    row_number(row, COL_PROJECTED, main->projected);
     row_number(row, COL_UNEXPLAINED, structure_unexplained_share(structure));
-    row_number(row, COL_IDLE, structure->has_gaps ? (double)structure->idle : NAN);
+    row_number(row, COL_IDLE, structure->idle);
 }
 
 Table streams_table(const Profile *profile) {
@@ -66,7 +64,6 @@ Table streams_table(const Profile *profile) {
 typedef struct {
     const Profile *profile;
     const Structure *structure;
-    const Wall *wall;
     Extent extent;
     bool for_page;
 } Writing;
@@ -81,7 +78,7 @@ static void add_detail(const Writing *writing, cJSON *object, const Pattern *pat
     const Structure *structure = writing->structure;
     const Outline *outline = pattern->outline;
     size_t most = writing->extent.rows;
-    PartListing listing = {.wall = writing->wall};
+    PartListing listing = {0};
     list_parts(&listing, structure, pattern, most);
     add_rows(writing, object, "parts", parts_table(&listing, false));
     json_add_number(object, "slowest_layer",
@@ -107,16 +104,14 @@ static void add_stream(cJSON *stream, const Structure *structure) {
     json_add_text(stream, "withdrawn", withdrawal_reason(structure_withdrawal(structure)));
     json_add_text(stream, "suggested_split", structure->thread->process->split_suggestion);
     cJSON *phases = json_add_object(stream, "phases");
-    for (Phase phase = PHASE_PARTIAL; structure_knows_passes(structure) && phase < PHASE_COUNT;
-         phase++)
-        json_add_number(phases, phase_name(structure, NO_PATTERN, phase),
-                        (double)structure->phase_counts[phase]);
+    static const Phase counted[] = {PHASE_PARTIAL, PHASE_WARM_UP, PHASE_PREFILL, PHASE_STEADY};
+    for (size_t i = 0; structure_knows_passes(structure) && i < COUNT_OF(counted); i++)
+        json_add_number(phases, phase_name(structure, NO_PATTERN, counted[i]),
+                        (double)structure->phase_counts[counted[i]]);
     json_add_ms(stream, "setup_ms", (double)structure->setup.ns);
     const Generation *generation = &structure->generation;
-    bool generates = structure->has_gaps && generation->step.count;
-    json_add_ms(stream, "first_token_ms", generates ? generation_first_token(generation) : NAN);
-    json_add_number(stream, "tokens_per_second",
-                    generates ? generation_tokens_per_second(generation) : NAN);
+    json_add_ms(stream, "first_token_ms", generation_first_token(generation));
+    json_add_number(stream, "tokens_per_second", generation_tokens_per_second(generation));
     Table table = patterns_table(structure);
     json_add_table(stream, "patterns", &table);
 }
@@ -139,34 +134,31 @@ static void add_modules(const Writing *writing, cJSON *pattern, const ModuleTree
 static void add_details(const Writing *writing, cJSON *stream) {
     const Structure *structure = writing->structure;
     cJSON *pattern = cJSON_GetObjectItem(stream, "patterns")->child;
-    ModuleTrees trees = module_trees_new(writing->profile, structure);
+
     for (size_t i = 0; pattern && i < writing->extent.patterns; i++, pattern = pattern->next) {
         add_detail(writing, pattern, structure->ranked.items[i]);
-        if (trees.trees)
-            add_modules(writing, pattern,
-                        &trees.trees[structure->ranked.items[i] - structure->patterns.items]);
+        if (structure_has_spans(structure))
+            add_modules(writing, pattern, &structure->ranked.items[i]->modules);
     }
-    module_trees_free(&trees);
+
     // A page finds the main pattern among the others, where it has one.
     if (!writing->for_page || !cJSON_GetObjectItem(stream, "patterns")->child)
         add_detail(writing, stream, structure->main);
     add_rows(writing, stream, "first_passes", passes_table(structure));
 }
 
-void layers_json_in_full(cJSON *document, const Profile *profile, const Wall *wall) {
+void layers_json_in_full(cJSON *document, const Profile *profile) {
     layers_json(document, profile);
-    Writing writing = {
-        profile, profile->structures.items, wall, {SIZE_MAX, SIZE_MAX, SIZE_MAX}, false};
+    Writing writing = {profile, profile->structures.items, {SIZE_MAX, SIZE_MAX, SIZE_MAX}, false};
     for (cJSON *stream = cJSON_GetObjectItem(document, "streams")->child; stream;
          stream = stream->next, writing.structure++)
         add_details(&writing, stream);
 }
 
-cJSON *stream_json_for_page(const Profile *profile, const Structure *structure, const Wall *wall,
-                            Extent extent) {
+cJSON *stream_json_for_page(const Profile *profile, const Structure *structure, Extent extent) {
     Table table = streams_table(profile);
     cJSON *stream = json_row(&table, (size_t)(structure - profile->structures.items));
     add_stream(stream, structure);
-    add_details(&(Writing){profile, structure, wall, extent, true}, stream);
+    add_details(&(Writing){profile, structure, extent, true}, stream);
     return stream;
 }

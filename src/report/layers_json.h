@@ -10,7 +10,7 @@ Table streams_table(const Profile *profile);
 void layers_json(cJSON *document, const Profile *profile);
 
 // The same with them. `wall` is NULL without samples.
-void layers_json_in_full(cJSON *document, const Profile *profile, const Wall *wall);
+void layers_json_in_full(cJSON *document, const Profile *profile);
 
 // How much of a stream a page holds.
 typedef struct {
@@ -20,5 +20,4 @@ typedef struct {
 } Extent;
 
 // One of those streams for a page: cut to size, and with the rows' labels for people.
-cJSON *stream_json_for_page(const Profile *profile, const Structure *structure, const Wall *wall,
-                            Extent extent);
+cJSON *stream_json_for_page(const Profile *profile, const Structure *structure, Extent extent);

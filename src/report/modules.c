@@ -1,6 +1,7 @@
 #include "report/modules.h"
 
 #include "base/stats.h"
+#include "report/samples.h"
 
 enum {
     COL_MODULE,
@@ -27,7 +28,7 @@ static const Column COLUMNS[] = {
     [COL_LOGGED] = {"logged_ms", "LOGGED", CELL_MS, 5, NULL},
     [COL_UNLOGGED] = {"unlogged_ms", "UNLOGGED", CELL_MS, 3, NULL},
     [COL_SAMPLED] = {"sampled_ms", "", CELL_MS, HIDDEN, NULL},
-    [COL_MOSTLY] = {"mostly", "MOSTLY", CELL_TEXT, ALWAYS, NULL},
+    [COL_MOSTLY] = {"mostly", "TOP OP", CELL_TEXT, ALWAYS, NULL},
 };
 
 // A * that has stood for one number only is shown as that number.
@@ -55,9 +56,9 @@ static void fill_module(const void *context, size_t index, Row *row) {
     row_number(row, COL_WALL, own->wall);
     row_number(row, COL_SHARE, own->share);
     row_number(row, COL_LOGGED, own->logged);
-    row_number(row, COL_UNLOGGED, own->wall - own->logged);
+    row_number(row, COL_UNLOGGED, own->unlogged);
     row_number(row, COL_SAMPLED, own->sampled);
-    row_text(row, COL_MOSTLY, own->mostly.text);
+    row_label(row, COL_MOSTLY, own->top_op ? op_bin_label(own->top_op) : mix_label(own->samples));
     if (!row->for_people)
         return;
     row_label(row, COL_MODULE,

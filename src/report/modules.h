@@ -1,7 +1,7 @@
 // The tree of a pattern's modules.
 #pragma once
 
-#include "analysis/modules/tree.h"
+#include "profile/tree.h"
 #include "report/table.h"
 
 typedef struct {

@@ -7,7 +7,7 @@ enum { SCREENFUL = 30, CHILDREN_SHOWN = 5 };
 
 // The first columns are the keys, in the order of Key.
 enum {
-    COL_CALLS = KEY_COUNT,
+    COL_CALLS = OP_KEY_COUNT,
     COL_MS,
     COL_SHARE,
     COL_CUMULATIVE,
@@ -31,7 +31,7 @@ enum {
     COL_BAR,
 };
 
-#define KEY_COLUMN(id, name, rank, help) [KEY_##id] = {name, #id, CELL_TEXT, rank, help},
+#define KEY_COLUMN(id, name, rank, help, value) [KEY_##id] = {name, #id, CELL_TEXT, rank, help},
 
 const Column OPS_COLUMNS[] = {
     [COL_CALLS] = {"calls", "CALLS", CELL_COUNT, ALWAYS, "top-level calls"},
@@ -68,7 +68,7 @@ const size_t OPS_COLUMN_COUNT = COUNT_OF(OPS_COLUMNS);
 
 // A row of the table: a group, or an op nested in one.
 typedef struct {
-    const Group *group;
+    const OpRow *group;
     const Children *children;
     int64_t ns_so_far;
 } Line;
@@ -79,9 +79,9 @@ typedef struct {
     size_t groups_shown;
 } OpsListing;
 
-static void fill_keys(const OpsReport *report, const Group *group, Row *row) {
-    for (Key key = 0; key < KEY_COUNT; key++)
-        row_text(row, (int)key, group_value(group, key));
+static void fill_keys(const OpsReport *report, const OpRow *group, Row *row) {
+    for (Key key = 0; key < OP_KEY_COUNT; key++)
+        row_text(row, (int)key, op_row_value(group, key));
     if (row->for_people && report->by.count == 1 && report->by.keys[0] == KEY_REORDER &&
         group->op->op_class != CLASS_REORDER)
         row_text(row, KEY_REORDER, "not a reorder");
@@ -93,7 +93,7 @@ static void fill_keys(const OpsReport *report, const Group *group, Row *row) {
         row_label(row, KEY_SHAPE, op_short_shape(group->op));
 }
 
-static void fill_group(const OpsReport *report, const Group *group, Row *row) {
+static void fill_group(const OpsReport *report, const OpRow *group, Row *row) {
 
     bool logs_creations =
         report->trace->created.calls + report->trace->compiled.calls && !group->module;
@@ -122,15 +122,15 @@ static void fill_group(const OpsReport *report, const Group *group, Row *row) {
         [COL_MODULE] = NAN,
         [COL_BAR] = group->share,
     };
-    for (int column = KEY_COUNT; column <= COL_BAR; column++)
+    for (int column = OP_KEY_COUNT; column <= COL_BAR; column++)
         row_number(row, column, numbers[column]);
     row_text(row, COL_MODULE,
              group->module && !*group->module && row->for_people ? "in no span" : group->module);
 }
 
 static void fill_child(const OpsReport *report, const Children *children, Row *row) {
-    fill_keys(report, &(Group){.op = trace_op(report->trace, children->op)}, row);
-    for (int column = KEY_COUNT; row->for_people && column <= COL_BAR; column++)
+    fill_keys(report, &(OpRow){.op = trace_op(report->trace, children->op)}, row);
+    for (int column = OP_KEY_COUNT; row->for_people && column <= COL_BAR; column++)
         row_text(row, column, column == COL_CALLS || column == COL_MS ? NULL : "");
     row_number(row, COL_CALLS, (double)children->tally.calls);
     row_number(row, COL_MS, (double)children->tally.ns);
@@ -144,7 +144,7 @@ static void fill_line(const void *context, size_t index, Row *row) {
         fill_child(listing->report, line->children, row);
     } else {
         fill_group(listing->report, line->group, row);
-        row_number(row, COL_CUMULATIVE, groups_share(listing->report->groups, line->ns_so_far));
+        row_number(row, COL_CUMULATIVE, op_rows_share(listing->report->groups, line->ns_so_far));
     }
 }
 
@@ -154,7 +154,7 @@ static OpsListing list_rows(const OpsReport *report, size_t most, bool with_chil
     for (; listing.groups_shown < report->groups->rows.count &&
            (!most || listing.groups_shown < most);
          listing.groups_shown++) {
-        const Group *group = &report->groups->rows.items[listing.groups_shown];
+        const OpRow *group = &report->groups->rows.items[listing.groups_shown];
         ns += group->time.ns;
         ARRAY_PUSH(listing.lines, (Line){group, NULL, ns});
         for (size_t i = 0; with_children && i < group->child_count && i < CHILDREN_SHOWN; i++)
@@ -199,8 +199,8 @@ void ops_sort(const OpsReport *report) {
     size_t count = report->groups->rows.count;
     if ((report->sort_column < 0 && !report->sort_reversed) || !count)
         return;
-    Group *groups = report->groups->rows.items;
-    Group *unsorted = alloc_copy(groups, count, sizeof *groups);
+    OpRow *groups = report->groups->rows.items;
+    OpRow *unsorted = alloc_copy(groups, count, sizeof *groups);
     SortKey *keys = alloc_zeroed(count, sizeof *keys);
     OpsListing listing = list_rows(report, 0, false);
     Table table = table_of(&listing);
@@ -223,7 +223,7 @@ static ColumnChoice usual_columns(const OpsReport *report) {
     for (size_t i = 0; i < report->by.count; i++)
         choice_add(&chosen,
                    report->by.keys[i] == KEY_MODULE ? COL_MODULE : (int)report->by.keys[i]);
-    for (int column = report->by.count ? KEY_COUNT : 0; column <= COL_BAR; column++) {
+    for (int column = report->by.count ? OP_KEY_COUNT : 0; column <= COL_BAR; column++) {
         bool per_pass = column == COL_CALLS_PER_PASS || column == COL_MS_PER_PASS;
         if ((OPS_COLUMNS[column].rank && !(per_pass && isnan(report->passes))) ||
             (column == report->sort_column && column != COL_BAR))
@@ -235,7 +235,7 @@ static ColumnChoice usual_columns(const OpsReport *report) {
 static void add_row_extras(const void *context, size_t index, cJSON *object) {
     const OpsListing *listing = context;
     const OpsReport *report = listing->report;
-    const Group *group = listing->lines.items[index].group;
+    const OpRow *group = listing->lines.items[index].group;
     if (report->snapshot)
         saved_add_row(object, report->snapshot, group->op);
     if (!group->child_count)
@@ -262,7 +262,7 @@ static void print_json(FILE *out, const OpsReport *report, const Table *table) {
 }
 
 static void print_remainder(Page *page, const OpsListing *listing, const char *advice) {
-    const Groups *groups = listing->report->groups;
+    const OpRows *groups = listing->report->groups;
     int64_t ns = 0;
     for (size_t i = listing->groups_shown; i < groups->rows.count; i++)
         ns += groups->rows.items[i].time.ns;
@@ -271,7 +271,7 @@ static void print_remainder(Page *page, const OpsListing *listing, const char *a
         page_text(
             page, "and %s with %s (%s); %s",
             count_label((double)(groups->rows.count - listing->groups_shown), "more row").text,
-            duration_label((double)ns).text, percent_label(groups_share(groups, ns)).text, advice);
+            duration_label((double)ns).text, percent_label(op_rows_share(groups, ns)).text, advice);
         page_gap(page);
     }
 }

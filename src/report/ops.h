@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/diff/snapshot.h"
-#include "analysis/ops/groups.h"
+#include "analysis/op_rows.h"
 #include "report/json.h"
 
 extern const Column OPS_COLUMNS[];
@@ -10,7 +10,7 @@ extern const size_t OPS_COLUMN_COUNT;
 
 typedef struct {
     const Trace *trace;
-    Groups *groups;
+    OpRows *groups;
     KeyList by;
     ColumnChoice columns; // empty for the usual ones
     size_t top;           // 0: all for data, and a screenful for people

@@ -136,7 +136,7 @@ static const char *read_steady_part(Snapshot *snapshot, Entry *rest, const json_
 // Returns the fields that are wrong, or NULL.
 static const char *read_row(Snapshot *snapshot, const json_t *row) {
     Entry entry = {.pattern = NO_PATTERN, .values = {[KEY_MODULE] = "", [KEY_POSITION] = ""}};
-    for (Key key = 0; key < KEY_COUNT; key++) {
+    for (Key key = 0; key < OP_KEY_COUNT; key++) {
         const char *value = read_text(snapshot, row, key_name(key));
         entry.values[key] = value ? value : "";
     }

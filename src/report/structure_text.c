@@ -23,6 +23,9 @@ const char *withdrawal_reason(Withdrawal withdrawal) {
         [WITHDRAWN_WORKERS] =
             "the calls of several workers are interleaved. Give each process its own "
             "log, or separate them with --split",
+        [WITHDRAWN_THREADS] = "calls begin before the spans that they end in, so several threads "
+                              "ran the model at once, and the log does not say which made a call. "
+                              "Record it with one request at a time.",
         [WITHDRAWN_MISFIT] =
             "most calls fit no pattern. If several workers share the log, separate "
             "them with --split; if not, " NAME_A_MARKER,
@@ -47,16 +50,17 @@ const char *withdrawal_reason(Withdrawal withdrawal) {
 }
 
 static void describe_phases(const Structure *structure, Text *text) {
+    static const Phase whole[] = {PHASE_WARM_UP, PHASE_PREFILL, PHASE_STEADY};
     size_t kinds = 0;
-    for (Phase phase = PHASE_WARM_UP; phase < PHASE_COUNT; phase++)
-        kinds += structure->phase_counts[phase] > 0;
+    for (size_t i = 0; i < COUNT_OF(whole); i++)
+        kinds += structure->phase_counts[whole[i]] > 0;
     const char *separator = " (";
-    for (Phase phase = PHASE_WARM_UP; kinds > 1 && phase < PHASE_COUNT; phase++) {
-        if (!structure->phase_counts[phase])
+    for (size_t i = 0; kinds > 1 && i < COUNT_OF(whole); i++) {
+        if (!structure->phase_counts[whole[i]])
             continue;
         text_printf(text, "%s%llu %s", separator,
-                    (unsigned long long)structure->phase_counts[phase],
-                    phase_name(structure, NO_PATTERN, phase));
+                    (unsigned long long)structure->phase_counts[whole[i]],
+                    phase_name(structure, NO_PATTERN, whole[i]));
         separator = ", ";
     }
     text_add(text, kinds > 1 ? ")" : "");
@@ -81,7 +85,7 @@ static bool is_one_model(const Structure *structure) {
 
 static void describe_passes(const Structure *structure, const Pattern *pattern, Text *text) {
     const Outline *outline = pattern->outline;
-    const char *verb = structure->has_gaps ? "takes" : "logs";
+    const char *verb = structure->timed ? "takes" : "logs";
     Label layer = duration_label(sketch_median(&pattern->layer_wall));
     Label pass = duration_label(sketch_median(&pattern->pass_wall));
     if (outline->layers.count)
@@ -104,7 +108,7 @@ static void describe_unknown_depth(const Structure *structure, const Pattern *pa
                                             : (double)(pattern->passes * outline->layers.count);
     text_printf(text, "%s; each %s %s. This log cannot tell how many make a pass.",
                 count_label(layers, outline->transformer ? "layer" : "equal block").text,
-                structure->has_gaps ? "takes" : "logs",
+                structure->timed ? "takes" : "logs",
                 duration_label(sketch_median(&pattern->layer_wall)).text);
 }
 
@@ -114,7 +118,7 @@ static void describe_patterns(const Structure *structure, Text *text) {
     text_printf(text, "%zu patterns.", structure->patterns.count);
     for (size_t i = 0; i < structure->ranked.count && i < STACKS_SPELLED_OUT; i++) {
         const Pattern *pattern = structure->ranked.items[i];
-        text_printf(text, "\n%s: ", pattern->name.text);
+        text_printf(text, "\n%s: ", pattern->name);
         if (pattern_knows_passes(pattern)) {
             text_add(text, count_label((double)pattern->passes, "pass").text);
             describe_passes(structure, pattern, text);
@@ -156,14 +160,13 @@ void describe_structure(const Structure *structure, Text *text) {
 
 void describe_projection(const Structure *structure, const Pattern *pattern, Text *text) {
     const Outline *outline = pattern->outline;
-    double projected = pattern_projected_pass(pattern);
+    double projected = pattern->figures.projected;
     double measured = sketch_median(&pattern->pass_wall);
-    if (!pattern_knows_passes(pattern) || outline->basis == BASIS_SPANS || isnan(projected) ||
-        pattern->rows_vary)
+    if (outline->basis == BASIS_SPANS || isnan(projected) || pattern->rows_vary)
         return;
     double outside = sketch_median(&pattern->outside_layers);
     if (!is_one_model(structure))
-        text_printf(text, "In %s, ", pattern->name.text);
+        text_printf(text, "In %s, ", pattern->name);
     for (size_t i = 0; outline->stacks.count <= STACKS_SPELLED_OUT && i < outline->stacks.count;
          i++)
         text_printf(text, "%zu x %s + ", outline->stacks.items[i].layers,
@@ -216,9 +219,9 @@ void describe_basis(const Structure *structure, Text *text) {
                    : "The log begins or ends within a layer. That layer is not counted.");
     add_line(text, structure->main->rows_vary,
              "Sizes differ from pass to pass, so the medians mix them.");
-    add_line(text, !structure->has_gaps && measured,
+    add_line(text, !structure->timed && measured,
              "Without timestamps, these times are those of the logged calls alone.");
-    add_line(text, structure->has_gaps && measured && thread->timeline.unstamped_calls,
+    add_line(text, structure->timed && measured && thread->timeline.unstamped_calls,
              "Calls without timestamps, such as MKL's, are placed by order; a gap before one shows "
              "at the next call.");
     add_line(text, structure->setup.calls,
@@ -226,9 +229,9 @@ void describe_basis(const Structure *structure, Text *text) {
                           count_label((double)structure->setup.calls, "call").text,
                           duration_label((double)structure->setup.ns).text)
                  .text);
-    add_line(text, structure->idle > timeline_elapsed(&thread->timeline) / 100,
+    add_line(text, structure->idle > (double)timeline_elapsed(&thread->timeline) / 100,
              label_printf("Between the %s, and in none of them: %s idle, or in unlogged work.",
-                          known ? "passes" : "layers", duration_label((double)structure->idle).text)
+                          known ? "passes" : "layers", duration_label(structure->idle).text)
                  .text);
     add_line(text, unplanned && !structure_has_spans(structure),
              label_printf("Within the passes, %s had no place in the pattern.",
@@ -241,13 +244,13 @@ void describe_stragglers(const Trace *trace, const Structure *structure, const P
     size_t named = 0;
     for (size_t layer = 0; layer < pattern->outline->layers.count; layer++) {
         double slowdown = pattern_layer_slowdown(pattern, layer);
-        add_line(text, slowdown > 0 && named++ < SLOW_LAYERS_NAMED,
-                 label_printf(
-                     "Layer %zu%s takes %s, %.1f times its siblings.", layer,
-                     structure->patterns.count > 1 ? label_printf(" of %s", pattern->name.text).text
-                                                   : "",
-                     duration_label(sketch_median(&pattern->layers[layer].wall)).text, slowdown)
-                     .text);
+        add_line(
+            text, slowdown > 0 && named++ < SLOW_LAYERS_NAMED,
+            label_printf("Layer %zu%s takes %s, %.1f times its siblings.", layer,
+                         structure->patterns.count > 1 ? label_printf(" of %s", pattern->name).text
+                                                       : "",
+                         duration_label(sketch_median(&pattern->layers[layer].wall)).text, slowdown)
+                .text);
     }
     const Latency *latency = &pattern->latency;
     for (size_t rank = 0; rank < latency->slowest.count && rank < SLOW_PASSES_NAMED; rank++) {
@@ -270,7 +273,7 @@ void describe_generation(const Structure *structure, Text *text) {
     const Generation *generation = &structure->generation;
     double first = generation_first_token(generation);
     double batch = sketch_median(&generation->batch);
-    if (!structure->has_gaps || !generation->step.count)
+    if (!generation->step.count)
         return;
     text_separate(text, "\n");
     text_printf(text, "It generates %s tokens per second",

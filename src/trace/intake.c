@@ -187,6 +187,7 @@ static void push_span_event(Trace *trace, Thread *thread, EventType type, uint32
     thread->span_events++;
     if (time < 0)
         return;
+    thread->has_span_times = true;
     thread->last_stamped = thread->window.end;
     choose_clock(trace, thread, event, false);
     check_clock(thread, event);

@@ -74,8 +74,10 @@ void recording_add(Recording *recording, const RunRecord *record, Error *error) 
     }
 }
 
-static bool read_block(SampleCursor *cursor) {
+bool sample_cursor_refill(SampleCursor *cursor) {
     const Recording *recording = cursor->recording;
+    if (!recording)
+        return false;
     size_t block = cursor->block++;
     cursor->next = cursor->count = 0;
     if (block == recording->blocks.count && recording->newest.count) {
@@ -87,10 +89,4 @@ static bool read_block(SampleCursor *cursor) {
         cursor->count = SAMPLES_PER_BLOCK;
     }
     return cursor->count > 0;
-}
-
-const Sample *sample_cursor_next(SampleCursor *cursor, int64_t time) {
-    if (!cursor->recording || (cursor->next == cursor->count && !read_block(cursor)))
-        return NULL;
-    return cursor->samples[cursor->next].time < time ? &cursor->samples[cursor->next++] : NULL;
 }

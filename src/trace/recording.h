@@ -14,6 +14,11 @@ typedef struct {
     const char *library;
 } Function;
 
+// Such time is lost wherever it falls, within a logged call too.
+static inline bool function_holds_up(const Function *function) {
+    return function->mode == MODE_FAULT || function->mode == MODE_PREEMPTED;
+}
+
 typedef struct {
     Spool *spool;
     Interner *strings;
@@ -49,5 +54,16 @@ typedef struct {
     Sample samples[SAMPLES_PER_BLOCK];
 } SampleCursor;
 
+bool sample_cursor_refill(SampleCursor *cursor);
+
 // The next sample if it is before `time`, and else NULL.
-const Sample *sample_cursor_next(SampleCursor *cursor, int64_t time);
+static inline const Sample *sample_cursor_next(SampleCursor *cursor, int64_t time) {
+    if (cursor->next == cursor->count && !sample_cursor_refill(cursor))
+        return NULL;
+    return cursor->samples[cursor->next].time < time ? &cursor->samples[cursor->next++] : NULL;
+}
+
+// Makes the sample that was just taken the next one again.
+static inline void sample_cursor_put_back(SampleCursor *cursor) {
+    cursor->next--;
+}

@@ -18,8 +18,9 @@ typedef struct {
     bool in_layer;
 } Module;
 
-// A marker's span has no name, module or time, and lasts until the next one begins.
-enum { PASS_MARKER_SPAN, LAYER_MARKER_SPAN };
+// A marker's span has no name, module or time, and lasts until the next one begins. Nothing counts
+// as being in it.
+enum { PASS_MARKER_SPAN, LAYER_MARKER_SPAN, NO_SPAN = PASS_MARKER_SPAN };
 
 typedef struct {
     enum { SPAN_OF_PASS, SPAN_OF_LAYER, SPAN_OF_MODULE } level;

@@ -43,6 +43,6 @@ static inline int64_t timeline_elapsed(const Timeline *timeline) {
 }
 
 // Gaps are real only between timestamps.
-static inline bool timeline_has_gaps(const Timeline *timeline) {
+static inline bool timeline_is_timed(const Timeline *timeline) {
     return timeline->stamped_calls > 1;
 }

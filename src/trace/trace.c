@@ -64,7 +64,7 @@ const Recording *thread_recording(const Thread *thread) {
     const Recording *recording = thread->process->recording;
     bool within = recording && timeline->one_clock && timeline->anchorings == 1 &&
                   (!recording->has_exit || timeline->origin + timeline->first <= recording->end);
-    return within ? recording : NULL;
+    return within || !(thread->logged.calls + thread->span_events) ? recording : NULL;
 }
 
 Tally trace_logged(const Trace *trace) {

@@ -106,6 +106,7 @@ typedef struct {
 typedef struct {
     Process *process;
     bool has_pass_markers;
+    bool has_span_times;
     uint64_t span_events;    // markers apart
     uint64_t last_pass_line; // where the last outermost span begins
     uint64_t spans_from;     // the log begins within spans up to this line, so those do not count
@@ -194,6 +195,10 @@ static inline size_t trace_op_count(const Trace *trace) {
 }
 static inline const Op *trace_op(const Trace *trace, size_t id) {
     return trace->catalog.ops.items[id];
+}
+
+static inline bool event_is_marker(const Event *event) {
+    return event->type != EVENT_CALL && event->span <= LAYER_MARKER_SPAN;
 }
 
 static inline bool thread_has_spans(const Thread *thread) {

@@ -74,7 +74,7 @@ static void exercise_exports(const HtmlReport *report) {
 }
 
 static void exercise_pass(Page *page, const Profile *profile) {
-    const Structure *structure = profile_main_thread(profile);
+    const Structure *structure = profile->main;
     Excess excess = structure ? excess_new(profile, structure, 2) : (Excess){0};
     if (excess.pass.segment)
         excess_print(page, profile->trace, &excess, 0);
@@ -95,48 +95,46 @@ static void exercise_prediction(Page *page, PredictReport report, const Usage *u
 }
 
 void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_hint) {
-    Profile profile = profile_new(trace, layers_hint, trace->failure);
-    Usage usage = usage_new(&profile);
-    Wall wall = wall_new(&profile, trace->lines % 5 == 0);
+    Profile *profile = profile_new(trace, (ProfileOptions){.layers_hint = layers_hint});
+    Usage usage = usage_new(profile);
+    Wall wall = wall_new(profile, trace->lines % 5 == 0);
     const Wall *sampled = wall.recording ? &wall : NULL;
     Diagnosis diagnosis =
-        diagnose(&profile, &usage, &(DoctorOptions){.machine = machine, .wall = sampled});
-    Prediction prediction = prediction_new(&profile, &usage, machine, (Variation){0});
-    Groups groups =
-        groups_new(trace, &(GroupOptions){.by = {{KEY_CLASS}, trace->lines % 2}, .usage = &usage},
-                   trace->failure);
+        diagnose(profile, &usage, &(DoctorOptions){.machine = machine, .wall = sampled});
+    Prediction prediction = prediction_new(profile, &usage, machine, (Variation){0});
+    OpRows groups = op_rows_new(
+        trace, &(OpsQuery){.by = {{KEY_CLASS}, trace->lines % 2}, .usage = &usage}, trace->failure);
     OpsReport ops = {.trace = trace,
                      .groups = &groups,
                      .sort_column = -1,
                      .has_steady = true,
-                     .passes = profile_steady_passes(&profile)};
+                     .passes = profile_steady_passes(profile)};
     Page page = {.out = nowhere(),
                  .format = (Format)(trace_op_count(trace) % FORMAT_HTML),
                  .width = 60,
                  .unicode = true};
-    summary_print(&page, &ops, &profile, sampled, &diagnosis);
+    summary_print(&page, &ops, profile, sampled, &diagnosis);
     wall_print(&page, trace, &wall, 0);
     ops_print(&page, &ops);
-    layers_print(&page, &profile, sampled, 0);
-    exercise_pass(&page, &profile);
+    layers_print(&page, profile, 0);
+    exercise_pass(&page, profile);
     doctor_print(&page, trace, &diagnosis);
-    exercise_prediction(&page,
-                        (PredictReport){&profile, machine, &prediction, &diagnosis, .top = 0},
+    exercise_prediction(&page, (PredictReport){profile, machine, &prediction, &diagnosis, .top = 0},
                         &usage, sampled);
     machine_print(&page, machine);
-    exercise_exports(&(HtmlReport){&profile, &wall, &groups, &diagnosis, machine, &prediction});
+    exercise_exports(&(HtmlReport){profile, &wall, &groups, &diagnosis, machine, &prediction});
     Snapshot snapshot = snapshot_from_profile(
-        &profile, &usage, &(KeyList){{KEY_POSITION, KEY_MODULE}, trace->lines % 3});
+        profile, &usage, &(KeyList){{KEY_POSITION, KEY_MODULE}, trace->lines % 3});
     exercise_diff(&snapshot, &snapshot);
     exercise_pool(&snapshot);
     if (trace_op_count(trace) == 1)
         fit_machine(&(Machine){0}, trace, &(Error){0});
 
     snapshot_free(&snapshot);
-    groups_free(&groups);
+    op_rows_free(&groups);
     prediction_free(&prediction);
     diagnosis_free(&diagnosis);
     wall_free(&wall);
     usage_free(&usage);
-    profile_free(&profile);
+    profile_free(profile);
 }

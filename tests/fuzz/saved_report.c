@@ -4,13 +4,13 @@
 
 static void compare_with_log(const Snapshot *saved) {
     Trace *trace = read_sample_log();
-    Profile profile = profile_new(trace, 0, trace->failure);
-    Usage usage = usage_new(&profile);
-    Snapshot logged = snapshot_from_profile(&profile, &usage, &(KeyList){0});
+    Profile *profile = profile_new(trace, (ProfileOptions){0});
+    Usage usage = usage_new(profile);
+    Snapshot logged = snapshot_from_profile(profile, &usage, &(KeyList){0});
     exercise_diff(saved, &logged);
     snapshot_free(&logged);
     usage_free(&usage);
-    profile_free(&profile);
+    profile_free(profile);
     trace_free(trace);
 }
 

@@ -9,14 +9,15 @@ typedef struct {
     size_t misplaced;
 } Judge;
 
-static bool judge_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
+static bool judge_calls(void *context, const Segment *segment, const TimeSlice *slices,
+                        size_t count) {
     Judge *judge = context;
-    for (const Visit *visit = visits; visit < visits + count && segment->phase != PHASE_PARTIAL;
-         visit++) {
-        Home home = judge->generator->homes.items[visit->call.line + judge->lines_cut];
+    for (const TimeSlice *slice = slices;
+         slice < slices + count && segment->index && segment->phase != PHASE_PARTIAL; slice++) {
+        Home home = judge->generator->homes.items[slice->line + judge->lines_cut];
         judge->misplaced +=
             home.pass >= 0 &&
-            (home.pass != segment->pass + (judge->lines_cut > 0) || home.layer != visit->layer);
+            (home.pass != segment->pass + (judge->lines_cut > 0) || home.layer != slice->layer);
     }
     return true;
 }
@@ -35,15 +36,15 @@ static uint64_t lines_before_second_layer(const Generator *generator, int64_t pa
 static void expect_structure(const Generator *generator, Slice log, uint64_t lines_cut,
                              int64_t passes) {
     Trace *trace = trace_in_steps(log, SIZE_MAX);
-    Profile profile = profile_new(trace, 0, trace->failure);
-    const Structure *structure = profile.structures.items;
+    Profile *profile = profile_new(trace, (ProfileOptions){.layers_hint = 0});
+    const Structure *structure = profile->main;
     Judge judge = {generator, lines_cut, 0};
     ck_assert_double_eq(structure_passes(structure), (double)passes);
     if (!lines_cut)
         ck_assert_uint_eq(structure->phase_counts[PHASE_PREFILL], generator->prefills);
-    walk_route(&structure->route, judge_calls, &judge);
+    walk(&structure->route, WITH_SAMPLES, judge_calls, &judge);
     ck_assert_uint_eq(judge.misplaced, 0);
-    profile_free(&profile);
+    profile_free(profile);
     trace_free(trace);
 }
 
@@ -69,13 +70,16 @@ typedef struct {
     uint64_t segment;
 } Covering;
 
-static bool cover_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
+static bool cover_calls(void *context, const Segment *segment, const TimeSlice *slices,
+                        size_t count) {
     Covering *coverage = context;
-    ck_assert_uint_le(segment->index - coverage->segment, 1);
-    coverage->segment = segment->index;
-    for (const Visit *visit = visits; visit < visits + count; visit++) {
-        tally_add(&coverage->calls, (Tally){1, visit->call.duration});
-        coverage->wall += visit->advance + visit->idle;
+    if (segment->index) {
+        ck_assert_uint_le(segment->index - coverage->segment, 1);
+        coverage->segment = segment->index;
+    }
+    for (const TimeSlice *slice = slices; slice < slices + count; slice++) {
+        tally_add(&coverage->calls, (Tally){slice->type == SLICE_CALL, slice->duration});
+        coverage->wall += slice->busy + slice->gap;
     }
     return true;
 }
@@ -107,10 +111,11 @@ START_TEST(segments_cover_every_call_and_all_the_time) {
     Builder *builder = builder_new(trace, &options);
     ck_assert(builder_begin_file(builder, "test") && builder_feed(builder, text_slice(&log)));
     builder_end_file(builder, INPUT_WHOLE);
-    Profile profile = profile_new(trace, (size_t)(_i % 4 ? 0 : _i % 7), trace->failure);
-    const Structure *structure = profile.structures.items;
+    Profile *profile =
+        profile_new(trace, (ProfileOptions){.layers_hint = (size_t)(_i % 4 ? 0 : _i % 7)});
+    const Structure *structure = profile->main;
     Covering coverage = {0};
-    walk_route(&structure->route, cover_calls, &coverage);
+    walk(&structure->route, WITH_SAMPLES, cover_calls, &coverage);
     Tally parts = structure->setup;
     tally_add(&parts, structure->unexplained);
     for (size_t i = 0; i < structure->patterns.count; i++)
@@ -118,7 +123,7 @@ START_TEST(segments_cover_every_call_and_all_the_time) {
     ck_assert_mem_eq(&coverage.calls, &structure->thread->logged, sizeof(Tally));
     ck_assert_mem_eq(&parts, &structure->thread->logged, sizeof(Tally));
     ck_assert_int_eq(coverage.wall, timeline_elapsed(&structure->thread->timeline));
-    profile_free(&profile);
+    profile_free(profile);
     builder_free(builder);
     regex_free(options.pass_marker);
     regex_free(options.layer_marker);
@@ -133,9 +138,9 @@ START_TEST(noise_has_no_passes) {
     for (int i = 0; i < 20000; i++)
         generate_linear(&generator, 8, 1 + random_below(&generator.seed, _i ? 3000 : 12), 7);
     Trace *trace = trace_of(generator.log.data);
-    Profile profile = profile_new(trace, 0, trace->failure);
-    ck_assert_double_nan(structure_passes(profile.structures.items));
-    profile_free(&profile);
+    Profile *profile = profile_new(trace, (ProfileOptions){.layers_hint = 0});
+    ck_assert_double_nan(structure_passes(profile->main));
+    profile_free(profile);
     trace_free(trace);
     generator_free(&generator);
 }

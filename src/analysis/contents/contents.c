@@ -109,7 +109,7 @@ static void choose_family(Contents *contents, const Signs *signs, const Profile 
     if (!transformer && signs->attention && signs->attention->is.blas && !signs->linear &&
         signs->transformer_calls > 3)
         transformer = signs->attention;
-    const Pattern *pattern = profile_main_pattern(profile);
+    const Pattern *pattern = profile->main->main;
     bool stacked =
         pattern && pattern->outline->transformer && signs->attention && signs->other_linear;
     if (!transformer && (stacked || has_named_block(pattern)))

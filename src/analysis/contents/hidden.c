@@ -37,7 +37,7 @@ static const Op *find_source(const Trace *trace, const Usage *usage, bool activa
 
 static Places find_places(const Structure *structure, const Op *activation) {
     const Outline *outline = structure->main->outline;
-    for (size_t s = 0; activation && structure->has_gaps && s < outline->stacks.count; s++) {
+    for (size_t s = 0; activation && structure->timed && s < outline->stacks.count; s++) {
         const Stack *stack = &outline->stacks.items[s];
         const SlotStats *slots = structure->main->slots + stack->first_slot;
         size_t at = stack->length;
@@ -155,7 +155,7 @@ Hidden hidden_new(const Profile *profile, const Usage *usage, const Contents *co
         hidden.width = ceil(hidden.feed_forward / USUAL_EXPANSION);
     if (hidden.feed_forward_assumed)
         hidden.feed_forward = USUAL_EXPANSION * hidden.width;
-    const Structure *structure = profile_main_thread(profile);
+    const Structure *structure = profile->main;
     rebuild_layer(&hidden, structure,
                   hidden.sizes_vary ? (Places){0} : find_places(structure, activation), config,
                   !contents->has_attention_products);

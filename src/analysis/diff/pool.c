@@ -42,7 +42,7 @@ static double add_entries(Pooling *pooling, const Snapshot *run) {
         int pattern = pooled_pattern(pooling, run, entry->pattern);
         text_truncate(&pooling->key, 0);
         text_printf(&pooling->key, "%d", pattern);
-        for (Key key = 0; key < CALL_KEY_COUNT; key++)
+        for (Key key = 0; key < KEY_COUNT; key++)
             text_printf(&pooling->key, "\n%s", entry->values[key]);
         uint32_t id = interner_add(&pooling->entry_ids, text_slice(&pooling->key));
         if (id == pooling->pool->entries.count) {

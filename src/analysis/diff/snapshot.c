@@ -3,10 +3,10 @@
 #include <sys/param.h>
 
 #include "analysis/modules/shares.h"
-#include "analysis/ops/reorders.h"
 #include "analysis/wall/wall.h"
 #include "base/stats.h"
 #include "infer/roles.h"
+#include "profile/reorders.h"
 
 // How far the series of an entry or of a pattern have been filled.
 typedef struct {
@@ -68,8 +68,8 @@ static size_t entry_of(Collecting *collecting, uint32_t op, int pattern, const c
     uint32_t id = interner_add(&collecting->places, KEY_OF(key));
     if (id == collecting->snapshot->entries.count) {
         Entry entry = {.op = trace_op(collecting->trace, op), .pattern = pattern};
-        for (Key column = 0; column < KEY_COUNT; column++)
-            entry.values[column] = key_value(entry.op, collecting->purposes[op], column);
+        for (Key column = 0; column < OP_KEY_COUNT; column++)
+            entry.values[column] = op_key_value(entry.op, collecting->purposes[op], column);
         entry.values[KEY_POSITION] = position;
         entry.values[KEY_MODULE] =
             interner_printable(&collecting->snapshot->catalog.strings, slice_of(module));
@@ -82,11 +82,10 @@ static size_t entry_of(Collecting *collecting, uint32_t op, int pattern, const c
 // Streams share a pattern by its name. Where passes are unknown, all steady calls are one pattern.
 static int pattern_of(Collecting *collecting, const Segment *segment) {
     Snapshot *snapshot = collecting->snapshot;
-    if (!segment->steady && (collecting->by_call || !segment->typical))
+    if (!segment->steady && (collecting->by_call || !segment->measured))
         return NO_PATTERN;
-    const char *name = collecting->by_call
-                           ? ""
-                           : collecting->structure->patterns.items[segment->pattern].name.text;
+    const char *name =
+        collecting->by_call ? "" : collecting->structure->patterns.items[segment->pattern].name;
     uint32_t id = interner_add(&collecting->names, slice_of(name));
     if (id == snapshot->patterns.count) {
         ARRAY_PUSH(snapshot->patterns,
@@ -212,7 +211,7 @@ Snapshot snapshot_from_profile(const Profile *profile, const Usage *usage, const
     for (size_t i = 0; i < profile->structures.count; i++) {
         const Structure *structure = &profile->structures.items[i];
         snapshot.unexplained += structure->patterns.count ? (double)structure->unexplained.ns : 0;
-        snapshot.idle += (double)structure->idle;
+        snapshot.idle += or_zero(structure->idle);
     }
     for (HeaderField field = 0; field < HEADER_COUNT; field++)
         snapshot.headers[field] = trace->environment.fields[field];

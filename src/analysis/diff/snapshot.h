@@ -1,9 +1,9 @@
 // One side of a comparison: what diff needs of a run, from its log or from a saved report.
 #pragma once
 
-#include "analysis/ops/keys.h"
 #include "analysis/usage.h"
 #include "parse/function.h"
+#include "profile/keys.h"
 
 enum { SERIES_LENGTH = 16 };
 
@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     const Op *op;
     int pattern; // NO_PATTERN for those outside the steady state
-    const char *values[CALL_KEY_COUNT];
+    const char *values[KEY_COUNT];
     Tally all;
     Tally steady;
     Series series;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/visits.h"
 
 typedef struct {
     const Op *op;

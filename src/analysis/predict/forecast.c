@@ -28,7 +28,7 @@ static bool add_visits(void *context, const Segment *segment, const Visit *visit
     Summing *summing = context;
     const Pattern *pattern = summing->baseline->pattern;
     if (pattern
-            ? !segment->typical || &summing->structure->patterns.items[segment->pattern] != pattern
+            ? !segment->measured || &summing->structure->patterns.items[segment->pattern] != pattern
             : !segment->steady)
         return true;
     summing->passes += segment->index != summing->segment;
@@ -65,12 +65,12 @@ static void divide_pass(Baseline *baseline, const Structure *structure, const Wa
         unlogged += wall->unlogged[wall_class];
     }
     baseline->kernels = gaps * scale * fmin(1, or_zero(ratio(kernels, unlogged)));
-    baseline->rest = structure->has_gaps ? gaps * scale - baseline->kernels : NAN;
+    baseline->rest = structure->timed ? gaps * scale - baseline->kernels : NAN;
 }
 
 static double find_batch(const Baseline *baseline, const Structure *structure) {
     const Pass *pass =
-        baseline->pattern ? structure_typical_pass(structure, baseline->pattern) : NULL;
+        baseline->pattern ? structure_median_pass(structure, baseline->pattern) : NULL;
     const Trace *trace = baseline->profile->trace;
     double batch = pass ? pass->batch : NAN;
     for (size_t id = 0; isnan(batch) && id < trace_op_count(trace); id++) {
@@ -87,7 +87,7 @@ static double find_batch(const Baseline *baseline, const Structure *structure) {
 
 Baseline baseline_new(const Profile *profile, const Usage *usage, const Wall *wall,
                       const Machine *machine, double batch) {
-    const Structure *structure = profile_main_thread(profile);
+    const Structure *structure = profile->main;
     size_t ops = trace_op_count(profile->trace);
     bool timed = pattern_knows_passes(structure->main) && structure->main->pass_wall.count;
     Baseline baseline = {profile,
@@ -159,9 +159,9 @@ static void add_up(Forecast *forecast, const Baseline *baseline, double batch_fa
             forecast->after[share] > forecast->after[forecast->limit] ? share : forecast->limit;
     }
     forecast->speedup = ratio(forecast->today * batch_factor, forecast->predicted);
-    const Structure *structure = profile_main_thread(baseline->profile);
+    const Structure *structure = baseline->profile->main;
     bool decodes = baseline->pattern && baseline->pattern->outline->purpose == PURPOSE_DECODE &&
-                   structure->has_gaps;
+                   structure->timed;
     double step = decodes ? sketch_median(&structure->generation.step) : NAN;
     forecast->tokens_per_second[0] = baseline->batch * ratio(NS_PER_S, step);
     forecast->tokens_per_second[1] = baseline->batch * batch_factor *

@@ -1,14 +1,14 @@
 #include "analysis/predict/prediction.h"
 
-#include "analysis/ops/reorders.h"
 #include "base/stats.h"
 #include "model/cost.h"
 #include "model/roofline.h"
 #include "parse/isa.h"
+#include "profile/reorders.h"
 
 // A model's weights are all read between two uses of any one, so they stay cached only if all fit.
 static bool weights_are_cold(const Profile *profile, const Machine *machine, Variation variation) {
-    const Pattern *pattern = profile_main_pattern(profile);
+    const Pattern *pattern = profile->main->main;
     if (!pattern || pattern->outline->basis == BASIS_NONE || machine->type != MACHINE_ROOFLINE ||
         machine->origin == ORIGIN_FITTED)
         return false;
@@ -58,7 +58,7 @@ static bool add_layer_calls(void *context, const Segment *segment, const Visit *
                             size_t count) {
     LayerSurvey *survey = context;
     const Pattern *main = survey->structure->main;
-    if (!segment->typical || &survey->structure->patterns.items[segment->pattern] != main)
+    if (!segment->measured || &survey->structure->patterns.items[segment->pattern] != main)
         return true;
     if (segment->index != survey->segment) {
         if (survey->passes == PASSES_KEPT)
@@ -85,7 +85,7 @@ static void scale_sum(PredictedSum *sum, double divisor) {
 
 // The mean layer of each stack, over the first steady passes.
 static void sum_layers(Prediction *prediction, const Profile *profile, const OpPrediction *by_id) {
-    const Structure *structure = profile_main_thread(profile);
+    const Structure *structure = profile->main;
     const Outline *outline = structure ? structure->main->outline : NULL;
     if (!outline || !outline->stacks.count)
         return;
@@ -96,9 +96,9 @@ static void sum_layers(Prediction *prediction, const Profile *profile, const OpP
     for (size_t s = 0; s < outline->stacks.count; s++) {
         scale_sum(&prediction->layers[s], survey.passes * (double)outline->stacks.items[s].layers);
         prediction->layers[s].unlogged =
-            structure->has_gaps ? sketch_median(&structure->main->stacks[s].gap) : NAN;
+            structure->timed ? sketch_median(&structure->main->stacks[s].gap) : NAN;
         prediction->layers[s].wall =
-            structure->has_gaps ? sketch_median(&structure->main->stacks[s].wall) : NAN;
+            structure->timed ? sketch_median(&structure->main->stacks[s].wall) : NAN;
     }
 }
 
@@ -135,8 +135,8 @@ static void set_rates(OpPrediction *row, bool varied) {
 
 // NAN unless all steady passes are of one pattern.
 static double median_pass(const Profile *profile) {
-    const Structure *structure = profile_main_thread(profile);
-    return structure && structure->has_gaps &&
+    const Structure *structure = profile->main;
+    return structure && structure->timed &&
                    (double)structure->main->steady_passes == profile_steady_passes(profile)
                ? sketch_median(&structure->main->pass_wall)
                : NAN;

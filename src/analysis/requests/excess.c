@@ -2,6 +2,7 @@
 
 #include "base/stats.h"
 #include "infer/roles.h"
+#include "profile/passes.h"
 
 enum { MOST_PEERS = 9 };
 
@@ -41,7 +42,7 @@ static void consider_peer(void *context, const Pass *pass) {
     Comparing *comparing = context;
     const Pass *own = &comparing->excess->pass;
     size_t *count = &comparing->excess->peers;
-    if (!pass->typical || pass->pattern != own->pattern || pass->segment == own->segment ||
+    if (!pass->measured || pass->pattern != own->pattern || pass->segment == own->segment ||
         pass->wall <= 0)
         return;
     size_t at = *count;
@@ -181,10 +182,10 @@ static int by_extra(const void *a, const void *b) {
 Excess excess_new(const Profile *profile, const Structure *structure, int64_t number) {
     Excess excess = {structure, .usual = NAN, .worst_layer = NO_LAYER};
     Comparing comparing = {profile, &excess, number, .last_op_row = NOT_INTERNED};
-    Setting setting = profile_setting(profile);
-    structure_each_pass(structure, &setting, find_pass, &comparing);
+
+    passes_show(structure, find_pass, &comparing);
     if (excess.pass.segment)
-        structure_each_pass(structure, &setting, consider_peer, &comparing);
+        passes_show(structure, consider_peer, &comparing);
     if (excess.peers)
         excess.usual =
             latency_usual(&structure->patterns.items[excess.pass.pattern].latency, &excess.pass);

@@ -11,7 +11,7 @@ Gaps *gaps_new(const Profile *profile, const Structure *structure) {
     gaps->recording = structure ? thread_recording(structure->thread) : trace_recording(trace);
     gaps->origin = structure ? structure->thread->timeline.origin : 0;
     gaps->cursor.recording = gaps->recording;
-    gaps->cursor.failure = profile->failure;
+    gaps->cursor.failure = profile->trace->failure;
     for (size_t id = 0; id < trace_op_count(trace); id++)
         gaps->blas_is_logged |= trace_op(trace, id)->is.blas;
     return gaps;

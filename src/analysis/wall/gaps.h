@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/visits.h"
 
 // It follows a walk, and must be shown every call of it in order.
 typedef struct {

@@ -31,7 +31,7 @@ static void add_visit(Survey *survey, const Segment *segment, const Visit *visit
     Wall *wall = survey->wall;
     // What lies between two parts of an excerpt is left out.
     bool resumes = visit->call.new_run && survey->gaps->profile->trace->is_excerpt;
-    bool fills = segment->typical && visit->slot != NO_SLOT;
+    bool fills = segment->measured && visit->slot != NO_SLOT;
     for (GapSample sample; gaps_next(survey->gaps, visit, &sample);) {
         if (!survey->begun || resumes || sample.time < survey->start)
             continue;
@@ -60,7 +60,7 @@ static bool add_visits(void *context, const Segment *segment, const Visit *visit
         first.idle = 0;
     }
     if (survey->begun && segment->index != survey->segment)
-        survey->wall->passes += segment->type == SEGMENT_PASS;
+        survey->wall->passes += segment->pattern != NO_PATTERN && segment->phase != PHASE_PARTIAL;
     survey->segment = segment->index;
     for (size_t at = 0; at < count; at++)
         add_visit(survey, segment, at ? &visits[at] : &first);
@@ -124,9 +124,9 @@ static void add_rows(Wall *wall, const Survey *survey) {
     double hooks = hook_share(wall, survey, ns_per_sample);
     for (size_t id = 0; wall->recording && id < wall->recording->functions.count; id++) {
         const Function *function = &wall->recording->functions.items[id];
-        WallSource source = function->kind.wall_class == WALL_UNKNOWN ? FROM_NOWHERE
-                            : function->mode >= MODE_ASLEEP           ? FROM_OFF_CPU
-                                                                      : FROM_SAMPLES;
+        Evidence source = function->kind.wall_class == WALL_UNKNOWN ? FROM_NOWHERE
+                          : function->mode >= MODE_ASLEEP           ? FROM_OFF_CPU
+                                                                    : FROM_SAMPLES;
         bool in_kernel = function->mode == MODE_FAULT;
         double ns = survey->sampled[id] * ns_per_sample;
         double in_hooks = function->kind.wall_class == WALL_INTERPRETER ? ns * hooks : 0;
@@ -185,7 +185,7 @@ static void add_shares(Wall *wall) {
 }
 
 Wall wall_new(const Profile *profile, bool whole) {
-    Wall wall = {.structure = profile_main_thread(profile)};
+    Wall wall = {.structure = profile->structures.count ? profile->main : NULL};
     Survey survey = {&wall, gaps_new(profile, wall.structure),
                      .busy = alloc_zeroed(trace_op_count(profile->trace), sizeof(int64_t))};
     const Recording *recording = survey.gaps->recording;
@@ -253,7 +253,7 @@ const WallRow *wall_top_row(const Wall *wall, unsigned wall_class, bool unlogged
     return NULL;
 }
 
-const char *wall_source_name(WallSource source) {
+const char *wall_source_name(Evidence source) {
     static const char *const names[] = {[FROM_LOG] = "logged",
                                         [FROM_SAMPLES] = "sampled",
                                         [FROM_OFF_CPU] = "off-cpu",

@@ -3,11 +3,9 @@
 
 #include "analysis/wall/gaps.h"
 
-typedef enum { FROM_LOG, FROM_SAMPLES, FROM_OFF_CPU, FROM_NOWHERE } WallSource;
-
 typedef struct {
     unsigned wall_class;
-    WallSource source;
+    Evidence source;
     const char *name;    // or NULL
     const char *library; // a file, or for a logged op its source; or NULL
     const char *product; // the name that people know the library by, or NULL
@@ -62,4 +60,4 @@ double wall_named_share(const Wall *wall);
 // The largest row of a class, or NULL. With `unlogged`, only among those that are not from the log.
 const WallRow *wall_top_row(const Wall *wall, unsigned wall_class, bool unlogged);
 
-const char *wall_source_name(WallSource source);
+const char *wall_source_name(Evidence source);

@@ -79,7 +79,7 @@ static void add_roofline(cJSON *object, const HtmlReport *report) {
 
 cJSON *html_data(const HtmlReport *report) {
     const Trace *trace = report->profile->trace;
-    const Structure *structure = profile_main_thread(report->profile);
+    const Structure *structure = report->profile->structures.count ? report->profile->main : NULL;
     cJSON *document = json_document_new();
     overview_json(document, trace);
     findings_json(document, report->diagnosis);
@@ -91,9 +91,7 @@ cJSON *html_data(const HtmlReport *report) {
     add_roofline(json_add_object(document, "roofline"), report);
     if (structure) {
         cJSON_AddItemToObject(document, "stream",
-                              stream_json_for_page(report->profile, structure,
-                                                   report->wall->recording ? report->wall : NULL,
-                                                   EXTENT));
+                              stream_json_for_page(report->profile, structure, EXTENT));
         add_views(json_add_array(document, "views"), report, structure);
     }
     return document;

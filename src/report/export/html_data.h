@@ -2,7 +2,7 @@
 // Its size is bounded, whatever the log's length.
 #pragma once
 
-#include "analysis/ops/groups.h"
+#include "analysis/op_rows.h"
 #include "analysis/predict/prediction.h"
 #include "doctor/doctor.h"
 #include "report/json.h"
@@ -10,7 +10,7 @@
 typedef struct {
     const Profile *profile;
     const Wall *wall;
-    Groups *groups; // a row per op
+    OpRows *groups; // a row per op
     const Diagnosis *diagnosis;
     const Machine *machine;
     const Prediction *prediction;

@@ -124,31 +124,32 @@ static void add_blocks(cJSON *array, const Drawing *drawing) {
 
 void draw_timeline(cJSON *object, const Profile *profile, const Pattern *pattern,
                    const Hidden *hidden, const Wall *wall) {
-    const Structure *structure = profile_main_thread(profile);
-    const Pass *typical = structure_typical_pass(structure, pattern);
+    const Structure *structure = profile->main;
+    const Pass *median_pass = structure_median_pass(structure, pattern);
     bool layers_only = pattern->outline->basis == BASIS_LAYERS_ONLY;
     Drawing drawing = {profile, structure, pattern,
                        hidden,  wall,      .names = json_add_array(object, "names")};
     // Several layers are drawn, so they must not start too near the end.
-    while (layers_only && typical && typical > structure->passes.items &&
-           typical[-1].phase == PHASE_STEADY &&
-           (size_t)(typical - structure->passes.items) + LAYERS_IN_TIMELINE >
+    while (layers_only && median_pass && median_pass > structure->passes.items &&
+           median_pass[-1].phase == PHASE_STEADY &&
+           (size_t)(median_pass - structure->passes.items) + LAYERS_IN_TIMELINE >
                structure->passes.count)
-        typical--;
-    drawing.first_segment = typical ? typical->segment : 0;
+        median_pass--;
+    drawing.first_segment = median_pass ? median_pass->segment : 0;
     drawing.end_segment =
-        typical ? typical->segment + (layers_only ? LAYERS_IN_TIMELINE : 1) : UINT64_MAX;
+        median_pass ? median_pass->segment + (layers_only ? LAYERS_IN_TIMELINE : 1) : UINT64_MAX;
     // Without a pass of its own, the log's first calls would be another pattern's.
-    if (typical || pattern == structure->main)
+    if (median_pass || pattern == structure->main)
         walk_route(&structure->route, draw_calls, &drawing);
     add_blocks(json_add_array(object, "blocks"), &drawing);
-    json_add_text(object, "title",
-                  layers_only ? "Typical layers"
-                  : typical && typical->number >= 0
-                      ? label_printf("A typical pass: pass %lld", (long long)typical->number).text
-                      : "The calls in order");
+    json_add_text(
+        object, "title",
+        layers_only ? "Typical layers"
+        : median_pass && median_pass->number >= 0
+            ? label_printf("A typical pass: pass %lld", (long long)median_pass->number).text
+            : "The calls in order");
     json_add_flag(object, "cut", drawing.cut);
-    json_add_flag(object, "has_gaps", structure->has_gaps);
+    json_add_flag(object, "has_gaps", structure->timed);
     free(drawing.blocks.items);
     interner_free(&drawing.named);
 }

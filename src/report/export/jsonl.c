@@ -34,7 +34,7 @@ static bool write_calls(void *context, const Segment *segment, const Visit *visi
         return pass < writing->only_pass;
     bool named = segment->pattern != NO_PATTERN && structure->main->outline->basis != BASIS_NONE;
     char *pattern = json_text_member(
-        "pattern", named ? structure->patterns.items[segment->pattern].name.text : NULL);
+        "pattern", named ? structure->patterns.items[segment->pattern].name : NULL);
     for (const Visit *visit = visits; visit < visits + count; visit++) {
         const Event *call = &visit->call;
         if (visit_is_edge(visit))

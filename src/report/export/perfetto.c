@@ -218,7 +218,7 @@ void export_perfetto(FILE *out, const Profile *profile, int64_t only_pass) {
         ARRAY_PUSH(writing.tracks, writing.frontier);
         write_name(&writing, "process_name", 0, thread->process->name);
         write_name(&writing, "thread_name", 0,
-                   !structure->has_gaps ? "calls laid end to end: the log has no timestamps"
+                   !structure->timed ? "calls laid end to end: the log has no timestamps"
                    : thread->timeline.unstamped_calls
                        ? "calls (those without timestamps placed by order)"
                        : "calls");

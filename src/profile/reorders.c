@@ -1,4 +1,4 @@
-#include "analysis/ops/reorders.h"
+#include "profile/reorders.h"
 
 const char *reorder_purpose_name(ReorderPurpose purpose) {
     static const char *const names[] = {"", "weight packing", "layout change", "cast or copy",

@@ -1,8 +1,8 @@
-// The time of each module of a stream's spans, per pattern. Figures are means over the pattern's
-// typical passes, so that a module's children and its own work add up to it.
+// The time of each module in a pattern's passes. Figures are means, so that a module's children and
+// its own work add up to it.
 #pragma once
 
-#include "analysis/wall/gaps.h"
+#include "profile/groups.h"
 
 typedef struct {
     const Module *module;
@@ -10,9 +10,13 @@ typedef struct {
     double calls;
     double wall;   // these are ns per pass; NAN where spans have no times
     double logged; // with a call running
+    double unlogged;
     double sampled;
-    Label mostly; // the op or the samples that fill it; empty where it has children
     double share; // of the pass
+
+    // What fills a row without children: its costliest op, or else its samples.
+    const Bin *top_op;
+    SampleMix samples;
 } ModuleRow;
 
 typedef struct {
@@ -20,13 +24,7 @@ typedef struct {
     double passes;
 } ModuleTree;
 
-typedef struct {
-    const Structure *structure;
-    ModuleTree *trees; // by pattern; NULL without spans
-} ModuleTrees;
-
-ModuleTrees module_trees_new(const Profile *profile, const Structure *structure);
-void module_trees_free(ModuleTrees *trees);
+ModuleTree module_tree_new(const Structure *structure, const struct Pattern *pattern);
 
 // Its wall time, or else its logged time.
 static inline double module_row_time(const ModuleRow *row) {

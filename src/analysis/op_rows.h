@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analysis/modules/shares.h"
-#include "analysis/ops/keys.h"
 #include "analysis/usage.h"
 #include "base/regex.h"
+#include "profile/keys.h"
 
 typedef struct {
     KeyList by;         // empty: a row per op
@@ -13,7 +13,7 @@ typedef struct {
     double passes;      // steady ones; 0 or NAN if unknown
     bool steady_only;
     const OpShares *shares; // needed to group by module
-} GroupOptions;
+} OpsQuery;
 
 // Times are ns. `flops` and `bytes` are those of its mean call, or NAN if any op's are unknown.
 typedef struct {
@@ -40,18 +40,18 @@ typedef struct {
     Spot first_seen;
     const Children *children; // when it is one op: those that ran inside it, costliest first
     size_t child_count;
-} Group;
+} OpRow;
 
 typedef struct {
-    ARRAY(Group) rows; // costliest first
+    ARRAY(OpRow) rows; // costliest first
     Children *children;
     int64_t whole_ns; // what shares are of: all calls, or all steady ones, matched or not
-} Groups;
+} OpRows;
 
-Groups groups_new(const Trace *trace, const GroupOptions *options, Error *error);
-void groups_free(Groups *groups);
+OpRows op_rows_new(const Trace *trace, const OpsQuery *options, Error *error);
+void op_rows_free(OpRows *groups);
 
-double groups_share(const Groups *groups, int64_t ns);
+double op_rows_share(const OpRows *groups, int64_t ns);
 
 // NULL when the group's ops differ on the key.
-const char *group_value(const Group *group, Key key);
+const char *op_row_value(const OpRow *group, Key key);

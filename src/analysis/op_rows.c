@@ -1,12 +1,12 @@
-#include "analysis/ops/groups.h"
+#include "analysis/op_rows.h"
 
-#include "analysis/ops/reorders.h"
 #include "base/stats.h"
 #include "model/cost.h"
+#include "profile/reorders.h"
 
 typedef struct {
     const Trace *trace;
-    const GroupOptions *options;
+    const OpsQuery *options;
     uint8_t *purposes;
     double *inner_flops; // by op: of all the calls nested in it
     Interner ids;
@@ -19,8 +19,8 @@ static bool matches(Grouping *grouping, const Op *op) {
     if (!grouping->options->match)
         return true;
     text_truncate(&grouping->subject, 0);
-    for (Key key = 0; key < KEY_COUNT; key++) {
-        const char *value = key_value(op, grouping->purposes[op->id], key);
+    for (Key key = 0; key < OP_KEY_COUNT; key++) {
+        const char *value = op_key_value(op, grouping->purposes[op->id], key);
         if (*value && !error_is_set(grouping->error) &&
             regex_search(grouping->options->match, slice_of(value), NULL, grouping->error))
             return true;
@@ -34,12 +34,12 @@ static bool matches(Grouping *grouping, const Op *op) {
 }
 
 static Slice group_key(const Grouping *grouping, const Op *op, const char *module,
-                       const char *values[CALL_KEY_COUNT]) {
+                       const char *values[KEY_COUNT]) {
     const KeyList *by = &grouping->options->by;
     for (size_t i = 0; i < by->count; i++)
         values[i] = by->keys[i] == KEY_MODULE
                         ? module
-                        : key_value(op, grouping->purposes[op->id], by->keys[i]);
+                        : op_key_value(op, grouping->purposes[op->id], by->keys[i]);
     return (Slice){(const char *)values, by->count * sizeof *values};
 }
 
@@ -55,7 +55,7 @@ static double *sum_inner_flops(const Trace *trace) {
     return flops;
 }
 
-static void set_quantiles(Group *group, const Sketch *time) {
+static void set_quantiles(OpRow *group, const Sketch *time) {
     group->min = (double)time->min;
     group->median = sketch_median(time);
     group->p95 = sketch_quantile(time, 0.95);
@@ -63,7 +63,7 @@ static void set_quantiles(Group *group, const Sketch *time) {
 }
 
 // All of an op's calls as one share, which borrows their sketch.
-static OpShare whole_op(const Trace *trace, const GroupOptions *options, size_t id) {
+static OpShare whole_op(const Trace *trace, const OpsQuery *options, size_t id) {
     const OpTotals *totals = &trace->totals.items[id];
     const OpUsage *usage = options->usage ? &options->usage->ops[id] : NULL;
     Tally steady = usage ? (Tally){usage->steady.count, usage->steady.total} : (Tally){0};
@@ -74,7 +74,7 @@ static OpShare whole_op(const Trace *trace, const GroupOptions *options, size_t 
                            totals->first_seen};
 }
 
-static void add_share(Grouping *grouping, Group *group, const OpShare *share) {
+static void add_share(Grouping *grouping, OpRow *group, const OpShare *share) {
     const Op *op = share->op;
     const Sketch *time = &share->time;
     const OpTotals *totals = &grouping->trace->totals.items[op->id];
@@ -84,9 +84,9 @@ static void add_share(Grouping *grouping, Group *group, const OpShare *share) {
         group->first_seen = seen;
         group->first = (double)share->first_ns;
     }
-    for (Key key = 0; key < KEY_COUNT; key++) {
-        if (key_value(op, grouping->purposes[op->id], key) !=
-            key_value(group->op, group->purpose, key))
+    for (Key key = 0; key < OP_KEY_COUNT; key++) {
+        if (op_key_value(op, grouping->purposes[op->id], key) !=
+            op_key_value(group->op, group->purpose, key))
             group->mixed |= (uint16_t)(1U << key);
     }
     double inner = grouping->inner_flops[op->id];
@@ -100,12 +100,12 @@ static void add_share(Grouping *grouping, Group *group, const OpShare *share) {
 }
 
 // Until now `flops` and `bytes` were sums.
-static void set_rates(Group *group, const Groups *groups, double passes) {
+static void set_rates(OpRow *group, const OpRows *groups, double passes) {
     group->gflops = ratio(group->flops, group->at_medians);
     group->gbps = ratio(group->bytes, group->at_medians);
     group->flops /= (double)group->time.calls;
     group->bytes /= (double)group->time.calls;
-    group->share = groups_share(groups, group->time.ns);
+    group->share = op_rows_share(groups, group->time.ns);
     group->calls_per_pass = ratio((double)group->steady.calls, passes);
     group->ns_per_pass = ratio((double)group->steady.ns, passes);
 }
@@ -115,9 +115,9 @@ static Tally creations_of(const Trace *trace, size_t id) {
 }
 
 // Ops that were created under another descriptor than they ran with still count in their group.
-static void add_creations(Grouping *grouping, Groups *groups) {
+static void add_creations(Grouping *grouping, OpRows *groups) {
     for (size_t id = 0; id < grouping->trace->creations.count; id++) {
-        const char *values[CALL_KEY_COUNT];
+        const char *values[KEY_COUNT];
         const Op *op = trace_op(grouping->trace, id);
         uint32_t row = interner_find(&grouping->ids, group_key(grouping, op, NULL, values));
         if (row < groups->rows.count && matches(grouping, op))
@@ -126,8 +126,8 @@ static void add_creations(Grouping *grouping, Groups *groups) {
 }
 
 static int by_time(const void *left, const void *right) {
-    const Group *a = left;
-    const Group *b = right;
+    const OpRow *a = left;
+    const OpRow *b = right;
     return a->time.ns != b->time.ns ? ORDER(b->time.ns, a->time.ns) : ORDER(a->op->id, b->op->id);
 }
 
@@ -138,13 +138,13 @@ static int by_parent_and_time(const void *left, const void *right) {
 }
 
 // The rows are still in the order of their ops.
-static void attach_children(Groups *groups, const Trace *trace) {
+static void attach_children(OpRows *groups, const Trace *trace) {
     size_t count = trace->children.count;
     groups->children = alloc_copy(trace->children.items, count, sizeof *groups->children);
     array_sort(groups->children, count, sizeof *groups->children, by_parent_and_time);
     size_t next = 0;
     for (size_t row = 0; row < groups->rows.count; row++) {
-        Group *group = &groups->rows.items[row];
+        OpRow *group = &groups->rows.items[row];
         while (next < count && groups->children[next].parent < group->op->id)
             next++;
         group->children = groups->children + next;
@@ -153,13 +153,13 @@ static void attach_children(Groups *groups, const Trace *trace) {
     }
 }
 
-Groups groups_new(const Trace *trace, const GroupOptions *options, Error *error) {
+OpRows op_rows_new(const Trace *trace, const OpsQuery *options, Error *error) {
     Grouping grouping = {.trace = trace,
                          .options = options,
                          .purposes = reorders_classify(trace),
                          .inner_flops = sum_inner_flops(trace),
                          .error = error};
-    Groups groups = {0};
+    OpRows groups = {0};
     const OpShares *shares = options->shares;
     for (size_t i = 0; i < (shares ? shares->count : trace_op_count(trace)); i++) {
         OpShare share = shares ? shares->items[i] : whole_op(trace, options, i);
@@ -168,7 +168,7 @@ Groups groups_new(const Trace *trace, const GroupOptions *options, Error *error)
         groups.whole_ns += time->total;
         if (!time->count || !matches(&grouping, op))
             continue;
-        const char *values[CALL_KEY_COUNT];
+        const char *values[KEY_COUNT];
         size_t row =
             options->by.count
                 ? interner_add(&grouping.ids, group_key(&grouping, op, share.module, values))
@@ -176,7 +176,7 @@ Groups groups_new(const Trace *trace, const GroupOptions *options, Error *error)
         if (row >= groups.rows.count)
             ARRAY_PUSH(
                 groups.rows,
-                (Group){.op = op, .module = share.module, .purpose = grouping.purposes[op->id]});
+                (OpRow){.op = op, .module = share.module, .purpose = grouping.purposes[op->id]});
         add_share(&grouping, &groups.rows.items[row], &share);
         if (options->by.count) {
             ARRAY_EXTEND(grouping.merged, row + 1);
@@ -205,15 +205,15 @@ Groups groups_new(const Trace *trace, const GroupOptions *options, Error *error)
     return groups;
 }
 
-void groups_free(Groups *groups) {
+void op_rows_free(OpRows *groups) {
     free(groups->rows.items);
     free(groups->children);
 }
 
-double groups_share(const Groups *groups, int64_t ns) {
+double op_rows_share(const OpRows *groups, int64_t ns) {
     return ratio((double)ns, (double)groups->whole_ns);
 }
 
-const char *group_value(const Group *group, Key key) {
-    return group->mixed >> key & 1 ? NULL : key_value(group->op, group->purpose, key);
+const char *op_row_value(const OpRow *group, Key key) {
+    return group->mixed >> key & 1 ? NULL : op_key_value(group->op, group->purpose, key);
 }

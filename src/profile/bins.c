@@ -1,0 +1,252 @@
+#include "profile/bins.h"
+
+#include "base/stats.h"
+#include "profile/profile.h"
+
+enum { RECENT_BITS = 16 };
+
+// Stand-ins for time that has no sample of its own.
+static const Function UNKNOWN = {.kind.wall_class = WALL_UNKNOWN};
+static const Function HOOK = {.kind.wall_class = WALL_LOGGING, .name = "reporting modules"};
+
+static uint32_t part_of(Bins *bins, const Segment *segment) {
+    uint64_t key[] = {(uint64_t)segment->pattern, segment->phase, segment->after_warm_up,
+                      segment->measured, bins->by_pass ? segment->index : 0};
+    uint32_t id = interner_add(&bins->part_ids, KEY_OF(key));
+    if (id == bins->parts.count)
+        ARRAY_PUSH(bins->parts,
+                   alloc_copy(&(Part){bins->structure, *segment, 0, 0}, 1, sizeof(Part)));
+    return id;
+}
+
+static Bin *add_bin(Bins *bins, Bin bin) {
+    bool idle = bin.part->segment.phase == PHASE_IDLE;
+    if (bin.function)
+        bin.wall_class = idle && (bin.function == &UNKNOWN || bin.function->mode == MODE_ASLEEP)
+                             ? WALL_IDLE
+                             : bin.function->kind.wall_class;
+    bin.index = (uint32_t)bins->all.count;
+    Bin *kept = memcpy(arena_alloc(&bins->ids.arena, sizeof bin), &bin, sizeof bin);
+    ARRAY_PUSH(bins->all, kept);
+    return kept;
+}
+
+static Bin *look_up(Bins *bins, const uint64_t key[2], uint32_t part, const TimeSlice *slice) {
+    uint32_t id = interner_add(&bins->ids, (Slice){(const char *)key, 2 * sizeof *key});
+    if (id < bins->all.count)
+        return (Bin *)bins->all.items[id];
+    const Profile *profile = bins->structure->profile;
+    const Process *process = bins->structure->thread->process;
+    Bin bin = {{key[0], key[1]},
+               .type = slice->type,
+               .wall_class = WALL_UNKNOWN,
+               .part = bins->parts.items[part],
+               .span = slice->span == NO_SPAN ? NULL : trace_span(profile->trace, slice->span),
+               .next_span = slice->next_span == NO_SPAN
+                                ? NULL
+                                : trace_span(profile->trace, slice->next_span),
+               .slot = slice->slot,
+               .layer = slice->layer,
+               .first_seen = {process->file, slice->line},
+               .first_ns = slice->duration};
+    if (slice_is_sample(slice))
+        bin.function = &process->recording->functions.items[slice->id];
+    if (slice->type == SLICE_CALL) {
+        const Op *op = bin.op = trace_op(profile->trace, slice->id);
+        bin.wall_class = signature_class(profile->signatures, op);
+        bin.purpose = profile->purposes[op->id];
+        bin.takes_post_ops = op->op_kind == KIND_CONVOLUTION || op->op_kind == KIND_DECONVOLUTION ||
+                             op->op_kind == KIND_INNER_PRODUCT || op->op_kind == KIND_MATMUL;
+    }
+    return add_bin(bins, bin);
+}
+
+// A slot implies its stack, and a module stands for all its spans.
+static inline Bin *bin_of(Bins *bins, const Segment *segment, uint32_t part,
+                          const TimeSlice *slice) {
+    const Route *route = &bins->structure->route;
+    uint64_t what = slice->type == SLICE_CALL || slice_is_sample(slice) ? slice->id : 0;
+    uint64_t layer = 0;
+    uint64_t span = 0;
+    if (bins->by_pass) {
+        layer = (uint16_t)slice->layer;
+        span = (uint64_t)slice->next_span << 20 | slice->span;
+    } else {
+        if (slice->slot == NO_SLOT && slice->layer != NO_LAYER)
+            layer =
+                1 +
+                route->segments.patterns.items[segment->pattern].outline.layers.items[slice->layer];
+        if (slice->span != NO_SPAN)
+            span = 1 + (uint64_t)trace_span(route->trace, slice->span)->module;
+    }
+    _Static_assert(MOST_SPANS <= 1 << 20 && MAX_OP_ID < 1 << 24, "the key has room for them");
+    uint64_t key[] = {what | layer << 24 | (uint64_t)(uint16_t)slice->slot << 40 |
+                          (uint64_t)slice->type << 56,
+                      span << 24 | part};
+    Bin **recent = &bins->recent[(key[0] * 0x9E3779B97F4A7C15 + key[1] * 0xC2B2AE3D27D4EB4F) >>
+                                 (64 - RECENT_BITS)];
+    if (!*recent || (*recent)->key[0] != key[0] || (*recent)->key[1] != key[1])
+        *recent = look_up(bins, key, part, slice);
+    return *recent;
+}
+
+// A batch norm with given statistics folds into the convolution, so it does not stand between.
+static void follow_product(Bins *bins, Bin *bin, int64_t duration) {
+    const Op *op = bin->op;
+    if (bin->takes_post_ops) {
+        bins->producer = !op->is.blas && op->direction == FORWARD ? op : NULL;
+        return;
+    }
+    bool on_result = op->direction == FORWARD && op->problem.known &&
+                     op->problem.src == bins->producer->problem.dst;
+    if (on_result && op->op_kind == KIND_ELTWISE) {
+        bin->producer = bins->producer;
+        tally_add(&bin->fusable, (Tally){1, duration});
+    }
+    if (!on_result || (op->op_kind != KIND_REORDER && op->op_kind != KIND_BATCH_NORM))
+        bins->producer = NULL;
+}
+
+static inline void add_call(Bins *bins, Bin *bin, const TimeSlice *slice) {
+    int64_t gap = bins->gap_since_call;
+    bin->cost.busy += slice->busy;
+    sketch_add(&bin->durations, slice->duration);
+    bin->gaps.total += gap;
+    if (gap > bin->gaps.longest && bins->previous_call)
+        bin->gaps = (GapsBefore){bin->gaps.total, gap, slice->line, bins->previous_call->op,
+                                 !bins->previous_stamped};
+    if (bin->takes_post_ops || bins->producer)
+        follow_product(bins, bin, slice->duration);
+    bins->gap_since_call = 0;
+    bins->previous_call = bin;
+    bins->previous_stamped = slice->stamped;
+}
+
+static uint32_t begin_batch(Bins *bins, const Segment *segment) {
+    if (!bins->recent)
+        bins->recent = alloc_zeroed(1 << RECENT_BITS, sizeof(Bin *));
+    return part_of(bins, segment);
+}
+
+bool bins_add(void *context, const Segment *segment, const TimeSlice *slices, size_t count) {
+    Bins *bins = context;
+    uint32_t part = begin_batch(bins, segment);
+    if (segment->index && segment->index != bins->segment) {
+        bins->parts.items[part]->segments++;
+        bins->segment = segment->index;
+    }
+    bins->parts.items[part]->samples += segment->samples - bins->samples;
+    bins->samples = segment->samples;
+    for (const TimeSlice *slice = slices; slice < slices + count; slice++) {
+        Bin *bin = bin_of(bins, segment, part, slice);
+        bin->cost.gap += slice->gap;
+        bins->gap_since_call += segment->steady ? slice->gap : 0;
+        if (slice->type == SLICE_CALL)
+            add_call(bins, bin, slice);
+        else if (slice_is_sample(slice))
+            bin->cost.samples++;
+        else
+            bin->cost.spans += slice->type == SLICE_END;
+    }
+    return true;
+}
+
+void bins_find(Bins *bins, const Segment *segment, const TimeSlice *slices, size_t count,
+               const Bin **found) {
+    uint32_t part = begin_batch(bins, segment);
+    for (size_t at = 0; at < count; at++)
+        found[at] = bin_of(bins, segment, part, &slices[at]);
+}
+
+// What a part's samples have to share.
+typedef struct {
+    double gap;
+    double samples;
+    double interpreter; // samples
+    double spans;
+    double ns_per_sample;
+    double in_hook; // the share of the interpreter's time
+} Budget;
+
+static Budget *budget_of(const Bin *bin, Budget *budgets) {
+    return &budgets[bin->key[1] % (1 << 24)];
+}
+
+static void add_stand_in(Bins *bins, const Part *part, const Function *function, Cost cost) {
+    if (cost_attributed(cost) != 0)
+        add_bin(bins, (Bin){.cost = cost,
+                            .type = SLICE_SAMPLE,
+                            .function = function,
+                            .part = part,
+                            .slot = NO_SLOT,
+                            .layer = NO_LAYER});
+}
+
+// The gaps are known exactly, and the samples there say how they divide. Where samples are missing,
+// as much stays unknown. The hook that reports modules is Python, so its samples are the
+// interpreter's; it times itself.
+static void share_out(Bins *bins, Budget *budgets, const double elapsed[2]) {
+    const Thread *thread = bins->structure->thread;
+    double samples[2] = {1, 1};
+    for (size_t id = 0; id < bins->parts.count; id++)
+        samples[bins->parts.items[id]->segment.after_warm_up] +=
+            (double)bins->parts.items[id]->samples;
+    for (size_t id = 0; id < bins->parts.count; id++) {
+        const Part *part = bins->parts.items[id];
+        Budget *budget = &budgets[id];
+        bool late = part->segment.after_warm_up;
+        double named =
+            budget->samples > 0
+                ? fmax(0, budget->gap) * fmin(1, samples[late] * SAMPLE_PERIOD_NS / elapsed[late])
+                : 0;
+        budget->ns_per_sample = or_zero(ratio(named, budget->samples));
+        double interpreter = budget->interpreter * budget->ns_per_sample;
+        double hook = fmin(interpreter, or_zero(ratio(thread->span_cost_ns * 2 * budget->spans,
+                                                      (double)thread->span_events)));
+        budget->in_hook = or_zero(ratio(hook, interpreter));
+        add_stand_in(bins, part, &HOOK, (Cost){.sampled = hook});
+        add_stand_in(bins, part, &UNKNOWN, (Cost){.unknown = budget->gap - named});
+    }
+}
+
+void bins_finish(Bins *bins) {
+    Budget *budgets = alloc_zeroed(bins->parts.count, sizeof *budgets);
+    double elapsed[2] = {0}; // before warm-up ends, and after
+    size_t count = bins->all.count;
+    for (size_t i = 0; i < count; i++) {
+        const Bin *bin = bins->all.items[i];
+        Budget *budget = budget_of(bin, budgets);
+        double samples = bin->type == SLICE_SAMPLE ? bin->cost.samples : 0;
+        budget->gap += (double)bin->cost.gap;
+        budget->spans += bin->cost.spans;
+        budget->samples += samples;
+        budget->interpreter += bin->wall_class == WALL_INTERPRETER ? samples : 0;
+        elapsed[bin->part->segment.after_warm_up] += cost_elapsed(bin->cost);
+    }
+    share_out(bins, budgets, elapsed);
+    for (size_t i = 0; i < count; i++) {
+        Bin *bin = (Bin *)bins->all.items[i];
+        const Budget *budget = budget_of(bin, budgets);
+        bin->cost.calls = bin->durations.count;
+        bin->cost.logged = bin->durations.total;
+        if (bin->type == SLICE_SAMPLE)
+            *(bin->wall_class == WALL_UNKNOWN ? &bin->cost.unknown : &bin->cost.sampled) =
+                bin->cost.samples * budget->ns_per_sample *
+                (bin->wall_class == WALL_INTERPRETER ? 1 - budget->in_hook : 1);
+    }
+    free(budgets);
+    free(bins->recent);
+    bins->recent = NULL;
+}
+
+void bins_free(Bins *bins) {
+    for (size_t i = 0; i < bins->all.count; i++)
+        sketch_free(&((Bin *)bins->all.items[i])->durations);
+    for (size_t i = 0; i < bins->parts.count; i++)
+        free(bins->parts.items[i]);
+    free(bins->all.items);
+    free(bins->parts.items);
+    free(bins->recent);
+    interner_free(&bins->ids);
+    interner_free(&bins->part_ids);
+}
