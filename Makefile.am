@@ -58,8 +58,8 @@ libdnnlens_a_SOURCES = \
 	src/analysis/predict/prediction.c src/analysis/predict/prediction.h \
 	src/analysis/requests/excess.c src/analysis/requests/excess.h \
 	src/analysis/usage.c src/analysis/usage.h \
+	src/analysis/wall.c src/analysis/wall.h \
 	src/analysis/wall/gaps.c src/analysis/wall/gaps.h \
-	src/analysis/wall/wall.c src/analysis/wall/wall.h \
 	src/base/alloc.c src/base/alloc.h \
 	src/base/arena.c src/base/arena.h \
 	src/base/array.c src/base/array.h \

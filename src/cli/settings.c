@@ -15,11 +15,10 @@ static bool found(const Symptoms *symptoms, const char *ids) {
 
 // A finding starts at a larger share than is worth a try. Without samples, anything may be.
 static bool may_cost(const Symptoms *symptoms, unsigned wall_class) {
-    const Wall *wall = symptoms->wall;
-    return !wall ||
-           wall->by_class[wall_class] / wall->ns +
-                   (wall_class == WALL_MEMORY ? wall->counts.faults / wall->counts.all : 0) >=
-               symptoms->threshold / 2;
+    const Breakdown *work = symptoms->wall ? &symptoms->wall->work : NULL;
+    return !work || (work->by_class[wall_class] + (wall_class == WALL_MEMORY ? work->faults : 0)) /
+                            work->ns >=
+                        symptoms->threshold / 2;
 }
 
 static bool allocates(const Symptoms *symptoms, Text *value) {

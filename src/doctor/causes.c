@@ -108,12 +108,12 @@ static const char *plural_of(OpClass op_class) {
 }
 
 bool prove_absence(Finding *finding, const Exam *exam, OpClass op_class) {
-    const Wall *wall = exam->options->wall;
+    const Breakdown *work = exam_sampled(exam);
     // Fused attention has the softmax inside it.
-    if (wall && op_class == CLASS_SOFTMAX &&
-        wall->unlogged[CLASS_ATTENTION] > wall->unlogged[CLASS_SOFTMAX])
+    if (work && op_class == CLASS_SOFTMAX &&
+        work->unlogged[CLASS_ATTENTION] > work->unlogged[CLASS_SOFTMAX])
         op_class = CLASS_ATTENTION;
-    const WallRow *row = wall ? wall_top_row(wall, op_class, true) : NULL;
+    const WallRow *row = work ? breakdown_top_row(work, op_class, true) : NULL;
     if (!row)
         return false;
     const char *home = row->product ? row->product : row->library ? row->library : "generated code";
@@ -121,11 +121,11 @@ bool prove_absence(Finding *finding, const Exam *exam, OpClass op_class) {
     finding->evidence = (Text){0};
     finding_evidence(finding, "the samples show that your %s ran in %s, mostly %s: %s of the time",
                      plural_of(op_class), home, row->name,
-                     percent_label(wall->unlogged[op_class] / wall->ns).text);
+                     percent_label(work->unlogged[op_class] / work->ns).text);
     if (evidence.length)
         finding_evidence(finding, "%s", evidence.data);
     text_free(&evidence);
-    finding->ns = wall->unlogged[op_class];
+    finding->ns = work->unlogged[op_class];
     finding_remedy(finding,
                    "Nothing is lost: %s writes no log of these calls, and dnnlens wall counts "
                    "their time by function.",
@@ -135,17 +135,17 @@ bool prove_absence(Finding *finding, const Exam *exam, OpClass op_class) {
 
 // Under `run`, both logs were on and nothing went astray, so only the samples can say more.
 static void explain_under_run(Finding *finding, const Exam *exam) {
-    const Wall *wall = exam->options->wall;
-    const WallRow *own = wall ? wall_top_row(wall, CLASS_OTHER, true) : NULL;
-    if (own && own->ns > wall->ns / 10)
+    const Breakdown *work = exam_sampled(exam);
+    const WallRow *own = work ? breakdown_top_row(work, CLASS_OTHER, true) : NULL;
+    if (own && own->ns > work->ns / 10)
         finding_remedy(finding,
                        "No library that dnnlens knows ran it. The largest function of no known "
                        "class is %s, in %s: %s of the time.",
                        own->name, own->library ? own->library : "generated code",
-                       percent_label(own->ns / wall->ns).text);
+                       percent_label(own->ns / work->ns).text);
     else
         finding_remedy(finding, "%s",
-                       wall ? "No sample shows it either: it is fused into another kernel, or "
+                       work ? "No sample shows it either: it is fused into another kernel, or "
                               "takes little time. dnnlens wall lists what ran."
                             : "It ran outside oneDNN and MKL. This run has no samples, which would "
                               "show where.");

@@ -145,18 +145,11 @@ static double steady_creation_ns(const Exam *exam) {
     return ns;
 }
 
-static double unlogged_ns(const Wall *wall) {
-    double ns = 0;
-    for (unsigned wall_class = 0; wall_class < WALL_CLASS_COUNT; wall_class++)
-        ns += wall->unlogged[wall_class];
-    return ns;
-}
-
 void check_unlogged_time(Exam *exam) {
     const Usage *usage = exam->usage;
-    const Wall *wall = exam->options->wall;
-    double gaps = (double)usage->steady_gaps *
-                  (wall ? or_zero(ratio(wall->by_class[WALL_UNKNOWN], unlogged_ns(wall))) : 1);
+    const Breakdown *work = exam_sampled(exam);
+    double gaps =
+        (double)usage->steady_gaps * (work ? or_zero(ratio(work->unknown, work->gaps)) : 1);
     double creating = fmin(gaps, steady_creation_ns(exam));
     double unexplained = gaps - creating;
     if (isnan(trace_elapsed(exam->trace)) ||
@@ -176,5 +169,5 @@ void check_unlogged_time(Exam *exam) {
         finding_remedy(finding,
                        "This is the framework's own kernels, its overhead, or waiting for input. "
                        "Only samples can tell which, and this run has %s; dnnlens wall says why.",
-                       wall ? "too few" : "none");
+                       work ? "too few" : "none");
 }

@@ -34,10 +34,7 @@ Diagnosis diagnose(const Profile *profile, const Usage *usage, const DoctorOptio
     uint8_t *purposes = reorders_classify(profile->trace);
     Exam exam = {profile->trace,      profile,  usage,      options,
                  &diagnosis.contents, purposes, &diagnosis, NULL};
-    diagnosis.seen = options->wall ? wall_named_share(options->wall)
-                     : isnan(trace_elapsed(profile->trace))
-                         ? NAN
-                         : 1 - ratio((double)usage->steady_gaps, (double)usage->steady_wall);
+    diagnosis.seen = options->wall ? options->wall->seen : profile_seen_share(profile);
     diagnosis.amx = measure_amx_use(&exam);
     for (size_t i = 0; i < RULE_COUNT; i++) {
         size_t before = diagnosis.findings.count;

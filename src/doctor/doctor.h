@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/contents/hidden.h"
-#include "analysis/wall/wall.h"
+#include "analysis/wall.h"
 #include "model/machine.h"
 
 typedef enum { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR } Severity;
@@ -60,7 +60,7 @@ typedef struct {
     Contents contents;
     Hidden hidden;
     AmxUse amx;
-    double seen; // the share of the steady wall time that the log or the samples show; or NAN
+    double seen; // the share of the working time that the log or the samples show; or NAN
     size_t ignored;
 } Diagnosis;
 

@@ -48,6 +48,11 @@ static inline bool exam_is_pytorch(const Exam *exam) {
            exam->contents->framework == FRAMEWORK_IPEX;
 }
 
+// The working time, if there are samples to divide it; else NULL.
+static inline const Breakdown *exam_sampled(const Exam *exam) {
+    return exam->options->wall ? &exam->options->wall->work : NULL;
+}
+
 // Whether `run` recorded the program with both logs on.
 bool exam_logged_all(const Exam *exam);
 

@@ -100,14 +100,14 @@ static void report_missing_linears(Exam *exam) {
 
 void check_missing_matmul(Exam *exam) {
     const Contents *contents = exam->contents;
-    const Wall *wall = exam->options->wall;
+    const Breakdown *work = exam_sampled(exam);
     bool transformer = contents->family == FAMILY_TRANSFORMER && trace_has_calls(exam->trace);
     if (transformer && !contents->has_linear) {
         report_missing_linears(exam);
     } else if (is_absent(exam, CLASS_MATMUL, false)) {
         report_absence(exam, CLASS_MATMUL, ABSENT_LINEAR, SEVERITY_ERROR, NAN);
-    } else if (wall && trace_has_calls(exam->trace) &&
-               wall->unlogged[CLASS_MATMUL] >= SHARE(SAMPLED_MATMUL_PCT) * wall->ns) {
+    } else if (work && trace_has_calls(exam->trace) &&
+               work->unlogged[CLASS_MATMUL] >= SHARE(SAMPLED_MATMUL_PCT) * work->ns) {
         prove_absence(exam_report(exam, SEVERITY_WARNING, NAN, "%s",
                                   contents->has[CLASS_MATMUL] ? "some matmuls are not in the log"
                                                               : "no matmul is in the log"),

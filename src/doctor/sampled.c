@@ -6,39 +6,33 @@ static const double FEWEST_SAMPLES = 100;
 
 // The program's working time, or NAN when its samples cannot divide it.
 static double working_ns(const Exam *exam) {
-    const Wall *wall = exam->options->wall;
-    return wall && wall->recording && wall->counts.all - wall->counts.idle >= FEWEST_SAMPLES
-               ? wall->ns * (1 - wall->counts.idle / wall->counts.all)
-               : NAN;
+    const Breakdown *work = exam_sampled(exam);
+    return work && work->samples >= FEWEST_SAMPLES ? work->ns : NAN;
 }
 
-static double sampled_ns(const Wall *wall, double count) {
-    return wall->ns * count / wall->counts.all;
-}
-
-static void cite_top_row(Finding *finding, const Wall *wall, unsigned wall_class) {
-    const WallRow *row = wall_top_row(wall, wall_class, true);
+static void cite_top_row(Finding *finding, const Breakdown *work, unsigned wall_class) {
+    const WallRow *row = breakdown_top_row(work, wall_class, true);
     if (row)
         finding_evidence(
             finding, "%s: %s in all, of which %s is %s", wall_class_name(wall_class),
-            stake_label(wall->unlogged[wall_class], wall->unlogged[wall_class] / wall->ns).text,
+            stake_label(work->unlogged[wall_class], work->unlogged[wall_class] / work->ns).text,
             duration_label(row->ns).text, row->name);
 }
 
-// A run without a call has no warm-up to leave out, and starting any program is mostly these costs.
+// Starting any program is mostly these costs, so they count only where start-up is left out.
 static bool is_steady(const Exam *exam) {
-    return !isnan(working_ns(exam)) && !exam->options->wall->whole;
+    return !isnan(working_ns(exam)) && exam->options->wall->scope != SCOPE_ALL;
 }
 
 void check_page_faults(Exam *exam) {
-    const Wall *wall = exam->options->wall;
+    const Breakdown *work = exam_sampled(exam);
     if (!is_steady(exam))
         return;
-    double faulting = sampled_ns(wall, wall->counts.faults);
+    double faulting = work->faults;
     double ns = faulting;
-    for (size_t i = 0; i < wall->rows.count; i++)
-        ns += wall->rows.items[i].wall_class == WALL_MEMORY && wall->rows.items[i].library
-                  ? wall->rows.items[i].ns
+    for (size_t i = 0; i < work->rows.count; i++)
+        ns += work->rows.items[i].wall_class == WALL_MEMORY && work->rows.items[i].library
+                  ? work->rows.items[i].ns
                   : 0;
     if (ns < SHARE(FAULT_PCT) * working_ns(exam) || faulting < ns / 3)
         return;
@@ -49,16 +43,17 @@ void check_page_faults(Exam *exam) {
     finding_evidence(finding,
                      "page faults take %s after warm-up, those within logged calls included",
                      duration_label(faulting).text);
-    if (wall->recording->has_exit)
+    const Recording *recording = exam->options->wall->recording;
+    if (recording->has_exit)
         finding_evidence(finding, "the whole run had %s",
-                         count_label(wall->recording->exit.faults, "page fault").text);
+                         count_label(recording->exit.faults, "page fault").text);
 }
 
 // Threads that take turns on a CPU all seem to work, so samples can miss what the header shows.
 void check_cpu_contention(Exam *exam) {
-    const Wall *wall = exam->options->wall;
+    const Breakdown *work = exam_sampled(exam);
     const Recording *recording = trace_recording(exam->trace);
-    double ns = isnan(working_ns(exam)) ? NAN : sampled_ns(wall, wall->counts.preempted);
+    double ns = isnan(working_ns(exam)) ? NAN : work->preempted_between + work->preempted_within;
     double team =
         recording && exam->trace->threads.count && thread_recording(exam->trace->threads.items[0])
             ? trace_team_size(exam->trace)
@@ -68,9 +63,13 @@ void check_cpu_contention(Exam *exam) {
         return;
     double cpus = recording->settings.cpus;
     Finding *finding =
-        waits ? exam_report(exam, SEVERITY_WARNING, ns,
-                            "for %s of the working time, the program waited for a CPU",
-                            stake_label(ns, ns / working_ns(exam)).text)
+        waits ? exam_report(
+                    exam, SEVERITY_WARNING, ns,
+                    "the program waited for a CPU for %s of the working time between the logged "
+                    "calls, and for %s more within them",
+                    stake_label(work->preempted_between, work->preempted_between / working_ns(exam))
+                        .text,
+                    duration_label(work->preempted_within).text)
               : exam_report(exam, SEVERITY_WARNING, NAN, "the program has more threads than CPUs");
     double threads =
         fmax(team, recording->exit.most_threads > 0 ? recording->exit.most_threads : NAN);
@@ -91,17 +90,17 @@ void check_cpu_contention(Exam *exam) {
 }
 
 void check_framework_overhead(Exam *exam) {
-    const Wall *wall = exam->options->wall;
+    const Breakdown *work = exam_sampled(exam);
     double ns =
-        is_steady(exam) ? wall->by_class[WALL_INTERPRETER] + wall->by_class[WALL_FRAMEWORK] : NAN;
+        is_steady(exam) ? work->by_class[WALL_INTERPRETER] + work->by_class[WALL_FRAMEWORK] : NAN;
     if (!(ns >= SHARE(FRAMEWORK_PCT) * working_ns(exam)))
         return;
     Finding *finding = exam_report(
         exam, SEVERITY_WARNING, ns,
         "%s of the working time is in the interpreter and the framework, not in kernels",
         stake_label(ns, ns / working_ns(exam)).text);
-    cite_top_row(finding, wall, WALL_INTERPRETER);
-    cite_top_row(finding, wall, WALL_FRAMEWORK);
+    cite_top_row(finding, work, WALL_INTERPRETER);
+    cite_top_row(finding, work, WALL_FRAMEWORK);
     if (exam_is_pytorch(exam))
         finding_remedy(finding, "The ops are too small to outweigh the cost of calling them. Use a "
                                 "larger batch, or compile the model:\n"
@@ -109,13 +108,13 @@ void check_framework_overhead(Exam *exam) {
 }
 
 void check_logging_cost(Exam *exam) {
-    const Wall *wall = exam->options->wall;
-    double ns = is_steady(exam) ? wall->by_class[WALL_LOGGING] : NAN;
+    const Breakdown *work = exam_sampled(exam);
+    double ns = is_steady(exam) ? work->by_class[WALL_LOGGING] : NAN;
     if (!(ns >= SHARE(LOGGING_PCT) * working_ns(exam)))
         return;
     Finding *finding = exam_report(
         exam, SEVERITY_NOTE, ns,
         "%s of the working time is the logging itself, which a normal run does not have",
         stake_label(ns, ns / working_ns(exam)).text);
-    cite_top_row(finding, wall, WALL_LOGGING);
+    cite_top_row(finding, work, WALL_LOGGING);
 }

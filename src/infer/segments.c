@@ -42,9 +42,7 @@ void segments_add(Segments *segments, uint32_t calls, int32_t slot, int32_t laye
 }
 
 void segments_withdraw(Segments *segments, uint64_t calls, Withdrawal withdrawal) {
-    Segments found = *segments;
-    *segments = (Segments){found.spool, found.failure, .withdrawal = withdrawal};
-    segments_free(&found);
+    segments->withdrawal = withdrawal;
     segments_begin(segments, SEGMENT_UNEXPLAINED, NO_PATTERN);
     for (; calls; calls -= MIN(calls, UINT32_MAX))
         segments_add(segments, (uint32_t)MIN(calls, UINT32_MAX), NO_SLOT, NO_LAYER);

@@ -67,7 +67,7 @@ int segments_add_pattern(Segments *segments, const Outline *outline);
 void segments_begin(Segments *segments, SegmentType type, int pattern);
 void segments_add(Segments *segments, uint32_t calls, int32_t slot, int32_t layer);
 
-// Replaces all that was found by one unexplained segment.
+// Adds one unexplained segment, in place of any passes.
 void segments_withdraw(Segments *segments, uint64_t calls, Withdrawal withdrawal);
 
 // Fills `stretches` and returns how many, or 0 past the end and on failure.

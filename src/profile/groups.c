@@ -7,18 +7,21 @@ bool filter_keeps_part(Filter filter, const Part *part) {
     const Segment *segment = &part->segment;
     const bool in_scope[] = {[SCOPE_ALL] = true,
                              [SCOPE_AFTER_WARM_UP] = segment->after_warm_up,
-                             [SCOPE_WORK] = segment->measured || segment->steady,
+                             [SCOPE_WORK] =
+                                 segment->steady || (segment->measured && segment->after_warm_up),
                              [SCOPE_STEADY] = segment->steady,
                              [SCOPE_MEASURED] = segment->measured};
-    return in_scope[filter.scope] &&
+    return in_scope[filter.scope] && (!filter.part || filter.part == part) &&
            (!filter.pattern ||
             (segment->pattern != NO_PATTERN &&
-             &part->structure->patterns.items[segment->pattern] == filter.pattern));
+             part->structure->patterns.items[segment->pattern].kind == filter.pattern->kind));
 }
 
 static bool keeps(Filter filter, const Bin *bin) {
-    return (filter.slices == ANY_SLICES ||
-            bin->type == (filter.slices == ONLY_CALLS ? SLICE_CALL : SLICE_SAMPLE)) &&
+    static const SliceType types[] = {[ONLY_CALLS] = SLICE_CALL,
+                                      [ONLY_SAMPLES] = SLICE_SAMPLE,
+                                      [ONLY_SAMPLES_IN_CALLS] = SLICE_SAMPLE_IN_CALL};
+    return (filter.slices == ANY_SLICES || bin->type == types[filter.slices]) &&
            filter_keeps_part(filter, bin->part);
 }
 
@@ -82,6 +85,15 @@ static int by_time(const void *left, const void *right) {
 
 void groups_rank(Groups *groups) {
     ARRAY_SORT(*groups, by_time);
+}
+
+double group_segments(const Group *group) {
+    Groups parts = group_by(group->bins, (Filter){0}, BY(KEY_PART));
+    double segments = 0;
+    for (size_t i = 0; i < parts.count; i++)
+        segments += (double)group_first(&parts.items[i])->part->segments;
+    groups_free(&parts);
+    return segments;
 }
 
 Cost bins_cost(BinSet bins, Filter filter) {

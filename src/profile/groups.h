@@ -6,7 +6,7 @@
 typedef enum {
     SCOPE_ALL,
     SCOPE_AFTER_WARM_UP, // from its end to the last event
-    SCOPE_WORK,          // measured passes, and steady calls outside the passes
+    SCOPE_WORK,          // passes after warm-up, and steady calls outside the passes
     SCOPE_STEADY,        // the same without prefills
     SCOPE_MEASURED,
 } Scope;
@@ -14,8 +14,9 @@ typedef enum {
 // A zeroed Filter keeps everything.
 typedef struct {
     Scope scope;
-    const struct Pattern *pattern;                        // only its passes
-    enum { ANY_SLICES, ONLY_CALLS, ONLY_SAMPLES } slices; // samples outside the calls
+    const struct Pattern *pattern; // only its passes, and those of its kind in other threads
+    enum { ANY_SLICES, ONLY_CALLS, ONLY_SAMPLES, ONLY_SAMPLES_IN_CALLS } slices;
+    const Part *part;
 } Filter;
 
 bool filter_keeps_part(Filter filter, const Part *part);
@@ -37,6 +38,9 @@ void groups_free(Groups *groups);
 
 // Most attributed time first.
 void groups_rank(Groups *groups);
+
+// How many passes, or other segments, the parts of its bins have.
+double group_segments(const Group *group);
 
 // The sum of what the filter keeps.
 Cost bins_cost(BinSet bins, Filter filter);

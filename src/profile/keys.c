@@ -22,6 +22,11 @@ int32_t bin_stack(const Bin *bin) {
                                   : (int32_t)bin_pattern(bin)->outline->layers.items[bin->layer];
 }
 
+Phase bin_run_phase(const Bin *bin) {
+    const Segment *segment = &bin->part->segment;
+    return segment->phase == PHASE_PREFILL && !segment->measured ? PHASE_WARM_UP : segment->phase;
+}
+
 static bool is_tile(const Bin *bin) {
     return bin->op && profile_of(bin)->signatures[bin->op->id].is_tile;
 }

@@ -43,7 +43,10 @@
     KEY(EVIDENCE, bin_evidence(bin))                                                               \
     KEY(WALL_CLASS, bin->wall_class)                                                               \
     KEY(PART, bin->part)                                                                           \
-    KEY(KIND_OF_PASS, bin_pattern(bin) ? bin_pattern(bin)->outline->signature : 0)                 \
+    KEY(SHARE_OF_RUN,                                                                              \
+        bin->part->segment.measured ? (uintptr_t)bin_pattern(bin) : bin_run_phase(bin))            \
+    KEY(KIND_OF_PASS, bin->part->segment.measured ? bin_pattern(bin)->kind : 0)                    \
+    KEY(STEADY, bin->part->segment.steady)                                                         \
     KEY(STACK, bin_stack(bin))                                                                     \
     KEY(LAYER, bin->layer)                                                                         \
     KEY(SLOT, bin->slot)                                                                           \
@@ -86,6 +89,9 @@ Evidence bin_evidence(const Bin *bin);
 // Its op or function for people, and that function's file or op's source. Either can be NULL.
 const char *bin_name(const Bin *bin);
 const char *bin_library(const Bin *bin);
+
+// Its phase, where a prefill that is not measured counts as warm-up.
+Phase bin_run_phase(const Bin *bin);
 
 // These are NULL, or NO_STACK, where it has none.
 const struct Pattern *bin_pattern(const Bin *bin);

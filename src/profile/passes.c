@@ -139,6 +139,7 @@ static void open_pass(PassTimer *timer, const Segment *segment, const TimeSlice 
                          .tokens = span->batch * span->length,
                          .batch = span->batch,
                          .length = span->length};
+    timer->pattern->is_cold |= segment->measured && segment->first_of_run;
     timer->layers.count = 0;
     ARRAY_EXTEND(timer->layers, timer->pattern->outline->layers.count);
     timer->step.calls = timer->lead.calls = 0;

@@ -33,8 +33,8 @@ static void describe_slots(Pattern *pattern, const Structure *structure) {
          slot++)
         slot->op_class =
             slot->op ? signature_class(structure->profile->signatures, slot->op) : CLASS_OTHER;
-    Groups gaps = group_by(structure->bins.all, (Filter){SCOPE_MEASURED, pattern, ONLY_SAMPLES},
-                           BY(KEY_SLOT));
+    Groups gaps = group_by(structure->bins.all,
+                           (Filter){SCOPE_MEASURED, pattern, .slices = ONLY_SAMPLES}, BY(KEY_SLOT));
     for (const Group *gap = gaps.items; gap != ARRAY_END(gaps); gap++) {
         if (group_first(gap)->slot != NO_SLOT)
             pattern->slots[group_first(gap)->slot].in_gap = bins_mix(gap->bins, (Filter){0});

@@ -44,7 +44,9 @@ typedef struct {
 
 typedef struct Pattern {
     const char *name;
+    uint64_t kind;  // equal for the patterns of other threads that contain the same
     bool is_chosen; // by the options
+    bool is_cold;   // its figures include a run's first pass, for want of others
     bool timed;
     PatternFigures figures;
     ModuleTree modules; // empty without spans
@@ -80,7 +82,7 @@ static inline bool pattern_knows_passes(const Pattern *pattern) {
 
 // Selects the passes that its figures describe.
 static inline Filter pattern_filter(const Pattern *pattern) {
-    return (Filter){SCOPE_MEASURED, pattern, ANY_SLICES};
+    return (Filter){SCOPE_MEASURED, pattern, ANY_SLICES, NULL};
 }
 
 // A layer's median over that of its stack's.

@@ -47,11 +47,12 @@ static uint64_t scan_products(const Route *route, const Recording *recording, ui
     return count;
 }
 
-uint64_t startup_find(Route *route, const OpSignature *signatures) {
+void startup_find(Route *route, const OpSignature *signatures) {
     const Thread *thread = route->thread;
     const Recording *recording = thread_recording(thread);
     int64_t work[2] = {0};
-    bool few_calls = thread->events.count <= EVENTS_PER_BLOCK && !route->trace->is_excerpt;
+    bool few_calls = thread->events.count <= EVENTS_PER_BLOCK && !thread->span_events &&
+                     !thread->has_pass_markers && !route->trace->is_excerpt;
     uint64_t products = few_calls && recording_has_samples(recording)
                             ? scan_products(route, recording, 0, work)
                             : 0;
@@ -60,8 +61,9 @@ uint64_t startup_find(Route *route, const OpSignature *signatures) {
                       MAX(STRAY_SAMPLES, (uint64_t)(STRAY_SHARE * (double)products)), work);
         if (!thread->events.count || work[0] - thread->timeline.clock >= STARTUP_PAUSE_NS) {
             memcpy(route->unlogged_work, work, sizeof work);
-            return thread->events.count;
+            route->strays = thread->events.count;
+            return;
         }
     }
-    return thread->events.count ? count_stray_calls(route, signatures) : 0;
+    route->strays = thread->events.count ? count_stray_calls(route, signatures) : 0;
 }

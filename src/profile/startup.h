@@ -4,6 +4,6 @@
 #include "infer/signatures.h"
 #include "profile/walk.h"
 
-// Returns how many of the thread's first events are stray calls, made while the program imports its
-// libraries or builds its model. If all are, sets route->unlogged_work from the samples.
-uint64_t startup_find(Route *route, const OpSignature *signatures);
+// Sets route->strays: the first calls, made while the program imports its libraries or builds its
+// model. If there are no others, sets route->unlogged_work from the samples.
+void startup_find(Route *route, const OpSignature *signatures);

@@ -19,8 +19,20 @@ static const double MOST_MISS = 0.5;
 // Unexplained time above this share of the logged time is too much to leave out of comparisons.
 static const double NEGLIGIBLE = 0.02;
 
+static void begin_segments(Structure *structure, uint64_t strays) {
+    Segments *segments = &structure->route.segments;
+    segments_free(segments);
+    *segments = (Segments){structure->profile->spool, structure->profile->trace->failure,
+                           .withdrawal = NOT_WITHDRAWN};
+    segments_begin(segments, SEGMENT_SETUP, NO_PATTERN);
+    segments_add(segments, (uint32_t)strays, NO_SLOT, NO_LAYER);
+}
+
 static void withdraw(Structure *structure, Withdrawal withdrawal) {
-    segments_withdraw(&structure->route.segments, structure->thread->events.count, withdrawal);
+    Route *route = &structure->route;
+    begin_segments(structure, route->strays);
+    segments_withdraw(&route->segments, structure->thread->events.count - route->strays,
+                      withdrawal);
 }
 
 // Returns what inference has against its own result.
@@ -30,14 +42,10 @@ static Withdrawal find_segments(Structure *structure) {
     Route *route = &structure->route;
     Withdrawal withdrawal = NOT_WITHDRAWN;
     bool reported = thread_has_spans(thread) || thread->has_pass_markers;
-    uint64_t strays = reported ? 0 : startup_find(route, profile->signatures);
+    uint64_t strays = reported ? 0 : route->strays;
     StepReader *reader = step_reader_new(profile->trace, profile->signatures, thread,
                                          (ReadingStart){strays, route->spans_from});
-    segments_free(&route->segments);
-    route->segments =
-        (Segments){profile->spool, profile->trace->failure, .withdrawal = NOT_WITHDRAWN};
-    segments_begin(&route->segments, SEGMENT_SETUP, NO_PATTERN);
-    segments_add(&route->segments, (uint32_t)strays, NO_SLOT, NO_LAYER);
+    begin_segments(structure, strays);
     if (reported)
         find_reported_passes(reader, thread, &profile->trace->spans, &route->segments);
     else if (thread->process->split_suggestion)
@@ -53,6 +61,7 @@ void structure_find(Structure *structure, const Profile *profile, const Thread *
                              thread,
                              {profile->trace, thread, .spans_from = thread->spans_from},
                              .timed = timeline_is_timed(&thread->timeline)};
+    startup_find(&structure->route, profile->signatures);
     Withdrawal withdrawal = find_segments(structure);
     Preview preview = pacing_preview(&structure->route, profile->signatures);
     if (preview.built_until) {
@@ -102,6 +111,10 @@ static void add_patterns(Structure *structure) {
         }
         pattern->name = profile_text(structure->profile, "%s%s", purpose_name(pattern),
                                      alike > 1 ? label_printf(" %zu", number).text : "");
+        pattern->kind =
+            hash_combine(pattern->outline->signature, hash_slice(slice_of(purpose_name(pattern))));
+        for (const Pattern *other = patterns; other < pattern; other++)
+            pattern->kind += other->kind == pattern->kind;
         pattern->is_chosen = chosen && string_is(chosen, pattern->name);
         route->pacing[pattern - patterns].is_prelude &= !pattern->is_chosen;
     }
@@ -192,15 +205,19 @@ static void rank_patterns(Structure *structure) {
     const Pattern *chosen = NULL;
     const Pattern *main = &NO_PASSES;
     const Pattern *busiest = NULL;
+    double most_work = -1;
     for (const Pattern *pattern = structure->patterns.items;
          pattern != ARRAY_END(structure->patterns); pattern++) {
         ARRAY_PUSH(structure->ranked, pattern);
         chosen = pattern->is_chosen ? pattern : chosen;
         if (main == &NO_PASSES || pattern->steady_wall > main->steady_wall)
             main = pattern;
-        if (pattern->pass_wall.count &&
-            (!busiest || pattern->pass_wall.total > busiest->pass_wall.total))
+        double work =
+            cost_elapsed(bins_cost(structure->bins.all, (Filter){SCOPE_WORK, .pattern = pattern}));
+        if (pattern->pass_wall.count && work > most_work) {
             busiest = pattern;
+            most_work = work;
+        }
     }
     ARRAY_SORT(structure->ranked, by_logged_time);
     structure->main = chosen ? chosen : main;

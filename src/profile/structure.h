@@ -19,8 +19,8 @@ struct Structure {
     ARRAY(Pattern) patterns;       // as the segments number them
     ARRAY(const Pattern *) ranked; // most logged time first
     const Pattern *main;           // most steady time; one without passes when there is none
-    const Pattern *busiest; // most time in measured passes, which tables per pass describe; or
-                            // NULL. The pattern that the options name is both
+    const Pattern *busiest;        // most time after warm-up, which tables per pass describe; or
+                                   // NULL. The pattern that the options name is both
     Bins bins;
 
     // These two and the patterns' calls are all the thread's calls.

@@ -137,6 +137,12 @@ static void begin_pass(Walk *walk, Segment *segment, SegmentType type) {
                                                            : PHASE_STEADY;
 }
 
+// A lone prefill is measured for want of a better one, but it is still the run's first pass.
+static bool ends_warm_up(const Route *route, const Segment *segment) {
+    return segment->measured && !route->pacing[segment->pattern].is_prelude &&
+           !(segment->phase == PHASE_PREFILL && segment->first_of_run);
+}
+
 static void begin_segment(Walk *walk) {
     const Route *route = walk->route;
     Segment *segment = &walk->segment;
@@ -158,7 +164,7 @@ static void begin_segment(Walk *walk) {
         begin_pass(walk, segment, type);
     segment->after_warm_up =
         walk->was_warm ||
-        (route->work_is_in_passes ? segment->measured && !route->pacing[segment->pattern].is_prelude
+        (route->work_is_in_passes ? ends_warm_up(route, segment)
                                   : type != SEGMENT_SETUP && segment->phase != PHASE_WARM_UP);
     segment->steady =
         segment->phase == PHASE_STEADY || (segment->phase == PHASE_UNEXPLAINED &&

@@ -33,6 +33,7 @@ typedef struct {
     Segments segments;
     Pacing *pacing;         // by pattern
     uint64_t spans_from;    // spans up to this line do not count
+    uint64_t strays;        // first events, from imports and the like, which are set-up
     bool work_is_in_passes; // so only a pass can end warm-up
     bool unexplained_is_steady;
     int64_t unlogged_work[2]; // its first and last time, where only samples show any; else zeros

@@ -1,7 +1,7 @@
 // The streams of a log as JSON, with their patterns, layers and passes.
 #pragma once
 
-#include "analysis/wall/wall.h"
+#include "analysis/wall.h"
 #include "report/json.h"
 
 Table streams_table(const Profile *profile);

@@ -4,10 +4,17 @@
 
 #include "report/overview.h"
 
-enum { ROWS_SHOWN = 15 };
+#include "base/stats.h"
+
+enum { ROWS_SHOWN = 15, PARTS_NAMED = 5 };
 
 // Smaller classes share a line in the summary.
 static const double LEAST_SHARE = 0.01;
+
+static const char *const SOURCE_NAMES[] = {[FROM_LOG] = "logged",
+                                           [FROM_SAMPLES] = "sampled",
+                                           [FROM_OFF_CPU] = "off-cpu",
+                                           [FROM_NOWHERE] = "unknown"};
 
 enum { ROW_CLASS, ROW_NAME, ROW_LIBRARY, ROW_SOURCE, ROW_MS, ROW_SHARE };
 
@@ -22,7 +29,7 @@ static const Column ROW_COLUMNS[] = {
 
 static void fill_row(const void *context, size_t index, Row *row) {
     const Wall *wall = context;
-    const WallRow *own = &wall->rows.items[index];
+    const WallRow *own = &wall->all.rows.items[index];
     row_text(row, ROW_CLASS, wall_class_name(own->wall_class));
     row_text(row, ROW_NAME, own->name || !row->for_people ? own->name : "");
     row_text(row, ROW_LIBRARY,
@@ -30,95 +37,189 @@ static void fill_row(const void *context, size_t index, Row *row) {
              : own->product   ? own->product
              : own->library   ? own->library
                               : "");
-    row_text(row, ROW_SOURCE, wall_source_name(own->source));
+    row_text(row, ROW_SOURCE, SOURCE_NAMES[own->source]);
     row_number(row, ROW_MS, own->ns);
     row_number(row, ROW_SHARE, own->share);
 }
 
 static Table rows_table(const Wall *wall, size_t top) {
-    return (Table){ROW_COLUMNS, COUNT_OF(ROW_COLUMNS), MIN(wall->rows.count, top), fill_row,
+    return (Table){ROW_COLUMNS, COUNT_OF(ROW_COLUMNS), MIN(wall->all.rows.count, top), fill_row,
                    .context = wall};
 }
 
 typedef struct {
     const Wall *wall;
-
     size_t shown; // the others are summed in a last row
-} Listing;
+} ClassListing;
 
-enum { SUM_CLASS, SUM_MS, SUM_PER_PASS, SUM_SHARE, SUM_MOSTLY, SUM_FROM, SUM_BAR };
+enum { SUM_CLASS, SUM_MS, SUM_PER_PASS, SUM_SHARE, SUM_TOP, SUM_FROM, SUM_BAR, SUM_PASS_SHARE };
 
 static const Column CLASS_COLUMNS[] = {
     [SUM_CLASS] = {"class", "CLASS", CELL_TEXT, ALWAYS, NULL},
     [SUM_MS] = {"ms", "TOTAL ms", CELL_MS, 3, NULL},
     [SUM_PER_PASS] = {"ms_per_pass", "MEAN ms/PASS", CELL_MS, 7, NULL},
     [SUM_SHARE] = {"share_pct", "SHARE", CELL_PERCENT, ALWAYS, NULL},
-    [SUM_MOSTLY] = {"mostly", "MOSTLY", CELL_TEXT, ALWAYS, NULL},
+    [SUM_TOP] = {"mostly", "TOP OP OR FUNCTION", CELL_TEXT, ALWAYS, NULL},
     [SUM_FROM] = {"from", "FROM", CELL_TEXT, 4, NULL},
     [SUM_BAR] = {"bar", "", CELL_BAR, 1, NULL},
+    [SUM_PASS_SHARE] = {"pass_share_pct", "SHARE", CELL_PERCENT, ALWAYS, NULL},
 };
 
+static double shown_share(const Wall *wall, const WallSum *sum) {
+    return wall->pattern ? or_zero(sum->pass_share) : sum->share;
+}
+
 static void fill_class(const void *context, size_t index, Row *row) {
-    const Listing *listing = context;
-    const Wall *wall = listing->wall;
-    WallSum sum = index < listing->shown ? wall->sums.items[index] : wall_rest(wall, index);
-    const WallRow *top = wall_top_row(wall, wall->sums.items[index].wall_class, false);
-    const char *home = top->product ? top->product : top->library;
-    row_text(row, SUM_CLASS, index < listing->shown ? wall_class_name(sum.wall_class) : "the rest");
+    static const char *const sources[] = {
+        [KNOWN_FROM_LOG] = "log", [KNOWN_FROM_SAMPLES] = "samples", [KNOWN_FROM_BOTH] = "both"};
+    const ClassListing *listing = context;
+    WallSum sum =
+        index < listing->shown ? listing->wall->sums.items[index] : wall_rest(listing->wall, index);
+    row_text(row, SUM_CLASS, sum.top ? wall_class_name(sum.wall_class) : "the rest");
     row_number(row, SUM_MS, sum.ns);
     row_number(row, SUM_PER_PASS, sum.per_pass);
     row_number(row, SUM_SHARE, sum.share);
-    row_number(row, SUM_BAR, sum.share);
-    row_text(row, SUM_MOSTLY, "");
+    row_number(row, SUM_PASS_SHARE, sum.pass_share);
+    row_number(row, SUM_BAR, shown_share(listing->wall, &sum));
+    row_text(row, SUM_TOP, "");
     row_text(row, SUM_FROM, "");
-    if (index >= listing->shown || !top->name)
+    if (!sum.top || !sum.top->name)
         return;
-    row_label(row, SUM_MOSTLY,
-              home && !string_is(home, top->name) ? label_printf("%.44s (%s)", top->name, home)
-                                                  : label_printf("%s", top->name));
-    row_text(row, SUM_FROM,
-             sum.unlogged_share < 0.05   ? "log"
-             : sum.unlogged_share > 0.95 ? "samples"
-                                         : "both");
+    const char *name = sum.top->name;
+    const char *home = sum.top->product ? sum.top->product : sum.top->library;
+    row_text(row, SUM_TOP, name);
+    if (home && !string_is(home, name))
+        row_label(row, SUM_TOP, label_printf("%.44s (%s)", name, home));
+    row_text(row, SUM_FROM, sources[sum.known_from]);
 }
 
-static Table classes_table(Listing *listing, const Wall *wall, double least_share) {
-    *listing = (Listing){.wall = wall};
-    for (size_t i = 0; i < wall->sums.count; i++)
-        listing->shown += !(wall->sums.items[i].share < least_share);
-    listing->shown += listing->shown + 1 == wall->sums.count;
-    Table table = {CLASS_COLUMNS, COUNT_OF(CLASS_COLUMNS),
-                   MIN(wall->sums.count, listing->shown + 1), fill_class, .context = listing};
-    return table;
+// People see the classes that the table's time has, and those under `least_share` as one.
+static Table classes_for_people(ClassListing *listing, const Wall *wall, double least_share) {
+    size_t count = 0;
+    *listing = (ClassListing){.wall = wall};
+    for (const WallSum *sum = wall->sums.items; sum != ARRAY_END(wall->sums); sum++) {
+        count += shown_share(wall, sum) > 0;
+        listing->shown += shown_share(wall, sum) > 0 && shown_share(wall, sum) >= least_share;
+    }
+    listing->shown += listing->shown + 1 == count;
+    return (Table){
+        CLASS_COLUMNS,
+        COUNT_OF(CLASS_COLUMNS),
+        MIN(count, listing->shown + 1),
+        fill_class,
+        listing,
+        .chosen = {{SUM_CLASS, wall->pattern ? SUM_PER_PASS : SUM_MS,
+                    wall->pattern ? SUM_PASS_SHARE : SUM_SHARE, SUM_TOP, SUM_FROM, SUM_BAR},
+                   6}};
+}
+
+static const Column PART_COLUMNS[] = {
+    {"phase", "", CELL_TEXT, HIDDEN, NULL},        {"pattern", "", CELL_TEXT, HIDDEN, NULL},
+    {"passes", "", CELL_COUNT, HIDDEN, NULL},      {"ms", "", CELL_MS, HIDDEN, NULL},
+    {"share_pct", "", CELL_PERCENT, HIDDEN, NULL}, {"top_class", "", CELL_TEXT, HIDDEN, NULL},
+};
+
+static void fill_part(const void *context, size_t index, Row *row) {
+    const Wall *wall = context;
+    const WallPart *part = &wall->parts.items[index];
+    row_text(row, 0,
+             phase_name(wall->structure,
+                        part->pattern ? (int)(part->pattern - wall->structure->patterns.items)
+                                      : NO_PATTERN,
+                        part->phase));
+    row_text(row, 1, part->pattern ? part->pattern->name : NULL);
+    row_number(row, 2, part->passes);
+    row_number(row, 3, part->ns);
+    row_number(row, 4, part->share);
+    row_text(row, 5, wall_class_name(part->top_class));
+}
+
+static const char *scope_words(const Wall *wall) {
+    const Structure *structure = wall->structure;
+    return wall->scope == SCOPE_ALL ? "whole run"
+           : structure->route.unlogged_work[1]
+               ? "time from the program's first matrix product to its last"
+           : structure->route.work_is_in_passes && structure->main->outline->basis != BASIS_NONE
+               ? "time after warm-up"
+               : "time from the first call to the last";
 }
 
 void describe_wall(const Wall *wall, Text *text) {
-    if (isnan(wall->ns)) {
+    const Pattern *pattern = wall->pattern;
+    const Breakdown *shown = wall_described(wall);
+    if (isnan(wall->ns))
         text_add(text, "Without timestamps, this log cannot tell its wall time. These are shares "
-                       "of the logged time.");
-        return;
+                       "of the logged time");
+    else if (!pattern)
+        text_printf(text, "The %s is %s", scope_words(wall), duration_label(wall->ns).text);
+    if (pattern)
+        text_printf(text, "%s%s%s%s%s", isnan(wall->ns) ? " in " : "",
+                    count_label((double)pattern->pass_wall.count, "pass").text,
+                    wall->structure->patterns.count > 1 ? " of " : "",
+                    wall->structure->patterns.count > 1 ? pattern->name : "",
+                    !pattern->is_cold ? " after warm-up"
+                    : isnan(wall->ns) ? ", warm-up included"
+                                      : ", warm-up included,");
+    if (pattern && !isnan(wall->ns))
+        text_printf(text, " took %s", duration_label(shown->ns).text);
+    if (pattern && pattern->pass_wall.count > 1 && !isnan(wall->ns))
+        text_printf(text, ", a mean of %s each", duration_label(pattern->figures.mean).text);
+    text_add(text, ".");
+    if (shown->unknown >= LEAST_SHARE * shown->ns && shown->unknown > 0)
+        text_printf(text, " Neither the log nor a sample shows what ran in %s of that time.",
+                    percent_label(shown->unknown / shown->ns).text);
+}
+
+static void describe_part(const WallPart *part, Text *text) {
+    static const char *const places[PHASE_COUNT] = {
+        [PHASE_SETUP] = "of set-up",
+        [PHASE_UNEXPLAINED] = "in calls that fit no pattern",
+        [PHASE_PARTIAL] = "in passes that are cut short",
+        [PHASE_WARM_UP] = "in the warm-up of a later pattern or run",
+        [PHASE_IDLE] = "between the passes",
+        [PHASE_EXIT] = "of exit"};
+    text_printf(text, "%s ", duration_label(part->ns).text);
+    if (part->pattern)
+        text_printf(text, "in %s of %s", count_label(part->passes, "pass").text,
+                    part->pattern->name);
+    else
+        text_add(text, places[part->phase]);
+    if (part->phase == PHASE_IDLE && part->top_class != WALL_IDLE)
+        text_printf(text, " (more in %s than in any other class)",
+                    wall_class_name(part->top_class));
+}
+
+void describe_wall_rest(const Wall *wall, Text *text) {
+    const Pattern *other = NULL;
+    size_t count = 0;
+    for (const WallPart *part = wall->parts.items; wall->pattern && part != ARRAY_END(wall->parts);
+         part++) {
+        if (part->pattern == wall->pattern || count++ >= PARTS_NAMED)
+            continue;
+        text_add(text, count > 1 ? "; " : "The table leaves out ");
+        describe_part(part, text);
+        other = other ? other : part->pattern;
     }
-    text_printf(text, "Of %s %s", duration_label(wall->ns).text,
-                wall->whole                                   ? "in the whole run"
-                : wall->structure->phase_counts[PHASE_STEADY] ? "after warm-up"
-                                                              : "from the first call to the last");
-    if (!isnan(wall->passes))
-        text_printf(text, ", in %s", count_label(wall->passes, "pass").text);
-    text_printf(text, ", %s is named.", percent_label(wall_named_share(wall)).text);
+    if (count)
+        text_add(text, count > PARTS_NAMED ? "; and less in other parts of the run." : ".");
+    if (other)
+        text_add(text, " --pattern NAME describes another pattern's passes.");
 }
 
 static void print_classes(Page *page, const Wall *wall, double least_share) {
     Text text = {0};
     describe_wall(wall, &text);
     page_text(page, "%s", text_string(&text));
-    text_free(&text);
-    Listing listing;
-    Table table = classes_table(&listing, wall, least_share);
-    for (int column = 0; column < (int)COUNT_OF(CLASS_COLUMNS); column++) {
-        if (column != (isnan(wall->passes) ? SUM_PER_PASS : SUM_MS))
-            choice_add(&table.chosen, column);
-    }
+    ClassListing listing;
+    Table table = classes_for_people(&listing, wall, least_share);
     table_print(page, &table);
+    text_truncate(&text, 0);
+    describe_wall_rest(wall, &text);
+    if (text.length) {
+        page_text(page, "%s", text_string(&text));
+        page_gap(page);
+    }
+    text_free(&text);
 }
 
 void wall_print_brief(Page *page, const Wall *wall) {
@@ -127,13 +228,19 @@ void wall_print_brief(Page *page, const Wall *wall) {
 
 void wall_json(cJSON *object, const Wall *wall, size_t top) {
     json_add_ms(object, "wall_ms", wall->ns);
-    json_add_percent(object, "named_pct", wall_named_share(wall));
+    json_add_percent(object, "named_pct", wall->seen);
+    json_add_text(object, "pattern", wall->pattern ? wall->pattern->name : NULL);
+    json_add_ms(object, "mean_ms", wall->pattern ? wall->pattern->figures.mean : NAN);
     json_add_number(object, "passes", wall->passes);
-    json_add_number(object, "samples", wall->recording ? wall->counts.all : NAN);
+    json_add_number(object, "samples", wall->recording ? wall->all.samples : NAN);
     json_add_number(object, "lost_samples", wall->recording ? wall->recording->lost : NAN);
-    Listing listing;
-    Table table = classes_table(&listing, wall, 0);
+    ClassListing listing = {wall, wall->sums.count};
+    Table table = {CLASS_COLUMNS, COUNT_OF(CLASS_COLUMNS), wall->sums.count, fill_class,
+                   .context = &listing};
     json_add_table(object, "classes", &table);
+    table = (Table){PART_COLUMNS, COUNT_OF(PART_COLUMNS), wall->parts.count, fill_part,
+                    .context = wall};
+    json_add_table(object, "parts", &table);
     table = rows_table(wall, top ? top : SIZE_MAX);
     json_add_table(object, "rows", &table);
 }
@@ -145,7 +252,8 @@ void describe_wall_basis(const Trace *trace, const Wall *wall, Text *text) {
                     wall->structure->thread->process->name, trace->threads.count);
     if (!recording)
         text_add(text, "To name the time between the calls, record the program with dnnlens run.");
-    else if (recording->settings.sampling <= SAMPLING_REFUSED)
+    else if (recording->settings.sampling == SAMPLING_OFF ||
+             recording->settings.sampling == SAMPLING_REFUSED)
         text_printf(text, "This run has no samples: %s.",
                     recording->settings.sampling == SAMPLING_OFF ? "--no-samples was given"
                                                                  : "the kernel refused them");
@@ -153,7 +261,7 @@ void describe_wall_basis(const Trace *trace, const Wall *wall, Text *text) {
         text_add(text, "The samples are not used: the log's timestamps are not those of this run.");
     else
         text_printf(text, "Rows that are not logged rest on %s, one per millisecond.",
-                    count_label(wall->counts.all, "sample").text);
+                    count_label(wall->all.samples, "sample").text);
 }
 
 void wall_print(Page *page, const Trace *trace, const Wall *wall, size_t top) {
@@ -166,11 +274,14 @@ void wall_print(Page *page, const Trace *trace, const Wall *wall, size_t top) {
     }
     if (page_is_for_people(page))
         print_classes(page, wall, top ? 0 : LEAST_SHARE);
+    if (wall->pattern && wall->parts.count > 1)
+        page_text(page, "The rows below cover all %s of the %s.", duration_label(wall->all.ns).text,
+                  scope_words(wall));
     Table table = rows_table(wall, top ? top : page_is_for_people(page) ? ROWS_SHOWN : SIZE_MAX);
     table_print(page, &table);
-    if (table.row_count < wall->rows.count)
+    if (table.row_count < wall->all.rows.count)
         page_text(page, "and %s; --top all shows them",
-                  count_label((double)(wall->rows.count - table.row_count), "more row").text);
+                  count_label((double)(wall->all.rows.count - table.row_count), "more row").text);
     Text text = {0};
     describe_wall_basis(trace, wall, &text);
     page_text(page, "%s", text_string(&text));

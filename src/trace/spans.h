@@ -59,5 +59,13 @@ static inline const Module *spans_module_of(const Spans *spans, const Span *span
     return &spans->modules.items[span->module];
 }
 
+// The label of a span's module: "" for a pass's own work, and NULL for NO_SPAN.
+static inline const char *span_label(const Spans *spans, size_t id) {
+    const Span *span = &spans->all.items[id];
+    return id == NO_SPAN                 ? NULL
+           : span->level == SPAN_OF_PASS ? ""
+                                         : spans_module_of(spans, span)->label;
+}
+
 // What a module's label adds to its parent's: "mlp".
 const char *module_own_label(const Spans *spans, const Module *module);

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "analysis/modules/shares.h"
-#include "analysis/wall/wall.h"
+#include "analysis/wall.h"
 #include "base/stats.h"
 #include "infer/roles.h"
 #include "profile/reorders.h"
@@ -180,12 +180,14 @@ static void collect(Snapshot *snapshot, const Profile *profile) {
 static void add_samples(Snapshot *snapshot, const Profile *profile) {
     if (isnan(snapshot->passes) || !recording_has_samples(trace_recording(profile->trace)))
         return;
-    Wall wall = wall_new(profile, false);
-    snapshot->sampled = wall.recording && wall.passes > 0;
-    wall.unlogged[WALL_WAITING] -= wall.ns * or_zero(ratio(wall.counts.idle, wall.counts.all));
+    const Structure *main = profile->main;
+    Breakdown steady = breakdown_new(profile, (Filter){.scope = SCOPE_STEADY});
+    snapshot->sampled =
+        recording_has_samples(thread_recording(main->thread)) && main->phase_counts[PHASE_STEADY];
     for (unsigned wall_class = 0; snapshot->sampled && wall_class < WALL_CLASS_COUNT; wall_class++)
-        snapshot->by_class[wall_class] = fmax(0, wall.unlogged[wall_class]) / wall.passes;
-    wall_free(&wall);
+        snapshot->by_class[wall_class] =
+            steady.unlogged[wall_class] / (double)main->phase_counts[PHASE_STEADY];
+    breakdown_free(&steady);
 }
 
 static int by_op(const void *left, const void *right) {

@@ -58,13 +58,11 @@ static void divide_pass(Baseline *baseline, const Structure *structure, const Wa
         baseline->by_op[id] *= scale;
         baseline->calls[id] /= baseline->pattern ? fmax(1, summing.passes) : 1;
     }
-    double kernels = wall ? wall->unlogged[WALL_MEMORY] : 0;
-    double unlogged = wall ? -wall->idle : 0;
-    for (unsigned wall_class = 0; wall && wall_class < WALL_CLASS_COUNT; wall_class++) {
-        kernels += wall_class < CLASS_OTHER ? wall->unlogged[wall_class] : 0;
-        unlogged += wall->unlogged[wall_class];
-    }
-    baseline->kernels = gaps * scale * fmin(1, or_zero(ratio(kernels, unlogged)));
+    const Breakdown *work = wall ? &wall->work : NULL;
+    double kernels = work ? work->unlogged[WALL_MEMORY] : 0;
+    for (unsigned wall_class = 0; work && wall_class < WALL_CLASS_COUNT; wall_class++)
+        kernels += class_is_kernel(wall_class) ? work->unlogged[wall_class] : 0;
+    baseline->kernels = work ? gaps * scale * fmin(1, or_zero(ratio(kernels, work->gaps))) : 0;
     baseline->rest = structure->timed ? gaps * scale - baseline->kernels : NAN;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/predict/prediction.h"
-#include "analysis/wall/wall.h"
+#include "analysis/wall.h"
 
 typedef enum {
     SHARE_COMPUTE, // the logged ops, by what limits them afterwards

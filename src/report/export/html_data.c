@@ -30,6 +30,8 @@ static void add_sentences(cJSON *object, const HtmlReport *report, const Structu
     add_sentence(object, "all_clear", &text);
     describe_wall(report->wall, &text);
     add_sentence(object, "wall", &text);
+    describe_wall_rest(report->wall, &text);
+    add_sentence(object, "wall_rest", &text);
     describe_wall_basis(trace, report->wall, &text);
     add_sentence(object, "wall_basis", &text);
     json_add_text(object, "machine", machine_label(report->machine).text);
@@ -52,7 +54,7 @@ static void add_view(cJSON *view, const HtmlReport *report, const Structure *str
     add_sentence(view, "stragglers", &text);
     text_free(&text);
     draw_timeline(json_add_object(view, "timeline"), report->profile, pattern,
-                  &report->diagnosis->hidden, report->wall);
+                  &report->diagnosis->hidden);
     draw_heat_map(json_add_object(view, "heat_map"), structure, pattern);
 }
 

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "infer/roles.h"
+#include "report/samples.h"
 
 enum { MOST_BLOCKS = 3000, LAYERS_IN_TIMELINE = 4, HEAT_MAP_PASSES = 100, HEAT_MAP_CELLS = 5000 };
 
@@ -21,7 +22,6 @@ typedef struct {
     const Structure *structure;
     const Pattern *pattern;
     const Hidden *hidden;
-    const Wall *wall;
     uint64_t first_segment;
     uint64_t end_segment;
     int64_t gap; // since the last block
@@ -44,11 +44,11 @@ static void add_inferred(cJSON *entry, const Hidden *hidden, int32_t slot) {
     }
 }
 
-static uint32_t name_of(Drawing *drawing, const Visit *visit, int32_t slot, bool is_tile) {
+static uint32_t name_of(Drawing *drawing, const TimeSlice *slice, int32_t slot, bool is_tile) {
     const Trace *trace = drawing->profile->trace;
-    const Op *op = trace_op(trace, visit->call.op);
-    const char *module = visit_module(&trace->spans, visit);
-    uint64_t key[] = {is_tile ? NO_OP : op->id, (uint32_t)slot, (uintptr_t)module};
+    const Op *op = trace_op(trace, slice->id);
+    const char *module = span_label(&trace->spans, slice->span);
+    uint64_t key[] = {is_tile ? UINT64_MAX : op->id, (uint32_t)slot, (uintptr_t)module};
     size_t known = interner_count(&drawing->named);
     uint32_t name = interner_add(&drawing->named, KEY_OF(key));
     if (name < known)
@@ -65,34 +65,32 @@ static uint32_t name_of(Drawing *drawing, const Visit *visit, int32_t slot, bool
     if (!op->is.helper)
         json_add_text(entry, "role",
                       role_label(&drawing->pattern->outline->slots.items[slot]).text);
-    if (visit->opens && drawing->wall->recording)
-        json_add_text(
-            entry, "gap_holds",
-            filling_label(
-                &drawing->wall->fillings[drawing->pattern - structure->patterns.items][slot])
-                .text);
+    if (slice->opens)
+        json_add_text(entry, "gap_holds", mix_label(drawing->pattern->slots[slot].in_gap).text);
     if (drawing->pattern == structure->main)
         add_inferred(entry, drawing->hidden, slot);
     return name;
 }
 
-static bool draw_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
+static bool draw_calls(void *context, const Segment *segment, const TimeSlice *slices,
+                       size_t count) {
     Drawing *drawing = context;
-    if (segment->index < drawing->first_segment || segment->index >= drawing->end_segment)
+    if (!segment->index || segment->index < drawing->first_segment ||
+        segment->index >= drawing->end_segment)
         return segment->index < drawing->end_segment;
     bool own = segment->pattern != NO_PATTERN &&
                &drawing->structure->patterns.items[segment->pattern] == drawing->pattern;
-    for (const Visit *visit = visits; visit < visits + count; visit++) {
-        drawing->gap += visit->gap;
-        if (visit_is_edge(visit))
+    for (const TimeSlice *slice = slices; slice < slices + count; slice++) {
+        drawing->gap += slice->gap;
+        if (slice->type != SLICE_CALL)
             continue;
-        bool is_tile = drawing->profile->signatures[visit->call.op].is_tile;
-        int32_t slot = own ? visit->slot : NO_SLOT;
-        Block block = {name_of(drawing, visit, slot, is_tile),
+        bool is_tile = drawing->profile->signatures[slice->id].is_tile;
+        int32_t slot = own ? slice->slot : NO_SLOT;
+        Block block = {name_of(drawing, slice, slot, is_tile),
                        slot,
-                       visit_layer(segment, visit),
-                       visit->call.start,
-                       visit->call.start + visit->call.duration,
+                       slice_layer(segment, slice),
+                       slice->start,
+                       slice->start + slice->duration,
                        MAX(0, drawing->gap)};
         Block *last = drawing->in_tiles ? &drawing->blocks.items[drawing->blocks.count - 1] : NULL;
         drawing->gap = 0;
@@ -123,12 +121,12 @@ static void add_blocks(cJSON *array, const Drawing *drawing) {
 }
 
 void draw_timeline(cJSON *object, const Profile *profile, const Pattern *pattern,
-                   const Hidden *hidden, const Wall *wall) {
+                   const Hidden *hidden) {
     const Structure *structure = profile->main;
     const Pass *median_pass = structure_median_pass(structure, pattern);
     bool layers_only = pattern->outline->basis == BASIS_LAYERS_ONLY;
-    Drawing drawing = {profile, structure, pattern,
-                       hidden,  wall,      .names = json_add_array(object, "names")};
+    Drawing drawing = {profile, structure, pattern, hidden,
+                       .names = json_add_array(object, "names")};
     // Several layers are drawn, so they must not start too near the end.
     while (layers_only && median_pass && median_pass > structure->passes.items &&
            median_pass[-1].phase == PHASE_STEADY &&
@@ -140,7 +138,7 @@ void draw_timeline(cJSON *object, const Profile *profile, const Pattern *pattern
         median_pass ? median_pass->segment + (layers_only ? LAYERS_IN_TIMELINE : 1) : UINT64_MAX;
     // Without a pass of its own, the log's first calls would be another pattern's.
     if (median_pass || pattern == structure->main)
-        walk_route(&structure->route, draw_calls, &drawing);
+        walk(&structure->route, WITHOUT_SAMPLES, draw_calls, &drawing);
     add_blocks(json_add_array(object, "blocks"), &drawing);
     json_add_text(
         object, "title",

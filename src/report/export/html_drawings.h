@@ -2,12 +2,12 @@
 #pragma once
 
 #include "analysis/contents/hidden.h"
-#include "analysis/wall/wall.h"
+#include "analysis/wall.h"
 #include "report/json.h"
 
 // Its typical pass, call by call.
 void draw_timeline(cJSON *object, const Profile *profile, const Pattern *pattern,
-                   const Hidden *hidden, const Wall *wall);
+                   const Hidden *hidden);
 
 // Each layer's time in its first passes.
 void draw_heat_map(cJSON *object, const Structure *structure, const Pattern *pattern);

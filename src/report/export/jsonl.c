@@ -11,7 +11,7 @@ typedef struct {
     int64_t only_pass;
     Fragments ops;
     char *thread;
-    const Span *span;
+    uint32_t span;
     char *module; // of that span
 } Writing;
 
@@ -26,7 +26,8 @@ static Label number_or_null(int64_t number) {
     return number < 0 ? (Label){"null"} : label_printf("%lld", (long long)number);
 }
 
-static bool write_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
+static bool write_calls(void *context, const Segment *segment, const TimeSlice *slices,
+                        size_t count) {
     Writing *writing = context;
     const Structure *structure = writing->structure;
     int64_t pass = segment->pass;
@@ -35,27 +36,27 @@ static bool write_calls(void *context, const Segment *segment, const Visit *visi
     bool named = segment->pattern != NO_PATTERN && structure->main->outline->basis != BASIS_NONE;
     char *pattern = json_text_member(
         "pattern", named ? structure->patterns.items[segment->pattern].name : NULL);
-    for (const Visit *visit = visits; visit < visits + count; visit++) {
-        const Event *call = &visit->call;
-        if (visit_is_edge(visit))
+    for (const TimeSlice *call = slices; call < slices + count; call++) {
+        if (call->type != SLICE_CALL)
             continue;
-        if (visit->span != writing->span) {
-            const char *module = visit_module(&writing->trace->spans, visit);
+        if (call->span != writing->span) {
+            const char *module = span_label(&writing->trace->spans, call->span);
             cJSON_free(writing->module);
-            writing->module =
-                json_text_member("module", module && *module ? visit->span->name : module);
-            writing->span = visit->span;
+            writing->module = json_text_member(
+                "module",
+                module && *module ? trace_span(writing->trace, call->span)->name : module);
+            writing->span = call->span;
         }
         fprintf(writing->out,
                 "{%s,\"line\":%llu,%s,\"ms\":%s,\"start_ms\":%s,\"pass\":%s,\"layer\":%s,\"phase\":"
                 "\"%s\",%s,%s}\n",
                 writing->thread, (unsigned long long)call->line,
-                fragment_of(&writing->ops, trace_op(writing->trace, call->op)),
+                fragment_of(&writing->ops, trace_op(writing->trace, call->id)),
                 exact_label(call->duration, NS_IN_MS).text,
                 call->stamped
                     ? exact_label(call->start - structure->thread->timeline.first, NS_IN_MS).text
                     : "null",
-                number_or_null(pass).text, number_or_null(visit_layer(segment, visit)).text,
+                number_or_null(pass).text, number_or_null(slice_layer(segment, call)).text,
                 phase_name(structure, segment->pattern, segment->phase), pattern, writing->module);
     }
     cJSON_free(pattern);
@@ -71,7 +72,7 @@ void export_jsonl(FILE *out, const Profile *profile, int64_t only_pass) {
     for (size_t i = 0; i < profile->structures.count; i++) {
         writing.structure = &profile->structures.items[i];
         writing.thread = json_text_member("stream", writing.structure->thread->process->name);
-        walk_route(&writing.structure->route, write_calls, &writing);
+        walk(&writing.structure->route, WITHOUT_SAMPLES, write_calls, &writing);
         cJSON_free(writing.thread);
     }
     cJSON_free(writing.module);

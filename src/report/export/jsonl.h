@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "profile/profile.h"
-#include "profile/visits.h"
 
 // `only_pass` is a pass's number, or -1 for everything.
 void export_jsonl(FILE *out, const Profile *profile, int64_t only_pass);

@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "analysis/wall/gaps.h"
 #include "model/cost.h"
 #include "report/export/fragments.h"
 
@@ -76,9 +75,9 @@ static void open_frame(Writing *writing, Frame *frame, int64_t key, int64_t star
     *frame = (Frame){true, key, writing->tracks.items[0], name};
 }
 
-static void update_frames(Writing *writing, const Segment *segment, const Visit *visit) {
+static void update_frames(Writing *writing, const Segment *segment, const TimeSlice *slice) {
     const Structure *structure = writing->structure;
-    int64_t layer = visit_layer(segment, visit);
+    int64_t layer = slice_layer(segment, slice);
     int64_t pass = segment->pass;
     bool new_pass = writing->pass.open && writing->pass.key != pass;
     if (new_pass || writing->layer.key != layer)
@@ -86,15 +85,15 @@ static void update_frames(Writing *writing, const Segment *segment, const Visit 
     if (new_pass)
         close_frame(writing, &writing->pass);
     if (pass >= 0 && !writing->pass.open)
-        open_frame(writing, &writing->pass, pass, visit->call.start,
+        open_frame(writing, &writing->pass, pass, slice->start,
                    label_printf("pass %lld (%s)", (long long)pass,
                                 phase_name(structure, segment->pattern, segment->phase)));
     if (layer >= 0 && !writing->layer.open)
-        open_frame(writing, &writing->layer, layer, visit->call.start,
+        open_frame(writing, &writing->layer, layer, slice->start,
                    label_printf("layer %lld", (long long)layer));
 }
 
-static size_t free_track(Writing *writing, const Event *call) {
+static size_t free_track(Writing *writing, const TimeSlice *call) {
     size_t track = 0;
     while (track < writing->tracks.count && track + 1 < MOST_TRACKS &&
            writing->tracks.items[track] > call->start)
@@ -108,45 +107,46 @@ static size_t free_track(Writing *writing, const Event *call) {
     return track;
 }
 
-static void write_edge(Writing *writing, const Visit *visit) {
-    const Span *edge = trace_span(writing->trace, visit->call.span);
-    if (!edge->name)
-        return;
-    const Module *module = spans_module_of(&writing->trace->spans, edge);
+static void write_span(Writing *writing, const TimeSlice *slice) {
+    const Span *span =
+        trace_span(writing->trace, slice->type == SLICE_BEGIN ? slice->next_span : slice->span);
+    const Module *module = spans_module_of(&writing->trace->spans, span);
     int64_t *start = &writing->span_starts[module->depth];
-    writing->frontier = MAX(writing->frontier, visit->call.start);
-    if (visit->call.type == EVENT_BEGIN) {
+    if (slice->type == SLICE_BEGIN) {
         *start = writing->frontier;
-    } else if (visit->span) {
-        cJSON *object = alloc_checked(cJSON_CreateObject());
-        json_add_text(object, "name", edge->name);
-        json_add_text(object, "cat", "module");
-        json_add_text(json_add_object(object, "args"), "type", module->type);
-        char *members = json_members(object);
-        write_slice(writing, SPAN_TRACK, *start, writing->frontier, members);
-        cJSON_free(members);
+        return;
     }
+    cJSON *object = alloc_checked(cJSON_CreateObject());
+    json_add_text(object, "name", span->name);
+    json_add_text(object, "cat", "module");
+    json_add_text(json_add_object(object, "args"), "type", module->type);
+    char *members = json_members(object);
+    write_slice(writing, SPAN_TRACK, *start, writing->frontier, members);
+    cJSON_free(members);
 }
 
-static bool write_calls(void *context, const Segment *segment, const Visit *visits, size_t count) {
+static bool write_calls(void *context, const Segment *segment, const TimeSlice *slices,
+                        size_t count) {
     Writing *writing = context;
     int64_t pass = segment->pass;
+    if (!segment->index)
+        return true;
     if (writing->only_pass >= 0 && pass != writing->only_pass) {
-        // A pass's own span begins at the last edge before it.
-        writing->span_starts[0] = visits[count - 1].call.start;
+        // A pass's own span begins at the end of the last slice before it.
+        writing->span_starts[0] = slices[count - 1].start;
         return pass < writing->only_pass;
     }
-    for (const Visit *visit = visits; visit < visits + count; visit++) {
-        const Event *call = &visit->call;
-        writing->shown_from = MIN(writing->shown_from, call->start - MAX(visit->gap, 0));
-        if (visit_is_edge(visit)) {
-            write_edge(writing, visit);
-            continue;
+    for (const TimeSlice *slice = slices; slice < slices + count; slice++) {
+        writing->shown_from = MIN(writing->shown_from, slice->start - MAX(slice->gap, 0));
+        if (slice->type == SLICE_CALL) {
+            update_frames(writing, segment, slice);
+            write_slice(writing, free_track(writing, slice), slice->start,
+                        slice->start + slice->duration,
+                        fragment_of(&writing->ops, trace_op(writing->trace, slice->id)));
         }
-        update_frames(writing, segment, visit);
-        write_slice(writing, free_track(writing, call), call->start, call->start + call->duration,
-                    fragment_of(&writing->ops, trace_op(writing->trace, call->op)));
-        writing->frontier = MAX(writing->frontier, call->start + call->duration);
+        writing->frontier = MAX(writing->frontier, slice->start + slice->duration);
+        if (slice->type == SLICE_BEGIN || (slice->type == SLICE_END && slice->span != NO_SPAN))
+            write_span(writing, slice);
     }
     return !ferror(writing->out);
 }
@@ -164,22 +164,27 @@ static void write_function(Writing *writing, const Function *function, int64_t s
 }
 
 // A sample stands for the period before it, and a run of samples of one function is one slice.
-static void write_samples(Writing *writing, Gaps *gaps) {
-    if (recording_has_samples(gaps->recording))
+static void write_samples(Writing *writing, const Thread *thread) {
+    const Recording *recording = thread_recording(thread);
+    SampleCursor cursor = {recording, writing->trace->failure, .block = 0};
+    if (recording_has_samples(recording))
         write_name(writing, "thread_name", SAMPLE_TRACK, "samples");
     const Function *function = NULL;
     int64_t start = 0;
     int64_t end = MAX(writing->shown_from, -writing->offset);
-    for (GapSample sample; gaps_next_before(gaps, writing->frontier, &sample);) {
-        if (sample.time <= end)
+    for (const Sample *sample;
+         (sample = sample_cursor_next(&cursor, writing->frontier + thread->timeline.origin));) {
+        const Function *sampled = &recording->functions.items[sample->function];
+        int64_t time = sample->time - thread->timeline.origin;
+        if (time <= end)
             continue;
-        if (sample.function != function || sample.time - end > 2 * (int64_t)SAMPLE_PERIOD_NS) {
+        if (sampled != function || time - end > 2 * (int64_t)SAMPLE_PERIOD_NS) {
             if (function)
                 write_function(writing, function, start, end);
-            function = sample.function;
-            start = MAX(end, sample.time - SAMPLE_PERIOD_NS);
+            function = sampled;
+            start = MAX(end, time - SAMPLE_PERIOD_NS);
         }
-        end = sample.time;
+        end = time;
     }
     if (function)
         write_function(writing, function, start, end);
@@ -224,12 +229,10 @@ void export_perfetto(FILE *out, const Profile *profile, int64_t only_pass) {
                        : "calls");
         if (structure_has_spans(structure))
             write_name(&writing, "thread_name", SPAN_TRACK, "modules");
-        walk_route(&structure->route, write_calls, &writing);
+        walk(&structure->route, WITHOUT_SAMPLES, write_calls, &writing);
         close_frame(&writing, &writing.layer);
         close_frame(&writing, &writing.pass);
-        Gaps *gaps = gaps_new(profile, structure);
-        write_samples(&writing, gaps);
-        free(gaps);
+        write_samples(&writing, thread);
     }
     fputs("\n]}\n", out);
     free(writing.tracks.items);
