@@ -2,45 +2,23 @@
 
 #include "base/stats.h"
 #include "model/cost.h"
-#include "profile/reorders.h"
 
-typedef struct {
-    const Trace *trace;
-    const OpsQuery *options;
-    uint8_t *purposes;
-    double *inner_flops; // by op: of all the calls nested in it
-    Interner ids;
-    ARRAY(Sketch) merged; // by group, when there are keys
-    Text subject;
-    Error *error;
-} Grouping;
-
-static bool matches(Grouping *grouping, const Op *op) {
-    if (!grouping->options->match)
-        return true;
-    text_truncate(&grouping->subject, 0);
-    for (Key key = 0; key < OP_KEY_COUNT; key++) {
-        const char *value = op_key_value(op, grouping->purposes[op->id], key);
-        if (*value && !error_is_set(grouping->error) &&
-            regex_search(grouping->options->match, slice_of(value), NULL, grouping->error))
-            return true;
-        if (*value)
-            text_separate(&grouping->subject, " ");
-        text_add(&grouping->subject, value);
+static bool matches(const Bin *bin, const OpsQuery *query, Error *error) {
+    Text joined = {0};
+    bool found = !query->match;
+    for (Key key = 0; key < KEY_COUNT && !found && !error_is_set(error); key++) {
+        const char *value =
+            key < OP_KEY_COUNT || key_list_has(&query->by, key) ? key_text(bin, key) : "";
+        if (!*value)
+            continue;
+        found = regex_search(query->match, slice_of(value), NULL, error);
+        text_separate(&joined, " ");
+        text_add(&joined, value);
     }
-    return !error_is_set(grouping->error) &&
-           regex_search(grouping->options->match, text_slice(&grouping->subject), NULL,
-                        grouping->error);
-}
-
-static Slice group_key(const Grouping *grouping, const Op *op, const char *module,
-                       const char *values[KEY_COUNT]) {
-    const KeyList *by = &grouping->options->by;
-    for (size_t i = 0; i < by->count; i++)
-        values[i] = by->keys[i] == KEY_MODULE
-                        ? module
-                        : op_key_value(op, grouping->purposes[op->id], by->keys[i]);
-    return (Slice){(const char *)values, by->count * sizeof *values};
+    found = found ||
+            (!error_is_set(error) && regex_search(query->match, text_slice(&joined), NULL, error));
+    text_free(&joined);
+    return found;
 }
 
 // A partition's line names no operations, so its FLOPs are those of the primitives inside it.
@@ -55,80 +33,84 @@ static double *sum_inner_flops(const Trace *trace) {
     return flops;
 }
 
-static void set_quantiles(OpRow *group, const Sketch *time) {
-    group->min = (double)time->min;
-    group->median = sketch_median(time);
-    group->p95 = sketch_quantile(time, 0.95);
-    group->max = (double)time->max;
+// Until the row is whole, `flops` and `bytes` are sums.
+static void add_op(OpRow *row, const Trace *trace, const double *inner_flops, const Group *op_calls,
+                   double median) {
+    const Bin *bin = group_first(op_calls);
+    const Op *op = bin->op;
+    double calls = (double)op_calls->cost.calls;
+    double inner = op->op_kind == KIND_PARTITION ? inner_flops[op->id] : 0;
+    for (Key key = 0; key < OP_KEY_COUNT && bin != row->bin; key++)
+        row->mixed |= (uint16_t)((key_text(bin, key) != key_text(row->bin, key)) << key);
+    row->flops +=
+        calls * (inner > 0 ? inner / (double)trace_op_logged(trace, op->id).calls : op_flops(op));
+    row->bytes += calls * op_bytes(op);
+    row->at_medians += calls * median;
 }
 
-// All of an op's calls as one share, which borrows their sketch.
-static OpShare whole_op(const Trace *trace, const OpsQuery *options, size_t id) {
-    const OpTotals *totals = &trace->totals.items[id];
-    const OpUsage *usage = options->usage ? &options->usage->ops[id] : NULL;
-    Tally steady = usage ? (Tally){usage->steady.count, usage->steady.total} : (Tally){0};
-    return usage && options->steady_only
-               ? (OpShare){trace_op(trace, id), NULL, usage->steady, steady, usage->first_steady_ns,
-                           usage->steady_spot}
-               : (OpShare){trace_op(trace, id), NULL, totals->time, steady, totals->first_ns,
-                           totals->first_seen};
-}
-
-static void add_share(Grouping *grouping, OpRow *group, const OpShare *share) {
-    const Op *op = share->op;
-    const Sketch *time = &share->time;
-    const OpTotals *totals = &grouping->trace->totals.items[op->id];
-    Spot seen = share->first_seen;
-    if (!group->time.calls || seen.file < group->first_seen.file ||
-        (seen.file == group->first_seen.file && seen.line < group->first_seen.line)) {
-        group->first_seen = seen;
-        group->first = (double)share->first_ns;
+static void add_ops(OpRow *row, const Trace *trace, const double *inner_flops, const Group *group) {
+    Groups ops = group_by(group->bins, (Filter){0}, BY(KEY_OP));
+    for (const Group *op = ops.items; op != ARRAY_END(ops); op++) {
+        Sketch durations = bins_durations(op->bins);
+        add_op(row, trace, inner_flops, op, sketch_median(&durations));
+        sketch_free(&durations);
     }
-    for (Key key = 0; key < OP_KEY_COUNT; key++) {
-        if (op_key_value(op, grouping->purposes[op->id], key) !=
-            op_key_value(group->op, group->purpose, key))
-            group->mixed |= (uint16_t)(1U << key);
-    }
-    double inner = grouping->inner_flops[op->id];
-    double flops = op->op_kind == KIND_PARTITION && inner > 0 ? inner / (double)totals->time.count
-                                                              : op_flops(op);
-    tally_add(&group->time, (Tally){time->count, time->total});
-    tally_add(&group->steady, share->steady);
-    group->flops += flops * (double)time->count;
-    group->bytes += op_bytes(op) * (double)time->count;
-    group->at_medians += sketch_median(time) * (double)time->count;
+    groups_free(&ops);
 }
 
-// Until now `flops` and `bytes` were sums.
-static void set_rates(OpRow *group, const OpRows *groups, double passes) {
-    group->gflops = ratio(group->flops, group->at_medians);
-    group->gbps = ratio(group->bytes, group->at_medians);
-    group->flops /= (double)group->time.calls;
-    group->bytes /= (double)group->time.calls;
-    group->share = op_rows_share(groups, group->time.ns);
-    group->calls_per_pass = ratio((double)group->steady.calls, passes);
-    group->ns_per_pass = ratio((double)group->steady.ns, passes);
+static OpRow row_of(const OpRows *rows, const OpsQuery *query, const Group *group) {
+    const Bin *first = group_first(group);
+    Sketch merged = group->bins.count > 1 ? bins_durations(group->bins) : (Sketch){0};
+    const Sketch *durations = group->bins.count > 1 ? &merged : &first->durations;
+    Cost steady = bins_cost(group->bins, (Filter){.scope = SCOPE_STEADY});
+    Cost in_pattern =
+        rows->pattern ? bins_cost(group->bins, pattern_filter(rows->pattern)) : (Cost){0};
+    OpRow row = {first,
+                 .rank_ns =
+                     (query->ranks_by_work ? bins_cost(group->bins, (Filter){.scope = SCOPE_WORK})
+                                           : group->cost)
+                         .logged,
+                 .time = {group->cost.calls, group->cost.logged},
+                 .steady = {steady.calls, steady.logged},
+                 .first = (double)first->first_ns,
+                 .min = (double)durations->min,
+                 .median = sketch_median(durations),
+                 .p95 = sketch_quantile(durations, 0.95),
+                 .max = (double)durations->max,
+                 .share = op_rows_share(rows, group->cost.logged),
+                 .calls_per_pass = ratio((double)in_pattern.calls, rows->passes),
+                 .ns_per_pass = ratio((double)in_pattern.logged, rows->passes),
+                 .first_seen = first->first_seen};
+    sketch_free(&merged);
+    return row;
 }
 
-static Tally creations_of(const Trace *trace, size_t id) {
-    return id < trace->creations.count ? trace->creations.items[id].all : (Tally){0};
+static void set_rates(OpRow *row) {
+    row->gflops = ratio(row->flops, row->at_medians);
+    row->gbps = ratio(row->bytes, row->at_medians);
+    row->flops /= (double)row->time.calls;
+    row->bytes /= (double)row->time.calls;
 }
 
 // Ops that were created under another descriptor than they ran with still count in their group.
-static void add_creations(Grouping *grouping, OpRows *groups) {
-    for (size_t id = 0; id < grouping->trace->creations.count; id++) {
-        const char *values[KEY_COUNT];
-        const Op *op = trace_op(grouping->trace, id);
-        uint32_t row = interner_find(&grouping->ids, group_key(grouping, op, NULL, values));
-        if (row < groups->rows.count && matches(grouping, op))
-            tally_add(&groups->rows.items[row].created, creations_of(grouping->trace, id));
+static void add_creations(OpRows *rows, const Profile *profile, const OpsQuery *query,
+                          const Groups *groups) {
+    const Trace *trace = profile->trace;
+    for (size_t id = 0; id < trace->creations.count && !key_list_has_places(&query->by); id++) {
+        Bin bin = profile_op_bin(profile, trace_op(trace, id));
+        const Group *group = groups_find(groups, &bin);
+        if (group && matches(&bin, query, trace->failure))
+            tally_add(&rows->rows.items[group - groups->items].created,
+                      trace->creations.items[id].all);
     }
 }
 
 static int by_time(const void *left, const void *right) {
     const OpRow *a = left;
     const OpRow *b = right;
-    return a->time.ns != b->time.ns ? ORDER(b->time.ns, a->time.ns) : ORDER(a->op->id, b->op->id);
+    int order =
+        a->rank_ns != b->rank_ns ? ORDER(b->rank_ns, a->rank_ns) : ORDER(b->time.ns, a->time.ns);
+    return order ? order : ORDER(a->bin->op->id, b->bin->op->id);
 }
 
 static int by_parent_and_time(const void *left, const void *right) {
@@ -137,83 +119,63 @@ static int by_parent_and_time(const void *left, const void *right) {
     return a->parent != b->parent ? ORDER(a->parent, b->parent) : ORDER(b->tally.ns, a->tally.ns);
 }
 
-// The rows are still in the order of their ops.
-static void attach_children(OpRows *groups, const Trace *trace) {
+static void attach_children(OpRows *rows, const Profile *profile, const Groups *groups) {
+    const Trace *trace = profile->trace;
     size_t count = trace->children.count;
-    groups->children = alloc_copy(trace->children.items, count, sizeof *groups->children);
-    array_sort(groups->children, count, sizeof *groups->children, by_parent_and_time);
-    size_t next = 0;
-    for (size_t row = 0; row < groups->rows.count; row++) {
-        OpRow *group = &groups->rows.items[row];
-        while (next < count && groups->children[next].parent < group->op->id)
-            next++;
-        group->children = groups->children + next;
-        for (; next < count && groups->children[next].parent == group->op->id; next++)
-            group->child_count++;
-    }
-}
-
-OpRows op_rows_new(const Trace *trace, const OpsQuery *options, Error *error) {
-    Grouping grouping = {.trace = trace,
-                         .options = options,
-                         .purposes = reorders_classify(trace),
-                         .inner_flops = sum_inner_flops(trace),
-                         .error = error};
-    OpRows groups = {0};
-    const OpShares *shares = options->shares;
-    for (size_t i = 0; i < (shares ? shares->count : trace_op_count(trace)); i++) {
-        OpShare share = shares ? shares->items[i] : whole_op(trace, options, i);
-        const Op *op = share.op;
-        const Sketch *time = &share.time;
-        groups.whole_ns += time->total;
-        if (!time->count || !matches(&grouping, op))
-            continue;
-        const char *values[KEY_COUNT];
-        size_t row =
-            options->by.count
-                ? interner_add(&grouping.ids, group_key(&grouping, op, share.module, values))
-                : groups.rows.count;
-        if (row >= groups.rows.count)
-            ARRAY_PUSH(
-                groups.rows,
-                (OpRow){.op = op, .module = share.module, .purpose = grouping.purposes[op->id]});
-        add_share(&grouping, &groups.rows.items[row], &share);
-        if (options->by.count) {
-            ARRAY_EXTEND(grouping.merged, row + 1);
-            sketch_merge(&grouping.merged.items[row], time);
-        } else {
-            set_quantiles(&groups.rows.items[row], time);
-            groups.rows.items[row].created = creations_of(trace, op->id);
+    rows->children = alloc_copy(trace->children.items, count, sizeof *rows->children);
+    array_sort(rows->children, count, sizeof *rows->children, by_parent_and_time);
+    for (const Children *children = rows->children + count; children-- > rows->children;) {
+        Bin parent = profile_op_bin(profile, trace_op(trace, children->parent));
+        const Group *group = groups_find(groups, &parent);
+        if (group) {
+            rows->rows.items[group - groups->items].children = children;
+            rows->rows.items[group - groups->items].child_count++;
         }
     }
-    for (size_t row = 0; options->by.count && row < groups.rows.count; row++) {
-        set_quantiles(&groups.rows.items[row], &grouping.merged.items[row]);
-        sketch_free(&grouping.merged.items[row]);
+}
+
+OpRows op_rows_new(const Profile *profile, const OpsQuery *query) {
+    const Trace *trace = profile->trace;
+    Filter filter = {query->scope, .slices = ONLY_CALLS};
+    OpRows rows = {.whole_ns = bins_cost(profile->bins, filter).logged,
+                   .has_steady = trace->keeps_calls,
+                   .pattern = structure_counted_main(profile->main)};
+    rows.passes = rows.pattern ? profile_passes_of(profile, rows.pattern) : NAN;
+    BinSet matching = {0};
+    for (size_t i = 0; i < profile->bins.count; i++) {
+        if (profile->bins.items[i]->op && matches(profile->bins.items[i], query, trace->failure))
+            ARRAY_PUSH(matching, profile->bins.items[i]);
     }
-    for (size_t row = 0; row < groups.rows.count; row++)
-        set_rates(&groups.rows.items[row], &groups, options->passes);
-    if (options->by.count)
-        add_creations(&grouping, &groups);
-    else if (!options->steady_only)
-        attach_children(&groups, trace);
-    ARRAY_SORT(groups.rows, by_time);
-    free(grouping.merged.items);
-    free(grouping.purposes);
-    free(grouping.inner_flops);
-    text_free(&grouping.subject);
-    interner_free(&grouping.ids);
-    return groups;
+    Groups groups = group_by(matching, filter, query->by.count ? &query->by : BY(KEY_OP));
+    double *inner_flops = sum_inner_flops(trace);
+    for (const Group *group = groups.items; group != ARRAY_END(groups); group++) {
+        OpRow row = row_of(&rows, query, group);
+        if (query->by.count)
+            add_ops(&row, trace, inner_flops, group);
+        else
+            add_op(&row, trace, inner_flops, group, row.median);
+        set_rates(&row);
+        ARRAY_PUSH(rows.rows, row);
+    }
+    add_creations(&rows, profile, query, &groups);
+    if (!query->by.count && query->scope == SCOPE_ALL)
+        attach_children(&rows, profile, &groups);
+    ARRAY_SORT(rows.rows, by_time);
+    free(inner_flops);
+    free(matching.items);
+    groups_free(&groups);
+    return rows;
 }
 
-void op_rows_free(OpRows *groups) {
-    free(groups->rows.items);
-    free(groups->children);
+void op_rows_free(OpRows *rows) {
+    free(rows->rows.items);
+    free(rows->children);
 }
 
-double op_rows_share(const OpRows *groups, int64_t ns) {
-    return ratio((double)ns, (double)groups->whole_ns);
+double op_rows_share(const OpRows *rows, int64_t ns) {
+    return ratio((double)ns, (double)rows->whole_ns);
 }
 
-const char *op_row_value(const OpRow *group, Key key) {
-    return group->mixed >> key & 1 ? NULL : op_key_value(group->op, group->purpose, key);
+const char *op_row_value(const OpRow *row, Key key) {
+    return row->mixed >> key & 1 ? NULL : key_text(row->bin, key);
 }

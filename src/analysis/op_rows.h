@@ -1,26 +1,21 @@
 // The rows of the per-op report: ops, or groups of them, with their statistics.
 #pragma once
 
-#include "analysis/modules/shares.h"
-#include "analysis/usage.h"
 #include "base/regex.h"
-#include "profile/keys.h"
+#include "profile/profile.h"
 
 typedef struct {
-    KeyList by;         // empty: a row per op
-    Regex *match;       // optional; tried once per op, on its keys' values joined by blanks
-    const Usage *usage; // optional: adds the steady figures
-    double passes;      // steady ones; 0 or NAN if unknown
-    bool steady_only;
-    const OpShares *shares; // needed to group by module
+    KeyList by;   // empty: a row per op
+    Regex *match; // optional; tried on each key's value, and on all of them joined by blanks
+    Scope scope;
+    bool ranks_by_work; // the order is that of the time after warm-up, whatever the scope
 } OpsQuery;
 
 // Times are ns. `flops` and `bytes` are those of its mean call, or NAN if any op's are unknown.
 typedef struct {
-    const Op *op;       // its first
-    const char *module; // when grouped by it
-    uint16_t mixed;     // a bit per Key on which its ops differ
-    uint8_t purpose;
+    const Bin *bin; // its first
+    uint16_t mixed; // a bit per key of an op on which its ops differ
+    int64_t rank_ns;
     Tally time;
     Tally steady;
     Tally created;
@@ -35,7 +30,7 @@ typedef struct {
     double gflops;     // these two are over that time
     double gbps;
     double share;
-    double calls_per_pass; // steady means; NAN without passes
+    double calls_per_pass; // means over the passes of the rows' pattern, or NAN
     double ns_per_pass;
     Spot first_seen;
     const Children *children; // when it is one op: those that ran inside it, costliest first
@@ -45,10 +40,13 @@ typedef struct {
 typedef struct {
     ARRAY(OpRow) rows; // costliest first
     Children *children;
-    int64_t whole_ns; // what shares are of: all calls, or all steady ones, matched or not
+    int64_t whole_ns; // what shares are of: all calls in the scope, matched or not
+    bool has_steady;
+    const Pattern *pattern; // or NULL
+    double passes;          // of that
 } OpRows;
 
-OpRows op_rows_new(const Trace *trace, const OpsQuery *options, Error *error);
+OpRows op_rows_new(const Profile *profile, const OpsQuery *query);
 void op_rows_free(OpRows *groups);
 
 double op_rows_share(const OpRows *groups, int64_t ns);

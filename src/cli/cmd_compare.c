@@ -87,10 +87,10 @@ static int conclude(const Comparison *comparison, const Options *options, Page *
         compare_print(page, comparison);
     for (size_t i = 1; options->fail_on_regression && i < comparison->candidates.count; i++) {
         const Candidate *candidate = &comparison->candidates.items[i];
-        if (candidate->outcome.verdict == VERDICT_SLOWER) {
+        if (candidate->score.verdict == VERDICT_SLOWER) {
             console_say("regression: %s is slower", candidate->name.text);
             status = status ? status : EXIT_GATE;
-        } else if (!candidate->outcome.clear && !candidate->status) {
+        } else if (!candidate->score.clear && !candidate->status) {
             console_say("the gate passes %s, but these runs cannot rule out a regression",
                         candidate->name.text);
         }

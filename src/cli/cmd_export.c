@@ -17,7 +17,7 @@ static int export_page(Session *session, FILE *out) {
     if (!own && !options->machine)
         machine = preset_guess(trace_header(trace, HEADER_ISA), trace_team_size(trace));
     Diagnosis diagnosis = session_diagnose(session, own);
-    OpRows groups = op_rows_new(trace, &(OpsQuery){0}, trace->failure);
+    OpRows groups = op_rows_new(session_profile(session), &(OpsQuery){0});
     const Profile *profile = session_profile(session);
     Prediction prediction =
         prediction_new(profile, session_usage(session), &machine, (Variation){0});

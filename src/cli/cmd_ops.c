@@ -3,8 +3,9 @@
 
 // Data formats hold every column, so they need the passes too.
 static bool needs_passes(const Options *options, const Page *page) {
-    bool hinted = options->layers || options->config || options->pass_marker;
-    return options->steady || key_list_has(&options->by, KEY_MODULE) ||
+    bool hinted = options->layers || options->config || options->pass_marker || options->pattern;
+    return options->steady || options->match || key_list_has(&options->by, KEY_CLASS) ||
+           key_list_has_places(&options->by) ||
            ops_columns_need_passes(&options->columns, options->sort) ||
            (!options->columns.count && (hinted || !page_is_for_people(page)));
 }
@@ -25,25 +26,20 @@ static int report_ops(Session *session, Regex *match, Page *page) {
     const Trace *trace = session->trace;
     if (session_explain_silence(session, page) && page_is_for_people(page))
         return EXIT_NOTHING;
-    const Usage *usage = session->build.keep_calls ? session_usage(session) : NULL;
+    const Profile *profile = session_profile(session);
     if (options->steady)
-        warn_if_no_steady_state(session_profile(session));
-    bool by_module = key_list_has(&options->by, KEY_MODULE);
-    OpShares shares =
-        by_module ? shares_new(session_profile(session), options->steady) : (OpShares){0};
-    double passes = usage ? profile_steady_passes(session_profile(session)) : NAN;
-    OpRows groups = op_rows_new(
-        trace,
-        &(OpsQuery){options->by, match, usage, passes, options->steady, by_module ? &shares : NULL},
-        trace->failure);
+        warn_if_no_steady_state(profile);
+    OpRows groups =
+        op_rows_new(profile, &(OpsQuery){options->by, match,
+                                         options->steady ? SCOPE_STEADY : SCOPE_ALL, false});
     bool is_baseline = page->format == FORMAT_JSON && !options->by.count &&
                        !options->columns.count && !match && !options->steady &&
                        (!options->top || options->top == SIZE_MAX);
     Snapshot snapshot = is_baseline
-                            ? snapshot_from_profile(session_profile(session), usage, &options->by)
+                            ? snapshot_from_profile(profile, session_usage(session), &options->by)
                             : (Snapshot){0};
     OpsReport report = {
-        .trace = trace,
+        .profile = profile,
         .groups = &groups,
         .by = options->by,
         .columns = options->columns,
@@ -51,8 +47,7 @@ static int report_ops(Session *session, Regex *match, Page *page) {
         .sort_column = options->sort,
         .sort_reversed = options->reverse,
         .steady_only = options->steady,
-        .passes = passes,
-        .has_steady = usage != NULL,
+
         .snapshot = is_baseline ? &snapshot : NULL,
     };
     ops_sort(&report);
@@ -63,7 +58,7 @@ static int report_ops(Session *session, Regex *match, Page *page) {
     int status = groups.rows.count ? EXIT_DONE : EXIT_NOTHING;
     snapshot_free(&snapshot);
     op_rows_free(&groups);
-    shares_free(&shares);
+
     return status;
 }
 

@@ -87,6 +87,7 @@ int command_run(const Options *options, Page *page) {
         console_say("%s", error.message);
     if (good && !outcome.screen_closed) {
         session_warn(&session);
+        session_check_pattern(&session); // the run is not lost to a wrong name
         if (options->modules && !session.trace->spans.modules.count)
             console_say("--modules: no PyTorch module was called, or Python ignored PYTHONPATH, as "
                         "with -E, -I or -S");

@@ -12,22 +12,27 @@ int summarize(Session *session, Page *page) {
         return EXIT_TROUBLE;
     Diagnosis diagnosis =
         session_diagnose(session, machines_for_findings(&machine, options, trace));
-    double passes = profile_steady_passes(session_profile(session));
+    const Profile *profile = session_profile(session);
+    // Rows of data keep their totals, and only take the order.
+    bool after_warm_up =
+        !options->whole && bins_cost(profile->bins, (Filter){.scope = SCOPE_WORK}).calls;
     OpRows groups = op_rows_new(
-        trace, &(OpsQuery){.usage = session_usage(session), .passes = passes}, trace->failure);
+        profile,
+        &(OpsQuery){.scope = after_warm_up && page_is_for_people(page) ? SCOPE_WORK : SCOPE_ALL,
+                    .ranks_by_work = after_warm_up});
     OpsReport ops = {
-        .trace = trace,
+        .profile = profile,
         .groups = &groups,
         .sort_column = NOT_GIVEN,
-        .has_steady = true,
+
         .top = options->top || !page_is_for_people(page) ? options->top
                : session_sampled_wall(session)           ? OPS_BESIDE_WALL
                                                          : OPS_SHOWN,
-        .passes = passes,
+
     };
     if (page->format == FORMAT_CSV)
         session_explain_silence(session, page);
-    summary_print(page, &ops, session_profile(session), session_sampled_wall(session), &diagnosis);
+    summary_print(page, &ops, session_sampled_wall(session), &diagnosis);
     op_rows_free(&groups);
     diagnosis_free(&diagnosis);
     return trace_has_calls(trace) ? EXIT_DONE : EXIT_NOTHING;

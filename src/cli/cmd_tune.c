@@ -80,16 +80,16 @@ static void enter_finalists(Tuner *tuner) {
     size_t count = 0;
     size_t best = 0;
     for (size_t i = 0; i < tuner->choices.count; i++) {
-        bool wins = !tried[i].status && tried[i].outcome.ratio <= 1 - tuner->options->threshold;
+        bool wins = !tried[i].status && tried[i].score.ratio <= 1 - tuner->options->threshold;
         for (size_t rival = 0; rival < tuner->choices.count; rival++) {
-            double lead = tried[i].outcome.ratio - tried[rival].outcome.ratio;
+            double lead = tried[i].score.ratio - tried[rival].score.ratio;
             wins &= tuner->choices.items[rival].setting->group !=
                         tuner->choices.items[i].setting->group ||
                     tried[rival].status || !(lead > 0 || (lead == 0 && rival < i));
         }
         if (!wins)
             continue;
-        best = !count || tried[i].outcome.ratio < tried[best].outcome.ratio ? i : best;
+        best = !count || tried[i].score.ratio < tried[best].score.ratio ? i : best;
         winners[count++] = &tuner->choices.items[i];
     }
     Comparison *confirmation = &tuner->tuning.confirmation;

@@ -62,6 +62,7 @@ typedef struct {
     int sort;
     bool reverse;
     const char *match;
+    const char *pattern;
     bool steady;
 
     uint32_t expect;

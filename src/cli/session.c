@@ -131,7 +131,7 @@ bool session_load(Session *session, const Options *options, bool keep_calls) {
         good = session_read_file(session, options->operands.items[i]);
     if (good)
         session_warn(session);
-    return good;
+    return good && session_check_pattern(session);
 }
 
 static void warn_of_shapes(const Trace *trace) {
@@ -252,6 +252,28 @@ bool session_check_keys(Session *session) {
     return structure_has_spans(structure);
 }
 
+bool session_check_pattern(Session *session) {
+    const char *name = session->options->pattern;
+    if (!name || !session->trace->keeps_calls)
+        return true;
+    const Structure *structure = session_profile(session)->main;
+    if (structure->main->is_chosen && structure->busiest)
+        return true;
+    Text names = {0};
+    for (size_t i = 0; i < structure->ranked.count; i++) {
+        if (!isnan(structure->ranked.items[i]->figures.busy)) {
+            text_separate(&names, ", ");
+            text_printf(&names, "'%s'", structure->ranked.items[i]->name);
+        }
+    }
+    if (names.length)
+        console_say("--pattern '%s': the patterns with whole passes are %s", name, names.data);
+    else
+        console_say("--pattern: this log cannot tell where its passes are; see dnnlens layers");
+    text_free(&names);
+    return false;
+}
+
 bool session_check_pass(Session *session) {
     const Profile *profile = session_profile(session);
     size_t wanted = session->options->pass_plus_one;
@@ -271,7 +293,7 @@ const Profile *session_profile(Session *session) {
         session->profile = profile_new(
             session->trace,
             (ProfileOptions){options->layers ? options->layers : (size_t)session->config.layers,
-                             NULL});
+                             options->pattern});
     return session->profile;
 }
 

@@ -38,8 +38,9 @@ bool session_load(Session *session, const Options *options, bool keep_calls);
 // Warns of whatever was not read as it stood.
 void session_warn(const Session *session);
 
-// Whether the log has what --by, or --pass, asks for.
+// Whether the log has what --by, --pattern or --pass asks for.
 bool session_check_keys(Session *session);
+bool session_check_pattern(Session *session);
 bool session_check_pass(Session *session);
 
 const Profile *session_profile(Session *session);

@@ -106,27 +106,27 @@ static void name_largest_gaps(Finding *finding, const Exam *exam) {
     for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
         const OpUsage *usage = &exam->usage->ops[id];
         // One stall is no recurring cost.
-        bool stalled = usage->steady.count >= 3 && usage->longest_gap > usage->gaps / 2;
-        if (usage->longest_gap > 0)
-            suspects_add(
-                &gaps, trace_op(exam->trace, id),
-                (Tally){usage->steady.count, usage->gaps - (stalled ? usage->longest_gap : 0)});
+        bool stalled = usage->steady.count >= 3 && usage->gaps.longest > usage->gaps.total / 2;
+        if (usage->gaps.longest > 0)
+            suspects_add(&gaps, trace_op(exam->trace, id),
+                         (Tally){usage->steady.count,
+                                 usage->gaps.total - (stalled ? usage->gaps.longest : 0)});
     }
     for (size_t rank = 0; rank < SUSPECTS_NAMED && gaps.worst[rank].op; rank++) {
         const Op *op = gaps.worst[rank].op;
         const OpUsage *usage = &exam->usage->ops[op->id];
-        if (usage->gap_is_spread) {
+        if (usage->gaps.is_spread) {
             finding_evidence(finding,
                              "%s in all between %s and the timestamp before it; calls without one "
                              "lie in between, so the log cannot tell where",
-                             duration_label((double)usage->gaps).text, op_label(op).text);
+                             duration_label((double)usage->gaps.total).text, op_label(op).text);
             continue;
         }
         finding_evidence(finding, "%s in all before %s; the longest, %s, is at %s, after %s",
-                         duration_label((double)usage->gaps).text, op_label(op).text,
-                         duration_label((double)usage->longest_gap).text,
-                         trace_where(exam->trace, usage->longest_gap_spot).text,
-                         op_label(trace_op(exam->trace, usage->before_longest_gap)).text);
+                         duration_label((double)usage->gaps.total).text, op_label(op).text,
+                         duration_label((double)usage->gaps.longest).text,
+                         trace_where(exam->trace, (Spot){usage->gap_file, usage->gaps.line}).text,
+                         op_label(usage->gaps.after).text);
     }
     if (!gaps.ops)
         finding_evidence(finding, "the timestamps span %s",

@@ -100,9 +100,8 @@ void check_unfused_eltwise(Exam *exam) {
                     "%s of the steady logged time is in activations that could be fused",
                     stake_label((double)unfused.all.ns, share).text);
     finding_name_suspects(finding, exam, &unfused);
-    finding_evidence(
-        finding, "the first of these works on the result of %s",
-        op_label(trace_op(exam->trace, exam->usage->ops[unfused.worst[0].op->id].producer)).text);
+    finding_evidence(finding, "the first of these works on the result of %s",
+                     op_label(exam->usage->ops[unfused.worst[0].op->id].producer).text);
 }
 
 void check_far_from_bound(Exam *exam) {

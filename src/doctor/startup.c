@@ -32,7 +32,7 @@ static unsigned habit_for(const Exam *exam, const OpCreations *creations) {
     for (size_t i = 0; creations->misses.calls && i < exam->profile->structures.count; i++) {
         const Structure *structure = &exam->profile->structures.items[i];
         if (structure->thread->process->file == creations->first_miss.file &&
-            creations->first_miss.line > exam->usage->calls_before_steady[i]) {
+            creations->first_miss.line > structure->warm_up_until) {
             return structure->main->outline->basis == BASIS_NONE ? NEW_SHAPES_WITHOUT_PASSES
                                                                  : NEW_SHAPES;
         }

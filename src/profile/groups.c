@@ -36,18 +36,21 @@ static void add_cost(Cost *sum, const Cost *more) {
     sum->unknown += more->unknown;
 }
 
+static Slice values_of(const Bin *bin, const KeyList *by, uintptr_t values[KEY_COUNT]) {
+    for (size_t key = 0; key < by->count; key++)
+        values[key] = key_value(bin, by->keys[key]);
+    return (Slice){(const char *)values, by->count * sizeof *values};
+}
+
 Groups group_by(BinSet bins, Filter filter, const KeyList *by) {
-    Groups groups = {0};
-    Interner ids = {0};
+    Groups groups = {.by = *by};
     uint32_t *homes = alloc_zeroed(bins.count, sizeof *homes);
     for (size_t i = 0; i < bins.count; i++) {
         homes[i] = NOT_INTERNED;
         if (!keeps(filter, bins.items[i]))
             continue;
         uintptr_t values[KEY_COUNT];
-        for (size_t key = 0; key < by->count; key++)
-            values[key] = key_value(bins.items[i], by->keys[key]);
-        homes[i] = interner_add(&ids, (Slice){(const char *)values, by->count * sizeof *values});
+        homes[i] = interner_add(&groups.ids, values_of(bins.items[i], by, values));
         ARRAY_EXTEND(groups, homes[i] + 1);
         groups.items[homes[i]].bins.capacity++;
     }
@@ -66,12 +69,18 @@ Groups group_by(BinSet bins, Filter filter, const KeyList *by) {
         add_cost(&groups.all.cost, &bins.items[i]->cost);
     }
     free(homes);
-    interner_free(&ids);
     return groups;
+}
+
+const Group *groups_find(const Groups *groups, const Bin *bin) {
+    uintptr_t values[KEY_COUNT];
+    uint32_t id = interner_find(&groups->ids, values_of(bin, &groups->by, values));
+    return id == NOT_INTERNED ? NULL : &groups->items[id];
 }
 
 void groups_free(Groups *groups) {
     free(groups->items);
+    interner_free(&groups->ids);
     free(groups->all.bins.items);
 }
 
@@ -105,12 +114,10 @@ Cost bins_cost(BinSet bins, Filter filter) {
     return sum;
 }
 
-Sketch bins_durations(BinSet bins, Filter filter) {
+Sketch bins_durations(BinSet bins) {
     Sketch durations = {0};
-    for (size_t i = 0; i < bins.count; i++) {
-        if (keeps(filter, bins.items[i]))
-            sketch_merge(&durations, &bins.items[i]->durations);
-    }
+    for (size_t i = 0; i < bins.count; i++)
+        sketch_merge(&durations, &bins.items[i]->durations);
     return durations;
 }
 

@@ -31,10 +31,15 @@ typedef struct {
     size_t count;
     size_t capacity;
     Group all;
+    KeyList by;
+    Interner ids;
 } Groups;
 
 Groups group_by(BinSet bins, Filter filter, const KeyList *by);
 void groups_free(Groups *groups);
+
+// The group that the bin's keys belong to, or NULL. The groups must not have been ranked.
+const Group *groups_find(const Groups *groups, const Bin *bin);
 
 // Most attributed time first.
 void groups_rank(Groups *groups);
@@ -46,7 +51,7 @@ double group_segments(const Group *group);
 Cost bins_cost(BinSet bins, Filter filter);
 
 // The distribution of their calls' times. The caller frees it.
-Sketch bins_durations(BinSet bins, Filter filter);
+Sketch bins_durations(BinSet bins);
 
 // The costliest call bin of the op with the most time, whatever its batch size and length; or NULL.
 // Reorders count only where there is nothing else.

@@ -3,27 +3,32 @@
 #include "base/stats.h"
 #include "profile/reorders.h"
 
+Bin profile_op_bin(const Profile *profile, const Op *op) {
+    static const Part WHOLE_LOG = {.segment.pattern = NO_PATTERN};
+    return (Bin){.op = op,
+                 .type = SLICE_CALL,
+                 .purpose = profile->purposes[op->id],
+                 .part = &WHOLE_LOG,
+                 .wall_class =
+                     (uint8_t)(profile->signatures ? signature_class(profile->signatures, op)
+                                                   : op->op_class)};
+}
+
 // The bins borrow the ops' distributions.
 static void take_totals(Profile *profile) {
-    static const Part WHOLE_LOG = {.segment.pattern = NO_PATTERN};
     const Trace *trace = profile->trace;
     profile->totals = alloc_zeroed(trace_op_count(trace), sizeof(Bin));
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         const OpTotals *totals = &trace->totals.items[id];
-        const Op *op = trace_op(trace, id);
+        Bin *bin = &profile->totals[id];
         if (!totals->time.count)
             continue;
-        profile->totals[id] =
-            (Bin){.cost = {totals->time.count, totals->time.total, totals->time.total, .gap = 0},
-                  .durations = totals->time,
-                  .op = op,
-                  .type = SLICE_CALL,
-                  .wall_class = op->op_class,
-                  .purpose = profile->purposes[id],
-                  .part = &WHOLE_LOG,
-                  .first_seen = totals->first_seen,
-                  .first_ns = totals->first_ns};
-        ARRAY_PUSH(profile->bins, &profile->totals[id]);
+        *bin = profile_op_bin(profile, trace_op(trace, id));
+        bin->cost = (Cost){totals->time.count, totals->time.total, totals->time.total, .gap = 0};
+        bin->durations = totals->time;
+        bin->first_seen = totals->first_seen;
+        bin->first_ns = totals->first_ns;
+        ARRAY_PUSH(profile->bins, bin);
     }
 }
 
@@ -104,6 +109,17 @@ const char *profile_text(const Profile *profile, const char *format, ...) {
         interner_key(profile->texts, interner_add(profile->texts, text_slice(&text)));
     text_free(&text);
     return kept;
+}
+
+double profile_passes_of(const Profile *profile, const Pattern *pattern) {
+    double passes = 0;
+    for (const Structure *structure = profile->structures.items;
+         structure != ARRAY_END(profile->structures); structure++) {
+        for (const Pattern *other = structure->patterns.items;
+             other != ARRAY_END(structure->patterns); other++)
+            passes += other->kind == pattern->kind ? (double)other->pass_wall.count : 0;
+    }
+    return passes;
 }
 
 double profile_steady_passes(const Profile *profile) {

@@ -35,6 +35,12 @@ void profile_free(Profile *profile);
 __attribute__((format(printf, 2, 3))) const char *profile_text(const Profile *profile,
                                                                const char *format, ...);
 
+// A bin without calls, which has the keys of an op.
+Bin profile_op_bin(const Profile *profile, const Op *op);
+
+// The measured passes of a pattern and of its kind in other threads.
+double profile_passes_of(const Profile *profile, const Pattern *pattern);
+
 // Steady passes of all threads; NAN unless all steady work is in passes that can be counted.
 double profile_steady_passes(const Profile *profile);
 

@@ -154,6 +154,8 @@ static bool add_slices(void *context, const Segment *segment, const TimeSlice *s
                        size_t count) {
     PassTimer *timer = context;
     bins_add(&timer->structure->bins, segment, slices, count);
+    if (!segment->after_warm_up && segment->index)
+        timer->structure->warm_up_until = slices[count - 1].line;
     return passes_add(timer, segment, slices, count);
 }
 

@@ -29,6 +29,7 @@ struct Structure {
     double idle; // NAN without timestamps
     uint64_t phase_counts[PHASE_COUNT];
     uint64_t layers_seen;
+    uint64_t warm_up_until; // the last line before the first steady call
     ARRAY(Pass) passes;
     Generation generation;
     Arena arena;
@@ -55,6 +56,13 @@ static inline bool structure_has_clock(const Structure *structure) {
 // A time with its gaps, which is unknown without timestamps.
 static inline double structure_wall(const Structure *structure, double ns) {
     return structure->timed ? ns : NAN;
+}
+
+// The main pattern, if it has measured passes that can be counted; else NULL.
+static inline const Pattern *structure_counted_main(const Structure *structure) {
+    return pattern_knows_passes(structure->main) && structure->main->pass_wall.count
+               ? structure->main
+               : NULL;
 }
 
 // `wanted`, or SCOPE_ALL if the thread has no time in that.

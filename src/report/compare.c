@@ -38,21 +38,21 @@ static const Column COLUMNS[] = {
 
 static void fill_candidate(const void *context, size_t index, Row *row) {
     const Candidate *candidate = &((const Comparison *)context)->candidates.items[index];
-    const Outcome *outcome = &candidate->outcome;
+    const Score *score = &candidate->score;
     row_text(row, COL_NAME, candidate->name.text);
-    row_number(row, COL_RUNS, (double)outcome->rounds);
-    row_number(row, COL_THREADS, outcome->threads);
-    row_number(row, COL_MS, outcome->ns);
-    row_number(row, COL_RATIO, outcome->ratio);
-    row_number(row, COL_LOW, outcome->low);
-    row_number(row, COL_HIGH, outcome->high);
-    row_number(row, COL_SPEEDUP, 1 / outcome->ratio);
-    row_number(row, COL_EFFICIENCY, outcome->efficiency);
-    row_text(row, COL_VERDICT, verdict_name(outcome->verdict));
+    row_number(row, COL_RUNS, (double)score->rounds);
+    row_number(row, COL_THREADS, score->threads);
+    row_number(row, COL_MS, score->ns);
+    row_number(row, COL_RATIO, score->ratio);
+    row_number(row, COL_LOW, score->low);
+    row_number(row, COL_HIGH, score->high);
+    row_number(row, COL_SPEEDUP, 1 / score->ratio);
+    row_number(row, COL_EFFICIENCY, score->efficiency);
+    row_text(row, COL_VERDICT, verdict_name(score->verdict));
     row_text(row, COL_WORDS,
              candidate->status ? "failed"
              : !index          ? ""
-             : outcome->clear  ? verdict_name(outcome->verdict)
+             : score->clear    ? verdict_name(score->verdict)
                                : "cannot tell");
     row_number(row, COL_STATUS, candidate->status);
     row_text(row, COL_COMMAND, text_string(&candidate->command));
@@ -69,7 +69,7 @@ Table comparison_table(const Comparison *comparison) {
 static ColumnChoice columns_for_people(const Comparison *comparison) {
     bool scales = false;
     for (size_t i = 0; i < comparison->candidates.count; i++)
-        scales |= !isnan(comparison->candidates.items[i].outcome.efficiency);
+        scales |= !isnan(comparison->candidates.items[i].score.efficiency);
     ColumnChoice chosen = {0};
     for (int column = 0; column < (int)COUNT_OF(COLUMNS); column++) {
         bool of_scaling =
@@ -87,38 +87,38 @@ void comparison_print_table(Page *page, const Comparison *comparison) {
     table_print(page, &table);
 }
 
-Label speedup_label(const Outcome *outcome) {
-    bool gains = outcome->ratio < 1;
+Label speedup_label(const Score *score) {
+    bool gains = score->ratio < 1;
     return label_printf(
-        "%s times as %s (%s to %s)", number_label(gains ? 1 / outcome->ratio : outcome->ratio).text,
-        gains ? "fast" : "slow", number_label(gains ? 1 / outcome->high : outcome->low).text,
-        number_label(gains ? 1 / outcome->low : outcome->high).text);
+        "%s times as %s (%s to %s)", number_label(gains ? 1 / score->ratio : score->ratio).text,
+        gains ? "fast" : "slow", number_label(gains ? 1 / score->high : score->low).text,
+        number_label(gains ? 1 / score->low : score->high).text);
 }
 
 static void describe_answer(const Comparison *comparison, Text *text) {
     const Candidate *chief = comparison_chief(comparison);
-    const Outcome *outcome = &chief->outcome;
+    const Score *score = &chief->score;
     const char *first = comparison->candidates.items[0].name.text;
     bool several = comparison->candidates.count > 2;
-    if (outcome->verdict > VERDICT_SAME)
+    if (score->verdict > VERDICT_SAME)
         text_printf(text, "Against %s, %s %s %s.", first, chief->name.text,
                     !several ? "is"
-                    : outcome->verdict == VERDICT_FASTER
+                    : score->verdict == VERDICT_FASTER
                         ? "gains most: it is"
                         : "loses most, and none is proven faster: it is",
-                    speedup_label(outcome).text);
-    else if (outcome->clear)
+                    speedup_label(score).text);
+    else if (score->clear)
         text_printf(text, "Against %s, %s within %g%%.", first,
                     several ? "all the others are"
                             : label_printf("%.80s is", chief->name.text).text,
                     100 * comparison->threshold);
-    else if (outcome->verdict == VERDICT_SAME)
+    else if (score->verdict == VERDICT_SAME)
         text_printf(text, "These runs cannot tell: %s takes %s to %s times as long as %s.",
-                    chief->name.text, number_label(outcome->low).text,
-                    number_label(outcome->high).text, first);
+                    chief->name.text, number_label(score->low).text, number_label(score->high).text,
+                    first);
     else
         text_printf(text, "%s cannot tell %s from %s.",
-                    count_label((double)outcome->rounds, "round").text, chief->name.text, first);
+                    count_label((double)score->rounds, "round").text, chief->name.text, first);
 }
 
 static const struct {
@@ -162,7 +162,7 @@ static const char *caveat_of(const Candidate *candidate) {
 }
 
 void comparison_print_causes(Page *page, const Comparison *comparison, const Candidate *candidate) {
-    bool changed = candidate->outcome.verdict > VERDICT_SAME;
+    bool changed = candidate->score.verdict > VERDICT_SAME;
     if (!candidate->diff.sides[BEFORE] || !causes_find(&candidate->diff, changed).count)
         return;
     page_heading(
@@ -183,11 +183,11 @@ void comparison_add_json(cJSON *commands, const Comparison *comparison, const ch
         if (stage)
             json_add_text(object, "stage", stage);
         json_add_text(object, "measure", MEASURES[comparison->measure].name);
-        json_add_flag(object, "clear", candidate->outcome.clear);
+        json_add_flag(object, "clear", candidate->score.clear);
         json_add_text(object, "output", text_string(&candidate->output));
         json_add_text(object, "caveat", caveat_of(candidate));
         if (candidate->diff.sides[BEFORE])
-            causes_json(object, &candidate->diff, candidate->outcome.verdict > VERDICT_SAME);
+            causes_json(object, &candidate->diff, candidate->score.verdict > VERDICT_SAME);
         else
             json_add_array(object, "causes");
     }

@@ -15,4 +15,4 @@ void comparison_print_causes(Page *page, const Comparison *comparison, const Can
 void comparison_describe_method(const Comparison *comparison, Text *text);
 
 // "1.16 times as fast (1.14 to 1.18)"; the inverse if it is slower.
-Label speedup_label(const Outcome *outcome);
+Label speedup_label(const Score *score);

@@ -27,11 +27,14 @@ enum {
     COL_CALLS_PER_PASS,
     COL_MS_PER_PASS,
     COL_LINE,
-    COL_MODULE,
-    COL_BAR,
+    COL_PLACES, // the keys of places, in their order
+    COL_BAR = COL_PLACES + KEY_COUNT - OP_KEY_COUNT,
 };
 
 #define KEY_COLUMN(id, name, rank, help, value) [KEY_##id] = {name, #id, CELL_TEXT, rank, help},
+
+#define PLACE_COLUMN(id, name, rank, help, value)                                                  \
+    [COL_PLACES + KEY_##id - OP_KEY_COUNT] = {name, #id, CELL_TEXT, rank, help},
 
 const Column OPS_COLUMNS[] = {
     [COL_CALLS] = {"calls", "CALLS", CELL_COUNT, ALWAYS, "top-level calls"},
@@ -56,13 +59,12 @@ const Column OPS_COLUMNS[] = {
     [COL_STEADY_CALLS] = {"steady_calls", "STEADY", CELL_COUNT, HIDDEN, "calls in steady passes"},
     [COL_STEADY_MS] = {"steady_ms", "STEADY ms", CELL_MS, HIDDEN, "their total time"},
     [COL_CALLS_PER_PASS] = {"calls_per_pass", "CALLS/PASS", CELL_NUMBER, 5,
-                            "calls per steady pass"},
-    [COL_MS_PER_PASS] = {"ms_per_pass", "MEAN ms/PASS", CELL_MS, 8, "mean time per steady pass"},
+                            "calls per pass of one pattern, after warm-up"},
+    [COL_MS_PER_PASS] = {"ms_per_pass", "MEAN ms/PASS", CELL_MS, 8, "their mean time per pass"},
     [COL_LINE] = {"line", "LINE", CELL_COUNT, HIDDEN, "where its first call is"},
-    [COL_MODULE] = {"module", "MODULE", CELL_TEXT, HIDDEN,
-                    "with --by module: the span that made the calls"},
+
     [COL_BAR] = {"bar", "", CELL_BAR, 1, "the share, drawn"},
-    OP_KEYS(KEY_COLUMN)};
+    OP_KEYS(KEY_COLUMN) PLACE_KEYS(PLACE_COLUMN)};
 
 const size_t OPS_COLUMN_COUNT = COUNT_OF(OPS_COLUMNS);
 
@@ -79,24 +81,33 @@ typedef struct {
     size_t groups_shown;
 } OpsListing;
 
+static int column_of(Key key) {
+    return (int)(key < OP_KEY_COUNT ? key : COL_PLACES + key - OP_KEY_COUNT);
+}
+
 static void fill_keys(const OpsReport *report, const OpRow *group, Row *row) {
-    for (Key key = 0; key < OP_KEY_COUNT; key++)
-        row_text(row, (int)key, op_row_value(group, key));
+    for (Key key = 0; key < KEY_COUNT; key++) {
+        if (key < OP_KEY_COUNT || key_list_has(&report->by, key))
+            row_text(row, column_of(key), op_row_value(group, key));
+    }
+    if (row->for_people && key_list_has(&report->by, KEY_MODULE) && !group->bin->span)
+        row_text(row, column_of(KEY_MODULE), "in no span");
     if (row->for_people && report->by.count == 1 && report->by.keys[0] == KEY_REORDER &&
-        group->op->op_class != CLASS_REORDER)
+        group->bin->op->op_class != CLASS_REORDER)
         row_text(row, KEY_REORDER, "not a reorder");
     if (!row->for_people || report->columns.count)
         return;
     if (!(group->mixed & (1U << KEY_KIND | 1U << KEY_ALG | 1U << KEY_PROP)) && !report->by.count)
-        row_label(row, KEY_KIND, op_name(group->op));
-    if (!(group->mixed & (1U << KEY_KIND | 1U << KEY_SHAPE)) && is_letter(*group->op->shape))
-        row_label(row, KEY_SHAPE, op_short_shape(group->op));
+        row_label(row, KEY_KIND, op_name(group->bin->op));
+    if (!(group->mixed & (1U << KEY_KIND | 1U << KEY_SHAPE)) && is_letter(*group->bin->op->shape))
+        row_label(row, KEY_SHAPE, op_short_shape(group->bin->op));
 }
 
 static void fill_group(const OpsReport *report, const OpRow *group, Row *row) {
 
     bool logs_creations =
-        report->trace->created.calls + report->trace->compiled.calls && !group->module;
+        report->profile->trace->created.calls + report->profile->trace->compiled.calls &&
+        !key_list_has_places(&report->by);
     fill_keys(report, group, row);
     const double numbers[] = {
         [COL_CALLS] = (double)group->time.calls,
@@ -114,22 +125,21 @@ static void fill_group(const OpsReport *report, const OpRow *group, Row *row) {
         [COL_GBPS] = group->gbps,
         [COL_CREATES] = logs_creations ? (double)group->created.calls : NAN,
         [COL_CREATE_MS] = logs_creations ? (double)group->created.ns : NAN,
-        [COL_STEADY_CALLS] = report->has_steady ? (double)group->steady.calls : NAN,
-        [COL_STEADY_MS] = report->has_steady ? (double)group->steady.ns : NAN,
+        [COL_STEADY_CALLS] = report->groups->has_steady ? (double)group->steady.calls : NAN,
+        [COL_STEADY_MS] = report->groups->has_steady ? (double)group->steady.ns : NAN,
         [COL_CALLS_PER_PASS] = group->calls_per_pass,
         [COL_MS_PER_PASS] = group->ns_per_pass,
         [COL_LINE] = (double)group->first_seen.line,
-        [COL_MODULE] = NAN,
-        [COL_BAR] = group->share,
+
     };
-    for (int column = OP_KEY_COUNT; column <= COL_BAR; column++)
+    for (int column = OP_KEY_COUNT; column < COL_PLACES; column++)
         row_number(row, column, numbers[column]);
-    row_text(row, COL_MODULE,
-             group->module && !*group->module && row->for_people ? "in no span" : group->module);
+    row_number(row, COL_BAR, group->share);
 }
 
 static void fill_child(const OpsReport *report, const Children *children, Row *row) {
-    fill_keys(report, &(OpRow){.op = trace_op(report->trace, children->op)}, row);
+    Bin bin = profile_op_bin(report->profile, trace_op(report->profile->trace, children->op));
+    fill_keys(report, &(OpRow){.bin = &bin}, row);
     for (int column = OP_KEY_COUNT; row->for_people && column <= COL_BAR; column++)
         row_text(row, column, column == COL_CALLS || column == COL_MS ? NULL : "");
     row_number(row, COL_CALLS, (double)children->tally.calls);
@@ -164,16 +174,34 @@ static OpsListing list_rows(const OpsReport *report, size_t most, bool with_chil
 }
 
 static Table table_of(const OpsListing *listing) {
-    const ColumnChoice *chosen = &listing->report->columns;
-    return (Table){OPS_COLUMNS, OPS_COLUMN_COUNT, listing->lines.count,      fill_line,
-                   listing,     *chosen,          .exact = chosen->count > 0};
+    const OpsReport *report = listing->report;
+    Table table = {OPS_COLUMNS,
+                   OPS_COLUMN_COUNT,
+                   listing->lines.count,
+                   fill_line,
+                   listing,
+                   report->columns,
+                   .exact = report->columns.count > 0};
+    // Released reports have a column for the module even where it is empty.
+    for (int column = 0; !table.exact && column < COL_PLACES; column++)
+        choice_add(&table.chosen, column);
+    for (Key key = (Key)OP_KEY_COUNT; !table.exact && key < KEY_COUNT; key++) {
+        if (key == KEY_MODULE || key_list_has(&report->by, key))
+            choice_add(&table.chosen, column_of(key));
+    }
+    return table;
+}
+
+// Only the order of the calls tells attention's tiles from other products.
+static bool column_needs_passes(int column) {
+    return column == KEY_CLASS || column == COL_STEADY_CALLS || column == COL_STEADY_MS ||
+           column == COL_CALLS_PER_PASS || column == COL_MS_PER_PASS;
 }
 
 bool ops_columns_need_passes(const ColumnChoice *columns, int sort_column) {
-    bool needed = sort_column >= COL_STEADY_CALLS && sort_column <= COL_MS_PER_PASS;
+    bool needed = column_needs_passes(sort_column);
     for (size_t i = 0; i < columns->count; i++)
-        needed = needed ||
-                 (columns->items[i] >= COL_STEADY_CALLS && columns->items[i] <= COL_MS_PER_PASS);
+        needed |= column_needs_passes(columns->items[i]);
     return needed;
 }
 
@@ -221,11 +249,10 @@ void ops_sort(const OpsReport *report) {
 static ColumnChoice usual_columns(const OpsReport *report) {
     ColumnChoice chosen = {0};
     for (size_t i = 0; i < report->by.count; i++)
-        choice_add(&chosen,
-                   report->by.keys[i] == KEY_MODULE ? COL_MODULE : (int)report->by.keys[i]);
+        choice_add(&chosen, column_of(report->by.keys[i]));
     for (int column = report->by.count ? OP_KEY_COUNT : 0; column <= COL_BAR; column++) {
         bool per_pass = column == COL_CALLS_PER_PASS || column == COL_MS_PER_PASS;
-        if ((OPS_COLUMNS[column].rank && !(per_pass && isnan(report->passes))) ||
+        if ((OPS_COLUMNS[column].rank && !(per_pass && !report->groups->pattern)) ||
             (column == report->sort_column && column != COL_BAR))
             choice_add(&chosen, column);
     }
@@ -237,7 +264,7 @@ static void add_row_extras(const void *context, size_t index, cJSON *object) {
     const OpsReport *report = listing->report;
     const OpRow *group = listing->lines.items[index].group;
     if (report->snapshot)
-        saved_add_row(object, report->snapshot, group->op);
+        saved_add_row(object, report->snapshot, group->bin->op);
     if (!group->child_count)
         return;
     OpsListing nested = {.report = report};
@@ -252,10 +279,12 @@ static void add_row_extras(const void *context, size_t index, cJSON *object) {
 
 static void print_json(FILE *out, const OpsReport *report, const Table *table) {
     cJSON *document = json_document_new();
-    overview_json(document, report->trace);
+    overview_json(document, report->profile->trace);
     json_add_flag(document, "baseline", report->snapshot != NULL);
     cJSON *steady = json_add_object(document, "steady");
-    json_add_number(steady, "passes", report->passes);
+    json_add_number(steady, "passes", profile_steady_passes(report->profile));
+    json_add_text(document, "pattern",
+                  report->groups->pattern ? report->groups->pattern->name : NULL);
     if (report->snapshot)
         saved_add_steady(steady, report->snapshot);
     json_write_with_rows(out, document, table, add_row_extras);
@@ -276,6 +305,18 @@ static void print_remainder(Page *page, const OpsListing *listing, const char *a
     }
 }
 
+static void print_scope(Page *page, const OpsReport *report) {
+    const OpRows *rows = report->groups;
+    double passes = profile_steady_passes(report->profile);
+    if (report->steady_only)
+        page_text(page, "Steady state only: %s%s.", duration_label((double)rows->whole_ns).text,
+                  isnan(passes) ? ""
+                                : label_printf(" in %s", count_label(passes, "pass").text).text);
+    if (rows->pattern && report->profile->main->patterns.count > 1)
+        page_text(page, "Figures per pass are those of %s; --pattern NAME picks another pattern.",
+                  rows->pattern->name);
+}
+
 void ops_print(Page *page, const OpsReport *report) {
     bool for_people = page_is_for_people(page);
     OpsListing listing =
@@ -286,13 +327,8 @@ void ops_print(Page *page, const OpsReport *report) {
     if (page->format == FORMAT_JSON) {
         print_json(page->out, report, &table);
     } else {
-        overview_print(page, report->trace, false);
-        if (report->steady_only)
-            page_text(page, "Steady state only: %s%s.",
-                      duration_label((double)report->groups->whole_ns).text,
-                      isnan(report->passes)
-                          ? ""
-                          : label_printf(" in %s", count_label(report->passes, "pass").text).text);
+        overview_print(page, report->profile->trace, false);
+        print_scope(page, report);
         table_print(page, &table);
         print_remainder(page, &listing, "--top all shows them");
         if (listing.lines.count > listing.groups_shown)
@@ -306,6 +342,9 @@ void ops_print_brief(Page *page, const OpsReport *report) {
     Table table = table_of(&listing);
     table.chosen = (ColumnChoice){
         {KEY_KIND, KEY_IMPL, KEY_SHAPE, COL_CALLS, COL_MS, COL_SHARE, COL_MEDIAN, COL_BAR}, 8};
+    if (report->groups->whole_ns != trace_logged(report->profile->trace).ns)
+        page_text(page, "After set-up and warm-up, the logged calls take %s:",
+                  duration_label((double)report->groups->whole_ns).text);
     table_print(page, &table);
     print_remainder(page, &listing, "see dnnlens ops");
     free(listing.lines.items);

@@ -9,7 +9,7 @@ extern const Column OPS_COLUMNS[];
 extern const size_t OPS_COLUMN_COUNT;
 
 typedef struct {
-    const Trace *trace;
+    const Profile *profile;
     OpRows *groups;
     KeyList by;
     ColumnChoice columns; // empty for the usual ones
@@ -17,8 +17,7 @@ typedef struct {
     int sort_column;      // -1: by time
     bool sort_reversed;
     bool steady_only;
-    double passes;            // steady ones, or NAN
-    bool has_steady;          // the groups have their steady figures
+
     const Snapshot *snapshot; // given when the report is whole, and so can be a baseline for diff
 } OpsReport;
 

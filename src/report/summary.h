@@ -5,5 +5,4 @@
 #include "report/ops.h"
 
 // `wall` is NULL without samples.
-void summary_print(Page *page, const OpsReport *ops, const Profile *profile, const Wall *wall,
-                   const Diagnosis *diagnosis);
+void summary_print(Page *page, const OpsReport *ops, const Wall *wall, const Diagnosis *diagnosis);

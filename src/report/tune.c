@@ -8,7 +8,7 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
     size_t tried = tuning->screening.candidates.count - 1;
     if (winner)
         text_printf(text, "Confirmed on fresh runs: with %s, it is %s.", winner->name.text,
-                    speedup_label(&winner->outcome).text);
+                    speedup_label(&winner->score).text);
     else if (tuning->screening.ending >= ENDED_BY_SIGNAL ||
              tuning->confirmation.ending >= ENDED_BY_SIGNAL)
         text_add(text, "The runs ended before anything was confirmed.");
@@ -20,7 +20,7 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
                     100 * tuning->screening.threshold);
     else if (chief->owed_to_logging)
         text_add(text, "Nothing helps: what seemed a gain is mostly a lower cost of logging.");
-    else if (chief->outcome.clear)
+    else if (chief->score.clear)
         text_add(text, "Nothing helps: what seemed a gain did not hold on fresh runs.");
     else
         text_printf(
@@ -31,10 +31,10 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
                     count_label((double)tuning->withheld, "more setting").text);
 }
 
-static void print_json(FILE *out, const Tuning *tuning, const char *outcome) {
+static void print_json(FILE *out, const Tuning *tuning, const char *score) {
     const Candidate *winner = comparison_winner(&tuning->confirmation);
     cJSON *document = json_document_new();
-    json_add_text(document, "outcome", outcome);
+    json_add_text(document, "outcome", score);
     json_add_text(document, "line", winner ? winner->command.data : NULL);
     json_add_percent(document, "threshold_pct", tuning->screening.threshold);
     cJSON *commands = json_add_array(document, "commands");
@@ -82,18 +82,18 @@ static void print_stages(Page *page, const Tuning *tuning) {
 
 void tune_print(Page *page, const Tuning *tuning) {
     const Candidate *winner = comparison_winner(&tuning->confirmation);
-    Text outcome = {0};
-    describe_outcome(tuning, &outcome);
+    Text score = {0};
+    describe_outcome(tuning, &score);
     if (page->format == FORMAT_JSON) {
-        print_json(page->out, tuning, outcome.data);
+        print_json(page->out, tuning, score.data);
     } else if (page->format == FORMAT_CSV) {
         print_csv(page, tuning);
     } else {
         print_stages(page, tuning);
-        page_text(page, "%s", outcome.data);
+        page_text(page, "%s", score.data);
         page_gap(page);
         if (winner)
             page_command(page, text_slice(&winner->command));
     }
-    text_free(&outcome);
+    text_free(&score);
 }

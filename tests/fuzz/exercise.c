@@ -102,18 +102,14 @@ void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_
     Diagnosis diagnosis =
         diagnose(profile, &usage, &(DoctorOptions){.machine = machine, .wall = sampled});
     Prediction prediction = prediction_new(profile, &usage, machine, (Variation){0});
-    OpRows groups = op_rows_new(
-        trace, &(OpsQuery){.by = {{KEY_CLASS}, trace->lines % 2}, .usage = &usage}, trace->failure);
-    OpsReport ops = {.trace = trace,
-                     .groups = &groups,
-                     .sort_column = -1,
-                     .has_steady = true,
-                     .passes = profile_steady_passes(profile)};
+    OpRows groups =
+        op_rows_new(profile, &(OpsQuery){.by = {{KEY_CLASS, KEY_POSITION}, trace->lines % 3}});
+    OpsReport ops = {.profile = profile, .groups = &groups, .sort_column = -1};
     Page page = {.out = nowhere(),
                  .format = (Format)(trace_op_count(trace) % FORMAT_HTML),
                  .width = 60,
                  .unicode = true};
-    summary_print(&page, &ops, profile, sampled, &diagnosis);
+    summary_print(&page, &ops, sampled, &diagnosis);
     wall_print(&page, trace, &wall, 0);
     ops_print(&page, &ops);
     layers_print(&page, profile, 0);

@@ -68,8 +68,7 @@ static double threads_of(const Candidate *candidate) {
 }
 
 // The first's time is that beside `candidate`.
-static Outcome outcome_of(const Comparison *comparison, const Candidate *candidate,
-                          double *first_ns) {
+static Score score_of(const Comparison *comparison, const Candidate *candidate, double *first_ns) {
     ARRAY(double) logs = {0};
     double first = 0;
     for (size_t i = 0; i < candidate->rounds.count; i++) {
@@ -83,23 +82,23 @@ static Outcome outcome_of(const Comparison *comparison, const Candidate *candida
         logs.items, logs.count, RISK / (double)MAX(1, comparison->candidates.count - 1));
     bool bounded = isfinite(interval.margin);
     *first_ns = exp(ratio(first, (double)logs.count));
-    Outcome outcome = {logs.count,
-                       *first_ns * exp(interval.mean),
-                       exp(interval.mean),
-                       bounded ? exp(interval.mean - interval.margin) : NAN,
-                       bounded ? exp(interval.mean + interval.margin) : NAN,
-                       .threads = threads_of(candidate)};
+    Score score = {logs.count,
+                   *first_ns * exp(interval.mean),
+                   exp(interval.mean),
+                   bounded ? exp(interval.mean - interval.margin) : NAN,
+                   bounded ? exp(interval.mean + interval.margin) : NAN,
+                   .threads = threads_of(candidate)};
     free(logs.items);
     double threshold = comparison->threshold;
-    outcome.verdict = !bounded                                             ? VERDICT_TOO_FEW
-                      : outcome.high < 1 && outcome.ratio <= 1 - threshold ? VERDICT_FASTER
-                      : outcome.low > 1 && outcome.ratio >= 1 + threshold  ? VERDICT_SLOWER
-                                                                           : VERDICT_SAME;
-    outcome.clear = outcome.verdict > VERDICT_SAME ||
-                    (outcome.low >= 1 - threshold && outcome.high <= 1 + threshold);
-    double growth = outcome.threads / threads_of(comparison->candidates.items);
-    outcome.efficiency = growth > 1 ? 1 / (outcome.ratio * growth) : NAN;
-    return outcome;
+    score.verdict = !bounded                                         ? VERDICT_TOO_FEW
+                    : score.high < 1 && score.ratio <= 1 - threshold ? VERDICT_FASTER
+                    : score.low > 1 && score.ratio >= 1 + threshold  ? VERDICT_SLOWER
+                                                                     : VERDICT_SAME;
+    score.clear =
+        score.verdict > VERDICT_SAME || (score.low >= 1 - threshold && score.high <= 1 + threshold);
+    double growth = score.threads / threads_of(comparison->candidates.items);
+    score.efficiency = growth > 1 ? 1 / (score.ratio * growth) : NAN;
+    return score;
 }
 
 static size_t finished_rounds(const Comparison *comparison) {
@@ -124,15 +123,15 @@ bool comparison_judge(Comparison *comparison) {
     }
     for (comparison->measure = 0; !all_mostly_have(comparison, comparison->measure);)
         comparison->measure++;
-    first->outcome = (Outcome){rounds, NAN, 1, 1, 1, VERDICT_TOO_FEW, true, threads_of(first), NAN};
+    first->score = (Score){rounds, NAN, 1, 1, 1, VERDICT_TOO_FEW, true, threads_of(first), NAN};
     bool clear = true;
     size_t longest = 0;
     for (Candidate *candidate = first + 1; candidate < end; candidate++) {
         double first_ns = NAN;
-        candidate->outcome = outcome_of(comparison, candidate, &first_ns);
-        first->outcome.ns = candidate->outcome.rounds > longest ? first_ns : first->outcome.ns;
-        longest = MAX(longest, candidate->outcome.rounds);
-        clear &= candidate->outcome.clear || candidate->status;
+        candidate->score = score_of(comparison, candidate, &first_ns);
+        first->score.ns = candidate->score.rounds > longest ? first_ns : first->score.ns;
+        longest = MAX(longest, candidate->score.rounds);
+        clear &= candidate->score.clear || candidate->status;
     }
     return clear;
 }
@@ -151,12 +150,12 @@ void comparison_explain(Comparison *comparison) {
         double logging =
             candidate->pool.by_class[WALL_LOGGING] - first->pool.by_class[WALL_LOGGING];
         candidate->owed_to_logging = diff->classes.count &&
-                                     candidate->outcome.verdict > VERDICT_SAME &&
-                                     logging / (candidate->outcome.ns - first->outcome.ns) >= 0.5;
+                                     candidate->score.verdict > VERDICT_SAME &&
+                                     logging / (candidate->score.ns - first->score.ns) >= 0.5;
     }
 }
 
-static bool matters_more(const Outcome *a, const Outcome *b) {
+static bool matters_more(const Score *a, const Score *b) {
     static const int ranks[] = {
         [VERDICT_TOO_FEW] = 1, [VERDICT_SAME] = 1, [VERDICT_SLOWER] = 2, [VERDICT_FASTER] = 3};
     if (ranks[a->verdict] != ranks[b->verdict])
@@ -168,8 +167,7 @@ const Candidate *comparison_chief(const Comparison *comparison) {
     const Candidate *chief = NULL;
     for (size_t i = 1; i < comparison->candidates.count; i++) {
         const Candidate *candidate = &comparison->candidates.items[i];
-        if (candidate->outcome.rounds &&
-            (!chief || matters_more(&candidate->outcome, &chief->outcome)))
+        if (candidate->score.rounds && (!chief || matters_more(&candidate->score, &chief->score)))
             chief = candidate;
     }
     return chief;
@@ -179,10 +177,10 @@ const Candidate *comparison_winner(const Comparison *comparison) {
     const Candidate *winner = NULL;
     for (size_t i = 1; i < comparison->candidates.count; i++) {
         const Candidate *candidate = &comparison->candidates.items[i];
-        if (candidate->outcome.verdict == VERDICT_FASTER && !candidate->owed_to_logging &&
+        if (candidate->score.verdict == VERDICT_FASTER && !candidate->owed_to_logging &&
             !candidate->status &&
             (!winner ||
-             candidate->outcome.ratio <= winner->outcome.ratio * (1 - comparison->threshold)))
+             candidate->score.ratio <= winner->score.ratio * (1 - comparison->threshold)))
             winner = candidate;
     }
     return winner;

@@ -38,7 +38,7 @@ typedef struct {
     bool clear; // more runs are not needed
     double threads;
     double efficiency; // the speed-up over the growth in threads; NAN if they are the same
-} Outcome;
+} Score;
 
 typedef struct {
     Label name;            // in sentences
@@ -49,7 +49,7 @@ typedef struct {
     ARRAY(Round) rounds;
     int status;  // of a run that failed, after which it sits out
     Text output; // that run's last lines
-    Outcome outcome;
+    Score score;
 
     Snapshot pool;
     Diff diff;            // against the first; it has no sides where nothing explains the measure
@@ -68,7 +68,7 @@ typedef struct {
 Candidate *comparison_add(Comparison *comparison, Label name, const char *command,
                           char *const *program);
 
-// Sets the outcomes from the rounds that all have finished. Returns whether they are all clear.
+// Sets the scores from the rounds that all have finished. Returns whether they are all clear.
 bool comparison_judge(Comparison *comparison);
 
 // Adds the diffs, after the last round.

@@ -2,11 +2,11 @@
 
 #include <sys/param.h>
 
-#include "analysis/modules/shares.h"
 #include "analysis/wall.h"
 #include "base/stats.h"
 #include "infer/roles.h"
 #include "profile/reorders.h"
+#include "profile/visits.h"
 
 // How far the series of an entry or of a pattern have been filled.
 typedef struct {
@@ -102,10 +102,12 @@ static void tick(const Collecting *collecting, Progress *progress) {
 
 static void add_call(Collecting *collecting, const Segment *segment, const Visit *visit) {
     Snapshot *snapshot = collecting->snapshot;
-    size_t id =
-        entry_of(collecting, visit->call.op, segment->steady ? collecting->pattern : NO_PATTERN,
-                 snapshot->has_positions ? position_of(collecting, segment, visit) : "",
-                 snapshot->has_modules ? module_key(&collecting->trace->spans, visit) : "");
+    size_t id = entry_of(
+        collecting, visit->call.op, segment->steady ? collecting->pattern : NO_PATTERN,
+        snapshot->has_positions ? position_of(collecting, segment, visit) : "",
+        snapshot->has_modules
+            ? (visit->span ? spans_module_of(&collecting->trace->spans, visit->span)->label : "")
+            : "");
     Entry *entry = &snapshot->entries.items[id];
     Tally call = {1, visit->call.duration};
     if (collecting->counting) {

@@ -2,6 +2,7 @@
 
 #include "base/stats.h"
 #include "model/cost.h"
+#include "profile/visits.h"
 
 // A call that takes longer than this many predictions spends the rest on what does not grow with
 // it.

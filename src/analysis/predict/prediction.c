@@ -5,6 +5,7 @@
 #include "model/roofline.h"
 #include "parse/isa.h"
 #include "profile/reorders.h"
+#include "profile/visits.h"
 
 // A model's weights are all read between two uses of any one, so they stay cached only if all fit.
 static bool weights_are_cold(const Profile *profile, const Machine *machine, Variation variation) {

@@ -88,7 +88,7 @@ cJSON *html_data(const HtmlReport *report) {
     add_sentences(json_add_object(document, "text"), report, structure);
     wall_json(json_add_object(document, "wall"), report->wall, MOST_WALL_ROWS);
     ops_add_for_page(document, "ops",
-                     &(OpsReport){trace, report->groups, .top = MOST_OPS, .passes = NAN});
+                     &(OpsReport){report->profile, report->groups, .top = MOST_OPS});
     json_add_number(document, "op_count", (double)report->groups->rows.count);
     add_roofline(json_add_object(document, "roofline"), report);
     if (structure) {
