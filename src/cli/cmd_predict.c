@@ -36,8 +36,7 @@ static void predict(Session *session, const Machine *machine, Page *page) {
                                 string_is(machine->fitted_log.text, fit_fingerprint(trace).text),
                             .suggestions = forecasts, .top = options->top};
     if (trace_has_calls(trace)) {
-        baseline = baseline_new(profile, session_usage(session), session_sampled_wall(session),
-                                &own, (double)options->log_batch);
+        baseline = baseline_new(profile, session_usage(session), &own, (double)options->log_batch);
         report.baseline = &baseline;
         // Other threads are asked for with --threads. Without it, only the type or batch changes.
         scenario.machine = scenario.moves || options->threads ? *machine : own;

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include "analysis/predict/prediction.h"
 #include "cli/console.h"
 #include "model/machine_file.h"
 #include "model/presets.h"
 #include "model/variant.h"
+#include "report/machine.h"
 
 bool machines_default_path(Text *path) {
     const char *config = getenv("XDG_CONFIG_HOME");

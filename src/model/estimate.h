@@ -3,7 +3,7 @@
 
 #include "model/machine.h"
 
-typedef enum { LIMIT_UNKNOWN, LIMIT_COMPUTE, LIMIT_MEMORY, LIMIT_OVERHEAD } Limit;
+typedef enum { LIMIT_UNKNOWN, LIMIT_COMPUTE, LIMIT_MEMORY, LIMIT_OVERHEAD, LIMIT_COUNT } Limit;
 
 // In ns; NAN when the op has no cost formula.
 typedef struct {

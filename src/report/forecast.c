@@ -2,10 +2,42 @@
 
 #include "base/stats.h"
 
+static const struct {
+    const char *name;
+    const char *basis;
+    const char *limit; // in a sentence
+    bool is_modelled;
+} SHARES[SHARE_COUNT] = {
+    [SHARE_COMPUTE] = {"compute", "modelled", "compute", true},
+    [SHARE_MEMORY] = {"memory", "modelled", "memory", true},
+    [SHARE_OVERHEAD] = {"overhead", "modelled", "overhead", true},
+    [SHARE_UNMODELLED] = {"no model", "unchanged", "the time in ops without a model", false},
+    [SHARE_KERNELS] = {"sampled kernels", "scaled with the batch and threads",
+                       "the time in sampled kernels", false},
+    [SHARE_REST] = {"unlogged", "unchanged", "the time in no logged op", false},
+};
+
+// "bf16, batch 8"
+static Label change_label(const Forecast *forecast) {
+    const Scenario *scenario = &forecast->scenario;
+    Text text = {0};
+    text_add(&text, scenario->type ? dtype_name(scenario->type) : "");
+    if (scenario->batch > 0)
+        text_printf(&text, "%sbatch %.0f", text.length ? ", " : "", scenario->batch);
+    if (forecast->threads_change)
+        text_printf(&text, "%s%s", text.length ? ", " : "",
+                    count_label(scenario->machine.roofline.threads, "thread").text);
+    if (scenario->moves)
+        text_printf(&text, "%s%s", text.length ? " on " : "", scenario->machine.name.text);
+    Label label = label_printf("%s", text.length ? text.data : "no change");
+    text_free(&text);
+    return label;
+}
+
 static const Column SHARE_COLUMNS[] = {
-    {"part", "ms PER PASS IN", CELL_TEXT, ALWAYS, NULL},
-    {"today_ms", "TODAY", CELL_MS, ALWAYS, NULL},
-    {"predicted_ms", "THEN", CELL_MS, ALWAYS, NULL},
+    {"part", "MEAN ms PER PASS IN", CELL_TEXT, ALWAYS, NULL},
+    {"today_ms", "NOW", CELL_MS, ALWAYS, NULL},
+    {"predicted_ms", "PREDICTED", CELL_MS, ALWAYS, NULL},
     {"basis", "", CELL_TEXT, 1, NULL},
 };
 
@@ -19,14 +51,14 @@ static void fill_share(const void *context, size_t index, Row *row) {
     ForecastShare share = listing->shares[index];
     row_label(row, 0,
               label_printf("%s%s",
-                           share < SHARE_UNMODELLED && row->for_people ? "ops limited by " : "",
-                           forecast_share_name(share)));
+                           SHARES[share].is_modelled && row->for_people ? "ops limited by " : "",
+                           SHARES[share].name));
     row_number(row, 1, listing->forecast->before[share]);
     row_number(row, 2, listing->forecast->after[share]);
+    // Scripts know the last by its released name.
     row_text(row, 3,
-             share < SHARE_UNMODELLED ? "modelled"
-             : share == SHARE_KERNELS ? "scaled with the batch and threads"
-                                      : "carried along");
+             row->for_people || !string_is(SHARES[share].basis, "unchanged") ? SHARES[share].basis
+                                                                             : "carried along");
 }
 
 static Table shares_table(ShareListing *listing, const Forecast *forecast) {
@@ -55,21 +87,24 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
 
 void forecast_print(Page *page, const Baseline *baseline, const Forecast *forecast) {
     Text text = {0};
-    text_printf(&text, "%s from %s to %s: %s times the speed%s. The limit is then %s%s.",
-                baseline->pattern ? label_printf("a pass of %s goes", baseline->pattern->name).text
-                                  : "the steady calls go",
+    text_printf(&text, "%s from %s to %s: %s times the speed%s. The limit is then %s.",
+                baseline->pattern
+                    ? label_printf("the mean pass of %s goes", baseline->pattern->name).text
+                    : "the steady calls go",
                 duration_label(forecast->today).text, duration_label(forecast->predicted).text,
                 number_label(forecast->speedup).text,
-                forecast->batch_changes ? " per sequence" : "",
-                forecast->limit >= SHARE_UNMODELLED ? "the time in " : "",
-                forecast->limit == SHARE_REST         ? "no logged op"
-                : forecast->limit == SHARE_UNMODELLED ? "ops without a model"
-                                                      : forecast_share_name(forecast->limit));
+                forecast->batch_changes ? " per sequence" : "", SHARES[forecast->limit].limit);
     if (!isnan(forecast->tokens_per_second[0]))
-        text_printf(&text, " Tokens per second go from %s to %s.",
+        text_printf(&text, " Each sequence goes from %s to %s tokens per second",
+                    number_label(forecast->tokens_per_sequence[0]).text,
+                    number_label(forecast->tokens_per_sequence[1]).text);
+    if (forecast->tokens_per_second[0] + forecast->tokens_per_second[1] >
+        forecast->tokens_per_sequence[0] + forecast->tokens_per_sequence[1])
+        text_printf(&text, ", and all of them together from %s to %s",
                     number_label(forecast->tokens_per_second[0]).text,
                     number_label(forecast->tokens_per_second[1]).text);
-    page_heading(page, INK_BOLD, label_printf("With %s", forecast->change.text).text,
+    text_add(&text, isnan(forecast->tokens_per_second[0]) ? "" : ".");
+    page_heading(page, INK_BOLD, label_printf("With %s", change_label(forecast).text).text,
                  text_string(&text));
     text_free(&text);
     ShareListing listing;
@@ -80,23 +115,27 @@ void forecast_print(Page *page, const Baseline *baseline, const Forecast *foreca
 
 static const Column OUTCOME_COLUMNS[] = {
     {"change", "WITH", CELL_TEXT, ALWAYS, NULL},
-    {"today_ms", "TODAY ms", CELL_MS, 3, NULL},
-    {"predicted_ms", "THEN ms", CELL_MS, ALWAYS, NULL},
+    {"today_ms", "NOW ms", CELL_MS, 3, NULL},
+    {"predicted_ms", "PREDICTED ms", CELL_MS, ALWAYS, NULL},
     {"speedup", "SPEED-UP", CELL_NUMBER, ALWAYS, NULL},
-    {"limit", "LIMIT THEN", CELL_TEXT, 4, NULL},
+    {"limit", "NEW LIMIT", CELL_TEXT, 4, NULL},
     {"today_tokens_per_second", "", CELL_NUMBER, HIDDEN, NULL},
-    {"tokens_per_second", "TOKENS/s", CELL_NUMBER, 5, NULL},
+    {"tokens_per_second", "TOKENS/s IN ALL", CELL_NUMBER, 5, NULL},
+    {"today_tokens_per_second_per_sequence", "", CELL_NUMBER, HIDDEN, NULL},
+    {"tokens_per_second_per_sequence", "", CELL_NUMBER, HIDDEN, NULL},
 };
 
 static void fill_outcome(const void *context, size_t index, Row *row) {
     const Forecast *forecast = (const Forecast *)context + index;
-    row_text(row, 0, forecast->change.text);
+    row_label(row, 0, change_label(forecast));
     row_number(row, 1, forecast->today);
     row_number(row, 2, forecast->predicted);
     row_number(row, 3, forecast->speedup);
-    row_text(row, 4, forecast_share_name(forecast->limit));
+    row_text(row, 4, SHARES[forecast->limit].name);
     row_number(row, 5, forecast->tokens_per_second[0]);
     row_number(row, 6, forecast->tokens_per_second[1]);
+    row_number(row, 7, forecast->tokens_per_sequence[0]);
+    row_number(row, 8, forecast->tokens_per_sequence[1]);
     if (row->for_people && isnan(forecast->tokens_per_second[1]))
         row_text(row, 6, "");
 }

@@ -1,5 +1,7 @@
 #include "report/machine.h"
 
+#include "parse/isa.h"
+
 #include <math.h>
 
 #include "base/alloc.h"
@@ -83,4 +85,21 @@ void machine_print(Page *page, const Machine *machine) {
     if (machine->origin == ORIGIN_FITTED)
         page_text(page, "Only the rates that the log's ops depend on are fitted. The sizes and the "
                         "other rates are guesses, so use this machine for similar ops only.");
+}
+
+Label machine_mismatch(const Machine *machine, const Trace *trace) {
+    if (machine->type != MACHINE_ROOFLINE || machine->origin == ORIGIN_GUESSED || !machine->isa[0])
+        return (Label){""};
+    Isa logged = isa_from_header(trace_header(trace, HEADER_ISA));
+    Isa own = isa_from_header(machine->isa);
+    double threads = trace_team_size(trace);
+    if (logged.level != ISA_UNKNOWN && (logged.level != own.level || logged.amx != own.amx)) {
+        return label_printf("the log ran with %s%s and the machine has %s%s",
+                            isa_level_name(logged.level), logged.amx ? " and AMX" : "",
+                            isa_level_name(own.level), own.amx ? " and AMX" : "");
+    }
+    if (!isnan(threads) && threads != machine->roofline.threads)
+        return label_printf("the log ran on %s and the machine has %.0f",
+                            count_label(threads, "thread").text, machine->roofline.threads);
+    return (Label){""};
 }

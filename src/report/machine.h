@@ -3,6 +3,7 @@
 
 #include "model/machine.h"
 #include "report/json.h"
+#include "trace/trace.h"
 
 // The machine file's document.
 cJSON *machine_json(const Machine *machine);
@@ -11,3 +12,6 @@ cJSON *machine_json(const Machine *machine);
 Label machine_label(const Machine *machine);
 
 void machine_print(Page *page, const Machine *machine);
+
+// Why the machine cannot be the log's, or "".
+Label machine_mismatch(const Machine *machine, const Trace *trace);

@@ -103,9 +103,11 @@ static void fill_sum(const void *context, size_t index, Row *row) {
                   prediction->stack_count > 1 ? label_printf("a layer of stack %zu", index)
                                               : (Label){"a layer"});
     else
-        row_text(row, 0,
-                 isnan(profile_steady_passes(report->profile)) ? "all steady calls"
-                                                               : "a steady pass");
+        row_label(row, 0,
+                  !prediction->pattern ? (Label){"all steady calls"}
+                  : row->for_people && report->profile->main->patterns.count > 1
+                      ? label_printf("a pass of %s", prediction->pattern->name)
+                      : (Label){"a steady pass"});
     const double numbers[] = {NAN,       sum->measured,   sum->bound,    sum->predicted, NAN,
                               sum->gain, sum->unmodelled, sum->unlogged, sum->wall};
     for (int column = 1; column < (int)COUNT_OF(numbers); column++)
@@ -180,6 +182,7 @@ void predict_print(Page *page, const PredictReport *report) {
         cJSON_AddItemToObject(document, "machine", machine_json(report->machine));
         json_add_flag(document, "rough", report->machine->origin == ORIGIN_GUESSED);
         json_add_flag(document, "fit", report->is_fit);
+        json_add_text(document, "pattern", prediction->pattern ? prediction->pattern->name : NULL);
         json_add_table(document, "sums", &sums);
         json_add_table(document, "inferred_matmuls", &hidden);
         if (report->what_if)

@@ -279,7 +279,8 @@ void describe_generation(const Structure *structure, Text *text) {
     text_printf(text, "It generates %s tokens per second",
                 number_label(generation_tokens_per_second(generation)).text);
     if (batch > 1)
-        text_printf(text, " for each of %.0f sequences", batch);
+        text_printf(text, " for each of %.0f sequences, or %s in all", batch,
+                    number_label(batch * generation_tokens_per_second(generation)).text);
     if (!isnan(first))
         text_printf(text, "; the first token takes %s%s", duration_label(first).text,
                     generation_is_cold(generation) ? ", warm-up included" : "");

@@ -81,11 +81,10 @@ static void exercise_pass(Page *page, const Profile *profile) {
     excess_free(&excess);
 }
 
-static void exercise_prediction(Page *page, PredictReport report, const Usage *usage,
-                                const Wall *wall) {
+static void exercise_prediction(Page *page, PredictReport report, const Usage *usage) {
     if (!trace_has_calls(report.profile->trace))
         return;
-    Baseline baseline = baseline_new(report.profile, usage, wall, report.machine, 0);
+    Baseline baseline = baseline_new(report.profile, usage, report.machine, 0);
     Forecast forecast = forecast_new(&baseline, &(Scenario){*report.machine, false, TYPE_BF16, 4});
     report.baseline = &baseline;
     report.what_if = &forecast;
@@ -116,7 +115,7 @@ void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_
     exercise_pass(&page, profile);
     doctor_print(&page, trace, &diagnosis);
     exercise_prediction(&page, (PredictReport){profile, machine, &prediction, &diagnosis, .top = 0},
-                        &usage, sampled);
+                        &usage);
     machine_print(&page, machine);
     exercise_exports(&(HtmlReport){profile, &wall, &groups, &diagnosis, machine, &prediction});
     Snapshot snapshot = snapshot_from_profile(

@@ -2,69 +2,38 @@
 
 #include "base/stats.h"
 #include "model/cost.h"
-#include "profile/visits.h"
 
 // A call that takes longer than this many predictions spends the rest on what does not grow with
 // it.
 static const double SLOWEST_KERNEL = 2.5;
 
+static const ForecastShare SHARES[] = {[LIMIT_UNKNOWN] = SHARE_UNMODELLED,
+                                       [LIMIT_COMPUTE] = SHARE_COMPUTE,
+                                       [LIMIT_MEMORY] = SHARE_MEMORY,
+                                       [LIMIT_OVERHEAD] = SHARE_OVERHEAD};
+
 static const double LEAST_SPEEDUP = 1.1;
 static const double SUGGESTED_BATCH = 8;
 
-const char *forecast_share_name(ForecastShare share) {
-    static const char *const names[SHARE_COUNT] = {"compute",  "memory",          "overhead",
-                                                   "no model", "sampled kernels", "unlogged"};
-    return names[share];
-}
-
-typedef struct {
-    Baseline *baseline;
-    const Structure *structure;
-    double passes;
-    double gaps;
-    uint64_t segment;
-} Summing;
-
-static bool add_visits(void *context, const Segment *segment, const Visit *visits, size_t count) {
-    Summing *summing = context;
-    const Pattern *pattern = summing->baseline->pattern;
-    if (pattern
-            ? !segment->measured || &summing->structure->patterns.items[segment->pattern] != pattern
-            : !segment->steady)
-        return true;
-    summing->passes += segment->index != summing->segment;
-    summing->segment = segment->index;
-    for (const Visit *visit = visits; visit < visits + count; visit++) {
-        summing->gaps += (double)visit->gap;
-        if (visit_is_edge(visit))
-            continue;
-        summing->baseline->by_op[visit->call.op] += (double)(visit->advance - visit->gap);
-        summing->baseline->calls[visit->call.op]++;
+// The parts are means, which add up to the pattern's mean pass.
+static void divide_pass(Baseline *baseline, const Structure *structure) {
+    const Pattern *pattern = baseline->pattern;
+    double passes = pattern ? (double)pattern->pass_wall.count : 1;
+    Groups parts = group_by(structure->bins.all,
+                            pattern ? pattern_filter(pattern) : (Filter){.scope = SCOPE_STEADY},
+                            BY(KEY_OP, KEY_WALL_CLASS));
+    for (const Group *part = parts.items; part != ARRAY_END(parts); part++) {
+        const Bin *bin = group_first(part);
+        if (bin->op) {
+            baseline->by_op[bin->op->id] = (double)part->cost.busy / passes;
+            baseline->calls[bin->op->id] = (double)part->cost.calls / passes;
+        } else if (class_is_kernel(bin->wall_class) || bin->wall_class == WALL_MEMORY) {
+            baseline->kernels += part->cost.sampled / passes;
+        }
     }
-    return true;
-}
-
-// The parts are means, scaled so that they add up to the median pass, which layers gives too.
-static void divide_pass(Baseline *baseline, const Structure *structure, const Wall *wall) {
-    Summing summing = {.baseline = baseline, .structure = structure};
-    walk_route(&structure->route, add_visits, &summing);
-    size_t ops = trace_op_count(baseline->profile->trace);
-    double gaps = fmax(0, summing.gaps);
-    double whole = gaps;
-    for (size_t id = 0; id < ops; id++)
-        whole += baseline->by_op[id];
-    double scale =
-        baseline->pattern ? or_zero(ratio(sketch_median(&baseline->pattern->pass_wall), whole)) : 1;
-    for (size_t id = 0; id < ops; id++) {
-        baseline->by_op[id] *= scale;
-        baseline->calls[id] /= baseline->pattern ? fmax(1, summing.passes) : 1;
-    }
-    const Breakdown *work = wall ? &wall->work : NULL;
-    double kernels = work ? work->unlogged[WALL_MEMORY] : 0;
-    for (unsigned wall_class = 0; work && wall_class < WALL_CLASS_COUNT; wall_class++)
-        kernels += class_is_kernel(wall_class) ? work->unlogged[wall_class] : 0;
-    baseline->kernels = work ? gaps * scale * fmin(1, or_zero(ratio(kernels, work->gaps))) : 0;
-    baseline->rest = structure->timed ? gaps * scale - baseline->kernels : NAN;
+    baseline->rest =
+        structure_wall(structure, fmax(0, (double)parts.all.cost.gap / passes - baseline->kernels));
+    groups_free(&parts);
 }
 
 static double find_batch(const Baseline *baseline, const Structure *structure) {
@@ -84,19 +53,19 @@ static double find_batch(const Baseline *baseline, const Structure *structure) {
     return batch;
 }
 
-Baseline baseline_new(const Profile *profile, const Usage *usage, const Wall *wall,
-                      const Machine *machine, double batch) {
+Baseline baseline_new(const Profile *profile, const Usage *usage, const Machine *machine,
+                      double batch) {
     const Structure *structure = profile->main;
     size_t ops = trace_op_count(profile->trace);
-    bool timed = pattern_knows_passes(structure->main) && structure->main->pass_wall.count;
+
     Baseline baseline = {profile,
                          usage,
                          machine,
-                         timed ? structure->main : NULL,
+                         structure_counted_main(structure),
                          alloc_zeroed(ops, sizeof(double)),
                          .calls = alloc_zeroed(ops, sizeof(double)),
                          .today = alloc_zeroed(ops, sizeof(double))};
-    divide_pass(&baseline, structure, wall);
+    divide_pass(&baseline, structure);
     batch = batch > 0 ? batch : find_batch(&baseline, structure);
     baseline.batch_assumed = !(batch >= 1);
     baseline.batch = baseline.batch_assumed ? 1 : batch;
@@ -134,22 +103,6 @@ static double new_time(const Baseline *baseline, const Scenario *scenario,
            (scenario->moves ? 0 : or_zero(fixed));
 }
 
-static Label change_label(const Baseline *baseline, const Scenario *scenario) {
-    Text text = {0};
-    text_add(&text, scenario->type ? dtype_name(scenario->type) : "");
-    if (scenario->batch > 0)
-        text_printf(&text, "%sbatch %.0f", text.length ? ", " : "", scenario->batch);
-    if (scenario->machine.type == MACHINE_ROOFLINE &&
-        scenario->machine.roofline.threads != baseline->machine->roofline.threads)
-        text_printf(&text, "%s%s", text.length ? ", " : "",
-                    count_label(scenario->machine.roofline.threads, "thread").text);
-    if (scenario->moves)
-        text_printf(&text, "%s%s", text.length ? " on " : "", scenario->machine.name.text);
-    Label label = label_printf("%s", text.length ? text.data : "no change");
-    text_free(&text);
-    return label;
-}
-
 static void add_up(Forecast *forecast, const Baseline *baseline, double batch_factor) {
     for (ForecastShare share = 0; share < SHARE_COUNT; share++) {
         forecast->today += or_zero(forecast->before[share]);
@@ -159,12 +112,15 @@ static void add_up(Forecast *forecast, const Baseline *baseline, double batch_fa
     }
     forecast->speedup = ratio(forecast->today * batch_factor, forecast->predicted);
     const Structure *structure = baseline->profile->main;
-    bool decodes = baseline->pattern && baseline->pattern->outline->purpose == PURPOSE_DECODE &&
-                   structure->timed;
+    bool decodes = baseline->pattern && baseline->pattern->outline->purpose == PURPOSE_DECODE;
     double step = decodes ? sketch_median(&structure->generation.step) : NAN;
-    forecast->tokens_per_second[0] = baseline->batch * ratio(NS_PER_S, step);
-    forecast->tokens_per_second[1] = baseline->batch * batch_factor *
-                                     ratio(NS_PER_S, step - forecast->today + forecast->predicted);
+    // The step is a median and the pass a mean, which a stall can make the longer.
+    double *each = forecast->tokens_per_sequence;
+    each[0] = ratio(NS_PER_S, step);
+    each[1] = ratio(NS_PER_S, step * (1 + (forecast->predicted - forecast->today) /
+                                              fmax(step, forecast->today)));
+    forecast->tokens_per_second[0] = each[0] * baseline->batch;
+    forecast->tokens_per_second[1] = each[1] * baseline->batch * batch_factor;
 }
 
 Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
@@ -172,7 +128,9 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
     Variation variation = scenario_variation(scenario, baseline);
     double batch_factor = variation.batch_factor > 0 ? variation.batch_factor : 1;
     Forecast forecast = {
-        .change = change_label(baseline, scenario),
+        .scenario = *scenario,
+        .threads_change = machine->type == MACHINE_ROOFLINE &&
+                          machine->roofline.threads != baseline->machine->roofline.threads,
         .batch_changes = batch_factor != 1,
         .emulated = scenario->type && machine->type == MACHINE_ROOFLINE &&
                     machine->roofline.isa.level != ISA_UNKNOWN && scenario->type != TYPE_INT8 &&
@@ -180,8 +138,7 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
     Prediction prediction = prediction_new(baseline->profile, baseline->usage, machine, variation);
     for (const OpPrediction *row = prediction.ops.items; row != ARRAY_END(prediction.ops); row++) {
         Limit limit = row->estimate.limit;
-        ForecastShare share =
-            limit == LIMIT_UNKNOWN ? SHARE_UNMODELLED : (ForecastShare)(limit - LIMIT_COMPUTE);
+        ForecastShare share = SHARES[limit];
         double ns = baseline->by_op[row->op->id];
         forecast.before[share] += ns;
         forecast.after[share] += limit == LIMIT_UNKNOWN ? ns : new_time(baseline, scenario, row);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/predict/prediction.h"
-#include "analysis/wall.h"
 
 typedef enum {
     SHARE_COMPUTE, // the logged ops, by what limits them afterwards
@@ -29,9 +28,9 @@ typedef struct {
     bool batch_assumed; // the log cannot tell it from the sequence length
 } Baseline;
 
-// `wall` is NULL without samples. `batch` is the log's, or 0 to find it.
-Baseline baseline_new(const Profile *profile, const Usage *usage, const Wall *wall,
-                      const Machine *machine, double batch);
+//  `batch` is the log's, or 0 to find it.
+Baseline baseline_new(const Profile *profile, const Usage *usage, const Machine *machine,
+                      double batch);
 void baseline_free(Baseline *baseline);
 
 typedef struct {
@@ -42,14 +41,16 @@ typedef struct {
 } Scenario;
 
 typedef struct {
-    Label change; // "bf16, batch 8"
+    Scenario scenario;
+    bool threads_change;
     double before[SHARE_COUNT];
     double after[SHARE_COUNT];
     double today;
     double predicted;
     double speedup; // per sequence, so that a larger batch can gain
     ForecastShare limit;
-    double tokens_per_second[2]; // of all sequences, before and after; NAN unless it decodes
+    double tokens_per_second[2];   // of all sequences, before and after; NAN unless it decodes
+    double tokens_per_sequence[2]; // the same, of each
     bool batch_changes;
     bool emulated; // the machine has no instructions for the type
 } Forecast;
@@ -62,5 +63,3 @@ enum { MOST_SUGGESTIONS = 3 };
 // The single changes that gain most on `machine`, best first. Returns how many.
 size_t forecast_suggest(const Baseline *baseline, const Machine *machine,
                         Forecast suggestions[MOST_SUGGESTIONS]);
-
-const char *forecast_share_name(ForecastShare share);

@@ -3,14 +3,12 @@
 #include "base/stats.h"
 #include "model/cost.h"
 #include "model/roofline.h"
-#include "parse/isa.h"
 #include "profile/reorders.h"
-#include "profile/visits.h"
 
 // A model's weights are all read between two uses of any one, so they stay cached only if all fit.
 static bool weights_are_cold(const Profile *profile, const Machine *machine, Variation variation) {
     const Pattern *pattern = profile->main->main;
-    if (!pattern || pattern->outline->basis == BASIS_NONE || machine->type != MACHINE_ROOFLINE ||
+    if (pattern->outline->basis == BASIS_NONE || machine->type != MACHINE_ROOFLINE ||
         machine->origin == ORIGIN_FITTED)
         return false;
     const Outline *outline = pattern->outline;
@@ -47,35 +45,6 @@ static void add_to_sum(PredictedSum *sum, double measured, const Estimate *estim
     }
 }
 
-typedef struct {
-    const OpPrediction *ops; // by id
-    PredictedSum *layers;
-    const Structure *structure;
-    uint64_t segment;
-    double passes;
-} LayerSurvey;
-
-static bool add_layer_calls(void *context, const Segment *segment, const Visit *visits,
-                            size_t count) {
-    LayerSurvey *survey = context;
-    const Pattern *main = survey->structure->main;
-    if (!segment->measured || &survey->structure->patterns.items[segment->pattern] != main)
-        return true;
-    if (segment->index != survey->segment) {
-        if (survey->passes == PASSES_KEPT)
-            return false;
-        survey->segment = segment->index;
-        survey->passes++;
-    }
-    for (const Visit *visit = visits; visit < visits + count; visit++) {
-        const OpPrediction *op = visit_is_edge(visit) ? NULL : &survey->ops[visit->call.op];
-        if (op && visit->layer != NO_LAYER)
-            add_to_sum(&survey->layers[main->outline->layers.items[visit->layer]], op->measured,
-                       &op->estimate, 1);
-    }
-    return true;
-}
-
 static void scale_sum(PredictedSum *sum, double divisor) {
     sum->measured = ratio(sum->measured, divisor);
     sum->bound = ratio(sum->bound, divisor);
@@ -84,23 +53,45 @@ static void scale_sum(PredictedSum *sum, double divisor) {
     sum->unmodelled = ratio(sum->unmodelled, divisor);
 }
 
-// The mean layer of each stack, over the first steady passes.
-static void sum_layers(Prediction *prediction, const Profile *profile, const OpPrediction *by_id) {
+static void add_calls(PredictedSum *sum, const Group *group, const OpPrediction *by_id) {
+    for (size_t i = 0; i < group->bins.count; i++) {
+        const Bin *bin = group->bins.items[i];
+        if (bin->op)
+            add_to_sum(sum, by_id[bin->op->id].measured, &by_id[bin->op->id].estimate,
+                       (double)bin->cost.calls);
+    }
+}
+
+// A pass of the main pattern, or else all steady calls; and the mean layer of each of its stacks.
+static void add_sums(Prediction *prediction, const Profile *profile, const OpPrediction *by_id) {
     const Structure *structure = profile->main;
-    const Outline *outline = structure ? structure->main->outline : NULL;
-    if (!outline || !outline->stacks.count)
-        return;
+    const Pattern *main = structure->main;
+    const Outline *outline = main->outline;
+    double passes = (double)main->pass_wall.count;
+    Groups stacks = group_by(structure->bins.all, pattern_filter(main), BY(KEY_STACK));
     prediction->stack_count = outline->stacks.count;
     prediction->layers = alloc_zeroed(outline->stacks.count, sizeof *prediction->layers);
-    LayerSurvey survey = {by_id, prediction->layers, structure, 0, 0};
-    walk_route(&structure->route, add_layer_calls, &survey);
-    for (size_t s = 0; s < outline->stacks.count; s++) {
-        scale_sum(&prediction->layers[s], survey.passes * (double)outline->stacks.items[s].layers);
-        prediction->layers[s].unlogged =
-            structure->timed ? sketch_median(&structure->main->stacks[s].gap) : NAN;
-        prediction->layers[s].wall =
-            structure->timed ? sketch_median(&structure->main->stacks[s].wall) : NAN;
+    for (const Group *stack = stacks.items; stack != ARRAY_END(stacks); stack++) {
+        if (bin_stack(group_first(stack)) != NO_STACK)
+            add_calls(&prediction->layers[bin_stack(group_first(stack))], stack, by_id);
     }
+    for (size_t s = 0; s < outline->stacks.count; s++) {
+        scale_sum(&prediction->layers[s], passes * (double)outline->stacks.items[s].layers);
+        prediction->layers[s].unlogged =
+            structure_wall(structure, sketch_median(&main->stacks[s].gap));
+        prediction->layers[s].wall =
+            structure_wall(structure, sketch_median(&main->stacks[s].wall));
+    }
+    Groups steady = group_by(profile->bins, (Filter){.scope = SCOPE_STEADY}, &(KeyList){0});
+    prediction->pattern = structure_counted_main(structure);
+    const Group *whole = prediction->pattern ? &stacks.all : &steady.all;
+    passes = prediction->pattern ? passes : 1;
+    add_calls(&prediction->pass, whole, by_id);
+    scale_sum(&prediction->pass, passes);
+    prediction->pass.unlogged = structure_wall(structure, (double)whole->cost.gap / passes);
+    prediction->pass.wall = main->figures.median;
+    groups_free(&steady);
+    groups_free(&stacks);
 }
 
 static int by_gain(const void *left, const void *right) {
@@ -134,21 +125,12 @@ static void set_rates(OpPrediction *row, bool varied) {
     row->flops_per_byte = ratio(op_flops(row->op), op_bytes(row->op));
 }
 
-// NAN unless all steady passes are of one pattern.
-static double median_pass(const Profile *profile) {
-    const Structure *structure = profile->main;
-    return structure && structure->timed &&
-                   (double)structure->main->steady_passes == profile_steady_passes(profile)
-               ? sketch_median(&structure->main->pass_wall)
-               : NAN;
-}
-
 Prediction prediction_new(const Profile *profile, const Usage *usage, const Machine *machine,
                           Variation variation) {
     const Trace *trace = profile->trace;
     Prediction prediction = {.cold_weights = weights_are_cold(profile, machine, variation),
                              .varied = variation.type || variation.batch_factor > 0};
-    uint8_t *purposes = reorders_classify(trace);
+
     ARRAY_EXTEND(prediction.ops, trace_op_count(trace));
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         bool steady = usage->ops[id].steady.count;
@@ -158,10 +140,11 @@ Prediction prediction_new(const Profile *profile, const Usage *usage, const Mach
         OpPrediction *row = &prediction.ops.items[id];
         *row = (OpPrediction){trace_op(trace, id), time->count, steady, sketch_median(time),
                               .gain = NAN};
-        Use use = profile->signatures[id].is_tile ? USE_PER_HEAD
-                  : purposes[id] == REORDER_WEIGHTS || (row->op->is.helper && row->op->is.blas)
-                      ? USE_WEIGHTS
-                      : USE_ROWS;
+        Use use =
+            profile->signatures[id].is_tile ? USE_PER_HEAD
+            : profile->purposes[id] == REORDER_WEIGHTS || (row->op->is.helper && row->op->is.blas)
+                ? USE_WEIGHTS
+                : USE_ROWS;
         estimate_row(row, profile, machine, use, variation, prediction.cold_weights);
         // A CPU says nothing about the calls that ran on a GPU, unless it was fitted to them.
         if (machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED &&
@@ -171,18 +154,8 @@ Prediction prediction_new(const Profile *profile, const Usage *usage, const Mach
         if (!isnan(row->estimate.predicted) && !prediction.varied)
             row->gain = fmax(0, row->measured - row->estimate.predicted) * (double)row->calls;
         set_rates(row, prediction.varied);
-        if (steady)
-            add_to_sum(&prediction.pass, row->measured, &row->estimate, (double)row->calls);
     }
-    free(purposes);
-    sum_layers(&prediction, profile, prediction.ops.items);
-    double passes = profile_steady_passes(profile);
-    scale_sum(&prediction.pass, isnan(passes) ? 1 : passes);
-    prediction.pass.unlogged = isnan(trace_elapsed(trace))
-                                   ? NAN
-                                   : (double)usage->steady_gaps / (isnan(passes) ? 1 : passes);
-
-    prediction.pass.wall = median_pass(profile);
+    add_sums(&prediction, profile, prediction.ops.items);
 
     size_t kept = 0;
     for (size_t id = 0; id < prediction.ops.count; id++) {
@@ -200,25 +173,9 @@ void prediction_free(Prediction *prediction) {
 }
 
 Limit predicted_sum_limit(const PredictedSum *sum) {
+    static const Limit limits[] = {LIMIT_COMPUTE, LIMIT_MEMORY, LIMIT_OVERHEAD};
     Limit largest = LIMIT_UNKNOWN;
-    for (Limit limit = LIMIT_COMPUTE; limit <= LIMIT_OVERHEAD; limit++)
-        largest = sum->by_limit[limit] > sum->by_limit[largest] ? limit : largest;
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        largest = sum->by_limit[limits[i]] > sum->by_limit[largest] ? limits[i] : largest;
     return largest;
-}
-
-Label machine_mismatch(const Machine *machine, const Trace *trace) {
-    if (machine->type != MACHINE_ROOFLINE || machine->origin == ORIGIN_GUESSED || !machine->isa[0])
-        return (Label){""};
-    Isa logged = isa_from_header(trace_header(trace, HEADER_ISA));
-    Isa own = isa_from_header(machine->isa);
-    double threads = trace_team_size(trace);
-    if (logged.level != ISA_UNKNOWN && (logged.level != own.level || logged.amx != own.amx)) {
-        return label_printf("the log ran with %s%s and the machine has %s%s",
-                            isa_level_name(logged.level), logged.amx ? " and AMX" : "",
-                            isa_level_name(own.level), own.amx ? " and AMX" : "");
-    }
-    if (!isnan(threads) && threads != machine->roofline.threads)
-        return label_printf("the log ran on %s and the machine has %.0f",
-                            count_label(threads, "thread").text, machine->roofline.threads);
-    return (Label){""};
 }

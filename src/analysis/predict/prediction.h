@@ -25,8 +25,8 @@ typedef struct {
     double bound;
     double predicted;
     double gain;
-    double by_limit[LIMIT_OVERHEAD + 1]; // the predicted time
-    double unmodelled;                   // measured time of the other ops
+    double by_limit[LIMIT_COUNT]; // the predicted time
+    double unmodelled;            // measured time of the other ops
     double unlogged;
     double wall; // the median of the whole, as the structure has it; or NAN
 } PredictedSum;
@@ -35,7 +35,8 @@ typedef struct {
     ARRAY(OpPrediction) ops; // by gain, largest first
     PredictedSum *layers;    // one layer of each stack of the main stream
     size_t stack_count;
-    PredictedSum pass; // per steady pass; over all steady calls when passes are unknown
+    const Pattern *pattern; // or NULL where passes are unknown
+    PredictedSum pass;      // of that; else all steady calls
     bool cold_weights;
     bool varied; // the estimates are of changed ops, so their distance from the measured times says
                  // nothing
@@ -48,6 +49,3 @@ void prediction_free(Prediction *prediction);
 
 // What limits most of it.
 Limit predicted_sum_limit(const PredictedSum *sum);
-
-// Why the machine cannot be the log's, or "".
-Label machine_mismatch(const Machine *machine, const Trace *trace);
