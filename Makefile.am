@@ -55,10 +55,9 @@ libdnnlens_a_SOURCES = \
 	src/analysis/op_rows.c src/analysis/op_rows.h \
 	src/analysis/predict/forecast.c src/analysis/predict/forecast.h \
 	src/analysis/predict/prediction.c src/analysis/predict/prediction.h \
-	src/analysis/requests/excess.c src/analysis/requests/excess.h \
+	src/analysis/slow_pass.c src/analysis/slow_pass.h \
 	src/analysis/usage.c src/analysis/usage.h \
 	src/analysis/wall.c src/analysis/wall.h \
-	src/analysis/wall/gaps.c src/analysis/wall/gaps.h \
 	src/base/alloc.c src/base/alloc.h \
 	src/base/arena.c src/base/arena.h \
 	src/base/array.c src/base/array.h \
@@ -192,7 +191,6 @@ libdnnlens_a_SOURCES = \
 	src/report/compare.c src/report/compare.h \
 	src/report/diff.c src/report/diff.h \
 	src/report/diff_text.c src/report/diff_text.h \
-	src/report/excess.c src/report/excess.h \
 	src/report/export/benchdnn.c src/report/export/benchdnn.h \
 	src/report/export/benchdnn_attrs.c src/report/export/benchdnn_attrs.h \
 	src/report/export/benchdnn_case.c src/report/export/benchdnn_case.h \
@@ -218,6 +216,7 @@ libdnnlens_a_SOURCES = \
 	src/report/rows.c src/report/rows.h \
 	src/report/samples.c src/report/samples.h \
 	src/report/saved.c src/report/saved.h \
+	src/report/slow_pass.c src/report/slow_pass.h \
 	src/report/structure_text.c src/report/structure_text.h \
 	src/report/summary.c src/report/summary.h \
 	src/report/table.c src/report/table.h \

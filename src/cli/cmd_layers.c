@@ -1,20 +1,20 @@
 #include "cli/commands.h"
-#include "report/excess.h"
 #include "report/layers.h"
+#include "report/slow_pass.h"
 
 static int report_pass(Session *session, Page *page) {
     const Profile *profile = session_profile(session);
     if (!session_check_pass(session))
         return EXIT_TROUBLE;
     const Structure *structure = profile->main;
-    Excess excess = excess_new(profile, structure, (int64_t)session->options->pass_plus_one - 1);
-    if (!excess.pass.segment)
+    SlowPass slow = slow_pass_new(structure, (int64_t)session->options->pass_plus_one - 1);
+    if (!slow.pass.segment)
         return TROUBLE("--pass: %s, the busiest stream, has no such pass",
                        structure->thread->process->name);
     if (profile->structures.count > 1)
         console_say("this is stream %s, the busiest", structure->thread->process->name);
-    excess_print(page, session->trace, &excess, session->options->top);
-    excess_free(&excess);
+    slow_pass_print(page, session->trace, &slow, session->options->top);
+    slow_pass_free(&slow);
     return EXIT_DONE;
 }
 

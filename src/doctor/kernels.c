@@ -59,7 +59,7 @@ void check_reference_kernel(Exam *exam) {
 void check_thread_overhead(Exam *exam) {
     double threads = trace_team_size(exam->trace);
     Suspects tiny = {0};
-    double excess = 0;
+    double slow = 0;
     for (size_t id = 0; threads >= MANY_THREADS && id < trace_op_count(exam->trace); id++) {
         const Op *op = trace_op(exam->trace, id);
         const Sketch *time = &exam->usage->ops[id].steady;
@@ -71,19 +71,19 @@ void check_thread_overhead(Exam *exam) {
         if (threaded && time->count >= 3 && alone < 5 * TINY_US * 1e3 &&
             sketch_median(time) > fmax(TINY_US * 1e3, TIMES_ONE_THREAD * alone)) {
             suspects_add(&tiny, op, exam_steady(exam, id));
-            excess += (double)time->total - alone * (double)time->count;
+            slow += (double)time->total - alone * (double)time->count;
         }
     }
     double share = exam_steady_share(exam, tiny.all.ns);
     if (share < SHARE(OVERHEAD_PCT))
         return;
     Finding *finding =
-        exam_report(exam, SEVERITY_WARNING, excess,
+        exam_report(exam, SEVERITY_WARNING, slow,
                     "%s of the steady logged time is in ops too small for %.0f threads",
                     stake_label((double)tiny.all.ns, share).text, threads);
     finding_name_suspects(finding, exam, &tiny);
     finding_evidence(finding, "estimated: one slow thread would need %s for all of them",
-                     duration_label((double)tiny.all.ns - excess).text);
+                     duration_label((double)tiny.all.ns - slow).text);
 }
 
 void check_unfused_eltwise(Exam *exam) {

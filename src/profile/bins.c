@@ -11,7 +11,7 @@ static const Function HOOK = {.kind.wall_class = WALL_LOGGING, .name = "reportin
 
 static uint32_t part_of(Bins *bins, const Segment *segment) {
     uint64_t key[] = {(uint64_t)segment->pattern, segment->phase, segment->after_warm_up,
-                      segment->measured, bins->by_pass ? segment->index : 0};
+                      segment->measured, bins->passes ? segment->index : 0};
     uint32_t id = interner_add(&bins->part_ids, KEY_OF(key));
     if (id == bins->parts.count)
         ARRAY_PUSH(bins->parts,
@@ -68,7 +68,7 @@ static inline Bin *bin_of(Bins *bins, const Segment *segment, uint32_t part,
     uint64_t what = slice->type == SLICE_CALL || slice_is_sample(slice) ? slice->id : 0;
     uint64_t layer = 0;
     uint64_t span = 0;
-    if (bins->by_pass) {
+    if (bins->passes) {
         layer = (uint16_t)slice->layer;
         span = (uint64_t)slice->next_span << 20 | slice->span;
     } else {
@@ -237,6 +237,25 @@ void bins_finish(Bins *bins) {
     free(budgets);
     free(bins->recent);
     bins->recent = NULL;
+}
+
+static bool add_if_wanted(void *context, const Segment *segment, const TimeSlice *slices,
+                          size_t count) {
+    Bins *bins = context;
+    bool more = false;
+    for (size_t i = 0; i < bins->pass_count; i++) {
+        if (bins->passes[i] == segment->index)
+            bins_add(bins, segment, slices, count);
+        more |= bins->passes[i] >= segment->index;
+    }
+    return more;
+}
+
+Bins *bins_of_passes(const Structure *structure, const uint64_t *segments, size_t count) {
+    Bins bins = {structure, segments, count, .segment = 0};
+    walk(&structure->route, WITH_SAMPLES, add_if_wanted, &bins);
+    bins_finish(&bins);
+    return alloc_copy(&bins, 1, sizeof bins);
 }
 
 void bins_free(Bins *bins) {

@@ -73,7 +73,9 @@ typedef ARRAY(const Bin *) BinSet;
 // A zeroed Bins with its first fields set is ready.
 typedef struct {
     const Structure *structure;
-    bool by_pass; // each pass is a part, and layers and spans are told apart, not only their kinds
+    const uint64_t *passes; // optional: only these segments count, each as a part, and layers and
+                            // spans are told apart, not only their kinds
+    size_t pass_count;
 
     BinSet all;
     ARRAY(Part *) parts;
@@ -93,6 +95,9 @@ bool bins_add(void *context, const Segment *segment, const TimeSlice *slices, si
 
 // After the walk: divides the gaps among the functions that were sampled in them.
 void bins_finish(Bins *bins);
+
+// The bins of a few passes, each a part of its own. The caller frees them, and then the result.
+Bins *bins_of_passes(const Structure *structure, const uint64_t *segments, size_t count);
 
 // Fills `found` with the bins of slices that an earlier walk has added.
 void bins_find(Bins *bins, const Segment *segment, const TimeSlice *slices, size_t count,

@@ -58,7 +58,7 @@ void model_print_tiling(Page *page, const Machine *machine, Gemm gemm, const Til
     Label tile = label_printf("%.0fx%.0f", tiling->tile_m, tiling->tile_n);
     bool keeps_input = tiling->stationary == STATIONARY_INPUT;
     double unless_too_big = tiling->fits ? 1 : NAN;
-    double excess = fmax(0, tiling->sram_bytes - machine->mesh.sram_bytes);
+    double slow = fmax(0, tiling->sram_bytes - machine->mesh.sram_bytes);
     const Fact facts[] = {
         {"tile", "tile, rows x columns", NAN, tile.text},
         {"stationary", "stationary operand", NAN, keeps_input ? "input" : "weight"},
@@ -81,7 +81,7 @@ void model_print_tiling(Page *page, const Machine *machine, Gemm gemm, const Til
         {"total_us", "total", unless_too_big * microseconds(tiling->total), NULL},
         {"utilization_pct", "utilization", unless_too_big * round(1e6 * tiling->utilization) / 1e4,
          NULL},
-        {"sram_excess_bytes", NULL, excess, NULL},
+        {"sram_excess_bytes", NULL, slow, NULL},
     };
     if (page->format != FORMAT_JSON && tiling->fits) {
         page_text(
@@ -96,7 +96,7 @@ void model_print_tiling(Page *page, const Machine *machine, Gemm gemm, const Til
                   "%s of %s.",
                   searched ? "No tiling fits. Even" : "It does not fit:", tile.text,
                   bytes_label(tiling->sram_bytes).text, keeps_input ? "input" : "weight",
-                  bytes_label(excess).text, excess, bytes_label(machine->mesh.sram_bytes).text,
+                  bytes_label(slow).text, slow, bytes_label(machine->mesh.sram_bytes).text,
                   machine->name.text);
     }
     if (tiling->fits || page->format == FORMAT_JSON || page->format == FORMAT_CSV)

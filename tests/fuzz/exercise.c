@@ -3,7 +3,6 @@
 #include "analysis/diff/pool.h"
 #include "model/fit.h"
 #include "report/diff.h"
-#include "report/excess.h"
 #include "report/export/benchdnn.h"
 #include "report/export/html.h"
 #include "report/export/jsonl.h"
@@ -12,6 +11,7 @@
 #include "report/layers.h"
 #include "report/machine.h"
 #include "report/predict.h"
+#include "report/slow_pass.h"
 #include "report/summary.h"
 #include "report/wall.h"
 #include "trace/builder.h"
@@ -75,10 +75,10 @@ static void exercise_exports(const HtmlReport *report) {
 
 static void exercise_pass(Page *page, const Profile *profile) {
     const Structure *structure = profile->main;
-    Excess excess = structure ? excess_new(profile, structure, 2) : (Excess){0};
-    if (excess.pass.segment)
-        excess_print(page, profile->trace, &excess, 0);
-    excess_free(&excess);
+    SlowPass slow = slow_pass_new(structure, 2);
+    if (slow.pass.segment)
+        slow_pass_print(page, profile->trace, &slow, 0);
+    slow_pass_free(&slow);
 }
 
 static void exercise_prediction(Page *page, PredictReport report, const Usage *usage) {

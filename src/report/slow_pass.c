@@ -1,0 +1,124 @@
+#include "report/slow_pass.h"
+
+#include <sys/param.h>
+
+#include "base/stats.h"
+#include "infer/roles.h"
+#include "report/overview.h"
+#include "report/samples.h"
+#include "report/structure_text.h"
+
+enum { ROWS_SHOWN = 10 };
+
+// Smaller rows are summed for people.
+static const double LEAST_SHARE = 0.02;
+
+enum { COL_PLACE, COL_LAYER, COL_CAUSE, COL_SOURCE, COL_MS, COL_USUAL, COL_EXTRA };
+
+static const Column COLUMNS[] = {
+    [COL_PLACE] = {"place", "WHERE", CELL_TEXT, ALWAYS, NULL},
+    [COL_LAYER] = {"layer", "LAYER", CELL_COUNT, ALWAYS, NULL},
+    [COL_CAUSE] = {"cause", "WHAT", CELL_TEXT, ALWAYS, NULL},
+    [COL_SOURCE] = {"source", "", CELL_TEXT, HIDDEN, NULL},
+    [COL_MS] = {"ms", "THIS ms", CELL_MS, 5, NULL},
+    [COL_USUAL] = {"usual_ms", "USUAL ms", CELL_MS, 6, NULL},
+    [COL_EXTRA] = {"extra_ms", "EXTRA ms", CELL_MS, ALWAYS, NULL},
+};
+
+typedef struct {
+    const SlowPass *slow;
+    size_t shown; // a last row has the rest, so that they add up to the pass
+} SlowPassListing;
+
+// Within a span its name is the place. Without one, the op's role is.
+static const char *place_name(const Profile *profile, const SlowPassRow *own) {
+    const Bin *bin = own->op ? own->op : own->place;
+    if (bin->next_span)
+        return profile_text(profile, "before %s", bin->next_span->name);
+    if (bin->span || !bin->op)
+        return bin->span ? bin->span->name : "";
+    Label role = bin->slot == NO_SLOT
+                     ? (Label){""}
+                     : role_label(&bin_pattern(bin)->outline->slots.items[bin->slot]);
+    return profile_text(profile, "%s%s", own->op ? "" : "before ",
+                        *role.text ? role.text : op_name(bin->op).text);
+}
+
+static Label cause_label(const SlowPassRow *own) {
+    if (!own->op)
+        return own->samples.count ? mix_label(own->samples) : (Label){"unlogged time"};
+    return own->samples.function
+               ? label_printf("%s (%s)", op_bin_label(own->op).text, own->samples.function)
+               : op_bin_label(own->op);
+}
+
+static void fill_row(const void *context, size_t index, Row *row) {
+    const SlowPassListing *listing = context;
+    const SlowPass *slow = listing->slow;
+    SlowPassRow own =
+        index < listing->shown ? slow->rows.items[index] : slow_pass_rest(slow, index);
+    row_text(row, COL_PLACE, own.place ? place_name(slow->structure->profile, &own) : "the rest");
+    row_label(row, COL_CAUSE, own.place ? cause_label(&own) : (Label){""});
+    row_text(row, COL_SOURCE, !own.place ? NULL : own.op ? "logged" : "unlogged");
+    row_number(row, COL_LAYER, own.layer == NO_LAYER ? NAN : (double)own.layer);
+    row_number(row, COL_MS, own.ns);
+    row_number(row, COL_USUAL, own.usual);
+    row_number(row, COL_EXTRA, slow_pass_row_extra(&own));
+    if (row->for_people && own.layer == NO_LAYER)
+        row_text(row, COL_LAYER, "");
+}
+
+static void print_outcome(Page *page, const Trace *trace, const SlowPass *slow) {
+    const Structure *structure = slow->structure;
+    const Pass *pass = &slow->pass;
+    double extra = (double)pass->wall - slow->usual;
+    Text text = {0};
+    text_printf(&text, "Pass %lld (%s%s%s), at %s, %s %s", (long long)pass->number,
+                structure->patterns.items[pass->pattern].name,
+                *pass_size_label(pass).text ? ", " : "", pass_size_label(pass).text,
+                trace_where(trace, (Spot){structure->thread->process->file, pass->first_line}).text,
+                structure->timed ? "takes" : "logs", duration_label((double)pass->wall).text);
+    if (isnan(extra))
+        text_add(&text, ". Its pattern has too few other passes to tell what is usual.");
+    else
+        text_printf(&text, ": %s %s than the %s that is usual for its size.",
+                    duration_label(fabs(extra)).text, extra < 0 ? "less" : "more",
+                    duration_label(slow->usual).text);
+    if (slow->worst_layer != NO_LAYER)
+        text_printf(&text, " Layer %d has %s of that.", slow->worst_layer,
+                    duration_label(fmin(extra, slow->worst_layer_extra)).text);
+    page_item(page, "", text_slice(&text));
+    text_free(&text);
+}
+
+void slow_pass_print(Page *page, const Trace *trace, const SlowPass *slow, size_t top) {
+    bool brief = !top && page_is_for_people(page);
+    SlowPassListing listing = {slow, MIN(slow->rows.count, top     ? top
+                                                           : brief ? ROWS_SHOWN
+                                                                   : SIZE_MAX)};
+    while (brief && listing.shown > 1 &&
+           slow_pass_row_extra(&slow->rows.items[listing.shown - 1]) <
+               LEAST_SHARE * fabs((double)slow->pass.wall - slow->usual))
+        listing.shown--;
+    Table table = {COLUMNS, COUNT_OF(COLUMNS), listing.shown ? listing.shown + 1 : 0, fill_row,
+                   .context = &listing};
+    if (page->format != FORMAT_JSON) {
+        if (page_is_for_people(page))
+            print_outcome(page, trace, slow);
+        table_print(page, &table);
+        if (listing.shown)
+            page_text(page, "A row's usual time comes from the %s nearest in size.",
+                      count_label((double)slow->peers, "pass").text);
+        return;
+    }
+    cJSON *document = json_document_new();
+    overview_json(document, trace);
+    json_add_number(document, "pass", (double)slow->pass.number);
+    json_add_text(document, "pattern", slow->structure->patterns.items[slow->pass.pattern].name);
+    json_add_ms(document, slow->structure->timed ? "wall_ms" : "logged_ms",
+                (double)slow->pass.wall);
+    json_add_ms(document, "usual_ms", slow->usual);
+    json_add_number(document, "layer",
+                    slow->worst_layer == NO_LAYER ? NAN : (double)slow->worst_layer);
+    json_write_with_rows(page->out, document, &table, NULL);
+}
