@@ -49,6 +49,7 @@ libdnnlens_a_SOURCES = \
 	src/analysis/diff/diff.c src/analysis/diff/diff.h \
 	src/analysis/diff/pairing.c src/analysis/diff/pairing.h \
 	src/analysis/diff/pool.c src/analysis/diff/pool.h \
+	src/analysis/diff/saved_report.c src/analysis/diff/saved_report.h \
 	src/analysis/diff/snapshot.c src/analysis/diff/snapshot.h \
 	src/analysis/diff/unlogged.c src/analysis/diff/unlogged.h \
 	src/analysis/diff/verdict.c src/analysis/diff/verdict.h \
@@ -172,6 +173,7 @@ libdnnlens_a_SOURCES = \
 	src/parse/tensors.c src/parse/tensors.h \
 	src/parse/traits.c src/parse/traits.h \
 	src/parse/zendnn.c src/parse/zendnn.h \
+	src/profile/batches.c src/profile/batches.h \
 	src/profile/bins.c src/profile/bins.h \
 	src/profile/generation.c src/profile/generation.h \
 	src/profile/groups.c src/profile/groups.h \
@@ -186,7 +188,6 @@ libdnnlens_a_SOURCES = \
 	src/profile/startup.c src/profile/startup.h \
 	src/profile/structure.c src/profile/structure.h \
 	src/profile/tree.c src/profile/tree.h \
-	src/profile/visits.c src/profile/visits.h \
 	src/profile/walk.c src/profile/walk.h \
 	src/report/compare.c src/report/compare.h \
 	src/report/diff.c src/report/diff.h \

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/runs.h"
 #include "report/diff.h"
+#include "report/diff_text.h"
 #include "report/export/html.h"
 
 static int compare(const Options *options, const Snapshot *before, const Snapshot *after,
@@ -10,9 +11,9 @@ static int compare(const Options *options, const Snapshot *before, const Snapsho
         html_write_diff(page->out, &diff);
     else
         diff_print(page, &diff, options->top);
-    bool tripped = options->fail_on_regression && diff.regression;
+    bool tripped = options->fail_on_regression && diff.regression.where != REGRESSION_NONE;
     if (tripped)
-        console_say("regression: %s is slower", diff.regression);
+        console_say("regression: %s is slower", diff_regression_name(&diff));
     else if (options->fail_on_regression && diff.logged.verdict == VERDICT_TOO_FEW)
         console_say("too few samples to find a regression: %s",
                     diff.standard.by_run ? "the sides need 4 runs between them"

@@ -35,9 +35,7 @@ static int report_ops(Session *session, Regex *match, Page *page) {
     bool is_baseline = page->format == FORMAT_JSON && !options->by.count &&
                        !options->columns.count && !match && !options->steady &&
                        (!options->top || options->top == SIZE_MAX);
-    Snapshot snapshot = is_baseline
-                            ? snapshot_from_profile(profile, session_usage(session), &options->by)
-                            : (Snapshot){0};
+    Snapshot snapshot = is_baseline ? snapshot_from_profile(profile, &options->by) : (Snapshot){0};
     OpsReport report = {
         .profile = profile,
         .groups = &groups,

@@ -3,8 +3,8 @@
 #include <dirent.h>
 #include <sys/param.h>
 
+#include "analysis/diff/saved_report.h"
 #include "cli/console.h"
-#include "report/saved.h"
 
 enum { OPENING = 4096, MAX_REPORT = 256 * 1024 * 1024 };
 
@@ -54,8 +54,7 @@ static bool read_saved(Input *input, const KeyList *by, Error *error) {
 }
 
 Snapshot runs_take_snapshot(Session *session) {
-    Snapshot snapshot = snapshot_from_profile(session_profile(session), session_usage(session),
-                                              &session->options->by);
+    Snapshot snapshot = snapshot_from_profile(session_profile(session), &session->options->by);
     snapshot_adopt(&snapshot, session->trace);
     return snapshot;
 }

@@ -10,13 +10,19 @@ static const Function UNKNOWN = {.kind.wall_class = WALL_UNKNOWN};
 static const Function HOOK = {.kind.wall_class = WALL_LOGGING, .name = "reporting modules"};
 
 static uint32_t part_of(Bins *bins, const Segment *segment) {
-    uint64_t key[] = {(uint64_t)segment->pattern, segment->phase, segment->after_warm_up,
-                      segment->measured, bins->passes ? segment->index : 0};
-    uint32_t id = interner_add(&bins->part_ids, KEY_OF(key));
-    if (id == bins->parts.count)
+    uint64_t key = (bins->passes ? segment->index << 16 : 0) |
+                   (uint64_t)(uint8_t)segment->pattern << 8 | (uint64_t)segment->phase << 2 |
+                   (uint64_t)segment->after_warm_up << 1 | segment->measured;
+    if (bins->recent && key == bins->part_key)
+        return bins->part;
+    if (!bins->recent)
+        bins->recent = alloc_zeroed(1 << RECENT_BITS, sizeof(Bin *));
+    bins->part_key = key;
+    bins->part = interner_add(&bins->part_ids, KEY_OF(key));
+    if (bins->part == bins->parts.count)
         ARRAY_PUSH(bins->parts,
                    alloc_copy(&(Part){bins->structure, *segment, 0, 0}, 1, sizeof(Part)));
-    return id;
+    return bins->part;
 }
 
 static Bin *add_bin(Bins *bins, Bin bin) {
@@ -122,15 +128,9 @@ static inline void add_call(Bins *bins, Bin *bin, const TimeSlice *slice) {
     bins->previous_stamped = slice->stamped;
 }
 
-static uint32_t begin_batch(Bins *bins, const Segment *segment) {
-    if (!bins->recent)
-        bins->recent = alloc_zeroed(1 << RECENT_BITS, sizeof(Bin *));
-    return part_of(bins, segment);
-}
-
 bool bins_add(void *context, const Segment *segment, const TimeSlice *slices, size_t count) {
     Bins *bins = context;
-    uint32_t part = begin_batch(bins, segment);
+    uint32_t part = part_of(bins, segment);
     if (segment->index && segment->index != bins->segment) {
         bins->parts.items[part]->segments++;
         bins->segment = segment->index;
@@ -151,11 +151,8 @@ bool bins_add(void *context, const Segment *segment, const TimeSlice *slices, si
     return true;
 }
 
-void bins_find(Bins *bins, const Segment *segment, const TimeSlice *slices, size_t count,
-               const Bin **found) {
-    uint32_t part = begin_batch(bins, segment);
-    for (size_t at = 0; at < count; at++)
-        found[at] = bin_of(bins, segment, part, &slices[at]);
+const Bin *bins_find(Bins *bins, const Segment *segment, const TimeSlice *slice) {
+    return bin_of(bins, segment, part_of(bins, segment), slice);
 }
 
 // What a part's samples have to share.

@@ -82,6 +82,8 @@ typedef struct {
     Interner ids;
     Interner part_ids;
     Bin **recent; // in front of `ids`, while a walk lasts
+    uint64_t part_key;
+    uint32_t part; // that the key stands for
     uint64_t segment;
     uint64_t samples;
     const Bin *previous_call;
@@ -99,9 +101,8 @@ void bins_finish(Bins *bins);
 // The bins of a few passes, each a part of its own. The caller frees them, and then the result.
 Bins *bins_of_passes(const Structure *structure, const uint64_t *segments, size_t count);
 
-// Fills `found` with the bins of slices that an earlier walk has added.
-void bins_find(Bins *bins, const Segment *segment, const TimeSlice *slices, size_t count,
-               const Bin **found);
+// The bin of a slice that an earlier walk has added.
+const Bin *bins_find(Bins *bins, const Segment *segment, const TimeSlice *slice);
 
 // An op's class, where attention's tiles count as attention.
 static inline OpClass signature_class(const OpSignature *signatures, const Op *op) {

@@ -168,7 +168,7 @@ static void add_side(cJSON *object, const Snapshot *snapshot) {
     json_add_number(object, "steady_passes", snapshot->passes);
     json_add_ms(object, "logged_ms", snapshot->logged);
     json_add_ms(object, "unlogged_ms", snapshot->unlogged);
-    json_add_ms(object, "span_ms", snapshot->span);
+    json_add_ms(object, "span_ms", snapshot->elapsed);
 }
 
 static void add_classes(cJSON *array, const UnloggedClasses *classes) {
@@ -196,7 +196,7 @@ cJSON *diff_json(const Diff *diff, size_t top) {
     add_side(json_add_object(document, "after"), diff->sides[AFTER]);
     json_add_text(document, "basis", diff->per_pass ? "pass" : "call");
     json_add_percent(document, "threshold_pct", diff->standard.threshold);
-    json_add_text(document, "regression", diff->regression);
+    json_add_text(document, "regression", diff_regression_name(diff));
     add_sentence(document, "outcome", diff, diff_describe_outcome);
     causes_json(document, diff, diff_whole(diff)->verdict > VERDICT_SAME);
     add_sentence(document, "totals", diff, diff_describe_totals);

@@ -61,11 +61,11 @@ void diff_describe_outcome(const Diff *diff, Text *text) {
 void diff_describe_totals(const Diff *diff, Text *text) {
     const Snapshot *before = diff->sides[BEFORE];
     const Snapshot *after = diff->sides[AFTER];
-    bool spans = !isnan(before->span) && !isnan(after->span);
+    bool spans = !isnan(before->elapsed) && !isnan(after->elapsed);
     text_add(text, diff->standard.by_run ? "All runs together. " : "");
     text_printf(text, "%s %s to %s", spans ? "End to end" : "Logged time",
-                duration_label(spans ? before->span : before->logged).text,
-                duration_label(spans ? after->span : after->logged).text);
+                duration_label(spans ? before->elapsed : before->logged).text,
+                duration_label(spans ? after->elapsed : after->logged).text);
     const DiffRow *chief = diff->rows.items;
     for (size_t r = diff->rows.count; r-- > 0;)
         chief = diff->rows.items[r].change.verdict > VERDICT_SAME ? &diff->rows.items[r] : chief;
@@ -100,7 +100,7 @@ void diff_describe_basis(const Diff *diff, Text *text) {
                         ? "some calls fit no pattern"
                         : "passes are unknown; --layers N may settle them");
     if (diff->patterns.count)
-        text_add(text, " Patterns are mixed as they were before.");
+        text_add(text, " Each kind of pass is weighted by its count in the baseline.");
     text_printf(text, " Faster and slower mean a significant change of at least %g%%.",
                 100 * diff->standard.threshold);
     if (diff->standard.by_run)
@@ -167,7 +167,7 @@ static void describe_row(const Cause *cause, Text *text) {
     } else if (fabs(cause->calls[AFTER] / cause->calls[BEFORE] - 1) > 0.01) {
         text_printf(text, "A pass has %.4g %s%s, not %.4g", cause->calls[AFTER], noun.text,
                     cause->calls[AFTER] == 1 ? "" : "s", cause->calls[BEFORE]);
-    } else if (strstr(row->label, " -> ") && main[BEFORE] && main[AFTER] &&
+    } else if (row->replaces && main[BEFORE] && main[AFTER] &&
                !string_is(main[BEFORE]->op->kind, main[AFTER]->op->kind)) {
         text_printf(text, "%s replaces %s, and takes %s %s time", main[AFTER]->op->kind,
                     main[BEFORE]->op->kind, percent_label(fabs(cause->relative)).text, more);
@@ -223,4 +223,40 @@ void causes_json(cJSON *object, const Diff *diff, bool whole_changed) {
         json_add_text(item, "sentence", text_string(&text));
         text_free(&text);
     }
+}
+
+const char *diff_wall_name(const Diff *diff) {
+    return diff->per_pass ? "the whole pass" : "the wall time";
+}
+
+void diff_describe_shape(const DiffShape *shape, Text *text) {
+    static const Key keys[] = {KEY_IMPL, KEY_DTYPE, KEY_ENGINE, KEY_LAYOUT};
+    for (size_t i = 0; shape->main[BEFORE] && shape->main[AFTER] && i < COUNT_OF(keys); i++) {
+        const char *before = shape->main[BEFORE]->values[keys[i]];
+        const char *after = shape->main[AFTER]->values[keys[i]];
+        if (*before && *after && !string_is(before, after)) {
+            text_separate(text, "; ");
+            text_printf(text, "%s -> %s", before, after);
+        }
+    }
+}
+
+void diff_describe_environment(const Diff *diff, Text *text) {
+    for (HeaderField field = 0; field < HEADER_COUNT; field++) {
+        const char *before = diff->sides[BEFORE]->headers[field];
+        const char *after = diff->sides[AFTER]->headers[field];
+        bool absence_tells = field == HEADER_MKL || field == HEADER_FILTER;
+        if (field != HEADER_COMMIT &&
+            (before && after ? !string_is(before, after) : absence_tells && before != after)) {
+            text_separate(text, "; ");
+            text_printf(text, "%s %s -> %s", ENVIRONMENT_KEYS[field],
+                        before ? before : "not logged", after ? after : "not logged");
+        }
+    }
+}
+
+const char *diff_regression_name(const Diff *diff) {
+    return diff->regression.where == REGRESSION_IN_WALL     ? diff_wall_name(diff)
+           : diff->regression.where == REGRESSION_IN_LOGGED ? "the logged time"
+                                                            : diff->regression.name;
 }

@@ -74,21 +74,20 @@ class Agreement(Case):
                 self.near(row["after_steady_ms"], patterns[row["label"]]["mean_ms"])
         return True
 
-    @unittest.expectedFailure
     def test_every_log_of_the_tests(self):
         timed = 0
         for log in sorted(path for folder in ("traces", "zoo", "stored", "faults") for path in (DATA / folder).glob("*.log*")):
+            if log.name in ("ov-cpu-verbose.log", "perf-report.log"):  # They have no call.
+                continue
             with self.subTest(log.name):
                 timed += self.agree(log)
         self.assertGreater(timed, 30)
 
-    @unittest.expectedFailure
     def test_generated_logs(self):
         for seed in range(25):
             with self.subTest(seed):
                 self.assertTrue(self.agree(self.save("generated.log", generated(seed))))
 
-    @unittest.expectedFailure
     def test_a_cut_pass_stays_out_of_the_mean(self):
         log = self.save("cut.log", "".join(text_of(trace("resnet50-nchw")).splitlines(True)[:830]))
         self.assertTrue(self.agree(log))

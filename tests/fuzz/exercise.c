@@ -118,8 +118,8 @@ void exercise_reports(const Trace *trace, const Machine *machine, size_t layers_
                         &usage);
     machine_print(&page, machine);
     exercise_exports(&(HtmlReport){profile, &wall, &groups, &diagnosis, machine, &prediction});
-    Snapshot snapshot = snapshot_from_profile(
-        profile, &usage, &(KeyList){{KEY_POSITION, KEY_MODULE}, trace->lines % 3});
+    Snapshot snapshot =
+        snapshot_from_profile(profile, &(KeyList){{KEY_POSITION, KEY_MODULE}, trace->lines % 3});
     exercise_diff(&snapshot, &snapshot);
     exercise_pool(&snapshot);
     if (trace_op_count(trace) == 1)

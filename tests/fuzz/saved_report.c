@@ -1,15 +1,15 @@
 // Any bytes as a saved report, compared with itself and with a log.
+#include "analysis/diff/saved_report.h"
 #include "exercise.h"
-#include "report/saved.h"
 
 static void compare_with_log(const Snapshot *saved) {
     Trace *trace = read_sample_log();
     Profile *profile = profile_new(trace, (ProfileOptions){0});
-    Usage usage = usage_new(profile);
-    Snapshot logged = snapshot_from_profile(profile, &usage, &(KeyList){0});
+
+    Snapshot logged = snapshot_from_profile(profile, &(KeyList){0});
     exercise_diff(saved, &logged);
     snapshot_free(&logged);
-    usage_free(&usage);
+
     profile_free(profile);
     trace_free(trace);
 }

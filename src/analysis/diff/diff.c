@@ -14,6 +14,7 @@ typedef struct {
     uint32_t problem;
     double ns[SIDES];
     bool present[SIDES];
+    bool replaces;
 } Bucket;
 
 // Per side, the costliest of a problem's buckets that the other side lacks.
@@ -34,16 +35,19 @@ typedef struct {
 
 static uint32_t problem_of(Matching *matching, const Entry *entry) {
     const Op *op = entry->op;
-    bool one_kind = string_is(entry->values[KEY_CLASS], class_name(CLASS_MATMUL)) &&
+    // A tile is matched as the product that it is, which is all that older reports know of it.
+    bool is_tile = op->op_class == CLASS_MATMUL &&
+                   string_is(entry->values[KEY_CLASS], class_name(CLASS_ATTENTION));
+    bool one_kind = (is_tile || string_is(entry->values[KEY_CLASS], class_name(CLASS_MATMUL))) &&
                     op->op_kind != KIND_GATED_MLP;
+    uint64_t place = 0;
+    for (size_t key = OP_KEY_COUNT; key < KEY_COUNT; key++)
+        place = hash_combine(place, hash_slice(slice_of(entry->values[key])));
     bool alg_matters = op->op_class != CLASS_CONVOLUTION && op->op_class != CLASS_SOFTMAX &&
                        op->op_class != CLASS_ATTENTION;
     uint64_t facts[] = {hash_slice(slice_of(one_kind ? "" : op->kind)),
                         hash_slice(slice_of(alg_matters ? entry->values[KEY_ALG] : "")),
-                        op->direction,
-                        op->problem.identity,
-                        hash_slice(slice_of(entry->values[KEY_POSITION])),
-                        hash_slice(slice_of(entry->values[KEY_MODULE]))};
+                        op->direction, op->problem.identity, place};
     return interner_add(&matching->problems, KEY_OF(facts));
 }
 
@@ -93,6 +97,7 @@ static void join_replacements(Matching *matching) {
         Bucket *bucket = &matching->buckets.items[i];
         const Bucket *const *alone = leftovers[bucket->problem].alone;
         if (bucket->present[BEFORE] != bucket->present[AFTER] && alone[BEFORE] && alone[AFTER]) {
+            bucket->replaces = true;
             text_truncate(&matching->text, 0);
             text_printf(&matching->text, "%s -> %s", interner_key(labels, alone[BEFORE]->label),
                         interner_key(labels, alone[AFTER]->label));
@@ -124,6 +129,7 @@ static void place_entries(Matching *matching, int side) {
         DiffShape *shape = &diff->shapes.items[id];
         shape->row = key[0];
         diff->rows.items[key[0]].label = interner_key(&diff->labels, bucket->label);
+        diff->rows.items[key[0]].replaces = bucket->replaces;
         const Entry *main = shape->main[side];
         if (!main || entry->steady.ns > main->steady.ns ||
             (entry->steady.ns == main->steady.ns && entry->all.ns > main->all.ns))
@@ -195,8 +201,7 @@ static void add_wall_time(Diff *diff, int side) {
         double scale = diff->per_pass ? pairs_weight(&diff->pairs, side, index)
                                       : periods * length_factor(diff, side);
         if (pattern->steady && scale > 0)
-            change_add_series(&diff->wall, side, &pattern->wall, series_mean(&pattern->wall),
-                              scale);
+            change_add_series(&diff->wall, side, &pattern->wall, pattern->wall.mean, scale);
     }
     diff->wall.steady_calls[side] = 1;
     diff->wall.matched_calls = diff->unlogged.matched_calls = diff->shared_calls[BEFORE];
@@ -207,7 +212,7 @@ static void add_wall_time(Diff *diff, int side) {
 
 static void add_pattern(Diff *diff, Pair pair) {
     DiffPattern compared = {0};
-    bool timed = !isnan(diff->sides[BEFORE]->span) && !isnan(diff->sides[AFTER]->span);
+    bool timed = !isnan(diff->sides[BEFORE]->elapsed) && !isnan(diff->sides[AFTER]->elapsed);
     for (int side = AFTER; side >= BEFORE; side--) {
         if (pair.patterns[side] == NO_PATTERN)
             continue;
@@ -215,7 +220,7 @@ static void add_pattern(Diff *diff, Pair pair) {
         const Series *series = timed ? &pattern->wall : &pattern->logged;
         compared.name = pattern->name;
         compared.passes[side] = compared.change.steady_calls[side] = pattern->passes;
-        change_add_series(&compared.change, side, series, series_mean(series), 1);
+        change_add_series(&compared.change, side, series, series->mean, 1);
     }
     ARRAY_PUSH(diff->patterns, compared);
 }
@@ -229,9 +234,9 @@ static void pair_patterns(Diff *diff) {
         const Pair *pair = &diff->pairs.items[i];
         int side = pair->patterns[BEFORE] == NO_PATTERN;
         const SnapshotPattern *pattern = &diff->sides[side]->patterns.items[pair->patterns[side]];
-        diff->unpaired |= pair->patterns[!side] == NO_PATTERN && pattern->steady &&
-                          series_mean(&pattern->logged) * pattern->passes >
-                              GATE_SHARE * diff->sides[side]->logged;
+        diff->unpaired |=
+            pair->patterns[!side] == NO_PATTERN && pattern->steady &&
+            pattern->logged.mean * pattern->passes > GATE_SHARE * diff->sides[side]->logged;
     }
     diff->per_pass = !diff->unpaired;
     for (size_t i = 0; diff->per_pass && diff->pairs.count > 1 && i < diff->pairs.count; i++)
@@ -286,12 +291,8 @@ static bool fails_gate(const Diff *diff, const Change *change) {
            change_of(change) >= GATE_SHARE * diff->logged.steady[BEFORE];
 }
 
-const char *diff_wall_name(const Diff *diff) {
-    return diff->per_pass ? "the whole pass" : "the wall time";
-}
-
 // A slower shape counts only if its row as a whole lost as much, not when work merely moved.
-static const char *find_regression(const Diff *diff) {
+static Regression find_regression(const Diff *diff) {
     for (const DiffRow *row = diff->rows.items; row != ARRAY_END(diff->rows); row++) {
         bool fails = fails_gate(diff, &row->change);
         for (size_t i = 0; i < row->shape_count &&
@@ -299,20 +300,22 @@ static const char *find_regression(const Diff *diff) {
              i++)
             fails = fails || fails_gate(diff, &row->shapes[i].change);
         if (fails)
-            return row->label;
+            return (Regression){REGRESSION_IN_PART, row->label};
     }
     for (size_t i = 0; i < diff->patterns.count; i++) {
         const DiffPattern *pattern = &diff->patterns.items[i];
         if (pattern->change.verdict == VERDICT_SLOWER &&
             change_of(&pattern->change) * pattern->passes[BEFORE] >=
                 GATE_SHARE * diff->logged.steady[BEFORE] * diff->sides[BEFORE]->passes)
-            return pattern->name;
+            return (Regression){REGRESSION_IN_PART, pattern->name};
     }
     // More logged time with no more wall time is work that the log has only now come to show.
     bool wall_known = diff->wall.verdict != VERDICT_TOO_FEW;
-    return diff->wall.verdict == VERDICT_SLOWER                    ? diff_wall_name(diff)
-           : !wall_known && diff->logged.verdict == VERDICT_SLOWER ? "the logged time"
-                                                                   : NULL;
+    const Change *whole = wall_known ? &diff->wall : &diff->logged;
+    return (Regression){whole->verdict != VERDICT_SLOWER ? REGRESSION_NONE
+                        : wall_known                     ? REGRESSION_IN_WALL
+                                                         : REGRESSION_IN_LOGGED,
+                        NULL};
 }
 
 Diff diff_new(const Snapshot *before, const Snapshot *after, const KeyList *by, double threshold) {
@@ -343,7 +346,8 @@ Diff diff_new(const Snapshot *before, const Snapshot *after, const KeyList *by, 
         row->shape_count++;
     }
     ARRAY_SORT(diff.rows, by_change);
-    diff.regression = diff.rows.count ? find_regression(&diff) : NULL;
+    if (diff.rows.count)
+        diff.regression = find_regression(&diff);
 
     for (int side = BEFORE; side < SIDES; side++)
         free(matching.place[side]);
@@ -376,30 +380,4 @@ double diff_share(const Diff *diff, const Change *change, int side) {
 
 double diff_calls_per_pass(const Diff *diff, const Change *change, int side) {
     return ratio(change->steady_calls[side], diff->sides[side]->passes);
-}
-
-void diff_describe_shape(const DiffShape *shape, Text *text) {
-    static const Key keys[] = {KEY_IMPL, KEY_DTYPE, KEY_ENGINE, KEY_LAYOUT};
-    for (size_t i = 0; shape->main[BEFORE] && shape->main[AFTER] && i < COUNT_OF(keys); i++) {
-        const char *before = shape->main[BEFORE]->values[keys[i]];
-        const char *after = shape->main[AFTER]->values[keys[i]];
-        if (*before && *after && !string_is(before, after)) {
-            text_separate(text, "; ");
-            text_printf(text, "%s -> %s", before, after);
-        }
-    }
-}
-
-void diff_describe_environment(const Diff *diff, Text *text) {
-    for (HeaderField field = 0; field < HEADER_COUNT; field++) {
-        const char *before = diff->sides[BEFORE]->headers[field];
-        const char *after = diff->sides[AFTER]->headers[field];
-        bool absence_tells = field == HEADER_MKL || field == HEADER_FILTER;
-        if (field != HEADER_COMMIT &&
-            (before && after ? !string_is(before, after) : absence_tells && before != after)) {
-            text_separate(text, "; ");
-            text_printf(text, "%s %s -> %s", ENVIRONMENT_KEYS[field],
-                        before ? before : "not logged", after ? after : "not logged");
-        }
-    }
 }

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     const char *label; // "sgemm -> inner_product" where one replaced the other
+    bool replaces;
     Change change;
     const DiffShape *shapes; // biggest change first
     size_t shape_count;
@@ -24,6 +25,12 @@ typedef struct {
     double passes[SIDES];
     Change change;
 } DiffPattern;
+
+// What fails the gate.
+typedef struct {
+    enum { REGRESSION_NONE, REGRESSION_IN_PART, REGRESSION_IN_WALL, REGRESSION_IN_LOGGED } where;
+    const char *name; // of the row or pattern
+} Regression;
 
 typedef struct {
     const Snapshot *sides[SIDES];
@@ -38,7 +45,7 @@ typedef struct {
     Change wall;                // with unlogged time; needs timestamps, and passes or the same work
     Change unlogged;            // the wall time less the logged; it gets no verdict
     bool overlaps;              // calls ran at once, so that is less than the time between them
-    const char *regression;     // the label of a row that fails the gate, or NULL
+    Regression regression;
     Pairs pairs;
     bool unpaired;               // the runs have passes, but of different patterns
     ARRAY(DiffPattern) patterns; // empty when there is only one
@@ -63,8 +70,6 @@ static inline const Entry *diff_shape_entry(const DiffShape *shape) {
     return shape->main[AFTER] ? shape->main[AFTER] : shape->main[BEFORE];
 }
 
-const char *diff_wall_name(const Diff *diff);
-
 // A side's steady ns per pass, or per call. NAN where the runs cannot be compared.
 double diff_steady_time(const Diff *diff, const Change *change, int side);
 
@@ -73,9 +78,3 @@ double diff_share(const Diff *diff, const Change *change, int side);
 
 // NAN where passes are unknown.
 double diff_calls_per_pass(const Diff *diff, const Change *change, int side);
-
-// Appends what differs in the kernel, types and layout: "brg_matmul:avx2 -> ref:any".
-void diff_describe_shape(const DiffShape *shape, Text *text);
-
-// Appends the headers that differ, such as "threads 2 -> 4".
-void diff_describe_environment(const Diff *diff, Text *text);

@@ -40,10 +40,12 @@ static double likeness(const Snapshot *const sides[SIDES], int before, int after
     free(counts[BEFORE].items);
     free(counts[AFTER].items);
     interner_free(&ops);
-    return or_zero(ratio(common, either)) + (string_is(a->name, b->name) ? 1e-6 : 0);
+    // Passes that log nothing have only their names to go by.
+    bool same_name = string_is(a->name, b->name);
+    return either > 0 ? common / either + (same_name ? 1e-6 : 0) : same_name;
 }
 
-static const Pair *pairs_lookup(const Pairs *pairs, int side, int pattern) {
+const Pair *pairs_lookup(const Pairs *pairs, int side, int pattern) {
     for (size_t i = 0; i < pairs->count; i++) {
         if (pairs->items[i].patterns[side] == pattern)
             return &pairs->items[i];

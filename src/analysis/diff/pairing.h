@@ -13,5 +13,8 @@ typedef ARRAY(Pair) Pairs;
 // Every pattern of both sides is in one pair.
 Pairs pairs_find(const Snapshot *const sides[SIDES]);
 
+// The pair of one side's pattern, or NULL.
+const Pair *pairs_lookup(const Pairs *pairs, int side, int pattern);
+
 // That of the pair of one side's pattern.
 double pairs_weight(const Pairs *pairs, int side, int pattern);

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "analysis/diff/pairing.h"
 #include "base/stats.h"
 
 // Series hold sums until the end, when each is divided by one of these: its passes or its calls.
@@ -10,7 +11,7 @@ typedef struct {
     Snapshot *pool;
     bool per_pass;
     size_t place;
-    Interner pattern_ids;
+    ARRAY(int) homes; // in the pool, of the patterns of the run being added
     Interner entry_ids;
     ARRAY(Series) pattern_periods;
     ARRAY(Series) entry_calls;
@@ -18,28 +19,35 @@ typedef struct {
     Text key;
 } Pooling;
 
-// Unless every run has passes, all steady calls are one pattern.
-static int pooled_pattern(Pooling *pooling, const Snapshot *run, int index) {
-    const SnapshotPattern *pattern = index == NO_PATTERN ? NULL : &run->patterns.items[index];
-    if (!pattern || (!pooling->per_pass && !pattern->steady))
-        return NO_PATTERN;
-    const char *name = pooling->per_pass ? pattern->name : "";
-    text_truncate(&pooling->key, 0);
-    text_printf(&pooling->key, "%d%s", pattern->steady, name);
-    uint32_t id = interner_add(&pooling->pattern_ids, text_slice(&pooling->key));
-    if (id == pooling->pool->patterns.count) {
-        ARRAY_PUSH(pooling->pool->patterns, (SnapshotPattern){name, pooling->per_pass ? 0 : NAN,
-                                                              pattern->steady, .logged.count = 0});
-        ARRAY_EXTEND(pooling->pattern_periods, id + 1);
+// A run's patterns join those of the pool that contain the same, whatever their names. Unless every
+// run has passes, all steady calls are one pattern.
+static void find_homes(Pooling *pooling, const Snapshot *run) {
+    Snapshot *pool = pooling->pool;
+    Pairs pairs = pooling->per_pass ? pairs_find((const Snapshot *[]){pool, run}) : (Pairs){0};
+    pooling->homes.count = 0;
+    for (int index = 0; index < (int)run->patterns.count; index++) {
+        const SnapshotPattern *pattern = &run->patterns.items[index];
+        int home = pooling->per_pass ? pairs_lookup(&pairs, AFTER, index)->patterns[BEFORE]
+                   : pattern->steady && pool->patterns.count ? 0
+                                                             : NO_PATTERN;
+        if (home == NO_PATTERN && (pooling->per_pass || pattern->steady)) {
+            home = (int)pool->patterns.count;
+            ARRAY_PUSH(pool->patterns, (SnapshotPattern){pooling->per_pass ? pattern->name : "",
+                                                         pooling->per_pass ? 0 : NAN,
+                                                         pattern->steady, .logged.count = 0});
+        }
+        ARRAY_PUSH(pooling->homes, home);
     }
-    return (int)id;
+    ARRAY_EXTEND(pooling->pattern_periods, pool->patterns.count);
+    free(pairs.items);
 }
 
 // Returns the run's steady calls.
 static double add_entries(Pooling *pooling, const Snapshot *run) {
     double steady_calls = 0;
     for (const Entry *entry = run->entries.items; entry != ARRAY_END(run->entries); entry++) {
-        int pattern = pooled_pattern(pooling, run, entry->pattern);
+        int pattern =
+            entry->pattern == NO_PATTERN ? NO_PATTERN : pooling->homes.items[entry->pattern];
         text_truncate(&pooling->key, 0);
         text_printf(&pooling->key, "%d", pattern);
         for (Key key = 0; key < KEY_COUNT; key++)
@@ -64,14 +72,14 @@ static double add_entries(Pooling *pooling, const Snapshot *run) {
 static void add_patterns(Pooling *pooling, const Snapshot *run, double steady_calls) {
     for (int index = 0; index < (int)run->patterns.count; index++) {
         const SnapshotPattern *pattern = &run->patterns.items[index];
-        int id = pooled_pattern(pooling, run, index);
+        int id = pooling->homes.items[index];
         if (id == NO_PATTERN)
             continue;
         SnapshotPattern *pooled = &pooling->pool->patterns.items[id];
         double periods = isnan(pattern->passes) ? steady_calls : pattern->passes;
         pooled->passes += pattern->passes;
-        pooled->logged.values[pooling->place] += series_mean(&pattern->logged) * periods;
-        pooled->wall.values[pooling->place] += series_mean(&pattern->wall) * periods;
+        pooled->logged.values[pooling->place] += pattern->logged.mean * periods;
+        pooled->wall.values[pooling->place] += pattern->wall.mean * periods;
         pooling->pattern_periods.items[id].values[pooling->place] +=
             pooling->per_pass ? periods : 0;
     }
@@ -82,7 +90,7 @@ static void add_patterns(Pooling *pooling, const Snapshot *run, double steady_ca
 static void add_totals(Pooling *pooling, const Snapshot *run) {
     Snapshot *pool = pooling->pool;
     pool->logged += run->logged;
-    pool->span += run->span;
+    pool->elapsed += run->elapsed;
     pool->unlogged += run->unlogged;
     pool->steady_unlogged += run->steady_unlogged;
     pool->unexplained += run->unexplained;
@@ -97,10 +105,15 @@ static void add_totals(Pooling *pooling, const Snapshot *run) {
 
 // A run that lacks the pattern, or per call the op, gives no sample of it.
 static void divide(Series *series, const Series *periods) {
+    double time = 0;
+    double all = 0;
     for (size_t i = 0; i < SERIES_LENGTH; i++) {
+        time += series->values[i];
+        all += periods->values[i];
         if (periods->values[i] > 0)
             series->values[series->count++] = series->values[i] / periods->values[i];
     }
+    series->mean = or_zero(ratio(time, all));
 }
 
 static void divide_all(const Pooling *pooling) {
@@ -114,7 +127,7 @@ static void divide_all(const Pooling *pooling) {
     }
     for (size_t id = 0; id < pool->patterns.count; id++) {
         divide(&pool->patterns.items[id].logged, &pooling->pattern_periods.items[id]);
-        if (!isnan(pool->span))
+        if (!isnan(pool->elapsed))
             divide(&pool->patterns.items[id].wall, &pooling->pattern_periods.items[id]);
     }
     for (unsigned wall_class = 0; pool->sampled && wall_class < WALL_CLASS_COUNT; wall_class++)
@@ -131,11 +144,12 @@ Snapshot snapshot_pool(const Snapshots *runs, const char *name) {
     Pooling pooling = {.pool = &pool, .per_pass = !isnan(pool.passes)};
     for (size_t i = 0; i < runs->count; i++) {
         pooling.place = i * MIN(runs->count, (size_t)SERIES_LENGTH) / runs->count;
+        find_homes(&pooling, &runs->items[i]);
         add_patterns(&pooling, &runs->items[i], add_entries(&pooling, &runs->items[i]));
         add_totals(&pooling, &runs->items[i]);
     }
     divide_all(&pooling);
-    interner_free(&pooling.pattern_ids);
+    free(pooling.homes.items);
     interner_free(&pooling.entry_ids);
     free(pooling.pattern_periods.items);
     free(pooling.entry_calls.items);

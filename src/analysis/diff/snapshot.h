@@ -1,20 +1,7 @@
 // One side of a comparison: what diff needs of a run, from its log or from a saved report.
 #pragma once
 
-#include "analysis/usage.h"
-#include "parse/function.h"
-#include "profile/keys.h"
-
-enum { SERIES_LENGTH = 16 };
-
-// The steady time in consecutive batches, in ns: per pass where passes are known, else per call.
-// Batches rather than single calls, because neighbouring calls share the machine's moods.
-typedef struct {
-    double values[SERIES_LENGTH];
-    size_t count;
-} Series;
-
-double series_mean(const Series *series);
+#include "profile/batches.h"
 
 typedef struct {
     const char *name;
@@ -42,7 +29,7 @@ typedef struct {
     ARRAY(Entry) entries; // from a log: in the order of their ops
     double passes;        // steady ones, or NAN
     double logged;
-    double span;
+    double elapsed;
     double unlogged;
     double steady_unlogged;
     double unexplained; // logged, beside the patterns
@@ -51,15 +38,17 @@ typedef struct {
     double by_class[WALL_CLASS_COUNT];       // unlogged ns per steady pass, if it was sampled
     Series classes_by_run[WALL_CLASS_COUNT]; // the same, in a pool
     const char *headers[HEADER_COUNT];
-    bool has_positions;
-    bool has_modules;
+
     Catalog catalog;
     Catalog adopted;
 } Snapshot;
 
-// If `by` has position or module, an op has an entry for each of those that it runs in.
-Snapshot snapshot_from_profile(const Profile *profile, const Usage *usage, const KeyList *by);
+// An op has an entry for each of its places that `by` tells apart.
+Snapshot snapshot_from_profile(const Profile *profile, const KeyList *by);
 void snapshot_free(Snapshot *snapshot);
+
+// Adds a pattern's series to that of the mean pass, which is as long as the longest.
+void snapshot_mix_in(const Snapshot *snapshot, int pattern, const Series *series, Series *mixed);
 
 // Takes over the trace's ops and strings, so that it outlives the trace, which can then only be
 // freed.

@@ -23,7 +23,7 @@ static void confirm_by_run(const UnloggedClasses *classes, const Snapshot *const
             for (size_t run = 0; run < series.count; run++)
                 series.values[run] +=
                     SAMPLE_PERIOD_NS * (double)sides[side]->runs / sides[side]->passes;
-            change_add_series(&changes[i], side, &series, series_mean(&series), 1);
+            change_add_series(&changes[i], side, &series, series.mean, 1);
             changes[i].steady_calls[side] = 1;
         }
     }
