@@ -232,6 +232,7 @@ libdnnlens_a_SOURCES = \
 	src/trace/nesting.c src/trace/nesting.h \
 	src/trace/recording.c src/trace/recording.h \
 	src/trace/remarks.c src/trace/remarks.h \
+	src/trace/span_times.c src/trace/span_times.h \
 	src/trace/spans.c src/trace/spans.h \
 	src/trace/timeline.c src/trace/timeline.h \
 	src/trace/trace.c src/trace/trace.h \
@@ -294,6 +295,7 @@ CLI_TESTS = \
 	tests/cli/test_doctor.py \
 	tests/cli/test_export.py \
 	tests/cli/test_faults.py \
+	tests/cli/test_figures.py \
 	tests/cli/test_layers.py \
 	tests/cli/test_manual.py \
 	tests/cli/test_models.py \

@@ -60,5 +60,6 @@ Label bytes_label(double bytes) {
 
 Label count_label(double count, const char *singular) {
     const char *ending = count == 1 ? "" : slice_ends(slice_of(singular), "s") ? "es" : "s";
-    return label_printf("%.0f %s%s", count, singular, ending);
+    return isnan(count) ? label_printf("an unknown number of %s%s", singular, ending)
+                        : label_printf("%.0f %s%s", count, singular, ending);
 }

@@ -205,8 +205,10 @@ static void begin_log(Recorder *recorder) {
     cpu_set_t cpus;
     RunStart start = {SAMPLING_OFF,
                       sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 0,
-                      vector_bits(), slice_of(settings[0] ? settings[0] : ""),
-                      slice_of(settings[1] ? settings[1] : "")};
+                      vector_bits(),
+                      slice_of(settings[0] ? settings[0] : ""),
+                      slice_of(settings[1] ? settings[1] : ""),
+                      false};
     if (capture->sample) {
         recorder->sampler = sampler_new();
         start.sampling = !recorder->sampler                       ? SAMPLING_REFUSED

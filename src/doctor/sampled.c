@@ -73,16 +73,15 @@ void check_cpu_contention(Exam *exam) {
               : exam_report(exam, SEVERITY_WARNING, NAN, "the program has more threads than CPUs");
     double threads =
         fmax(team, recording->exit.most_threads > 0 ? recording->exit.most_threads : NAN);
-    finding_evidence(
-        finding, "it could use %s, and had up to %s ready to run", count_label(cpus, "CPU").text,
-        isnan(threads) ? "an unknown number of threads" : count_label(threads, "thread").text);
+    finding_evidence(finding, "it could use %s, and had up to %s ready to run",
+                     count_label(cpus, "CPU").text, count_label(threads, "thread").text);
     if (threads > cpus)
         finding_remedy(finding,
                        "Give it as many threads as there are CPUs, or fewer for "
                        "each of several processes:\n"
                        "  OMP_NUM_THREADS=%.0f",
                        cpus);
-    else if (!isnan(threads))
+    else if (threads <= cpus)
         finding_remedy(finding,
                        "Other programs, or a container's CPU quota, took the time. Stop them or "
                        "pin this one to free CPUs "

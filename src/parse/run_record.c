@@ -109,19 +109,18 @@ void run_write_samples(Text *log, const Sample *samples, size_t count) {
 }
 
 // -1 unless the text begins with a number of up to 12 digits.
-static int64_t take_count(Slice *text) {
-    size_t digits = slice_count_digits(*text);
-    int64_t count = 0;
-    for (size_t i = 0; i < digits && digits <= 12; i++)
-        count = count * 10 + (text->data[i] - '0');
+static inline int64_t take_count(Slice *text) {
+    size_t digits = 0;
+    uint64_t count = 0;
+    for (; digits < text->length && is_digit(text->data[digits]); digits++)
+        count = count * 10 + (uint64_t)(text->data[digits] - '0');
     *text = slice_after(*text, digits);
-    return digits && digits <= 12 ? count : -1;
+    return digits && digits <= 12 ? (int64_t)count : -1;
 }
 
-// Without `samples`, only checks them.
-static bool read_samples(const RunRecord *record, Samples *samples) {
+size_t run_samples_take(const RunRecord *record, Sample samples[MOST_SAMPLES_IN_RECORD]) {
     int64_t time = record->time - SAMPLE_PERIOD_NS;
-    int64_t total = 0;
+    size_t total = 0;
     for (Slice rest = record->samples; rest.length;) {
         int64_t us = SAMPLE_PERIOD_NS / US;
         int64_t function = take_count(&rest);
@@ -130,18 +129,14 @@ static bool read_samples(const RunRecord *record, Samples *samples) {
             function = take_count(&rest);
         }
         int64_t count = slice_skip(&rest, "*") ? take_count(&rest) : 1;
-        total += count;
         if (us < 0 || function < 0 || function >= MOST_FUNCTIONS || count < 1 ||
-            total > MOST_SAMPLES_IN_RECORD || (rest.length && !slice_skip(&rest, " ")))
-            return false;
-        for (time += us * US - SAMPLE_PERIOD_NS; samples && count > 0; count--)
-            ARRAY_PUSH(*samples, (Sample){time += SAMPLE_PERIOD_NS, (uint32_t)function});
+            total + (size_t)count > MOST_SAMPLES_IN_RECORD ||
+            (rest.length && !slice_skip(&rest, " ")))
+            return 0;
+        for (time += us * US - SAMPLE_PERIOD_NS; count > 0; count--)
+            samples[total++] = (Sample){time += SAMPLE_PERIOD_NS, (uint32_t)function};
     }
-    return total > 0;
-}
-
-void run_samples_take(const RunRecord *record, Samples *samples) {
-    read_samples(record, samples);
+    return total;
 }
 
 bool setting_logs_calls(Slice value) {
@@ -173,14 +168,17 @@ static bool read_timed(Slice type, Slice text, RunRecord *record) {
     if (slice_is(type, "samples")) {
         record->type = RUN_SAMPLES;
         record->samples = text;
-        return read_samples(record, NULL);
+        return true;
     }
     if (slice_is(type, "start")) {
         int sampling = slice_word_index(value_of(text, "sampling"), SAMPLING_WORDS);
         record->type = RUN_START;
         record->start = (RunStart){sampling < 0 ? SAMPLING_OFF : (unsigned)sampling,
-                                   number_of(text, "cpus"), number_of(text, "vector_bits"),
-                                   value_of(text, "onednn"), value_of(text, "mkl")};
+                                   number_of(text, "cpus"),
+                                   number_of(text, "vector_bits"),
+                                   value_of(text, "onednn"),
+                                   value_of(text, "mkl"),
+                                   !slice_find(text, " mkl:")};
         return sampling >= 0;
     }
     record->type = RUN_EXIT;

@@ -30,6 +30,7 @@ typedef struct {
     double vector_bits;   // of the CPU, or NAN
     Slice onednn_setting; // the values that the variables had
     Slice mkl_setting;
+    bool is_cut; // the record lacks its end
 } RunStart;
 
 typedef struct {
@@ -68,8 +69,8 @@ const char *run_record_read(Slice text, RunRecord *record);
 // Whether a verbose variable with this value makes every version print its calls.
 bool setting_logs_calls(Slice value);
 
-// Appends the record's samples.
-void run_samples_take(const RunRecord *record, Samples *samples);
+// Fills `samples` and returns how many, or 0 if they are damaged.
+size_t run_samples_take(const RunRecord *record, Sample samples[MOST_SAMPLES_IN_RECORD]);
 
 // Where the time belongs in the line of a span that has none; else NULL. `text` starts at the
 // marker.

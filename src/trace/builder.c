@@ -2,6 +2,7 @@
 
 #include "trace/intake.h"
 #include "trace/remarks.h"
+#include "trace/span_times.h"
 #include "trace/workers.h"
 
 enum { MAX_WAITING_CHILDREN = WINDOW_SIZE, BANNER_LINES = 200, MAX_RECORDINGS = 1024 };
@@ -226,11 +227,17 @@ static void on_run(void *context, uint64_t line, const RunRecord *record) {
         end_processes(builder, line);
         builder->recording = recording_new(record, &trace->spool, &trace->catalog.strings);
         ARRAY_PUSH(trace->recordings, builder->recording);
+        if (record->start.is_cut)
+            remarks_add_damage(trace, line,
+                               "it is cut short, so the settings of this run are unknown");
         select_process(builder, slice_of(""));
     } else if (record->type == RUN_START) {
         error_format(trace->failure, "more than %d recordings", MAX_RECORDINGS);
     } else if (builder->recording) {
-        recording_add(builder->recording, record, trace->failure);
+        if (!recording_add(builder->recording, record, trace->failure))
+            remarks_add_damage(trace, line, "its samples are cut short or unreadable");
+        if (record->type == RUN_EXIT)
+            span_times_see_call(trace, thread_of_line(builder, line), record->time, record->time);
     } else {
         trace->orphan_records++;
     }

@@ -4,6 +4,7 @@
 
 #include "trace/nesting.h"
 #include "trace/remarks.h"
+#include "trace/span_times.h"
 
 enum { TORN_NS = 1000000, TORN_FACTOR = 20, SIBLINGS_SEARCHED = 1024 };
 
@@ -157,6 +158,10 @@ void intake_call(Trace *trace, Thread *thread, const TimedRecord *record) {
     }
     if (thread->inner.count || op_can_enclose(op))
         adopt_children(trace, thread, record);
+    if (record->timestamp != NO_TIMESTAMP && !record->relative)
+        span_times_see_call(trace, thread,
+                            record->timestamp - (record->arrived ? record->duration : 0),
+                            record->timestamp + (record->arrived ? 0 : record->duration));
     if (thread->markers)
         push_markers(trace, thread, record->line);
     Event *call = push_event(trace, thread,
@@ -175,6 +180,10 @@ void intake_call(Trace *trace, Thread *thread, const TimedRecord *record) {
         choose_clock(trace, thread, call, record->relative);
     if (thread->process->recording || record->arrived)
         check_clock(thread, call);
+    if (!record->arrived && !record->relative) {
+        thread->timed_span_count = 0;
+        thread->last_call_start = record->timestamp;
+    }
     if (op->is.device == DEVICE_GPU && !op->is.blas && op->op_kind != KIND_PARTITION &&
         !thread->process->environment.waits_for_gpu)
         wait_in_queue(thread, call, op);
@@ -185,7 +194,9 @@ static void push_span_event(Trace *trace, Thread *thread, EventType type, uint32
     Event *event = push_event(trace, thread,
                               (Event){time, 0, line, {span}, .type = type, .stamped = time >= 0});
     thread->span_events++;
-    if (time < 0)
+    if (time >= 0)
+        span_times_see_span(trace, thread);
+    if (!event->stamped)
         return;
     thread->has_span_times = true;
     thread->last_stamped = thread->window.end;

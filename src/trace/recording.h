@@ -12,6 +12,7 @@ typedef struct {
     FunctionKind kind;
     const char *name; // for people; NULL if the log never defined it
     const char *library;
+    uint32_t id; // in the log
 } Function;
 
 // Such time is lost wherever it falls, within a logged call too.
@@ -30,14 +31,17 @@ typedef struct {
     bool has_exit;
     RunExit exit;
     double lost;
-    ARRAY(Function) functions;
+    ARRAY(Function) functions; // as they first appear, which is how samples name them
+    Interner function_ids;
+    int64_t sampled_until;
     ARRAY(uint64_t) blocks; // offsets in the spool
-    Samples newest;         // not yet in a block
+    ARRAY(uint32_t) newest; // packed samples that are not yet in a block
 } Recording;
 
 // `record` is its start. The spool and the strings must outlive it.
 Recording *recording_new(const RunRecord *record, Spool *spool, Interner *strings);
-void recording_add(Recording *recording, const RunRecord *record, Error *error);
+// Returns false if the record is damaged.
+bool recording_add(Recording *recording, const RunRecord *record, Error *error);
 void recording_free(Recording *recording);
 
 static inline bool recording_has_samples(const Recording *recording) {
@@ -51,6 +55,7 @@ typedef struct {
     size_t block;
     size_t next;
     size_t count;
+    int64_t elapsed; // at the end of the block
     Sample samples[SAMPLES_PER_BLOCK];
 } SampleCursor;
 

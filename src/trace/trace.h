@@ -84,7 +84,7 @@ typedef struct {
 // What reports call each field.
 extern const char *const ENVIRONMENT_KEYS[HEADER_COUNT];
 
-enum { QUEUES = 16 };
+enum { QUEUES = 16, SPAN_TIMES_CHECKED = 4 };
 
 typedef struct {
     int64_t last_queued;
@@ -128,6 +128,12 @@ typedef struct {
     bool has_real_clock;
     uint64_t last_stamped; // these two count events, as the window does
     uint64_t searched;
+    uint64_t timed_spans[SPAN_TIMES_CHECKED]; // span events since the last call with a timestamp,
+                                              // newest last
+    size_t timed_span_count;
+    int64_t latest_time; // of those, or else of that call
+    int64_t last_call_start;
+    int64_t early_time;   // of the last span event, if it was too early; else 0
     Queue queues[QUEUES]; // by GPU
 } Thread;
 

@@ -1,0 +1,76 @@
+#include "trace/span_times.h"
+
+#include <sys/param.h>
+
+#include "trace/remarks.h"
+
+// Clocks are rounded. And where a span has no time, `run` fills in that at which it read the line.
+enum { ROUNDING_NS = 10000, READING_LAG_NS = 20000000 };
+
+// NULL once it has left the window.
+static Event *timed_span(const Thread *thread, size_t back) {
+    uint64_t index = back < thread->timed_span_count
+                         ? thread->timed_spans[thread->timed_span_count - 1 - back]
+                         : 0;
+    return back < thread->timed_span_count && index >= thread->window.first
+               ? &thread->window.events[index % WINDOW_SIZE]
+               : NULL;
+}
+
+static size_t count_later(const Thread *thread, int64_t time) {
+    size_t count = 0;
+    while (timed_span(thread, count) && timed_span(thread, count)->start > time + ROUNDING_NS)
+        count++;
+    return count;
+}
+
+static void rule_out(Trace *trace, Thread *thread, Event *event) {
+    event->stamped = false;
+    event->mistimed = true;
+    thread->mistimed++;
+    remarks_add_span_fault(trace, (SpanFault){SPAN_MISTIMED,
+                                              {thread->process->file, event->line},
+                                              trace_span(trace, event->span)->name});
+}
+
+// A call that is also earlier than the call before is on another clock, and says nothing of the
+// spans.
+void span_times_settle(Trace *trace, Thread *thread, int64_t start, int64_t written) {
+    size_t late =
+        written < thread->last_call_start || thread->restarted ? 0 : count_later(thread, written);
+    for (size_t back = late; back-- > 0;) {
+        Event *event = timed_span(thread, back);
+        if (thread->process->recording && event->start - written < READING_LAG_NS)
+            event->start = start;
+        else
+            rule_out(trace, thread, event);
+    }
+    thread->timed_span_count -= late;
+    thread->latest_time = written;
+}
+
+// Of two times in the wrong order, the odd one is that which also contradicts its other neighbour.
+// Two early times in a row, with no call to say otherwise, are those of another clock.
+void span_times_see_span(Trace *trace, Thread *thread) {
+    Event *event = window_from_end(&thread->window, 0);
+    size_t late = count_later(thread, event->start);
+    bool before_call = event->start + ROUNDING_NS < thread->last_call_start;
+    bool other_clock =
+        event->new_run ||
+        (thread->early_time && event->start >= thread->early_time && !thread->last_call_start);
+    if (!other_clock && (late > 1 || before_call)) {
+        thread->early_time = event->start;
+        rule_out(trace, thread, event);
+        return;
+    }
+    if (late && !other_clock)
+        rule_out(trace, thread, timed_span(thread, 0));
+    thread->timed_span_count = late && other_clock ? 0 : thread->timed_span_count - late;
+    thread->last_call_start = other_clock ? 0 : thread->last_call_start;
+    if (thread->timed_span_count == SPAN_TIMES_CHECKED)
+        memmove(thread->timed_spans, thread->timed_spans + 1,
+                --thread->timed_span_count * sizeof *thread->timed_spans);
+    thread->timed_spans[thread->timed_span_count++] = thread->window.end - 1;
+    thread->latest_time = event->start;
+    thread->early_time = 0;
+}
