@@ -43,7 +43,7 @@ void finding_remedy(Finding *finding, const char *format, ...) {
     va_end(arguments);
 }
 
-Label exam_where(const Exam *exam, const Op *op) {
+const char *exam_where(const Exam *exam, const Op *op) {
     const Trace *trace = exam->trace;
     const OpUsage *usage = &exam->usage->ops[op->id];
     Spot spot = usage->steady_spot;
@@ -51,10 +51,10 @@ Label exam_where(const Exam *exam, const Op *op) {
     Label where = trace_where(trace, spot.line || op->id >= trace->creations.count
                                          ? spot
                                          : trace->creations.items[op->id].first_seen);
-    return usage->module && *usage->module
-               ? label_printf("%s, in %s%s", where.text, usage->module,
-                              usage->has_other_modules ? " and elsewhere" : "")
-               : where;
+    bool in_module = usage->module && *usage->module;
+    return profile_text(exam->profile, "%s%s%s%s", where.text, in_module ? ", in " : "",
+                        in_module ? usage->module : "",
+                        in_module && usage->has_other_modules ? " and elsewhere" : "");
 }
 
 void finding_name_suspects(Finding *finding, const Exam *exam, const Suspects *suspects) {
@@ -62,7 +62,7 @@ void finding_name_suspects(Finding *finding, const Exam *exam, const Suspects *s
         const Op *op = suspects->worst[rank].op;
         Tally tally = suspects->worst[rank].tally;
         const char *detail = op->op_class == CLASS_REORDER ? op->tensors->layouts : op->impl;
-        finding_evidence(finding, "%s: %s (%s%s%s), %s in %s", exam_where(exam, op).text,
+        finding_evidence(finding, "%s: %s (%s%s%s), %s in %s", exam_where(exam, op),
                          op_label(op).text, detail, *detail && *op->tensors->types ? ", " : "",
                          op->tensors->types, count_label((double)tally.calls, "time").text,
                          duration_label((double)tally.ns).text);

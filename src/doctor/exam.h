@@ -41,7 +41,7 @@ __attribute__((format(printf, 2, 3))) void finding_remedy(Finding *finding, cons
 void finding_name_suspects(Finding *finding, const Exam *exam, const Suspects *suspects);
 
 // Where an op is first used in earnest: "line 12, in layers.*.mlp".
-Label exam_where(const Exam *exam, const Op *op);
+const char *exam_where(const Exam *exam, const Op *op);
 
 static inline bool exam_is_pytorch(const Exam *exam) {
     return exam->contents->framework == FRAMEWORK_PYTORCH ||

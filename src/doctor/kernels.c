@@ -129,7 +129,7 @@ void check_far_from_bound(Exam *exam) {
             "%s of the steady logged time could be won in ops far from what the machine can do",
             stake_label((double)far.all.ns, share).text);
         finding_evidence(finding, "%s: %s takes %s, against a bound of %s and a prediction of %s",
-                         exam_where(exam, worst->op).text, op_label(worst->op).text,
+                         exam_where(exam, worst->op), op_label(worst->op).text,
                          duration_label(worst->measured).text,
                          duration_label(worst->estimate.bound).text,
                          duration_label(worst->estimate.predicted).text);

@@ -26,7 +26,7 @@ static void cite_family(Finding *finding, const Exam *exam, OpClass op_class) {
                          class_name(op_class),
                          count_label((double)trace_logged(exam->trace).calls, "call").text);
     else if (contents->witness)
-        finding_evidence(finding, "%s: %s shows a %s", exam_where(exam, contents->witness).text,
+        finding_evidence(finding, "%s: %s shows a %s", exam_where(exam, contents->witness),
                          op_label(contents->witness).text, family_name(contents->family));
     else
         finding_evidence(finding, "--config describes a transformer");
@@ -47,7 +47,7 @@ static void cite_sizes(Finding *finding, const Exam *exam) {
     const Hidden *hidden = &exam->diagnosis->hidden;
     finding_evidence(
         finding, "%s: %s shows transformer layers of %s%s, width %.0f%s and feed-forward %.0f%s",
-        exam_where(exam, hidden->source).text, op_label(hidden->source).text,
+        exam_where(exam, hidden->source), op_label(hidden->source).text,
         hidden->batch > 1 ? label_printf("%.0f x ", hidden->batch).text : "",
         count_label(hidden->tokens, "token").text, hidden->width,
         hidden->width_assumed

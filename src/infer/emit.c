@@ -11,6 +11,8 @@ static int pattern_of(Segments *segments, Plan *plan, StepView pass, bool comple
     bool told = basis_knows_passes(plan->outline.basis) && plan->outline.purpose == PURPOSE_ANY;
     // A part of a pass goes with the plan's usual passes.
     StepView steps = complete ? pass : steps_view(&plan->steps);
+    if (told)
+        plan_note_head(plan, steps);
     int32_t *pattern = &plan->patterns[told && ((!complete && plan->patterns[ONE_TOKEN] >= 0) ||
                                                 plan_has_one_token(plan, steps))];
     if (*pattern < 0)

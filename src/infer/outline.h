@@ -64,6 +64,7 @@ typedef struct {
     size_t length;
     size_t first_layer;
     size_t layers;
+    const char *name; // of its layers' module, or NULL
 } Stack;
 
 typedef struct {

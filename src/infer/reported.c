@@ -36,16 +36,30 @@ static StepView peek_part(StepReader *reader, const Step **next) {
     }
 }
 
-static Layers spanned_layers(StepView pass) {
+static const Span *span_of(const Spanning *spanning, const Step *mark) {
+    return &spanning->spans->all.items[mark->span];
+}
+
+// Layers are of one kind if they have the same steps, and are the same module.
+static Plan spanned_plan(const Spanning *spanning, StepView pass) {
     Layers layers = {0};
     for (size_t at = 0, first = 0; at < pass.count; at++) {
         if (pass.items[at].type == STEP_LAYER_MARK)
             first = at;
         else if (pass.items[at].type == STEP_LAYER_END)
             ARRAY_PUSH(layers,
-                       (Layer){first, at - first, view_sum(view_part(pass, first, at - first))});
+                       (Layer){first, at - first,
+                               signature_of(view_sum(view_part(pass, first, at - first)),
+                                            (uint64_t)span_of(spanning, &pass.items[at])->module)});
     }
-    return layers;
+    Plan plan = plan_new(pass, layers, BASIS_SPANS);
+    for (Stack *stack = plan.outline.stacks.items; stack != ARRAY_END(plan.outline.stacks); stack++)
+        stack->name =
+            spans_module_of(
+                spanning->spans,
+                span_of(spanning, &pass.items[layer_end(&layers.items[stack->first_layer])]))
+                ->label;
+    return plan;
 }
 
 static bool has_one_token(Spanning *spanning, const Span *begin, StepView pass, size_t layers) {
@@ -53,10 +67,12 @@ static bool has_one_token(Spanning *spanning, const Span *begin, StepView pass, 
         return begin->length == 1;
     for (size_t i = 0; i < spanning->kinds.count; i++) {
         Kind *kind = &spanning->kinds.items[i];
-        if (kind->module == begin->module && kind->layers == layers)
+        if (kind->module == begin->module && kind->layers == layers) {
+            plan_note_head(&kind->plan, pass);
             return plan_has_one_token(&kind->plan, pass);
+        }
     }
-    Plan plan = plan_new(pass, spanned_layers(pass), BASIS_SPANS);
+    Plan plan = spanned_plan(spanning, pass);
     bool one = plan_has_one_token(&plan, pass);
     plan_free(&plan);
     return one;
@@ -77,7 +93,7 @@ static Kind *kind_of(Spanning *spanning, const Span *begin, StepView pass, bool 
     }
     if (spanning->kinds.count == MOST_PATTERNS)
         return NULL;
-    Plan plan = plan_new(pass, spanned_layers(pass), BASIS_SPANS);
+    Plan plan = spanned_plan(spanning, pass);
     plan.outline.name = spans_module_of(spanning->spans, begin)->label;
     ARRAY_PUSH(spanning->kinds,
                (Kind){begin->module, layers, one_token,
@@ -111,7 +127,7 @@ static void take_named_pass(Spanning *spanning, StepView part, const Step *next)
     bool whole = !(fits && next->cut) &&
                  !(spanning->few_mistimed && (part.items->mistimed || next->mistimed));
     StepView pass = view_after(part, 1);
-    Kind *kind = kind_of(spanning, &spanning->spans->all.items[part.items->span],
+    Kind *kind = kind_of(spanning, span_of(spanning, part.items),
                          fits ? pass : view_part(pass, 0, 0), whole);
     segments_begin(spanning->segments,
                    !kind   ? SEGMENT_UNEXPLAINED

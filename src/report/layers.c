@@ -27,7 +27,6 @@ static void print_lines(Page *page, Text *text) {
 
 typedef struct {
     Page *page;
-    const Trace *trace;
     const Structure *structure;
     size_t top;
     PartListing listing;
@@ -66,12 +65,11 @@ static size_t stack_rank(const Pattern *pattern, size_t stack) {
 static void print_modules(Printing *printing, const Pattern *pattern) {
     const ModuleTree *tree = &pattern->modules;
     size_t top = printing->top;
-    ModuleListing listing = list_modules(&printing->trace->spans, tree, top ? top : MODULES_SHOWN,
-                                         top ? 0 : LEAST_MODULE_SHARE);
+    ModuleListing listing = list_modules(printing->structure->profile, tree,
+                                         top ? top : MODULES_SHOWN, top ? 0 : LEAST_MODULE_SHARE);
     print_table(printing,
-                label_printf("%s, module by module: the mean of %s", pattern->name,
-                             count_label(tree->passes, "pass").text)
-                    .text,
+                profile_text(printing->structure->profile, "%s, module by module: the mean of %s",
+                             pattern->name, count_label(tree->passes, "pass").text),
                 modules_table(&listing), tree->rows.count - listing.rows.count);
     free(listing.rows.items);
 }
@@ -116,7 +114,7 @@ static void print_pattern(Printing *printing, const Pattern *pattern) {
 static void print_stream(Page *page, const Profile *profile, const Structure *structure,
                          size_t top) {
     const Trace *trace = profile->trace;
-    Printing printing = {page, trace, structure, top,
+    Printing printing = {page, structure, top,
 
                          .shortened = !top && structure_knows_passes(structure)};
     Text text = {0};

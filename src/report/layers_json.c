@@ -125,8 +125,7 @@ void layers_json(cJSON *document, const Profile *profile) {
 }
 
 static void add_modules(const Writing *writing, cJSON *pattern, const ModuleTree *tree) {
-    ModuleListing listing =
-        list_modules(&writing->profile->trace->spans, tree, writing->extent.rows, 0);
+    ModuleListing listing = list_modules(writing->profile, tree, writing->extent.rows, 0);
     add_rows(writing, pattern, "modules", modules_table(&listing));
     free(listing.rows.items);
 }

@@ -32,16 +32,16 @@ static const Column COLUMNS[] = {
 };
 
 // A * that has stood for one number only is shown as that number.
-static Label short_name(const Spans *spans, const Module *module) {
-    const char *own = module_own_label(spans, module);
+static const char *short_name(const Profile *profile, const Module *module) {
+    const char *own = module_own_label(&profile->trace->spans, module);
     size_t digits = 0;
     for (const char *end = strchr(module->first_name, '\0');
          end > module->first_name && is_digit(end[-1]); end--)
         digits++;
     return module->siblings == 1 && slice_ends(slice_of(own), "*")
-               ? label_printf("%.*s%s", (int)strlen(own) - 1, own,
+               ? profile_text(profile, "%.*s%s", (int)strlen(own) - 1, own,
                               strchr(module->first_name, '\0') - digits)
-               : label_printf("%s", own);
+               : own;
 }
 
 static void fill_module(const void *context, size_t index, Row *row) {
@@ -61,16 +61,16 @@ static void fill_module(const void *context, size_t index, Row *row) {
     row_label(row, COL_MOSTLY, own->top_op ? op_bin_label(own->top_op) : mix_label(own->samples));
     if (!row->for_people)
         return;
-    row_label(row, COL_MODULE,
-              own->own ? (Label){"(its own code)"} : short_name(listing->spans, own->module));
+    row_text(row, COL_MODULE,
+             own->own ? "(its own code)" : short_name(listing->profile, own->module));
     row_label(row, COL_CALLS, own->own ? (Label){""} : label_printf("%.4g", own->calls));
     if (own->logged == 0)
         row_text(row, COL_LOGGED, "");
 }
 
-ModuleListing list_modules(const Spans *spans, const ModuleTree *tree, size_t most,
+ModuleListing list_modules(const Profile *profile, const ModuleTree *tree, size_t most,
                            double least_share) {
-    ModuleListing listing = {spans, tree, {0}};
+    ModuleListing listing = {profile, tree, {0}};
     size_t count = tree->rows.count;
     double *times = alloc_zeroed(count, sizeof *times);
     for (size_t i = 0; i < count; i++)

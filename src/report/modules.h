@@ -1,16 +1,16 @@
 // The tree of a pattern's modules.
 #pragma once
 
-#include "profile/tree.h"
+#include "profile/profile.h"
 #include "report/table.h"
 
 typedef struct {
-    const Spans *spans;
+    const Profile *profile;
     const ModuleTree *tree;
     ARRAY(const ModuleRow *) rows;
 } ModuleListing;
 
 // At most `most` rows: the costliest, in the tree's order. The caller frees them.
-ModuleListing list_modules(const Spans *spans, const ModuleTree *tree, size_t most,
+ModuleListing list_modules(const Profile *profile, const ModuleTree *tree, size_t most,
                            double least_share);
 Table modules_table(const ModuleListing *listing);

@@ -51,7 +51,7 @@ void describe_coverage(const Trace *trace, Text *text) {
             text,
             ". Without timestamps, this log cannot tell how much time lies between the calls.");
     else
-        text_printf(text, " in a span of %s (%s); %s unlogged.", duration_label(span).text,
+        text_printf(text, " in %s elapsed (%s); %s unlogged.", duration_label(span).text,
                     percent_label(ratio(busy, span)).text, duration_label(span - busy).text);
     if (crowded)
         text_add(text, " Calls without timestamps ran on several threads at once, so the busy time "

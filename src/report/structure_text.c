@@ -1,5 +1,7 @@
 #include "report/structure_text.h"
 
+#include <sys/param.h>
+
 #include "base/stats.h"
 #include "infer/plan.h"
 
@@ -66,11 +68,56 @@ static void describe_phases(const Structure *structure, Text *text) {
     text_add(text, kinds > 1 ? ")" : "");
 }
 
-static Label depth_label(const Outline *outline) {
-    return label_printf("%s%s", count_label((double)outline->layers.count, "layer").text,
-                        outline->stacks.count > 1 && outline->basis != BASIS_SPANS
-                            ? label_printf(" in %zu stacks", outline->stacks.count).text
-                            : "");
+// The layers of the stacks that share this one's name, or 0 if an earlier stack has it too.
+static size_t layers_named_alike(const Outline *outline, const Stack *stack) {
+    size_t layers = 0;
+    for (const Stack *other = outline->stacks.items; other != ARRAY_END(outline->stacks); other++) {
+        if (other < stack && stack->name && other->name == stack->name)
+            return 0;
+        layers += other == stack || (stack->name && other->name == stack->name) ? other->layers : 0;
+    }
+    return layers;
+}
+
+// Stacks of different kinds are not added up: "2 stacks with 3 and 4 layers", "7 layers named
+// convs.* and 12 named blocks.*".
+static void describe_depth(const Outline *outline, Text *text) {
+    size_t kinds = 0;
+    size_t fewest = SIZE_MAX;
+    size_t most = 0;
+    for (const Stack *stack = outline->stacks.items; stack != ARRAY_END(outline->stacks); stack++) {
+        size_t layers = layers_named_alike(outline, stack);
+        kinds += layers > 0;
+        fewest = layers ? MIN(fewest, layers) : fewest;
+        most = MAX(most, layers);
+    }
+    if (kinds == 1 || kinds > STACKS_SPELLED_OUT ||
+        (fewest == most && !outline->stacks.items->name)) {
+        text_printf(text, "%s%s%s", kinds > 1 ? label_printf("%zu stacks with ", kinds).text : "",
+                    fewest < most ? label_printf("%zu to ", fewest).text : "",
+                    count_label((double)most, "layer").text);
+        text_add(text, kinds > 1 ? " each" : "");
+        return;
+    }
+    text_add(text, outline->stacks.items->name ? "" : label_printf("%zu stacks with ", kinds).text);
+    size_t named = 0;
+    for (const Stack *stack = outline->stacks.items; stack != ARRAY_END(outline->stacks); stack++) {
+        size_t layers = layers_named_alike(outline, stack);
+        if (!layers)
+            continue;
+        named++;
+        text_printf(text, "%s%zu%s%s",
+                    named == 1       ? ""
+                    : named == kinds ? " and "
+                                     : ", ",
+                    layers,
+                    !stack->name  ? ""
+                    : named > 1   ? " named "
+                    : layers == 1 ? " layer named "
+                                  : " layers named ",
+                    stack->name ? stack->name : "");
+    }
+    text_add(text, outline->stacks.items->name ? "" : " layers");
 }
 
 // Prefill and decode are one model, which one sentence can describe.
@@ -89,16 +136,19 @@ static void describe_passes(const Structure *structure, const Pattern *pattern, 
     Label layer = duration_label(sketch_median(&pattern->layer_wall));
     Label pass = duration_label(sketch_median(&pattern->pass_wall));
     if (outline->layers.count)
-        text_printf(text, " of %s", depth_label(outline).text);
+        text_add(text, " of ");
+    if (outline->layers.count)
+        describe_depth(outline, text);
     else if (outline->slots.count == 1 && outline->slots.items->type == STEP_ATTENTION)
         text_add(text, " of attention alone, which shows no layers");
     else if (outline->slots.count && outline->basis != BASIS_SPANS)
         text_printf(text, " of %s, with no repeated block",
                     count_label((double)outline->slots.count, "op").text);
     if (outline->stacks.count == 1 && pattern->pass_wall.count)
-        text_printf(text, "; a layer %s %s and a pass %s", verb, layer.text, pass.text);
+        text_printf(text, "; the median layer %s %s and the median pass %s", verb, layer.text,
+                    pass.text);
     else if (pattern->pass_wall.count)
-        text_printf(text, "; a pass %s %s", verb, pass.text);
+        text_printf(text, "; the median pass %s %s", verb, pass.text);
     text_add(text, ".");
 }
 
@@ -138,9 +188,11 @@ void describe_structure(const Structure *structure, Text *text) {
         if (structure_withdrawal(structure) == WITHDRAWN_WORKERS)
             text_printf(text, split ? " '%s'" : ".%s", split ? split : "");
     } else if (main->outline->basis == BASIS_NONE) {
-        text_printf(text, "No pass repeats in this log%s%s.",
-                    main->outline->layers.count ? "; it has " : "",
-                    main->outline->layers.count ? depth_label(main->outline).text : "");
+        text_add(text, main->outline->layers.count ? "No pass repeats in this log; it has "
+                                                   : "No pass repeats in this log");
+        if (main->outline->layers.count)
+            describe_depth(main->outline, text);
+        text_add(text, ".");
     } else if (!is_one_model(structure)) {
         describe_patterns(structure, text);
     } else if (!pattern_knows_passes(main)) {
@@ -194,7 +246,8 @@ static void describe_evidence(const Structure *structure, Text *text) {
         guessed |= structure->patterns.items[i].outline->start_guessed;
     }
     add_line(text, bases >> BASIS_LAYERS_ONLY & 1,
-             "Nothing in the log stands between passes. Give the depth with --layers N or --config "
+             "All layers look alike, so the passes cannot be told apart. Give the depth with "
+             "--layers N or --config "
              "config.json, or name a line that the program prints with --pass-marker.");
     add_line(text, bases >> BASIS_ADDRESSES & 1,
              "Passes are told apart by MKL's weight addresses, which recur once per pass.");
@@ -244,13 +297,13 @@ void describe_stragglers(const Trace *trace, const Structure *structure, const P
     size_t named = 0;
     for (size_t layer = 0; layer < pattern->outline->layers.count; layer++) {
         double slowdown = pattern_layer_slowdown(pattern, layer);
-        add_line(
-            text, slowdown > 0 && named++ < SLOW_LAYERS_NAMED,
-            label_printf("Layer %zu%s takes %s, %.1f times its siblings.", layer,
-                         structure->patterns.count > 1 ? label_printf(" of %s", pattern->name).text
-                                                       : "",
-                         duration_label(sketch_median(&pattern->layers[layer].wall)).text, slowdown)
-                .text);
+        if (slowdown <= 0 || named++ >= SLOW_LAYERS_NAMED)
+            continue;
+        text_separate(text, "\n");
+        text_printf(text, "Layer %zu%s%s takes %s, %.1f times its siblings.", layer,
+                    structure->patterns.count > 1 ? " of " : "",
+                    structure->patterns.count > 1 ? pattern->name : "",
+                    duration_label(sketch_median(&pattern->layers[layer].wall)).text, slowdown);
     }
     const Latency *latency = &pattern->latency;
     for (size_t rank = 0; rank < latency->slowest.count && rank < SLOW_PASSES_NAMED; rank++) {

@@ -3,7 +3,8 @@
 
 #include "profile/structure.h"
 
-// "13 passes (1 prefill, 12 decode) of 28 layers; a layer takes 11.7 ms and a pass 375 ms."
+// "13 passes (1 prefill, 12 decode) of 28 layers; the median layer takes 11.7 ms and the median
+// pass 375 ms."
 void describe_structure(const Structure *structure, Text *text);
 
 // "28 x 11.7 ms + 45 ms outside the layers = 373 ms, against 375 ms measured", or nothing.
