@@ -73,7 +73,7 @@ void focus_sample(Focus *focus, const PerfEvent *seen, uint32_t function, unsign
     ThreadState *thread = &focus->threads.items[id];
     bool works = wall_class != WALL_THREADING;
     thread->score =
-        score_at(thread, seen->time) + (wall_class <= CLASS_RNN ? PRODUCT_WEIGHT : works);
+        score_at(thread, seen->time) + (class_is_product(wall_class) ? PRODUCT_WEIGHT : works);
     if (!focus->has_lead ||
         (id != focus->lead &&
          thread->score > LEAD_BONUS * score_at(&focus->threads.items[focus->lead], seen->time))) {
@@ -85,7 +85,7 @@ void focus_sample(Focus *focus, const PerfEvent *seen, uint32_t function, unsign
         emit(focus, seen->time, works ? function : awaited(focus, seen->time, function));
         focus->unsampled = MAX(focus->unsampled - SAMPLE_PERIOD_NS, -SAMPLE_PERIOD_NS);
         focus->faulted = false;
-        if (works && wall_class < CLASS_OTHER)
+        if (works && class_is_kernel(wall_class))
             focus->most_ready = MAX(focus->most_ready, focus->ready);
     } else if (works) {
         focus->other_work = (Sample){seen->time, function};

@@ -75,7 +75,7 @@ static void take_sample(Sampler *sampler, const PerfEvent *seen) {
         !*place.name && (!*place.library || string_starts(place.library, "libc.") ||
                          string_starts(place.library, "libc-") || *place.library == '[');
     uint32_t caller =
-        says_nothing && mode <= MODE_CALL ? find_caller(sampler, seen) : GENERATED_CODE;
+        says_nothing && mode_names_function(mode) ? find_caller(sampler, seen) : GENERATED_CODE;
     uint32_t function = candidate_of(sampler, caller && mode == MODE_RUN ? MODE_UNDER : mode,
                                      caller ? caller : location);
     unsigned wall_class = sampler->candidates.items[function].wall_class;

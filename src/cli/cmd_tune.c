@@ -117,7 +117,7 @@ static int tune(Tuner *tuner, Page *page) {
         return end == TRIAL_INTERRUPTED ? EXIT_NOTHING : EXIT_TROUBLE;
     if (tuner->choices.count)
         rounds_run(&tuner->trials, &tuning->screening, SCREENING_ROUNDS, NULL);
-    if (tuning->screening.ending < ENDED_BY_SIGNAL)
+    if (!comparison_was_cut_short(&tuning->screening))
         enter_finalists(tuner);
     if (tuning->confirmation.candidates.count)
         rounds_run(&tuner->trials, &tuning->confirmation, tuner->confirming_rounds, NULL);

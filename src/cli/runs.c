@@ -25,6 +25,10 @@ static bool looks_like_report(Slice opening, const char *name) {
             strstr(name, ".json"));
 }
 
+static bool is_report(const Input *input) {
+    return input->type == INPUT_IS_REPORT || input->type == INPUT_IS_TOO_LARGE;
+}
+
 // The parser passes over a report's opening, which holds no record.
 static bool sort_bytes(void *context, Slice bytes) {
     Input *input = context;
@@ -37,7 +41,7 @@ static bool sort_bytes(void *context, Slice bytes) {
                                                 : INPUT_IS_UNDECIDED;
     if (text->length > MAX_REPORT)
         input->type = INPUT_IS_TOO_LARGE;
-    return input->type <= INPUT_IS_LOG;
+    return !is_report(input);
 }
 
 static bool read_saved(Input *input, const KeyList *by, Error *error) {
@@ -69,9 +73,9 @@ static int read_input(Input *input, const Options *options, const char *path) {
     if (!session_read_file(session, path) || session->cut_short || session->interrupted)
         return EXIT_TROUBLE;
     Error error = {0};
-    if (input->type >= INPUT_IS_REPORT && !read_saved(input, &options->by, &error))
+    if (is_report(input) && !read_saved(input, &options->by, &error))
         return TROUBLE("%s", error.message);
-    if (input->type < INPUT_IS_REPORT) {
+    if (!is_report(input)) {
         session_warn(session);
         if (!session_check_keys(session))
             return EXIT_TROUBLE;

@@ -59,7 +59,9 @@ void check_library_errors(Exam *exam) {
     Finding *finding = NULL;
     double count = 0;
     size_t named = 0;
-    for (MessageType type = MESSAGE_ERROR; type >= MESSAGE_CHECK; type--) {
+    static const MessageType worst_first[] = {MESSAGE_ERROR, MESSAGE_WARNING, MESSAGE_CHECK};
+    for (size_t rank = 0; rank < COUNT_OF(worst_first); rank++) {
+        MessageType type = worst_first[rank];
         // Checks also fail in runs that succeed, when a framework probes what is supported.
         for (size_t i = 0;
              i < trace->messages.count && (type != MESSAGE_CHECK || !trace_has_calls(trace)); i++) {

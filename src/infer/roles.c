@@ -118,7 +118,8 @@ void roles_name_layer(StepView layer, Slot *slots) {
     for (size_t at = layer.count; at-- > 0;) {
         FeedForward block = anatomy_feed_forward(layer, at);
         bool beside_experts = mixer_end < layer.count && (layer.items[at].type == STEP_EXPERTS ||
-                                                          slots[mixer_end].role >= ROLE_ROUTER);
+                                                          slots[mixer_end].role == ROLE_ROUTER ||
+                                                          slots[mixer_end].role == ROLE_EXPERTS);
         if (block.found && at < mixer_end && (mixer_end == layer.count || beside_experts)) {
             name_feed_forward(layer, block, at, slots);
             mixer_end = block.first;

@@ -82,7 +82,7 @@ static inline const Problem *step_linear(const Step *step) {
 }
 
 static inline bool step_is_product(const Step *step) {
-    return step_class(step) <= CLASS_RNN;
+    return class_is_product(step_class(step));
 }
 
 // Whether the two steps from `a` on are those from `b` on in the other order. Parallel branches run

@@ -91,7 +91,8 @@ static bool converts_result(const Op *producer, const Op *op) {
                      : producer->direction == BACKWARD_WEIGHTS ? producer->problem.weights
                                                                : producer->problem.src;
     return op->problem.src == written && !other_layout &&
-           (producer->op_class <= CLASS_RNN || producer->tensors->dst->layout == LAYOUT_BLOCKED);
+           (class_is_product(producer->op_class) ||
+            producer->tensors->dst->layout == LAYOUT_BLOCKED);
 }
 
 static void take_helper(StepReader *reader, const Op *op) {

@@ -97,8 +97,12 @@ double op_bytes(const Op *op) {
 double op_least_bytes(const Op *op) {
     const Problem *problem = &op->problem;
     const Tensors *tensors = op->tensors;
-    bool in_place = op->op_class >= CLASS_SOFTMAX && op->op_class <= CLASS_ELEMENTWISE &&
-                    problem->src >= problem->dst;
+    static const bool IN_PLACE[CLASS_COUNT] = {[CLASS_SOFTMAX] = true,
+                                               [CLASS_NORM] = true,
+                                               [CLASS_ACTIVATION] = true,
+                                               [CLASS_POOLING] = true,
+                                               [CLASS_ELEMENTWISE] = true};
+    bool in_place = IN_PLACE[op->op_class] && problem->src >= problem->dst;
     bool windowed = op->op_kind == KIND_CONVOLUTION || op->op_kind == KIND_POOLING;
     // A stride beyond the kernel passes over some of the input, and a group may get no rows.
     double unread = windowed

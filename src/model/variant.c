@@ -42,7 +42,8 @@ static void retype(Variant *variant, Use use, TypeFamily type) {
     bool weighted = op_is_product(op) && use == USE_ROWS && !op->problem.batched;
     for (size_t i = 0; i < (bits > 8 ? COUNT_OF(variant->own) : weighted ? 2 : 0); i++) {
         Tensor *tensor = &variant->own[i];
-        if (tensor->family < TYPE_F64 || tensor->family > TYPE_INT8 || tensor->family == type)
+        if (tensor->family == TYPE_OTHER || tensor->family == TYPE_COMPLEX ||
+            tensor->family == type)
             continue;
         variant->retyped |= i < 2;
         tensor->family = (uint8_t)type;

@@ -231,7 +231,7 @@ void function_describe(FunctionName function, Text *text) {
                                         [MODE_PREEMPTED] = "waiting for a CPU",
                                         [MODE_READER] = "dnnlens reading the log"};
     text_add(text, leads[function.mode]);
-    if (function.mode > MODE_CALL)
+    if (!mode_names_function(function.mode))
         return;
     if (slice_find(function.name, "::") || slice_find(function.name, "<"))
         append_essence(function.name, text);

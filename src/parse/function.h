@@ -31,6 +31,9 @@ typedef enum {
     MODE_READER,    // the same, so briefly that it was dnnlens reading a line
 } FunctionMode;
 
+static inline bool mode_names_function(FunctionMode mode) {
+    return mode == MODE_RUN || mode == MODE_UNDER || mode == MODE_CALL;
+}
 static inline bool mode_is_off_cpu(FunctionMode mode) {
     return mode == MODE_ASLEEP || mode == MODE_PREEMPTED || mode == MODE_READER;
 }

@@ -85,7 +85,9 @@ Support isa_support(Isa isa, TypeFamily type) {
         if (rows[i].type == type && rows[i].holds)
             return rows[i].support;
     }
-    return type >= TYPE_BF16 && type <= TYPE_INT8 ? SUPPORT_EMULATED : SUPPORT_VECTOR;
+    return type == TYPE_BF16 || type == TYPE_F16 || type == TYPE_FP8 || type == TYPE_INT8
+               ? SUPPORT_EMULATED
+               : SUPPORT_VECTOR;
 }
 
 static IsaLevel impl_level(const char *impl) {

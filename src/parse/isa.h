@@ -55,5 +55,5 @@ Isa isa_from_impl(const char *impl);
 const char *isa_level_name(IsaLevel level);
 
 static inline bool isa_is_x86(IsaLevel level) {
-    return level >= ISA_SSE && level <= ISA_AVX512;
+    return level == ISA_SSE || level == ISA_AVX || level == ISA_AVX2 || level == ISA_AVX512;
 }

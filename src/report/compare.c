@@ -100,7 +100,7 @@ static void describe_answer(const Comparison *comparison, Text *text) {
     const Score *score = &chief->score;
     const char *first = comparison->candidates.items[0].name.text;
     bool several = comparison->candidates.count > 2;
-    if (score->verdict > VERDICT_SAME)
+    if (verdict_is_change(score->verdict))
         text_printf(text, "Against %s, %s %s %s.", first, chief->name.text,
                     !several ? "is"
                     : score->verdict == VERDICT_FASTER
@@ -162,7 +162,7 @@ static const char *caveat_of(const Candidate *candidate) {
 }
 
 void comparison_print_causes(Page *page, const Comparison *comparison, const Candidate *candidate) {
-    bool changed = candidate->score.verdict > VERDICT_SAME;
+    bool changed = verdict_is_change(candidate->score.verdict);
     if (!candidate->diff.sides[BEFORE] || !causes_find(&candidate->diff, changed).count)
         return;
     page_heading(
@@ -187,7 +187,7 @@ void comparison_add_json(cJSON *commands, const Comparison *comparison, const ch
         json_add_text(object, "output", text_string(&candidate->output));
         json_add_text(object, "caveat", caveat_of(candidate));
         if (candidate->diff.sides[BEFORE])
-            causes_json(object, &candidate->diff, candidate->score.verdict > VERDICT_SAME);
+            causes_json(object, &candidate->diff, verdict_is_change(candidate->score.verdict));
         else
             json_add_array(object, "causes");
     }

@@ -63,7 +63,7 @@ static Label what_changed(const Diff *diff, const DiffShape *shape) {
     if (calls[BEFORE] > 0 && calls[AFTER] > 0 &&
         fabs(per_pass[AFTER] / per_pass[BEFORE] - 1) > 0.01)
         text_printf(&text, "%.4g -> %.4g calls per pass", per_pass[BEFORE], per_pass[AFTER]);
-    if (shape->change.verdict < VERDICT_ADDED)
+    if (!verdict_is_one_sided(shape->change.verdict))
         diff_describe_shape(shape, &text);
     for (int side = BEFORE; side < SIDES; side++) {
         if (change_is_one_stall(&shape->change, side)) {
@@ -198,7 +198,7 @@ cJSON *diff_json(const Diff *diff, size_t top) {
     json_add_percent(document, "threshold_pct", diff->standard.threshold);
     json_add_text(document, "regression", diff_regression_name(diff));
     add_sentence(document, "outcome", diff, diff_describe_outcome);
-    causes_json(document, diff, diff_whole(diff)->verdict > VERDICT_SAME);
+    causes_json(document, diff, verdict_is_change(diff_whole(diff)->verdict));
     add_sentence(document, "totals", diff, diff_describe_totals);
     add_sentence(document, "method", diff, diff_describe_basis);
     add_sentence(document, "environment_changes", diff, diff_describe_environment);
@@ -273,7 +273,7 @@ void diff_print(Page *page, const Diff *diff, size_t top) {
     Table table = table_of(&listing);
     if (diff->rows.count) {
         print_sentence(page, "", diff, diff_describe_outcome);
-        causes_print(page, diff, diff_whole(diff)->verdict > VERDICT_SAME);
+        causes_print(page, diff, verdict_is_change(diff_whole(diff)->verdict));
     }
     print_sentence(page, "The environment differs: ", diff, diff_describe_environment);
     table_print(page, &table);

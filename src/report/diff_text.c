@@ -49,7 +49,7 @@ void diff_describe_outcome(const Diff *diff, Text *text) {
     describe_change(diff, diff_whole(diff), text);
     for (size_t i = 0; i < diff->patterns.count; i++) {
         const DiffPattern *pattern = &diff->patterns.items[i];
-        if (pattern->change.verdict > VERDICT_SAME) {
+        if (verdict_is_change(pattern->change.verdict)) {
             text_printf(text, " A pass of %s ", pattern->name);
             describe_change(diff, &pattern->change, text);
         }
@@ -68,7 +68,8 @@ void diff_describe_totals(const Diff *diff, Text *text) {
                 duration_label(spans ? after->elapsed : after->logged).text);
     const DiffRow *chief = diff->rows.items;
     for (size_t r = diff->rows.count; r-- > 0;)
-        chief = diff->rows.items[r].change.verdict > VERDICT_SAME ? &diff->rows.items[r] : chief;
+        chief =
+            verdict_is_change(diff->rows.items[r].change.verdict) ? &diff->rows.items[r] : chief;
     const double *total = chief->change.total;
     text_printf(text, "; %s %s (%s of logged time) to %s (%s).", chief->label,
                 duration_label(total[BEFORE]).text,
@@ -157,7 +158,7 @@ static void describe_row(const Cause *cause, Text *text) {
     Label noun = call_noun(row);
     const Entry *const *main = row->shapes->main;
     const char *more = cause->ns < 0 ? "less" : "more";
-    if (verdict >= VERDICT_ADDED) {
+    if (verdict_is_one_sided(verdict)) {
         double calls = cause->calls[verdict == VERDICT_ADDED];
         text_printf(text, "%s %s%s %s", isnan(calls) ? "The" : label_printf("%.4g", calls).text,
                     noun.text, calls == 1 ? " is" : "s are",

@@ -74,7 +74,7 @@ void findings_print_brief(Page *page, const Diagnosis *diagnosis) {
         page_text(page, "No findings.");
         return;
     }
-    bool leads = findings->severity > SEVERITY_NOTE;
+    bool leads = findings->severity != SEVERITY_NOTE;
     for (size_t i = 0; i <= count && i <= BRIEF_FINDINGS; i++) {
         page->started = page->format == FORMAT_MARKDOWN || i <= leads;
         if (i == 0 && leads)

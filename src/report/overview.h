@@ -7,7 +7,7 @@
 // "oneDNN 3.5.3, Intel AVX2, OpenMP, 4 threads"
 void describe_environment(const Trace *trace, Text *text);
 
-// "10 calls, 0.849 ms logged in a span of 38.4 ms (2.2%)."
+// "10 calls, 0.849 ms logged in 38.4 ms elapsed (2.2%)."
 void describe_coverage(const Trace *trace, Text *text);
 
 void overview_print_environment(Page *page, const Trace *trace);

@@ -9,8 +9,8 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
     if (winner)
         text_printf(text, "Confirmed on fresh runs: with %s, it is %s.", winner->name.text,
                     speedup_label(&winner->score).text);
-    else if (tuning->screening.ending >= ENDED_BY_SIGNAL ||
-             tuning->confirmation.ending >= ENDED_BY_SIGNAL)
+    else if (comparison_was_cut_short(&tuning->screening) ||
+             comparison_was_cut_short(&tuning->confirmation))
         text_add(text, "The runs ended before anything was confirmed.");
     else if (!tried)
         text_add(text, "Nothing to try: the run shows no cost that a setting would cut.");

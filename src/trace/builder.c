@@ -95,7 +95,7 @@ static void on_timed(void *context, const TimedRecord *record) {
         ARRAY_PUSH(
             thread->inner,
             (Event){.duration = record->duration, .line = record->line, .op = record->op->id});
-    } else if (record->type >= TIMED_CREATE && record->type != TIMED_NESTED_CREATE) {
+    } else if (record->type != TIMED_INNER_CALL && record->type != TIMED_NESTED_CREATE) {
         add_creation(builder, thread, record);
     }
 }

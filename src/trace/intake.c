@@ -97,10 +97,12 @@ static inline Event *push_event(Trace *trace, Thread *thread, Event event) {
 
 // A marker counts only when a call follows it.
 static void push_markers(Trace *trace, Thread *thread, uint64_t line) {
-    for (uint32_t span = PASS_MARKER_SPAN; span <= LAYER_MARKER_SPAN; span++) {
-        if (thread->markers >> span & 1)
-            push_event(trace, thread, (Event){.line = line, .span = span, .type = EVENT_BEGIN});
-    }
+    if (thread->markers >> PASS_MARKER_SPAN & 1)
+        push_event(trace, thread,
+                   (Event){.line = line, .span = PASS_MARKER_SPAN, .type = EVENT_BEGIN});
+    if (thread->markers >> LAYER_MARKER_SPAN & 1)
+        push_event(trace, thread,
+                   (Event){.line = line, .span = LAYER_MARKER_SPAN, .type = EVENT_BEGIN});
     thread->has_pass_markers |= thread->markers >> PASS_MARKER_SPAN & 1;
     thread->markers = 0;
 }

@@ -204,7 +204,8 @@ static inline const Op *trace_op(const Trace *trace, size_t id) {
 }
 
 static inline bool event_is_marker(const Event *event) {
-    return event->type != EVENT_CALL && event->span <= LAYER_MARKER_SPAN;
+    return event->type != EVENT_CALL &&
+           (event->span == PASS_MARKER_SPAN || event->span == LAYER_MARKER_SPAN);
 }
 
 static inline bool thread_has_spans(const Thread *thread) {

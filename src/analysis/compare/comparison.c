@@ -94,8 +94,8 @@ static Score score_of(const Comparison *comparison, const Candidate *candidate, 
                     : score.high < 1 && score.ratio <= 1 - threshold ? VERDICT_FASTER
                     : score.low > 1 && score.ratio >= 1 + threshold  ? VERDICT_SLOWER
                                                                      : VERDICT_SAME;
-    score.clear =
-        score.verdict > VERDICT_SAME || (score.low >= 1 - threshold && score.high <= 1 + threshold);
+    score.clear = verdict_is_change(score.verdict) ||
+                  (score.low >= 1 - threshold && score.high <= 1 + threshold);
     double growth = score.threads / threads_of(comparison->candidates.items);
     score.efficiency = growth > 1 ? 1 / (score.ratio * growth) : NAN;
     return score;
@@ -150,7 +150,7 @@ void comparison_explain(Comparison *comparison) {
         double logging =
             candidate->pool.by_class[WALL_LOGGING] - first->pool.by_class[WALL_LOGGING];
         candidate->owed_to_logging = diff->classes.count &&
-                                     candidate->score.verdict > VERDICT_SAME &&
+                                     verdict_is_change(candidate->score.verdict) &&
                                      logging / (candidate->score.ns - first->score.ns) >= 0.5;
     }
 }

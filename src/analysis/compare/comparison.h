@@ -64,6 +64,10 @@ typedef struct {
     Ending ending;
 } Comparison;
 
+static inline bool comparison_was_cut_short(const Comparison *comparison) {
+    return comparison->ending == ENDED_BY_SIGNAL || comparison->ending == ENDED_IN_TROUBLE;
+}
+
 // Copies the words. The result lasts until the next is added.
 Candidate *comparison_add(Comparison *comparison, Label name, const char *command,
                           char *const *program);

@@ -150,7 +150,7 @@ static Framework sampled_framework(const Trace *trace) {
     // The latest function is one of the work, not of an import.
     for (size_t id = recording ? recording->functions.count : 0; id-- > 0;) {
         const Function *function = &recording->functions.items[id];
-        for (size_t i = 0; function->kind.product && function->kind.wall_class < CLASS_OTHER &&
+        for (size_t i = 0; function->kind.product && class_is_kernel(function->kind.wall_class) &&
                            i < COUNT_OF(products);
              i++) {
             if (string_is(function->kind.product, products[i].product))

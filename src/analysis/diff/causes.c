@@ -11,7 +11,7 @@ static Cause cause_of_change(const Diff *diff, const Change *change) {
                    .relative = ratio(change_of(change), change->steady[BEFORE]),
                    .calls = {NAN, NAN},
                    .weight = change_of(change),
-                   .proven = change->verdict > VERDICT_SAME};
+                   .proven = verdict_is_change(change->verdict)};
 }
 
 static int by_weight(const void *a, const void *b) {

@@ -245,8 +245,8 @@ static void pair_patterns(Diff *diff) {
 
 // How much a change weighs. What only one side has weighs its own time.
 static double weight_of(const Change *change) {
-    bool one_sided = change->verdict == VERDICT_ADDED || change->verdict == VERDICT_REMOVED;
-    return one_sided && change->steady[BEFORE] + change->steady[AFTER] == 0 &&
+    return verdict_is_one_sided(change->verdict) &&
+                   change->steady[BEFORE] + change->steady[AFTER] == 0 &&
                    change->steady_calls[BEFORE] + change->steady_calls[AFTER] > 0
                ? change->total[BEFORE] + change->total[AFTER]
                : fabs(change_of(change));

@@ -29,7 +29,7 @@ static void confirm_by_run(const UnloggedClasses *classes, const Snapshot *const
     }
     changes_judge(tested, classes->count, standard);
     for (size_t i = 0; i < classes->count; i++)
-        classes->items[i].moved &= changes[i].verdict > VERDICT_SAME;
+        classes->items[i].moved &= verdict_is_change(changes[i].verdict);
 }
 
 UnloggedClasses unlogged_compare(const Snapshot *const sides[SIDES], Standard standard) {

@@ -14,6 +14,13 @@ typedef enum {
     VERDICT_REMOVED
 } Verdict;
 
+static inline bool verdict_is_one_sided(Verdict verdict) {
+    return verdict == VERDICT_ADDED || verdict == VERDICT_REMOVED;
+}
+static inline bool verdict_is_change(Verdict verdict) {
+    return verdict != VERDICT_TOO_FEW && verdict != VERDICT_SAME;
+}
+
 // The sum of some entries on each side.
 typedef struct {
     double calls[SIDES];
