@@ -36,7 +36,8 @@ void segments_add(Segments *segments, uint32_t calls, int32_t slot, int32_t laye
         segments->patterns.items[next->pattern].passes++;
     ARRAY_PUSH(segments->newest,
                (StepSpan){calls, slot, (int16_t)layer, next->pattern, next->begins});
-    segments->open = next->begins ? next->begins : segments->open;
+    if (next->begins)
+        segments->open = next->begins;
     segments->events[segments->open] += calls;
     next->begins = SEGMENT_GOES_ON;
 }

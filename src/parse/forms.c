@@ -126,6 +126,7 @@ Slice forms_read_lines(Forms *forms, Slice text, Position *position, const Sink 
         position->widest = width > position->widest ? width : position->widest;
         history = history << 2 ^ (*guess * 2654435761U) >> 20;
         record.line++;
+        fetch_ahead(line, next, limit);
         line = next;
     }
     forms->history = history;

@@ -33,6 +33,14 @@ typedef struct {
     unsigned threads; // the most that MKL's calls have shown
 } Position;
 
+// Another core has read the text, so fetching it takes longer than parsing it, unless that starts
+// early.
+static inline void fetch_ahead(const char *line, const char *next, const char *end) {
+    enum { AHEAD = 4096, CACHE_LINE = 64 };
+    for (const char *at = line; at < next && end - at > AHEAD; at += CACHE_LINE)
+        __builtin_prefetch(at + AHEAD);
+}
+
 const Form *forms_find(const Forms *forms, Slice key);
 void forms_add(Forms *forms, Slice key, const Op *op, TimedType type);
 void forms_set_lead(Forms *forms, Slice lead);

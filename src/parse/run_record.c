@@ -110,6 +110,15 @@ void run_write_samples(Text *log, const Sample *samples, size_t count) {
 
 // -1 unless the text begins with a number of up to 12 digits.
 static inline int64_t take_count(Slice *text) {
+    // Short numbers of mixed lengths, as in a line of samples, are faster without a branch per
+    // digit.
+    uint64_t ends = text->length >= 8 ? non_digits(load_digits(text->data)) : 0;
+    if (ends && is_digit(*text->data)) {
+        unsigned length = (unsigned)__builtin_ctzll(ends) / 8;
+        uint64_t value = eight_digit_value(load_digits(text->data) << (64 - 8 * length));
+        *text = slice_after(*text, length);
+        return (int64_t)value;
+    }
     size_t digits = 0;
     uint64_t count = 0;
     for (; digits < text->length && is_digit(text->data[digits]); digits++)

@@ -186,6 +186,7 @@ Slice stencils_read_lines(Stencils *stencils, Slice text, Position *position, co
         if (stencil->threads > position->threads && mkl_shows_threads(record.op))
             position->threads = stencil->threads;
         note_use(stencils, id);
+        fetch_ahead(line, next, slice_end(text));
         line = next;
     }
     return slice_between(line, slice_end(text));

@@ -3,7 +3,16 @@
 #include "base/stats.h"
 #include "profile/profile.h"
 
-enum { RECENT_BITS = 16 };
+enum { RECENT_BITS = 14, RECENT_WAYS = 4 };
+
+// The key has a bin's op or function and its type in its first word, its part in its second, and
+// its place in both.
+enum { TYPE_SHIFT = 56, PART_BITS = 24 };
+
+struct RecentBin {
+    uint64_t key[2];
+    Bin *bin;
+};
 
 // Stand-ins for time that has no sample of its own.
 static const Function UNKNOWN = {.kind.wall_class = WALL_UNKNOWN};
@@ -16,12 +25,12 @@ static uint32_t part_of(Bins *bins, const Segment *segment) {
     if (bins->recent && key == bins->part_key)
         return bins->part;
     if (!bins->recent)
-        bins->recent = alloc_zeroed(1 << RECENT_BITS, sizeof(Bin *));
+        bins->recent = alloc_zeroed((1 << RECENT_BITS) + RECENT_WAYS, sizeof *bins->recent);
     bins->part_key = key;
     bins->part = interner_add(&bins->part_ids, KEY_OF(key));
     if (bins->part == bins->parts.count)
-        ARRAY_PUSH(bins->parts,
-                   alloc_copy(&(Part){bins->structure, *segment, 0, 0}, 1, sizeof(Part)));
+        ARRAY_PUSH(bins->parts, alloc_copy(&(Part){bins->structure, *segment, bins->part, 0, 0}, 1,
+                                           sizeof(Part)));
     return bins->part;
 }
 
@@ -37,16 +46,16 @@ static Bin *add_bin(Bins *bins, Bin bin) {
     return kept;
 }
 
-static Bin *look_up(Bins *bins, const uint64_t key[2], uint32_t part, const TimeSlice *slice) {
+static Bin *look_up(Bins *bins, const uint64_t key[2], const TimeSlice *slice) {
     uint32_t id = interner_add(&bins->ids, (Slice){(const char *)key, 2 * sizeof *key});
     if (id < bins->all.count)
         return (Bin *)bins->all.items[id];
     const Profile *profile = bins->structure->profile;
     const Process *process = bins->structure->thread->process;
-    Bin bin = {{key[0], key[1]},
-               .type = slice->type,
+    uint32_t what = key[0] & MAX_OP_ID;
+    Bin bin = {.type = (uint8_t)(key[0] >> TYPE_SHIFT),
                .wall_class = WALL_UNKNOWN,
-               .part = bins->parts.items[part],
+               .part = bins->parts.items[key[1] % (1 << PART_BITS)],
                .span = slice->span == NO_SPAN ? NULL : trace_span(profile->trace, slice->span),
                .next_span = slice->next_span == NO_SPAN
                                 ? NULL
@@ -55,10 +64,10 @@ static Bin *look_up(Bins *bins, const uint64_t key[2], uint32_t part, const Time
                .layer = slice->layer,
                .first_seen = {process->file, slice->line},
                .first_ns = slice->duration};
-    if (slice_is_sample(slice))
-        bin.function = &process->recording->functions.items[slice->id];
-    if (slice->type == SLICE_CALL) {
-        const Op *op = bin.op = trace_op(profile->trace, slice->id);
+    if (bin.type == SLICE_SAMPLE || bin.type == SLICE_SAMPLE_IN_CALL)
+        bin.function = &process->recording->functions.items[what];
+    if (bin.type == SLICE_CALL) {
+        const Op *op = bin.op = trace_op(profile->trace, what);
         bin.wall_class = signature_class(profile->signatures, op);
         bin.purpose = profile->purposes[op->id];
         bin.takes_post_ops = op->op_kind == KIND_CONVOLUTION || op->op_kind == KIND_DECONVOLUTION ||
@@ -68,10 +77,9 @@ static Bin *look_up(Bins *bins, const uint64_t key[2], uint32_t part, const Time
 }
 
 // A slot implies its stack, and a module stands for all its spans.
-static inline Bin *bin_of(Bins *bins, const Segment *segment, uint32_t part,
-                          const TimeSlice *slice) {
+static inline void place_of(const Bins *bins, const Segment *segment, const TimeSlice *slice,
+                            uint64_t place[2]) {
     const Route *route = &bins->structure->route;
-    uint64_t what = slice->type == SLICE_CALL || slice_is_sample(slice) ? slice->id : 0;
     uint64_t layer = 0;
     uint64_t span = 0;
     if (bins->passes) {
@@ -86,14 +94,23 @@ static inline Bin *bin_of(Bins *bins, const Segment *segment, uint32_t part,
             span = 1 + (uint64_t)trace_span(route->trace, slice->span)->module;
     }
     _Static_assert(MOST_SPANS <= 1 << 20 && MAX_OP_ID < 1 << 24, "the key has room for them");
-    uint64_t key[] = {what | layer << 24 | (uint64_t)(uint16_t)slice->slot << 40 |
-                          (uint64_t)slice->type << 56,
-                      span << 24 | part};
-    Bin **recent = &bins->recent[(key[0] * 0x9E3779B97F4A7C15 + key[1] * 0xC2B2AE3D27D4EB4F) >>
-                                 (64 - RECENT_BITS)];
-    if (!*recent || (*recent)->key[0] != key[0] || (*recent)->key[1] != key[1])
-        *recent = look_up(bins, key, part, slice);
-    return *recent;
+    place[0] = layer << 24 | (uint64_t)(uint16_t)slice->slot << 40;
+    place[1] = span << PART_BITS | bins->part;
+}
+
+static inline Bin *bin_of(Bins *bins, const uint64_t place[2], SliceType type, uint32_t what,
+                          const TimeSlice *slice) {
+    uint64_t first = place[0] | (uint64_t)type << TYPE_SHIFT | what;
+    RecentBin *home =
+        &bins->recent[((first ^ place[1] << 30) * 0x9E3779B97F4A7C15) >> (64 - RECENT_BITS)];
+    RecentBin *recent = home;
+    for (; recent < home + RECENT_WAYS && recent->bin; recent++) {
+        if (recent->key[0] == first && recent->key[1] == place[1])
+            return recent->bin;
+    }
+    recent = recent - home == RECENT_WAYS ? home : recent;
+    *recent = (RecentBin){{first, place[1]}, NULL};
+    return recent->bin = look_up(bins, recent->key, slice);
 }
 
 // A batch norm with given statistics folds into the convolution, so it does not stand between.
@@ -137,14 +154,20 @@ bool bins_add(void *context, const Segment *segment, const TimeSlice *slices, si
     }
     bins->parts.items[part]->samples += segment->samples - bins->samples;
     bins->samples = segment->samples;
+    const SampleMark *mark = segment->marks;
     for (const TimeSlice *slice = slices; slice < slices + count; slice++) {
-        Bin *bin = bin_of(bins, segment, part, slice);
+        uint64_t place[2];
+        place_of(bins, segment, slice, place);
+        for (const SampleMark *end = mark + slice->marks; mark < end; mark++)
+            bin_of(bins, place, mark->in_call ? SLICE_SAMPLE_IN_CALL : SLICE_SAMPLE, mark->function,
+                   slice)
+                ->cost.samples++;
+        Bin *bin = bin_of(bins, place, slice->type, slice->id, slice);
         bin->cost.gap += slice->gap;
         bins->gap_since_call += segment->steady ? slice->gap : 0;
         if (slice->type == SLICE_CALL)
             add_call(bins, bin, slice);
-        else if (slice_is_sample(slice))
-            bin->cost.samples++;
+
         else
             bin->cost.spans += slice->type == SLICE_END;
     }
@@ -152,7 +175,10 @@ bool bins_add(void *context, const Segment *segment, const TimeSlice *slices, si
 }
 
 const Bin *bins_find(Bins *bins, const Segment *segment, const TimeSlice *slice) {
-    return bin_of(bins, segment, part_of(bins, segment), slice);
+    uint64_t place[2];
+    part_of(bins, segment);
+    place_of(bins, segment, slice, place);
+    return bin_of(bins, place, slice->type, slice->id, slice);
 }
 
 // What a part's samples have to share.
@@ -164,10 +190,6 @@ typedef struct {
     double ns_per_sample;
     double in_hook; // the share of the interpreter's time
 } Budget;
-
-static Budget *budget_of(const Bin *bin, Budget *budgets) {
-    return &budgets[bin->key[1] % (1 << 24)];
-}
 
 static void add_stand_in(Bins *bins, const Part *part, const Function *function, Cost cost) {
     if (cost_attributed(cost) != 0)
@@ -212,7 +234,7 @@ void bins_finish(Bins *bins) {
     size_t count = bins->all.count;
     for (size_t i = 0; i < count; i++) {
         const Bin *bin = bins->all.items[i];
-        Budget *budget = budget_of(bin, budgets);
+        Budget *budget = &budgets[bin->part->index];
         double samples = bin->type == SLICE_SAMPLE ? bin->cost.samples : 0;
         budget->gap += (double)bin->cost.gap;
         budget->spans += bin->cost.spans;
@@ -223,7 +245,7 @@ void bins_finish(Bins *bins) {
     share_out(bins, budgets, elapsed);
     for (size_t i = 0; i < count; i++) {
         Bin *bin = (Bin *)bins->all.items[i];
-        const Budget *budget = budget_of(bin, budgets);
+        const Budget *budget = &budgets[bin->part->index];
         bin->cost.calls = bin->durations.count;
         bin->cost.logged = bin->durations.total;
         if (bin->type == SLICE_SAMPLE)

@@ -31,6 +31,7 @@ static inline double cost_attributed(Cost cost) {
 typedef struct {
     const Structure *structure; // NULL where the calls were not walked
     Segment segment;            // the first
+    uint32_t index;
     uint64_t segments;
     uint64_t samples; // within calls too
 } Part;
@@ -46,7 +47,7 @@ typedef struct {
 
 // One op, function or gap at one place of one part.
 typedef struct {
-    uint64_t key[2];
+
     Cost cost;
     Sketch durations;
     const Op *op; // or NULL
@@ -70,6 +71,8 @@ typedef struct {
 
 typedef ARRAY(const Bin *) BinSet;
 
+typedef struct RecentBin RecentBin;
+
 // A zeroed Bins with its first fields set is ready.
 typedef struct {
     const Structure *structure;
@@ -81,7 +84,7 @@ typedef struct {
     ARRAY(Part *) parts;
     Interner ids;
     Interner part_ids;
-    Bin **recent; // in front of `ids`, while a walk lasts
+    RecentBin *recent; // in front of `ids`, while a walk lasts
     uint64_t part_key;
     uint32_t part; // that the key stands for
     uint64_t segment;

@@ -213,10 +213,8 @@ bool passes_add(void *context, const Segment *segment, const TimeSlice *slices, 
         return true;
     if (!timer->pattern)
         open_pass(timer, segment, slices);
-    for (const TimeSlice *slice = slices; slice < slices + count; slice++) {
-        if (!slice_is_sample(slice))
-            add_slice(timer, slice);
-    }
+    for (const TimeSlice *slice = slices; slice < slices + count; slice++)
+        add_slice(timer, slice);
     timer->pass.last_line = slices[count - 1].line;
     return true;
 }

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-enum { SLICES_PER_BATCH = 128 };
+enum { SLICES_PER_BATCH = 128, MARKS_PER_BATCH = 2048 };
 
 typedef struct {
     const Route *route;
@@ -12,6 +12,8 @@ typedef struct {
     Segment segment;
     TimeSlice slices[SLICES_PER_BATCH];
     size_t count;
+    SampleMark marks[MARKS_PER_BATCH];
+    size_t mark_count;
 
     StepSpan steps[STEP_SPANS_PER_BLOCK];
     size_t step_count;
@@ -45,54 +47,66 @@ typedef struct {
 } Walk;
 
 static void flush(Walk *walk) {
+    walk->segment.marks = walk->marks;
     if (walk->count && !walk->stopped)
         walk->stopped = !walk->visitor(walk->context, &walk->segment, walk->slices, walk->count);
-    walk->count = 0;
+    walk->count = walk->mark_count = 0;
 }
 
-static inline TimeSlice *add_slice(Walk *walk) {
-    if (walk->count == SLICES_PER_BATCH)
+// The next slice is filled in where it will be visited.
+static inline TimeSlice *open_slice(Walk *walk) {
+    return &walk->slices[walk->count];
+}
+
+static inline void close_slice(Walk *walk) {
+    if (++walk->count == SLICES_PER_BATCH)
         flush(walk);
-    return &walk->slices[walk->count++];
 }
 
-static inline void add_sample(Walk *walk, const TimeSlice *place, uint32_t function, bool in_call) {
-    walk->segment.samples++;
-    if (!in_call || function_holds_up(&walk->functions[function]))
-        *add_slice(walk) = (TimeSlice){.line = place->line,
-                                       .id = function,
-                                       .span = place->span,
-                                       .next_span = place->next_span,
-                                       .slot = place->slot,
-                                       .layer = place->layer,
-                                       .type = in_call ? SLICE_SAMPLE_IN_CALL : SLICE_SAMPLE};
+// More samples than a batch holds go ahead of their slice, with one that takes no time.
+static void send_marks_ahead(Walk *walk) {
+    TimeSlice slice = *open_slice(walk);
+    *open_slice(walk) = (TimeSlice){slice.start,          .line = slice.line,
+                                    .span = slice.span,   .next_span = slice.next_span,
+                                    .slot = slice.slot,   .layer = slice.layer,
+                                    .marks = slice.marks, .type = SLICE_GAP};
+    walk->count++;
+    flush(walk);
+    slice.marks = 0;
+    *open_slice(walk) = slice;
 }
 
 // MKL's calls are placed some tens of microseconds late. Around them, a function that can only be
 // inside such a call, or only outside, knows better than the clock.
-static inline bool is_in_call(const Walk *walk, const Sample *sample, int64_t calls_end) {
+static inline bool is_in_call(const Walk *walk, const Sample *sample, int64_t calls_end,
+                              bool is_estimate) {
     FunctionKind kind = walk->functions[sample->function].kind;
     return (kind.in_logged_blas && walk->blas_is_logged) ||
-           (sample->time - walk->origin < calls_end &&
-            !(walk->after_estimate && kind.never_in_blas));
+           (sample->time - walk->origin < calls_end && !(is_estimate && kind.never_in_blas));
 }
 
-static inline void take_gap_samples(Walk *walk, const TimeSlice *slice, int64_t from) {
+// Gives the open slice the samples of its gap, which starts at `from`, and of its call. One that
+// cannot be the call's is the next gap's, and waits for that.
+static inline void take_samples(Walk *walk, int64_t from, int64_t until, bool is_estimate) {
+    int64_t start = open_slice(walk)->start + walk->origin;
     for (const Sample *sample;
-         (sample = sample_cursor_next(&walk->samples, slice->start + walk->origin));)
-        add_sample(walk, slice, sample->function, is_in_call(walk, sample, from));
-}
-
-// A sample that cannot be the call's is the next gap's, and waits for that.
-static inline void take_call_samples(Walk *walk, const TimeSlice *slice) {
-    for (const Sample *sample;
-         (sample = sample_cursor_next(&walk->samples, walk->frontier + walk->origin));) {
-        if (!is_in_call(walk, sample, walk->frontier)) {
+         (sample = sample_cursor_next(&walk->samples, until + walk->origin));) {
+        bool in_gap = sample->time < start;
+        bool in_call = in_gap ? is_in_call(walk, sample, from, walk->after_estimate)
+                              : is_in_call(walk, sample, until, is_estimate);
+        if (!in_gap && !in_call) {
             sample_cursor_put_back(&walk->samples);
-            return;
+            break;
         }
-        add_sample(walk, slice, sample->function, true);
+        walk->segment.samples++;
+        if (in_call && !function_holds_up(&walk->functions[sample->function]))
+            continue;
+        if (walk->mark_count == MARKS_PER_BATCH)
+            send_marks_ahead(walk);
+        walk->marks[walk->mark_count++] = (SampleMark){sample->function % MOST_FUNCTIONS, in_call};
+        open_slice(walk)->marks++;
     }
+    walk->after_estimate = is_estimate;
 }
 
 static void skip_samples(Walk *walk, int64_t until) {
@@ -102,18 +116,20 @@ static void skip_samples(Walk *walk, int64_t until) {
 
 // Time in which there is no event.
 static void add_pause(Walk *walk, Segment pause, int64_t from, int64_t until) {
+    if (until <= from)
+        return;
     flush(walk);
     Segment interrupted = walk->segment;
-    TimeSlice slice = {until, .gap = until - from, .slot = NO_SLOT, .layer = NO_LAYER,
-                       .type = SLICE_GAP};
+
     pause.pattern = NO_PATTERN;
     pause.pass = -1;
     pause.samples = interrupted.samples;
     walk->segment = pause;
-    if (walk->functions && until > from)
-        take_gap_samples(walk, &slice, from);
-    if (until > from)
-        *add_slice(walk) = slice;
+    *open_slice(walk) = (TimeSlice){until, .gap = until - from, .slot = NO_SLOT, .layer = NO_LAYER,
+                                    .type = SLICE_GAP};
+    if (walk->functions)
+        take_samples(walk, from, until, walk->after_estimate);
+    walk->count++;
     flush(walk);
     interrupted.samples = walk->segment.samples;
     walk->segment = interrupted;
@@ -203,6 +219,7 @@ static bool follow_span(Walk *walk, const Event *event, TimeSlice *slice) {
     const Span *span = trace_span(route->trace, event->span);
     bool begins = event->type == EVENT_BEGIN;
     slice->type = SLICE_GAP;
+    slice->id = 0;
     if (event->line <= route->spans_from || !route_has_spans(route))
         return false;
     slice->type = begins ? SLICE_BEGIN : SLICE_END;
@@ -247,29 +264,30 @@ static inline void take_event(Walk *walk, const Event *event, bool has_overlaps)
                        ? coverage_add(&walk->coverage, event->start, end)
                        : event->duration;
     walk->frontier = MAX(from, end);
-    TimeSlice slice = {event->start,
-                       event->duration,
-                       busy,
-                       walk->frontier - from - busy,
-                       event->line,
-                       event->op,
-                       walk->open[walk->depth],
-                       NO_SPAN,
-                       walk->step.slot,
-                       walk->step.layer,
-                       SLICE_CALL,
-                       event->stamped,
-                       opens,
-                       false};
-    bool begins_pass = event->type != EVENT_CALL && follow_span(walk, event, &slice);
-    if (begins_pass || walk->awaits_timestamp || walk->resumes)
+    *open_slice(walk) = (TimeSlice){event->start,
+                                    event->duration,
+                                    busy,
+                                    walk->frontier - from - busy,
+                                    event->line,
+                                    event->op,
+                                    walk->open[walk->depth],
+                                    NO_SPAN,
+                                    walk->step.slot,
+                                    walk->step.layer,
+                                    0,
+                                    SLICE_CALL,
+                                    event->stamped,
+                                    opens,
+                                    false};
+    bool begins_pass = event->type != EVENT_CALL && follow_span(walk, event, open_slice(walk));
+    if (begins_pass || (event->stamped && (walk->awaits_timestamp || walk->resumes))) {
+        TimeSlice slice = *open_slice(walk);
         take_pause(walk, &slice, from, begins_pass);
+        *open_slice(walk) = slice;
+    }
     if (walk->functions)
-        take_gap_samples(walk, &slice, from);
-    *add_slice(walk) = slice;
-    walk->after_estimate = event->arrived;
-    if (walk->functions)
-        take_call_samples(walk, &slice);
+        take_samples(walk, from, walk->frontier, event->arrived);
+    close_slice(walk);
 }
 
 static void take_events(Walk *walk) {

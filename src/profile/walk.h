@@ -39,6 +39,12 @@ typedef struct {
     int64_t unlogged_work[2]; // its first and last time, where only samples show any; else zeros
 } Route;
 
+// A sample of a slice. Within a call, only those are listed that show it held up.
+typedef struct {
+    uint32_t function : 31;
+    uint32_t in_call : 1;
+} SampleMark;
+
 // A pass, or a stretch of time outside the passes.
 typedef struct {
     uint64_t index; // 0 for time without events, which can interrupt another segment
@@ -51,7 +57,8 @@ typedef struct {
     bool
         measured; // a whole pass after its pattern's warm-up, which counts in the pattern's figures
     bool steady; // the program's recurring work: such a pass but for a prefill, or calls in no pass
-    uint64_t samples; // that the walk has passed so far, with a slice or without
+    uint64_t samples;        // that the walk has passed so far, listed or not
+    const SampleMark *marks; // those of the slices that are being visited, in their order
 } Segment;
 
 typedef enum {
@@ -59,8 +66,8 @@ typedef enum {
     SLICE_BEGIN, // a gap up to the beginning of a span
     SLICE_END,
     SLICE_GAP,
-    SLICE_SAMPLE,         // of the next slice's gap
-    SLICE_SAMPLE_IN_CALL, // only where the call was held up by a page fault or the lack of a CPU
+    SLICE_SAMPLE, // these two are only types of bins
+    SLICE_SAMPLE_IN_CALL,
 } SliceType;
 
 // Gaps and busy times add up to the thread's elapsed time.
@@ -70,11 +77,12 @@ typedef struct {
     int64_t busy;     // the part of that which no earlier call covers
     int64_t gap;      // negative where its call covers an earlier gap
     uint64_t line;
-    uint32_t id;        // of its op or function
+    uint32_t id;        // of its op
     uint32_t span;      // the innermost one that it is in, or NO_SPAN
     uint32_t next_span; // that begins at the end of its gap, or NO_SPAN
     int32_t slot;
     int16_t layer;
+    uint16_t marks;
     uint8_t type; // SliceType
     bool stamped;
     bool opens; // it is the first of its step
@@ -91,10 +99,6 @@ void walk(const Route *route, Sampling sampling, SliceVisitor *visitor, void *co
 
 static inline bool route_has_spans(const Route *route) {
     return thread_has_spans(route->thread) && !route->segments.withdrawal;
-}
-
-static inline bool slice_is_sample(const TimeSlice *slice) {
-    return slice->type == SLICE_SAMPLE || slice->type == SLICE_SAMPLE_IN_CALL;
 }
 
 // A slice's layer within its pass, or -1.

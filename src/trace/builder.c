@@ -72,8 +72,7 @@ static void add_creation(Builder *builder, const Thread *thread, const TimedReco
     creations->last_miss = spot;
 }
 
-static void on_timed(void *context, const TimedRecord *record) {
-    Builder *builder = context;
+__attribute__((noinline)) static void take_timed(Builder *builder, const TimedRecord *record) {
     Trace *trace = builder->trace;
     Thread *thread = thread_of_line(builder, record->line);
     if (record->op->id >= trace->totals.count)
@@ -98,6 +97,19 @@ static void on_timed(void *context, const TimedRecord *record) {
     } else if (record->type != TIMED_INNER_CALL && record->type != TIMED_NESTED_CREATE) {
         add_creation(builder, thread, record);
     }
+}
+
+// Nearly every record is a plain call of an op that is known.
+static void on_timed(void *context, const TimedRecord *record) {
+    Builder *builder = context;
+    if (record->type != TIMED_CALL || record->op->id >= builder->trace->totals.count ||
+        builder->skipping || builder->options.split || builder->total_ns > MAX_TOTAL_NS ||
+        record->line == builder->workers.line) {
+        take_timed(builder, record);
+        return;
+    }
+    builder->total_ns += record->duration;
+    intake_call(builder->trace, builder->thread, record);
 }
 
 static void note_header(Environment *environment, HeaderField field, const char *value) {

@@ -85,24 +85,29 @@ static void check_clock(Thread *thread, Event *call) {
     timeline->has_arrivals |= call->arrived;
 }
 
-static inline Event *push_event(Trace *trace, Thread *thread, Event event) {
-    if (window_count(&thread->window) == WINDOW_SIZE)
+__attribute__((noinline)) static void make_room(Trace *trace, Thread *thread) {
+    if (!window_grow(&thread->window))
         count_oldest_block(trace, thread);
-    event.new_run = thread->restarted;
+}
+
+// The caller fills in the rest. Writing it in place is much faster than copying a whole one in.
+static inline Event *push_event(Trace *trace, Thread *thread, EventType type, int64_t time,
+                                uint64_t line) {
+    if (window_count(&thread->window) == thread->window.capacity)
+        make_room(trace, thread);
+    Event *event = window_push(&thread->window);
+    *event = (Event){time, .line = line, .type = type, .stamped = time >= 0,
+                     .new_run = thread->restarted};
     thread->restarted = false;
-    Event *place = window_push(&thread->window);
-    *place = event;
-    return place;
+    return event;
 }
 
 // A marker counts only when a call follows it.
 static void push_markers(Trace *trace, Thread *thread, uint64_t line) {
     if (thread->markers >> PASS_MARKER_SPAN & 1)
-        push_event(trace, thread,
-                   (Event){.line = line, .span = PASS_MARKER_SPAN, .type = EVENT_BEGIN});
+        push_event(trace, thread, EVENT_BEGIN, NO_TIMESTAMP, line)->span = PASS_MARKER_SPAN;
     if (thread->markers >> LAYER_MARKER_SPAN & 1)
-        push_event(trace, thread,
-                   (Event){.line = line, .span = LAYER_MARKER_SPAN, .type = EVENT_BEGIN});
+        push_event(trace, thread, EVENT_BEGIN, NO_TIMESTAMP, line)->span = LAYER_MARKER_SPAN;
     thread->has_pass_markers |= thread->markers >> PASS_MARKER_SPAN & 1;
     thread->markers = 0;
 }
@@ -148,8 +153,9 @@ static bool has_torn_time(const Window *window, const TimedRecord *next) {
     return siblings > 0;
 }
 
-void intake_call(Trace *trace, Thread *thread, const TimedRecord *record) {
-    const Op *op = record->op;
+// What few calls need before they are added.
+__attribute__((noinline)) static void prepare_for_call(Trace *trace, Thread *thread,
+                                                       const TimedRecord *record) {
     if (trace->damaged && window_count(&thread->window) && has_torn_time(&thread->window, record)) {
         const Event *torn = window_from_end(&thread->window, 0);
         remarks_add_damage(
@@ -158,7 +164,7 @@ void intake_call(Trace *trace, Thread *thread, const TimedRecord *record) {
         thread->restarted |= torn->new_run;
         thread->window.end--;
     }
-    if (thread->inner.count || op_can_enclose(op))
+    if (thread->inner.count || op_can_enclose(record->op))
         adopt_children(trace, thread, record);
     if (record->timestamp != NO_TIMESTAMP && !record->relative)
         span_times_see_call(trace, thread,
@@ -166,35 +172,49 @@ void intake_call(Trace *trace, Thread *thread, const TimedRecord *record) {
                             record->timestamp + (record->arrived ? 0 : record->duration));
     if (thread->markers)
         push_markers(trace, thread, record->line);
-    Event *call = push_event(trace, thread,
-                             (Event){record->timestamp,
-                                     record->duration,
-                                     record->line,
-                                     {op->id},
-                                     record->weights,
-                                     record->lane,
-                                     .stamped = record->timestamp != NO_TIMESTAMP,
-                                     .arrived = record->arrived});
-    if (record->timestamp == NO_TIMESTAMP)
-        return;
-    thread->last_stamped = thread->window.end;
+}
+
+// And what few need afterwards.
+__attribute__((noinline)) static void settle_clock(const Trace *trace, Thread *thread, Event *call,
+                                                   const TimedRecord *record) {
+    const Op *op = record->op;
     if (record->relative || !thread->has_real_clock)
         choose_clock(trace, thread, call, record->relative);
     if (thread->process->recording || record->arrived)
         check_clock(thread, call);
-    if (!record->arrived && !record->relative) {
-        thread->timed_span_count = 0;
-        thread->last_call_start = record->timestamp;
-    }
     if (op->is.device == DEVICE_GPU && !op->is.blas && op->op_kind != KIND_PARTITION &&
         !thread->process->environment.waits_for_gpu)
         wait_in_queue(thread, call, op);
 }
 
+void intake_call(Trace *trace, Thread *thread, const TimedRecord *record) {
+    const Op *op = record->op;
+    if (trace->damaged | thread->inner.count | thread->timed_span_count | thread->markers ||
+        op_can_enclose(op))
+        prepare_for_call(trace, thread, record);
+    Event *call = push_event(trace, thread, EVENT_CALL, record->timestamp, record->line);
+    call->duration = record->duration;
+    call->op = op->id;
+    call->weights = record->weights;
+    call->lane = record->lane;
+    call->arrived = record->arrived;
+    if (record->timestamp == NO_TIMESTAMP)
+        return;
+    thread->last_stamped = thread->window.end;
+    if (!record->arrived && !record->relative) {
+        thread->timed_span_count = 0;
+        thread->last_call_start = record->timestamp;
+    }
+    bool is_routine = record->arrived ? thread->timeline.has_arrivals && thread->timeline.one_clock
+                                      : !thread->process->recording;
+    if (!is_routine || record->relative || !thread->has_real_clock || op->is.device == DEVICE_GPU)
+        settle_clock(trace, thread, call, record);
+}
+
 static void push_span_event(Trace *trace, Thread *thread, EventType type, uint32_t span,
                             int64_t time, uint64_t line) {
-    Event *event = push_event(trace, thread,
-                              (Event){time, 0, line, {span}, .type = type, .stamped = time >= 0});
+    Event *event = push_event(trace, thread, type, time, line);
+    event->span = span;
     thread->span_events++;
     if (time >= 0)
         span_times_see_span(trace, thread);

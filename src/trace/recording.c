@@ -14,11 +14,8 @@ enum {
 _Static_assert(MOST_FUNCTIONS <= 1 << (32 - TIME_BITS), "a word has room for the function");
 
 Recording *recording_new(const RunRecord *record, Spool *spool, Interner *strings) {
-    Recording recording = {spool,
-                           strings,
-                           .start = record->time,
-                           .end = record->time,
-                           .sampled_until = record->time,
+    Recording recording = {spool, strings, .start = record->time, .end = record->time,
+
                            .settings = record->start};
     recording.settings.onednn_setting =
         slice_of(interner_printable(strings, record->start.onednn_setting));
@@ -76,9 +73,10 @@ static inline void add_word(Recording *recording, uint32_t word, Error *error) {
 static bool add_samples(Recording *recording, const RunRecord *record, Error *error) {
     Sample samples[MOST_SAMPLES_IN_RECORD];
     size_t count = run_samples_take(record, samples);
+    int64_t sampled_us = recording->sampled_us;
     for (const Sample *sample = samples; sample < samples + count; sample++) {
-        int64_t us = MAX(0, sample->time - recording->sampled_until) / US;
-        recording->sampled_until += us * US;
+        int64_t us = MAX(0, (sample->time - recording->start) / US - sampled_us);
+        sampled_us += us;
         for (int64_t pauses; us >= PAUSE; us -= pauses * PAUSE) {
             pauses = MIN(us / PAUSE, LONGEST_PAUSE);
             add_word(recording, (uint32_t)pauses << TIME_BITS | PAUSE, error);
@@ -86,7 +84,8 @@ static bool add_samples(Recording *recording, const RunRecord *record, Error *er
         add_word(recording, place_of(recording, sample->function) << TIME_BITS | (uint32_t)us,
                  error);
     }
-    recording->end = MAX(recording->end, recording->sampled_until);
+    recording->sampled_us = sampled_us;
+    recording->end = MAX(recording->end, recording->start + sampled_us * US);
     return count > 0;
 }
 

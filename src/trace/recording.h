@@ -33,7 +33,7 @@ typedef struct {
     double lost;
     ARRAY(Function) functions; // as they first appear, which is how samples name them
     Interner function_ids;
-    int64_t sampled_until;
+    int64_t sampled_us;     // from the start to the latest sample
     ARRAY(uint64_t) blocks; // offsets in the spool
     ARRAY(uint32_t) newest; // packed samples that are not yet in a block
 } Recording;

@@ -23,12 +23,17 @@ static inline Event *window_from_end(const Window *window, size_t back) {
     return &window->events[(window->end - 1 - back) % WINDOW_SIZE];
 }
 
+// Returns false if it is as large as it gets.
+static inline bool window_grow(Window *window) {
+    if (window->capacity == WINDOW_SIZE)
+        return false;
+    window->capacity = window->capacity ? window->capacity * 2 : EVENTS_PER_BLOCK;
+    window->events = alloc_resize(window->events, window->capacity, sizeof(Event));
+    return true;
+}
+
 // The window must not be full.
 static inline Event *window_push(Window *window) {
-    if (window->end == window->capacity && window->capacity < WINDOW_SIZE) {
-        window->capacity = window->capacity ? window->capacity * 2 : EVENTS_PER_BLOCK;
-        window->events = alloc_resize(window->events, window->capacity, sizeof(Event));
-    }
     return &window->events[window->end++ % WINDOW_SIZE];
 }
 
