@@ -63,6 +63,7 @@ libdnnlens_a_SOURCES = \
 	src/base/arena.c src/base/arena.h \
 	src/base/array.c src/base/array.h \
 	src/base/clock.h \
+	src/base/conveyor.c src/base/conveyor.h \
 	src/base/error.c src/base/error.h \
 	src/base/interner.c src/base/interner.h \
 	src/base/regex.c src/base/regex.h \
@@ -120,7 +121,6 @@ libdnnlens_a_SOURCES = \
 	src/input/document.c src/input/document.h \
 	src/input/follow.c src/input/follow.h \
 	src/input/gzip.c src/input/gzip.h \
-	src/input/read_ahead.c src/input/read_ahead.h \
 	src/input/reader.c src/input/reader.h \
 	src/input/utf16.c src/input/utf16.h \
 	src/model/accelerator.c src/model/accelerator.h \
@@ -189,6 +189,7 @@ libdnnlens_a_SOURCES = \
 	src/profile/structure.c src/profile/structure.h \
 	src/profile/tree.c src/profile/tree.h \
 	src/profile/walk.c src/profile/walk.h \
+	src/profile/walk_ahead.c \
 	src/report/compare.c src/report/compare.h \
 	src/report/diff.c src/report/diff.h \
 	src/report/diff_text.c src/report/diff_text.h \

@@ -10,12 +10,14 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/conveyor.h"
 #include "input/follow.h"
 #include "input/gzip.h"
-#include "input/read_ahead.h"
+
 #include "input/utf16.h"
 
 enum {
+    AHEAD_SIZE = 1024 * 1024,
     PAGE = 4096,
     BUFFER_SIZE = 128 * 1024, // stays in the L2 cache
     PIPE_SIZE = 1024 * 1024,
@@ -28,7 +30,7 @@ typedef struct {
     const Reader *reader;
     char *buffer;
     const char *block; // the bytes last read
-    ReadAhead *ahead;  // or NULL
+    Conveyor *ahead;   // or NULL
     ReadProgress progress;
     bool is_file;
     bool trickling; // the last read emptied the pipe
@@ -67,8 +69,9 @@ static ssize_t read_block(Source *source) {
             *source->buffer = '\n';
             return 1;
         }
-        ssize_t count = source->ahead ? read_ahead_next(source->ahead, &source->block)
+        ssize_t count = source->ahead ? conveyor_next(source->ahead, &source->block)
                                       : read(reader->descriptor, source->buffer, BUFFER_SIZE);
+        errno = source->ahead && count < 0 ? (int)-count : errno;
         if (count < 0 && (errno == EINTR || errno == EAGAIN))
             continue;
         if (count < 0) {
@@ -157,6 +160,16 @@ static bool copy_decoded(Source *source, Error *error) {
     return whole;
 }
 
+// A failure is sent as minus errno.
+static void read_ahead(Conveyor *conveyor, void *context) {
+    const Reader *reader = context;
+    char *block = NULL;
+    for (ssize_t size = 1; size > 0 && (block = conveyor_claim(conveyor));) {
+        size = TEMP_FAILURE_RETRY(read(reader->descriptor, block, AHEAD_SIZE));
+        conveyor_send(conveyor, size < 0 ? -errno : size);
+    }
+}
+
 ReadResult reader_run(const Reader *reader, Error *error) {
     // The kernel copies much faster into a page-aligned buffer.
     Source source = {.reader = reader, .buffer = alloc_checked(aligned_alloc(PAGE, BUFFER_SIZE))};
@@ -165,7 +178,9 @@ ReadResult reader_run(const Reader *reader, Error *error) {
     if (source.is_file && !reader->follow)
         source.progress.size = (uint64_t)status.st_size;
     source.block = source.buffer;
-    source.ahead = source.progress.size >= LARGE_FILE ? read_ahead_new(reader->descriptor) : NULL;
+    source.ahead = source.progress.size >= LARGE_FILE
+                       ? conveyor_new(AHEAD_SIZE, read_ahead, (void *)reader)
+                       : NULL;
 #ifdef F_SETPIPE_SZ
     if (!source.is_file)
         fcntl(reader->descriptor, F_SETPIPE_SZ, PIPE_SIZE);
@@ -173,7 +188,7 @@ ReadResult reader_run(const Reader *reader, Error *error) {
     source.gzip = gzip_new(feed_gzip, &source);
     bool whole = copy_decoded(&source, error);
     gzip_free(source.gzip);
-    read_ahead_free(source.ahead);
+    conveyor_free(source.ahead);
     free(source.buffer);
     if (source.failure)
         whole = FAIL(error, "%s: %s", reader->name, strerror(source.failure));

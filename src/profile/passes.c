@@ -4,6 +4,10 @@
 
 #include "profile/profile.h"
 
+// A pattern with many times this many passes takes the medians of its layers and steps from about
+// so many, picked at random.
+enum { PASSES_SAMPLED = 2000 };
+
 static void add_step(Pattern *pattern, const StepTimes *step) {
     SlotStats *slot = &pattern->slots[step->slot];
     if (!slot->op) {
@@ -26,7 +30,7 @@ static void close_step(PassTimer *timer) {
         timer->sibling_gap = MAX(0, step->gap);
     if (timer->step_leads)
         timer->lead = *step;
-    else if (timer->pass.measured)
+    else if (timer->sampled)
         add_step(timer->pattern, step);
 }
 
@@ -40,14 +44,13 @@ static void close_lead(PassTimer *timer) {
         timer->layers.items[lead->layer].wall -= lead->gap - timer->sibling_gap;
         lead->gap = timer->sibling_gap;
     }
-    if (lead->calls && timer->pass.measured)
+    if (lead->calls && timer->sampled)
         add_step(timer->pattern, lead);
 }
 
-static void add_measured(PassTimer *timer) {
+static void add_layers(PassTimer *timer) {
     Pattern *pattern = timer->pattern;
-    const Pass *pass = &timer->pass;
-    int64_t outside = pass->wall;
+    int64_t outside = timer->pass.wall;
     for (size_t index = 0; index < timer->layers.count; index++) {
         const LayerTimes *times = &timer->layers.items[index];
         LayerStats *stats = &pattern->layers[index];
@@ -63,9 +66,12 @@ static void add_measured(PassTimer *timer) {
                 sketch_add(&stats->by_class[op_class], times->by_class[op_class]);
         }
     }
+    sketch_add(&pattern->outside_layers, MAX(0, outside));
+}
+
+static void add_measured(Pattern *pattern, const Pass *pass) {
     pattern->first_rows = pattern->pass_wall.count ? pattern->first_rows : pass->rows;
     pattern->rows_vary |= pass->rows != pattern->first_rows;
-    sketch_add(&pattern->outside_layers, MAX(0, outside));
     sketch_add(&pattern->pass_wall, MAX(0, pass->wall));
     sketch_add(&pattern->pass_busy, MAX(0, pass->wall - pass->gap));
     latency_add(&pattern->latency, pass);
@@ -118,8 +124,10 @@ static void close_pass(PassTimer *timer) {
     pattern->steady_passes += pass->phase == PHASE_STEADY;
     pattern->steady_wall += pass->phase == PHASE_STEADY ? pass->wall : 0;
     tally_add(&pattern->logged, (Tally){pass->calls, pass->logged});
+    if (timer->sampled)
+        add_layers(timer);
     if (pass->measured)
-        add_measured(timer);
+        add_measured(pattern, pass);
     if (timer->observer)
         timer->observer(timer->context, pass);
     else if (structure->passes.count < PASSES_KEPT)
@@ -140,6 +148,10 @@ static void open_pass(PassTimer *timer, const Segment *segment, const TimeSlice 
                          .batch = span->batch,
                          .length = span->length};
     timer->pattern->is_cold |= segment->measured && segment->first_of_run;
+    uint64_t stride =
+        timer->structure->route.segments.patterns.items[segment->pattern].passes / PASSES_SAMPLED;
+    timer->sampled =
+        segment->measured && (stride < 2 || hash_combine(0, segment->index) % stride == 0);
     timer->layers.count = 0;
     ARRAY_EXTEND(timer->layers, timer->pattern->outline->layers.count);
     timer->step.calls = timer->lead.calls = 0;
@@ -225,11 +237,12 @@ void passes_finish(PassTimer *timer) {
 }
 
 void passes_show(const Structure *structure, PassObserver *observer, void *context) {
-    Structure again = {structure->profile, structure->thread, .timed = structure->timed};
+    Structure again = {structure->profile, structure->thread, structure->route,
+                       .timed = structure->timed};
     for (size_t i = 0; i < structure->patterns.count; i++)
         ARRAY_PUSH(again.patterns, pattern_new(structure->patterns.items[i].outline));
     PassTimer timer = {&again, observer, context, .layer_times_kept = 0};
     walk(&structure->route, WITHOUT_SAMPLES, passes_add, &timer);
     passes_finish(&timer);
-    structure_free(&again);
+    structure_free_times(&again);
 }

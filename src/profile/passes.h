@@ -34,6 +34,7 @@ typedef struct {
     // The open pass, if `pattern` is set.
     Pattern *pattern;
     Pass pass;
+    bool sampled; // its layers and steps count in their medians
     ARRAY(LayerTimes) layers;
     StepTimes step;
     bool step_leads;

@@ -166,7 +166,7 @@ static void measure(Structure *structure) {
     route->work_is_in_passes = segments_are_mostly_passes(&route->segments);
     route->unexplained_is_steady = true;
     PassTimer timer = {.structure = structure};
-    walk(route, WITH_SAMPLES, add_slices, &timer);
+    walk_ahead(route, add_slices, &timer);
     passes_finish(&timer);
     bins_finish(&structure->bins);
     sum_outside(structure);
@@ -174,7 +174,7 @@ static void measure(Structure *structure) {
         pattern_finish(&structure->patterns.items[i], structure);
 }
 
-static void free_measurements(Structure *structure) {
+void structure_free_times(Structure *structure) {
     for (size_t i = 0; i < structure->patterns.count; i++)
         pattern_free(&structure->patterns.items[i]);
     free(structure->patterns.items);
@@ -244,7 +244,7 @@ void structure_measure(Structure *structure) {
     for (size_t i = 0; i < structure->patterns.count; i++) {
         const Pattern *pattern = &structure->patterns.items[i];
         if (pattern->logged.ns > structure->thread->logged.ns / 2 && !layers_add_up(pattern)) {
-            free_measurements(structure);
+            structure_free_times(structure);
             withdraw(structure, WITHDRAWN_PROJECTION);
             *structure = (Structure){structure->profile, structure->thread, structure->route,
                                      .timed = structure->timed};
@@ -257,7 +257,7 @@ void structure_measure(Structure *structure) {
 }
 
 void structure_free(Structure *structure) {
-    free_measurements(structure);
+    structure_free_times(structure);
     free(structure->ranked.items);
     free(structure->route.pacing);
     segments_free(&structure->route.segments);

@@ -39,6 +39,7 @@ struct Structure {
 void structure_find(Structure *structure, const Profile *profile, const Thread *thread);
 void structure_measure(Structure *structure);
 void structure_free(Structure *structure);
+void structure_free_times(Structure *structure); // all but its route
 
 static inline Withdrawal structure_withdrawal(const Structure *structure) {
     return structure->route.segments.withdrawal;

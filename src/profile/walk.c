@@ -48,6 +48,7 @@ typedef struct {
 
 static void flush(Walk *walk) {
     walk->segment.marks = walk->marks;
+    walk->segment.mark_count = walk->mark_count;
     if (walk->count && !walk->stopped)
         walk->stopped = !walk->visitor(walk->context, &walk->segment, walk->slices, walk->count);
     walk->count = walk->mark_count = 0;

@@ -59,6 +59,7 @@ typedef struct {
     bool steady; // the program's recurring work: such a pass but for a prefill, or calls in no pass
     uint64_t samples;        // that the walk has passed so far, listed or not
     const SampleMark *marks; // those of the slices that are being visited, in their order
+    size_t mark_count;
 } Segment;
 
 typedef enum {
@@ -96,6 +97,10 @@ typedef bool SliceVisitor(void *context, const Segment *segment, const TimeSlice
 typedef enum { WITHOUT_SAMPLES, WITH_SAMPLES } Sampling;
 
 void walk(const Route *route, Sampling sampling, SliceVisitor *visitor, void *context);
+
+// The same to the end, with samples. In a long log, a second thread cuts the slices while the
+// visitor takes them.
+void walk_ahead(const Route *route, SliceVisitor *visitor, void *context);
 
 static inline bool route_has_spans(const Route *route) {
     return thread_has_spans(route->thread) && !route->segments.withdrawal;
