@@ -55,7 +55,7 @@ static void fill_op(const void *context, size_t index, Row *row) {
         row_label(row, COL_KIND, op_name(one->op));
         row_label(row, COL_SHAPE, op_short_shape(one->op));
     }
-    row_text(row, COL_CLASS, class_name(one->op->op_class));
+    row_text(row, COL_CLASS, class_name(one->op_class));
     row_text(row, COL_ALG, one->op->alg);
     row_text(row, COL_IMPL, one->op->impl);
     row_number(row, COL_CALLS, (double)one->calls);

@@ -31,10 +31,10 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
                     count_label((double)tuning->withheld, "more setting").text);
 }
 
-static void print_json(FILE *out, const Tuning *tuning, const char *score) {
+static void print_json(FILE *out, const Tuning *tuning, const char *outcome) {
     const Candidate *winner = comparison_winner(&tuning->confirmation);
     cJSON *document = json_document_new();
-    json_add_text(document, "outcome", score);
+    json_add_text(document, "outcome", outcome);
     json_add_text(document, "line", winner ? winner->command.data : NULL);
     json_add_percent(document, "threshold_pct", tuning->screening.threshold);
     cJSON *commands = json_add_array(document, "commands");
@@ -82,18 +82,18 @@ static void print_stages(Page *page, const Tuning *tuning) {
 
 void tune_print(Page *page, const Tuning *tuning) {
     const Candidate *winner = comparison_winner(&tuning->confirmation);
-    Text score = {0};
-    describe_outcome(tuning, &score);
+    Text outcome = {0};
+    describe_outcome(tuning, &outcome);
     if (page->format == FORMAT_JSON) {
-        print_json(page->out, tuning, score.data);
+        print_json(page->out, tuning, outcome.data);
     } else if (page->format == FORMAT_CSV) {
         print_csv(page, tuning);
     } else {
         print_stages(page, tuning);
-        page_text(page, "%s", score.data);
+        page_text(page, "%s", outcome.data);
         page_gap(page);
         if (winner)
             page_command(page, text_slice(&winner->command));
     }
-    text_free(&score);
+    text_free(&outcome);
 }

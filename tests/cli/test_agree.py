@@ -83,6 +83,16 @@ class Agreement(Case):
                 timed += self.agree(log)
         self.assertGreater(timed, 30)
 
+    def test_tiles_are_attention_everywhere(self):
+        log = DATA / "zoo/encode.bert.f32.1.both.log.gz"
+        calls = [json.loads(line) for line in self.dnnlens("export", "--to", "jsonl", log).stdout.splitlines()]
+        tiles = sum(call["class"] == "attention" for call in calls)
+        events = json.loads(self.dnnlens("export", "--to", "perfetto", log).stdout)["traceEvents"]
+        self.assertEqual(sum(event.get("cat") == "attention" for event in events), tiles)
+        self.assertIn(f"attention {tiles} ", self.text("ops", log, "--by", "class"))
+        self.assertIn("attention", [row["label"] for row in self.report("diff", log, log, "--by", "class")["rows"]])
+        self.assertIn("attention", [row["class"] for row in self.report("predict", log)["rows"]])
+
     def test_generated_logs(self):
         for seed in range(25):
             with self.subTest(seed):

@@ -138,8 +138,10 @@ Prediction prediction_new(const Profile *profile, const Usage *usage, const Mach
         if (!time->count)
             continue;
         OpPrediction *row = &prediction.ops.items[id];
-        *row = (OpPrediction){trace_op(trace, id), time->count, steady, sketch_median(time),
-                              .gain = NAN};
+        *row = (OpPrediction){
+            trace_op(trace, id), signature_class(profile->signatures, trace_op(trace, id)),
+            time->count,         steady,
+            sketch_median(time), .gain = NAN};
         Use use =
             profile->signatures[id].is_tile ? USE_PER_HEAD
             : profile->purposes[id] == REORDER_WEIGHTS || (row->op->is.helper && row->op->is.blas)

@@ -7,6 +7,7 @@
 
 typedef struct {
     const Op *op;
+    OpClass op_class;
     uint64_t calls; // steady ones, or all when it has none
     bool steady;
     double measured; // their median, in ns

@@ -21,7 +21,7 @@ const char *fragment_of(Fragments *fragments, const Op *op) {
     char **fragment = &fragments->by_op.items[op->id];
     if (!*fragment) {
         cJSON *object = alloc_checked(cJSON_CreateObject());
-        fragments->describe(op, object);
+        fragments->describe(op, signature_class(fragments->profile->signatures, op), object);
         *fragment = json_members(object);
     }
     return *fragment;

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "base/array.h"
-#include "parse/op.h"
+#include "profile/profile.h"
 #include "report/json.h"
 
 // A zeroed one with `describe` set is ready.
 typedef struct {
-    void (*describe)(const Op *op, cJSON *object);
+    const Profile *profile;
+    void (*describe)(const Op *op, OpClass op_class, cJSON *object);
     ARRAY(char *) by_op;
 } Fragments;
 

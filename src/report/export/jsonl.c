@@ -15,9 +15,9 @@ typedef struct {
     char *module; // of that span
 } Writing;
 
-static void describe_op(const Op *op, cJSON *object) {
+static void describe_op(const Op *op, OpClass op_class, cJSON *object) {
     json_add_text(object, "kind", op->kind);
-    json_add_text(object, "class", class_name(op->op_class));
+    json_add_text(object, "class", class_name(op_class));
     json_add_text(object, "impl", op->impl);
     json_add_text(object, "shape", op->shape);
 }
@@ -67,7 +67,7 @@ void export_jsonl(FILE *out, const Profile *profile, int64_t only_pass) {
     Writing writing = {.out = out,
                        .trace = profile->trace,
                        .only_pass = only_pass,
-                       .ops.describe = describe_op,
+                       .ops = {profile, describe_op, {0}},
                        .module = json_text_member("module", NULL)};
     for (size_t i = 0; i < profile->structures.count; i++) {
         writing.structure = &profile->structures.items[i];

@@ -32,9 +32,9 @@ typedef struct {
     int64_t span_starts[DEEPEST_SPAN];
 } Writing;
 
-static void describe_op(const Op *op, cJSON *object) {
+static void describe_op(const Op *op, OpClass op_class, cJSON *object) {
     json_add_text(object, "name", op_name(op).text);
-    json_add_text(object, "cat", class_name(op->op_class));
+    json_add_text(object, "cat", class_name(op_class));
     cJSON *arguments = json_add_object(object, "args");
     json_add_text(arguments, "shape", op->shape);
     json_add_text(arguments, "impl", op->impl);
@@ -208,7 +208,7 @@ void export_perfetto(FILE *out, const Profile *profile, int64_t only_pass) {
     Writing writing = {.out = out,
                        .trace = profile->trace,
                        .only_pass = only_pass,
-                       .ops.describe = describe_op,
+                       .ops = {profile, describe_op, {0}},
                        .separator = "\n"};
     fprintf(out, "{\"format_version\":%d,\"displayTimeUnit\":\"ms\",\"traceEvents\":[",
             JSON_FORMAT_VERSION);
