@@ -24,8 +24,7 @@ static bool matches(const Bin *bin, const OpsQuery *query, Error *error) {
 // A partition's line names no operations, so its FLOPs are those of the primitives inside it.
 static double *sum_inner_flops(const Trace *trace) {
     double *flops = alloc_zeroed(trace_op_count(trace), sizeof *flops);
-    for (size_t i = 0; i < trace->children.count; i++) {
-        const Children *children = &trace->children.items[i];
+    FOR_EACH (children, trace->children) {
         const Op *op = trace_op(trace, children->op);
         flops[children->parent] +=
             op->op_kind == KIND_PARTITION ? 0 : op_flops(op) * (double)children->tally.calls;
@@ -50,7 +49,7 @@ static void add_op(OpRow *row, const Trace *trace, const double *inner_flops, co
 
 static void add_ops(OpRow *row, const Trace *trace, const double *inner_flops, const Group *group) {
     Groups ops = group_by(group->bins, (Filter){0}, BY(KEY_OP));
-    for (const Group *op = ops.items; op != ARRAY_END(ops); op++) {
+    FOR_EACH (op, ops) {
         Sketch durations = bins_durations(op->bins);
         add_op(row, trace, inner_flops, op, sketch_median(&durations));
         sketch_free(&durations);
@@ -148,7 +147,7 @@ OpRows op_rows_new(const Profile *profile, const OpsQuery *query) {
     }
     Groups groups = group_by(matching, filter, query->by.count ? &query->by : BY(KEY_OP));
     double *inner_flops = sum_inner_flops(trace);
-    for (const Group *group = groups.items; group != ARRAY_END(groups); group++) {
+    FOR_EACH (group, groups) {
         OpRow row = row_of(&rows, query, group);
         if (query->by.count)
             add_ops(&row, trace, inner_flops, group);

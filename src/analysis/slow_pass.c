@@ -83,7 +83,7 @@ static void add_place(const Comparing *comparing, const Group *place) {
     row.samples =
         bins_mix(place->bins, (Filter){.slices = ONLY_SAMPLES_IN_CALLS, .part = comparing->own});
     Groups ops = group_by(place->bins, (Filter){.slices = ONLY_CALLS}, BY(KEY_SIGNATURE));
-    for (const Group *op = ops.items; op != ARRAY_END(ops); op++) {
+    FOR_EACH (op, ops) {
         row.op = group_first(op);
         for (size_t i = op->bins.count; i-- > 0;)
             row.op = op->bins.items[i]->part == comparing->own ? op->bins.items[i] : row.op;
@@ -95,7 +95,7 @@ static void add_place(const Comparing *comparing, const Group *place) {
 static void find_worst_layer(SlowPass *slow) {
     size_t layers = slow->structure->patterns.items[slow->pass.pattern].outline->layers.count;
     double *extras = alloc_zeroed(layers, sizeof *extras);
-    for (const SlowPassRow *row = slow->rows.items; row != ARRAY_END(slow->rows); row++) {
+    FOR_EACH (row, slow->rows) {
         if (row->layer != NO_LAYER && (size_t)row->layer < layers)
             extras[row->layer] += slow_pass_row_extra(row);
     }
@@ -124,7 +124,7 @@ static void compare_with_peers(Comparing *comparing) {
             comparing->own = slow->bins->parts.items[i];
     }
     Groups places = group_by(slow->bins->all, (Filter){0}, BY(KEY_LAYER, KEY_PLACE, KEY_NEXT_SPAN));
-    for (const Group *place = places.items; place != ARRAY_END(places); place++)
+    FOR_EACH (place, places)
         add_place(comparing, place);
     groups_free(&places);
     ARRAY_SORT(slow->rows, by_extra);

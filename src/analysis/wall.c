@@ -35,7 +35,7 @@ Breakdown breakdown_new(const Profile *profile, Filter filter) {
     Breakdown breakdown = {cost_elapsed(rows.all.cost), .gaps = (double)rows.all.cost.gap,
                            .unknown = rows.all.cost.unknown};
     groups_rank(&rows);
-    for (const Group *row = rows.items; row != ARRAY_END(rows); row++)
+    FOR_EACH (row, rows)
         add_row(&breakdown, row);
     add_hold_ups(&breakdown, rows.all.bins);
     for (size_t i = 0; i < bins->parts.count; i++)
@@ -51,7 +51,7 @@ void breakdown_free(Breakdown *breakdown) {
 }
 
 const WallRow *breakdown_top_row(const Breakdown *breakdown, unsigned wall_class, bool unlogged) {
-    for (const WallRow *row = breakdown->rows.items; row != ARRAY_END(breakdown->rows); row++) {
+    FOR_EACH (row, breakdown->rows) {
         if (row->wall_class == wall_class && !(unlogged && row->source == FROM_LOG))
             return row;
     }
@@ -91,7 +91,7 @@ static void add_parts(Wall *wall) {
     Groups parts =
         group_by(wall->structure->bins.all, (Filter){.scope = wall->scope}, BY(KEY_SHARE_OF_RUN));
     groups_rank(&parts);
-    for (const Group *part = parts.items; part != ARRAY_END(parts); part++) {
+    FOR_EACH (part, parts) {
         const Bin *bin = group_first(part);
         Groups classes = group_by(part->bins, (Filter){0}, BY(KEY_WALL_CLASS));
         double ns = cost_elapsed(part->cost);

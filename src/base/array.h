@@ -28,6 +28,10 @@
 #define ARRAY_FROM(array, index) ((index) ? (array).items + (index) : (array).items)
 #define ARRAY_END(array) ARRAY_FROM(array, (array).count)
 
+// Points `item` at each item in turn. The array must not grow meanwhile.
+#define FOR_EACH(item, array)                                                                      \
+    for (__typeof__(*(array).items) *(item) = (array).items; (item) != ARRAY_END(array); (item)++)
+
 // Gives a copied array items of its own.
 #define ARRAY_UNSHARE(array)                                                                       \
     ((array).items =                                                                               \

@@ -39,8 +39,8 @@ Label duration_label(double ns) {
     if (fabs(ns) >= NS_PER_S)
         return label_printf(fabs(ns) < 10 * NS_PER_S ? "%.3f s" : "%.1f s", ns / NS_PER_S);
     if (ns != 0 && fabs(ns) < 100 * NS_PER_US)
-        return label_printf("%s us", number_label(ns / NS_PER_US).text);
-    return label_printf("%s ms", number_label(ns / NS_PER_MS).text);
+        return label_printf("%s us", NUMBER(ns / NS_PER_US));
+    return label_printf("%s ms", NUMBER(ns / NS_PER_MS));
 }
 
 Label percent_label(double fraction) {
@@ -54,8 +54,7 @@ Label bytes_label(double bytes) {
     int unit = 0;
     for (; bytes >= 1024 && unit < 4; unit++)
         bytes /= 1024;
-    return unit ? label_printf("%s %s", number_label(bytes).text, units[unit])
-                : label_printf("%.0f B", bytes);
+    return unit ? label_printf("%s %s", NUMBER(bytes), units[unit]) : label_printf("%.0f B", bytes);
 }
 
 Label count_label(double count, const char *singular) {

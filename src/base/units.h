@@ -1,5 +1,5 @@
 // Quantities as people read them. Time is nanoseconds everywhere until it is printed.
-// The functions return a Label by value, so that `duration_label(ns).text` fits in a printf.
+
 #pragma once
 
 #define NS_PER_US 1e3
@@ -20,3 +20,11 @@ Label bytes_label(double bytes);
 
 // "1 pass", "2 passes".
 Label count_label(double count, const char *singular);
+
+// The same as arguments of a printf. Each text lasts to the end of its statement.
+#define FORMATTED(...) (label_printf(__VA_ARGS__).text)
+#define NUMBER(value) (number_label((double)(value)).text)
+#define DURATION(ns) (duration_label((double)(ns)).text)
+#define PERCENT(fraction) (percent_label(fraction).text)
+#define BYTES(bytes) (bytes_label((double)(bytes)).text)
+#define COUNTED(count, singular) (count_label((double)(count), singular).text)

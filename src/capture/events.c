@@ -106,8 +106,7 @@ PerfEvents *perf_events_open(void) {
 }
 
 void perf_events_close(PerfEvents *events) {
-    for (size_t i = 0; i < events->rings.count; i++) {
-        const Ring *ring = &events->rings.items[i];
+    FOR_EACH (ring, events->rings) {
         if (ring->control)
             munmap(ring->control, mapped_size());
         if (ring->faults >= 0)
@@ -229,8 +228,8 @@ static int by_time(const void *left, const void *right) {
 
 void perf_events_drain(PerfEvents *events, int64_t until,
                        void (*take)(void *context, const PerfEvent *seen), void *context) {
-    for (size_t i = 0; i < events->rings.count; i++)
-        copy_ring(events, events->rings.items[i].control);
+    FOR_EACH (ring, events->rings)
+        copy_ring(events, ring->control);
     ARRAY_SORT(events->waiting, by_time);
     Text later = {0};
     size_t kept = 0;

@@ -94,8 +94,8 @@ void focus_sample(Focus *focus, const PerfEvent *seen, uint32_t function, unsign
 
 // After a loss no thread's state is known, so the time until then stays unaccounted for.
 static void forget_states(Focus *focus, int64_t time) {
-    for (size_t i = 0; i < focus->threads.count; i++)
-        focus->threads.items[i].state = THREAD_ASLEEP;
+    FOR_EACH (thread, focus->threads)
+        thread->state = THREAD_ASLEEP;
     focus->ready = focus->preempted = 0;
     focus->clock = MAX(focus->clock, time);
 }

@@ -109,13 +109,13 @@ static void take_report(void *context, const PerfEvent *seen) {
 
 static void write_samples(Sampler *sampler) {
     Samples *samples = &sampler->focus.samples;
-    for (size_t i = 0; i < samples->count; i++) {
-        Candidate *function = &sampler->candidates.items[samples->items[i].function];
+    FOR_EACH (sample, *samples) {
+        Candidate *function = &sampler->candidates.items[sample->function];
         if (!function->id_plus_one) {
             run_write_function(&sampler->made, sampler->written_functions, function->name);
             function->id_plus_one = ++sampler->written_functions;
         }
-        samples->items[i].function = function->id_plus_one - 1;
+        sample->function = function->id_plus_one - 1;
     }
     run_write_samples(&sampler->made, samples->items, samples->count);
     samples->count = 0;

@@ -37,10 +37,10 @@ Symbols *symbols_new(void) {
 }
 
 void symbols_free(Symbols *symbols) {
-    for (size_t i = 0; i < symbols->processes.count; i++)
-        free(symbols->processes.items[i].items);
-    for (size_t i = 0; i < symbols->files.count; i++)
-        symbol_table_free(symbols->files.items[i].table);
+    FOR_EACH (process, symbols->processes)
+        free(process->items);
+    FOR_EACH (file, symbols->files)
+        symbol_table_free(file->table);
     free(symbols->processes.items);
     free(symbols->files.items);
     free(symbols->locations.items);

@@ -34,7 +34,7 @@ static int measure(Machine *machine, const Options *options) {
     if (lost > BUSY)
         console_say("this machine is busy: %s of the processors' time went elsewhere. The rates "
                     "are those of its quiet moments, so real runs will be slower now",
-                    percent_label(lost).text);
+                    PERCENT(lost));
     return good ? EXIT_DONE : TROUBLE("%s", error.message);
 }
 

@@ -38,10 +38,9 @@ static void add_variants(Comparison *comparison, const Options *options, char *c
         Text filled = {0};
         Text longer = {0};
         substitute(slice_of(command), placeholder.data, value, &filled);
-        text_append_printable(
-            &longer, slice_of(label_printf("%s%s%s=%.*s", name.text, name.text[0] ? " " : "",
-                                           own->name, SLICE_ARGS(value))
-                                  .text));
+        text_append_printable(&longer,
+                              slice_of(FORMATTED("%s%s%s=%.*s", name.text, name.text[0] ? " " : "",
+                                                 own->name, SLICE_ARGS(value))));
         add_variants(comparison, options, filled.data, parameter + 1,
                      label_printf("%s", longer.data));
         text_free(&filled);
@@ -51,9 +50,9 @@ static void add_variants(Comparison *comparison, const Options *options, char *c
 }
 
 static bool enter_commands(Comparison *comparison, const Options *options, Error *error) {
-    for (size_t i = 0; i < options->parameters.count; i++) {
+    FOR_EACH (parameter, options->parameters) {
         Text placeholder = {0};
-        text_printf(&placeholder, "{%s}", options->parameters.items[i].name);
+        text_printf(&placeholder, "{%s}", parameter->name);
         bool used = false;
         for (size_t command = 0; command < options->operands.count; command++)
             used = used || strstr(options->operands.items[command], placeholder.data);

@@ -32,8 +32,7 @@ static int export_page(Session *session, FILE *out) {
 static int export_calls(Session *session, FILE *out) {
     const Profile *profile = session_profile(session);
     int64_t only_pass = (int64_t)session->options->pass_plus_one - 1;
-    for (size_t i = 0; i < profile->structures.count; i++) {
-        const Structure *structure = &profile->structures.items[i];
+    FOR_EACH (structure, profile->structures) {
         if (!structure->timed && session->options->to == EXPORT_PERFETTO)
             console_say("%s has no timestamps, so its calls are laid end to end",
                         structure->thread->process->name);

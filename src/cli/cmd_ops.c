@@ -11,8 +11,7 @@ static bool needs_passes(const Options *options, const Page *page) {
 }
 
 static void warn_if_no_steady_state(const Profile *profile) {
-    for (size_t i = 0; i < profile->structures.count; i++) {
-        const Structure *structure = &profile->structures.items[i];
+    FOR_EACH (structure, profile->structures) {
         if (structure->main->outline->basis == BASIS_NONE)
             console_say(
                 "%s: its passes are unknown, so --steady cannot tell warm-up from the rest and "

@@ -66,8 +66,8 @@ static TrialEnd symptoms(Tuner *tuner) {
     size_t confirming = (tuner->choices.count > 1 ? FINALISTS : 2) * tuner->confirming_rounds;
     if (end == TRIAL_DONE && screening)
         console_say("trying %s in %zu runs, about %s; confirming a gain takes up to %zu more",
-                    count_label((double)tuner->choices.count, "setting").text, screening,
-                    duration_label((double)screening * trial.ns).text, confirming);
+                    COUNTED(tuner->choices.count, "setting"), screening,
+                    DURATION((double)screening * trial.ns), confirming);
     text_free(&trial.output);
     free(words.items);
     return end;
@@ -99,8 +99,7 @@ static void enter_finalists(Tuner *tuner) {
               (const Choice *[]){&tuner->choices.items[best]}, 1);
     }
     if (count > 1)
-        enter(tuner, confirmation, label_printf("the %zu winners together", count).text, winners,
-              count);
+        enter(tuner, confirmation, FORMATTED("the %zu winners together", count), winners, count);
 }
 
 static int tune(Tuner *tuner, Page *page) {
@@ -134,8 +133,8 @@ int command_tune(const Options *options, Page *page) {
     Tuner tuner = {options, .tuning = {comparison, comparison, 0},
                    .confirming_rounds = options->runs ? options->runs : USUAL_RUNS};
     int status = trials_begin(&tuner.trials, options) ? tune(&tuner, page) : EXIT_TROUBLE;
-    for (size_t i = 0; i < tuner.choices.count; i++)
-        text_free(&tuner.choices.items[i].value);
+    FOR_EACH (choice, tuner.choices)
+        text_free(&choice->value);
     free(tuner.choices.items);
     comparison_free(&tuner.tuning.screening);
     comparison_free(&tuner.tuning.confirmation);

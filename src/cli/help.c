@@ -6,7 +6,7 @@
 enum { FEW_WORDS = 130 };
 
 static void print_entry(Page *page, const char *name, const char *help) {
-    page_item(page, label_printf("  %-26s ", name).text, slice_of(help));
+    page_item(page, FORMATTED("  %-26s ", name), slice_of(help));
 }
 
 static void print_options(Page *page, CommandId command) {
@@ -22,10 +22,8 @@ static void print_options(Page *page, CommandId command) {
             text_printf(&help, ": %s", words.data);
 
         print_entry(page,
-                    label_printf("%s--%s %s",
-                                 option->letter ? label_printf("-%c, ", option->letter).text : "",
-                                 option->name, option->placeholder ? option->placeholder : "")
-                        .text,
+                    FORMATTED("%s--%s %s", option->letter ? FORMATTED("-%c, ", option->letter) : "",
+                              option->name, option->placeholder ? option->placeholder : ""),
                     help.data);
         text_free(&words);
         text_free(&help);
@@ -54,8 +52,7 @@ void help_print(FILE *out, const Options *options) {
                  slice_of("DNNL_VERBOSE=1 DNNL_VERBOSE_TIMESTAMP=1 python model.py | dnnlens"));
     page_heading(&page, INK_BOLD, "Commands:", "");
     for (CommandId id = 0; id < COMMAND_COUNT; id++)
-        page_item(&page, label_printf("  %-11s", COMMANDS[id].name).text,
-                  slice_of(COMMANDS[id].purpose));
+        page_item(&page, FORMATTED("  %-11s", COMMANDS[id].name), slice_of(COMMANDS[id].purpose));
     page_gap(&page);
     page_text(&page,
               "dnnlens COMMAND --help lists a command's options, and dnnlens(1) is the manual.");

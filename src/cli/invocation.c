@@ -28,7 +28,7 @@ static void add_quoted(Text *line, const char *word) {
 
 static void assign(Invocation *invocation, Slice name, Slice value) {
     Label prefix = label_printf("%.*s=", SLICE_ARGS(name));
-    const char *own = getenv(label_printf("%.*s", SLICE_ARGS(name)).text);
+    const char *own = getenv(FORMATTED("%.*s", SLICE_ARGS(name)));
     bool extends = slice_is_one_of(name, LISTS) && own && *own;
     if (own && (extends ? memmem(own, strlen(own), value.data, value.length) != NULL
                         : slice_is(value, own)))
@@ -74,8 +74,8 @@ Invocation invocation_new(char *const *program, const Choice *const *choices, si
 }
 
 void invocation_free(Invocation *invocation) {
-    for (size_t i = 0; i < invocation->assignments.count; i++)
-        text_free(&invocation->assignments.items[i]);
+    FOR_EACH (assignment, invocation->assignments)
+        text_free(assignment);
     free(invocation->assignments.items);
     free(invocation->words.items);
     text_free(&invocation->line);

@@ -54,7 +54,7 @@ static void describe_top_ops(const Trace *trace, const Builder *builder, Text *l
     for (size_t id = 0; id < trace_op_count(trace); id++)
         tally_add(&all, tallies[id]);
     text_printf(lines, "-- dnnlens: %s, %s logged so far. Ctrl-C prints the report --",
-                count_label((double)all.calls, "call").text, duration_label((double)all.ns).text);
+                COUNTED(all.calls, "call"), DURATION(all.ns));
     for (int rank = 0; rank < TOP_OPS && all.calls; rank++) {
         size_t top = 0;
         for (size_t id = 0; id < trace_op_count(trace); id++)
@@ -62,9 +62,9 @@ static void describe_top_ops(const Trace *trace, const Builder *builder, Text *l
         if (!tallies[top].ns)
             break;
         text_printf(lines, "\n%6s %10s %8llu  %s",
-                    percent_label(ratio((double)tallies[top].ns, (double)all.ns)).text,
-                    duration_label((double)tallies[top].ns).text,
-                    (unsigned long long)tallies[top].calls, op_label(trace_op(trace, top)).text);
+                    PERCENT(ratio((double)tallies[top].ns, (double)all.ns)),
+                    DURATION(tallies[top].ns), (unsigned long long)tallies[top].calls,
+                    op_label(trace_op(trace, top)).text);
         tallies[top].ns = 0;
     }
     free(tallies);
@@ -112,9 +112,7 @@ void live_update(Live *live, const Trace *trace, const Builder *builder, ReadPro
         return;
     if (progress.size) {
         double done = fmin(1, (double)progress.bytes_read / (double)progress.size);
-        live_progress(
-            live, done,
-            label_printf("%.0f%% of %s", 100 * done, bytes_label((double)progress.size).text).text);
+        live_progress(live, done, FORMATTED("%.0f%% of %s", 100 * done, BYTES(progress.size)));
         return;
     }
     Text lines = {0};

@@ -38,9 +38,9 @@ static int find_word(const Option *option, Slice word, const char *words) {
     int index = slice_word_index(word, words);
     bool is_column = option->type == VALUE_COLUMNS || string_is(option->name, "sort");
     if (index < 0 && is_column)
-        index = slice_word_index(slice_of(label_printf("%.*s_ms", SLICE_ARGS(word)).text), words);
+        index = slice_word_index(slice_of(FORMATTED("%.*s_ms", SLICE_ARGS(word))), words);
     if (index < 0 && is_column)
-        index = slice_word_index(slice_of(label_printf("%.*s_pct", SLICE_ARGS(word)).text), words);
+        index = slice_word_index(slice_of(FORMATTED("%.*s_pct", SLICE_ARGS(word))), words);
     return index < 0 && is_column && slice_is(word, "total")
                ? slice_word_index(slice_of("ms"), words)
                : index;
@@ -131,7 +131,7 @@ static bool refuse_option(const char *argument, Slice name, Error *error) {
     Text suggestion = {0};
     for (size_t i = 0; i < OPTION_COUNT; i++)
         text_printf(&names, "--%s ", OPTIONS[i].name);
-    console_suggest(slice_of(label_printf("--%.*s", SLICE_ARGS(name)).text), text_string(&names),
+    console_suggest(slice_of(FORMATTED("--%.*s", SLICE_ARGS(name))), text_string(&names),
                     &suggestion);
     error_format(error, "there is no option %s%s", argument,
                  suggestion.length ? suggestion.data : "; see dnnlens --help");

@@ -59,8 +59,7 @@ static void tell_of_restart(void *context, const char *change) {
 
 static void warn_of_wrapping(const char *name, FileTally tally) {
     if (tally.rejoined)
-        console_say("%s: the log is wrapped; rejoined %s", name,
-                    count_label((double)tally.rejoined, "record").text);
+        console_say("%s: the log is wrapped; rejoined %s", name, COUNTED(tally.rejoined, "record"));
     if (tally.wrap_column)
         console_say("%s: the log looks wrapped at column %zu, and cannot be rejoined. Save it "
                     "straight to a file",
@@ -93,12 +92,11 @@ bool session_read_descriptor(Session *session, int descriptor, const char *name)
     warn_of_wrapping(reader.name, tally);
     if (result == READ_STOPPED)
         console_say("interrupted: the report covers the first %s of %s",
-                    count_label((double)tally.lines, "line").text, reader.name);
+                    COUNTED(tally.lines, "line"), reader.name);
     if (result == READ_FAILED)
         console_say("%s%s", error.message,
-                    tally.lines ? label_printf("; the report covers its first %s",
-                                               count_label((double)tally.lines, "line").text)
-                                      .text
+                    tally.lines ? FORMATTED("; the report covers its first %s",
+                                            COUNTED(tally.lines, "line"))
                                 : "");
     session->cut_short |= result == READ_FAILED;
     session->interrupted = result == READ_STOPPED;
@@ -149,10 +147,9 @@ static void warn_of_shapes(const Trace *trace) {
                     "not its work",
                     trace->files.items[spot.file], (unsigned long long)spot.line,
                     op_label(trace_op(trace, first)).text,
-                    count > 1 ? label_printf(" (and those of %s)",
-                                             count_label((double)count - 1, "more op").text)
-                                    .text
-                              : "");
+                    count > 1
+                        ? FORMATTED(" (and those of %s)", COUNTED((double)count - 1, "more op"))
+                        : "");
 }
 
 static void warn_of_unused_patterns(const Session *session) {
@@ -178,9 +175,8 @@ static void warn_of_spans(const Trace *trace) {
                     (unsigned long long)fault->spot.line, fault->name, faults[fault->type]);
     }
     if (trace->faulty_spans > SPAN_FAULTS_KEPT)
-        console_say(
-            "%s without a beginning, an end or a possible time",
-            count_label((double)(trace->faulty_spans - SPAN_FAULTS_KEPT), "more span").text);
+        console_say("%s without a beginning, an end or a possible time",
+                    COUNTED(trace->faulty_spans - SPAN_FAULTS_KEPT, "more span"));
 }
 
 // Two halves of lines can make a well-formed op that never ran.
@@ -191,7 +187,7 @@ static void warn_of_tearing(const Trace *trace) {
     if (lone > 0)
         console_say("if several writers tore each other's lines, do not trust the %s with a single "
                     "call. Give each process its own log",
-                    count_label(lone, "op").text);
+                    COUNTED(lone, "op"));
 }
 
 void session_warn(const Session *session) {
@@ -202,9 +198,7 @@ void session_warn(const Session *session) {
                     (unsigned long long)damage->spot.line, damage->reason);
     }
     if (trace->damaged > DAMAGE_KEPT)
-        console_say(
-            "skipped %s",
-            count_label((double)(trace->damaged - DAMAGE_KEPT), "more damaged record").text);
+        console_say("skipped %s", COUNTED(trace->damaged - DAMAGE_KEPT, "more damaged record"));
     warn_of_tearing(trace);
     for (Foreign kind = 0; kind < FOREIGN_COUNT; kind++) {
         Spot spot = trace->foreign[kind];
@@ -215,14 +209,13 @@ void session_warn(const Session *session) {
     if (trace->untimed_calls)
         console_say("the log has no time for its GPU calls, as with oneDNN 1.1 or MKL_VERBOSE=1: "
                     "counted %s as 0 ms",
-                    count_label((double)trace->untimed_calls, "call").text);
+                    COUNTED(trace->untimed_calls, "call"));
     if (trace->partitions_guessed)
         console_say("without timestamps, which calls ran inside a graph partition is a guess; set "
                     "DNNL_VERBOSE_TIMESTAMP=1");
     if (trace->partitions_too_long)
         console_say("%s held over %d calls; the earlier ones count twice",
-                    count_label((double)trace->partitions_too_long, "graph partition").text,
-                    WINDOW_SIZE);
+                    COUNTED(trace->partitions_too_long, "graph partition"), WINDOW_SIZE);
     if (trace->messages_dropped)
         console_say("kept the first %d distinct diagnostic lines, and left out %llu more",
                     MAX_MESSAGES, (unsigned long long)trace->messages_dropped);
@@ -230,12 +223,12 @@ void session_warn(const Session *session) {
         if (trace->recordings.items[i]->lost > 0)
             console_say(
                 "the kernel dropped %s, as dnnlens could not keep up; that time counts as unknown",
-                count_label(trace->recordings.items[i]->lost, "sample").text);
+                COUNTED(trace->recordings.items[i]->lost, "sample"));
     }
     if (trace->orphan_records)
         console_say(
             "the log lacks the first line that dnnlens run wrote, so %s of samples cannot be used",
-            count_label((double)trace->orphan_records, "record").text);
+            COUNTED(trace->orphan_records, "record"));
     warn_of_spans(trace);
     warn_of_shapes(trace);
     warn_of_unused_patterns(session);
@@ -278,8 +271,8 @@ bool session_check_pass(Session *session) {
     const Profile *profile = session_profile(session);
     size_t wanted = session->options->pass_plus_one;
     double passes = 0;
-    for (size_t i = 0; i < profile->structures.count; i++)
-        passes = fmax(passes, structure_passes(&profile->structures.items[i]));
+    FOR_EACH (structure, profile->structures)
+        passes = fmax(passes, structure_passes(structure));
     if (wanted && passes == 0)
         console_say("--pass: this log cannot tell where its passes are; see dnnlens layers");
     else if ((double)wanted > passes)

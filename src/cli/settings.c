@@ -6,8 +6,8 @@
 #include "parse/isa.h"
 
 static bool found(const Symptoms *symptoms, const char *ids) {
-    for (size_t i = 0; i < symptoms->diagnosis->findings.count; i++) {
-        if (slice_is_one_of(slice_of(symptoms->diagnosis->findings.items[i].rule->id), ids))
+    FOR_EACH (finding, symptoms->diagnosis->findings) {
+        if (slice_is_one_of(slice_of(finding->rule->id), ids))
             return true;
     }
     return false;
@@ -28,8 +28,8 @@ static bool allocates(const Symptoms *symptoms, Text *value) {
 
 static bool has_library(const char *name, Text *path) {
     glob_t found_paths;
-    bool has = glob(label_printf("/usr/{lib/*,lib64,lib,local/lib}/%s.so.[0-9]", name).text,
-                    GLOB_BRACE, NULL, &found_paths) == 0;
+    bool has = glob(FORMATTED("/usr/{lib/*,lib64,lib,local/lib}/%s.so.[0-9]", name), GLOB_BRACE,
+                    NULL, &found_paths) == 0;
     // Without a folder, the loader takes the one that fits the program.
     if (has)
         text_add(path, strrchr(found_paths.gl_pathv[0], '/') + 1);

@@ -121,7 +121,7 @@ bool prove_absence(Finding *finding, const Exam *exam, OpClass op_class) {
     finding->evidence = (Text){0};
     finding_evidence(finding, "the samples show that your %s ran in %s, mostly %s: %s of the time",
                      plural_of(op_class), home, row->name,
-                     percent_label(work->unlogged[op_class] / work->ns).text);
+                     PERCENT(work->unlogged[op_class] / work->ns));
     if (evidence.length)
         finding_evidence(finding, "%s", evidence.data);
     text_free(&evidence);
@@ -142,7 +142,7 @@ static void explain_under_run(Finding *finding, const Exam *exam) {
                        "No library that dnnlens knows ran it. The largest function of no known "
                        "class is %s, in %s: %s of the time.",
                        own->name, own->library ? own->library : "generated code",
-                       percent_label(own->ns / work->ns).text);
+                       PERCENT(own->ns / work->ns));
     else
         finding_remedy(finding, "%s",
                        work ? "No sample shows it either: it is fused into another kernel, or "

@@ -6,7 +6,7 @@
 
 static void explain_silence(Finding *finding, const Exam *exam) {
     finding_evidence(finding, "%s read, and none is a oneDNN or MKL record, not even a header",
-                     count_label((double)exam->trace->lines, "line").text);
+                     COUNTED(exam->trace->lines, "line"));
     finding_remedy(
         finding,
         "The likely reasons:\n"
@@ -68,16 +68,15 @@ void check_no_records(Exam *exam) {
                          "write to this stream",
                          version);
     if (trace->created.calls)
-        finding_evidence(finding, "%s created",
-                         count_label((double)trace->created.calls, "primitive").text);
+        finding_evidence(finding, "%s created", COUNTED(trace->created.calls, "primitive"));
     if (trace->messages.count)
         finding_evidence(finding, "%s: the first of its diagnostic lines: %s",
                          trace_where(trace, trace->messages.items[0].first_seen).text,
                          trace->messages.items[0].text);
     if (trace->damaged)
-        finding_evidence(
-            finding, "%s: the first of %s: %s", trace_where(trace, trace->damage[0].spot).text,
-            count_label((double)trace->damaged, "damaged record").text, trace->damage[0].reason);
+        finding_evidence(finding, "%s: the first of %s: %s",
+                         trace_where(trace, trace->damage[0].spot).text,
+                         COUNTED(trace->damaged, "damaged record"), trace->damage[0].reason);
 
     if (!finding->evidence.length && trace_recording(trace))
         explain_recorded_silence(finding, exam, &trace_recording(trace)->settings);
@@ -119,18 +118,17 @@ static void name_largest_gaps(Finding *finding, const Exam *exam) {
             finding_evidence(finding,
                              "%s in all between %s and the timestamp before it; calls without one "
                              "lie in between, so the log cannot tell where",
-                             duration_label((double)usage->gaps.total).text, op_label(op).text);
+                             DURATION(usage->gaps.total), op_label(op).text);
             continue;
         }
         finding_evidence(finding, "%s in all before %s; the longest, %s, is at %s, after %s",
-                         duration_label((double)usage->gaps.total).text, op_label(op).text,
-                         duration_label((double)usage->gaps.longest).text,
+                         DURATION(usage->gaps.total), op_label(op).text,
+                         DURATION(usage->gaps.longest),
                          trace_where(exam->trace, (Spot){usage->gap_file, usage->gaps.line}).text,
                          op_label(usage->gaps.after).text);
     }
     if (!gaps.ops)
-        finding_evidence(finding, "the timestamps span %s",
-                         duration_label(trace_elapsed(exam->trace)).text);
+        finding_evidence(finding, "the timestamps span %s", DURATION(trace_elapsed(exam->trace)));
 }
 
 // Creations between the steady calls are gaps too, but not unexplained ones.
@@ -163,8 +161,7 @@ void check_unlogged_time(Exam *exam) {
         "%s of the steady time lies between the logged calls", stake_label(gaps, share).text);
     name_largest_gaps(finding, exam);
     if (creating > 0.05 * gaps)
-        finding_evidence(finding, "about %s of it is primitive creation",
-                         duration_label(creating).text);
+        finding_evidence(finding, "about %s of it is primitive creation", DURATION(creating));
     if (trace_recording(exam->trace))
         finding_remedy(finding,
                        "This is the framework's own kernels, its overhead, or waiting for input. "

@@ -43,8 +43,7 @@ Diagnosis diagnose(const Profile *profile, const Usage *usage, const DoctorOptio
         for (; options->ignored >> i & 1 && diagnosis.findings.count > before; diagnosis.ignored++)
             finding_free(&diagnosis.findings.items[--diagnosis.findings.count]);
     }
-    for (size_t i = 0; i < diagnosis.findings.count; i++) {
-        Finding *finding = &diagnosis.findings.items[i];
+    FOR_EACH (finding, diagnosis.findings) {
         // In a log that covers little of the time, a large share of it can still be nothing.
         if (finding->severity == SEVERITY_WARNING &&
             finding->ns < NEGLIGIBLE * (double)usage->steady_wall &&
@@ -59,15 +58,15 @@ Diagnosis diagnose(const Profile *profile, const Usage *usage, const DoctorOptio
 }
 
 void diagnosis_free(Diagnosis *diagnosis) {
-    for (size_t i = 0; i < diagnosis->findings.count; i++)
-        finding_free(&diagnosis->findings.items[i]);
+    FOR_EACH (finding, diagnosis->findings)
+        finding_free(finding);
     free(diagnosis->findings.items);
     hidden_free(&diagnosis->hidden);
 }
 
 bool diagnosis_reaches(const Diagnosis *diagnosis, Severity severity) {
-    for (size_t i = 0; i < diagnosis->findings.count; i++) {
-        if (diagnosis->findings.items[i].severity >= severity)
+    FOR_EACH (finding, diagnosis->findings) {
+        if (finding->severity >= severity)
             return true;
     }
     return false;

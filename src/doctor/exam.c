@@ -64,12 +64,10 @@ void finding_name_suspects(Finding *finding, const Exam *exam, const Suspects *s
         const char *detail = op->op_class == CLASS_REORDER ? op->tensors->layouts : op->impl;
         finding_evidence(finding, "%s: %s (%s%s%s), %s in %s", exam_where(exam, op),
                          op_label(op).text, detail, *detail && *op->tensors->types ? ", " : "",
-                         op->tensors->types, count_label((double)tally.calls, "time").text,
-                         duration_label((double)tally.ns).text);
+                         op->tensors->types, COUNTED(tally.calls, "time"), DURATION(tally.ns));
     }
     if (suspects->ops > SUSPECTS_NAMED)
-        finding_evidence(finding, "and %s",
-                         count_label((double)(suspects->ops - SUSPECTS_NAMED), "more op").text);
+        finding_evidence(finding, "and %s", COUNTED(suspects->ops - SUSPECTS_NAMED, "more op"));
 }
 
 bool exam_logged_all(const Exam *exam) {
@@ -111,5 +109,5 @@ double exam_working_share(const Exam *exam, int64_t ns) {
 }
 
 Label stake_label(double ns, double share) {
-    return label_printf("%s (%s)", duration_label(ns).text, percent_label(share).text);
+    return label_printf("%s (%s)", DURATION(ns), PERCENT(share));
 }

@@ -39,10 +39,9 @@ void check_low_isa(Exam *exam) {
         exam, SEVERITY_WARNING, (double)narrow.all.ns,
         "%s of the logged time after set-up is in kernels %s",
         stake_label((double)narrow.all.ns, share).text,
-        capped ? label_printf("limited to %s, which has no FMA", isa_level_name(cpu.level)).text
-               : label_printf("for an older ISA than %s",
-                              isa_level_name(isa_is_x86(cpu.level) ? cpu.level : ISA_AVX2))
-                     .text);
+        capped ? FORMATTED("limited to %s, which has no FMA", isa_level_name(cpu.level))
+               : FORMATTED("for an older ISA than %s",
+                           isa_level_name(isa_is_x86(cpu.level) ? cpu.level : ISA_AVX2)));
     cite_header(finding, exam);
     finding_name_suspects(finding, exam, &narrow);
 }
@@ -95,8 +94,8 @@ static void cite_f32_twin(Finding *finding, const Trace *trace, const Op *op) {
             twin->tensors->src->family == TYPE_F32 && trace_op_logged(trace, id).calls &&
             trace_op_logged(trace, op->id).calls) {
             finding_evidence(finding, "the same problem takes %s in f32 and %s in %s",
-                             duration_label(sketch_median(&trace->totals.items[id].time)).text,
-                             duration_label(sketch_median(&trace->totals.items[op->id].time)).text,
+                             DURATION(sketch_median(&trace->totals.items[id].time)),
+                             DURATION(sketch_median(&trace->totals.items[op->id].time)),
                              op->tensors->src->type);
             return;
         }

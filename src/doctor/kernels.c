@@ -83,7 +83,7 @@ void check_thread_overhead(Exam *exam) {
                     stake_label((double)tiny.all.ns, share).text, threads);
     finding_name_suspects(finding, exam, &tiny);
     finding_evidence(finding, "estimated: one slow thread would need %s for all of them",
-                     duration_label((double)tiny.all.ns - slow).text);
+                     DURATION((double)tiny.all.ns - slow));
 }
 
 void check_unfused_eltwise(Exam *exam) {
@@ -111,8 +111,7 @@ void check_far_from_bound(Exam *exam) {
     Prediction prediction = prediction_new(exam->profile, exam->usage, machine, (Variation){0});
     Suspects far = {0};
     const OpPrediction *worst = NULL;
-    for (size_t i = 0; i < prediction.ops.count; i++) {
-        const OpPrediction *row = &prediction.ops.items[i];
+    FOR_EACH (row, prediction.ops) {
         // The rules about layouts have the reorders.
         if (row->steady && row->calls >= 3 && !row->op->is.helper &&
             row->measured >= FAR_FROM_BOUND * row->estimate.bound &&
@@ -130,9 +129,8 @@ void check_far_from_bound(Exam *exam) {
             stake_label((double)far.all.ns, share).text);
         finding_evidence(finding, "%s: %s takes %s, against a bound of %s and a prediction of %s",
                          exam_where(exam, worst->op), op_label(worst->op).text,
-                         duration_label(worst->measured).text,
-                         duration_label(worst->estimate.bound).text,
-                         duration_label(worst->estimate.predicted).text);
+                         DURATION(worst->measured), DURATION(worst->estimate.bound),
+                         DURATION(worst->estimate.predicted));
         if (worst->op->is.blas)
             finding_remedy(
                 finding,
@@ -142,7 +140,7 @@ void check_far_from_bound(Exam *exam) {
             finding_evidence(finding, "the bound is a preset's; `dnnlens calibrate` measures it");
         if (far.ops > 1)
             finding_evidence(finding, "and %s; `dnnlens predict` lists them",
-                             count_label((double)far.ops - 1, "more op").text);
+                             COUNTED((double)far.ops - 1, "more op"));
     }
     prediction_free(&prediction);
 }

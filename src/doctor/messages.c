@@ -31,8 +31,7 @@ void check_no_implementation(Exam *exam) {
     Interner accepted = accepted_problems(trace);
     Finding *finding = NULL;
     size_t rejected = 0;
-    for (const Message *message = trace->messages.items; message != ARRAY_END(trace->messages);
-         message++) {
+    FOR_EACH (message, trace->messages) {
         const char *problem[] = {message->subject, message->shape};
         size_t known = interner_count(&accepted);
         if (!is_last_refusal(exam, message) || interner_add(&accepted, KEY_OF(problem)) < known ||
@@ -47,8 +46,7 @@ void check_no_implementation(Exam *exam) {
                          message->shape, message->types, message->impl, message->text);
     }
     if (finding)
-        text_printf(&finding->title, "%s, which never ran",
-                    count_label((double)rejected, "op").text);
+        text_printf(&finding->title, "%s, which never ran", COUNTED(rejected, "op"));
     if (finding && trace_header(trace, HEADER_ISA))
         finding_evidence(finding, "the header's ISA is: %s", trace_header(trace, HEADER_ISA));
     interner_free(&accepted);
@@ -73,16 +71,16 @@ void check_library_errors(Exam *exam) {
             if (type != MESSAGE_WARNING && !strstr(message->text, "device is available"))
                 finding->severity = trace_has_calls(trace) ? SEVERITY_WARNING : SEVERITY_ERROR;
             if (named++ < MESSAGES_NAMED) {
-                finding_evidence(
-                    finding, "%s: %s%s%s%s", trace_where(trace, message->first_seen).text,
-                    message->subject, *message->subject ? ": " : "", message->text,
-                    message->count > 1
-                        ? label_printf(" (%llu times)", (unsigned long long)message->count).text
-                        : "");
+                finding_evidence(finding, "%s: %s%s%s%s",
+                                 trace_where(trace, message->first_seen).text, message->subject,
+                                 *message->subject ? ": " : "", message->text,
+                                 message->count > 1 ? FORMATTED(" (%llu times)",
+                                                                (unsigned long long)message->count)
+                                                    : "");
             }
         }
     }
     if (finding)
-        text_add(&finding->title, count == 1 ? "an error or warning"
-                                             : label_printf("%.0f errors or warnings", count).text);
+        text_add(&finding->title,
+                 count == 1 ? "an error or warning" : FORMATTED("%.0f errors or warnings", count));
 }

@@ -23,8 +23,7 @@ static void cite_family(Finding *finding, const Exam *exam, OpClass op_class) {
     const Contents *contents = exam->contents;
     if (is_expected(exam, op_class))
         finding_evidence(finding, "--expect names %s, and none of the log's %s is one",
-                         class_name(op_class),
-                         count_label((double)trace_logged(exam->trace).calls, "call").text);
+                         class_name(op_class), COUNTED(trace_logged(exam->trace).calls, "call"));
     else if (contents->witness)
         finding_evidence(finding, "%s: %s shows a %s", exam_where(exam, contents->witness),
                          op_label(contents->witness).text, family_name(contents->family));
@@ -48,8 +47,8 @@ static void cite_sizes(Finding *finding, const Exam *exam) {
     finding_evidence(
         finding, "%s: %s shows transformer layers of %s%s, width %.0f%s and feed-forward %.0f%s",
         exam_where(exam, hidden->source), op_label(hidden->source).text,
-        hidden->batch > 1 ? label_printf("%.0f x ", hidden->batch).text : "",
-        count_label(hidden->tokens, "token").text, hidden->width,
+        hidden->batch > 1 ? FORMATTED("%.0f x ", hidden->batch) : "",
+        COUNTED(hidden->tokens, "token"), hidden->width,
         hidden->width_assumed
             ? " (assumed: a quarter of the feed-forward; --config gives the real one)"
             : "",
@@ -58,23 +57,21 @@ static void cite_sizes(Finding *finding, const Exam *exam) {
             ? " (assumed: four times the width; --config gives the real one)"
             : "");
     double rate = hidden_implied_rate(hidden);
-    finding_evidence(finding, "inferred: each layer%s needs %s GFLOP in %zu matmuls%s%s",
-                     hidden->sizes_vary ? " of this size" : "",
-                     number_label(hidden->flops_per_layer / 1e9).text, hidden->count,
-                     hidden->sequence_assumed ? ", if all rows are one sequence" : "",
-                     isnan(rate) ? ""
-                                 : label_printf(", which would fill its gaps at about %s GFLOP/s",
-                                                number_label(rate).text)
-                                       .text);
+    finding_evidence(
+        finding, "inferred: each layer%s needs %s GFLOP in %zu matmuls%s%s",
+        hidden->sizes_vary ? " of this size" : "", NUMBER(hidden->flops_per_layer / 1e9),
+        hidden->count, hidden->sequence_assumed ? ", if all rows are one sequence" : "",
+        isnan(rate) ? ""
+                    : FORMATTED(", which would fill its gaps at about %s GFLOP/s", NUMBER(rate)));
     for (size_t gap = 0; hidden->gap_count > 1 && gap < hidden->gap_count; gap++) {
         const HiddenGap *place = &hidden->gaps[gap];
         Text roles = {0};
         hidden_describe_gap(hidden, gap, &roles);
         finding_evidence(finding, "inferred: the %s before %s holds %s: %s GFLOP at %s GFLOP/s",
-                         duration_label(place->ns).text,
+                         DURATION(place->ns),
                          place->before ? op_name(place->before).text : "the next call",
-                         text_string(&roles), number_label(place->flops / 1e9).text,
-                         number_label(ratio(place->flops, place->ns)).text);
+                         text_string(&roles), NUMBER(place->flops / 1e9),
+                         NUMBER(ratio(place->flops, place->ns)));
         text_free(&roles);
     }
     finding->hidden_flops_per_layer = hidden->flops_per_layer;

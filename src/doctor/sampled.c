@@ -16,7 +16,7 @@ static void cite_top_row(Finding *finding, const Breakdown *work, unsigned wall_
         finding_evidence(
             finding, "%s: %s in all, of which %s is %s", wall_class_name(wall_class),
             stake_label(work->unlogged[wall_class], work->unlogged[wall_class] / work->ns).text,
-            duration_label(row->ns).text, row->name);
+            DURATION(row->ns), row->name);
 }
 
 // Starting any program is mostly these costs, so they count only where start-up is left out.
@@ -30,10 +30,8 @@ void check_page_faults(Exam *exam) {
         return;
     double faulting = work->faults;
     double ns = faulting;
-    for (size_t i = 0; i < work->rows.count; i++)
-        ns += work->rows.items[i].wall_class == WALL_MEMORY && work->rows.items[i].library
-                  ? work->rows.items[i].ns
-                  : 0;
+    FOR_EACH (row, work->rows)
+        ns += row->wall_class == WALL_MEMORY && row->library ? row->ns : 0;
     if (ns < SHARE(FAULT_PCT) * working_ns(exam) || faulting < ns / 3)
         return;
     Finding *finding =
@@ -42,11 +40,11 @@ void check_page_faults(Exam *exam) {
                     stake_label(ns, ns / working_ns(exam)).text);
     finding_evidence(finding,
                      "page faults take %s after warm-up, those within logged calls included",
-                     duration_label(faulting).text);
+                     DURATION(faulting));
     const Recording *recording = exam->options->wall->recording;
     if (recording->has_exit)
         finding_evidence(finding, "the whole run had %s",
-                         count_label(recording->exit.faults, "page fault").text);
+                         COUNTED(recording->exit.faults, "page fault"));
 }
 
 // Threads that take turns on a CPU all seem to work, so samples can miss what the header shows.
@@ -69,12 +67,12 @@ void check_cpu_contention(Exam *exam) {
                     "calls, and for %s more within them",
                     stake_label(work->preempted_between, work->preempted_between / working_ns(exam))
                         .text,
-                    duration_label(work->preempted_within).text)
+                    DURATION(work->preempted_within))
               : exam_report(exam, SEVERITY_WARNING, NAN, "the program has more threads than CPUs");
     double threads =
         fmax(team, recording->exit.most_threads > 0 ? recording->exit.most_threads : NAN);
     finding_evidence(finding, "it could use %s, and had up to %s ready to run",
-                     count_label(cpus, "CPU").text, count_label(threads, "thread").text);
+                     COUNTED(cpus, "CPU"), COUNTED(threads, "thread"));
     if (threads > cpus)
         finding_remedy(finding,
                        "Give it as many threads as there are CPUs, or fewer for "

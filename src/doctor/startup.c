@@ -17,8 +17,8 @@ void check_creation_cost(Exam *exam) {
         exam,
         share >= SHARE(CREATION_WARNING_PCT) && ns >= CREATION_WARNING_S * 1e9 ? SEVERITY_WARNING
                                                                                : SEVERITY_NOTE,
-        ns, "creating primitives took %s, against %s for running them", duration_label(ns).text,
-        duration_label((double)trace_logged(trace).ns).text);
+        ns, "creating primitives took %s, against %s for running them", DURATION(ns),
+        DURATION(trace_logged(trace).ns));
     finding_name_suspects(finding, exam, &costly);
 }
 
@@ -69,8 +69,7 @@ void check_dynamic_shapes(Exam *exam) {
         return;
     Finding *finding = exam_report(exam, miss_severity(exam, &late), (double)late.all.ns,
                                    "%s missed the primitive cache after warm-up, costing %s",
-                                   count_label((double)late.ops, "new shape").text,
-                                   duration_label((double)late.all.ns).text);
+                                   COUNTED(late.ops, "new shape"), DURATION(late.all.ns));
     finding_evidence(finding, "%s: %s is the last of %u new shapes of that op",
                      trace_where(trace, trace->creations.items[restless->id].first_seen).text,
                      op_label(restless).text, most);
@@ -93,8 +92,7 @@ void check_cache_thrash(Exam *exam) {
         return;
     Finding *finding = exam_report(exam, miss_severity(exam, &repeated), (double)repeated.all.ns,
                                    "%s missed the primitive cache again, costing %s",
-                                   count_label((double)repeated.ops, "op").text,
-                                   duration_label((double)repeated.all.ns).text);
+                                   COUNTED(repeated.ops, "op"), DURATION(repeated.all.ns));
     const OpCreations *worst = &trace->creations.items[repeated.worst[0].op->id];
     finding_evidence(finding, "%s is built %llu times, from %s to %s",
                      op_label(repeated.worst[0].op).text, (unsigned long long)worst->misses.calls,
@@ -127,8 +125,7 @@ void check_warm_up(Exam *exam) {
         const OpTotals *totals = &trace->totals.items[slow.worst[rank].op->id];
         finding_evidence(finding, "%s: %s takes %s at first, and %s as a rule",
                          trace_where(trace, totals->first_seen).text,
-                         op_label(slow.worst[rank].op).text,
-                         duration_label((double)totals->first_ns).text,
-                         duration_label(sketch_median(&totals->time)).text);
+                         op_label(slow.worst[rank].op).text, DURATION(totals->first_ns),
+                         DURATION(sketch_median(&totals->time)));
     }
 }

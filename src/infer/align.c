@@ -129,8 +129,7 @@ static Fit align(Aligner *aligner, Plan *plan, StepView ahead, Tolerance toleran
 
 Fit aligner_fit(Aligner *aligner, Plans *plans, StepView ahead, Tolerance tolerance, bool whole) {
     Fit best = {0};
-    for (size_t i = 0; i < plans->count; i++) {
-        Plan *plan = &plans->items[i];
+    FOR_EACH (plan, *plans) {
         size_t same = view_common(steps_view(&plan->steps), ahead);
         aligner->work += (int64_t)same;
         if (same == plan->steps.count && same > best.length && (!whole || same == ahead.count))

@@ -114,7 +114,7 @@ static double input_width(const Step *step) {
 
 // A convolution that runs as a BLAS product has its channels as the rows.
 static bool makes_width(StepView view, double width, bool as_rows) {
-    for (const Step *step = view.items; step != ARRAY_END(view); step++) {
+    FOR_EACH (step, view) {
         const Problem *problem = input_width(step) > 0 ? &step->op->problem : NULL;
         if (problem && (problem->n * problem->batch == width ||
                         (as_rows && step_linear(step) && problem->m == width)))
@@ -125,7 +125,7 @@ static bool makes_width(StepView view, double width, bool as_rows) {
 
 size_t anatomy_stem(StepView view) {
     const Step *stem = NULL;
-    for (const Step *step = view.items; step != ARRAY_END(view); step++) {
+    FOR_EACH (step, view) {
         if (step_class(step) == CLASS_CONVOLUTION && step->op->direction == FORWARD &&
             input_width(step) > 0 && (!stem || input_width(step) < input_width(stem)))
             stem = step;
@@ -138,7 +138,7 @@ size_t anatomy_stem(StepView view) {
 }
 
 bool anatomy_is_closed(StepView view) {
-    for (const Step *step = view.items; step != ARRAY_END(view); step++) {
+    FOR_EACH (step, view) {
         if (input_width(step) > 0 && !makes_width(view, input_width(step), false))
             return false;
     }

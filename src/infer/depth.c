@@ -15,7 +15,7 @@ typedef struct {
 
 static Fingerprint fingerprint_of(StepView steps) {
     Fingerprint fingerprint = {0};
-    for (const Step *step = steps.items; step != ARRAY_END(steps); step++) {
+    FOR_EACH (step, steps) {
         if (!step->op || !step->op->problem.known || op_is_weight_gradient(step->op))
             continue;
         const Problem *problem = &step->op->problem;

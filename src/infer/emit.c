@@ -3,8 +3,8 @@
 enum { MANY_TOKENS, ONE_TOKEN };
 
 void emit_unplaced(Segments *segments, StepView steps) {
-    for (size_t at = 0; at < steps.count; at++)
-        segments_add(segments, steps.items[at].calls, NO_SLOT, NO_LAYER);
+    FOR_EACH (step, steps)
+        segments_add(segments, step->calls, NO_SLOT, NO_LAYER);
 }
 
 static int pattern_of(Segments *segments, Plan *plan, StepView pass, bool complete) {
@@ -63,8 +63,8 @@ void emit_decoder(FoundPattern *one, FoundPattern *many) {
 }
 
 void emit_purposes(Segments *segments, const Plans *plans) {
-    for (size_t i = 0; i < plans->count; i++) {
-        const int32_t *patterns = plans->items[i].patterns;
+    FOR_EACH (plan, *plans) {
+        const int32_t *patterns = plan->patterns;
         FoundPattern *one =
             patterns[ONE_TOKEN] >= 0 ? &segments->patterns.items[patterns[ONE_TOKEN]] : NULL;
         FoundPattern *many =

@@ -66,8 +66,8 @@ Fit follower_next(Follower *follower, StepView ahead) {
 
 size_t follower_reach(const Follower *follower) {
     size_t longest = 0;
-    for (size_t i = 0; i < follower->plans->count; i++)
-        longest = MAX(longest, follower->plans->items[i].steps.count);
+    FOR_EACH (plan, *follower->plans)
+        longest = MAX(longest, plan->steps.count);
     return 2 * longest + MOST_EDITS;
 }
 

@@ -176,7 +176,7 @@ static bool has_layer(const Plan *plan, uint32_t kind) {
 
 // With nothing between its own passes, a model's layers cannot be told from another's equal ones.
 static bool depths_disagree(const Plans *plans) {
-    for (const Plan *plan = plans->items; plan != ARRAY_END(*plans); plan++) {
+    FOR_EACH (plan, *plans) {
         size_t other_depths = 0;
         for (const Plan *other = plans->items; plan->layers.count && other != ARRAY_END(*plans);
              other++) {

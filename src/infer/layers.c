@@ -100,8 +100,7 @@ static void add_stacks(Layers *layers, StepView pass, size_t ring) {
     repeats_find(pass, 0, pass.count, &repeats);
     repeats_sort(&repeats);
     ARRAY_SORT(repeats, by_saving);
-    for (size_t i = 0; i < repeats.count; i++) {
-        Repeat *repeat = &repeats.items[i];
+    FOR_EACH (repeat, repeats) {
         size_t end = repeat->end;
         size_t period = repeat->period;
         while (repeat->start < end && taken[repeat->start])

@@ -72,8 +72,7 @@ static void find_repeats(Learner *learner, Tolerance tolerance) {
     find_gaps(learner, tolerance);
     learner->repeats.count = learner->unexplained = 0;
     learner->fewest_channels = INFINITY;
-    for (size_t i = 0; i < learner->gaps.count; i++) {
-        const Gap *gap = &learner->gaps.items[i];
+    FOR_EACH (gap, learner->gaps) {
         repeats_find(learner->sample.view, gap->first, gap->end, &learner->repeats);
         learner->unexplained += gap->end - gap->first;
         for (size_t at = gap->first; at < gap->end; at++) {
@@ -122,8 +121,8 @@ static size_t count_distinct(StepView steps) {
 
 static bool is_mostly_layers(const Plan *plan) {
     size_t within = 0;
-    for (size_t i = 0; i < plan->layers.count; i++)
-        within += plan->layers.items[i].length;
+    FOR_EACH (layer, plan->layers)
+        within += layer->length;
     return (double)within >= MOST * (double)plan->steps.count;
 }
 
@@ -151,8 +150,8 @@ static bool is_whole_model(const Learner *learner, const Plan *plan) {
 static bool is_no_layer(const Learner *learner, const Plan *plan) {
     StepView steps = steps_view(&plan->steps);
     size_t deep_stacks = 0;
-    for (size_t i = 0; i < plan->outline.stacks.count; i++)
-        deep_stacks += plan->outline.stacks.items[i].layers > 1;
+    FOR_EACH (stack, plan->outline.stacks)
+        deep_stacks += stack->layers > 1;
     return is_whole_model(learner, plan) || plan->outline.purpose == PURPOSE_TRAINING ||
            (is_mostly_layers(plan) && (!plan->only_layers || deep_stacks > 1)) ||
            (!is_transformer_block(anatomy_traits(steps)) && !anatomy_is_closed(steps));

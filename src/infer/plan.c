@@ -8,9 +8,8 @@ static void add_stack(Plan *plan, const Layer *layer) {
     Outline *outline = &plan->outline;
     StepView steps = view_part(steps_view(&plan->steps), layer->first, layer->length);
     size_t first_slot = outline->slots.count;
-    for (size_t at = 0; at < steps.count; at++)
-        ARRAY_PUSH(outline->slots,
-                   (Slot){steps.items[at].type, .stack = (int32_t)outline->stacks.count});
+    FOR_EACH (step, steps)
+        ARRAY_PUSH(outline->slots, (Slot){step->type, .stack = (int32_t)outline->stacks.count});
     roles_name_layer(steps, outline->slots.items + first_slot);
     outline->transformer |= is_transformer_block(anatomy_traits(steps));
     ARRAY_PUSH(outline->stacks, (Stack){first_slot, steps.count, outline->layers.count, 0, NULL});
@@ -63,8 +62,7 @@ Plan plan_new(StepView pass, Layers layers, Basis basis) {
     plan.outline.signature = plan.sum;
     Interner kinds = {0};
     size_t placed = 0;
-    for (size_t i = 0; i < layers.count; i++) {
-        const Layer *layer = &layers.items[i];
+    FOR_EACH (layer, layers) {
         place_outside(&plan, placed, layer->first);
         size_t kind[] = {layer->kind, layer->length};
         uint32_t stack = interner_add(&kinds, KEY_OF(kind));
@@ -86,8 +84,8 @@ void plan_free(Plan *plan) {
 }
 
 void plans_free(Plans *plans) {
-    for (size_t i = 0; i < plans->count; i++)
-        plan_free(&plans->items[i]);
+    FOR_EACH (plan, *plans)
+        plan_free(plan);
     free(plans->items);
 }
 
@@ -108,7 +106,7 @@ static TokenSigns find_signs(const Plan *plan, StepView pass) {
     if (pass.count < plan->steps.count - first)
         return signs;
     StepView layer = view_part(pass, pass.count - (plan->steps.count - first), end - first);
-    for (const Step *step = layer.items; step != ARRAY_END(layer); step++) {
+    FOR_EACH (step, layer) {
         if (anatomy_attends(step) && step->op->problem.known)
             return (TokenSigns){.attention = &step->op->problem};
         if (!signs.rows && step_class(step) == CLASS_CONVOLUTION)

@@ -53,7 +53,7 @@ static Plan spanned_plan(const Spanning *spanning, StepView pass) {
                                             (uint64_t)span_of(spanning, &pass.items[at])->module)});
     }
     Plan plan = plan_new(pass, layers, BASIS_SPANS);
-    for (Stack *stack = plan.outline.stacks.items; stack != ARRAY_END(plan.outline.stacks); stack++)
+    FOR_EACH (stack, plan.outline.stacks)
         stack->name =
             spans_module_of(
                 spanning->spans,
@@ -65,8 +65,7 @@ static Plan spanned_plan(const Spanning *spanning, StepView pass) {
 static bool has_one_token(Spanning *spanning, const Span *begin, StepView pass, size_t layers) {
     if (!isnan(begin->length))
         return begin->length == 1;
-    for (size_t i = 0; i < spanning->kinds.count; i++) {
-        Kind *kind = &spanning->kinds.items[i];
+    FOR_EACH (kind, spanning->kinds) {
         if (kind->module == begin->module && kind->layers == layers) {
             plan_note_head(&kind->plan, pass);
             return plan_has_one_token(&kind->plan, pass);
@@ -81,8 +80,8 @@ static bool has_one_token(Spanning *spanning, const Span *begin, StepView pass, 
 // NULL when there are too many patterns. A pass that is cut goes with the latest of its name.
 static Kind *kind_of(Spanning *spanning, const Span *begin, StepView pass, bool whole) {
     size_t layers = 0;
-    for (size_t at = 0; at < pass.count; at++)
-        layers += pass.items[at].type == STEP_LAYER_END;
+    FOR_EACH (pas, pass)
+        layers += pas->type == STEP_LAYER_END;
     bool one_token = has_one_token(spanning, begin, pass, layers);
     for (size_t i = spanning->kinds.count; i-- > 0;) {
         Kind *kind = &spanning->kinds.items[i];
@@ -168,14 +167,12 @@ static void take_marked_pass(Spanning *spanning, StepView part) {
 
 static void name_purposes(const Spanning *spanning) {
     FoundPattern *patterns = spanning->segments->patterns.items;
-    for (size_t i = 0; i < spanning->kinds.count; i++) {
-        const Kind *one = &spanning->kinds.items[i];
+    FOR_EACH (one, spanning->kinds) {
         FoundPattern *many = NULL;
         Outline *outline = &patterns[one->pattern].outline;
         if (!one->one_token && strcasestr(outline->name, "encoder"))
             outline->purpose = PURPOSE_ENCODER;
-        for (const Kind *other = spanning->kinds.items; other != ARRAY_END(spanning->kinds);
-             other++) {
+        FOR_EACH (other, spanning->kinds) {
             if (!other->one_token && other->module == one->module && other->layers == one->layers)
                 many = &patterns[other->pattern];
         }
@@ -213,8 +210,8 @@ void find_reported_passes(StepReader *reader, const Thread *thread, const Spans 
     emit_purposes(segments, &spanning.plans);
     plans_free(&spanning.plans);
     name_purposes(&spanning);
-    for (size_t i = 0; i < spanning.kinds.count; i++)
-        plan_free(&spanning.kinds.items[i].plan);
+    FOR_EACH (kind, spanning.kinds)
+        plan_free(&kind->plan);
     free(spanning.kinds.items);
     aligner_free(&spanning.aligner);
 }

@@ -64,8 +64,8 @@ size_t segments_read_block(const Segments *segments, size_t block,
 }
 
 void segments_free(Segments *segments) {
-    for (size_t i = 0; i < segments->patterns.count; i++)
-        outline_free(&segments->patterns.items[i].outline);
+    FOR_EACH (pattern, segments->patterns)
+        outline_free(&pattern->outline);
     free(segments->patterns.items);
     free(segments->blocks.items);
     free(segments->offsets.items);

@@ -67,7 +67,7 @@ static void restore_ceilings(Roofline *cpu, const Roofline *floors) {
 
 static Roofline observed_rates(const Roofline *cpu, const Observations *seen) {
     Roofline floors = {0};
-    for (const Observation *one = seen->items; one != ARRAY_END(*seen); one++) {
+    FOR_EACH (one, *seen) {
         double bytes = roofline_bytes(one->op);
         double *peak =
             &floors.peak[op_is_product(one->op) ? op_precision(one->op, (Isa){0}) : PRECISION_F32];
@@ -84,7 +84,7 @@ static Roofline observed_rates(const Roofline *cpu, const Observations *seen) {
 // Costly ops count for more, but not so much more that one decides everything.
 static double misfit(const Roofline *cpu, const Observations *seen) {
     double sum = 0;
-    for (const Observation *one = seen->items; one != ARRAY_END(*seen); one++)
+    FOR_EACH (one, *seen)
         sum += sqrt(one->total) *
                fabs(log(roofline_estimate(cpu, one->op,
                                           (Conditions){.one_thread = one->op->is.one_thread})

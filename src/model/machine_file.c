@@ -18,8 +18,7 @@ static bool read_text(const Document *document, const char *field, char *out, si
     if (!value)
         return true;
     if (!json_is_string(value) || json_string_length(value) >= size)
-        return refuse(document, field, label_printf("must be text of under %zu bytes", size).text,
-                      error);
+        return refuse(document, field, FORMATTED("must be text of under %zu bytes", size), error);
     Text printable = {0};
     text_append_printable(&printable, slice_of(json_string_value(value)));
     snprintf(out, size, "%s", text_string(&printable));
@@ -31,16 +30,14 @@ static bool read_word(const Document *document, const char *field, const char *w
                       Error *error) {
     const char *word = json_string_value(json_object_get(document->root, field));
     *index = word ? slice_word_index(slice_of(word), words) : -1;
-    return *index >= 0 ||
-           refuse(document, field, label_printf("must be one of: %s", words).text, error);
+    return *index >= 0 || refuse(document, field, FORMATTED("must be one of: %s", words), error);
 }
 
 static bool read_number(Machine *machine, const Document *document, const MachineField *field,
                         Error *error) {
     const json_t *value = json_object_get(document->root, field->key);
     if (!value)
-        return refuse(document, field->key, label_printf("is missing (%s)", field->meaning).text,
-                      error);
+        return refuse(document, field->key, FORMATTED("is missing (%s)", field->meaning), error);
     double number = json_number_value(value);
     double least = slice_is_one_of(slice_of(field->key),
                                    "threads vector_bits cores tiles vector_width vector_count")
@@ -50,8 +47,7 @@ static bool read_number(Machine *machine, const Document *document, const Machin
         (number < least && !(number == 0 && field->may_be_zero))) {
         return refuse(
             document, field->key,
-            label_printf("must be a number from %g to %g", field->may_be_zero ? 0 : least, LARGEST)
-                .text,
+            FORMATTED("must be a number from %g to %g", field->may_be_zero ? 0 : least, LARGEST),
             error);
     }
     machine_set(machine, field, number);

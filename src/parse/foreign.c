@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 
-#define BYTES(text)                                                                                \
+#define LITERAL(text)                                                                              \
     { (text), sizeof(text) - 1 }
 
 static const struct {
@@ -10,20 +10,20 @@ static const struct {
     enum { ANYWHERE, LINE_START, FILE_START } place;
     Slice sign;
 } SIGNS[] = {
-    {FOREIGN_OPENVINO, ANYWHERE, BYTES("ov_cpu_verbose,")},
-    {FOREIGN_BENCHDNN, LINE_START, BYTES("perf,cpu,")},
-    {FOREIGN_BENCHDNN, LINE_START, BYTES("perf,gpu,")},
-    {FOREIGN_BENCHDNN, LINE_START, BYTES("total perf: ")},
-    {FOREIGN_UTF16, ANYWHERE, BYTES("_\0v\0e\0r\0b\0o\0s\0e")},
-    {FOREIGN_UTF16, ANYWHERE, BYTES("_\0V\0E\0R\0B\0O\0S\0E")},
-    {FOREIGN_SHEET, ANYWHERE, BYTES("_verbose;")},
-    {FOREIGN_SHEET, ANYWHERE, BYTES("_verbose\t")},
-    {FOREIGN_ZIP, FILE_START, BYTES("PK\3\4")},
-    {FOREIGN_7Z, FILE_START, BYTES("7z\xbc\xaf")},
-    {FOREIGN_RAR, FILE_START, BYTES("Rar!\x1a")},
-    {FOREIGN_LZ4, FILE_START, BYTES("\4\"M\x18")},
-    {FOREIGN_PICTURE, FILE_START, BYTES("%PDF-")},
-    {FOREIGN_PICTURE, FILE_START, BYTES("\x89PNG")},
+    {FOREIGN_OPENVINO, ANYWHERE, LITERAL("ov_cpu_verbose,")},
+    {FOREIGN_BENCHDNN, LINE_START, LITERAL("perf,cpu,")},
+    {FOREIGN_BENCHDNN, LINE_START, LITERAL("perf,gpu,")},
+    {FOREIGN_BENCHDNN, LINE_START, LITERAL("total perf: ")},
+    {FOREIGN_UTF16, ANYWHERE, LITERAL("_\0v\0e\0r\0b\0o\0s\0e")},
+    {FOREIGN_UTF16, ANYWHERE, LITERAL("_\0V\0E\0R\0B\0O\0S\0E")},
+    {FOREIGN_SHEET, ANYWHERE, LITERAL("_verbose;")},
+    {FOREIGN_SHEET, ANYWHERE, LITERAL("_verbose\t")},
+    {FOREIGN_ZIP, FILE_START, LITERAL("PK\3\4")},
+    {FOREIGN_7Z, FILE_START, LITERAL("7z\xbc\xaf")},
+    {FOREIGN_RAR, FILE_START, LITERAL("Rar!\x1a")},
+    {FOREIGN_LZ4, FILE_START, LITERAL("\4\"M\x18")},
+    {FOREIGN_PICTURE, FILE_START, LITERAL("%PDF-")},
+    {FOREIGN_PICTURE, FILE_START, LITERAL("\x89PNG")},
 };
 
 static const char *const ADVICE[FOREIGN_COUNT] = {

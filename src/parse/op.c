@@ -54,11 +54,11 @@ Label op_short_shape(const Op *op) {
     double groups = keyed_get(&keyed, "g", 1);
     return label_printf("%.0fx%.0fx%s%s k%s%s%s%s", keyed_get(&keyed, "mb", 1),
                         keyed_get(&keyed, "ic", 1), spatial_label(&keyed, 'i').text,
-                        convolution ? label_printf(" oc%.0f", keyed_get(&keyed, "oc", 1)).text : "",
+                        convolution ? FORMATTED(" oc%.0f", keyed_get(&keyed, "oc", 1)) : "",
                         spatial_label(&keyed, 'k').text,
-                        stride > 1 ? label_printf(" s%.0f", stride).text : "",
-                        dilation > 0 ? label_printf(" d%.0f", dilation).text : "",
-                        groups > 1 ? label_printf(" g%.0f", groups).text : "");
+                        stride > 1 ? FORMATTED(" s%.0f", stride) : "",
+                        dilation > 0 ? FORMATTED(" d%.0f", dilation) : "",
+                        groups > 1 ? FORMATTED(" g%.0f", groups) : "");
 }
 
 Label op_label(const Op *op) {

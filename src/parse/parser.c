@@ -335,7 +335,7 @@ FileTally parser_end_file(Parser *parser, InputEnd end) {
     // MKL's header has no thread count, but its calls do.
     if (parser->position.threads && !parser->threads_told)
         parser->sink.header(parser->sink.context, parser->position.line, HEADER_THREADS,
-                            slice_of(label_printf("%u", parser->position.threads).text));
+                            slice_of(FORMATTED("%u", parser->position.threads)));
     FileTally tally = parser->tally;
     tally.lines = parser->position.line - 1;
     parser->tally = (FileTally){0};

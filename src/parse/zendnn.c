@@ -121,10 +121,10 @@ static void describe_matmul(Slice fields, Text *text) {
     if (slice_is(value_of(fields, "bias"), "true"))
         add_tensor(text, "bia", value_of(fields, "bias_dtype"), tags[0]);
     add_tensor(text, "dst", value_of(fields, "output_dtype"), tags[0]);
-    text_printf(text, "|%s%.0fx%.0f:%s%.0fx%.0f",
-                batched ? label_printf("%.0fx", batches[0]).text : "", size_of(fields, "M"),
-                size_of(fields, "K"), batched ? label_printf("%.0fx", batches[1]).text : "",
-                size_of(fields, "K"), size_of(fields, "N"));
+    text_printf(text, "|%s%.0fx%.0f:%s%.0fx%.0f", batched ? FORMATTED("%.0fx", batches[0]) : "",
+                size_of(fields, "M"), size_of(fields, "K"),
+                batched ? FORMATTED("%.0fx", batches[1]) : "", size_of(fields, "K"),
+                size_of(fields, "N"));
 }
 
 static void describe_attention(Slice fields, Text *text) {

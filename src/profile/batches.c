@@ -104,8 +104,8 @@ void batches_fill(const Profile *profile, bool by_call, const Groups *patterns,
             by_call ? patterns->items[i].cost.calls : (uint64_t)group_segments(&patterns->items[i]);
     for (size_t i = 0; i < ops->count; i++)
         batching.ops[i].total = ops->items[i].cost.calls;
-    for (size_t i = 0; i < profile->structures.count; i++)
-        walk_thread(&batching, &profile->structures.items[i], patterns, ops);
+    FOR_EACH (structure, profile->structures)
+        walk_thread(&batching, structure, patterns, ops);
     for (size_t i = 0; i < patterns->count; i++) {
         divide(&of_patterns[i].logged, batching.patterns[i].total);
         divide(&of_patterns[i].wall, batching.patterns[i].total);

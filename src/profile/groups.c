@@ -99,8 +99,8 @@ void groups_rank(Groups *groups) {
 double group_segments(const Group *group) {
     Groups parts = group_by(group->bins, (Filter){0}, BY(KEY_PART));
     double segments = 0;
-    for (size_t i = 0; i < parts.count; i++)
-        segments += (double)group_first(&parts.items[i])->part->segments;
+    FOR_EACH (part, parts)
+        segments += (double)group_first(part)->part->segments;
     groups_free(&parts);
     return segments;
 }

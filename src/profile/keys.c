@@ -64,10 +64,9 @@ static const char *bin_position(const Bin *bin) {
     if (!slot || slot->stack == NO_STACK)
         return profile_text(profile_of(bin), "outside the layers");
     size_t position = (size_t)bin->slot - outline->stacks.items[slot->stack].first_slot;
-    return profile_text(
-        profile_of(bin), "%s%s",
-        outline->stacks.count > 1 ? label_printf("stack %d ", slot->stack).text : "",
-        slot->role ? role_label(slot).text : label_printf("position %zu", position).text);
+    return profile_text(profile_of(bin), "%s%s",
+                        outline->stacks.count > 1 ? FORMATTED("stack %d ", slot->stack) : "",
+                        slot->role ? role_label(slot).text : FORMATTED("position %zu", position));
 }
 
 #define TEXT_CASE(id, name, rank, help, value)                                                     \

@@ -239,8 +239,8 @@ void passes_finish(PassTimer *timer) {
 void passes_show(const Structure *structure, PassObserver *observer, void *context) {
     Structure again = {structure->profile, structure->thread, structure->route,
                        .timed = structure->timed};
-    for (size_t i = 0; i < structure->patterns.count; i++)
-        ARRAY_PUSH(again.patterns, pattern_new(structure->patterns.items[i].outline));
+    FOR_EACH (pattern, structure->patterns)
+        ARRAY_PUSH(again.patterns, pattern_new(pattern->outline));
     PassTimer timer = {&again, observer, context, .layer_times_kept = 0};
     walk(&structure->route, WITHOUT_SAMPLES, passes_add, &timer);
     passes_finish(&timer);

@@ -35,7 +35,7 @@ static void describe_slots(Pattern *pattern, const Structure *structure) {
             slot->op ? signature_class(structure->profile->signatures, slot->op) : CLASS_OTHER;
     Groups gaps = group_by(structure->bins.all,
                            (Filter){SCOPE_MEASURED, pattern, .slices = ONLY_SAMPLES}, BY(KEY_SLOT));
-    for (const Group *gap = gaps.items; gap != ARRAY_END(gaps); gap++) {
+    FOR_EACH (gap, gaps) {
         if (group_first(gap)->slot != NO_SLOT)
             pattern->slots[group_first(gap)->slot].in_gap = bins_mix(gap->bins, (Filter){0});
     }

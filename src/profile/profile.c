@@ -81,8 +81,8 @@ Profile *profile_new(const Trace *trace, ProfileOptions options) {
 void profile_free(Profile *profile) {
     if (!profile)
         return;
-    for (size_t i = 0; i < profile->structures.count; i++)
-        structure_free(&profile->structures.items[i]);
+    FOR_EACH (structure, profile->structures)
+        structure_free(structure);
     structure_free(&profile->silent);
     spool_free(profile->spool);
     interner_free(profile->texts);
@@ -113,10 +113,8 @@ const char *profile_text(const Profile *profile, const char *format, ...) {
 
 double profile_passes_of(const Profile *profile, const Pattern *pattern) {
     double passes = 0;
-    for (const Structure *structure = profile->structures.items;
-         structure != ARRAY_END(profile->structures); structure++) {
-        for (const Pattern *other = structure->patterns.items;
-             other != ARRAY_END(structure->patterns); other++)
+    FOR_EACH (structure, profile->structures) {
+        FOR_EACH (other, structure->patterns)
             passes += other->kind == pattern->kind ? (double)other->pass_wall.count : 0;
     }
     return passes;
@@ -124,12 +122,10 @@ double profile_passes_of(const Profile *profile, const Pattern *pattern) {
 
 double profile_steady_passes(const Profile *profile) {
     double passes = 0;
-    for (size_t i = 0; i < profile->structures.count; i++) {
-        const Structure *structure = &profile->structures.items[i];
+    FOR_EACH (structure, profile->structures)
         passes += structure_knows_passes(structure) && !structure->route.unexplained_is_steady
                       ? (double)structure->phase_counts[PHASE_STEADY]
                       : NAN;
-    }
     return passes > 0 ? passes : NAN;
 }
 

@@ -110,7 +110,7 @@ static void add_patterns(Structure *structure) {
             number = other == pattern ? alike : number;
         }
         pattern->name = profile_text(structure->profile, "%s%s", purpose_name(pattern),
-                                     alike > 1 ? label_printf(" %zu", number).text : "");
+                                     alike > 1 ? FORMATTED(" %zu", number) : "");
         pattern->kind =
             hash_combine(pattern->outline->signature, hash_slice(slice_of(purpose_name(pattern))));
         for (const Pattern *other = patterns; other < pattern; other++)
@@ -170,13 +170,13 @@ static void measure(Structure *structure) {
     passes_finish(&timer);
     bins_finish(&structure->bins);
     sum_outside(structure);
-    for (size_t i = 0; i < structure->patterns.count; i++)
-        pattern_finish(&structure->patterns.items[i], structure);
+    FOR_EACH (pattern, structure->patterns)
+        pattern_finish(pattern, structure);
 }
 
 void structure_free_times(Structure *structure) {
-    for (size_t i = 0; i < structure->patterns.count; i++)
-        pattern_free(&structure->patterns.items[i]);
+    FOR_EACH (pattern, structure->patterns)
+        pattern_free(pattern);
     free(structure->patterns.items);
     free(structure->passes.items);
     bins_free(&structure->bins);
@@ -208,8 +208,7 @@ static void rank_patterns(Structure *structure) {
     const Pattern *main = &NO_PASSES;
     const Pattern *busiest = NULL;
     double most_work = -1;
-    for (const Pattern *pattern = structure->patterns.items;
-         pattern != ARRAY_END(structure->patterns); pattern++) {
+    FOR_EACH (pattern, structure->patterns) {
         ARRAY_PUSH(structure->ranked, pattern);
         chosen = pattern->is_chosen ? pattern : chosen;
         if (main == &NO_PASSES || pattern->steady_wall > main->steady_wall)
@@ -230,8 +229,8 @@ static void rank_patterns(Structure *structure) {
 
 static bool has_depth(const Structure *structure, size_t depth) {
     bool found = false;
-    for (size_t i = 0; i < structure->patterns.count; i++) {
-        const Outline *outline = structure->patterns.items[i].outline;
+    FOR_EACH (pattern, structure->patterns) {
+        const Outline *outline = pattern->outline;
         found |= outline->layers.count == depth;
         for (size_t stack = 0; stack < outline->stacks.count; stack++)
             found |= outline->stacks.items[stack].layers == depth;
@@ -241,15 +240,15 @@ static bool has_depth(const Structure *structure, size_t depth) {
 
 void structure_measure(Structure *structure) {
     measure(structure);
-    for (size_t i = 0; i < structure->patterns.count; i++) {
-        const Pattern *pattern = &structure->patterns.items[i];
-        if (pattern->logged.ns > structure->thread->logged.ns / 2 && !layers_add_up(pattern)) {
-            structure_free_times(structure);
-            withdraw(structure, WITHDRAWN_PROJECTION);
-            *structure = (Structure){structure->profile, structure->thread, structure->route,
-                                     .timed = structure->timed};
-            measure(structure);
-        }
+    bool adds_up = true;
+    FOR_EACH (pattern, structure->patterns)
+        adds_up &= pattern->logged.ns <= structure->thread->logged.ns / 2 || layers_add_up(pattern);
+    if (!adds_up) {
+        structure_free_times(structure);
+        withdraw(structure, WITHDRAWN_PROJECTION);
+        *structure = (Structure){structure->profile, structure->thread, structure->route,
+                                 .timed = structure->timed};
+        measure(structure);
     }
     rank_patterns(structure);
     size_t hint = structure->profile->options.layers_hint;
@@ -273,8 +272,8 @@ Scope structure_scope(const Structure *structure, Scope wanted) {
 
 bool structure_knows_passes(const Structure *structure) {
     bool known = structure->patterns.count > 0;
-    for (size_t i = 0; i < structure->patterns.count; i++)
-        known &= pattern_knows_passes(&structure->patterns.items[i]);
+    FOR_EACH (pattern, structure->patterns)
+        known &= pattern_knows_passes(pattern);
     return known;
 }
 
@@ -307,8 +306,7 @@ const char *phase_name(const Structure *structure, int pattern, Phase phase) {
 const Pass *structure_median_pass(const Structure *structure, const Pattern *pattern) {
     double median = sketch_median(&pattern->pass_wall);
     const Pass *median_pass = NULL;
-    for (size_t i = 0; i < structure->passes.count; i++) {
-        const Pass *pass = &structure->passes.items[i];
+    FOR_EACH (pass, structure->passes) {
         if (pass->measured && &structure->patterns.items[pass->pattern] == pattern &&
             (!median_pass ||
              fabs((double)pass->wall - median) < fabs((double)median_pass->wall - median)))

@@ -72,7 +72,7 @@ ModuleTree module_tree_new(const Structure *structure, const Pattern *pattern) {
     }
     if (root)
         add_node(&tree, structure, nodes, root);
-    for (ModuleRow *row = tree.rows.items; row != ARRAY_END(tree.rows); row++) {
+    FOR_EACH (row, tree.rows) {
         row->unlogged = row->wall - row->logged;
         row->share = ratio(module_row_time(row), module_row_time(tree.rows.items));
     }

@@ -68,8 +68,8 @@ Table comparison_table(const Comparison *comparison) {
 // Where the threads differ, it is a table of scaling.
 static ColumnChoice columns_for_people(const Comparison *comparison) {
     bool scales = false;
-    for (size_t i = 0; i < comparison->candidates.count; i++)
-        scales |= !isnan(comparison->candidates.items[i].score.efficiency);
+    FOR_EACH (candidate, comparison->candidates)
+        scales |= !isnan(candidate->score.efficiency);
     ColumnChoice chosen = {0};
     for (int column = 0; column < (int)COUNT_OF(COLUMNS); column++) {
         bool of_scaling =
@@ -89,10 +89,10 @@ void comparison_print_table(Page *page, const Comparison *comparison) {
 
 Label speedup_label(const Score *score) {
     bool gains = score->ratio < 1;
-    return label_printf(
-        "%s times as %s (%s to %s)", number_label(gains ? 1 / score->ratio : score->ratio).text,
-        gains ? "fast" : "slow", number_label(gains ? 1 / score->high : score->low).text,
-        number_label(gains ? 1 / score->low : score->high).text);
+    return label_printf("%s times as %s (%s to %s)",
+                        NUMBER(gains ? 1 / score->ratio : score->ratio), gains ? "fast" : "slow",
+                        NUMBER(gains ? 1 / score->high : score->low),
+                        NUMBER(gains ? 1 / score->low : score->high));
 }
 
 static void describe_answer(const Comparison *comparison, Text *text) {
@@ -109,16 +109,14 @@ static void describe_answer(const Comparison *comparison, Text *text) {
                     speedup_label(score).text);
     else if (score->clear)
         text_printf(text, "Against %s, %s within %g%%.", first,
-                    several ? "all the others are"
-                            : label_printf("%.80s is", chief->name.text).text,
+                    several ? "all the others are" : FORMATTED("%.80s is", chief->name.text),
                     100 * comparison->threshold);
     else if (score->verdict == VERDICT_SAME)
         text_printf(text, "These runs cannot tell: %s takes %s to %s times as long as %s.",
-                    chief->name.text, number_label(score->low).text, number_label(score->high).text,
-                    first);
+                    chief->name.text, NUMBER(score->low), NUMBER(score->high), first);
     else
-        text_printf(text, "%s cannot tell %s from %s.",
-                    count_label((double)score->rounds, "round").text, chief->name.text, first);
+        text_printf(text, "%s cannot tell %s from %s.", COUNTED(score->rounds, "round"),
+                    chief->name.text, first);
 }
 
 static const struct {
@@ -167,7 +165,7 @@ void comparison_print_causes(Page *page, const Comparison *comparison, const Can
         return;
     page_heading(
         page, INK_BOLD, candidate->name.text,
-        label_printf("against %.60s, in the mean", comparison->candidates.items[0].name.text).text);
+        FORMATTED("against %.60s, in the mean", comparison->candidates.items[0].name.text));
     causes_print(page, &candidate->diff, changed);
     if (caveat_of(candidate))
         page_text(page, "%s", caveat_of(candidate));

@@ -152,10 +152,8 @@ static void list_account(DiffListing *listing) {
 }
 
 static void list_patterns(DiffListing *listing) {
-    for (size_t i = 0; i < listing->diff->patterns.count; i++) {
-        const DiffPattern *pattern = &listing->diff->patterns.items[i];
+    FOR_EACH (pattern, listing->diff->patterns)
         ARRAY_PUSH(listing->lines, (Line){pattern->name, &pattern->change, NULL, NULL});
-    }
 }
 
 static Table table_of(const DiffListing *listing) {
@@ -172,7 +170,7 @@ static void add_side(cJSON *object, const Snapshot *snapshot) {
 }
 
 static void add_classes(cJSON *array, const UnloggedClasses *classes) {
-    for (const UnloggedClass *row = classes->items; row != ARRAY_END(*classes); row++) {
+    FOR_EACH (row, *classes) {
         cJSON *object = json_append_object(array);
         json_add_text(object, "class", wall_class_name(row->wall_class));
         json_add_ms(object, "before_ms", row->ns[BEFORE]);
@@ -244,16 +242,15 @@ static void print_sentence(Page *page, const char *lead, const Diff *diff,
 static void print_one_sided(Page *page, const Diff *diff, Verdict verdict) {
     Text text = {0};
     size_t count = 0;
-    for (size_t i = 0; i < diff->shapes.count; i++) {
-        const DiffShape *shape = &diff->shapes.items[i];
+    FOR_EACH (shape, diff->shapes) {
         if (shape->change.verdict != verdict || count++ >= SHAPES_SHOWN)
             continue;
         text_separate(&text, ", ");
         text_add(&text, op_label(diff_shape_entry(shape)->op).text);
     }
     if (count)
-        page_text(page, "%s %s: %s%s.", count_label((double)count, "op").text,
-                  verdict_name(verdict), text_string(&text),
+        page_text(page, "%s %s: %s%s.", COUNTED(count, "op"), verdict_name(verdict),
+                  text_string(&text),
                   count > SHAPES_SHOWN ? " and others; --top all lists them" : "");
     text_free(&text);
 }

@@ -19,24 +19,23 @@ static void describe_rest(const Diff *diff, Text *text) {
     const Snapshot *after = diff->sides[AFTER];
     if (before->unexplained > before->logged / 100 || after->unexplained > after->logged / 100)
         text_printf(text, " Calls that fit no pattern take %s before and %s after.",
-                    duration_label(before->unexplained).text,
-                    duration_label(after->unexplained).text);
+                    DURATION(before->unexplained), DURATION(after->unexplained));
     double idle[SIDES] = {before->idle / before->passes, after->idle / after->passes};
     if (diff->per_pass && diff_has_wall(diff) &&
         fabs(idle[AFTER] - idle[BEFORE]) > diff->standard.threshold * diff->wall.steady[BEFORE])
         text_printf(text, " Between passes, %s to %s is idle or unlogged, and is not judged.",
-                    duration_label(idle[BEFORE]).text, duration_label(idle[AFTER]).text);
+                    DURATION(idle[BEFORE]), DURATION(idle[AFTER]));
 }
 
 // "goes from 168 ms to 70.5 ms: faster, with 58.0% less time."
 static void describe_change(const Diff *diff, const Change *change, Text *text) {
-    text_printf(
-        text, "goes from %s to %s: %s", duration_label(diff_steady_time(diff, change, BEFORE)).text,
-        duration_label(diff_steady_time(diff, change, AFTER)).text,
-        string_is(diff_verdict_words(diff, change), "same") ? "no change to speak of"
-                                                            : diff_verdict_words(diff, change));
+    text_printf(text, "goes from %s to %s: %s", DURATION(diff_steady_time(diff, change, BEFORE)),
+                DURATION(diff_steady_time(diff, change, AFTER)),
+                string_is(diff_verdict_words(diff, change), "same")
+                    ? "no change to speak of"
+                    : diff_verdict_words(diff, change));
     if (change->verdict == VERDICT_FASTER || change->verdict == VERDICT_SLOWER)
-        text_printf(text, ", with %s %s time", percent_label(fabs(change_relative(change))).text,
+        text_printf(text, ", with %s %s time", PERCENT(fabs(change_relative(change))),
                     change->verdict == VERDICT_FASTER ? "less" : "more");
     text_add(text, ".");
 }
@@ -47,8 +46,7 @@ void diff_describe_outcome(const Diff *diff, Text *text) {
         {"The wall time per steady call ", "The mean steady pass "}};
     text_add(text, subjects[diff_has_wall(diff)][diff->per_pass]);
     describe_change(diff, diff_whole(diff), text);
-    for (size_t i = 0; i < diff->patterns.count; i++) {
-        const DiffPattern *pattern = &diff->patterns.items[i];
+    FOR_EACH (pattern, diff->patterns) {
         if (verdict_is_change(pattern->change.verdict)) {
             text_printf(text, " A pass of %s ", pattern->name);
             describe_change(diff, &pattern->change, text);
@@ -64,22 +62,20 @@ void diff_describe_totals(const Diff *diff, Text *text) {
     bool spans = !isnan(before->elapsed) && !isnan(after->elapsed);
     text_add(text, diff->standard.by_run ? "All runs together. " : "");
     text_printf(text, "%s %s to %s", spans ? "End to end" : "Logged time",
-                duration_label(spans ? before->elapsed : before->logged).text,
-                duration_label(spans ? after->elapsed : after->logged).text);
+                DURATION(spans ? before->elapsed : before->logged),
+                DURATION(spans ? after->elapsed : after->logged));
     const DiffRow *chief = diff->rows.items;
     for (size_t r = diff->rows.count; r-- > 0;)
         chief =
             verdict_is_change(diff->rows.items[r].change.verdict) ? &diff->rows.items[r] : chief;
     const double *total = chief->change.total;
     text_printf(text, "; %s %s (%s of logged time) to %s (%s).", chief->label,
-                duration_label(total[BEFORE]).text,
-                percent_label(diff_share(diff, &chief->change, BEFORE)).text,
-                duration_label(total[AFTER]).text,
-                percent_label(diff_share(diff, &chief->change, AFTER)).text);
+                DURATION(total[BEFORE]), PERCENT(diff_share(diff, &chief->change, BEFORE)),
+                DURATION(total[AFTER]), PERCENT(diff_share(diff, &chief->change, AFTER)));
     if (spans)
         text_printf(text, " In all, logged %s to %s and unlogged %s to %s.",
-                    duration_label(before->logged).text, duration_label(after->logged).text,
-                    duration_label(before->unlogged).text, duration_label(after->unlogged).text);
+                    DURATION(before->logged), DURATION(after->logged), DURATION(before->unlogged),
+                    DURATION(after->unlogged));
     text_add(text, " These totals include set-up and warm-up");
     if (diff->per_pass && before->passes != after->passes)
         text_printf(text, ", and the runs differ in length: %.0f and %.0f steady passes",
@@ -90,8 +86,7 @@ void diff_describe_totals(const Diff *diff, Text *text) {
 void diff_describe_basis(const Diff *diff, Text *text) {
     if (diff->per_pass)
         text_printf(text, "Judged on mean ms per steady pass: %s before, %.0f after.",
-                    count_label(diff->sides[BEFORE]->passes, "pass").text,
-                    diff->sides[AFTER]->passes);
+                    COUNTED(diff->sides[BEFORE]->passes, "pass"), diff->sides[AFTER]->passes);
     else
         text_printf(text,
                     "Judged on mean ms per steady call, because %s. Sums are divided by the calls "
@@ -160,8 +155,8 @@ static void describe_row(const Cause *cause, Text *text) {
     const char *more = cause->ns < 0 ? "less" : "more";
     if (verdict_is_one_sided(verdict)) {
         double calls = cause->calls[verdict == VERDICT_ADDED];
-        text_printf(text, "%s %s%s %s", isnan(calls) ? "The" : label_printf("%.4g", calls).text,
-                    noun.text, calls == 1 ? " is" : "s are",
+        text_printf(text, "%s %s%s %s", isnan(calls) ? "The" : FORMATTED("%.4g", calls), noun.text,
+                    calls == 1 ? " is" : "s are",
                     verdict == VERDICT_ADDED       ? "new"
                     : row->change.calls[AFTER] > 0 ? "gone, but for set-up"
                                                    : "gone");
@@ -171,10 +166,10 @@ static void describe_row(const Cause *cause, Text *text) {
     } else if (row->replaces && main[BEFORE] && main[AFTER] &&
                !string_is(main[BEFORE]->op->kind, main[AFTER]->op->kind)) {
         text_printf(text, "%s replaces %s, and takes %s %s time", main[AFTER]->op->kind,
-                    main[BEFORE]->op->kind, percent_label(fabs(cause->relative)).text, more);
+                    main[BEFORE]->op->kind, PERCENT(fabs(cause->relative)), more);
     } else {
-        text_printf(text, "The %ss take %s %s time", noun.text,
-                    percent_label(fabs(cause->relative)).text, more);
+        text_printf(text, "The %ss take %s %s time", noun.text, PERCENT(fabs(cause->relative)),
+                    more);
         describe_means(row, text);
     }
 }
@@ -187,21 +182,20 @@ static void describe_cause(const Diff *diff, const Cause *cause, Text *text) {
                     cause->unlogged->wall_class == WALL_MEMORY
                         ? "getting and freeing memory"
                         : wall_class_name(cause->unlogged->wall_class),
-                    duration_label(cause->unlogged->ns[BEFORE]).text,
-                    duration_label(cause->unlogged->ns[AFTER]).text);
+                    DURATION(cause->unlogged->ns[BEFORE]), DURATION(cause->unlogged->ns[AFTER]));
     else
         text_printf(text, "The time between the logged calls %s",
                     cause->ns < 0 ? "shrinks" : "grows");
-    text_printf(text, " (%s%s%s%s).", cause->ns < 0 ? "-" : "+",
-                duration_label(fabs(cause->ns)).text, diff->per_pass ? "" : " a call",
+    text_printf(text, " (%s%s%s%s).", cause->ns < 0 ? "-" : "+", DURATION(fabs(cause->ns)),
+                diff->per_pass ? "" : " a call",
                 cause->proven || !(cause->row || cause->unlogged) ? "" : ", unproven by itself");
 }
 
 void causes_print(Page *page, const Diff *diff, bool whole_changed) {
     Causes causes = causes_find(diff, whole_changed);
-    for (size_t i = 0; i < causes.count; i++) {
+    FOR_EACH (cause, causes) {
         Text text = {0};
-        describe_cause(diff, &causes.items[i], &text);
+        describe_cause(diff, cause, &text);
         page_item(page, "  - ", text_slice(&text));
         text_free(&text);
     }
@@ -210,7 +204,7 @@ void causes_print(Page *page, const Diff *diff, bool whole_changed) {
 void causes_json(cJSON *object, const Diff *diff, bool whole_changed) {
     Causes causes = causes_find(diff, whole_changed);
     cJSON *array = json_add_array(object, "causes");
-    for (const Cause *cause = causes.items; cause != ARRAY_END(causes); cause++) {
+    FOR_EACH (cause, causes) {
         cJSON *item = json_append_object(array);
         Text text = {0};
         describe_cause(diff, cause, &text);

@@ -88,9 +88,7 @@ void findings_print_brief(Page *page, const Diagnosis *diagnosis) {
     page_gap(page);
     page_text(page, "dnnlens doctor has the evidence and remedies%s.",
               count > BRIEF_FINDINGS
-                  ? label_printf(", and %s",
-                                 count_label((double)(count - BRIEF_FINDINGS), "more finding").text)
-                        .text
+                  ? FORMATTED(", and %s", COUNTED(count - BRIEF_FINDINGS, "more finding"))
                   : "");
 }
 
@@ -100,7 +98,7 @@ void describe_all_clear(const Diagnosis *diagnosis, Text *text) {
                        "tell how much of the time they are");
     else
         text_printf(text, "nothing is wrong in the %s of the steady time that this log shows",
-                    percent_label(diagnosis->seen).text);
+                    PERCENT(diagnosis->seen));
 }
 
 static double amx_total(const AmxUse *amx) {
@@ -119,10 +117,9 @@ static void print_amx(Page *page, const AmxUse *amx, const Contents *contents) {
         page_text(page, "AMX: not used.");
     else
         page_text(page, "AMX: used for %s of the matmul and convolution time%s.",
-                  percent_label(amx->with / total).text,
-                  amx->unknown > 0 ? label_printf("; for another %s this log cannot tell",
-                                                  percent_label(amx->unknown / total).text)
-                                         .text
+                  PERCENT(amx->with / total),
+                  amx->unknown > 0 ? FORMATTED("; for another %s this log cannot tell",
+                                               PERCENT(amx->unknown / total))
                                    : "");
 }
 
@@ -187,8 +184,7 @@ void findings_json(cJSON *document, const Diagnosis *diagnosis) {
                          : NAN);
     json_add_percent(amx, "unknown_pct", ratio(diagnosis->amx.unknown, amx_total(&diagnosis->amx)));
     cJSON *findings = json_add_array(document, "findings");
-    for (size_t i = 0; i < diagnosis->findings.count; i++) {
-        const Finding *finding = &diagnosis->findings.items[i];
+    FOR_EACH (finding, diagnosis->findings) {
         cJSON *object = json_append_object(findings);
         json_add_text(object, "id", finding->rule->id);
         json_add_slice(object, "severity", severity_name(finding->severity));
@@ -244,8 +240,7 @@ void doctor_print(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
     if (trace_has_calls(trace))
         print_blind_spots(page, trace);
     if (diagnosis->ignored)
-        page_text(page, "--ignore silenced %s.",
-                  count_label((double)diagnosis->ignored, "finding").text);
+        page_text(page, "--ignore silenced %s.", COUNTED(diagnosis->ignored, "finding"));
 }
 
 static void fill_rule(const void *context, size_t index, Row *row) {

@@ -26,7 +26,7 @@ static Label change_label(const Forecast *forecast) {
         text_printf(&text, "%sbatch %.0f", text.length ? ", " : "", scenario->batch);
     if (forecast->threads_change)
         text_printf(&text, "%s%s", text.length ? ", " : "",
-                    count_label(scenario->machine.roofline.threads, "thread").text);
+                    COUNTED(scenario->machine.roofline.threads, "thread"));
     if (scenario->moves)
         text_printf(&text, "%s%s", text.length ? " on " : "", scenario->machine.name.text);
     Label label = label_printf("%s", text.length ? text.data : "no change");
@@ -88,23 +88,20 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
 void forecast_print(Page *page, const Baseline *baseline, const Forecast *forecast) {
     Text text = {0};
     text_printf(&text, "%s from %s to %s: %s times the speed%s. The limit is then %s.",
-                baseline->pattern
-                    ? label_printf("the mean pass of %s goes", baseline->pattern->name).text
-                    : "the steady calls go",
-                duration_label(forecast->today).text, duration_label(forecast->predicted).text,
-                number_label(forecast->speedup).text,
+                baseline->pattern ? FORMATTED("the mean pass of %s goes", baseline->pattern->name)
+                                  : "the steady calls go",
+                DURATION(forecast->today), DURATION(forecast->predicted), NUMBER(forecast->speedup),
                 forecast->batch_changes ? " per sequence" : "", SHARES[forecast->limit].limit);
     if (!isnan(forecast->tokens_per_second[0]))
         text_printf(&text, " Each sequence goes from %s to %s tokens per second",
-                    number_label(forecast->tokens_per_sequence[0]).text,
-                    number_label(forecast->tokens_per_sequence[1]).text);
+                    NUMBER(forecast->tokens_per_sequence[0]),
+                    NUMBER(forecast->tokens_per_sequence[1]));
     if (forecast->tokens_per_second[0] + forecast->tokens_per_second[1] >
         forecast->tokens_per_sequence[0] + forecast->tokens_per_sequence[1])
         text_printf(&text, ", and all of them together from %s to %s",
-                    number_label(forecast->tokens_per_second[0]).text,
-                    number_label(forecast->tokens_per_second[1]).text);
+                    NUMBER(forecast->tokens_per_second[0]), NUMBER(forecast->tokens_per_second[1]));
     text_add(&text, isnan(forecast->tokens_per_second[0]) ? "" : ".");
-    page_heading(page, INK_BOLD, label_printf("With %s", change_label(forecast).text).text,
+    page_heading(page, INK_BOLD, FORMATTED("With %s", change_label(forecast).text),
                  text_string(&text));
     text_free(&text);
     ShareListing listing;

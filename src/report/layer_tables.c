@@ -58,18 +58,15 @@ static Label part_name(const PassPart *part) {
     if (part->type == PART_STACK)
         return outline->basis == BASIS_LAYERS_ONLY && outline->stacks.count == 1
                    ? (Label){"a layer"}
-                   : label_printf(
-                         "stack %d (%s)", part->stack,
-                         count_label((double)outline->stacks.items[part->stack].layers, "layer")
-                             .text);
+                   : label_printf("stack %d (%s)", part->stack,
+                                  COUNTED(outline->stacks.items[part->stack].layers, "layer"));
     const char *name = !outline->stacks.count                              ? "the pass"
                        : part->first == 0                                  ? "prologue"
                        : part->first + part->count == outline->slots.count ? "epilogue"
                                                                            : "between";
     return label_printf(
         "%s (%s)", name,
-        count_label((double)count_ops(part->pattern, part->first, part->first + part->count), "op")
-            .text);
+        COUNTED(count_ops(part->pattern, part->first, part->first + part->count), "op"));
 }
 
 static PartTimes times_of(const PassPart *part) {
@@ -180,11 +177,10 @@ static Label slot_shape(const Slot *slot, const SlotStats *stats) {
     if (slot->type == STEP_ATTENTION)
         return stats->op->op_kind == KIND_BRGEMM
                    ? count_label(stats->calls, "tile")
-                   : label_printf("%s, head size %.0f", count_label(stats->calls, "tile").text,
-                                  problem->k);
+                   : label_printf("%s, head size %.0f", COUNTED(stats->calls, "tile"), problem->k);
     if (slot->type == STEP_EXPERTS)
         return label_printf("%.0f -> %.0f and back, %s", problem->k, problem->n,
-                            count_label(stats->calls, "call").text);
+                            COUNTED(stats->calls, "call"));
     return op_is_linear(stats->op)
                ? label_printf("%.0fx%.0f -> %.0f", problem->m, problem->k, problem->n)
                : op_short_shape(stats->op);

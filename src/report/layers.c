@@ -69,7 +69,7 @@ static void print_modules(Printing *printing, const Pattern *pattern) {
                                          top ? top : MODULES_SHOWN, top ? 0 : LEAST_MODULE_SHARE);
     print_table(printing,
                 profile_text(printing->structure->profile, "%s, module by module: the mean of %s",
-                             pattern->name, count_label(tree->passes, "pass").text),
+                             pattern->name, COUNTED(tree->passes, "pass")),
                 modules_table(&listing), tree->rows.count - listing.rows.count);
     free(listing.rows.items);
 }
@@ -84,9 +84,9 @@ static void print_pattern(Printing *printing, const Pattern *pattern) {
     bool several = printing->structure->patterns.count > 1;
     Label of = several ? label_printf(" of %s", pattern->name) : (Label){""};
     for (size_t s = 0; s < outline->stacks.count; s++) {
-        Label heading = label_printf(
-            "One layer%s%s, op by op",
-            outline->stacks.count > 1 ? label_printf(" of stack %zu", s).text : "", of.text);
+        Label heading =
+            label_printf("One layer%s%s, op by op",
+                         outline->stacks.count > 1 ? FORMATTED(" of stack %zu", s) : "", of.text);
         if (stack_rank(pattern, s) < (top ? top : STACKS_SHOWN))
             print_slots(printing, pattern, (int32_t)s, heading.text, SLOTS_SHOWN);
         else
@@ -94,7 +94,7 @@ static void print_pattern(Printing *printing, const Pattern *pattern) {
     }
     if (!outline->stacks.count) {
         print_slots(printing, pattern, NO_STACK,
-                    pattern_knows_passes(pattern) ? label_printf("A pass%s, op by op", of.text).text
+                    pattern_knows_passes(pattern) ? FORMATTED("A pass%s, op by op", of.text)
                                                   : "The log, op by op",
                     SLOTS_SHOWN);
         return;
@@ -176,10 +176,9 @@ void layers_print(Page *page, const Profile *profile, size_t top) {
         if (!all && &profile->structures.items[i] != profile->main)
             continue;
         if (count > 1)
-            page_heading(
-                page, INK_NOTE,
-                label_printf("Stream %s", profile->structures.items[i].thread->process->name).text,
-                "");
+            page_heading(page, INK_NOTE,
+                         FORMATTED("Stream %s", profile->structures.items[i].thread->process->name),
+                         "");
         print_stream(page, profile, &profile->structures.items[i], top);
     }
 }
@@ -195,7 +194,7 @@ void layers_print_brief(Page *page, const Profile *profile) {
         if (structure->setup.ns > structure->thread->logged.ns / 10)
             text_printf(&text,
                         " Set-up is %s of the logged time; dnnlens ops --steady leaves it out.",
-                        duration_label((double)structure->setup.ns).text);
+                        DURATION(structure->setup.ns));
         print_lines(page, &text);
     }
     if (count > STREAMS_IN_BRIEF)

@@ -54,7 +54,7 @@ Label machine_label(const Machine *machine) {
                                           "rough"};
     bool has_threads = machine->type == MACHINE_ROOFLINE && machine->isa[0];
     return label_printf("%s%s%s (%s)", machine->name.text, has_threads ? ", " : "",
-                        has_threads ? count_label(machine->roofline.threads, "thread").text : "",
+                        has_threads ? COUNTED(machine->roofline.threads, "thread") : "",
                         origins[machine->origin]);
 }
 
@@ -100,6 +100,6 @@ Label machine_mismatch(const Machine *machine, const Trace *trace) {
     }
     if (!isnan(threads) && threads != machine->roofline.threads)
         return label_printf("the log ran on %s and the machine has %.0f",
-                            count_label(threads, "thread").text, machine->roofline.threads);
+                            COUNTED(threads, "thread"), machine->roofline.threads);
     return (Label){""};
 }

@@ -87,17 +87,16 @@ void model_print_tiling(Page *page, const Machine *machine, Gemm gemm, const Til
         page_text(
             page,
             "%.0fx%.0f by %.0fx%.0f on %s: %s at %s of the peak, with %s tiles, %s stationary%s.",
-            gemm.m, gemm.k, gemm.k, gemm.n, machine_label(machine).text,
-            duration_label(tiling->total).text, percent_label(tiling->utilization).text, tile.text,
-            keeps_input ? "input" : "weight", searched ? ", the best of all" : "");
+            gemm.m, gemm.k, gemm.k, gemm.n, machine_label(machine).text, DURATION(tiling->total),
+            PERCENT(tiling->utilization), tile.text, keeps_input ? "input" : "weight",
+            searched ? ", the best of all" : "");
     } else if (page->format != FORMAT_JSON) {
         page_text(page,
                   "%s %s tiles need %s of SRAM even with one %s buffer: %s (%.0f B) more than the "
                   "%s of %s.",
                   searched ? "No tiling fits. Even" : "It does not fit:", tile.text,
-                  bytes_label(tiling->sram_bytes).text, keeps_input ? "input" : "weight",
-                  bytes_label(slow).text, slow, bytes_label(machine->mesh.sram_bytes).text,
-                  machine->name.text);
+                  BYTES(tiling->sram_bytes), keeps_input ? "input" : "weight", BYTES(slow), slow,
+                  BYTES(machine->mesh.sram_bytes), machine->name.text);
     }
     if (tiling->fits || page->format == FORMAT_JSON || page->format == FORMAT_CSV)
         print_facts(page, machine, facts, COUNT_OF(facts));
@@ -124,6 +123,6 @@ void model_print_estimate(Page *page, const Machine *machine, const Op *op,
     };
     if (page->format != FORMAT_JSON)
         page_text(page, "%s on %s: %s.", op_label(op).text, machine_label(machine).text,
-                  duration_label(estimate->predicted).text);
+                  DURATION(estimate->predicted));
     print_facts(page, machine, facts, op_is_product(op) ? COUNT_OF(facts) : 4);
 }

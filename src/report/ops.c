@@ -297,10 +297,9 @@ static void print_remainder(Page *page, const OpsListing *listing, const char *a
         ns += groups->rows.items[i].time.ns;
     if (listing->groups_shown < groups->rows.count) {
         page->gap_due = page->format == FORMAT_MARKDOWN;
-        page_text(
-            page, "and %s with %s (%s); %s",
-            count_label((double)(groups->rows.count - listing->groups_shown), "more row").text,
-            duration_label((double)ns).text, percent_label(op_rows_share(groups, ns)).text, advice);
+        page_text(page, "and %s with %s (%s); %s",
+                  COUNTED(groups->rows.count - listing->groups_shown, "more row"), DURATION(ns),
+                  PERCENT(op_rows_share(groups, ns)), advice);
         page_gap(page);
     }
 }
@@ -309,9 +308,8 @@ static void print_scope(Page *page, const OpsReport *report) {
     const OpRows *rows = report->groups;
     double passes = profile_steady_passes(report->profile);
     if (report->steady_only)
-        page_text(page, "Steady state only: %s%s.", duration_label((double)rows->whole_ns).text,
-                  isnan(passes) ? ""
-                                : label_printf(" in %s", count_label(passes, "pass").text).text);
+        page_text(page, "Steady state only: %s%s.", DURATION(rows->whole_ns),
+                  isnan(passes) ? "" : FORMATTED(" in %s", COUNTED(passes, "pass")));
     if (rows->pattern && report->profile->main->patterns.count > 1)
         page_text(page, "Figures per pass are those of %s; --pattern NAME picks another pattern.",
                   rows->pattern->name);
@@ -344,7 +342,7 @@ void ops_print_brief(Page *page, const OpsReport *report) {
         {KEY_KIND, KEY_IMPL, KEY_SHAPE, COL_CALLS, COL_MS, COL_SHARE, COL_MEDIAN, COL_BAR}, 8};
     if (report->groups->whole_ns != trace_logged(report->profile->trace).ns)
         page_text(page, "After set-up and warm-up, the logged calls take %s:",
-                  duration_label((double)report->groups->whole_ns).text);
+                  DURATION(report->groups->whole_ns));
     table_print(page, &table);
     print_remainder(page, &listing, "see dnnlens ops");
     free(listing.lines.items);

@@ -31,39 +31,36 @@ void describe_coverage(const Trace *trace, Text *text) {
     Tally mkl = trace_logged_by(trace, SOURCE_MKL);
     double busy = trace_busy(trace);
     double span = trace_elapsed(trace);
-    text_printf(
-        text, "%s%s, %s logged", count_label((double)logged.calls, "call").text,
-        trace->threads.count > 1 ? label_printf(" in %zu streams", trace->threads.count).text : "",
-        duration_label((double)logged.ns).text);
+    text_printf(text, "%s%s, %s logged", COUNTED(logged.calls, "call"),
+                trace->threads.count > 1 ? FORMATTED(" in %zu streams", trace->threads.count) : "",
+                DURATION(logged.ns));
     if (mkl.calls)
         text_printf(text, " (%s of it in MKL)",
-                    mkl.calls == logged.calls ? "all" : duration_label((double)mkl.ns).text);
+                    mkl.calls == logged.calls ? "all" : DURATION(mkl.ns));
     bool crowded = false;
     for (size_t i = 0; i < trace->threads.count; i++)
         crowded |= thread_is_crowded(trace->threads.items[i]);
     if (trace_concurrency(trace) > 1.005)
         text_printf(text, "; the streams ran at the same time, so on average %s busy",
-                    duration_label(busy).text);
+                    DURATION(busy));
     else if (busy < 0.995 * (double)logged.ns)
-        text_printf(text, "; calls overlap, so %s busy", duration_label(busy).text);
+        text_printf(text, "; calls overlap, so %s busy", DURATION(busy));
     if (isnan(span))
         text_add(
             text,
             ". Without timestamps, this log cannot tell how much time lies between the calls.");
     else
-        text_printf(text, " in %s elapsed (%s); %s unlogged.", duration_label(span).text,
-                    percent_label(ratio(busy, span)).text, duration_label(span - busy).text);
+        text_printf(text, " in %s elapsed (%s); %s unlogged.", DURATION(span),
+                    PERCENT(ratio(busy, span)), DURATION(span - busy));
     if (crowded)
         text_add(text, " Calls without timestamps ran on several threads at once, so the busy time "
                        "is only the most that they could cover.");
     if (trace->created.calls)
         text_printf(text, " Apart from the calls, %s took %s.",
-                    count_label((double)trace->created.calls, "creation").text,
-                    duration_label((double)trace->created.ns).text);
+                    COUNTED(trace->created.calls, "creation"), DURATION(trace->created.ns));
     if (trace->compiled.calls)
         text_printf(text, " Compiling %s took %s, creations included.",
-                    count_label((double)trace->compiled.calls, "partition").text,
-                    duration_label((double)trace->compiled.ns).text);
+                    COUNTED(trace->compiled.calls, "partition"), DURATION(trace->compiled.ns));
 }
 
 void overview_print_environment(Page *page, const Trace *trace) {

@@ -210,14 +210,13 @@ void predict_print(Page *page, const PredictReport *report) {
     table_print(page, &ops);
     if (listed < prediction->ops.count)
         page_text(page, "and %s; --top all shows them",
-                  count_label((double)(prediction->ops.count - listed), "more op").text);
+                  COUNTED(prediction->ops.count - listed, "more op"));
     if (for_people && hidden.row_count) {
         page_heading(page, INK_BOLD, "Matmuls that the log lacks",
                      "inferred from its shapes; ms per layer");
         table_print(page, &hidden);
     }
-    for (size_t i = 0; i < report->diagnosis->findings.count; i++) {
-        const Finding *finding = &report->diagnosis->findings.items[i];
+    FOR_EACH (finding, report->diagnosis->findings) {
         if (string_is(finding->rule->id, "far-from-bound"))
             finding_print(page, finding);
     }

@@ -63,7 +63,7 @@ static Label count_cell_label(double count) {
     if (fabs(count) < 1e7)
         return label_printf("%.0f", count);
     int group = MIN((int)(log10(fabs(count)) / 3), (int)sizeof prefixes - 1);
-    return label_printf("%s%c", number_label(count / pow(1000, group)).text, prefixes[group - 1]);
+    return label_printf("%s%c", NUMBER(count / pow(1000, group)), prefixes[group - 1]);
 }
 
 static Label number_cell_label(const Column *column, Cell cell, bool unicode) {

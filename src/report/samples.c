@@ -3,10 +3,10 @@
 Label mix_label(SampleMix mix) {
     Label label = {""};
     for (size_t rank = 0; rank < mix.count; rank++)
-        label = label_printf(
-            "%s%s%s%s %.0f%%", label.text, rank ? ", " : "", wall_class_name(mix.classes[rank]),
-            !rank && mix.function ? label_printf(" (%.28s)", mix.function).text : "",
-            100 * mix.shares[rank]);
+        label = label_printf("%s%s%s%s %.0f%%", label.text, rank ? ", " : "",
+                             wall_class_name(mix.classes[rank]),
+                             !rank && mix.function ? FORMATTED(" (%.28s)", mix.function) : "",
+                             100 * mix.shares[rank]);
     return label;
 }
 

@@ -77,16 +77,15 @@ static void print_outcome(Page *page, const Trace *trace, const SlowPass *slow) 
                 structure->patterns.items[pass->pattern].name,
                 *pass_size_label(pass).text ? ", " : "", pass_size_label(pass).text,
                 trace_where(trace, (Spot){structure->thread->process->file, pass->first_line}).text,
-                structure->timed ? "takes" : "logs", duration_label((double)pass->wall).text);
+                structure->timed ? "takes" : "logs", DURATION(pass->wall));
     if (isnan(extra))
         text_add(&text, ". Its pattern has too few other passes to tell what is usual.");
     else
-        text_printf(&text, ": %s %s than the %s that is usual for its size.",
-                    duration_label(fabs(extra)).text, extra < 0 ? "less" : "more",
-                    duration_label(slow->usual).text);
+        text_printf(&text, ": %s %s than the %s that is usual for its size.", DURATION(fabs(extra)),
+                    extra < 0 ? "less" : "more", DURATION(slow->usual));
     if (slow->worst_layer != NO_LAYER)
         text_printf(&text, " Layer %d has %s of that.", slow->worst_layer,
-                    duration_label(fmin(extra, slow->worst_layer_extra)).text);
+                    DURATION(fmin(extra, slow->worst_layer_extra)));
     page_item(page, "", text_slice(&text));
     text_free(&text);
 }
@@ -108,7 +107,7 @@ void slow_pass_print(Page *page, const Trace *trace, const SlowPass *slow, size_
         table_print(page, &table);
         if (listing.shown)
             page_text(page, "A row's usual time comes from the %s nearest in size.",
-                      count_label((double)slow->peers, "pass").text);
+                      COUNTED(slow->peers, "pass"));
         return;
     }
     cJSON *document = json_document_new();

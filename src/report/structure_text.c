@@ -71,7 +71,7 @@ static void describe_phases(const Structure *structure, Text *text) {
 // The layers of the stacks that share this one's name, or 0 if an earlier stack has it too.
 static size_t layers_named_alike(const Outline *outline, const Stack *stack) {
     size_t layers = 0;
-    for (const Stack *other = outline->stacks.items; other != ARRAY_END(outline->stacks); other++) {
+    FOR_EACH (other, outline->stacks) {
         if (other < stack && stack->name && other->name == stack->name)
             return 0;
         layers += other == stack || (stack->name && other->name == stack->name) ? other->layers : 0;
@@ -85,7 +85,7 @@ static void describe_depth(const Outline *outline, Text *text) {
     size_t kinds = 0;
     size_t fewest = SIZE_MAX;
     size_t most = 0;
-    for (const Stack *stack = outline->stacks.items; stack != ARRAY_END(outline->stacks); stack++) {
+    FOR_EACH (stack, outline->stacks) {
         size_t layers = layers_named_alike(outline, stack);
         kinds += layers > 0;
         fewest = layers ? MIN(fewest, layers) : fewest;
@@ -93,15 +93,14 @@ static void describe_depth(const Outline *outline, Text *text) {
     }
     if (kinds == 1 || kinds > STACKS_SPELLED_OUT ||
         (fewest == most && !outline->stacks.items->name)) {
-        text_printf(text, "%s%s%s", kinds > 1 ? label_printf("%zu stacks with ", kinds).text : "",
-                    fewest < most ? label_printf("%zu to ", fewest).text : "",
-                    count_label((double)most, "layer").text);
+        text_printf(text, "%s%s%s", kinds > 1 ? FORMATTED("%zu stacks with ", kinds) : "",
+                    fewest < most ? FORMATTED("%zu to ", fewest) : "", COUNTED(most, "layer"));
         text_add(text, kinds > 1 ? " each" : "");
         return;
     }
-    text_add(text, outline->stacks.items->name ? "" : label_printf("%zu stacks with ", kinds).text);
+    text_add(text, outline->stacks.items->name ? "" : FORMATTED("%zu stacks with ", kinds));
     size_t named = 0;
-    for (const Stack *stack = outline->stacks.items; stack != ARRAY_END(outline->stacks); stack++) {
+    FOR_EACH (stack, outline->stacks) {
         size_t layers = layers_named_alike(outline, stack);
         if (!layers)
             continue;
@@ -123,10 +122,8 @@ static void describe_depth(const Outline *outline, Text *text) {
 // Prefill and decode are one model, which one sentence can describe.
 static bool is_one_model(const Structure *structure) {
     bool one = true;
-    for (size_t i = 0; i < structure->patterns.count; i++) {
-        const Pattern *pattern = &structure->patterns.items[i];
+    FOR_EACH (pattern, structure->patterns)
         one &= pattern == structure->main || pattern->outline->purpose == PURPOSE_PREFILL;
-    }
     return one;
 }
 
@@ -142,8 +139,7 @@ static void describe_passes(const Structure *structure, const Pattern *pattern, 
     else if (outline->slots.count == 1 && outline->slots.items->type == STEP_ATTENTION)
         text_add(text, " of attention alone, which shows no layers");
     else if (outline->slots.count && outline->basis != BASIS_SPANS)
-        text_printf(text, " of %s, with no repeated block",
-                    count_label((double)outline->slots.count, "op").text);
+        text_printf(text, " of %s, with no repeated block", COUNTED(outline->slots.count, "op"));
     if (outline->stacks.count == 1 && pattern->pass_wall.count)
         text_printf(text, "; the median layer %s %s and the median pass %s", verb, layer.text,
                     pass.text);
@@ -157,20 +153,19 @@ static void describe_unknown_depth(const Structure *structure, const Pattern *pa
     double layers = is_one_model(structure) ? (double)structure->layers_seen
                                             : (double)(pattern->passes * outline->layers.count);
     text_printf(text, "%s; each %s %s. This log cannot tell how many make a pass.",
-                count_label(layers, outline->transformer ? "layer" : "equal block").text,
-                structure->timed ? "takes" : "logs",
-                duration_label(sketch_median(&pattern->layer_wall)).text);
+                COUNTED(layers, outline->transformer ? "layer" : "equal block"),
+                structure->timed ? "takes" : "logs", DURATION(sketch_median(&pattern->layer_wall)));
 }
 
 static void describe_patterns(const Structure *structure, Text *text) {
     if (structure_knows_passes(structure))
-        text_printf(text, "%s in ", count_label(structure_passes(structure), "pass").text);
+        text_printf(text, "%s in ", COUNTED(structure_passes(structure), "pass"));
     text_printf(text, "%zu patterns.", structure->patterns.count);
     for (size_t i = 0; i < structure->ranked.count && i < STACKS_SPELLED_OUT; i++) {
         const Pattern *pattern = structure->ranked.items[i];
         text_printf(text, "\n%s: ", pattern->name);
         if (pattern_knows_passes(pattern)) {
-            text_add(text, count_label((double)pattern->passes, "pass").text);
+            text_add(text, COUNTED(pattern->passes, "pass"));
             describe_passes(structure, pattern, text);
         } else {
             describe_unknown_depth(structure, pattern, text);
@@ -198,15 +193,14 @@ void describe_structure(const Structure *structure, Text *text) {
     } else if (!pattern_knows_passes(main)) {
         describe_unknown_depth(structure, main, text);
     } else {
-        text_add(text, count_label(structure_passes(structure), "pass").text);
+        text_add(text, COUNTED(structure_passes(structure), "pass"));
         describe_phases(structure, text);
         describe_passes(structure, main, text);
     }
     if (structure->unexplained.calls && structure->patterns.count &&
         main->outline->basis != BASIS_NONE)
         text_printf(text, "\nUnexplained: %s, %s of the logged time, fit no pattern.",
-                    count_label((double)structure->unexplained.calls, "call").text,
-                    percent_label(unexplained).text);
+                    COUNTED(structure->unexplained.calls, "call"), PERCENT(unexplained));
     describe_generation(structure, text);
 }
 
@@ -222,12 +216,11 @@ void describe_projection(const Structure *structure, const Pattern *pattern, Tex
     for (size_t i = 0; outline->stacks.count <= STACKS_SPELLED_OUT && i < outline->stacks.count;
          i++)
         text_printf(text, "%zu x %s + ", outline->stacks.items[i].layers,
-                    duration_label(sketch_median(&pattern->stacks[i].wall)).text);
+                    DURATION(sketch_median(&pattern->stacks[i].wall)));
     if (outline->stacks.count > STACKS_SPELLED_OUT)
-        text_printf(text, "%s in the stacks + ", duration_label(projected - outside).text);
+        text_printf(text, "%s in the stacks + ", DURATION(projected - outside));
     text_printf(text, "%s outside the layers = %s, against %s measured per pass (%+.1f%%).",
-                duration_label(outside).text, duration_label(projected).text,
-                duration_label(measured).text,
+                DURATION(outside), DURATION(projected), DURATION(measured),
                 100 * or_zero(ratio(projected - measured, measured)));
 }
 
@@ -241,9 +234,9 @@ static void add_line(Text *text, bool holds, const char *line) {
 static void describe_evidence(const Structure *structure, Text *text) {
     unsigned bases = 0;
     bool guessed = false;
-    for (size_t i = 0; i < structure->patterns.count; i++) {
-        bases |= 1U << structure->patterns.items[i].outline->basis;
-        guessed |= structure->patterns.items[i].outline->start_guessed;
+    FOR_EACH (pattern, structure->patterns) {
+        bases |= 1U << pattern->outline->basis;
+        guessed |= pattern->outline->start_guessed;
     }
     add_line(text, bases >> BASIS_LAYERS_ONLY & 1,
              "All layers look alike, so the passes cannot be told apart. Give the depth with "
@@ -264,8 +257,8 @@ void describe_basis(const Structure *structure, Text *text) {
     bool known = structure_knows_passes(structure);
     bool measured = structure->patterns.count > 0;
     uint64_t unplanned = 0;
-    for (size_t i = 0; i < structure->patterns.count; i++)
-        unplanned += structure->patterns.items[i].unplanned_calls;
+    FOR_EACH (pattern, structure->patterns)
+        unplanned += pattern->unplanned_calls;
     describe_evidence(structure, text);
     add_line(text, structure->phase_counts[PHASE_PARTIAL],
              known ? "The log begins or ends within a pass. That pass is not counted."
@@ -278,18 +271,14 @@ void describe_basis(const Structure *structure, Text *text) {
              "Calls without timestamps, such as MKL's, are placed by order; a gap before one shows "
              "at the next call.");
     add_line(text, structure->setup.calls,
-             label_printf("Before the first %s: %s of set-up, %s.", known ? "pass" : "layer",
-                          count_label((double)structure->setup.calls, "call").text,
-                          duration_label((double)structure->setup.ns).text)
-                 .text);
+             FORMATTED("Before the first %s: %s of set-up, %s.", known ? "pass" : "layer",
+                       COUNTED(structure->setup.calls, "call"), DURATION(structure->setup.ns)));
     add_line(text, structure->idle > (double)timeline_elapsed(&thread->timeline) / 100,
-             label_printf("Between the %s, and in none of them: %s idle, or in unlogged work.",
-                          known ? "passes" : "layers", duration_label(structure->idle).text)
-                 .text);
+             FORMATTED("Between the %s, and in none of them: %s idle, or in unlogged work.",
+                       known ? "passes" : "layers", DURATION(structure->idle)));
     add_line(text, unplanned && !structure_has_spans(structure),
-             label_printf("Within the passes, %s had no place in the pattern.",
-                          count_label((double)unplanned, "call").text)
-                 .text);
+             FORMATTED("Within the passes, %s had no place in the pattern.",
+                       COUNTED(unplanned, "call")));
 }
 
 void describe_stragglers(const Trace *trace, const Structure *structure, const Pattern *pattern,
@@ -303,7 +292,7 @@ void describe_stragglers(const Trace *trace, const Structure *structure, const P
         text_printf(text, "Layer %zu%s%s takes %s, %.1f times its siblings.", layer,
                     structure->patterns.count > 1 ? " of " : "",
                     structure->patterns.count > 1 ? pattern->name : "",
-                    duration_label(sketch_median(&pattern->layers[layer].wall)).text, slowdown);
+                    DURATION(sketch_median(&pattern->layers[layer].wall)), slowdown);
     }
     const Latency *latency = &pattern->latency;
     for (size_t rank = 0; rank < latency->slowest.count && rank < SLOW_PASSES_NAMED; rank++) {
@@ -311,10 +300,9 @@ void describe_stragglers(const Trace *trace, const Structure *structure, const P
         text_separate(text, "\n");
         text_printf(
             text, "%s at %s%s takes %s, %.1f times the %s.",
-            pass->number < 0 ? "The layer"
-                             : label_printf("Pass %lld,", (long long)pass->number).text,
+            pass->number < 0 ? "The layer" : FORMATTED("Pass %lld,", (long long)pass->number),
             trace_where(trace, (Spot){structure->thread->process->file, pass->first_line}).text,
-            pass->number < 0 ? "" : ",", duration_label((double)pass->wall).text,
+            pass->number < 0 ? "" : ",", DURATION(pass->wall),
             (double)pass->wall / latency_usual(latency, pass),
             latency->slope > 0 ? "usual for its size" : "median");
         if (!rank && pass->number >= 0)
@@ -330,12 +318,12 @@ void describe_generation(const Structure *structure, Text *text) {
         return;
     text_separate(text, "\n");
     text_printf(text, "It generates %s tokens per second",
-                number_label(generation_tokens_per_second(generation)).text);
+                NUMBER(generation_tokens_per_second(generation)));
     if (batch > 1)
         text_printf(text, " for each of %.0f sequences, or %s in all", batch,
-                    number_label(batch * generation_tokens_per_second(generation)).text);
+                    NUMBER(batch * generation_tokens_per_second(generation)));
     if (!isnan(first))
-        text_printf(text, "; the first token takes %s%s", duration_label(first).text,
+        text_printf(text, "; the first token takes %s%s", DURATION(first),
                     generation_is_cold(generation) ? ", warm-up included" : "");
     text_add(text, ".");
 }

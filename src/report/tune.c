@@ -28,7 +28,7 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
             tuning->confirmation.ending == ENDED_AT_TIME ? "A longer --time-limit" : "More --runs");
     if (tuning->withheld)
         text_printf(text, " --inexact would try %s that can change the results.",
-                    count_label((double)tuning->withheld, "more setting").text);
+                    COUNTED(tuning->withheld, "more setting"));
 }
 
 static void print_json(FILE *out, const Tuning *tuning, const char *outcome) {

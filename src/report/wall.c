@@ -97,7 +97,7 @@ static void fill_class(const void *context, size_t index, Row *row) {
 static Table classes_for_people(ClassListing *listing, const Wall *wall, double least_share) {
     size_t count = 0;
     *listing = (ClassListing){.wall = wall};
-    for (const WallSum *sum = wall->sums.items; sum != ARRAY_END(wall->sums); sum++) {
+    FOR_EACH (sum, wall->sums) {
         count += shown_share(wall, sum) > 0;
         listing->shown += shown_share(wall, sum) > 0 && shown_share(wall, sum) >= least_share;
     }
@@ -151,23 +151,23 @@ void describe_wall(const Wall *wall, Text *text) {
         text_add(text, "Without timestamps, this log cannot tell its wall time. These are shares "
                        "of the logged time");
     else if (!pattern)
-        text_printf(text, "The %s is %s", scope_words(wall), duration_label(wall->ns).text);
+        text_printf(text, "The %s is %s", scope_words(wall), DURATION(wall->ns));
     if (pattern)
         text_printf(text, "%s%s%s%s%s", isnan(wall->ns) ? " in " : "",
-                    count_label((double)pattern->pass_wall.count, "pass").text,
+                    COUNTED(pattern->pass_wall.count, "pass"),
                     wall->structure->patterns.count > 1 ? " of " : "",
                     wall->structure->patterns.count > 1 ? pattern->name : "",
                     !pattern->is_cold ? " after warm-up"
                     : isnan(wall->ns) ? ", warm-up included"
                                       : ", warm-up included,");
     if (pattern && !isnan(wall->ns))
-        text_printf(text, " took %s", duration_label(shown->ns).text);
+        text_printf(text, " took %s", DURATION(shown->ns));
     if (pattern && pattern->pass_wall.count > 1 && !isnan(wall->ns))
-        text_printf(text, ", a mean of %s each", duration_label(pattern->figures.mean).text);
+        text_printf(text, ", a mean of %s each", DURATION(pattern->figures.mean));
     text_add(text, ".");
     if (shown->unknown >= LEAST_SHARE * shown->ns && shown->unknown > 0)
         text_printf(text, " Neither the log nor a sample shows what ran in %s of that time.",
-                    percent_label(shown->unknown / shown->ns).text);
+                    PERCENT(shown->unknown / shown->ns));
 }
 
 static void describe_part(const WallPart *part, Text *text) {
@@ -178,10 +178,9 @@ static void describe_part(const WallPart *part, Text *text) {
         [PHASE_WARM_UP] = "in the warm-up of a later pattern or run",
         [PHASE_IDLE] = "between the passes",
         [PHASE_EXIT] = "of exit"};
-    text_printf(text, "%s ", duration_label(part->ns).text);
+    text_printf(text, "%s ", DURATION(part->ns));
     if (part->pattern)
-        text_printf(text, "in %s of %s", count_label(part->passes, "pass").text,
-                    part->pattern->name);
+        text_printf(text, "in %s of %s", COUNTED(part->passes, "pass"), part->pattern->name);
     else
         text_add(text, places[part->phase]);
     if (part->phase == PHASE_IDLE && part->top_class != WALL_IDLE)
@@ -261,7 +260,7 @@ void describe_wall_basis(const Trace *trace, const Wall *wall, Text *text) {
         text_add(text, "The samples are not used: the log's timestamps are not those of this run.");
     else
         text_printf(text, "Rows that are not logged rest on %s, one per millisecond.",
-                    count_label(wall->all.samples, "sample").text);
+                    COUNTED(wall->all.samples, "sample"));
 }
 
 void wall_print(Page *page, const Trace *trace, const Wall *wall, size_t top) {
@@ -275,13 +274,13 @@ void wall_print(Page *page, const Trace *trace, const Wall *wall, size_t top) {
     if (page_is_for_people(page))
         print_classes(page, wall, top ? 0 : LEAST_SHARE);
     if (wall->pattern && wall->parts.count > 1)
-        page_text(page, "The rows below cover all %s of the %s.", duration_label(wall->all.ns).text,
+        page_text(page, "The rows below cover all %s of the %s.", DURATION(wall->all.ns),
                   scope_words(wall));
     Table table = rows_table(wall, top ? top : page_is_for_people(page) ? ROWS_SHOWN : SIZE_MAX);
     table_print(page, &table);
     if (table.row_count < wall->all.rows.count)
         page_text(page, "and %s; --top all shows them",
-                  count_label((double)(wall->all.rows.count - table.row_count), "more row").text);
+                  COUNTED(wall->all.rows.count - table.row_count, "more row"));
     Text text = {0};
     describe_wall_basis(trace, wall, &text);
     page_text(page, "%s", text_string(&text));

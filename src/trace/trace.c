@@ -29,8 +29,8 @@ void thread_free(Thread *thread) {
 void trace_free(Trace *trace) {
     if (!trace)
         return;
-    for (size_t i = 0; i < trace->totals.count; i++)
-        sketch_free(&trace->totals.items[i].time);
+    FOR_EACH (total, trace->totals)
+        sketch_free(&total->time);
     for (size_t i = 0; i < trace->threads.count; i++)
         thread_free(trace->threads.items[i]);
     for (size_t i = 0; i < trace->recordings.count; i++)
@@ -120,11 +120,9 @@ double trace_elapsed(const Trace *trace) {
     ARRAY_SORT(spans, by_start);
     double shared = 0;
     int64_t end = INT64_MIN;
-    for (size_t i = 0; i < spans.count; i++) {
-        shared += spans.items[i].start < end
-                      ? (double)(MIN(end, spans.items[i].end) - spans.items[i].start)
-                      : 0;
-        end = MAX(end, spans.items[i].end);
+    FOR_EACH (span, spans) {
+        shared += span->start < end ? (double)(MIN(end, span->end) - span->start) : 0;
+        end = MAX(end, span->end);
     }
     free(spans.items);
     return sum_of_elapsed(trace) - shared;

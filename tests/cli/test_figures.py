@@ -47,6 +47,13 @@ class SpanTimes(Case):
         self.assertIn("several threads", stream["withdrawn"])
 
 
+class Withdrawal(Case):
+    def test_layers_that_do_not_add_up_leave_all_calls_unexplained(self):
+        summary = self.report("summary", FAULTS / "rank2.log.gz")
+        self.assertIn("do not add up", summary["streams"][0]["withdrawn"])
+        self.assertEqual(sum(row["steady_calls"] for row in summary["rows"]), summary["streams"][0]["calls"])
+
+
 class Recordings(Case):
     def test_memory_does_not_depend_on_the_size_of_an_id(self):
         log = recorded(model(), [BLAS], gap=1).replace("function,1,", "function,1048575,").replace(" 1\n", " 1048575\n") * 100

@@ -71,9 +71,9 @@ static double threads_of(const Candidate *candidate) {
 static Score score_of(const Comparison *comparison, const Candidate *candidate, double *first_ns) {
     ARRAY(double) logs = {0};
     double first = 0;
-    for (size_t i = 0; i < candidate->rounds.count; i++) {
-        const double *ns = candidate->rounds.items[i].ns[comparison->measure];
-        if (!round_has(&candidate->rounds.items[i], comparison->measure))
+    FOR_EACH (round, candidate->rounds) {
+        const double *ns = round->ns[comparison->measure];
+        if (!round_has(round, comparison->measure))
             continue;
         ARRAY_PUSH(logs, log(ns[AFTER] / ns[BEFORE]));
         first += log(ns[BEFORE]);
@@ -187,8 +187,7 @@ const Candidate *comparison_winner(const Comparison *comparison) {
 }
 
 void comparison_free(Comparison *comparison) {
-    for (size_t i = 0; i < comparison->candidates.count; i++) {
-        Candidate *candidate = &comparison->candidates.items[i];
+    FOR_EACH (candidate, comparison->candidates) {
         for (size_t word = 0; word < candidate->program.count; word++)
             free(candidate->program.items[word]);
         free(candidate->program.items);

@@ -20,7 +20,7 @@ static int by_weight(const void *a, const void *b) {
 
 Causes causes_find(const Diff *diff, bool whole_changed) {
     ARRAY(Cause) all = {0};
-    for (const DiffRow *row = diff->rows.items; row != ARRAY_END(diff->rows); row++) {
+    FOR_EACH (row, diff->rows) {
         Cause cause = cause_of_change(diff, &row->change);
         cause.row = row;
         for (int side = BEFORE; diff->per_pass && side < SIDES; side++)
@@ -28,8 +28,7 @@ Causes causes_find(const Diff *diff, bool whole_changed) {
         if (row->change.steady_calls[BEFORE] + row->change.steady_calls[AFTER] > 0)
             ARRAY_PUSH(all, cause);
     }
-    for (size_t i = 0; i < diff->classes.count; i++) {
-        const UnloggedClass *unlogged = &diff->classes.items[i];
+    FOR_EACH (unlogged, diff->classes) {
         double ns = unlogged->ns[AFTER] - unlogged->ns[BEFORE];
         ARRAY_PUSH(all, (Cause){NULL,
                                 unlogged,

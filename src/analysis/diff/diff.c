@@ -93,8 +93,7 @@ static void join_replacements(Matching *matching) {
             *alone = bucket;
     }
     Interner *labels = &matching->diff->labels;
-    for (size_t i = 0; i < matching->buckets.count; i++) {
-        Bucket *bucket = &matching->buckets.items[i];
+    FOR_EACH (bucket, matching->buckets) {
         const Bucket *const *alone = leftovers[bucket->problem].alone;
         if (bucket->present[BEFORE] != bucket->present[AFTER] && alone[BEFORE] && alone[AFTER]) {
             bucket->replaces = true;
@@ -150,8 +149,8 @@ static void measure_shared_work(Diff *diff) {
         for (int side = BEFORE; side < SIDES; side++)
             shared[side] += calls[!side] > 0 ? calls[side] : 0;
     }
-    for (size_t i = 0; i < diff->shapes.count; i++) {
-        const double *calls = diff->shapes.items[i].change.steady_calls;
+    FOR_EACH (shape, diff->shapes) {
+        const double *calls = shape->change.steady_calls;
         if (calls[BEFORE] > 0 && calls[AFTER] > 0)
             disagreement += fabs(calls[BEFORE] / shared[BEFORE] - calls[AFTER] / shared[AFTER]);
     }
@@ -230,8 +229,7 @@ static void pair_patterns(Diff *diff) {
     if (isnan(diff->sides[BEFORE]->passes) || isnan(diff->sides[AFTER]->passes))
         return;
     diff->pairs = pairs_find(diff->sides);
-    for (size_t i = 0; i < diff->pairs.count; i++) {
-        const Pair *pair = &diff->pairs.items[i];
+    FOR_EACH (pair, diff->pairs) {
         int side = pair->patterns[BEFORE] == NO_PATTERN;
         const SnapshotPattern *pattern = &diff->sides[side]->patterns.items[pair->patterns[side]];
         diff->unpaired |=
@@ -293,7 +291,7 @@ static bool fails_gate(const Diff *diff, const Change *change) {
 
 // A slower shape counts only if its row as a whole lost as much, not when work merely moved.
 static Regression find_regression(const Diff *diff) {
-    for (const DiffRow *row = diff->rows.items; row != ARRAY_END(diff->rows); row++) {
+    FOR_EACH (row, diff->rows) {
         bool fails = fails_gate(diff, &row->change);
         for (size_t i = 0; i < row->shape_count &&
                            change_of(&row->change) >= GATE_SHARE * diff->logged.steady[BEFORE];
@@ -302,8 +300,7 @@ static Regression find_regression(const Diff *diff) {
         if (fails)
             return (Regression){REGRESSION_IN_PART, row->label};
     }
-    for (size_t i = 0; i < diff->patterns.count; i++) {
-        const DiffPattern *pattern = &diff->patterns.items[i];
+    FOR_EACH (pattern, diff->patterns) {
         if (pattern->change.verdict == VERDICT_SLOWER &&
             change_of(&pattern->change) * pattern->passes[BEFORE] >=
                 GATE_SHARE * diff->logged.steady[BEFORE] * diff->sides[BEFORE]->passes)

@@ -7,8 +7,7 @@ typedef ARRAY(double) Counts;
 // Calls per pass, by what stays the same of an op when its batch, length or library changes.
 static Counts count_ops(const Snapshot *snapshot, int pattern, Interner *ops) {
     Counts counts = {0};
-    for (size_t i = 0; i < snapshot->entries.count; i++) {
-        const Entry *entry = &snapshot->entries.items[i];
+    FOR_EACH (entry, snapshot->entries) {
         if (entry->pattern != pattern || entry->op->op_class == CLASS_REORDER)
             continue;
         uint32_t key[] = {entry->op->op_class,
@@ -46,9 +45,9 @@ static double likeness(const Snapshot *const sides[SIDES], int before, int after
 }
 
 const Pair *pairs_lookup(const Pairs *pairs, int side, int pattern) {
-    for (size_t i = 0; i < pairs->count; i++) {
-        if (pairs->items[i].patterns[side] == pattern)
-            return &pairs->items[i];
+    FOR_EACH (pair, *pairs) {
+        if (pair->patterns[side] == pattern)
+            return pair;
     }
     return NULL;
 }
@@ -67,8 +66,8 @@ static void add_pair(Pairs *pairs, const Snapshot *const sides[SIDES], int befor
 
 static size_t count_steady(const Snapshot *snapshot) {
     size_t count = 0;
-    for (size_t i = 0; i < snapshot->patterns.count; i++)
-        count += snapshot->patterns.items[i].steady;
+    FOR_EACH (pattern, snapshot->patterns)
+        count += pattern->steady;
     return count;
 }
 

@@ -45,7 +45,7 @@ static void find_homes(Pooling *pooling, const Snapshot *run) {
 // Returns the run's steady calls.
 static double add_entries(Pooling *pooling, const Snapshot *run) {
     double steady_calls = 0;
-    for (const Entry *entry = run->entries.items; entry != ARRAY_END(run->entries); entry++) {
+    FOR_EACH (entry, run->entries) {
         int pattern =
             entry->pattern == NO_PATTERN ? NO_PATTERN : pooling->homes.items[entry->pattern];
         text_truncate(&pooling->key, 0);
@@ -137,9 +137,9 @@ static void divide_all(const Pooling *pooling) {
 Snapshot snapshot_pool(const Snapshots *runs, const char *name) {
     Snapshot pool = {.name = name, .runs = runs->count, .sampled = true};
     memcpy(pool.headers, runs->items[0].headers, sizeof pool.headers);
-    for (size_t i = 0; i < runs->count; i++) {
-        pool.passes += runs->items[i].passes;
-        pool.sampled &= runs->items[i].sampled;
+    FOR_EACH (run, *runs) {
+        pool.passes += run->passes;
+        pool.sampled &= run->sampled;
     }
     Pooling pooling = {.pool = &pool, .per_pass = !isnan(pool.passes)};
     for (size_t i = 0; i < runs->count; i++) {
@@ -158,7 +158,7 @@ Snapshot snapshot_pool(const Snapshots *runs, const char *name) {
 }
 
 void snapshots_free(Snapshots *runs) {
-    for (size_t i = 0; i < runs->count; i++)
-        snapshot_free(&runs->items[i]);
+    FOR_EACH (run, *runs)
+        snapshot_free(run);
     free(runs->items);
 }

@@ -116,10 +116,9 @@ static bool read_patterns(Snapshot *snapshot, const json_t *steady) {
 
 static void set_means(Snapshot *snapshot) {
     double calls = 0;
-    for (size_t i = 0; i < snapshot->entries.count; i++)
-        calls += (double)snapshot->entries.items[i].steady.calls;
-    for (SnapshotPattern *pattern = snapshot->patterns.items;
-         pattern != ARRAY_END(snapshot->patterns); pattern++) {
+    FOR_EACH (entry, snapshot->entries)
+        calls += (double)entry->steady.calls;
+    FOR_EACH (pattern, snapshot->patterns) {
         series_set_mean(&pattern->logged, isnan(pattern->passes) ? calls : pattern->passes);
         series_set_mean(&pattern->wall, isnan(pattern->passes) ? calls : pattern->passes);
     }
@@ -131,9 +130,8 @@ static void read_environment(Snapshot *snapshot, const json_t *environment) {
             read_text(snapshot, environment, slice_of(ENVIRONMENT_KEYS[field]));
     const json_t *threads = json_object_get(environment, "threads");
     if (in_range(threads))
-        snapshot->headers[HEADER_THREADS] =
-            interner_printable(&snapshot->catalog.strings,
-                               slice_of(label_printf("%.0f", json_number_value(threads)).text));
+        snapshot->headers[HEADER_THREADS] = interner_printable(
+            &snapshot->catalog.strings, slice_of(FORMATTED("%.0f", json_number_value(threads))));
 }
 
 bool snapshot_from_document(Snapshot *snapshot, const Document *document, Error *error) {

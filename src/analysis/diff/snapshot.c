@@ -92,8 +92,7 @@ Snapshot snapshot_from_profile(const Profile *profile, const KeyList *by) {
                 : (double)bins_cost(profile->bins, (Filter){.scope = SCOPE_STEADY}).gap,
 
     };
-    for (size_t i = 0; i < profile->structures.count; i++) {
-        const Structure *structure = &profile->structures.items[i];
+    FOR_EACH (structure, profile->structures) {
         snapshot.unexplained += structure->patterns.count ? (double)structure->unexplained.ns : 0;
         snapshot.idle += or_zero(structure->idle);
     }

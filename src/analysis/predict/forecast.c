@@ -22,7 +22,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
     Groups parts = group_by(structure->bins.all,
                             pattern ? pattern_filter(pattern) : (Filter){.scope = SCOPE_STEADY},
                             BY(KEY_OP, KEY_WALL_CLASS));
-    for (const Group *part = parts.items; part != ARRAY_END(parts); part++) {
+    FOR_EACH (part, parts) {
         const Bin *bin = group_first(part);
         if (bin->op) {
             baseline->by_op[bin->op->id] = (double)part->cost.busy / passes;
@@ -70,8 +70,8 @@ Baseline baseline_new(const Profile *profile, const Usage *usage, const Machine 
     baseline.batch_assumed = !(batch >= 1);
     baseline.batch = baseline.batch_assumed ? 1 : batch;
     Prediction prediction = prediction_new(profile, usage, machine, (Variation){0});
-    for (size_t i = 0; i < prediction.ops.count; i++)
-        baseline.today[prediction.ops.items[i].op->id] = prediction.ops.items[i].shared;
+    FOR_EACH (op, prediction.ops)
+        baseline.today[op->op->id] = op->shared;
     prediction_free(&prediction);
     return baseline;
 }
@@ -136,7 +136,7 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
                     machine->roofline.isa.level != ISA_UNKNOWN && scenario->type != TYPE_INT8 &&
                     isa_support(machine->roofline.isa, scenario->type) < SUPPORT_VECTOR};
     Prediction prediction = prediction_new(baseline->profile, baseline->usage, machine, variation);
-    for (const OpPrediction *row = prediction.ops.items; row != ARRAY_END(prediction.ops); row++) {
+    FOR_EACH (row, prediction.ops) {
         Limit limit = row->estimate.limit;
         ForecastShare share = SHARES[limit];
         double ns = baseline->by_op[row->op->id];

@@ -71,7 +71,7 @@ static void add_sums(Prediction *prediction, const Profile *profile, const OpPre
     Groups stacks = group_by(structure->bins.all, pattern_filter(main), BY(KEY_STACK));
     prediction->stack_count = outline->stacks.count;
     prediction->layers = alloc_zeroed(outline->stacks.count, sizeof *prediction->layers);
-    for (const Group *stack = stacks.items; stack != ARRAY_END(stacks); stack++) {
+    FOR_EACH (stack, stacks) {
         if (bin_stack(group_first(stack)) != NO_STACK)
             add_calls(&prediction->layers[bin_stack(group_first(stack))], stack, by_id);
     }

@@ -21,7 +21,7 @@ static const double USUAL_CACHE_BYTES[LEVEL_DRAM] = {32 * 1024, 512 * 1024, 2 * 
 // The first line of a file under a processor's folder in sysfs, or "".
 static Label cpu_attribute(int cpu, const char *name) {
     Label value = {""};
-    FILE *file = fopen(label_printf("/sys/devices/system/cpu/cpu%d/%s", cpu, name).text, "r");
+    FILE *file = fopen(FORMATTED("/sys/devices/system/cpu/cpu%d/%s", cpu, name), "r");
     if (file) {
         if (!fgets(value.text, sizeof value.text, file))
             value.text[0] = '\0';
@@ -59,17 +59,15 @@ static void add_up_caches(Host *host) {
     for (size_t thread = 0; thread < host->threads; thread++) {
         for (int index = 0; index < MOST_CACHES; index++) {
             int cpu = host->cpus[thread];
-            Label level = cpu_attribute(cpu, label_printf("cache/index%d/level", index).text);
-            Label type = cpu_attribute(cpu, label_printf("cache/index%d/type", index).text);
-            Label sharers =
-                cpu_attribute(cpu, label_printf("cache/index%d/shared_cpu_list", index).text);
-            Label size = cpu_attribute(cpu, label_printf("cache/index%d/size", index).text);
+            Label level = cpu_attribute(cpu, FORMATTED("cache/index%d/level", index));
+            Label type = cpu_attribute(cpu, FORMATTED("cache/index%d/type", index));
+            Label sharers = cpu_attribute(cpu, FORMATTED("cache/index%d/shared_cpu_list", index));
+            Label size = cpu_attribute(cpu, FORMATTED("cache/index%d/size", index));
             size_t known = interner_count(&seen);
             if (level.text[0] < '1' || level.text[0] > '3' ||
                 string_starts(type.text, "Instruction"))
                 continue;
-            if (interner_add(&seen,
-                             slice_of(label_printf("%c %s", level.text[0], sharers.text).text)) ==
+            if (interner_add(&seen, slice_of(FORMATTED("%c %s", level.text[0], sharers.text))) ==
                 known) {
                 host->cache_bytes[level.text[0] - '1'] +=
                     leading_number(slice_of(size.text), 0) *
@@ -134,7 +132,7 @@ bool host_describe(Host *host, size_t threads, Error *error) {
         return FAIL(error, "cannot tell which processors this process may use");
     if (host->threads > allowed)
         return FAIL(error, "--threads %zu: this process may use only %s", threads,
-                    count_label((double)allowed, "processor").text);
+                    COUNTED(allowed, "processor"));
     add_up_caches(host);
     identify(host);
     return true;

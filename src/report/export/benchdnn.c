@@ -20,8 +20,8 @@ static bool is_harmless(char c) {
 
 static void write_comment(FILE *out, const Op *op, Tally used, const char *obstacle) {
     Text text = {0};
-    text_printf(&text, "%s %s: %s in %s", op_label(op).text, label_printf("%s", op->impl).text,
-                count_label((double)used.calls, "call").text, duration_label((double)used.ns).text);
+    text_printf(&text, "%s %s: %s in %s", op_label(op).text, FORMATTED("%s", op->impl),
+                COUNTED(used.calls, "call"), DURATION(used.ns));
     if (obstacle)
         text_printf(&text, ". No case: %s", obstacle);
     fputs("# ", out);

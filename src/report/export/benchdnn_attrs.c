@@ -6,7 +6,7 @@
 
 // The converter prints reals as Python does, with a ".0" on whole ones.
 static Label real_label(Slice text) {
-    Label label = label_printf("%.15g", strtod(label_printf("%.*s", SLICE_ARGS(text)).text, NULL));
+    Label label = label_printf("%.15g", strtod(FORMATTED("%.*s", SLICE_ARGS(text)), NULL));
     return strpbrk(label.text, ".en") ? label : label_printf("%s.0", label.text);
 }
 

@@ -293,8 +293,7 @@ static void write_rnn(const Op *op, Text *line) {
     add_rnn_types(op, line);
     for (size_t i = 0; i < COUNT_OF(layers); i++) {
         const Tensor *tensor = op_tensor(
-            op,
-            label_printf("%s%s", op_tensor(op, "diff_src_layer") ? "diff_" : "", layers[i]).text);
+            op, FORMATTED("%s%s", op_tensor(op, "diff_src_layer") ? "diff_" : "", layers[i]));
         text_printf(line, "%s%s", i ? ":" : " --tag=", tensor ? tag_of(tensor) : "any");
     }
     const Tensor *peephole = op_tensor(op, "wei_peephole");

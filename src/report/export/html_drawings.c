@@ -140,12 +140,11 @@ void draw_timeline(cJSON *object, const Profile *profile, const Pattern *pattern
     if (median_pass || pattern == structure->main)
         walk(&structure->route, WITHOUT_SAMPLES, draw_calls, &drawing);
     add_blocks(json_add_array(object, "blocks"), &drawing);
-    json_add_text(
-        object, "title",
-        layers_only ? "Typical layers"
-        : median_pass && median_pass->number >= 0
-            ? label_printf("A typical pass: pass %lld", (long long)median_pass->number).text
-            : "The calls in order");
+    json_add_text(object, "title",
+                  layers_only ? "Typical layers"
+                  : median_pass && median_pass->number >= 0
+                      ? FORMATTED("A typical pass: pass %lld", (long long)median_pass->number)
+                      : "The calls in order");
     json_add_flag(object, "cut", drawing.cut);
     json_add_flag(object, "has_gaps", structure->timed);
     free(drawing.blocks.items);

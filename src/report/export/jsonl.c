@@ -69,8 +69,8 @@ void export_jsonl(FILE *out, const Profile *profile, int64_t only_pass) {
                        .only_pass = only_pass,
                        .ops = {profile, describe_op, {0}},
                        .module = json_text_member("module", NULL)};
-    for (size_t i = 0; i < profile->structures.count; i++) {
-        writing.structure = &profile->structures.items[i];
+    FOR_EACH (structure, profile->structures) {
+        writing.structure = structure;
         writing.thread = json_text_member("stream", writing.structure->thread->process->name);
         walk(&writing.structure->route, WITHOUT_SAMPLES, write_calls, &writing);
         cJSON_free(writing.thread);

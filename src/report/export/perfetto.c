@@ -65,7 +65,7 @@ static void close_frame(Writing *writing, Frame *frame) {
     if (frame->open) {
         writing->tracks.items[0] = MAX(frame->start, writing->frontier);
         write_slice(writing, 0, frame->start, writing->tracks.items[0],
-                    label_printf("\"cat\":\"structure\",\"name\":\"%s\"", frame->name.text).text);
+                    FORMATTED("\"cat\":\"structure\",\"name\":\"%s\"", frame->name.text));
     }
     frame->open = false;
 }
@@ -100,8 +100,7 @@ static size_t free_track(Writing *writing, const TimeSlice *call) {
         track++;
     if (track == writing->tracks.count) {
         ARRAY_PUSH(writing->tracks, 0);
-        write_name(writing, "thread_name", track,
-                   label_printf("overlapping calls %zu", track).text);
+        write_name(writing, "thread_name", track, FORMATTED("overlapping calls %zu", track));
     }
     writing->tracks.items[track] = call->start + call->duration;
     return track;
