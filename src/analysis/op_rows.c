@@ -57,20 +57,26 @@ static void add_ops(OpRow *row, const Trace *trace, const double *inner_flops, c
     groups_free(&ops);
 }
 
-static OpRow row_of(const OpRows *rows, const OpsQuery *query, const Group *group) {
+static OpRow row_of(const Trace *trace, const OpRows *rows, const OpsQuery *query,
+                    const Group *group) {
     const Bin *first = group_first(group);
     Sketch merged = group->bins.count > 1 ? bins_durations(group->bins) : (Sketch){0};
     const Sketch *durations = group->bins.count > 1 ? &merged : &first->durations;
     Cost steady = bins_cost(group->bins, (Filter){.scope = SCOPE_STEADY});
     Cost in_pattern =
         rows->pattern ? bins_cost(group->bins, pattern_filter(rows->pattern)) : (Cost){0};
+    bool logs_creations = trace->created.calls + trace->compiled.calls > 0;
+    double creates = logs_creations && !key_list_has_places(&query->by) ? 0 : NAN;
     OpRow row = {first,
                  .rank_ns =
                      (query->ranks_by_work ? bins_cost(group->bins, (Filter){.scope = SCOPE_WORK})
                                            : group->cost)
                          .logged,
                  .time = {group->cost.calls, group->cost.logged},
-                 .steady = {steady.calls, steady.logged},
+                 .steady_calls = trace->keeps_calls ? (double)steady.calls : NAN,
+                 .steady_ns = trace->keeps_calls ? (double)steady.logged : NAN,
+                 .creates = creates,
+                 .create_ns = creates,
                  .first = (double)first->first_ns,
                  .min = (double)durations->min,
                  .median = sketch_median(durations),
@@ -78,8 +84,7 @@ static OpRow row_of(const OpRows *rows, const OpsQuery *query, const Group *grou
                  .max = (double)durations->max,
                  .share = op_rows_share(rows, group->cost.logged),
                  .calls_per_pass = ratio((double)in_pattern.calls, rows->passes),
-                 .ns_per_pass = ratio((double)in_pattern.logged, rows->passes),
-                 .first_seen = first->first_seen};
+                 .ns_per_pass = ratio((double)in_pattern.logged, rows->passes)};
     sketch_free(&merged);
     return row;
 }
@@ -98,9 +103,11 @@ static void add_creations(OpRows *rows, const Profile *profile, const OpsQuery *
     for (size_t id = 0; id < trace->creations.count && !key_list_has_places(&query->by); id++) {
         Bin bin = profile_op_bin(profile, trace_op(trace, id));
         const Group *group = groups_find(groups, &bin);
-        if (group && matches(&bin, query, trace->failure))
-            tally_add(&rows->rows.items[group - groups->items].created,
-                      trace->creations.items[id].all);
+        if (!group || !matches(&bin, query, trace->failure))
+            continue;
+        OpRow *row = &rows->rows.items[group - groups->items];
+        row->creates += (double)trace->creations.items[id].all.calls;
+        row->create_ns += (double)trace->creations.items[id].all.ns;
     }
 }
 
@@ -137,7 +144,7 @@ OpRows op_rows_new(const Profile *profile, const OpsQuery *query) {
     const Trace *trace = profile->trace;
     Filter filter = {query->scope, .slices = ONLY_CALLS};
     OpRows rows = {.whole_ns = bins_cost(profile->bins, filter).logged,
-                   .has_steady = trace->keeps_calls,
+
                    .pattern = structure_counted_main(profile->main)};
     rows.passes = rows.pattern ? profile_passes_of(profile, rows.pattern) : NAN;
     BinSet matching = {0};
@@ -148,7 +155,7 @@ OpRows op_rows_new(const Profile *profile, const OpsQuery *query) {
     Groups groups = group_by(matching, filter, query->by.count ? &query->by : BY(KEY_OP));
     double *inner_flops = sum_inner_flops(trace);
     FOR_EACH (group, groups) {
-        OpRow row = row_of(&rows, query, group);
+        OpRow row = row_of(trace, &rows, query, group);
         if (query->by.count)
             add_ops(&row, trace, inner_flops, group);
         else

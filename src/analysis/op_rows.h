@@ -17,8 +17,10 @@ typedef struct {
     uint16_t mixed; // a bit per key of an op on which its ops differ
     int64_t rank_ns;
     Tally time;
-    Tally steady;
-    Tally created;
+    double steady_calls; // these four are NAN where they are unknown
+    double steady_ns;
+    double creates;
+    double create_ns;
     double first;
     double min;
     double median;
@@ -32,7 +34,7 @@ typedef struct {
     double share;
     double calls_per_pass; // means over the passes of the rows' pattern, or NAN
     double ns_per_pass;
-    Spot first_seen;
+
     const Children *children; // when it is one op: those that ran inside it, costliest first
     size_t child_count;
 } OpRow;
@@ -41,7 +43,7 @@ typedef struct {
     ARRAY(OpRow) rows; // costliest first
     Children *children;
     int64_t whole_ns; // what shares are of: all calls in the scope, matched or not
-    bool has_steady;
+
     const Pattern *pattern; // or NULL
     double passes;          // of that
 } OpRows;

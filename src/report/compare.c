@@ -4,86 +4,49 @@
 #include "base/stats.h"
 #include "report/diff_text.h"
 
-enum {
-    COL_NAME,
-    COL_RUNS,
-    COL_THREADS,
-    COL_MS,
-    COL_RATIO,
-    COL_LOW,
-    COL_HIGH,
-    COL_SPEEDUP,
-    COL_EFFICIENCY,
-    COL_VERDICT,
-    COL_WORDS,
-    COL_STATUS,
-    COL_COMMAND
-};
+#define CANDIDATES(COLUMN)                                                                         \
+    COLUMN(name, "", TEXT, ALWAYS, candidate->name.text)                                           \
+    COLUMN(runs, "RUNS", COUNT, 4, score->rounds)                                                  \
+    COLUMN(threads, "THREADS", COUNT, 5, score->threads)                                           \
+    COLUMN(pass_ms, "MEDIAN ms", MS, ALWAYS, score->ns)                                            \
+    COLUMN(ratio, "RATIO", NUMBER, ALWAYS, score->ratio)                                           \
+    COLUMN(ratio_low, "FROM", NUMBER, 8, score->low)                                               \
+    COLUMN(ratio_high, "TO", NUMBER, 8, score->high)                                               \
+    COLUMN(speedup, "SPEED-UP", NUMBER, 3, 1 / score->ratio)                                       \
+    COLUMN(efficiency_pct, "EFFICIENCY", PERCENT, 5, score->efficiency)                            \
+    COLUMN(verdict, "", TEXT, HIDDEN, verdict_name(score->verdict))                                \
+    COLUMN(verdict_words, "VERDICT", TEXT, ALWAYS,                                                 \
+           candidate->status ? "failed"                                                            \
+           : index           ? words                                                               \
+                             : "")                                                                           \
+    COLUMN(status, "", COUNT, HIDDEN, candidate->status)                                           \
+    COLUMN(command, "", TEXT, HIDDEN, text_string(&candidate->command))
 
-static const Column COLUMNS[] = {
-    [COL_NAME] = {"name", "", CELL_TEXT, ALWAYS, NULL},
-    [COL_RUNS] = {"runs", "RUNS", CELL_COUNT, 4, NULL},
-    [COL_THREADS] = {"threads", "THREADS", CELL_COUNT, 5, NULL},
-    [COL_MS] = {"pass_ms", "MEDIAN ms", CELL_MS, ALWAYS, NULL},
-    [COL_RATIO] = {"ratio", "RATIO", CELL_NUMBER, ALWAYS, NULL},
-    [COL_LOW] = {"ratio_low", "FROM", CELL_NUMBER, 8, NULL},
-    [COL_HIGH] = {"ratio_high", "TO", CELL_NUMBER, 8, NULL},
-    [COL_SPEEDUP] = {"speedup", "SPEED-UP", CELL_NUMBER, 3, NULL},
-    [COL_EFFICIENCY] = {"efficiency_pct", "EFFICIENCY", CELL_PERCENT, 5, NULL},
-    [COL_VERDICT] = {"verdict", "", CELL_TEXT, HIDDEN, NULL},
-    [COL_WORDS] = {"verdict_words", "VERDICT", CELL_TEXT, ALWAYS, NULL},
-    [COL_STATUS] = {"status", "", CELL_COUNT, HIDDEN, NULL},
-    [COL_COMMAND] = {"command", "", CELL_TEXT, HIDDEN, NULL},
-};
+static const Column COLUMNS[] = {CANDIDATES(DECLARE_COLUMN)};
 
 static void fill_candidate(const void *context, size_t index, Row *row) {
+    static const char *const against_first[] = {"ratio_low", "ratio_high", "speedup",
+                                                "efficiency_pct"};
     const Candidate *candidate = &((const Comparison *)context)->candidates.items[index];
     const Score *score = &candidate->score;
-    row_text(row, COL_NAME, candidate->name.text);
-    row_number(row, COL_RUNS, (double)score->rounds);
-    row_number(row, COL_THREADS, score->threads);
-    row_number(row, COL_MS, score->ns);
-    row_number(row, COL_RATIO, score->ratio);
-    row_number(row, COL_LOW, score->low);
-    row_number(row, COL_HIGH, score->high);
-    row_number(row, COL_SPEEDUP, 1 / score->ratio);
-    row_number(row, COL_EFFICIENCY, score->efficiency);
-    row_text(row, COL_VERDICT, verdict_name(score->verdict));
-    row_text(row, COL_WORDS,
-             candidate->status ? "failed"
-             : !index          ? ""
-             : score->clear    ? verdict_name(score->verdict)
-                               : "cannot tell");
-    row_number(row, COL_STATUS, candidate->status);
-    row_text(row, COL_COMMAND, text_string(&candidate->command));
-    for (int column = COL_LOW; !index && row->for_people && column <= COL_EFFICIENCY; column++)
-        row_text(row, column, "");
+    const char *words = score->clear ? verdict_name(score->verdict) : "cannot tell";
+    CANDIDATES(FILL_COLUMN)
+    for (size_t i = 0; i < COUNT_OF(against_first); i++)
+        row_blank(row, !index, against_first[i]);
 }
 
 Table comparison_table(const Comparison *comparison) {
-    return (Table){COLUMNS, COUNT_OF(COLUMNS), comparison->candidates.count, fill_candidate,
-                   .context = comparison};
+    return TABLE(COLUMNS, comparison->candidates.count, fill_candidate, comparison);
 }
 
 // Where the threads differ, it is a table of scaling.
-static ColumnChoice columns_for_people(const Comparison *comparison) {
+void comparison_print_table(Page *page, const Comparison *comparison) {
+    Table table = comparison_table(comparison);
     bool scales = false;
     FOR_EACH (candidate, comparison->candidates)
         scales |= !isnan(candidate->score.efficiency);
-    ColumnChoice chosen = {0};
-    for (int column = 0; column < (int)COUNT_OF(COLUMNS); column++) {
-        bool of_scaling =
-            column == COL_THREADS || column == COL_SPEEDUP || column == COL_EFFICIENCY;
-        if (COLUMNS[column].rank && (scales || !of_scaling))
-            choice_add(&chosen, column);
-    }
-    return chosen;
-}
-
-void comparison_print_table(Page *page, const Comparison *comparison) {
-    Table table = comparison_table(comparison);
-    if (page_is_for_people(page))
-        table.chosen = columns_for_people(comparison);
+    if (page_is_for_people(page) && !scales)
+        table_choose(&table, "name runs pass_ms ratio ratio_low ratio_high verdict_words");
     table_print(page, &table);
 }
 

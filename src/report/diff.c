@@ -6,41 +6,28 @@
 
 enum { SHAPES_SHOWN = 3 };
 
-enum {
-    COL_LABEL,
-    COL_KIND,
-    COL_SHAPE,
-    COL_CALLS,
-    COL_TOTAL = COL_CALLS + SIDES,
-    COL_SHARE = COL_TOTAL + SIDES,
-    COL_STEADY = COL_SHARE + SIDES,
-    COL_CHANGE = COL_STEADY + SIDES,
-    COL_RELATIVE,
-    COL_P_VALUE,
-    COL_VERDICT,
-    COL_WHAT,
-    COL_WORDS,
-};
+#define LINES(COLUMN)                                                                              \
+    COLUMN(label, "OP", TEXT, ALWAYS,                                                              \
+           entry ? row_keep(row, shape_label(diff, entry)) : line->label)                          \
+    COLUMN(kind, "", TEXT, HIDDEN, entry ? entry->values[KEY_KIND] : kind_of(diff, line->row))     \
+    COLUMN(shape, "", TEXT, HIDDEN, entry ? entry->values[KEY_SHAPE] : NULL)                       \
+    COLUMN(before_calls, "", COUNT, HIDDEN, change->calls[BEFORE])                                 \
+    COLUMN(after_calls, "", COUNT, HIDDEN, change->calls[AFTER])                                   \
+    COLUMN(before_ms, "", MS, HIDDEN, change->total[BEFORE])                                       \
+    COLUMN(after_ms, "", MS, HIDDEN, change->total[AFTER])                                         \
+    COLUMN(before_share_pct, "", PERCENT, HIDDEN, diff_share(diff, change, BEFORE))                \
+    COLUMN(after_share_pct, "", PERCENT, HIDDEN, diff_share(diff, change, AFTER))                  \
+    COLUMN(before_steady_ms, "BEFORE", MS, ALWAYS, before)                                         \
+    COLUMN(after_steady_ms, "AFTER", MS, ALWAYS, after)                                            \
+    COLUMN(change_ms, "CHANGE", MS, 7, after - before)                                             \
+    COLUMN(change_pct, "%", CHANGE, 8, change_relative(change))                                    \
+    COLUMN(p_value, "", NUMBER, HIDDEN, change->p_value)                                           \
+    COLUMN(verdict, "VERDICT", TEXT, ALWAYS,                                                       \
+           row->for_people ? words : verdict_name(change->verdict))                                \
+    COLUMN(changed, "WHAT CHANGED", LABEL, 6, shape ? what_changed(diff, shape) : (Label){""})     \
+    COLUMN(verdict_words, "", TEXT, HIDDEN, words)
 
-static const Column COLUMNS[] = {
-    {"label", "OP", CELL_TEXT, ALWAYS, NULL},
-    {"kind", "", CELL_TEXT, HIDDEN, NULL},
-    {"shape", "", CELL_TEXT, HIDDEN, NULL},
-    {"before_calls", "", CELL_COUNT, HIDDEN, NULL},
-    {"after_calls", "", CELL_COUNT, HIDDEN, NULL},
-    {"before_ms", "", CELL_MS, HIDDEN, NULL},
-    {"after_ms", "", CELL_MS, HIDDEN, NULL},
-    {"before_share_pct", "", CELL_PERCENT, HIDDEN, NULL},
-    {"after_share_pct", "", CELL_PERCENT, HIDDEN, NULL},
-    {"before_steady_ms", "BEFORE", CELL_MS, ALWAYS, NULL},
-    {"after_steady_ms", "AFTER", CELL_MS, ALWAYS, NULL},
-    {"change_ms", "CHANGE", CELL_MS, 7, NULL},
-    {"change_pct", "%", CELL_CHANGE, 8, NULL},
-    {"p_value", "", CELL_NUMBER, HIDDEN, NULL},
-    {"verdict", "VERDICT", CELL_TEXT, ALWAYS, NULL},
-    {"changed", "WHAT CHANGED", CELL_TEXT, 6, NULL},
-    {"verdict_words", "", CELL_TEXT, HIDDEN, NULL},
-};
+static const Column COLUMNS[] = {LINES(DECLARE_COLUMN)};
 
 // A row, one of its shapes, or a line of the account that closes the table.
 typedef struct {
@@ -78,31 +65,18 @@ static Label what_changed(const Diff *diff, const DiffShape *shape) {
 
 // A row has a kind when all of its shapes do.
 static const char *kind_of(const Diff *diff, const DiffRow *row) {
-    if (diff->by.count == 1 && diff->by.keys[0] == KEY_KIND)
-        return row->label;
+    if (!row || (diff->by.count == 1 && diff->by.keys[0] == KEY_KIND))
+        return row ? row->label : NULL;
     const char *kind = diff_shape_entry(row->shapes)->values[KEY_KIND];
     for (size_t i = 1; kind && i < row->shape_count; i++)
         kind = string_is(kind, diff_shape_entry(&row->shapes[i])->values[KEY_KIND]) ? kind : NULL;
     return kind;
 }
 
-static void fill_names(const Diff *diff, const Line *line, Row *row) {
-    row_text(row, COL_LABEL, line->label);
-    row_text(row, COL_WHAT, "");
-    if (line->shape) {
-        const Entry *entry = diff_shape_entry(line->shape);
-        bool row_names_it = key_list_has(&diff->by, KEY_KIND) &&
-                            string_is(op_name(entry->op).text, entry->op->kind);
-        row->depth = 1;
-        row_label(row, COL_LABEL, row_names_it ? op_short_shape(entry->op) : op_label(entry->op));
-        row_text(row, COL_KIND, entry->values[KEY_KIND]);
-        row_text(row, COL_SHAPE, entry->values[KEY_SHAPE]);
-        row_label(row, COL_WHAT, what_changed(diff, line->shape));
-    } else if (line->row) {
-        row_text(row, COL_KIND, kind_of(diff, line->row));
-        if (!row->for_people || line->row->shape_count == 1)
-            row_label(row, COL_WHAT, what_changed(diff, line->row->shapes));
-    }
+static Label shape_label(const Diff *diff, const Entry *entry) {
+    bool row_names_it =
+        key_list_has(&diff->by, KEY_KIND) && string_is(op_name(entry->op).text, entry->op->kind);
+    return row_names_it ? op_short_shape(entry->op) : op_label(entry->op);
 }
 
 static void fill_line(const void *context, size_t index, Row *row) {
@@ -110,22 +84,14 @@ static void fill_line(const void *context, size_t index, Row *row) {
     const Diff *diff = listing->diff;
     const Line *line = &listing->lines.items[index];
     const Change *change = line->change;
-    fill_names(diff, line, row);
-    for (int side = BEFORE; side < SIDES; side++) {
-        row_number(row, COL_CALLS + side, change->calls[side]);
-        row_number(row, COL_TOTAL + side, change->total[side]);
-        row_number(row, COL_SHARE + side, diff_share(diff, change, side));
-        row_number(row, COL_STEADY + side, diff_steady_time(diff, change, side));
-    }
-    row_number(row, COL_CHANGE,
-               diff_steady_time(diff, change, AFTER) - diff_steady_time(diff, change, BEFORE));
-    row_number(row, COL_RELATIVE, change_relative(change));
-    row_number(row, COL_P_VALUE, change->p_value);
-    row_text(row, COL_VERDICT,
-             change == &diff->unlogged ? ""
-             : row->for_people         ? diff_verdict_words(diff, change)
-                                       : verdict_name(change->verdict));
-    row_text(row, COL_WORDS, change == &diff->unlogged ? "" : diff_verdict_words(diff, change));
+    const Entry *entry = line->shape ? diff_shape_entry(line->shape) : NULL;
+    const DiffShape *shape = line->shape ? line->shape : line->row ? line->row->shapes : NULL;
+    const char *words = change == &diff->unlogged ? "" : diff_verdict_words(diff, change);
+    double before = diff_steady_time(diff, change, BEFORE);
+    double after = diff_steady_time(diff, change, AFTER);
+    LINES(FILL_COLUMN)
+    row->depth = entry != NULL;
+    row_blank(row, !entry && line->row && line->row->shape_count > 1, "changed");
 }
 
 static void list_rows(DiffListing *listing, size_t rows, size_t shapes) {
@@ -157,7 +123,7 @@ static void list_patterns(DiffListing *listing) {
 }
 
 static Table table_of(const DiffListing *listing) {
-    return (Table){COLUMNS, COUNT_OF(COLUMNS), listing->lines.count, fill_line, .context = listing};
+    return TABLE(COLUMNS, listing->lines.count, fill_line, listing);
 }
 
 static void add_side(cJSON *object, const Snapshot *snapshot) {
@@ -203,9 +169,9 @@ cJSON *diff_json(const Diff *diff, size_t top) {
     DiffListing listing = {.diff = diff};
     list_account(&listing);
     Table table = table_of(&listing);
-    table.chosen = (ColumnChoice){{COL_LABEL, COL_STEADY, COL_STEADY + AFTER, COL_CHANGE,
-                                   COL_RELATIVE, COL_VERDICT, COL_WORDS},
-                                  7};
+    table_choose(
+        &table,
+        "label before_steady_ms after_steady_ms change_ms change_pct verdict verdict_words");
     json_add_table(document, "account", &table);
     listing.lines.count = 0;
     list_patterns(&listing);

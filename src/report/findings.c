@@ -200,20 +200,23 @@ void findings_json(cJSON *document, const Diagnosis *diagnosis) {
     }
 }
 
+#define FINDINGS(COLUMN)                                                                           \
+    COLUMN(id, "", TEXT, HIDDEN, finding->rule->id)                                                \
+    COLUMN(severity, "", LABEL, HIDDEN,                                                            \
+           label_printf("%.*s", SLICE_ARGS(severity_name(finding->severity))))                     \
+    COLUMN(ms, "", MS, HIDDEN, finding->ns)                                                        \
+    COLUMN(title, "", TEXT, HIDDEN, text_string(&finding->title))                                  \
+    COLUMN(evidence, "", TEXT, HIDDEN, text_string(&finding->evidence))                            \
+    COLUMN(remedy, "", TEXT, HIDDEN, text_string(&finding->remedy))
+
+static const Column FINDING_COLUMNS[] = {FINDINGS(DECLARE_COLUMN)};
+
 static void fill_finding(const void *context, size_t index, Row *row) {
     const Finding *finding = &((const Diagnosis *)context)->findings.items[index];
-    row_text(row, 0, finding->rule->id);
-    row_label(row, 1, label_printf("%.*s", SLICE_ARGS(severity_name(finding->severity))));
-    row_number(row, 2, finding->ns);
-    row_text(row, 3, text_string(&finding->title));
-    row_text(row, 4, text_string(&finding->evidence));
-    row_text(row, 5, text_string(&finding->remedy));
+    FINDINGS(FILL_COLUMN)
 }
 
 void doctor_print(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
-    static const Column columns[] = {
-        {.key = "id"},    {.key = "severity"}, {.key = "ms", .type = CELL_MS},
-        {.key = "title"}, {.key = "evidence"}, {.key = "remedy"}};
     if (page->format == FORMAT_JSON) {
         cJSON *document = json_document_new();
         overview_json(document, trace);
@@ -222,8 +225,8 @@ void doctor_print(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
         return;
     }
     if (page->format == FORMAT_CSV) {
-        table_print(page, &(Table){columns, COUNT_OF(columns), diagnosis->findings.count,
-                                   fill_finding, .context = diagnosis});
+        table_print(page,
+                    &TABLE(FINDING_COLUMNS, diagnosis->findings.count, fill_finding, diagnosis));
         return;
     }
     if (trace_has_calls(trace))
@@ -247,14 +250,14 @@ static void fill_rule(const void *context, size_t index, Row *row) {
     const Rule *rule = (const Rule *)context + index;
     const char *texts[] = {rule->id, rule->trigger, rule->threshold, rule->remedy};
     for (int column = 0; column < (int)COUNT_OF(texts); column++)
-        row_text(row, column, texts[column]);
+        row->cells[column] = CELL_OF_TEXT(texts[column]);
 }
 
 void rules_print(Page *page, const Rule *rule) {
     static const Column columns[] = {
         {.key = "id"}, {.key = "trigger"}, {.key = "threshold"}, {.key = "remedy"}};
     const Rule *first = rule ? rule : RULES;
-    Table table = {columns, COUNT_OF(columns), rule ? 1 : RULE_COUNT, fill_rule, .context = first};
+    Table table = TABLE(columns, rule ? 1 : RULE_COUNT, fill_rule, first);
     if (page->format == FORMAT_JSON)
         json_write_with_rows(page->out, json_document_new(), &table, NULL);
     else if (page->format == FORMAT_CSV)

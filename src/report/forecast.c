@@ -11,10 +11,10 @@ static const struct {
     [SHARE_COMPUTE] = {"compute", "modelled", "compute", true},
     [SHARE_MEMORY] = {"memory", "modelled", "memory", true},
     [SHARE_OVERHEAD] = {"overhead", "modelled", "overhead", true},
-    [SHARE_UNMODELLED] = {"no model", "unchanged", "the time in ops without a model", false},
+    [SHARE_UNMODELLED] = {"no model", "carried along", "the time in ops without a model", false},
     [SHARE_KERNELS] = {"sampled kernels", "scaled with the batch and threads",
                        "the time in sampled kernels", false},
-    [SHARE_REST] = {"unlogged", "unchanged", "the time in no logged op", false},
+    [SHARE_REST] = {"unlogged", "carried along", "the time in no logged op", false},
 };
 
 // "bf16, batch 8"
@@ -34,12 +34,13 @@ static Label change_label(const Forecast *forecast) {
     return label;
 }
 
-static const Column SHARE_COLUMNS[] = {
-    {"part", "MEAN ms PER PASS IN", CELL_TEXT, ALWAYS, NULL},
-    {"today_ms", "NOW", CELL_MS, ALWAYS, NULL},
-    {"predicted_ms", "PREDICTED", CELL_MS, ALWAYS, NULL},
-    {"basis", "", CELL_TEXT, 1, NULL},
-};
+#define PARTS(COLUMN)                                                                              \
+    COLUMN(part, "MEAN ms PER PASS IN", TEXT, ALWAYS, SHARES[share].name)                          \
+    COLUMN(today_ms, "NOW", MS, ALWAYS, listing->forecast->before[share])                          \
+    COLUMN(predicted_ms, "PREDICTED", MS, ALWAYS, listing->forecast->after[share])                 \
+    COLUMN(basis, "", TEXT, 1, SHARES[share].basis)
+
+static const Column SHARE_COLUMNS[] = {PARTS(DECLARE_COLUMN)};
 
 typedef struct {
     const Forecast *forecast;
@@ -49,16 +50,11 @@ typedef struct {
 static void fill_share(const void *context, size_t index, Row *row) {
     const ShareListing *listing = context;
     ForecastShare share = listing->shares[index];
-    row_label(row, 0,
-              label_printf("%s%s",
-                           SHARES[share].is_modelled && row->for_people ? "ops limited by " : "",
-                           SHARES[share].name));
-    row_number(row, 1, listing->forecast->before[share]);
-    row_number(row, 2, listing->forecast->after[share]);
-    // Scripts know the last by its released name.
-    row_text(row, 3,
-             row->for_people || !string_is(SHARES[share].basis, "unchanged") ? SHARES[share].basis
-                                                                             : "carried along");
+    PARTS(FILL_COLUMN)
+    row_show(row, SHARES[share].is_modelled, "part",
+             label_printf("ops limited by %s", SHARES[share].name));
+    row_show(row, !SHARES[share].is_modelled && share != SHARE_KERNELS, "basis",
+             (Label){"unchanged"});
 }
 
 static Table shares_table(ShareListing *listing, const Forecast *forecast) {
@@ -68,7 +64,7 @@ static Table shares_table(ShareListing *listing, const Forecast *forecast) {
         if (forecast->before[share] > 0)
             listing->shares[count++] = share;
     }
-    return (Table){SHARE_COLUMNS, COUNT_OF(SHARE_COLUMNS), count, fill_share, .context = listing};
+    return TABLE(SHARE_COLUMNS, count, fill_share, listing);
 }
 
 static void print_caveats(Page *page, const Baseline *baseline, const Forecast *forecast) {
@@ -110,36 +106,28 @@ void forecast_print(Page *page, const Baseline *baseline, const Forecast *foreca
     print_caveats(page, baseline, forecast);
 }
 
-static const Column OUTCOME_COLUMNS[] = {
-    {"change", "WITH", CELL_TEXT, ALWAYS, NULL},
-    {"today_ms", "NOW ms", CELL_MS, 3, NULL},
-    {"predicted_ms", "PREDICTED ms", CELL_MS, ALWAYS, NULL},
-    {"speedup", "SPEED-UP", CELL_NUMBER, ALWAYS, NULL},
-    {"limit", "NEW LIMIT", CELL_TEXT, 4, NULL},
-    {"today_tokens_per_second", "", CELL_NUMBER, HIDDEN, NULL},
-    {"tokens_per_second", "TOKENS/s IN ALL", CELL_NUMBER, 5, NULL},
-    {"today_tokens_per_second_per_sequence", "", CELL_NUMBER, HIDDEN, NULL},
-    {"tokens_per_second_per_sequence", "", CELL_NUMBER, HIDDEN, NULL},
-};
+#define OUTCOMES(COLUMN)                                                                           \
+    COLUMN(change, "WITH", LABEL, ALWAYS, change_label(forecast))                                  \
+    COLUMN(today_ms, "NOW ms", MS, 3, forecast->today)                                             \
+    COLUMN(predicted_ms, "PREDICTED ms", MS, ALWAYS, forecast->predicted)                          \
+    COLUMN(speedup, "SPEED-UP", NUMBER, ALWAYS, forecast->speedup)                                 \
+    COLUMN(limit, "NEW LIMIT", TEXT, 4, SHARES[forecast->limit].name)                              \
+    COLUMN(today_tokens_per_second, "", NUMBER, HIDDEN, forecast->tokens_per_second[0])            \
+    COLUMN(tokens_per_second, "TOKENS/s IN ALL", NUMBER, 5, forecast->tokens_per_second[1])        \
+    COLUMN(today_tokens_per_second_per_sequence, "", NUMBER, HIDDEN,                               \
+           forecast->tokens_per_sequence[0])                                                       \
+    COLUMN(tokens_per_second_per_sequence, "", NUMBER, HIDDEN, forecast->tokens_per_sequence[1])
+
+static const Column OUTCOME_COLUMNS[] = {OUTCOMES(DECLARE_COLUMN)};
 
 static void fill_outcome(const void *context, size_t index, Row *row) {
     const Forecast *forecast = (const Forecast *)context + index;
-    row_label(row, 0, change_label(forecast));
-    row_number(row, 1, forecast->today);
-    row_number(row, 2, forecast->predicted);
-    row_number(row, 3, forecast->speedup);
-    row_text(row, 4, SHARES[forecast->limit].name);
-    row_number(row, 5, forecast->tokens_per_second[0]);
-    row_number(row, 6, forecast->tokens_per_second[1]);
-    row_number(row, 7, forecast->tokens_per_sequence[0]);
-    row_number(row, 8, forecast->tokens_per_sequence[1]);
-    if (row->for_people && isnan(forecast->tokens_per_second[1]))
-        row_text(row, 6, "");
+    OUTCOMES(FILL_COLUMN)
+    row_blank(row, isnan(forecast->tokens_per_second[1]), "tokens_per_second");
 }
 
 static Table outcomes_table(const Forecast *forecasts, size_t count) {
-    return (Table){OUTCOME_COLUMNS, COUNT_OF(OUTCOME_COLUMNS), count, fill_outcome,
-                   .context = forecasts};
+    return TABLE(OUTCOME_COLUMNS, count, fill_outcome, forecasts);
 }
 
 void forecast_json(cJSON *document, const Baseline *baseline, const Forecast *forecast) {

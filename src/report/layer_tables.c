@@ -3,47 +3,6 @@
 #include "infer/roles.h"
 #include "report/samples.h"
 
-enum {
-    PART_STREAM,
-    PART_NAME,
-    PART_STACK_NUMBER,
-    PART_LAYER_NUMBER,
-    PART_WALL,
-    PART_SHARE,
-    PART_UNLOGGED,
-    PART_CLASSES,
-    PART_PATTERN = PART_CLASSES + CLASS_COUNT,
-    PART_TIMES_USUAL,
-};
-
-#define CLASS_COLUMN(name)                                                                         \
-    { name "_ms", name, CELL_MS, 5, NULL }
-
-static const Column PART_COLUMNS[] = {
-    {"stream", "", CELL_TEXT, HIDDEN, NULL},
-    {"part", "MEDIAN ms OF", CELL_TEXT, ALWAYS, NULL},
-    {"stack", "", CELL_COUNT, HIDDEN, NULL},
-    {"layer", "", CELL_COUNT, HIDDEN, NULL},
-    {"wall_ms", "WALL", CELL_MS, ALWAYS, NULL},
-    {"share_pct", "OF PASS", CELL_PERCENT, 8, NULL},
-    {"unlogged_ms", "unlogged", CELL_MS, 7, NULL},
-    CLASS_COLUMN("matmul"),
-    CLASS_COLUMN("attention"),
-    CLASS_COLUMN("convolution"),
-    CLASS_COLUMN("rnn"),
-    CLASS_COLUMN("softmax"),
-    CLASS_COLUMN("norm"),
-    CLASS_COLUMN("activation"),
-    CLASS_COLUMN("pooling"),
-    CLASS_COLUMN("elementwise"),
-    CLASS_COLUMN("reduction"),
-    CLASS_COLUMN("reorder"),
-    CLASS_COLUMN("movement"),
-    CLASS_COLUMN("other"),
-    {"pattern", "", CELL_TEXT, HIDDEN, NULL},
-    {"times_usual", "", CELL_NUMBER, HIDDEN, NULL},
-};
-
 static size_t count_ops(const Pattern *pattern, size_t first, size_t end) {
     size_t ops = 0;
     for (size_t slot = first; slot < end; slot++)
@@ -75,26 +34,41 @@ static PartTimes times_of(const PassPart *part) {
                                       : pattern_stack_times(part->pattern, (size_t)part->stack);
 }
 
+#define PARTS(COLUMN)                                                                              \
+    COLUMN(stream, "", TEXT, HIDDEN, part->structure->thread->process->name)                       \
+    COLUMN(part, "MEDIAN ms OF", LABEL, ALWAYS, part_name(part))                                   \
+    COLUMN(stack, "", COUNT, HIDDEN, index_or_unknown(part->stack))                                \
+    COLUMN(layer, "", COUNT, HIDDEN, is_layer ? (double)part->first : NAN)                         \
+    COLUMN(wall_ms, "WALL", MS, ALWAYS, times.wall)                                                \
+    COLUMN(share_pct, "OF PASS", PERCENT, 8, pattern_share(part->pattern, times.time))             \
+    COLUMN(unlogged_ms, "unlogged", MS, 7, times.gap)                                              \
+    COLUMN(matmul_ms, "matmul", MS, 5, times.by_class[CLASS_MATMUL])                               \
+    COLUMN(attention_ms, "attention", MS, 5, times.by_class[CLASS_ATTENTION])                      \
+    COLUMN(convolution_ms, "convolution", MS, 5, times.by_class[CLASS_CONVOLUTION])                \
+    COLUMN(rnn_ms, "rnn", MS, 5, times.by_class[CLASS_RNN])                                        \
+    COLUMN(softmax_ms, "softmax", MS, 5, times.by_class[CLASS_SOFTMAX])                            \
+    COLUMN(norm_ms, "norm", MS, 5, times.by_class[CLASS_NORM])                                     \
+    COLUMN(activation_ms, "activation", MS, 5, times.by_class[CLASS_ACTIVATION])                   \
+    COLUMN(pooling_ms, "pooling", MS, 5, times.by_class[CLASS_POOLING])                            \
+    COLUMN(elementwise_ms, "elementwise", MS, 5, times.by_class[CLASS_ELEMENTWISE])                \
+    COLUMN(reduction_ms, "reduction", MS, 5, times.by_class[CLASS_REDUCTION])                      \
+    COLUMN(reorder_ms, "reorder", MS, 5, times.by_class[CLASS_REORDER])                            \
+    COLUMN(movement_ms, "movement", MS, 5, times.by_class[CLASS_MOVEMENT])                         \
+    COLUMN(other_ms, "other", MS, 5, times.by_class[CLASS_OTHER])                                  \
+    COLUMN(pattern, "", TEXT, HIDDEN, part->pattern->name)                                         \
+    COLUMN(times_usual, "", NUMBER, HIDDEN,                                                        \
+           is_layer ? pattern_layer_ratio(part->pattern, part->first) : NAN)
+
+static const Column PART_COLUMNS[] = {PARTS(DECLARE_COLUMN)};
+
 static void fill_part(const void *context, size_t index, Row *row) {
     const PassPart *part = &((const PartListing *)context)->parts.items[index];
-    const Structure *structure = part->structure;
     PartTimes times = times_of(part);
-    row->depth = part->type == PART_LAYER;
-    row_text(row, PART_STREAM, structure->thread->process->name);
-    row_text(row, PART_PATTERN, part->pattern->name);
-    row_label(row, PART_NAME, part_name(part));
-    row_number(row, PART_STACK_NUMBER, part->stack == NO_STACK ? NAN : (double)part->stack);
-    row_number(row, PART_LAYER_NUMBER, part->type == PART_LAYER ? (double)part->first : NAN);
-    row_number(row, PART_WALL, times.wall);
-    row_number(row, PART_SHARE, pattern_share(part->pattern, times.time));
-    row_number(row, PART_TIMES_USUAL,
-               part->type == PART_LAYER ? pattern_layer_ratio(part->pattern, part->first) : NAN);
-    row_number(row, PART_UNLOGGED, times.gap);
-    for (int op_class = 0; op_class < CLASS_COUNT; op_class++) {
-        row_number(row, PART_CLASSES + op_class, times.by_class[op_class]);
-        if (row->for_people && times.by_class[op_class] == 0)
-            row_text(row, PART_CLASSES + op_class, "");
-    }
+    bool is_layer = part->type == PART_LAYER;
+    PARTS(FILL_COLUMN)
+    row->depth = is_layer;
+    for (OpClass op_class = 0; op_class < CLASS_COUNT; op_class++)
+        row_blank(row, times.by_class[op_class] == 0, FORMATTED("%s_ms", class_name(op_class)));
 }
 
 static void list_outside(PartListing *listing, PassPart part, size_t first, size_t end) {
@@ -126,51 +100,19 @@ void list_parts(PartListing *listing, const Structure *structure, const Pattern 
 }
 
 Table parts_table(const PartListing *listing, bool for_people) {
-    Table table = {PART_COLUMNS, COUNT_OF(PART_COLUMNS), listing->parts.count, fill_part,
-                   .context = listing};
+    Table table = TABLE(PART_COLUMNS, listing->parts.count, fill_part, listing);
     if (!for_people || !listing->parts.count)
         return table;
-    const PassPart *first = listing->parts.items;
-    choice_add(&table.chosen, PART_NAME);
-    PartTimes all = pattern_slot_times(first->pattern, 0, first->pattern->outline->slots.count);
-    if (!isnan(all.wall))
-        choice_add(&table.chosen, PART_WALL);
-    if (pattern_knows_passes(first->pattern))
-        choice_add(&table.chosen, PART_SHARE);
-    for (int op_class = 0; op_class < CLASS_COUNT; op_class++) {
-        if (all.by_class[op_class] > 0)
-            choice_add(&table.chosen, PART_CLASSES + op_class);
-    }
-    if (!isnan(all.gap))
-        choice_add(&table.chosen, PART_UNLOGGED);
+    const Pattern *pattern = listing->parts.items->pattern;
+    PartTimes all = pattern_slot_times(pattern, 0, pattern->outline->slots.count);
+    table_choose(&table, isnan(all.wall) ? "part" : "part wall_ms");
+    table_choose(&table, pattern_knows_passes(pattern) ? "share_pct" : "");
+    for (OpClass op_class = 0; op_class < CLASS_COUNT; op_class++)
+        table_choose(&table,
+                     all.by_class[op_class] > 0 ? FORMATTED("%s_ms", class_name(op_class)) : "");
+    table_choose(&table, isnan(all.gap) ? "" : "unlogged_ms");
     return table;
 }
-
-enum {
-    SLOT_POSITION,
-    SLOT_ROLE,
-    SLOT_KIND,
-    SLOT_SHAPE,
-    SLOT_MEDIAN,
-    SLOT_SHARE,
-    SLOT_REORDERS,
-    SLOT_GAP,
-    SLOT_FILLING,
-    SLOT_BAR
-};
-
-static const Column SLOT_COLUMNS[] = {
-    {"position", "#", CELL_COUNT, ALWAYS, NULL},
-    {"role", "ROLE", CELL_TEXT, ALWAYS, NULL},
-    {"kind", "KIND", CELL_TEXT, ALWAYS, NULL},
-    {"shape", "SHAPE", CELL_TEXT, 7, NULL},
-    {"median_ms", "MEDIAN ms", CELL_MS, ALWAYS, NULL},
-    {"share_pct", "SHARE", CELL_PERCENT, ALWAYS, NULL},
-    {"reorder_ms", "+REORDERS", CELL_MS, 3, NULL},
-    {"gap_ms", "GAP BEFORE", CELL_MS, 8, NULL},
-    {"gap_holds", "IN THE GAP", CELL_TEXT, 7, NULL},
-    {"bar", "", CELL_BAR, 1, NULL},
-};
 
 static Label slot_shape(const Slot *slot, const SlotStats *stats) {
     const Problem *problem = &stats->op->problem;
@@ -186,32 +128,32 @@ static Label slot_shape(const Slot *slot, const SlotStats *stats) {
                : op_short_shape(stats->op);
 }
 
+// The gap before a call without a timestamp shows at the next call that has one.
+#define SLOTS(COLUMN)                                                                              \
+    COLUMN(position, "#", COUNT, ALWAYS, part->count)                                              \
+    COLUMN(role, "ROLE", LABEL, ALWAYS, role_label(slot))                                          \
+    COLUMN(kind, "KIND", TEXT, ALWAYS,                                                             \
+           slot->type == STEP_ATTENTION ? "attention" : stats->op->kind)                           \
+    COLUMN(shape, "SHAPE", TEXT, 7, stats->op->shape)                                              \
+    COLUMN(median_ms, "MEDIAN ms", MS, ALWAYS, sketch_median(&stats->time))                        \
+    COLUMN(share_pct, "SHARE", PERCENT, ALWAYS, pattern_slot_share(part->pattern, part->first))    \
+    COLUMN(reorder_ms, "+REORDERS", MS, 3, sketch_median(&stats->reorders))                        \
+    COLUMN(gap_ms, "GAP BEFORE", MS, 8, stats->stamped ? gap : NAN)                                \
+    COLUMN(gap_holds, "IN THE GAP", LABEL, 7, mix_label(stats->in_gap))                            \
+    COLUMN(bar, "", BAR, 1, pattern_slot_share(part->pattern, part->first))
+
+static const Column SLOT_COLUMNS[] = {SLOTS(DECLARE_COLUMN)};
+
 static void fill_slot(const void *context, size_t index, Row *row) {
     const PassPart *part = &((const PartListing *)context)->parts.items[index];
-    const Pattern *pattern = part->pattern;
-    const Slot *slot = &pattern->outline->slots.items[part->first];
-    const SlotStats *stats = &pattern->slots[part->first];
-    double gap = pattern_slot_times(pattern, part->first, 1).gap;
-    double share = pattern_slot_share(pattern, part->first);
-    row_number(row, SLOT_POSITION, (double)part->count);
-    row_label(row, SLOT_ROLE, role_label(slot));
-    row_text(row, SLOT_KIND, slot->type == STEP_ATTENTION ? "attention" : stats->op->kind);
-    row_text(row, SLOT_SHAPE, stats->op->shape);
-    if (row->for_people && slot->type != STEP_ATTENTION)
-        row_label(row, SLOT_KIND, op_name(stats->op));
-    if (row->for_people)
-        row_label(row, SLOT_SHAPE, slot_shape(slot, stats));
-    row_number(row, SLOT_MEDIAN, sketch_median(&stats->time));
-    row_number(row, SLOT_SHARE, share);
-    row_number(row, SLOT_REORDERS, sketch_median(&stats->reorders));
-    // The gap before a call without a timestamp shows at the next call that has one.
-    row_number(row, SLOT_GAP, stats->stamped ? gap : NAN);
-    row_number(row, SLOT_BAR, share);
-    row_label(row, SLOT_FILLING, mix_label(stats->in_gap));
-    if (row->for_people && sketch_median(&stats->reorders) == 0)
-        row_text(row, SLOT_REORDERS, "");
-    if (row->for_people && isnan(gap))
-        row_text(row, SLOT_GAP, "");
+    const Slot *slot = &part->pattern->outline->slots.items[part->first];
+    const SlotStats *stats = &part->pattern->slots[part->first];
+    double gap = pattern_slot_times(part->pattern, part->first, 1).gap;
+    SLOTS(FILL_COLUMN)
+    row_show(row, slot->type != STEP_ATTENTION, "kind", op_name(stats->op));
+    row_show(row, true, "shape", slot_shape(slot, stats));
+    row_blank(row, sketch_median(&stats->reorders) == 0, "reorder_ms");
+    row_blank(row, isnan(gap), "gap_ms");
 }
 
 static int by_cost(const void *left, const void *right) {
@@ -245,86 +187,67 @@ size_t list_slots(PartListing *listing, const Structure *structure, const Patter
 }
 
 Table slots_table(const PartListing *listing) {
-    return (Table){SLOT_COLUMNS, COUNT_OF(SLOT_COLUMNS), listing->parts.count, fill_slot,
-                   .context = listing};
+    return TABLE(SLOT_COLUMNS, listing->parts.count, fill_slot, listing);
 }
 
-static const Column PATTERN_COLUMNS[] = {
-    {"name", "PATTERN", CELL_TEXT, ALWAYS, NULL},
-    {"passes", "PASSES", CELL_COUNT, ALWAYS, NULL},
-    {"layers_per_pass", "LAYERS", CELL_COUNT, ALWAYS, NULL},
-    {"pass_wall_ms", "P50 ms", CELL_MS, 8, NULL},
-    {"pass_busy_ms", "BUSY ms", CELL_MS, 3, NULL},
-    {"share_pct", "OF LOGGED", CELL_PERCENT, 7, NULL},
-    {"p50_ms", "", CELL_MS, HIDDEN, NULL},
-    {"p90_ms", "P90", CELL_MS, 5, NULL},
-    {"p99_ms", "P99", CELL_MS, 4, NULL},
-    {"max_ms", "MAX", CELL_MS, 6, NULL},
-    {"mean_ms", "MEAN ms", CELL_MS, 8, NULL},
-};
+#define PATTERNS(COLUMN)                                                                           \
+    COLUMN(name, "PATTERN", TEXT, ALWAYS, pattern->name)                                           \
+    COLUMN(passes, "PASSES", COUNT, ALWAYS, pattern->figures.passes)                               \
+    COLUMN(layers_per_pass, "LAYERS", COUNT, ALWAYS, pattern->figures.layers)                      \
+    COLUMN(pass_wall_ms, "MEDIAN ms", MS, 8, pattern->figures.median)                              \
+    COLUMN(pass_busy_ms, "BUSY ms", MS, 3, pattern->figures.busy)                                  \
+    COLUMN(share_pct, "OF LOGGED", PERCENT, 7, pattern->figures.share)                             \
+    COLUMN(p50_ms, "", MS, HIDDEN, pattern->figures.median)                                        \
+    COLUMN(p90_ms, "P90", MS, 5, pattern->figures.p90)                                             \
+    COLUMN(p99_ms, "P99", MS, 4, pattern->figures.p99)                                             \
+    COLUMN(max_ms, "MAX", MS, 6, pattern->figures.max)                                             \
+    COLUMN(mean_ms, "MEAN ms", MS, 8, pattern->figures.mean)
+
+static const Column PATTERN_COLUMNS[] = {PATTERNS(DECLARE_COLUMN)};
 
 static void fill_pattern(const void *context, size_t index, Row *row) {
-    const Structure *structure = context;
-    const Pattern *pattern = structure->ranked.items[index];
-    const PatternFigures *of = &pattern->figures;
-    const double numbers[] = {of->passes, of->layers, of->median, of->busy, of->share,
-                              of->median, of->p90,    of->p99,    of->max,  of->mean};
-    row_text(row, 0, pattern->name);
-    for (int column = 1; column <= (int)COUNT_OF(numbers); column++)
-        row_number(row, column, numbers[column - 1]);
+    const Pattern *pattern = ((const Structure *)context)->ranked.items[index];
+    PATTERNS(FILL_COLUMN)
 }
 
 Table patterns_table(const Structure *structure) {
-    return (Table){PATTERN_COLUMNS, COUNT_OF(PATTERN_COLUMNS),
-                   structure->main->outline->basis == BASIS_NONE ? 0 : structure->ranked.count,
-                   fill_pattern, .context = structure};
+    bool repeats = structure->main->outline->basis != BASIS_NONE;
+    return TABLE(PATTERN_COLUMNS, repeats ? structure->ranked.count : 0, fill_pattern, structure);
 }
 
 Table latency_table(const Structure *structure) {
     Table table = patterns_table(structure);
-    table.chosen = structure->timed ? (ColumnChoice){{0, 1, 2, 10, 3, 7, 8, 9, 5}, 9}
-                                    : (ColumnChoice){{0, 1, 2, 4, 5}, 5};
+    table_choose(&table, "name passes layers_per_pass");
+    table_choose(&table, structure->timed ? "mean_ms pass_wall_ms p90_ms p99_ms max_ms share_pct"
+                                          : "pass_busy_ms share_pct");
     return table;
 }
 
-static const Column PASS_COLUMNS[] = {
-    {"pass", "PASS", CELL_COUNT, ALWAYS, NULL},
-    {"phase", "PHASE", CELL_TEXT, ALWAYS, NULL},
-    {"first_line", "FROM LINE", CELL_COUNT, 5, NULL},
-    {"last_line", "TO LINE", CELL_COUNT, HIDDEN, NULL},
-    {"calls", "CALLS", CELL_COUNT, 4, NULL},
-    {"wall_ms", "WALL ms", CELL_MS, ALWAYS, NULL},
-    {"logged_ms", "LOGGED ms", CELL_MS, ALWAYS, NULL},
-    {"pattern", "PATTERN", CELL_TEXT, 6, NULL},
-    {"batch", "BATCH", CELL_COUNT, 7, NULL},
-    {"length", "LENGTH", CELL_COUNT, 7, NULL},
-    {"tokens", "TOKENS", CELL_COUNT, 3, NULL},
-    {"usual_ms", "USUAL ms", CELL_MS, 3, NULL},
-};
+#define PASSES(COLUMN)                                                                             \
+    COLUMN(pass, "PASS", COUNT, ALWAYS, index_or_unknown(pass->number))                            \
+    COLUMN(phase, "PHASE", TEXT, ALWAYS, phase_name(structure, pass->pattern, pass->phase))        \
+    COLUMN(first_line, "FROM LINE", COUNT, 5, pass->first_line)                                    \
+    COLUMN(last_line, "TO LINE", COUNT, HIDDEN, pass->last_line)                                   \
+    COLUMN(calls, "CALLS", COUNT, 4, pass->calls)                                                  \
+    COLUMN(wall_ms, "WALL ms", MS, ALWAYS, structure_wall(structure, (double)pass->wall))          \
+    COLUMN(logged_ms, "LOGGED ms", MS, ALWAYS, pass->logged)                                       \
+    COLUMN(pattern, "PATTERN", TEXT, 6, pattern->name)                                             \
+    COLUMN(batch, "BATCH", COUNT, 7, pass->batch)                                                  \
+    COLUMN(length, "LENGTH", COUNT, 7, pass->length)                                               \
+    COLUMN(tokens, "TOKENS", COUNT, 3, pass->tokens)                                               \
+    COLUMN(usual_ms, "USUAL ms", MS, 3, structure_wall(structure, usual))
+
+static const Column PASS_COLUMNS[] = {PASSES(DECLARE_COLUMN)};
 
 static void fill_pass(const void *context, size_t index, Row *row) {
     const Structure *structure = context;
     const Pass *pass = &structure->passes.items[index];
-    row_number(row, 0, pass->number < 0 ? NAN : (double)pass->number);
-    row_text(row, 1, phase_name(structure, pass->pattern, pass->phase));
-    row_number(row, 2, (double)pass->first_line);
-    row_number(row, 3, (double)pass->last_line);
-    row_number(row, 4, (double)pass->calls);
-    row_number(row, 5, structure_wall(structure, (double)pass->wall));
-    row_number(row, 6, (double)pass->logged);
-    row_text(row, 7, structure->patterns.items[pass->pattern].name);
-    row_number(row, 8, pass->batch);
-    row_number(row, 9, pass->length);
-    row_number(row, 10, pass->tokens);
-    if (pass->phase != PHASE_PARTIAL)
-        row_number(
-            row, 11,
-            structure_wall(structure,
-                           latency_usual(&structure->patterns.items[pass->pattern].latency, pass)));
+    const Pattern *pattern = &structure->patterns.items[pass->pattern];
+    double usual = pass->phase == PHASE_PARTIAL ? NAN : latency_usual(&pattern->latency, pass);
+    PASSES(FILL_COLUMN)
 }
 
 Table passes_table(const Structure *structure) {
-    return (Table){PASS_COLUMNS, COUNT_OF(PASS_COLUMNS),
-                   structure_knows_passes(structure) ? structure->passes.count : 0, fill_pass,
-                   .context = structure};
+    size_t count = structure_knows_passes(structure) ? structure->passes.count : 0;
+    return TABLE(PASS_COLUMNS, count, fill_pass, structure);
 }

@@ -6,63 +6,34 @@
 #include "report/modules.h"
 #include "report/structure_text.h"
 
-enum {
-    COL_NAME,
-    COL_CALLS,
-    COL_LOGGED,
-    COL_PASSES,
-    COL_DEPTH,
-    COL_LAYERS,
-    COL_LAYER_WALL,
-    COL_PASS_WALL,
-    COL_LAYER_BUSY,
-    COL_PASS_BUSY,
-    COL_PROJECTED,
-    COL_UNEXPLAINED,
-    COL_IDLE
-};
+#define STREAMS(COLUMN)                                                                            \
+    COLUMN(name, "STREAM", TEXT, ALWAYS, structure->thread->process->name)                         \
+    COLUMN(calls, "CALLS", COUNT, 3, structure->thread->logged.calls)                              \
+    COLUMN(logged_ms, "LOGGED ms", MS, 4, structure->thread->logged.ns)                            \
+    COLUMN(passes, "PASSES", COUNT, ALWAYS, structure_passes(structure))                           \
+    COLUMN(layers_per_pass, "LAYERS/PASS", COUNT, 6, main->layers)                                 \
+    COLUMN(layer_count, "LAYERS", COUNT, HIDDEN, structure->layers_seen)                           \
+    COLUMN(layer_wall_ms, "LAYER ms", MS, 7, main->layer_wall)                                     \
+    COLUMN(pass_wall_ms, "PASS ms", MS, ALWAYS, main->median)                                      \
+    COLUMN(layer_busy_ms, "", MS, HIDDEN, main->layer_busy)                                        \
+    COLUMN(pass_busy_ms, "BUSY ms/PASS", MS, 8, main->busy)                                        \
+    COLUMN(projected_pass_ms, "", MS, HIDDEN, main->projected)                                     \
+    COLUMN(unexplained_pct, "UNEXPLAINED", PERCENT, 5, structure_unexplained_share(structure))     \
+    COLUMN(idle_ms, "", MS, HIDDEN, structure->idle)
 
-static const Column STREAM_COLUMNS[] = {
-    {"name", "STREAM", CELL_TEXT, ALWAYS, NULL},
-    {"calls", "CALLS", CELL_COUNT, 3, NULL},
-    {"logged_ms", "LOGGED ms", CELL_MS, 4, NULL},
-    {"passes", "PASSES", CELL_COUNT, ALWAYS, NULL},
-    {"layers_per_pass", "LAYERS/PASS", CELL_COUNT, 6, NULL},
-    {"layer_count", "LAYERS", CELL_COUNT, HIDDEN, NULL},
-    {"layer_wall_ms", "LAYER ms", CELL_MS, 7, NULL},
-    {"pass_wall_ms", "PASS ms", CELL_MS, ALWAYS, NULL},
-    {"layer_busy_ms", "", CELL_MS, HIDDEN, NULL},
-    {"pass_busy_ms", "BUSY ms/PASS", CELL_MS, 8, NULL},
-    {"projected_pass_ms", "", CELL_MS, HIDDEN, NULL},
-    {"unexplained_pct", "UNEXPLAINED", CELL_PERCENT, 5, NULL},
-    {"idle_ms", "", CELL_MS, HIDDEN, NULL},
-};
+static const Column STREAM_COLUMNS[] = {STREAMS(DECLARE_COLUMN)};
 
 static void fill_stream(const void *context, size_t index, Row *row) {
     const Structure *structure = &((const Profile *)context)->structures.items[index];
     const PatternFigures *main = &structure->main->figures;
-    row_text(row, COL_NAME, structure->thread->process->name);
-    row_number(row, COL_CALLS, (double)structure->thread->logged.calls);
-    row_number(row, COL_LOGGED, (double)structure->thread->logged.ns);
-    row_number(row, COL_PASSES, structure_passes(structure));
-    row_number(row, COL_DEPTH, main->layers);
-    row_number(row, COL_LAYERS, (double)structure->layers_seen);
-    row_number(row, COL_LAYER_WALL, main->layer_wall);
-    row_number(row, COL_PASS_WALL, main->median);
-    row_number(row, COL_LAYER_BUSY, main->layer_busy);
-    row_number(row, COL_PASS_BUSY, main->busy);
-    row_number(row, COL_PROJECTED, main->projected);
-    row_number(row, COL_UNEXPLAINED, structure_unexplained_share(structure));
-    row_number(row, COL_IDLE, structure->idle);
+    STREAMS(FILL_COLUMN)
 }
 
 Table streams_table(const Profile *profile) {
-    return (Table){STREAM_COLUMNS, COUNT_OF(STREAM_COLUMNS), profile->structures.count, fill_stream,
-                   .context = profile};
+    return TABLE(STREAM_COLUMNS, profile->structures.count, fill_stream, profile);
 }
 
 typedef struct {
-    const Profile *profile;
     const Structure *structure;
     Extent extent;
     bool for_page;
@@ -81,9 +52,7 @@ static void add_detail(const Writing *writing, cJSON *object, const Pattern *pat
     PartListing listing = {0};
     list_parts(&listing, structure, pattern, most);
     add_rows(writing, object, "parts", parts_table(&listing, false));
-    json_add_number(object, "slowest_layer",
-                    pattern_slowest_layer(pattern) < 0 ? NAN
-                                                       : (double)pattern_slowest_layer(pattern));
+    json_add_number(object, "slowest_layer", index_or_unknown(pattern_slowest_layer(pattern)));
     cJSON *stacks = json_add_array(object, "stacks");
     for (size_t s = 0; s < outline->stacks.count && s < writing->extent.stacks; s++) {
         cJSON *stack = json_append_object(stacks);
@@ -125,7 +94,8 @@ void layers_json(cJSON *document, const Profile *profile) {
 }
 
 static void add_modules(const Writing *writing, cJSON *pattern, const ModuleTree *tree) {
-    ModuleListing listing = list_modules(writing->profile, tree, writing->extent.rows, 0);
+    ModuleListing listing =
+        list_modules(writing->structure->profile, tree, writing->extent.rows, 0);
     add_rows(writing, pattern, "modules", modules_table(&listing));
     free(listing.rows.items);
 }
@@ -133,13 +103,11 @@ static void add_modules(const Writing *writing, cJSON *pattern, const ModuleTree
 static void add_details(const Writing *writing, cJSON *stream) {
     const Structure *structure = writing->structure;
     cJSON *pattern = cJSON_GetObjectItem(stream, "patterns")->child;
-
     for (size_t i = 0; pattern && i < writing->extent.patterns; i++, pattern = pattern->next) {
         add_detail(writing, pattern, structure->ranked.items[i]);
         if (structure_has_spans(structure))
             add_modules(writing, pattern, &structure->ranked.items[i]->modules);
     }
-
     // A page finds the main pattern among the others, where it has one.
     if (!writing->for_page || !cJSON_GetObjectItem(stream, "patterns")->child)
         add_detail(writing, stream, structure->main);
@@ -148,7 +116,7 @@ static void add_details(const Writing *writing, cJSON *stream) {
 
 void layers_json_in_full(cJSON *document, const Profile *profile) {
     layers_json(document, profile);
-    Writing writing = {profile, profile->structures.items, {SIZE_MAX, SIZE_MAX, SIZE_MAX}, false};
+    Writing writing = {profile->structures.items, {SIZE_MAX, SIZE_MAX, SIZE_MAX}, false};
     for (cJSON *stream = cJSON_GetObjectItem(document, "streams")->child; stream;
          stream = stream->next, writing.structure++)
         add_details(&writing, stream);
@@ -158,6 +126,6 @@ cJSON *stream_json_for_page(const Profile *profile, const Structure *structure, 
     Table table = streams_table(profile);
     cJSON *stream = json_row(&table, (size_t)(structure - profile->structures.items));
     add_stream(stream, structure);
-    add_details(&(Writing){profile, structure, extent, true}, stream);
+    add_details(&(Writing){structure, extent, true}, stream);
     return stream;
 }

@@ -58,21 +58,24 @@ Label machine_label(const Machine *machine) {
                         origins[machine->origin]);
 }
 
+#define FIELDS(COLUMN)                                                                             \
+    COLUMN(field, "QUANTITY", TEXT, ALWAYS, row->for_people ? field->meaning : field->key)         \
+    COLUMN(value, "VALUE", NUMBER, ALWAYS, value)                                                  \
+    COLUMN(note, "", TEXT, 1,                                                                      \
+           is_from_table(listing->machine, field) ? "from a table, not measured" : "")
+
+static const Column COLUMNS[] = {FIELDS(DECLARE_COLUMN)};
+
 static void fill_field(const void *context, size_t index, Row *row) {
     const FieldListing *listing = context;
     const MachineField *field = listing->fields[index];
     double value = machine_get(listing->machine, field);
-    row_text(row, 0, row->for_people ? field->meaning : field->key);
-    row_number(row, 1, value);
-    if (row->for_people && value == floor(value))
-        row_label(row, 1, label_printf("%.0f", value));
-    row_text(row, 2, is_from_table(listing->machine, field) ? "from a table, not measured" : "");
+    FIELDS(FILL_COLUMN)
+    row_show(row, value == floor(value), "value", label_printf("%.0f", value));
 }
 
 void machine_print(Page *page, const Machine *machine) {
-    static const Column columns[] = {{"field", "QUANTITY", CELL_TEXT, ALWAYS, NULL},
-                                     {"value", "VALUE", CELL_NUMBER, ALWAYS, NULL},
-                                     {"note", "", CELL_TEXT, 1, NULL}};
+
     if (page->format == FORMAT_JSON) {
         json_write(page->out, machine_json(machine));
         return;
@@ -80,8 +83,7 @@ void machine_print(Page *page, const Machine *machine) {
     FieldListing listing = list_fields(machine);
     page_text(page, "%s%s%s", machine_label(machine).text,
               machine->kernels.text[0] ? ", with the kernels for " : "", machine->kernels.text);
-    table_print(
-        page, &(Table){columns, COUNT_OF(columns), listing.count, fill_field, .context = &listing});
+    table_print(page, &TABLE(COLUMNS, listing.count, fill_field, &listing));
     if (machine->origin == ORIGIN_FITTED)
         page_text(page, "Only the rates that the log's ops depend on are fitted. The sizes and the "
                         "other rates are guesses, so use this machine for similar ops only.");

@@ -16,17 +16,14 @@ typedef struct {
 
 static void fill_fact(const void *context, size_t index, Row *row) {
     const Fact *fact = (const Fact *)context + index;
-    row_text(row, 0, row->for_people ? fact->meaning : fact->key);
-    row_text(row, 1, fact->text);
-    row_number(row, 1, fact->value);
+    row->cells[0] = CELL_OF_TEXT(row->for_people ? fact->meaning : fact->key);
+    row->cells[1] = (Cell){fact->text, fact->value};
     Slice key = slice_of(fact->key);
-    if (!row->for_people || fact->text || isnan(fact->value))
-        return;
-    row_label(row, 1,
-              slice_ends(key, "_us") ? label_printf("%.*f us", fact->value < 1 ? 6 : 3, fact->value)
-              : slice_ends(key, "_pct")   ? label_printf("%.2f%%", fact->value)
-              : slice_ends(key, "_bytes") ? label_printf("%.0f B", fact->value)
-                                          : label_printf("%.0f", fact->value));
+    row_show(row, !fact->text && !isnan(fact->value), "value",
+             slice_ends(key, "_us") ? label_printf("%.*f us", fact->value < 1 ? 6 : 3, fact->value)
+             : slice_ends(key, "_pct")   ? label_printf("%.2f%%", fact->value)
+             : slice_ends(key, "_bytes") ? label_printf("%.0f B", fact->value)
+                                         : label_printf("%.0f", fact->value));
 }
 
 static void print_facts(Page *page, const Machine *machine, const Fact *facts, size_t count) {
@@ -46,7 +43,7 @@ static void print_facts(Page *page, const Machine *machine, const Fact *facts, s
     }
     while (page->format != FORMAT_CSV && !facts[count - 1].meaning)
         count--;
-    table_print(page, &(Table){columns, COUNT_OF(columns), count, fill_fact, .context = facts});
+    table_print(page, &TABLE(columns, count, fill_fact, facts));
 }
 
 static double microseconds(double ns) {

@@ -3,33 +3,21 @@
 #include "base/stats.h"
 #include "report/samples.h"
 
-enum {
-    COL_MODULE,
-    COL_TYPE,
-    COL_DEPTH,
-    COL_PART,
-    COL_CALLS,
-    COL_WALL,
-    COL_SHARE,
-    COL_LOGGED,
-    COL_UNLOGGED,
-    COL_SAMPLED,
-    COL_MOSTLY
-};
+#define MODULES(COLUMN)                                                                            \
+    COLUMN(module, "MODULE", TEXT, ALWAYS, name)                                                   \
+    COLUMN(type, "TYPE", TEXT, 2, own->own ? "" : own->module->type)                               \
+    COLUMN(depth, "", COUNT, HIDDEN, row->depth)                                                   \
+    COLUMN(part, "", TEXT, HIDDEN, own->own ? "own" : "whole")                                     \
+    COLUMN(calls_per_pass, "CALLS", NUMBER, 4, own->calls)                                         \
+    COLUMN(wall_ms, "MEAN ms", MS, 8, own->wall)                                                   \
+    COLUMN(share_pct, "SHARE", PERCENT, ALWAYS, own->share)                                        \
+    COLUMN(logged_ms, "LOGGED", MS, 5, own->logged)                                                \
+    COLUMN(unlogged_ms, "UNLOGGED", MS, 3, own->unlogged)                                          \
+    COLUMN(sampled_ms, "", MS, HIDDEN, own->sampled)                                               \
+    COLUMN(mostly, "TOP OP", LABEL, ALWAYS,                                                        \
+           own->top_op ? op_bin_label(own->top_op) : mix_label(own->samples))
 
-static const Column COLUMNS[] = {
-    [COL_MODULE] = {"module", "MODULE", CELL_TEXT, ALWAYS, NULL},
-    [COL_TYPE] = {"type", "TYPE", CELL_TEXT, 2, NULL},
-    [COL_DEPTH] = {"depth", "", CELL_COUNT, HIDDEN, NULL},
-    [COL_PART] = {"part", "", CELL_TEXT, HIDDEN, NULL},
-    [COL_CALLS] = {"calls_per_pass", "CALLS", CELL_NUMBER, 4, NULL},
-    [COL_WALL] = {"wall_ms", "WALL ms", CELL_MS, 8, NULL},
-    [COL_SHARE] = {"share_pct", "SHARE", CELL_PERCENT, ALWAYS, NULL},
-    [COL_LOGGED] = {"logged_ms", "LOGGED", CELL_MS, 5, NULL},
-    [COL_UNLOGGED] = {"unlogged_ms", "UNLOGGED", CELL_MS, 3, NULL},
-    [COL_SAMPLED] = {"sampled_ms", "", CELL_MS, HIDDEN, NULL},
-    [COL_MOSTLY] = {"mostly", "TOP OP", CELL_TEXT, ALWAYS, NULL},
-};
+static const Column COLUMNS[] = {MODULES(DECLARE_COLUMN)};
 
 // A * that has stood for one number only is shown as that number.
 static const char *short_name(const Profile *profile, const Module *module) {
@@ -48,29 +36,18 @@ static void fill_module(const void *context, size_t index, Row *row) {
     const ModuleListing *listing = context;
     const ModuleRow *own = listing->rows.items[index];
     row->depth = own->module->depth + own->own;
-    row_text(row, COL_MODULE, own->module->label);
-    row_text(row, COL_TYPE, own->own ? "" : own->module->type);
-    row_number(row, COL_DEPTH, (double)row->depth);
-    row_text(row, COL_PART, own->own ? "own" : "whole");
-    row_number(row, COL_CALLS, own->calls);
-    row_number(row, COL_WALL, own->wall);
-    row_number(row, COL_SHARE, own->share);
-    row_number(row, COL_LOGGED, own->logged);
-    row_number(row, COL_UNLOGGED, own->unlogged);
-    row_number(row, COL_SAMPLED, own->sampled);
-    row_label(row, COL_MOSTLY, own->top_op ? op_bin_label(own->top_op) : mix_label(own->samples));
-    if (!row->for_people)
-        return;
-    row_text(row, COL_MODULE,
-             own->own ? "(its own code)" : short_name(listing->profile, own->module));
-    row_label(row, COL_CALLS, own->own ? (Label){""} : label_printf("%.4g", own->calls));
-    if (own->logged == 0)
-        row_text(row, COL_LOGGED, "");
+    const char *name = !row->for_people ? own->module->label
+                       : own->own       ? "(its own code)"
+                                        : short_name(listing->profile, own->module);
+    MODULES(FILL_COLUMN)
+    row_show(row, true, "calls_per_pass",
+             own->own ? (Label){""} : label_printf("%.4g", own->calls));
+    row_blank(row, own->logged == 0, "logged_ms");
 }
 
 ModuleListing list_modules(const Profile *profile, const ModuleTree *tree, size_t most,
                            double least_share) {
-    ModuleListing listing = {profile, tree, {0}};
+    ModuleListing listing = {profile, {0}};
     size_t count = tree->rows.count;
     double *times = alloc_zeroed(count, sizeof *times);
     for (size_t i = 0; i < count; i++)
@@ -89,6 +66,5 @@ ModuleListing list_modules(const Profile *profile, const ModuleTree *tree, size_
 }
 
 Table modules_table(const ModuleListing *listing) {
-    return (Table){COLUMNS, COUNT_OF(COLUMNS), listing->rows.count, fill_module,
-                   .context = listing};
+    return TABLE(COLUMNS, listing->rows.count, fill_module, listing);
 }

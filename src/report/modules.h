@@ -6,7 +6,6 @@
 
 typedef struct {
     const Profile *profile;
-    const ModuleTree *tree;
     ARRAY(const ModuleRow *) rows;
 } ModuleListing;
 

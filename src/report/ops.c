@@ -5,67 +5,38 @@
 
 enum { SCREENFUL = 30, CHILDREN_SHOWN = 5 };
 
-// The first columns are the keys, in the order of Key.
-enum {
-    COL_CALLS = OP_KEY_COUNT,
-    COL_MS,
-    COL_SHARE,
-    COL_CUMULATIVE,
-    COL_FIRST,
-    COL_MIN,
-    COL_MEDIAN,
-    COL_P95,
-    COL_MAX,
-    COL_FLOPS,
-    COL_BYTES,
-    COL_GFLOPS,
-    COL_GBPS,
-    COL_CREATES,
-    COL_CREATE_MS,
-    COL_STEADY_CALLS,
-    COL_STEADY_MS,
-    COL_CALLS_PER_PASS,
-    COL_MS_PER_PASS,
-    COL_LINE,
-    COL_PLACES, // the keys of places, in their order
-    COL_BAR = COL_PLACES + KEY_COUNT - OP_KEY_COUNT,
-};
+#define FIGURES(COLUMN)                                                                            \
+    COLUMN(calls, "CALLS", COUNT, ALWAYS, op->time.calls, "top-level calls")                       \
+    COLUMN(ms, "TOTAL ms", MS, ALWAYS, op->time.ns, "their total time")                            \
+    COLUMN(share_pct, "SHARE", PERCENT, ALWAYS, op->share, "of the logged time")                   \
+    COLUMN(cumulative_pct, "CUM", PERCENT, 3, op_rows_share(report->groups, line->ns_so_far),      \
+           "the shares down to this row")                                                          \
+    COLUMN(first_ms, "FIRST ms", MS, HIDDEN, op->first, "the first call")                          \
+    COLUMN(min_ms, "MIN ms", MS, HIDDEN, op->min, "the fastest call")                              \
+    COLUMN(median_ms, "MEDIAN ms", MS, 8, op->median, "the median call")                           \
+    COLUMN(p95_ms, "P95 ms", MS, 3, op->p95, "the 95th percentile")                                \
+    COLUMN(max_ms, "MAX ms", MS, HIDDEN, op->max, "the slowest call")                              \
+    COLUMN(flops, "FLOPS", COUNT, HIDDEN, op->flops,                                               \
+           "floating-point operations of one call; a group's mean")                                \
+    COLUMN(bytes, "BYTES", COUNT, HIDDEN, op->bytes,                                               \
+           "bytes of one call's tensors; a group's mean")                                          \
+    COLUMN(gflops, "GFLOP/s", NUMBER, 6, op->flops > 0 || !row->for_people ? op->gflops : NAN,     \
+           "FLOPs over the time, with each op at its median")                                      \
+    COLUMN(gbps, "GB/s", NUMBER, 5, op->gbps, "bytes over the same time")                          \
+    COLUMN(creates, "CREATES", COUNT, HIDDEN, op->creates, "creations, cache hits included")       \
+    COLUMN(create_ms, "CREATE ms", MS, HIDDEN, op->create_ns,                                      \
+           "their time, which is not in the total")                                                \
+    COLUMN(steady_calls, "STEADY", COUNT, HIDDEN, op->steady_calls, "calls in steady passes")      \
+    COLUMN(steady_ms, "STEADY ms", MS, HIDDEN, op->steady_ns, "their total time")                  \
+    COLUMN(calls_per_pass, "CALLS/PASS", NUMBER, 5, op->calls_per_pass,                            \
+           "calls per pass of one pattern, after warm-up")                                         \
+    COLUMN(ms_per_pass, "MEAN ms/PASS", MS, 8, op->ns_per_pass, "their mean time per pass")        \
+    COLUMN(line, "LINE", COUNT, HIDDEN, op->bin->first_seen.line, "where its first call is")
 
-#define KEY_COLUMN(id, name, rank, help, value) [KEY_##id] = {name, #id, CELL_TEXT, rank, help},
+#define KEY_COLUMN(id, name, rank, help, value) {name, #id, CELL_TEXT, rank, help},
 
-#define PLACE_COLUMN(id, name, rank, help, value)                                                  \
-    [COL_PLACES + KEY_##id - OP_KEY_COUNT] = {name, #id, CELL_TEXT, rank, help},
-
-const Column OPS_COLUMNS[] = {
-    [COL_CALLS] = {"calls", "CALLS", CELL_COUNT, ALWAYS, "top-level calls"},
-    [COL_MS] = {"ms", "TOTAL ms", CELL_MS, ALWAYS, "their total time"},
-    [COL_SHARE] = {"share_pct", "SHARE", CELL_PERCENT, ALWAYS, "of the logged time"},
-    [COL_CUMULATIVE] = {"cumulative_pct", "CUM", CELL_PERCENT, 3, "the shares down to this row"},
-    [COL_FIRST] = {"first_ms", "FIRST ms", CELL_MS, HIDDEN, "the first call"},
-    [COL_MIN] = {"min_ms", "MIN ms", CELL_MS, HIDDEN, "the fastest call"},
-    [COL_MEDIAN] = {"median_ms", "MEDIAN ms", CELL_MS, 8, "the median call"},
-    [COL_P95] = {"p95_ms", "P95 ms", CELL_MS, 3, "the 95th percentile"},
-    [COL_MAX] = {"max_ms", "MAX ms", CELL_MS, HIDDEN, "the slowest call"},
-    [COL_FLOPS] = {"flops", "FLOPS", CELL_COUNT, HIDDEN,
-                   "floating-point operations of one call; a group's mean"},
-    [COL_BYTES] = {"bytes", "BYTES", CELL_COUNT, HIDDEN,
-                   "bytes of one call's tensors; a group's mean"},
-    [COL_GFLOPS] = {"gflops", "GFLOP/s", CELL_NUMBER, 6,
-                    "FLOPs over the time, with each op at its median"},
-    [COL_GBPS] = {"gbps", "GB/s", CELL_NUMBER, 5, "bytes over the same time"},
-    [COL_CREATES] = {"creates", "CREATES", CELL_COUNT, HIDDEN, "creations, cache hits included"},
-    [COL_CREATE_MS] = {"create_ms", "CREATE ms", CELL_MS, HIDDEN,
-                       "their time, which is not in the total"},
-    [COL_STEADY_CALLS] = {"steady_calls", "STEADY", CELL_COUNT, HIDDEN, "calls in steady passes"},
-    [COL_STEADY_MS] = {"steady_ms", "STEADY ms", CELL_MS, HIDDEN, "their total time"},
-    [COL_CALLS_PER_PASS] = {"calls_per_pass", "CALLS/PASS", CELL_NUMBER, 5,
-                            "calls per pass of one pattern, after warm-up"},
-    [COL_MS_PER_PASS] = {"ms_per_pass", "MEAN ms/PASS", CELL_MS, 8, "their mean time per pass"},
-    [COL_LINE] = {"line", "LINE", CELL_COUNT, HIDDEN, "where its first call is"},
-
-    [COL_BAR] = {"bar", "", CELL_BAR, 1, "the share, drawn"},
-    OP_KEYS(KEY_COLUMN) PLACE_KEYS(PLACE_COLUMN)};
-
+const Column OPS_COLUMNS[] = {OP_KEYS(KEY_COLUMN) FIGURES(DECLARE_COLUMN) PLACE_KEYS(KEY_COLUMN){
+    "bar", "", CELL_BAR, 1, "the share, drawn"}};
 const size_t OPS_COLUMN_COUNT = COUNT_OF(OPS_COLUMNS);
 
 // A row of the table: a group, or an op nested in one.
@@ -81,81 +52,45 @@ typedef struct {
     size_t groups_shown;
 } OpsListing;
 
-static int column_of(Key key) {
-    return (int)(key < OP_KEY_COUNT ? key : COL_PLACES + key - OP_KEY_COUNT);
+static void fill_keys(const OpsReport *report, const OpRow *op, size_t first, size_t end,
+                      Row *row) {
+    for (Key key = (Key)first; key < end; key++)
+        row->cells[row->count++] = CELL_OF_TEXT(
+            key < OP_KEY_COUNT || key_list_has(&report->by, key) ? op_row_value(op, key) : NULL);
 }
 
-static void fill_keys(const OpsReport *report, const OpRow *group, Row *row) {
-    for (Key key = 0; key < KEY_COUNT; key++) {
-        if (key < OP_KEY_COUNT || key_list_has(&report->by, key))
-            row_text(row, column_of(key), op_row_value(group, key));
-    }
-    if (row->for_people && key_list_has(&report->by, KEY_MODULE) && !group->bin->span)
-        row_text(row, column_of(KEY_MODULE), "in no span");
-    if (row->for_people && report->by.count == 1 && report->by.keys[0] == KEY_REORDER &&
-        group->bin->op->op_class != CLASS_REORDER)
-        row_text(row, KEY_REORDER, "not a reorder");
+static void shorten_keys(const OpsReport *report, const OpRow *group, Row *row) {
+    const Op *op = group->bin->op;
+    bool by_reorder = report->by.count == 1 && report->by.keys[0] == KEY_REORDER;
+    row_show(row, key_list_has(&report->by, KEY_MODULE) && !group->bin->span, "module",
+             (Label){"in no span"});
+    row_show(row, by_reorder && op->op_class != CLASS_REORDER, "reorder", (Label){"not a reorder"});
     if (!row->for_people || report->columns.count)
         return;
-    if (!(group->mixed & (1U << KEY_KIND | 1U << KEY_ALG | 1U << KEY_PROP)) && !report->by.count)
-        row_label(row, KEY_KIND, op_name(group->bin->op));
-    if (!(group->mixed & (1U << KEY_KIND | 1U << KEY_SHAPE)) && is_letter(*group->bin->op->shape))
-        row_label(row, KEY_SHAPE, op_short_shape(group->bin->op));
+    row_show(row, !report->by.count, "kind", op_name(op));
+    row_show(row,
+             op_row_value(group, KEY_KIND) && op_row_value(group, KEY_SHAPE) &&
+                 is_letter(*op->shape),
+             "shape", op_short_shape(op));
 }
 
-static void fill_group(const OpsReport *report, const OpRow *group, Row *row) {
-
-    bool logs_creations =
-        report->profile->trace->created.calls + report->profile->trace->compiled.calls &&
-        !key_list_has_places(&report->by);
-    fill_keys(report, group, row);
-    const double numbers[] = {
-        [COL_CALLS] = (double)group->time.calls,
-        [COL_MS] = (double)group->time.ns,
-        [COL_SHARE] = group->share,
-        [COL_CUMULATIVE] = NAN,
-        [COL_FIRST] = group->first,
-        [COL_MIN] = group->min,
-        [COL_MEDIAN] = group->median,
-        [COL_P95] = group->p95,
-        [COL_MAX] = group->max,
-        [COL_FLOPS] = group->flops,
-        [COL_BYTES] = group->bytes,
-        [COL_GFLOPS] = group->flops > 0 || !row->for_people ? group->gflops : NAN,
-        [COL_GBPS] = group->gbps,
-        [COL_CREATES] = logs_creations ? (double)group->created.calls : NAN,
-        [COL_CREATE_MS] = logs_creations ? (double)group->created.ns : NAN,
-        [COL_STEADY_CALLS] = report->groups->has_steady ? (double)group->steady.calls : NAN,
-        [COL_STEADY_MS] = report->groups->has_steady ? (double)group->steady.ns : NAN,
-        [COL_CALLS_PER_PASS] = group->calls_per_pass,
-        [COL_MS_PER_PASS] = group->ns_per_pass,
-        [COL_LINE] = (double)group->first_seen.line,
-
-    };
-    for (int column = OP_KEY_COUNT; column < COL_PLACES; column++)
-        row_number(row, column, numbers[column]);
-    row_number(row, COL_BAR, group->share);
-}
-
-static void fill_child(const OpsReport *report, const Children *children, Row *row) {
-    Bin bin = profile_op_bin(report->profile, trace_op(report->profile->trace, children->op));
-    fill_keys(report, &(OpRow){.bin = &bin}, row);
-    for (int column = OP_KEY_COUNT; row->for_people && column <= COL_BAR; column++)
-        row_text(row, column, column == COL_CALLS || column == COL_MS ? NULL : "");
-    row_number(row, COL_CALLS, (double)children->tally.calls);
-    row_number(row, COL_MS, (double)children->tally.ns);
-    row->depth = 1;
-}
-
+// An op that ran inside another has only its calls and their time.
 static void fill_line(const void *context, size_t index, Row *row) {
     const OpsListing *listing = context;
+    const OpsReport *report = listing->report;
     const Line *line = &listing->lines.items[index];
-    if (line->children) {
-        fill_child(listing->report, line->children, row);
-    } else {
-        fill_group(listing->report, line->group, row);
-        row_number(row, COL_CUMULATIVE, op_rows_share(listing->report->groups, line->ns_so_far));
-    }
+    const Children *inner = line->children;
+    Bin bin = inner ? profile_op_bin(report->profile, trace_op(report->profile->trace, inner->op))
+                    : (Bin){0};
+    const OpRow *op = inner ? &(OpRow){&bin, .time = inner->tally} : line->group;
+    fill_keys(report, op, 0, OP_KEY_COUNT, row);
+    FIGURES(FILL_COLUMN)
+    fill_keys(report, op, OP_KEY_COUNT, KEY_COUNT, row);
+    row->cells[row->count++] = CELL_OF_BAR(op->share);
+    shorten_keys(report, op, row);
+    row->depth = inner != NULL;
+    for (size_t column = OP_KEY_COUNT + 2; inner && column < row->count; column++)
+        row->cells[column] = CELL_OF_TEXT(row->for_people ? "" : NULL);
 }
 
 static OpsListing list_rows(const OpsReport *report, size_t most, bool with_children) {
@@ -173,35 +108,38 @@ static OpsListing list_rows(const OpsReport *report, size_t most, bool with_chil
     return listing;
 }
 
-static Table table_of(const OpsListing *listing) {
+static Table table_of(const OpsListing *listing, const char *keys) {
+    Table table = TABLE(OPS_COLUMNS, listing->lines.count, fill_line, listing);
+    table_choose(&table, keys);
+    return table;
+}
+
+// Released reports have a column for the module even where it is empty.
+static Table data_table(const OpsListing *listing) {
     const OpsReport *report = listing->report;
-    Table table = {OPS_COLUMNS,
-                   OPS_COLUMN_COUNT,
-                   listing->lines.count,
-                   fill_line,
-                   listing,
-                   report->columns,
-                   .exact = report->columns.count > 0};
-    // Released reports have a column for the module even where it is empty.
-    for (int column = 0; !table.exact && column < COL_PLACES; column++)
+    Table table = table_of(listing, "");
+    for (int column = 0; !string_is(OPS_COLUMNS[column].key, "module"); column++)
         choice_add(&table.chosen, column);
-    for (Key key = (Key)OP_KEY_COUNT; !table.exact && key < KEY_COUNT; key++) {
-        if (key == KEY_MODULE || key_list_has(&report->by, key))
-            choice_add(&table.chosen, column_of(key));
-    }
+    for (Key key = (Key)OP_KEY_COUNT; key < KEY_COUNT; key++)
+        table_choose(&table, key == KEY_MODULE || key_list_has(&report->by, key)
+                                 ? FORMATTED("%.*s", SLICE_ARGS(key_name(key)))
+                                 : "");
+    table.exact = report->columns.count > 0;
+    table.chosen = table.exact ? report->columns : table.chosen;
     return table;
 }
 
 // Only the order of the calls tells attention's tiles from other products.
-static bool column_needs_passes(int column) {
-    return column == KEY_CLASS || column == COL_STEADY_CALLS || column == COL_STEADY_MS ||
-           column == COL_CALLS_PER_PASS || column == COL_MS_PER_PASS;
+static bool needs_passes(int column) {
+    return column >= 0 &&
+           slice_is_one_of(slice_of(OPS_COLUMNS[column].key),
+                           "class steady_calls steady_ms calls_per_pass ms_per_pass");
 }
 
 bool ops_columns_need_passes(const ColumnChoice *columns, int sort_column) {
-    bool needed = column_needs_passes(sort_column);
+    bool needed = needs_passes(sort_column);
     for (size_t i = 0; i < columns->count; i++)
-        needed |= column_needs_passes(columns->items[i]);
+        needed |= needs_passes(columns->items[i]);
     return needed;
 }
 
@@ -231,12 +169,12 @@ void ops_sort(const OpsReport *report) {
     OpRow *unsorted = alloc_copy(groups, count, sizeof *groups);
     SortKey *keys = alloc_zeroed(count, sizeof *keys);
     OpsListing listing = list_rows(report, 0, false);
-    Table table = table_of(&listing);
+    Table table = table_of(&listing, "ms");
+    int column = report->sort_column < 0 ? table.chosen.items[0] : report->sort_column;
     Row row;
     for (size_t i = 0; i < count; i++) {
         table_row(&table, i, false, &row);
-        keys[i] = (SortKey){row.cells[report->sort_column < 0 ? COL_MS : report->sort_column], i,
-                            report->sort_reversed ? -1 : 1};
+        keys[i] = (SortKey){row.cells[column], i, report->sort_reversed ? -1 : 1};
     }
     array_sort(keys, count, sizeof *keys, by_cell);
     for (size_t i = 0; i < count; i++)
@@ -246,17 +184,19 @@ void ops_sort(const OpsReport *report) {
     free(unsorted);
 }
 
-static ColumnChoice usual_columns(const OpsReport *report) {
-    ColumnChoice chosen = {0};
+static Table usual_table(const OpsListing *listing) {
+    const OpsReport *report = listing->report;
+    Table table = table_of(listing, "");
     for (size_t i = 0; i < report->by.count; i++)
-        choice_add(&chosen, column_of(report->by.keys[i]));
-    for (int column = report->by.count ? OP_KEY_COUNT : 0; column <= COL_BAR; column++) {
-        bool per_pass = column == COL_CALLS_PER_PASS || column == COL_MS_PER_PASS;
-        if ((OPS_COLUMNS[column].rank && !(per_pass && !report->groups->pattern)) ||
-            (column == report->sort_column && column != COL_BAR))
-            choice_add(&chosen, column);
+        table_choose(&table, FORMATTED("%.*s", SLICE_ARGS(key_name(report->by.keys[i]))));
+    for (int column = report->by.count ? OP_KEY_COUNT : 0; column < (int)OPS_COLUMN_COUNT;
+         column++) {
+        bool is_unknown =
+            slice_ends(slice_of(OPS_COLUMNS[column].key), "_per_pass") && !report->groups->pattern;
+        if ((OPS_COLUMNS[column].rank && !is_unknown) || column == report->sort_column)
+            choice_add(&table.chosen, column);
     }
-    return chosen;
+    return table;
 }
 
 static void add_row_extras(const void *context, size_t index, cJSON *object) {
@@ -270,9 +210,7 @@ static void add_row_extras(const void *context, size_t index, cJSON *object) {
     OpsListing nested = {.report = report};
     for (size_t i = 0; i < group->child_count; i++)
         ARRAY_PUSH(nested.lines, (Line){group, &group->children[i], 0});
-    Table table = table_of(&nested);
-    table.chosen =
-        (ColumnChoice){{KEY_KIND, KEY_CLASS, KEY_IMPL, KEY_DTYPE, KEY_SHAPE, COL_CALLS, COL_MS}, 7};
+    Table table = table_of(&nested, "kind class impl dtype shape calls ms");
     json_add_table(object, "children", &table);
     free(nested.lines.items);
 }
@@ -319,9 +257,8 @@ void ops_print(Page *page, const OpsReport *report) {
     bool for_people = page_is_for_people(page);
     OpsListing listing =
         list_rows(report, report->top || !for_people ? report->top : SCREENFUL, for_people);
-    Table table = table_of(&listing);
-    if (for_people && !table.exact)
-        table.chosen = usual_columns(report);
+    Table table =
+        for_people && !report->columns.count ? usual_table(&listing) : data_table(&listing);
     if (page->format == FORMAT_JSON) {
         print_json(page->out, report, &table);
     } else {
@@ -337,9 +274,7 @@ void ops_print(Page *page, const OpsReport *report) {
 
 void ops_print_brief(Page *page, const OpsReport *report) {
     OpsListing listing = list_rows(report, report->top, false);
-    Table table = table_of(&listing);
-    table.chosen = (ColumnChoice){
-        {KEY_KIND, KEY_IMPL, KEY_SHAPE, COL_CALLS, COL_MS, COL_SHARE, COL_MEDIAN, COL_BAR}, 8};
+    Table table = table_of(&listing, "kind impl shape calls ms share_pct median_ms bar");
     if (report->groups->whole_ns != trace_logged(report->profile->trace).ns)
         page_text(page, "After set-up and warm-up, the logged calls take %s:",
                   DURATION(report->groups->whole_ns));
@@ -348,21 +283,12 @@ void ops_print_brief(Page *page, const OpsReport *report) {
     free(listing.lines.items);
 }
 
-void ops_add_json(cJSON *document, const char *key, const OpsReport *report) {
+void ops_add_json(cJSON *document, const char *key, const OpsReport *report, bool for_page) {
     OpsListing listing = list_rows(report, report->top, false);
-    Table table = table_of(&listing);
-    json_add_table(document, key, &table);
-    free(listing.lines.items);
-}
-
-void ops_add_for_page(cJSON *document, const char *key, const OpsReport *report) {
-    OpsListing listing = list_rows(report, report->top, false);
-    Table table = table_of(&listing);
-    table.chosen =
-        (ColumnChoice){{KEY_KIND, KEY_CLASS, KEY_IMPL, KEY_DTYPE, KEY_LAYOUT, KEY_SHAPE, COL_CALLS,
-                        COL_MS, COL_SHARE, COL_MEDIAN, COL_P95, COL_GFLOPS, COL_GBPS},
-                       13};
-    table.labelled = true;
+    Table table = for_page ? table_of(&listing, "kind class impl dtype layout shape calls ms "
+                                                "share_pct median_ms p95_ms gflops gbps")
+                           : data_table(&listing);
+    table.labelled = for_page;
     json_add_table(document, key, &table);
     free(listing.lines.items);
 }

@@ -31,5 +31,4 @@ void ops_print(Page *page, const OpsReport *report);
 
 // The first rows in a few columns, for other reports.
 void ops_print_brief(Page *page, const OpsReport *report);
-void ops_add_json(cJSON *document, const char *key, const OpsReport *report);
-void ops_add_for_page(cJSON *document, const char *key, const OpsReport *report);
+void ops_add_json(cJSON *document, const char *key, const OpsReport *report, bool for_page);

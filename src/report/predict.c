@@ -9,137 +9,87 @@
 
 enum { SCREENFUL = 20 };
 
-enum {
-    COL_KIND,
-    COL_ALG,
-    COL_CLASS,
-    COL_IMPL,
-    COL_SHAPE,
-    COL_CALLS,
-    COL_MEASURED,
-    COL_BOUND,
-    COL_PREDICTED,
-    COL_RATIO,
-    COL_LIMIT,
-    COL_GAIN,
-    COL_STEADY,
-    COL_DTYPE,
-    COL_GFLOPS,
-    COL_INTENSITY
-};
+#define OPS(COLUMN)                                                                                \
+    COLUMN(kind, "KIND", TEXT, ALWAYS, one->op->kind)                                              \
+    COLUMN(alg, "", TEXT, HIDDEN, one->op->alg)                                                    \
+    COLUMN(class, "", TEXT, HIDDEN, class_name(one->op_class))                                     \
+    COLUMN(impl, "", TEXT, HIDDEN, one->op->impl)                                                  \
+    COLUMN(shape, "SHAPE", TEXT, ALWAYS, one->op->shape)                                           \
+    COLUMN(calls, "CALLS", COUNT, 3, one->calls)                                                   \
+    COLUMN(measured_ms, "MEASURED", MS, ALWAYS, one->measured)                                     \
+    COLUMN(bound_ms, "BOUND", MS, 8, one->estimate.bound)                                          \
+    COLUMN(predicted_ms, "PREDICTED", MS, ALWAYS, one->estimate.predicted)                         \
+    COLUMN(times_bound, "x BOUND", NUMBER, 2, one->times_bound)                                    \
+    COLUMN(limit, "LIMIT", TEXT, 6, limit_name(one->estimate.limit))                               \
+    COLUMN(gain_ms, "TO WIN", MS, 7, one->gain)                                                    \
+    COLUMN(phase, "", TEXT, HIDDEN, one->steady ? "steady" : "other")                              \
+    COLUMN(dtype, "", TEXT, HIDDEN, one->op->tensors->types)                                       \
+    COLUMN(gflops, "GFLOP/s", NUMBER, HIDDEN, one->gflops)                                         \
+    COLUMN(flops_per_byte, "", NUMBER, HIDDEN, one->flops_per_byte)
 
-static const Column OP_COLUMNS[] = {
-    {"kind", "KIND", CELL_TEXT, ALWAYS, NULL},
-    {"alg", "", CELL_TEXT, HIDDEN, NULL},
-    {"class", "", CELL_TEXT, HIDDEN, NULL},
-    {"impl", "", CELL_TEXT, HIDDEN, NULL},
-    {"shape", "SHAPE", CELL_TEXT, ALWAYS, NULL},
-    {"calls", "CALLS", CELL_COUNT, 3, NULL},
-    {"measured_ms", "MEASURED", CELL_MS, ALWAYS, NULL},
-    {"bound_ms", "BOUND", CELL_MS, 8, NULL},
-    {"predicted_ms", "PREDICTED", CELL_MS, ALWAYS, NULL},
-    {"times_bound", "x BOUND", CELL_NUMBER, 2, NULL},
-    {"limit", "LIMIT", CELL_TEXT, 6, NULL},
-    {"gain_ms", "TO WIN", CELL_MS, 7, NULL},
-    {"phase", "", CELL_TEXT, HIDDEN, NULL},
-    {"dtype", "", CELL_TEXT, HIDDEN, NULL},
-    {"gflops", "", CELL_NUMBER, HIDDEN, NULL},
-    {"flops_per_byte", "", CELL_NUMBER, HIDDEN, NULL},
-};
+static const Column OP_COLUMNS[] = {OPS(DECLARE_COLUMN)};
 
 static void fill_op(const void *context, size_t index, Row *row) {
-    const OpPrediction *one = &((const Prediction *)context)->ops.items[index];
-    row_text(row, COL_KIND, one->op->kind);
-    row_text(row, COL_SHAPE, one->op->shape);
-    if (row->for_people) {
-        row_label(row, COL_KIND, op_name(one->op));
-        row_label(row, COL_SHAPE, op_short_shape(one->op));
-    }
-    row_text(row, COL_CLASS, class_name(one->op_class));
-    row_text(row, COL_ALG, one->op->alg);
-    row_text(row, COL_IMPL, one->op->impl);
-    row_number(row, COL_CALLS, (double)one->calls);
-    row_number(row, COL_MEASURED, one->measured);
-    row_number(row, COL_BOUND, one->estimate.bound);
-    row_number(row, COL_PREDICTED, one->estimate.predicted);
-    bool varied = ((const Prediction *)context)->varied;
-    row_number(row, COL_RATIO, one->times_bound);
-    row_text(row, COL_DTYPE, one->op->tensors->types);
-    row_number(row, COL_GFLOPS, one->gflops);
-    row_number(row, COL_INTENSITY, one->flops_per_byte);
-    row_text(row, COL_LIMIT, limit_name(one->estimate.limit));
-    row_number(row, COL_GAIN, one->gain);
-    if (varied && row->for_people) {
-        row_text(row, COL_RATIO, "");
-        row_text(row, COL_GAIN, "");
-    }
-    row_text(row, COL_STEADY, one->steady ? "steady" : "other");
+    const Prediction *prediction = context;
+    const OpPrediction *one = &prediction->ops.items[index];
+    OPS(FILL_COLUMN)
+    row_show(row, true, "kind", op_name(one->op));
+    row_show(row, true, "shape", op_short_shape(one->op));
+    row_blank(row, prediction->varied, "times_bound");
+    row_blank(row, prediction->varied, "gain_ms");
 }
 
 Table predicted_ops_table(const Prediction *prediction, size_t most) {
-    return (Table){OP_COLUMNS, COUNT_OF(OP_COLUMNS), MIN(most, prediction->ops.count), fill_op,
-                   .context = prediction};
+    return TABLE(OP_COLUMNS, MIN(most, prediction->ops.count), fill_op, prediction);
 }
 
-static const Column SUM_COLUMNS[] = {
-    {"part", "ms OF", CELL_TEXT, ALWAYS, NULL},
-    {"measured_ms", "MEASURED", CELL_MS, ALWAYS, NULL},
-    {"bound_ms", "BOUND", CELL_MS, ALWAYS, NULL},
-    {"predicted_ms", "PREDICTED", CELL_MS, ALWAYS, NULL},
-    {"limit", "LIMIT", CELL_TEXT, 4, NULL},
-    {"gain_ms", "TO WIN", CELL_MS, 6, NULL},
-    {"unmodelled_ms", "NO MODEL", CELL_MS, 5, NULL},
-    {"unlogged_ms", "UNLOGGED", CELL_MS, 5, NULL},
-    {"wall_ms", "WALL", CELL_MS, 7, NULL},
-};
+#define SUMS(COLUMN)                                                                               \
+    COLUMN(part, "ms OF", LABEL, ALWAYS, name)                                                     \
+    COLUMN(measured_ms, "MEASURED", MS, ALWAYS, sum->measured)                                     \
+    COLUMN(bound_ms, "BOUND", MS, ALWAYS, sum->bound)                                              \
+    COLUMN(predicted_ms, "PREDICTED", MS, ALWAYS, sum->predicted)                                  \
+    COLUMN(limit, "LIMIT", TEXT, 4, limit_name(predicted_sum_limit(sum)))                          \
+    COLUMN(gain_ms, "TO WIN", MS, 6, sum->gain)                                                    \
+    COLUMN(unmodelled_ms, "NO MODEL", MS, 5, sum->unmodelled)                                      \
+    COLUMN(unlogged_ms, "UNLOGGED", MS, 5, sum->unlogged)                                          \
+    COLUMN(wall_ms, "WALL", MS, 7, sum->wall)
+
+static const Column SUM_COLUMNS[] = {SUMS(DECLARE_COLUMN)};
 
 static void fill_sum(const void *context, size_t index, Row *row) {
     const PredictReport *report = context;
     const Prediction *prediction = report->prediction;
     bool is_layer = index < prediction->stack_count;
     const PredictedSum *sum = is_layer ? &prediction->layers[index] : &prediction->pass;
-    if (is_layer)
-        row_label(row, 0,
-                  prediction->stack_count > 1 ? label_printf("a layer of stack %zu", index)
-                                              : (Label){"a layer"});
-    else
-        row_label(row, 0,
-                  !prediction->pattern ? (Label){"all steady calls"}
-                  : row->for_people && report->profile->main->patterns.count > 1
-                      ? label_printf("a pass of %s", prediction->pattern->name)
-                      : (Label){"a steady pass"});
-    const double numbers[] = {NAN,       sum->measured,   sum->bound,    sum->predicted, NAN,
-                              sum->gain, sum->unmodelled, sum->unlogged, sum->wall};
-    for (int column = 1; column < (int)COUNT_OF(numbers); column++)
-        row_number(row, column, numbers[column]);
-    row_text(row, 4, limit_name(predicted_sum_limit(sum)));
-    if (row->for_people && sum->unmodelled == 0)
-        row_text(row, 6, "");
+    Label name = !is_layer
+                     ? label_printf(prediction->pattern ? "a steady pass" : "all steady calls")
+                 : prediction->stack_count > 1 ? label_printf("a layer of stack %zu", index)
+                                               : (Label){"a layer"};
+    SUMS(FILL_COLUMN)
+    if (!is_layer && prediction->pattern && report->profile->main->patterns.count > 1)
+        row_show(row, true, "part", label_printf("a pass of %s", prediction->pattern->name));
+    row_blank(row, sum->unmodelled == 0, "unmodelled_ms");
 }
 
-static const Column HIDDEN_COLUMNS[] = {
-    {"role", "INFERRED MATMUL", CELL_TEXT, ALWAYS, NULL},
-    {"shape", "SHAPE", CELL_TEXT, 5, NULL},
-    {"bound_ms", "BOUND", CELL_MS, 6, NULL},
-    {"predicted_ms", "PREDICTED", CELL_MS, ALWAYS, NULL},
-    {"gap_predicted_ms", "ALL IN ITS GAP", CELL_MS, ALWAYS, NULL},
-    {"gap_ms", "MEASURED GAP", CELL_MS, ALWAYS, NULL},
-};
+#define INFERRED(COLUMN)                                                                           \
+    COLUMN(role, "INFERRED MATMUL", TEXT, ALWAYS, matmul->role)                                    \
+    COLUMN(shape, "SHAPE", TEXT, 5, matmul->op->shape)                                             \
+    COLUMN(bound_ms, "BOUND", MS, 6, report->hidden.matmuls[index].bound)                          \
+    COLUMN(predicted_ms, "PREDICTED", MS, ALWAYS, report->hidden.matmuls[index].predicted)         \
+    COLUMN(gap_predicted_ms, "ALL IN ITS GAP", MS, ALWAYS, report->hidden.gaps[matmul->gap])       \
+    COLUMN(gap_ms, "MEASURED GAP", MS, ALWAYS,                                                     \
+           hidden->gap_count ? hidden->gaps[matmul->gap].ns : NAN)
+
+static const Column HIDDEN_COLUMNS[] = {INFERRED(DECLARE_COLUMN)};
 
 static void fill_hidden(const void *context, size_t index, Row *row) {
     const PredictReport *report = context;
     const Hidden *hidden = &report->diagnosis->hidden;
     const HiddenMatmul *matmul = &hidden->matmuls[index];
-    Estimate estimate = report->hidden.matmuls[index];
     bool ends_gap = index + 1 == hidden->count || matmul[1].gap != matmul->gap;
-    row_text(row, 0, matmul->role);
-    row_text(row, 1, matmul->op->shape);
-    row_number(row, 2, estimate.bound);
-    row_number(row, 3, estimate.predicted);
-    row_number(row, 4, report->hidden.gaps[matmul->gap]);
-    row_number(row, 5, hidden->gap_count ? hidden->gaps[matmul->gap].ns : NAN);
-    for (int column = 4; row->for_people && !ends_gap && column <= 5; column++)
-        row_text(row, column, "");
+    INFERRED(FILL_COLUMN)
+    row_blank(row, !ends_gap, "gap_predicted_ms");
+    row_blank(row, !ends_gap, "gap_ms");
 }
 
 static void print_caveats(Page *page, const PredictReport *report) {
@@ -172,10 +122,8 @@ void predict_print(Page *page, const PredictReport *report) {
            (!for_people || report->top || prediction->ops.items[listed].steady))
         listed++;
     Table ops = predicted_ops_table(prediction, listed);
-    Table sums = {SUM_COLUMNS, COUNT_OF(SUM_COLUMNS), prediction->stack_count + 1, fill_sum,
-                  .context = report};
-    Table hidden = {HIDDEN_COLUMNS, COUNT_OF(HIDDEN_COLUMNS), report->diagnosis->hidden.count,
-                    fill_hidden, .context = report};
+    Table sums = TABLE(SUM_COLUMNS, prediction->stack_count + 1, fill_sum, report);
+    Table hidden = TABLE(HIDDEN_COLUMNS, report->diagnosis->hidden.count, fill_hidden, report);
     if (page->format == FORMAT_JSON) {
         cJSON *document = json_document_new();
         overview_json(document, report->profile->trace);

@@ -1,19 +1,34 @@
 #include "report/rows.h"
 
-#include <math.h>
 #include <sys/param.h>
 
-void row_label(Row *row, int column, Label label) {
+const char *row_keep(Row *row, Label label) {
     row->labels[row->label_count] = label;
-    row->cells[column].text = row->labels[row->label_count++].text;
+    return row->labels[row->label_count++].text;
+}
+
+static int column_named(const Column *columns, Slice key) {
+    int column = 0;
+    while (!slice_is(key, columns[column].key))
+        column++;
+    return column;
+}
+
+void row_show(Row *row, bool condition, const char *key, Label label) {
+    if (row->for_people && condition)
+        row->cells[column_named(row->columns, slice_of(key))].text =
+            *label.text ? row_keep(row, label) : "";
+}
+
+void table_choose(Table *table, const char *keys) {
+    for (Slice rest = slice_of(keys); rest.length;)
+        choice_add(&table->chosen, column_named(table->columns, slice_take(&rest, ' ')));
 }
 
 void table_row(const Table *table, size_t index, bool for_people, Row *row) {
-    for (size_t column = 0; column < table->column_count; column++)
-        row->cells[column] = (Cell){NULL, NAN};
+    row->columns = table->columns;
     row->for_people = for_people;
-    row->depth = 0;
-    row->label_count = 0;
+    row->count = row->depth = row->label_count = 0;
     table->fill(table->context, index, row);
 }
 

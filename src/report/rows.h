@@ -2,13 +2,15 @@
 // Rows are made on demand, so a long table is never held in memory as JSON or CSV.
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/slice.h"
 #include "base/units.h"
 
-enum { MOST_COLUMNS = 40, ROW_LABELS = 4, BAR_CELLS = 12 };
+enum { MOST_COLUMNS = 40, ROW_LABELS = 6, BAR_CELLS = 12 };
 
 typedef enum {
     CELL_TEXT,
@@ -38,7 +40,9 @@ typedef struct {
 } Cell;
 
 typedef struct {
+    const Column *columns;
     Cell cells[MOST_COLUMNS];
+    size_t count;             // so far
     bool for_people;          // short forms are welcome
     size_t depth;             // in a tree: it is a child of the last row of one less
     Label labels[ROW_LABELS]; // room for text that is made for the row
@@ -61,13 +65,50 @@ typedef struct {
     bool labelled;       // in JSON, a row also has "shown": its texts for people, where they differ
 } Table;
 
-static inline void row_number(Row *row, int column, double number) {
-    row->cells[column].number = number;
+// A table's columns are one list of COLUMN(key, heading, type, rank, value[, help]), from which
+// these make its Column array and the statements that fill a `row`. A LABEL is a text that the row
+// keeps.
+#define CELL_LABEL CELL_TEXT
+#define DECLARE_COLUMN(key, heading, type, rank, value, ...)                                       \
+    {#key, heading, CELL_##type, rank, "" __VA_ARGS__},
+#define FILL_COLUMN(key, heading, type, rank, value, ...)                                          \
+    row->cells[row->count++] = CELL_OF_##type(value);
+#define CELL_OF_TEXT(value)                                                                        \
+    (Cell) {                                                                                       \
+        value, NAN                                                                                 \
+    }
+#define CELL_OF_LABEL(value)                                                                       \
+    (Cell) {                                                                                       \
+        row_keep(row, value), NAN                                                                  \
+    }
+#define CELL_OF_NUMBER(value)                                                                      \
+    (Cell) {                                                                                       \
+        NULL, (double)(value)                                                                      \
+    }
+#define CELL_OF_COUNT CELL_OF_NUMBER
+#define CELL_OF_MS CELL_OF_NUMBER
+#define CELL_OF_PERCENT CELL_OF_NUMBER
+#define CELL_OF_CHANGE CELL_OF_NUMBER
+#define CELL_OF_BAR CELL_OF_NUMBER
+
+#define TABLE(columns, rows, fill, of)                                                             \
+    ((Table){columns, COUNT_OF(columns), rows, fill, .context = (of)})
+
+const char *row_keep(Row *row, Label label);
+
+// People see this text in the column, if the condition holds. Data keeps the value.
+void row_show(Row *row, bool condition, const char *key, Label label);
+static inline void row_blank(Row *row, bool condition, const char *key) {
+    row_show(row, condition, key, (Label){""});
 }
-static inline void row_text(Row *row, int column, const char *text) {
-    row->cells[column].text = text;
+
+// Adds the columns of these keys, which have blanks between them, to those chosen.
+void table_choose(Table *table, const char *keys);
+
+// An index, where a negative one stands for none.
+static inline double index_or_unknown(int64_t index) {
+    return index < 0 ? NAN : (double)index;
 }
-void row_label(Row *row, int column, Label label);
 
 void table_row(const Table *table, size_t index, bool for_people, Row *row);
 

@@ -13,17 +13,17 @@ enum { ROWS_SHOWN = 10 };
 // Smaller rows are summed for people.
 static const double LEAST_SHARE = 0.02;
 
-enum { COL_PLACE, COL_LAYER, COL_CAUSE, COL_SOURCE, COL_MS, COL_USUAL, COL_EXTRA };
+#define ROWS(COLUMN)                                                                               \
+    COLUMN(place, "WHERE", TEXT, ALWAYS,                                                           \
+           own.place ? place_name(slow->structure->profile, &own) : "the rest")                    \
+    COLUMN(layer, "LAYER", COUNT, ALWAYS, index_or_unknown(own.layer))                             \
+    COLUMN(cause, "WHAT", LABEL, ALWAYS, own.place ? cause_label(&own) : (Label){""})              \
+    COLUMN(source, "", TEXT, HIDDEN, !own.place ? NULL : own.op ? "logged" : "unlogged")           \
+    COLUMN(ms, "THIS ms", MS, 5, own.ns)                                                           \
+    COLUMN(usual_ms, "USUAL ms", MS, 6, own.usual)                                                 \
+    COLUMN(extra_ms, "EXTRA ms", MS, ALWAYS, slow_pass_row_extra(&own))
 
-static const Column COLUMNS[] = {
-    [COL_PLACE] = {"place", "WHERE", CELL_TEXT, ALWAYS, NULL},
-    [COL_LAYER] = {"layer", "LAYER", CELL_COUNT, ALWAYS, NULL},
-    [COL_CAUSE] = {"cause", "WHAT", CELL_TEXT, ALWAYS, NULL},
-    [COL_SOURCE] = {"source", "", CELL_TEXT, HIDDEN, NULL},
-    [COL_MS] = {"ms", "THIS ms", CELL_MS, 5, NULL},
-    [COL_USUAL] = {"usual_ms", "USUAL ms", CELL_MS, 6, NULL},
-    [COL_EXTRA] = {"extra_ms", "EXTRA ms", CELL_MS, ALWAYS, NULL},
-};
+static const Column COLUMNS[] = {ROWS(DECLARE_COLUMN)};
 
 typedef struct {
     const SlowPass *slow;
@@ -57,15 +57,8 @@ static void fill_row(const void *context, size_t index, Row *row) {
     const SlowPass *slow = listing->slow;
     SlowPassRow own =
         index < listing->shown ? slow->rows.items[index] : slow_pass_rest(slow, index);
-    row_text(row, COL_PLACE, own.place ? place_name(slow->structure->profile, &own) : "the rest");
-    row_label(row, COL_CAUSE, own.place ? cause_label(&own) : (Label){""});
-    row_text(row, COL_SOURCE, !own.place ? NULL : own.op ? "logged" : "unlogged");
-    row_number(row, COL_LAYER, own.layer == NO_LAYER ? NAN : (double)own.layer);
-    row_number(row, COL_MS, own.ns);
-    row_number(row, COL_USUAL, own.usual);
-    row_number(row, COL_EXTRA, slow_pass_row_extra(&own));
-    if (row->for_people && own.layer == NO_LAYER)
-        row_text(row, COL_LAYER, "");
+    ROWS(FILL_COLUMN)
+    row_blank(row, own.layer == NO_LAYER, "layer");
 }
 
 static void print_outcome(Page *page, const Trace *trace, const SlowPass *slow) {
@@ -99,8 +92,7 @@ void slow_pass_print(Page *page, const Trace *trace, const SlowPass *slow, size_
            slow_pass_row_extra(&slow->rows.items[listing.shown - 1]) <
                LEAST_SHARE * fabs((double)slow->pass.wall - slow->usual))
         listing.shown--;
-    Table table = {COLUMNS, COUNT_OF(COLUMNS), listing.shown ? listing.shown + 1 : 0, fill_row,
-                   .context = &listing};
+    Table table = TABLE(COLUMNS, listing.shown ? listing.shown + 1 : 0, fill_row, &listing);
     if (page->format != FORMAT_JSON) {
         if (page_is_for_people(page))
             print_outcome(page, trace, slow);
@@ -117,7 +109,6 @@ void slow_pass_print(Page *page, const Trace *trace, const SlowPass *slow, size_
     json_add_ms(document, slow->structure->timed ? "wall_ms" : "logged_ms",
                 (double)slow->pass.wall);
     json_add_ms(document, "usual_ms", slow->usual);
-    json_add_number(document, "layer",
-                    slow->worst_layer == NO_LAYER ? NAN : (double)slow->worst_layer);
+    json_add_number(document, "layer", index_or_unknown(slow->worst_layer));
     json_write_with_rows(page->out, document, &table, NULL);
 }

@@ -15,7 +15,7 @@ void summary_print(Page *page, const OpsReport *ops, const Wall *wall, const Dia
         if (wall)
             wall_json(json_add_object(document, "wall"), wall, 0);
         findings_json(document, diagnosis);
-        ops_add_json(document, "rows", ops);
+        ops_add_json(document, "rows", ops, false);
         json_write(page->out, document);
     } else if (page->format == FORMAT_CSV) {
         ops_print(page, ops);

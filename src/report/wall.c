@@ -16,35 +16,26 @@ static const char *const SOURCE_NAMES[] = {[FROM_LOG] = "logged",
                                            [FROM_OFF_CPU] = "off-cpu",
                                            [FROM_NOWHERE] = "unknown"};
 
-enum { ROW_CLASS, ROW_NAME, ROW_LIBRARY, ROW_SOURCE, ROW_MS, ROW_SHARE };
+#define ROWS(COLUMN)                                                                               \
+    COLUMN(class, "CLASS", TEXT, ALWAYS, wall_class_name(own->wall_class))                         \
+    COLUMN(name, "OP OR FUNCTION", TEXT, ALWAYS, own->name)                                        \
+    COLUMN(library, "LIBRARY", TEXT, 6,                                                            \
+           row->for_people && own->product ? own->product : own->library)                          \
+    COLUMN(source, "FROM", TEXT, 4, SOURCE_NAMES[own->source])                                     \
+    COLUMN(ms, "TOTAL ms", MS, 7, own->ns)                                                         \
+    COLUMN(share_pct, "SHARE", PERCENT, ALWAYS, own->share)
 
-static const Column ROW_COLUMNS[] = {
-    [ROW_CLASS] = {"class", "CLASS", CELL_TEXT, ALWAYS, NULL},
-    [ROW_NAME] = {"name", "OP OR FUNCTION", CELL_TEXT, ALWAYS, NULL},
-    [ROW_LIBRARY] = {"library", "LIBRARY", CELL_TEXT, 6, NULL},
-    [ROW_SOURCE] = {"source", "FROM", CELL_TEXT, 4, NULL},
-    [ROW_MS] = {"ms", "TOTAL ms", CELL_MS, 7, NULL},
-    [ROW_SHARE] = {"share_pct", "SHARE", CELL_PERCENT, ALWAYS, NULL},
-};
+static const Column ROW_COLUMNS[] = {ROWS(DECLARE_COLUMN)};
 
 static void fill_row(const void *context, size_t index, Row *row) {
-    const Wall *wall = context;
-    const WallRow *own = &wall->all.rows.items[index];
-    row_text(row, ROW_CLASS, wall_class_name(own->wall_class));
-    row_text(row, ROW_NAME, own->name || !row->for_people ? own->name : "");
-    row_text(row, ROW_LIBRARY,
-             !row->for_people ? own->library
-             : own->product   ? own->product
-             : own->library   ? own->library
-                              : "");
-    row_text(row, ROW_SOURCE, SOURCE_NAMES[own->source]);
-    row_number(row, ROW_MS, own->ns);
-    row_number(row, ROW_SHARE, own->share);
+    const WallRow *own = &((const Wall *)context)->all.rows.items[index];
+    ROWS(FILL_COLUMN)
+    row_blank(row, !own->name, "name");
+    row_blank(row, !own->library, "library");
 }
 
 static Table rows_table(const Wall *wall, size_t top) {
-    return (Table){ROW_COLUMNS, COUNT_OF(ROW_COLUMNS), MIN(wall->all.rows.count, top), fill_row,
-                   .context = wall};
+    return TABLE(ROW_COLUMNS, MIN(wall->all.rows.count, top), fill_row, wall);
 }
 
 typedef struct {
@@ -52,18 +43,23 @@ typedef struct {
     size_t shown; // the others are summed in a last row
 } ClassListing;
 
-enum { SUM_CLASS, SUM_MS, SUM_PER_PASS, SUM_SHARE, SUM_TOP, SUM_FROM, SUM_BAR, SUM_PASS_SHARE };
+#define CLASSES(COLUMN)                                                                            \
+    COLUMN(class, "CLASS", TEXT, ALWAYS, sum.top ? wall_class_name(sum.wall_class) : "the rest")   \
+    COLUMN(ms, "TOTAL ms", MS, 3, sum.ns)                                                          \
+    COLUMN(ms_per_pass, "MEAN ms/PASS", MS, 7, sum.per_pass)                                       \
+    COLUMN(share_pct, "SHARE", PERCENT, ALWAYS, sum.share)                                         \
+    COLUMN(mostly, "TOP OP OR FUNCTION", LABEL, ALWAYS, named ? top_label(sum.top) : (Label){""})  \
+    COLUMN(from, "FROM", TEXT, 4, named ? sources[sum.known_from] : "")                            \
+    COLUMN(bar, "", BAR, 1, shown_share(listing->wall, &sum))                                      \
+    COLUMN(pass_share_pct, "SHARE", PERCENT, ALWAYS, sum.pass_share)
 
-static const Column CLASS_COLUMNS[] = {
-    [SUM_CLASS] = {"class", "CLASS", CELL_TEXT, ALWAYS, NULL},
-    [SUM_MS] = {"ms", "TOTAL ms", CELL_MS, 3, NULL},
-    [SUM_PER_PASS] = {"ms_per_pass", "MEAN ms/PASS", CELL_MS, 7, NULL},
-    [SUM_SHARE] = {"share_pct", "SHARE", CELL_PERCENT, ALWAYS, NULL},
-    [SUM_TOP] = {"mostly", "TOP OP OR FUNCTION", CELL_TEXT, ALWAYS, NULL},
-    [SUM_FROM] = {"from", "FROM", CELL_TEXT, 4, NULL},
-    [SUM_BAR] = {"bar", "", CELL_BAR, 1, NULL},
-    [SUM_PASS_SHARE] = {"pass_share_pct", "SHARE", CELL_PERCENT, ALWAYS, NULL},
-};
+static const Column CLASS_COLUMNS[] = {CLASSES(DECLARE_COLUMN)};
+
+static Label top_label(const WallRow *top) {
+    const char *home = top->product ? top->product : top->library;
+    return home && !string_is(home, top->name) ? label_printf("%.44s (%s)", top->name, home)
+                                               : label_printf("%s", top->name);
+}
 
 static double shown_share(const Wall *wall, const WallSum *sum) {
     return wall->pattern ? or_zero(sum->pass_share) : sum->share;
@@ -75,22 +71,8 @@ static void fill_class(const void *context, size_t index, Row *row) {
     const ClassListing *listing = context;
     WallSum sum =
         index < listing->shown ? listing->wall->sums.items[index] : wall_rest(listing->wall, index);
-    row_text(row, SUM_CLASS, sum.top ? wall_class_name(sum.wall_class) : "the rest");
-    row_number(row, SUM_MS, sum.ns);
-    row_number(row, SUM_PER_PASS, sum.per_pass);
-    row_number(row, SUM_SHARE, sum.share);
-    row_number(row, SUM_PASS_SHARE, sum.pass_share);
-    row_number(row, SUM_BAR, shown_share(listing->wall, &sum));
-    row_text(row, SUM_TOP, "");
-    row_text(row, SUM_FROM, "");
-    if (!sum.top || !sum.top->name)
-        return;
-    const char *name = sum.top->name;
-    const char *home = sum.top->product ? sum.top->product : sum.top->library;
-    row_text(row, SUM_TOP, name);
-    if (home && !string_is(home, name))
-        row_label(row, SUM_TOP, label_printf("%.44s (%s)", name, home));
-    row_text(row, SUM_FROM, sources[sum.known_from]);
+    bool named = sum.top && sum.top->name;
+    CLASSES(FILL_COLUMN)
 }
 
 // People see the classes that the table's time has, and those under `least_share` as one.
@@ -102,36 +84,28 @@ static Table classes_for_people(ClassListing *listing, const Wall *wall, double 
         listing->shown += shown_share(wall, sum) > 0 && shown_share(wall, sum) >= least_share;
     }
     listing->shown += listing->shown + 1 == count;
-    return (Table){
-        CLASS_COLUMNS,
-        COUNT_OF(CLASS_COLUMNS),
-        MIN(count, listing->shown + 1),
-        fill_class,
-        listing,
-        .chosen = {{SUM_CLASS, wall->pattern ? SUM_PER_PASS : SUM_MS,
-                    wall->pattern ? SUM_PASS_SHARE : SUM_SHARE, SUM_TOP, SUM_FROM, SUM_BAR},
-                   6}};
+    Table table = TABLE(CLASS_COLUMNS, MIN(count, listing->shown + 1), fill_class, listing);
+    table_choose(&table, wall->pattern ? "class ms_per_pass pass_share_pct" : "class ms share_pct");
+    table_choose(&table, "mostly from bar");
+    return table;
 }
 
-static const Column PART_COLUMNS[] = {
-    {"phase", "", CELL_TEXT, HIDDEN, NULL},        {"pattern", "", CELL_TEXT, HIDDEN, NULL},
-    {"passes", "", CELL_COUNT, HIDDEN, NULL},      {"ms", "", CELL_MS, HIDDEN, NULL},
-    {"share_pct", "", CELL_PERCENT, HIDDEN, NULL}, {"top_class", "", CELL_TEXT, HIDDEN, NULL},
-};
+#define PARTS(COLUMN)                                                                              \
+    COLUMN(phase, "", TEXT, HIDDEN, phase_name(wall->structure, (int)pattern, part->phase))        \
+    COLUMN(pattern, "", TEXT, HIDDEN, part->pattern ? part->pattern->name : NULL)                  \
+    COLUMN(passes, "", COUNT, HIDDEN, part->passes)                                                \
+    COLUMN(ms, "", MS, HIDDEN, part->ns)                                                           \
+    COLUMN(share_pct, "", PERCENT, HIDDEN, part->share)                                            \
+    COLUMN(top_class, "", TEXT, HIDDEN, wall_class_name(part->top_class))
+
+static const Column PART_COLUMNS[] = {PARTS(DECLARE_COLUMN)};
 
 static void fill_part(const void *context, size_t index, Row *row) {
     const Wall *wall = context;
     const WallPart *part = &wall->parts.items[index];
-    row_text(row, 0,
-             phase_name(wall->structure,
-                        part->pattern ? (int)(part->pattern - wall->structure->patterns.items)
-                                      : NO_PATTERN,
-                        part->phase));
-    row_text(row, 1, part->pattern ? part->pattern->name : NULL);
-    row_number(row, 2, part->passes);
-    row_number(row, 3, part->ns);
-    row_number(row, 4, part->share);
-    row_text(row, 5, wall_class_name(part->top_class));
+    ptrdiff_t pattern =
+        part->pattern ? part->pattern - wall->structure->patterns.items : NO_PATTERN;
+    PARTS(FILL_COLUMN)
 }
 
 static const char *scope_words(const Wall *wall) {
@@ -234,11 +208,9 @@ void wall_json(cJSON *object, const Wall *wall, size_t top) {
     json_add_number(object, "samples", wall->recording ? wall->all.samples : NAN);
     json_add_number(object, "lost_samples", wall->recording ? wall->recording->lost : NAN);
     ClassListing listing = {wall, wall->sums.count};
-    Table table = {CLASS_COLUMNS, COUNT_OF(CLASS_COLUMNS), wall->sums.count, fill_class,
-                   .context = &listing};
+    Table table = TABLE(CLASS_COLUMNS, wall->sums.count, fill_class, &listing);
     json_add_table(object, "classes", &table);
-    table = (Table){PART_COLUMNS, COUNT_OF(PART_COLUMNS), wall->parts.count, fill_part,
-                    .context = wall};
+    table = TABLE(PART_COLUMNS, wall->parts.count, fill_part, wall);
     json_add_table(object, "parts", &table);
     table = rows_table(wall, top ? top : SIZE_MAX);
     json_add_table(object, "rows", &table);

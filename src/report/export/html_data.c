@@ -87,8 +87,8 @@ cJSON *html_data(const HtmlReport *report) {
     findings_json(document, report->diagnosis);
     add_sentences(json_add_object(document, "text"), report, structure);
     wall_json(json_add_object(document, "wall"), report->wall, MOST_WALL_ROWS);
-    ops_add_for_page(document, "ops",
-                     &(OpsReport){report->profile, report->groups, .top = MOST_OPS});
+    ops_add_json(document, "ops", &(OpsReport){report->profile, report->groups, .top = MOST_OPS},
+                 true);
     json_add_number(document, "op_count", (double)report->groups->rows.count);
     add_roofline(json_add_object(document, "roofline"), report);
     if (structure) {
