@@ -156,13 +156,8 @@ void comparison_add_json(cJSON *commands, const Comparison *comparison, const ch
 
 cJSON *compare_json(const Comparison *comparison) {
     cJSON *document = json_document_new();
-    Text text = {0};
-    describe_answer(comparison, &text);
-    json_add_text(document, "outcome", text.data);
-    text_truncate(&text, 0);
-    comparison_describe_method(comparison, &text);
-    json_add_text(document, "method", text.data);
-    text_free(&text);
+    JSON_DESCRIBE(document, "outcome", describe_answer, comparison);
+    JSON_DESCRIBE(document, "method", comparison_describe_method, comparison);
     json_add_text(document, "ended", ENDINGS[comparison->ending].name);
     json_add_percent(document, "threshold_pct", comparison->threshold);
     comparison_add_json(json_add_array(document, "commands"), comparison, NULL);
@@ -181,12 +176,7 @@ void compare_print(Page *page, const Comparison *comparison) {
     comparison_print_table(page, comparison);
     for (const Candidate *candidate = first + 1; candidate < end; candidate++)
         comparison_print_causes(page, comparison, candidate);
-    Text text = {0};
-    comparison_describe_method(comparison, &text);
-    page_text(page, "%s", text.data);
-    text_truncate(&text, 0);
-    describe_answer(comparison, &text);
+    PAGE_DESCRIBE(page, comparison_describe_method, comparison);
     page_gap(page);
-    page_text(page, "%s", text.data);
-    text_free(&text);
+    PAGE_DESCRIBE(page, describe_answer, comparison);
 }

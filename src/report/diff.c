@@ -145,15 +145,6 @@ static void add_classes(cJSON *array, const UnloggedClasses *classes) {
     }
 }
 
-static void add_sentence(cJSON *document, const char *key, const Diff *diff,
-                         void (*describe)(const Diff *, Text *)) {
-    Text text = {0};
-    if (diff->rows.count)
-        describe(diff, &text);
-    json_add_text(document, key, text_string(&text));
-    text_free(&text);
-}
-
 cJSON *diff_json(const Diff *diff, size_t top) {
     cJSON *document = json_document_new();
     add_side(json_add_object(document, "before"), diff->sides[BEFORE]);
@@ -161,11 +152,11 @@ cJSON *diff_json(const Diff *diff, size_t top) {
     json_add_text(document, "basis", diff->per_pass ? "pass" : "call");
     json_add_percent(document, "threshold_pct", diff->standard.threshold);
     json_add_text(document, "regression", diff_regression_name(diff));
-    add_sentence(document, "outcome", diff, diff_describe_outcome);
+    JSON_DESCRIBE(document, "outcome", diff_describe_outcome, diff);
     causes_json(document, diff, verdict_is_change(diff_whole(diff)->verdict));
-    add_sentence(document, "totals", diff, diff_describe_totals);
-    add_sentence(document, "method", diff, diff_describe_basis);
-    add_sentence(document, "environment_changes", diff, diff_describe_environment);
+    JSON_DESCRIBE(document, "totals", diff_describe_totals, diff);
+    JSON_DESCRIBE(document, "method", diff_describe_basis, diff);
+    JSON_DESCRIBE(document, "environment_changes", diff_describe_environment, diff);
     DiffListing listing = {.diff = diff};
     list_account(&listing);
     Table table = table_of(&listing);
@@ -194,15 +185,6 @@ cJSON *diff_json(const Diff *diff, size_t top) {
     }
     free(listing.lines.items);
     return document;
-}
-
-static void print_sentence(Page *page, const char *lead, const Diff *diff,
-                           void (*describe)(const Diff *, Text *)) {
-    Text text = {0};
-    describe(diff, &text);
-    if (text.length)
-        page_text(page, "%s%s", lead, text_string(&text));
-    text_free(&text);
 }
 
 static void print_one_sided(Page *page, const Diff *diff, Verdict verdict) {
@@ -235,10 +217,14 @@ void diff_print(Page *page, const Diff *diff, size_t top) {
         list_account(&listing);
     Table table = table_of(&listing);
     if (diff->rows.count) {
-        print_sentence(page, "", diff, diff_describe_outcome);
+        PAGE_DESCRIBE(page, diff_describe_outcome, diff);
         causes_print(page, diff, verdict_is_change(diff_whole(diff)->verdict));
     }
-    print_sentence(page, "The environment differs: ", diff, diff_describe_environment);
+    Text changes = {0};
+    diff_describe_environment(diff, &changes);
+    if (changes.length)
+        page_text(page, "The environment differs: %s", changes.data);
+    text_free(&changes);
     table_print(page, &table);
     listing.lines.count = 0;
     list_patterns(&listing);
@@ -249,8 +235,7 @@ void diff_print(Page *page, const Diff *diff, size_t top) {
     }
     print_one_sided(page, diff, VERDICT_ADDED);
     print_one_sided(page, diff, VERDICT_REMOVED);
-    if (diff->rows.count)
-        print_sentence(page, "", diff, diff_describe_totals);
-    print_sentence(page, "", diff, diff_describe_basis);
+    PAGE_DESCRIBE(page, diff_describe_totals, diff);
+    PAGE_DESCRIBE(page, diff_describe_basis, diff);
     free(listing.lines.items);
 }

@@ -44,6 +44,8 @@ void diff_describe_outcome(const Diff *diff, Text *text) {
     static const char *const subjects[2][2] = {
         {"The mean steady call ", "The mean logged time of a steady pass "},
         {"The wall time per steady call ", "The mean steady pass "}};
+    if (!diff->rows.count)
+        return;
     text_add(text, subjects[diff_has_wall(diff)][diff->per_pass]);
     describe_change(diff, diff_whole(diff), text);
     FOR_EACH (pattern, diff->patterns) {
@@ -57,6 +59,8 @@ void diff_describe_outcome(const Diff *diff, Text *text) {
 
 // "End to end 6.173 s to 5.295 s; reduction 732 ms (13.6% of logged time) to 126 ms (2.7%)."
 void diff_describe_totals(const Diff *diff, Text *text) {
+    if (!diff->rows.count)
+        return;
     const Snapshot *before = diff->sides[BEFORE];
     const Snapshot *after = diff->sides[AFTER];
     bool spans = !isnan(before->elapsed) && !isnan(after->elapsed);

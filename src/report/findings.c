@@ -12,8 +12,9 @@ static Label tag_of(const Finding *finding) {
 }
 
 static void print_heading(Page *page, const Finding *finding) {
-    page_heading(page, (Ink)(INK_NOTE + finding->severity), tag_of(finding).text,
-                 text_string(&finding->title));
+    static const Ink inks[] = {
+        [SEVERITY_NOTE] = INK_NOTE, [SEVERITY_WARNING] = INK_WARNING, [SEVERITY_ERROR] = INK_ERROR};
+    page_heading(page, inks[finding->severity], tag_of(finding).text, text_string(&finding->title));
 }
 
 static void print_remedy(Page *page, Slice lines, size_t paragraphs) {
@@ -97,7 +98,7 @@ void describe_all_clear(const Diagnosis *diagnosis, Text *text) {
         text_add(text, "nothing is wrong in the logged calls. Without timestamps, this log cannot "
                        "tell how much of the time they are");
     else
-        text_printf(text, "nothing is wrong in the %s of the steady time that this log shows",
+        text_printf(text, "nothing is wrong in the %s of the working time that this log shows",
                     PERCENT(diagnosis->seen));
 }
 
@@ -125,7 +126,8 @@ static void print_amx(Page *page, const AmxUse *amx, const Contents *contents) {
 
 static void print_context(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
     const Contents *contents = &diagnosis->contents;
-    overview_print(page, trace, true);
+    PAGE_DESCRIBE(page, describe_environment, trace);
+    PAGE_DESCRIBE(page, describe_coverage, trace);
     Text text = {0};
     if (contents->family != FAMILY_UNKNOWN)
         text_printf(&text, "Model: looks like %s %s. ",

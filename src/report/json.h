@@ -23,6 +23,15 @@ void json_add_percent(cJSON *object, const char *key, double fraction);
 void json_add_flag(cJSON *object, const char *key, bool flag);
 void json_append_ms(cJSON *array, double ns);
 
+// Adds what `describe` appends to the Text that it takes last.
+#define JSON_DESCRIBE(object, key, describe, ...)                                                  \
+    do {                                                                                           \
+        Text described = {0};                                                                      \
+        describe(__VA_ARGS__, &described);                                                         \
+        json_add_text(object, key, described.data);                                                \
+        text_free(&described);                                                                     \
+    } while (0)
+
 // Adds what has no column to a row's object.
 typedef void RowExtra(const void *context, size_t index, cJSON *object);
 

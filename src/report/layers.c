@@ -19,19 +19,12 @@ enum {
 
 static const double LEAST_MODULE_SHARE = 0.01;
 
-static void print_lines(Page *page, Text *text) {
-    for (Slice lines = text_slice(text); lines.length;)
-        page_item(page, "", slice_take(&lines, '\n'));
-    text_truncate(text, 0);
-}
-
 typedef struct {
     Page *page;
     const Structure *structure;
     size_t top;
     PartListing listing;
     bool shortened;
-
 } Printing;
 
 static void print_table(Printing *printing, const char *heading, Table table, size_t left_out) {
@@ -74,11 +67,7 @@ static void print_modules(Printing *printing, const Pattern *pattern) {
     free(listing.rows.items);
 }
 
-static void print_pattern(Printing *printing, const Pattern *pattern) {
-    if (structure_has_spans(printing->structure)) {
-        print_modules(printing, pattern);
-        return;
-    }
+static void print_steps(Printing *printing, const Pattern *pattern) {
     const Outline *outline = pattern->outline;
     size_t top = printing->top;
     bool several = printing->structure->patterns.count > 1;
@@ -92,42 +81,42 @@ static void print_pattern(Printing *printing, const Pattern *pattern) {
         else
             printing->shortened = true;
     }
-    if (!outline->stacks.count) {
+    if (!outline->stacks.count)
         print_slots(printing, pattern, NO_STACK,
                     pattern_knows_passes(pattern) ? FORMATTED("A pass%s, op by op", of.text)
                                                   : "The log, op by op",
                     SLOTS_SHOWN);
-        return;
-    }
-    if (top || pattern == printing->structure->main) {
+    else if (top || pattern == printing->structure->main)
         print_slots(printing, pattern, NO_STACK, "Outside the layers, with shares of the pass",
                     OUTSIDE_SHOWN);
-        printing->listing.parts.count = 0;
-        list_parts(&printing->listing, printing->structure, pattern,
-                   top                         ? top
-                   : outline->stacks.count > 2 ? 0
-                                               : LAYERS_SHOWN);
-        print_table(printing, "Time by layer and class", parts_table(&printing->listing, true), 0);
-    }
 }
 
-static void print_stream(Page *page, const Profile *profile, const Structure *structure,
-                         size_t top) {
-    const Trace *trace = profile->trace;
-    Printing printing = {page, structure, top,
+// Reported and inferred passes get the same tables. On one screen, the tree of modules stands in
+// for the ops.
+static void print_pattern(Printing *printing, const Pattern *pattern) {
+    const Structure *structure = printing->structure;
+    size_t stacks = pattern->outline->stacks.count;
+    size_t top = printing->top;
+    if (structure_has_spans(structure))
+        print_modules(printing, pattern);
+    if (top || !structure_has_spans(structure))
+        print_steps(printing, pattern);
+    if (!stacks || (!top && pattern != structure->main))
+        return;
+    printing->listing.parts.count = 0;
+    list_parts(&printing->listing, structure, pattern, top ? top : stacks > 2 ? 0 : LAYERS_SHOWN);
+    print_table(printing, "Time by layer and class", parts_table(&printing->listing, true), 0);
+}
 
+static void print_stream(Page *page, const Structure *structure, size_t top) {
+    Printing printing = {page, structure, top,
                          .shortened = !top && structure_knows_passes(structure)};
-    Text text = {0};
-    describe_structure(structure, &text);
-    print_lines(page, &text);
-    describe_projection(structure, structure->main, &text);
-    print_lines(page, &text);
+    PAGE_DESCRIBE(page, describe_structure, structure);
+    PAGE_DESCRIBE(page, describe_projection, structure, structure->main);
     page_gap(page);
-    describe_basis(structure, &text);
+    PAGE_DESCRIBE(page, describe_basis, structure);
     for (size_t i = 0; i < structure->ranked.count && i < STACKS_SHOWN; i++)
-        describe_stragglers(trace, structure, structure->ranked.items[i], &text);
-    print_lines(page, &text);
-    text_free(&text);
+        PAGE_DESCRIBE(page, describe_stragglers, structure, structure->ranked.items[i]);
 
     Table table = latency_table(structure);
     if (table.row_count > 1 || !isnan(structure->main->figures.median))
@@ -179,7 +168,7 @@ void layers_print(Page *page, const Profile *profile, size_t top) {
             page_heading(page, INK_NOTE,
                          FORMATTED("Stream %s", profile->structures.items[i].thread->process->name),
                          "");
-        print_stream(page, profile, &profile->structures.items[i], top);
+        print_stream(page, &profile->structures.items[i], top);
     }
 }
 
@@ -195,9 +184,8 @@ void layers_print_brief(Page *page, const Profile *profile) {
             text_printf(&text,
                         " Set-up is %s of the logged time; dnnlens ops --steady leaves it out.",
                         DURATION(structure->setup.ns));
-        print_lines(page, &text);
+        page_lines(page, &text);
     }
     if (count > STREAMS_IN_BRIEF)
         page_text(page, "dnnlens layers compares all %zu streams.", count);
-    text_free(&text);
 }

@@ -262,7 +262,7 @@ void ops_print(Page *page, const OpsReport *report) {
     if (page->format == FORMAT_JSON) {
         print_json(page->out, report, &table);
     } else {
-        overview_print(page, report->profile->trace, false);
+        PAGE_DESCRIBE(page, describe_coverage, report->profile->trace);
         print_scope(page, report);
         table_print(page, &table);
         print_remainder(page, &listing, "--top all shows them");

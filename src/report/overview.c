@@ -63,22 +63,6 @@ void describe_coverage(const Trace *trace, Text *text) {
                     COUNTED(trace->compiled.calls, "partition"), DURATION(trace->compiled.ns));
 }
 
-void overview_print_environment(Page *page, const Trace *trace) {
-    Text text = {0};
-    describe_environment(trace, &text);
-    page_text(page, "%s", text_string(&text));
-    text_free(&text);
-}
-
-void overview_print(Page *page, const Trace *trace, bool with_environment) {
-    Text text = {0};
-    if (with_environment)
-        overview_print_environment(page, trace);
-    describe_coverage(trace, &text);
-    page_text(page, "%s", text_string(&text));
-    text_free(&text);
-}
-
 static void add_tally(cJSON *totals, const char *key, Tally tally) {
     cJSON *object = json_add_object(totals, key);
     json_add_number(object, "calls", (double)tally.calls);

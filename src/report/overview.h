@@ -10,8 +10,5 @@ void describe_environment(const Trace *trace, Text *text);
 // "10 calls, 0.849 ms logged in 38.4 ms elapsed (2.2%)."
 void describe_coverage(const Trace *trace, Text *text);
 
-void overview_print_environment(Page *page, const Trace *trace);
-void overview_print(Page *page, const Trace *trace, bool with_environment);
-
 // Adds "input", "environment" and "totals".
 void overview_json(cJSON *document, const Trace *trace);

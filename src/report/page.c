@@ -83,6 +83,12 @@ void page_text(Page *page, const char *format, ...) {
     text_free(&text);
 }
 
+void page_lines(Page *page, Text *text) {
+    for (Slice lines = text_slice(text); lines.length;)
+        page_item(page, "", slice_take(&lines, '\n'));
+    text_free(text);
+}
+
 void page_command(Page *page, Slice command) {
     if (page->format == FORMAT_CSV)
         return;

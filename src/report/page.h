@@ -36,6 +36,17 @@ __attribute__((format(printf, 2, 3))) void page_text(Page *page, const char *for
 // The same after `lead`, such as "- ", under which its further lines are indented.
 void page_item(Page *page, const char *lead, Slice text);
 
+// A paragraph for each line of the text, which is then freed.
+void page_lines(Page *page, Text *text);
+
+// Prints what `describe` appends to the Text that it takes last.
+#define PAGE_DESCRIBE(page, describe, ...)                                                         \
+    do {                                                                                           \
+        Text described = {0};                                                                      \
+        describe(__VA_ARGS__, &described);                                                         \
+        page_lines(page, &described);                                                              \
+    } while (0)
+
 // A line to be copied, never wrapped.
 void page_command(Page *page, Slice command);
 

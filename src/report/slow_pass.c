@@ -79,8 +79,7 @@ static void print_outcome(Page *page, const Trace *trace, const SlowPass *slow) 
     if (slow->worst_layer != NO_LAYER)
         text_printf(&text, " Layer %d has %s of that.", slow->worst_layer,
                     DURATION(fmin(extra, slow->worst_layer_extra)));
-    page_item(page, "", text_slice(&text));
-    text_free(&text);
+    page_lines(page, &text);
 }
 
 void slow_pass_print(Page *page, const Trace *trace, const SlowPass *slow, size_t top) {

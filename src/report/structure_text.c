@@ -173,6 +173,24 @@ static void describe_patterns(const Structure *structure, Text *text) {
     }
 }
 
+static void describe_generation(const Structure *structure, Text *text) {
+    const Generation *generation = &structure->generation;
+    double first = generation_first_token(generation);
+    double batch = sketch_median(&generation->batch);
+    if (!generation->step.count)
+        return;
+    text_separate(text, "\n");
+    text_printf(text, "It generates %s tokens per second",
+                NUMBER(generation_tokens_per_second(generation)));
+    if (batch > 1)
+        text_printf(text, " for each of %.0f sequences, or %s in all", batch,
+                    NUMBER(batch * generation_tokens_per_second(generation)));
+    if (!isnan(first))
+        text_printf(text, "; the first token takes %s%s", DURATION(first),
+                    generation_is_cold(generation) ? ", warm-up included" : "");
+    text_add(text, ".");
+}
+
 void describe_structure(const Structure *structure, Text *text) {
     const Pattern *main = structure->main;
     const char *split = structure->thread->process->split_suggestion;
@@ -281,8 +299,8 @@ void describe_basis(const Structure *structure, Text *text) {
                        COUNTED(unplanned, "call")));
 }
 
-void describe_stragglers(const Trace *trace, const Structure *structure, const Pattern *pattern,
-                         Text *text) {
+void describe_stragglers(const Structure *structure, const Pattern *pattern, Text *text) {
+    const Trace *trace = structure->route.trace;
     size_t named = 0;
     for (size_t layer = 0; layer < pattern->outline->layers.count; layer++) {
         double slowdown = pattern_layer_slowdown(pattern, layer);
@@ -308,24 +326,6 @@ void describe_stragglers(const Trace *trace, const Structure *structure, const P
         if (!rank && pass->number >= 0)
             text_printf(text, " dnnlens layers --pass %lld says why.", (long long)pass->number);
     }
-}
-
-void describe_generation(const Structure *structure, Text *text) {
-    const Generation *generation = &structure->generation;
-    double first = generation_first_token(generation);
-    double batch = sketch_median(&generation->batch);
-    if (!generation->step.count)
-        return;
-    text_separate(text, "\n");
-    text_printf(text, "It generates %s tokens per second",
-                NUMBER(generation_tokens_per_second(generation)));
-    if (batch > 1)
-        text_printf(text, " for each of %.0f sequences, or %s in all", batch,
-                    NUMBER(batch * generation_tokens_per_second(generation)));
-    if (!isnan(first))
-        text_printf(text, "; the first token takes %s%s", DURATION(first),
-                    generation_is_cold(generation) ? ", warm-up included" : "");
-    text_add(text, ".");
 }
 
 Label pass_size_label(const Pass *pass) {

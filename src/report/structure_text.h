@@ -14,11 +14,7 @@ void describe_projection(const Structure *structure, const Pattern *pattern, Tex
 void describe_basis(const Structure *structure, Text *text);
 
 // The layers and passes that are slower than their siblings. A line each.
-void describe_stragglers(const Trace *trace, const Structure *structure, const Pattern *pattern,
-                         Text *text);
-
-// "The first token comes after 85 ms, and then 61.2 tokens per second.", or nothing.
-void describe_generation(const Structure *structure, Text *text);
+void describe_stragglers(const Structure *structure, const Pattern *pattern, Text *text);
 
 // "batch 2 x 48 tokens", or as much of it as is known.
 Label pass_size_label(const Pass *pass);

@@ -6,6 +6,28 @@
 #include "report/overview.h"
 #include "report/wall.h"
 
+// With samples, the passes and their classes lead.
+static void print_for_people(Page *page, const OpsReport *ops, const Wall *wall,
+                             const Diagnosis *diagnosis) {
+    const Trace *trace = ops->profile->trace;
+    bool has_calls = trace_has_calls(trace);
+    if (has_calls)
+        PAGE_DESCRIBE(page, describe_environment, trace);
+    if (wall || !has_calls)
+        layers_print_brief(page, ops->profile);
+    if (wall)
+        wall_print_brief(page, wall);
+    if (!has_calls) {
+        doctor_print(page, trace, diagnosis);
+        return;
+    }
+    PAGE_DESCRIBE(page, describe_coverage, trace);
+    ops_print_brief(page, ops);
+    if (!wall)
+        layers_print_brief(page, ops->profile);
+    findings_print_brief(page, diagnosis);
+}
+
 void summary_print(Page *page, const OpsReport *ops, const Wall *wall, const Diagnosis *diagnosis) {
     const Profile *profile = ops->profile;
     if (page->format == FORMAT_JSON) {
@@ -19,22 +41,7 @@ void summary_print(Page *page, const OpsReport *ops, const Wall *wall, const Dia
         json_write(page->out, document);
     } else if (page->format == FORMAT_CSV) {
         ops_print(page, ops);
-    } else if (!trace_has_calls(profile->trace)) {
-        layers_print_brief(page, profile);
-        if (wall)
-            wall_print_brief(page, wall);
-        doctor_print(page, profile->trace, diagnosis);
-    } else if (wall) {
-        overview_print_environment(page, profile->trace);
-        layers_print_brief(page, profile);
-        wall_print_brief(page, wall);
-        overview_print(page, profile->trace, false);
-        ops_print_brief(page, ops);
-        findings_print_brief(page, diagnosis);
     } else {
-        overview_print(page, profile->trace, true);
-        ops_print_brief(page, ops);
-        layers_print_brief(page, profile);
-        findings_print_brief(page, diagnosis);
+        print_for_people(page, ops, wall, diagnosis);
     }
 }

@@ -31,10 +31,10 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
                     COUNTED(tuning->withheld, "more setting"));
 }
 
-static void print_json(FILE *out, const Tuning *tuning, const char *outcome) {
+static void print_json(FILE *out, const Tuning *tuning) {
     const Candidate *winner = comparison_winner(&tuning->confirmation);
     cJSON *document = json_document_new();
-    json_add_text(document, "outcome", outcome);
+    JSON_DESCRIBE(document, "outcome", describe_outcome, tuning);
     json_add_text(document, "line", winner ? winner->command.data : NULL);
     json_add_percent(document, "threshold_pct", tuning->screening.threshold);
     cJSON *commands = json_add_array(document, "commands");
@@ -73,27 +73,22 @@ static void print_stages(Page *page, const Tuning *tuning) {
         if (comparison_winner(last))
             comparison_print_causes(page, last, comparison_winner(last));
     }
-    Text method = {0};
-    comparison_describe_method(last, &method);
-    page_text(page, "%s", method.data);
-    text_free(&method);
+    PAGE_DESCRIBE(page, comparison_describe_method, last);
     page_gap(page);
 }
 
 void tune_print(Page *page, const Tuning *tuning) {
     const Candidate *winner = comparison_winner(&tuning->confirmation);
-    Text outcome = {0};
-    describe_outcome(tuning, &outcome);
+
     if (page->format == FORMAT_JSON) {
-        print_json(page->out, tuning, outcome.data);
+        print_json(page->out, tuning);
     } else if (page->format == FORMAT_CSV) {
         print_csv(page, tuning);
     } else {
         print_stages(page, tuning);
-        page_text(page, "%s", outcome.data);
+        PAGE_DESCRIBE(page, describe_outcome, tuning);
         page_gap(page);
         if (winner)
             page_command(page, text_slice(&winner->command));
     }
-    text_free(&outcome);
 }

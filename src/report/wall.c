@@ -180,19 +180,12 @@ void describe_wall_rest(const Wall *wall, Text *text) {
 }
 
 static void print_classes(Page *page, const Wall *wall, double least_share) {
-    Text text = {0};
-    describe_wall(wall, &text);
-    page_text(page, "%s", text_string(&text));
+    PAGE_DESCRIBE(page, describe_wall, wall);
     ClassListing listing;
     Table table = classes_for_people(&listing, wall, least_share);
     table_print(page, &table);
-    text_truncate(&text, 0);
-    describe_wall_rest(wall, &text);
-    if (text.length) {
-        page_text(page, "%s", text_string(&text));
-        page_gap(page);
-    }
-    text_free(&text);
+    PAGE_DESCRIBE(page, describe_wall_rest, wall);
+    page_gap(page);
 }
 
 void wall_print_brief(Page *page, const Wall *wall) {
@@ -253,8 +246,5 @@ void wall_print(Page *page, const Trace *trace, const Wall *wall, size_t top) {
     if (table.row_count < wall->all.rows.count)
         page_text(page, "and %s; --top all shows them",
                   COUNTED(wall->all.rows.count - table.row_count, "more row"));
-    Text text = {0};
-    describe_wall_basis(trace, wall, &text);
-    page_text(page, "%s", text_string(&text));
-    text_free(&text);
+    PAGE_DESCRIBE(page, describe_wall_basis, trace, wall);
 }

@@ -14,45 +14,26 @@ enum { MOST_OPS = 800, MOST_PREDICTIONS = 400, MOST_WALL_ROWS = 100 };
 
 static const Extent EXTENT = {.patterns = 6, .stacks = 16, .rows = 300};
 
-static void add_sentence(cJSON *object, const char *key, Text *text) {
-    json_add_text(object, key, text_string(text));
-    text_truncate(text, 0);
-}
-
 static void add_sentences(cJSON *object, const HtmlReport *report, const Structure *structure) {
     const Trace *trace = report->profile->trace;
-    Text text = {0};
-    describe_environment(trace, &text);
-    add_sentence(object, "environment", &text);
-    describe_coverage(trace, &text);
-    add_sentence(object, "coverage", &text);
-    describe_all_clear(report->diagnosis, &text);
-    add_sentence(object, "all_clear", &text);
-    describe_wall(report->wall, &text);
-    add_sentence(object, "wall", &text);
-    describe_wall_rest(report->wall, &text);
-    add_sentence(object, "wall_rest", &text);
-    describe_wall_basis(trace, report->wall, &text);
-    add_sentence(object, "wall_basis", &text);
+    JSON_DESCRIBE(object, "environment", describe_environment, trace);
+    JSON_DESCRIBE(object, "coverage", describe_coverage, trace);
+    JSON_DESCRIBE(object, "all_clear", describe_all_clear, report->diagnosis);
+    JSON_DESCRIBE(object, "wall", describe_wall, report->wall);
+    JSON_DESCRIBE(object, "wall_rest", describe_wall_rest, report->wall);
+    JSON_DESCRIBE(object, "wall_basis", describe_wall_basis, trace, report->wall);
     json_add_text(object, "machine", machine_label(report->machine).text);
     if (structure) {
-        describe_structure(structure, &text);
-        add_sentence(object, "structure", &text);
-        describe_basis(structure, &text);
-        add_sentence(object, "basis", &text);
+        JSON_DESCRIBE(object, "structure", describe_structure, structure);
+        JSON_DESCRIBE(object, "basis", describe_basis, structure);
     }
-    text_free(&text);
 }
 
 static void add_view(cJSON *view, const HtmlReport *report, const Structure *structure,
                      const Pattern *pattern) {
-    Text text = {0};
     json_add_flag(view, "main", pattern == structure->main);
-    describe_projection(structure, pattern, &text);
-    add_sentence(view, "projection", &text);
-    describe_stragglers(report->profile->trace, structure, pattern, &text);
-    add_sentence(view, "stragglers", &text);
-    text_free(&text);
+    JSON_DESCRIBE(view, "projection", describe_projection, structure, pattern);
+    JSON_DESCRIBE(view, "stragglers", describe_stragglers, structure, pattern);
     draw_timeline(json_add_object(view, "timeline"), report->profile, pattern,
                   &report->diagnosis->hidden);
     draw_heat_map(json_add_object(view, "heat_map"), structure, pattern);
