@@ -12,6 +12,13 @@ const char *slice_find(Slice slice, const char *needle) {
     return NULL;
 }
 
+Slice slice_take_last(Slice *slice, char separator) {
+    const char *found = slice->length ? memrchr(slice->data, separator, slice->length) : NULL;
+    Slice last = slice_between(found ? found + 1 : slice->data, slice_end(*slice));
+    slice->length -= last.length + (found != NULL);
+    return last;
+}
+
 static bool is_among(char c, const char *characters) {
     return c != '\0' && strchr(characters, c);
 }

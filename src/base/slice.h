@@ -78,6 +78,9 @@ static inline Slice slice_take(Slice *slice, char separator) {
     return head;
 }
 
+// The same from the other end.
+Slice slice_take_last(Slice *slice, char separator);
+
 // Removes any of `characters` from both ends.
 Slice slice_trim(Slice slice, const char *characters);
 

@@ -22,10 +22,10 @@ static Opening judge_fields(Slice text) {
                                                         : OPENING_PROSE;
 }
 
-static void read_run(Slice text, const ReadContext *context, Reading *reading) {
+static const char *read_run(Slice text, const ReadContext *context, Reading *reading) {
     (void)context;
-    reading->damage = run_record_read(text, &reading->run);
-    reading->type = reading->damage ? READ_DAMAGED : READ_RUN;
+    reading->type = READ_RUN;
+    return run_record_read(text, &reading->run);
 }
 
 #define MARKED(word, before_anchor)                                                                \

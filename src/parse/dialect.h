@@ -33,7 +33,8 @@ typedef struct {
     uint8_t anchor; // where it has its "_v", "_V" or "[P"
     char separator;
     bool lacks_clock; // so `run` stamps its calls
-    void (*read)(Slice text, const ReadContext *context, Reading *reading);
+    // Returns why the record is damaged, or NULL.
+    const char *(*read)(Slice text, const ReadContext *context, Reading *reading);
     // Optional: fills the descriptor from the key, when the op is new.
     void (*describe)(Slice key, Text *scratch, Descriptor *op);
     // Tells a record from prose by the start of a line that is still being written.

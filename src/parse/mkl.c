@@ -82,7 +82,7 @@ Opening mkl_judge(Slice text) {
     return named || (length && text.data[length] == '(') ? OPENING_RECORD : OPENING_PROSE;
 }
 
-static void read_other(Slice text, Reading *reading) {
+static const char *read_other(Slice text, Reading *reading) {
     const char *build = slice_find(text, " Product build");
     reading->type = READ_HEADER;
     if (build) {
@@ -96,11 +96,12 @@ static void read_other(Slice text, Reading *reading) {
         reading->headers[HEADER_GPU] = slice_take(&text, ' ');
     } else if (text.length && word_length(text) == text.length &&
                isupper((unsigned char)*text.data)) {
-        reading_damaged(reading, "it is cut short");
+        return "it is cut short";
     } else {
         // Prose such as "set MKL_VERBOSE to 1" has the marker too.
         reading->type = READ_NOT_A_RECORD;
     }
+    return NULL;
 }
 
 // Older releases cut a long list short, and then the blank before the time ends it.
@@ -112,29 +113,23 @@ static Slice take_arguments(Slice *text, bool *cut) {
     return slice_take(text, *cut ? ' ' : ')');
 }
 
-void mkl_read(Slice text, const ReadContext *context, Reading *reading) {
+const char *mkl_read(Slice text, const ReadContext *context, Reading *reading) {
     Text *key = context->scratch;
     Slice rest = text;
     Slice name = slice_take(&rest, '(');
     bool scoped = slice_starts(name, GPU_SCOPE);
     if (!name.length || name.length == text.length || slice_is(name, "Intel") ||
-        (!scoped && word_length(name) < name.length)) {
-        read_other(text, reading);
-        return;
-    }
+        (!scoped && word_length(name) < name.length))
+        return read_other(text, reading);
     bool cut = false;
     Slice arguments = take_arguments(&rest, &cut);
     reading->time_text = slice_trim(rest, " ").data;
     reading->timed.duration = take_duration(&rest);
-    const char *gpu = slice_find(rest, "GPU");
-    gpu = gpu && gpu - rest.data < (ptrdiff_t)sizeof "nan " &&
-                  is_digit(slice_end(rest) > gpu + 3 ? gpu[3] : ' ')
-              ? gpu
-              : NULL;
-    if (reading->timed.duration < 0 && !gpu) {
-        reading_damaged(reading, "it is cut short, or its time is impossible");
-        return;
-    }
+    const char *word = slice_find(rest, "GPU");
+    bool gpu = word && word - rest.data < (ptrdiff_t)sizeof "nan " && slice_end(rest) > word + 3 &&
+               is_digit(word[3]);
+    if (reading->timed.duration < 0 && !gpu)
+        return "it is cut short, or its time is impossible";
     reading->type = READ_TIMED;
     reading->timed.type = reading->timed.duration < 0 ? TIMED_UNTIMED_CALL : TIMED_CALL;
     reading->timed.duration = reading->timed.duration < 0 ? 0 : reading->timed.duration;
@@ -154,4 +149,5 @@ void mkl_read(Slice text, const ReadContext *context, Reading *reading) {
     run_take_arrival(&rest, &reading->timed.timestamp, &reading->timed.arrived);
     reading->key = text_slice(key);
     reading->rest = rest;
+    return NULL;
 }

@@ -4,7 +4,7 @@
 #include "parse/dialect.h"
 
 // The key is the record without its addresses and time.
-void mkl_read(Slice text, const ReadContext *context, Reading *reading);
+const char *mkl_read(Slice text, const ReadContext *context, Reading *reading);
 
 Opening mkl_judge(Slice text);
 

@@ -61,10 +61,11 @@ static void read_info(Slice text, Reading *reading) {
 
 // Removes a last field of the form FILE:LINE.
 static Slice without_location(Slice text) {
-    const char *comma = text.length ? memrchr(text.data, ',', text.length) : NULL;
-    Slice last = comma ? slice_between(comma, slice_end(text)) : slice_of("");
-    return slice_find(last, ".cpp:") || slice_find(last, ".hpp:") ? slice_between(text.data, comma)
-                                                                  : text;
+    Slice rest = text;
+    Slice last = slice_take_last(&rest, ',');
+    return last.data != text.data && (slice_find(last, ".cpp:") || slice_find(last, ".hpp:"))
+               ? rest
+               : text;
 }
 
 static void read_message(MessageType type, Slice text, Reading *reading) {
@@ -86,7 +87,8 @@ static void read_message(MessageType type, Slice text, Reading *reading) {
 }
 
 // Lines such as "gpu,ocl_error,-5" and "cpu,acl,unsupported: ...", which name no operation.
-static void read_free_form(Slice text, Reading *reading) {
+// Other remarks of an engine are ignored.
+static const char *read_free_form(Slice text, Reading *reading) {
     Slice rest = text;
     Slice first = slice_take(&rest, ',');
     Slice second = slice_take(&rest, ',');
@@ -94,10 +96,9 @@ static void read_free_form(Slice text, Reading *reading) {
         read_message(MESSAGE_ERROR, text, reading);
     else if (slice_is(second, "acl"))
         read_message(MESSAGE_DISPATCH, slice_between(second.data, slice_end(text)), reading);
-    else if (is_engine(first) && second.length)
-        reading->type = READ_IGNORED;
-    else
-        reading_damaged(reading, "it is cut short, or names no known operation");
+    else if (!is_engine(first) || !second.length)
+        return "it is cut short, or names no known operation";
+    return NULL;
 }
 
 static bool find_event(Slice operation, TimedType *type) {
@@ -120,7 +121,7 @@ static bool find_event(Slice operation, TimedType *type) {
     return true;
 }
 
-void onednn_read(Slice text, const ReadContext *context, Reading *reading) {
+const char *onednn_read(Slice text, const ReadContext *context, Reading *reading) {
     reading->lead = (Slice){text.data, 0};
     if (text.length > 1 && text.data[0] == 'v' && is_digit(text.data[1])) {
         slice_take(&text, ',');
@@ -149,9 +150,9 @@ void onednn_read(Slice text, const ReadContext *context, Reading *reading) {
     else if (slice_is(operation, "debuginfo"))
         reading->type = READ_IGNORED;
     else if (!find_event(operation, &reading->timed.type))
-        read_free_form(unnamed, reading);
-    else if (graph)
-        read_graph_record(text, context, reading);
+        return read_free_form(unnamed, reading);
     else
-        read_primitive_record(text, context, reading);
+        return graph ? read_graph_record(text, context, reading)
+                     : read_primitive_record(text, context, reading);
+    return NULL;
 }

@@ -3,4 +3,4 @@
 
 #include "parse/dialect.h"
 
-void onednn_read(Slice text, const ReadContext *context, Reading *reading);
+const char *onednn_read(Slice text, const ReadContext *context, Reading *reading);

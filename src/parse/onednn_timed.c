@@ -63,25 +63,22 @@ static bool take_duration(Slice *text, bool more_fields, Decimal *decimal) {
 }
 
 // `text` starts with the duration, and the key ends at the comma before it.
-static void finish(Slice text, bool more_fields, Reading *reading) {
+static const char *finish(Slice text, bool more_fields, Reading *reading) {
     reading->key = slice_between(reading->key.data, text.data - 1);
     Decimal decimal;
-    if (!slice_trim(text, " ").length) {
-        reading_damaged(reading, CUT_SHORT);
-        return;
-    }
+    if (!slice_trim(text, " ").length)
+        return CUT_SHORT;
     const char *end = slice_end(text);
     reading->timed.duration = take_duration(&text, more_fields, &decimal)
                                   ? decimal_scaled(&decimal, 6, MAX_DURATION_NS)
                                   : -1;
-    if (reading->timed.duration < 0) {
-        reading_damaged(reading, "its time is impossible, or its fields are not in place");
-        return;
-    }
+    if (reading->timed.duration < 0)
+        return "its time is impossible, or its fields are not in place";
     reading->type = READ_TIMED;
     reading->time_digits = decimal.significant;
     reading->rest = slice_between(text.data, end);
     reading->ends_in_time = !slice_trim(reading->rest, "\r").length;
+    return NULL;
 }
 
 // Skips to the first field that is a duration, for layouts whose field count is not fixed.
@@ -117,13 +114,11 @@ static Slice ungroup_sizes(Slice shape, Slice *text, Text *scratch) {
 }
 
 // 3.7 and 3.8: "ATTRS,query:f16:DIMS,key:f16:DIMS:TAG,val:f16:DIMS[,msk:...]".
-static void read_early_sdpa(Slice text, const ReadContext *context, Reading *reading) {
+static const char *read_early_sdpa(Slice text, const ReadContext *context, Reading *reading) {
     Descriptor *op = &reading->descriptor;
     Slice fields = skip_to_duration(&text, false);
-    if (!slice_find(fields, ",val:")) {
-        reading_damaged(reading, CUT_SHORT);
-        return;
-    }
+    if (!slice_find(fields, ",val:"))
+        return CUT_SHORT;
     op->attrs = slice_take(&fields, ',');
     Text shape = {0};
     for (int i = 0; i < 3; i++) {
@@ -141,7 +136,7 @@ static void read_early_sdpa(Slice text, const ReadContext *context, Reading *rea
     op->tensors = (Slice){context->scratch->data, split};
     op->shape = slice_after(text_slice(context->scratch), split);
     op->aux = fields;
-    finish(text, false, reading);
+    return finish(text, false, reading);
 }
 
 // Takes the fields between the kernel's name and the problem, of which each era has its own.
@@ -155,85 +150,70 @@ static bool take_middle(Slice *text, Marker marker, Descriptor *op) {
     return lacks_aux || take_field(text, &op->aux);
 }
 
-static void read_problem_and_time(Slice text, const ReadContext *context, Reading *reading) {
+static const char *read_problem_and_time(Slice text, const ReadContext *context, Reading *reading) {
     Descriptor *op = &reading->descriptor;
     if (!take_field(&text, &op->shape)) {
         op->shape = slice_trim(op->shape, " \r");
         bool untimed = slice_starts(op->engine, "gpu") && reading->timed.type == TIMED_CALL &&
                        (context->gpu_untimed || context->marker == MARKER_MKLDNN) &&
                        op->shape.length;
-        reading_damaged(reading, CUT_SHORT);
-        if (untimed) {
-            reading->type = READ_TIMED;
-            reading->timed.type = TIMED_UNTIMED_CALL;
-            reading->rest = text;
-        }
-        return;
+        if (!untimed)
+            return CUT_SHORT;
+        reading->type = READ_TIMED;
+        reading->timed.type = TIMED_UNTIMED_CALL;
+        reading->rest = text;
+        return NULL;
     }
     op->shape = ungroup_sizes(op->shape, &text, context->scratch);
     if ((op->prop.length && !is_prop(op->prop)) || !consists_of(op->shape, "_:.*#- ") ||
         (!op->shape.length && kind_is_known(op->kind)))
-        reading_damaged(reading, MISPLACED);
-    else
-        finish(text, false, reading);
+        return MISPLACED;
+    return finish(text, false, reading);
 }
 
 // A future kind may bring its own fields. Its time is then the last one, if that ends the line.
-static void read_unknown_layout(Slice fields, Reading *reading) {
+static const char *read_unknown_layout(Slice fields, const char *damage, Reading *reading) {
     fields = slice_trim(fields, " \r");
-    const char *comma = fields.length ? memrchr(fields.data, ',', fields.length) : NULL;
-    Slice time = comma ? slice_between(comma + 1, slice_end(fields)) : slice_of("");
-    Decimal decimal;
+    Slice time = slice_take_last(&fields, ',');
     Slice rest = time;
-    if (decimal_take(&rest, false, &decimal) && !rest.length && decimal.exponent < 0) {
-        Descriptor *op = &reading->descriptor;
-        *op = (Descriptor){.engine = op->engine,
-                           .kind = op->kind,
-                           .impl = op->impl,
-                           .aux = slice_between(fields.data, comma)};
-        finish(time, false, reading);
-    }
+    Decimal decimal;
+    if (time.data == fields.data || !decimal_take(&rest, false, &decimal) || rest.length ||
+        decimal.exponent >= 0)
+        return damage;
+    Descriptor *op = &reading->descriptor;
+    *op = (Descriptor){.engine = op->engine, .kind = op->kind, .impl = op->impl, .aux = fields};
+    return finish(time, false, reading);
 }
 
-void read_primitive_record(Slice text, const ReadContext *context, Reading *reading) {
+const char *read_primitive_record(Slice text, const ReadContext *context, Reading *reading) {
     Descriptor *op = &reading->descriptor;
     Slice first;
-    if (!take_field(&text, &first)) {
-        reading_damaged(reading, CUT_SHORT);
-        return;
-    }
+    if (!take_field(&text, &first))
+        return CUT_SHORT;
     op->engine = slice_of("cpu");
     if (reading->timed.type == TIMED_INNER_CALL || slice_is(first, "unknown primitive info")) {
         bool external = reading->timed.type == TIMED_INNER_CALL;
         op->kind = slice_of(external ? "external" : "unknown");
         op->impl = external ? first : slice_of("");
-        finish(text, false, reading);
-        return;
+        return finish(text, false, reading);
     }
     bool has_engine = context->marker != MARKER_MKLDNN || is_engine(first);
     *(has_engine ? &op->engine : &op->kind) = first;
-    if ((has_engine && !take_field(&text, &op->kind)) || !take_field(&text, &op->impl)) {
-        reading_damaged(reading, CUT_SHORT);
-        return;
-    }
-    if (!is_engine(op->engine) || !is_kind(op->kind)) {
-        reading_damaged(reading, MISPLACED);
-        return;
-    }
+    if ((has_engine && !take_field(&text, &op->kind)) || !take_field(&text, &op->impl))
+        return CUT_SHORT;
+    if (!is_engine(op->engine) || !is_kind(op->kind))
+        return MISPLACED;
     if (slice_is(op->kind, "zero_pad") && reading->timed.type == TIMED_CALL)
         reading->timed.type = TIMED_INNER_CALL;
 
     Slice fields = text;
-    if (slice_is(op->kind, "sdpa") && !starts_with_prop(text)) {
-        read_early_sdpa(text, context, reading);
-        return;
-    }
-    if (take_middle(&text, context->marker, op))
-        read_problem_and_time(text, context, reading);
-    else
-        reading_damaged(reading, CUT_SHORT);
-    if (reading->type == READ_DAMAGED && !kind_is_known(op->kind))
-        read_unknown_layout(fields, reading);
+    if (slice_is(op->kind, "sdpa") && !starts_with_prop(text))
+        return read_early_sdpa(text, context, reading);
+    const char *damage = take_middle(&text, context->marker, op)
+                             ? read_problem_and_time(text, context, reading)
+                             : CUT_SHORT;
+    return damage && !kind_is_known(op->kind) ? read_unknown_layout(fields, damage, reading)
+                                              : damage;
 }
 
 // The dimensions of the partition's first two inputs.
@@ -248,21 +228,12 @@ static Slice partition_shape(Slice tensors, Text *scratch) {
     return text_slice(scratch);
 }
 
-static Slice take_last_field(Slice *fields) {
-    const char *comma = fields->length ? memrchr(fields->data, ',', fields->length) : NULL;
-    Slice last = slice_between(comma ? comma + 1 : fields->data, slice_end(*fields));
-    fields->length -= last.length + (comma != NULL);
-    return last;
-}
-
-void read_graph_record(Slice text, const ReadContext *context, Reading *reading) {
+const char *read_graph_record(Slice text, const ReadContext *context, Reading *reading) {
     Descriptor *op = &reading->descriptor;
     Slice id;
     op->op_kind = KIND_PARTITION;
-    if (!take_field(&text, &op->engine) || !take_field(&text, &id) || !is_engine(op->engine)) {
-        reading_damaged(reading, CUT_SHORT);
-        return;
-    }
+    if (!take_field(&text, &op->engine) || !take_field(&text, &id) || !is_engine(op->engine))
+        return CUT_SHORT;
     // Names are the application's own and can hold commas, so the rest is found from a landmark.
     bool is_step = slice_count_digits(id) != id.length;
     op->kind = is_step ? slice_take(&id, '(') : slice_take(&text, ',');
@@ -274,22 +245,20 @@ void read_graph_record(Slice text, const ReadContext *context, Reading *reading)
         text = slice_between(closing ? closing : slice_end(text), slice_end(text));
     }
     Slice after = skip_to_duration(&text, true);
-    if (!after.data) {
-        reading_damaged(reading, CUT_SHORT);
-        return;
-    }
+    if (!after.data)
+        return CUT_SHORT;
     if (is_step) {
         op->aux = slice_trim(id, ")");
         op->is.step = true;
         reading->timed.type = reading->timed.type == TIMED_CALL ? TIMED_CALL : TIMED_NESTED_CREATE;
     } else {
-        op->tensors = take_last_field(&before);
-        take_last_field(&before); // data formats
+        op->tensors = slice_take_last(&before, ',');
+        slice_take_last(&before, ','); // data formats
         op->aux = before;
         op->attrs = slice_take(&after, ',');
-        Slice backend = take_last_field(&after);
-        op->impl = after.length ? take_last_field(&after) : backend;
+        Slice backend = slice_take_last(&after, ',');
+        op->impl = after.length ? slice_take_last(&after, ',') : backend;
         op->shape = partition_shape(op->tensors, context->scratch);
     }
-    finish(text, true, reading);
+    return finish(text, true, reading);
 }

@@ -4,9 +4,9 @@
 
 #include "parse/onednn.h"
 
-// `text` starts after the operation, and reading->timed.event is set.
-void read_primitive_record(Slice text, const ReadContext *context, Reading *reading);
-void read_graph_record(Slice text, const ReadContext *context, Reading *reading);
+// `text` starts after the operation, and reading->timed.type is set. Else as a Dialect reads.
+const char *read_primitive_record(Slice text, const ReadContext *context, Reading *reading);
+const char *read_graph_record(Slice text, const ReadContext *context, Reading *reading);
 
 // Takes the fields from ENGINE to AUX, as versions since 1.1 write them.
 bool take_body(Slice *text, Descriptor *op);

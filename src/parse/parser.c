@@ -54,13 +54,15 @@ static void read_bare(Parser *parser, const Piece *piece, Slice text, Reading *r
     text_truncate(&parser->unmarked, 0);
     text = slice_after(paste_strip_marks(text, &parser->unmarked), piece->marker_length);
     if (piece->overlong)
-        reading_damaged(reading, "it is longer than 1 MiB");
+        reading->damage = "it is longer than 1 MiB";
     else if (!text.length || *text.data != DIALECTS[piece->marker].separator)
         reading->type = READ_NOT_A_RECORD;
     else
-        DIALECTS[piece->marker].read(
+        reading->damage = DIALECTS[piece->marker].read(
             slice_after(text, 1),
             &(ReadContext){piece->marker, parser->gpu_untimed, &parser->fields}, reading);
+    if (reading->damage)
+        reading->type = READ_DAMAGED;
 }
 
 // A call ends at its time, whatever follows. Any other record ends with its line, so what a JSON
@@ -254,7 +256,7 @@ static void take_record(Parser *parser, const Piece *piece) {
     read_record(parser, piece, piece->text, &reading);
     if (reading.type == READ_TIMED && reading.ends_in_time && !piece->ends_line &&
         !reading.rest.length)
-        reading_damaged(&reading, "it runs into the next record");
+        reading = (Reading){READ_DAMAGED, .damage = "it runs into the next record"};
     Held *held = &parser->held;
     size_t width = line_width(piece);
     if (piece->ends_line && !piece->overlong)

@@ -33,8 +33,3 @@ typedef struct {
     RunRecord run;               // READ_RUN
     const char *damage;          // READ_DAMAGED
 } Reading;
-
-static inline void reading_damaged(Reading *reading, const char *reason) {
-    reading->type = READ_DAMAGED;
-    reading->damage = reason;
-}

@@ -34,25 +34,23 @@ Opening zendnn_judge(Slice text) {
 }
 
 // Grouped ops, and embedding_bag in 4.2, have fields of their own: a name, and what describes it.
-static void read_own_layout(Slice fields, Reading *reading) {
-    const char *comma = memrchr(fields.data, ',', fields.length);
-    Slice time = comma ? slice_between(comma + 1, slice_end(fields)) : slice_of("");
+static bool read_own_layout(Slice aux, Reading *reading) {
+    if (!slice_skip(&aux, "cpu,") || !slice_find(aux, ","))
+        return false;
+    Slice time = slice_take_last(&aux, ',');
     Decimal decimal;
-    if (!slice_starts(fields, "cpu,") || !decimal_take(&time, false, &decimal) || time.length ||
-        comma < fields.data + 4 ||
-        (reading->timed.duration = decimal_scaled(&decimal, 6, MAX_DURATION_NS)) < 0)
-        return;
-    Slice aux = slice_between(fields.data + 4, comma);
+    if (!decimal_take(&time, false, &decimal) || time.length)
+        return false;
     Slice kind = slice_starts(aux, "num_ops:") ? slice_of("grouped_op") : slice_take(&aux, ',');
-    if (kind_is_known(kind))
-        return;
     reading->type = READ_TIMED;
+    reading->timed.duration = decimal_scaled(&decimal, 6, MAX_DURATION_NS);
     reading->descriptor = (Descriptor){
         .engine = slice_of("cpu"), .kind = kind, .impl = slice_of("zendnn"), .aux = aux};
+    return reading->timed.duration >= 0 && !kind_is_known(kind);
 }
 
 // oneDNN 2's fields follow, with a plug-in's name among them and ",ms" after them.
-static void read_fork(Slice text, Text *scratch, Reading *reading) {
+static const char *read_fork(Slice text, Text *scratch, Reading *reading) {
     text = slice_trim(text, ", ");
     if (reading->timed.type != TIMED_CALL) {
         reading->timed.type = slice_skip(&text, "cache_miss") ? TIMED_CACHE_MISS : TIMED_CACHE_HIT;
@@ -63,15 +61,12 @@ static void read_fork(Slice text, Text *scratch, Reading *reading) {
     while (text.length && strchr(",.0123456789", *text.data))
         text = slice_after(text, 1);
     const char *unit = NULL;
-    for (const char *at = text.data; at + 3 <= slice_end(text); at++)
-        unit = at > text.data && is_digit(at[-1]) && (*at == ',' || *at == ' ') && at[1] == 'm' &&
-                       at[2] == 's'
-                   ? at
-                   : unit;
-    if (!unit) {
-        reading_damaged(reading, "it is cut short");
-        return;
+    for (const char *at = text.data + 1; at + 3 <= slice_end(text); at++) {
+        if (is_digit(at[-1]) && (*at == ',' || *at == ' ') && at[1] == 'm' && at[2] == 's')
+            unit = at;
     }
+    if (!unit)
+        return "it is cut short";
     Slice body = slice_between(text.data, unit);
     text_append(scratch, slice_take(&body, ','));
     text_add(scratch, ",");
@@ -82,13 +77,12 @@ static void read_fork(Slice text, Text *scratch, Reading *reading) {
         *strrchr(scratch->data, ' ') = ',';
     Text unused = {0};
     reading->key.data = scratch->data;
-    read_primitive_record(text_slice(scratch), &(ReadContext){MARKER_ONEDNN, false, &unused},
-                          reading);
+    const char *damage = read_primitive_record(
+        text_slice(scratch), &(ReadContext){MARKER_ONEDNN, false, &unused}, reading);
     if (unused.length)
-        reading_damaged(reading, "its fields are not in place");
+        damage = "its fields are not in place";
     text_free(&unused);
-    if (reading->type != READ_TIMED)
-        read_own_layout(text_slice(scratch), reading);
+    return damage && !read_own_layout(text_slice(scratch), reading) ? damage : NULL;
 }
 
 // The value after "KEY=" in a list that commas or blanks separate.
@@ -185,14 +179,12 @@ static const struct {
     {"matmul_input[", "matmul", describe_operator},
 };
 
-static void read_library(Slice text, Text *scratch, Reading *reading) {
+static const char *read_library(Slice text, Text *scratch, Reading *reading) {
     const char *key = slice_find(text, slice_starts(text, "Operator") ? "time:" : " time=");
     Slice time = key ? slice_between(key + (*key == ' ' ? 6 : 5), slice_end(text)) : slice_of("");
     reading->timed.duration = mkl_take_time(&time);
-    if (reading->timed.duration < 0) {
-        reading_damaged(reading, "it is cut short, or its time is impossible");
-        return;
-    }
+    if (reading->timed.duration < 0)
+        return "it is cut short, or its time is impossible";
     size_t row = 0;
     while (row < COUNT_OF(CALLS) && !slice_find(text, CALLS[row].words))
         row++;
@@ -215,25 +207,27 @@ static void read_library(Slice text, Text *scratch, Reading *reading) {
     reading->type = READ_TIMED;
     if (slice_starts(text, "Operator") && !slice_starts(text, "Operator execute"))
         reading->timed.type = TIMED_CREATE;
+    return NULL;
 }
 
-void zendnn_read(Slice text, const ReadContext *context, Reading *reading) {
+const char *zendnn_read(Slice text, const ReadContext *context, Reading *reading) {
     int64_t printed = 0;
     if (!take_opening(&text, &printed)) {
         reading->type = READ_NOT_A_RECORD;
-        return;
+        return NULL;
     }
     Slice rest = text;
+    const char *damage = NULL;
     reading->timed.type = slice_skip(&rest, "zendnn_primitive_create") ? TIMED_CREATE : TIMED_CALL;
     if (rest.data > text.data || slice_skip(&rest, "zendnn_primitive_execute") ||
         slice_skip(&rest, "zendnn_custom_op_execute"))
-        read_fork(rest, context->scratch, reading);
+        damage = read_fork(rest, context->scratch, reading);
     else if (slice_starts(text, "LOWOHA ") || slice_starts(text, "Operator ") ||
              slice_starts(text, "[GRP_MATMUL.CALL]"))
-        read_library(text, context->scratch, reading);
+        damage = read_library(text, context->scratch, reading);
     // Any other line is a remark, or a kernel within a call.
-    if (reading->type != READ_TIMED)
-        return;
+    if (damage || reading->type != READ_TIMED)
+        return damage;
     TimedRecord *timed = &reading->timed;
     reading->descriptor.source = SOURCE_ZENDNN;
     reading->key = reading->rest = slice_of("");
@@ -242,4 +236,5 @@ void zendnn_read(Slice text, const ReadContext *context, Reading *reading) {
     timed->relative = !timed->arrived && printed >= 0;
     if (timed->relative)
         timed->timestamp = CLOCK_OFFSET_NS + printed - timed->duration;
+    return NULL;
 }

@@ -3,5 +3,5 @@
 
 #include "parse/dialect.h"
 
-void zendnn_read(Slice text, const ReadContext *context, Reading *reading);
+const char *zendnn_read(Slice text, const ReadContext *context, Reading *reading);
 Opening zendnn_judge(Slice text);
