@@ -42,6 +42,24 @@ int slice_word_index(Slice word, const char *words) {
     return -1;
 }
 
+bool slice_starts_one_of(Slice slice, const char *words) {
+    for (Slice rest = slice_of(words); rest.length;) {
+        Slice word = slice_take(&rest, ' ');
+        if (slice.length >= word.length && memcmp(slice.data, word.data, word.length) == 0)
+            return true;
+    }
+    return false;
+}
+
+Slice slice_value_of(Slice items, const char *key, char separator) {
+    while (items.length) {
+        Slice item = slice_take(&items, ' ');
+        if (slice_is(slice_take(&item, separator), key))
+            return item;
+    }
+    return slice_of("");
+}
+
 Slice slice_word_at(const char *words, size_t index) {
     Slice rest = slice_of(words);
     while (index--)

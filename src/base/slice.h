@@ -35,6 +35,9 @@ static inline const char *slice_end(Slice slice) {
 static inline Slice slice_after(Slice slice, size_t skipped) {
     return (Slice){slice.data + skipped, slice.length - skipped};
 }
+static inline Slice slice_at_most(Slice slice, size_t length) {
+    return (Slice){slice.data, slice.length < length ? slice.length : length};
+}
 
 static inline bool slice_starts(Slice slice, const char *prefix) {
     size_t length = strlen(prefix);
@@ -99,3 +102,7 @@ Slice slice_word_at(const char *words, size_t index);
 static inline bool slice_is_one_of(Slice word, const char *words) {
     return slice_word_index(word, words) >= 0;
 }
+bool slice_starts_one_of(Slice slice, const char *words);
+
+// The value of `key` among blank-separated items such as KEY=VALUE; empty when absent.
+Slice slice_value_of(Slice items, const char *key, char separator);

@@ -6,8 +6,7 @@
 
 void followed_note(Followed *followed, Slice bytes) {
     if (bytes.length) {
-        followed->length =
-            bytes.length < sizeof followed->tail ? bytes.length : sizeof followed->tail;
+        followed->length = slice_at_most(bytes, sizeof followed->tail).length;
         memcpy(followed->tail, slice_end(bytes) - followed->length, followed->length);
     }
 }

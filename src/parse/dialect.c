@@ -85,8 +85,7 @@ MarkerMatch marker_find(Slice text) {
 }
 
 size_t marker_unfinished(Slice text) {
-    for (size_t length = text.length < MARKER_REACH ? text.length : MARKER_REACH; length;
-         length--) {
+    for (size_t length = slice_at_most(text, MARKER_REACH).length; length; length--) {
         for (Marker marker = 0; marker < MARKER_NONE; marker++) {
             if (length <= DIALECTS[marker].length &&
                 memcmp(slice_end(text) - length, DIALECTS[marker].marker, length) == 0)

@@ -198,8 +198,7 @@ static void append_essence(Slice name, Text *text) {
         Slice word = {name.data + at, 0};
         while (at + word.length < name.length && is_word(word.data[word.length]))
             word.length++;
-        bool generic = slice_starts(word, "cpu_kernel") || slice_starts(word, "cpu_serial") ||
-                       slice_starts(word, "binary_kernel");
+        bool generic = slice_starts_one_of(word, "cpu_kernel cpu_serial binary_kernel");
         if (depth && !generic &&
             (slice_find(word, "_kernel") || slice_find(word, "KernelImpl") ||
              slice_find(word, "cpu_"))) {

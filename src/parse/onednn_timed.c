@@ -26,8 +26,7 @@ bool is_engine(Slice field) {
 }
 
 static bool is_prop(Slice field) {
-    return slice_is(field, "undef") || slice_starts(field, "forward") ||
-           slice_starts(field, "backward");
+    return slice_is(field, "undef") || slice_starts_one_of(field, "forward backward");
 }
 
 static bool starts_with_prop(Slice text) {

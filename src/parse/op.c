@@ -73,12 +73,7 @@ Label op_brief_label(const Op *op) {
 }
 
 Slice field_value(const char *field, const char *key) {
-    for (Slice rest = slice_of(field); rest.length;) {
-        Slice item = slice_take(&rest, ' ');
-        if (slice_is(slice_take(&item, ':'), key))
-            return item;
-    }
-    return slice_of("");
+    return slice_value_of(slice_of(field), key, ':');
 }
 
 const Tensor *op_tensor(const Op *op, const char *name) {

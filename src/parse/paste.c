@@ -19,7 +19,6 @@ static size_t mark_length(Slice text) {
 Slice paste_strip_marks(Slice record, Text *scratch) {
     if (!memchr(record.data, '\x1b', record.length) && !memchr(record.data, '*', record.length))
         return record;
-    text_truncate(scratch, 0);
     const char *kept = record.data;
     while (record.length) {
         size_t length = mark_length(record);
@@ -38,20 +37,10 @@ Slice paste_line_content(Slice line) {
 }
 
 // Words that a blank always comes before when they follow a letter or a digit.
-static bool starts_item(Slice line) {
-    static const char *const items[] = {
-        "attr-",  "alpha:", "beta:", "axis:", "direction:", "activation:", "flags:",
-        "group:", "eps:",   "p:0",   "src_",  "src:",       "wei_",        "wei:",
-        "bia_",   "bia:",   "dst_",  "dst:",  "diff_",      "diff:",       "stats",
-        "scale_", "scale:", "shift", "ws_",   "ws:",        "fwei:",       "fbia:",
-        "fdst:",  "fdiff:", "fws:",  "out:",  "CNR:",
-    };
-    for (size_t i = 0; i < COUNT_OF(items); i++) {
-        if (slice_starts(line, items[i]))
-            return true;
-    }
-    return false;
-}
+static const char ITEMS[] =
+    "attr- alpha: beta: axis: direction: activation: flags: group: eps: p:0 src_ src: wei_ wei: "
+    "bia_ bia: dst_ dst: diff_ diff: stats scale_ scale: shift ws_ ws: fwei: fbia: fdst: fdiff: "
+    "fws: out: CNR:";
 
 void paste_rejoin(Text *record, Slice line) {
     Slice kept = slice_trim(text_slice(record), " \t\r\\");
@@ -62,13 +51,11 @@ void paste_rejoin(Text *record, Slice line) {
     blank = blank || (slice_starts(line, " ") && more.data == line.data + 1);
     // In 0.x names such as "fdst:" have a letter before the word.
     bool inside_name = slice_ends(kept, " f") || slice_ends(kept, ",f");
-    if (blank ||
-        (kept.length && is_alphanumeric(slice_end(kept)[-1]) && !inside_name && starts_item(more)))
+    if (blank || (kept.length && is_alphanumeric(slice_end(kept)[-1]) && !inside_name &&
+                  slice_starts_one_of(more, ITEMS)))
         text_add(record, " ");
-    text_append(record,
-                slice_between(more.data, slice_ends(slice_trim(line, "\r"), " ") && more.length
-                                             ? slice_end(more) + 1
-                                             : slice_end(more)));
+    more.length += more.length && slice_ends(slice_trim(line, "\r"), " ");
+    text_append(record, more);
 }
 
 bool paste_is_number_tail(Slice line) {

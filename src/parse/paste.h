@@ -3,7 +3,8 @@
 
 #include "base/text.h"
 
-// The record without colour codes and Markdown's bold. It is in `scratch` if it had any.
+// The record without colour codes and Markdown's bold. If it had any, it is in `scratch`, which
+// must be empty.
 Slice paste_strip_marks(Slice record, Text *scratch);
 
 // A line without its indent, its quote marks and a continuing backslash.

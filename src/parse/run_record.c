@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/units.h"
 #include "parse/number.h"
@@ -66,9 +67,7 @@ void run_write_function(Text *log, uint32_t id, FunctionName function) {
                 SLICE_ARGS(slice_word_at(MODE_WORDS, function.mode)));
     write_word(log, function.library);
     text_add(log, ",");
-    text_append_printable(log, (Slice){function.name.data, function.name.length < LONGEST_NAME
-                                                               ? function.name.length
-                                                               : LONGEST_NAME});
+    text_append_printable(log, slice_at_most(function.name, LONGEST_NAME));
     text_add(log, "\n");
 }
 
@@ -103,9 +102,7 @@ static void write_sample_line(Text *log, const Sample *samples, size_t count) {
 
 void run_write_samples(Text *log, const Sample *samples, size_t count) {
     for (size_t first = 0; first < count; first += MOST_SAMPLES_IN_RECORD)
-        write_sample_line(log, samples + first,
-                          count - first < MOST_SAMPLES_IN_RECORD ? count - first
-                                                                 : MOST_SAMPLES_IN_RECORD);
+        write_sample_line(log, samples + first, MIN(count - first, (size_t)MOST_SAMPLES_IN_RECORD));
 }
 
 // -1 unless the text begins with a number of up to 12 digits.
@@ -155,17 +152,8 @@ bool setting_logs_calls(Slice value) {
     return logs;
 }
 
-static Slice value_of(Slice fields, const char *key) {
-    while (fields.length) {
-        Slice item = slice_take(&fields, ' ');
-        if (slice_is(slice_take(&item, ':'), key))
-            return item;
-    }
-    return slice_of("");
-}
-
 static double number_of(Slice fields, const char *key) {
-    Slice value = value_of(fields, key);
+    Slice value = slice_value_of(fields, key, ':');
     int64_t number = take_count(&value);
     return number < 0 ? NAN : (double)number;
 }
@@ -180,13 +168,13 @@ static bool read_timed(Slice type, Slice text, RunRecord *record) {
         return true;
     }
     if (slice_is(type, "start")) {
-        int sampling = slice_word_index(value_of(text, "sampling"), SAMPLING_WORDS);
+        int sampling = slice_word_index(slice_value_of(text, "sampling", ':'), SAMPLING_WORDS);
         record->type = RUN_START;
         record->start = (RunStart){sampling < 0 ? SAMPLING_OFF : (unsigned)sampling,
                                    number_of(text, "cpus"),
                                    number_of(text, "vector_bits"),
-                                   value_of(text, "onednn"),
-                                   value_of(text, "mkl"),
+                                   slice_value_of(text, "onednn", ':'),
+                                   slice_value_of(text, "mkl", ':'),
                                    !slice_find(text, " mkl:")};
         return sampling >= 0;
     }
@@ -216,7 +204,7 @@ static bool read_span(bool ends, Slice text, RunRecord *record) {
     Slice facts = slice_take(&text, ',');
     record->span = (SpanRecord){ends,
                                 text,
-                                value_of(facts, "type"),
+                                slice_value_of(facts, "type", ':'),
                                 number_of(facts, "batch"),
                                 number_of(facts, "length"),
                                 number_of(facts, "cost_us") * US};

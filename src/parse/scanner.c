@@ -1,15 +1,14 @@
 #include "parse/scanner.h"
 
 static MarkerMatch leading_marker(Slice text) {
-    MarkerMatch match =
-        marker_find((Slice){text.data, text.length < MARKER_REACH ? text.length : MARKER_REACH});
+    MarkerMatch match = marker_find(slice_at_most(text, MARKER_REACH));
     return match.start == text.data ? match : (MarkerMatch){MARKER_NONE, text.data, 0};
 }
 
 static void deliver(Scanner *scanner, Slice text, MarkerMatch own, bool ends_line) {
     uint64_t length = text.length + scanner->dropped;
     Piece piece = {
-        .text = {text.data, text.length < MAX_RECORD ? text.length : MAX_RECORD},
+        .text = slice_at_most(text, MAX_RECORD),
         .marker = own.marker,
         .marker_length = own.length,
         .column = scanner->column,

@@ -145,17 +145,12 @@ static Parts read_tensor(Slice text) {
 
 // Takes one descriptor off the field. Some versions, and wrapped pastes, lose the blank after one.
 static Slice take_descriptor(Slice *field) {
-    static const char *const names[] = {"src", "dst",   "wei",   "bia",  "diff",
-                                        "ws",  "stats", "scale", "shift"};
+    static const char names[] = "src dst wei bia diff ws stats scale shift";
     size_t length = 0;
     for (; length < field->length && field->data[length] != ' '; length++) {
         Slice before = {field->data, length};
-        if (!slice_ends(before, ":f0") && !slice_ends(before, ":::"))
-            continue;
-        bool next_begins = false;
-        for (size_t i = 0; i < COUNT_OF(names); i++)
-            next_begins = next_begins || slice_starts(slice_after(*field, length), names[i]);
-        if (next_begins)
+        if ((slice_ends(before, ":f0") || slice_ends(before, ":::")) &&
+            slice_starts_one_of(slice_after(*field, length), names))
             break;
     }
     Slice descriptor = {field->data, length};

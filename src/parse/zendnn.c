@@ -87,12 +87,7 @@ static const char *read_fork(Slice text, Text *scratch, Reading *reading) {
 
 // The value after "KEY=" in a list that commas or blanks separate.
 static Slice value_of(Slice fields, const char *key) {
-    while (fields.length) {
-        Slice item = slice_take(&fields, ' ');
-        if (slice_is(slice_take(&item, '='), key))
-            return slice_trim(item, ",");
-    }
-    return slice_of("");
+    return slice_trim(slice_value_of(fields, key, '='), ",");
 }
 
 static double size_of(Slice fields, const char *key) {

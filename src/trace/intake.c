@@ -247,7 +247,7 @@ static void cut_spans(Trace *trace, Thread *thread, size_t staying, uint64_t lin
 void intake_span(Trace *trace, Thread *thread, uint64_t line, const RunRecord *record, bool shown) {
     OpenSpans *open = &thread->open_spans;
     SpanRecord span = record->span;
-    span.name.length = MIN(span.name.length, (size_t)LONGEST_TEXT);
+    span.name = slice_at_most(span.name, LONGEST_TEXT);
     size_t depth = open->count;
     size_t known = interner_count(&trace->spans.names);
     size_t staying = spans_staying(&trace->spans, open, &span);

@@ -55,8 +55,7 @@ void trace_free(Trace *trace) {
 }
 
 const char *trace_keep_text(Trace *trace, Slice text) {
-    text.length = text.length < LONGEST_TEXT ? text.length : LONGEST_TEXT;
-    return interner_printable(&trace->catalog.strings, text);
+    return interner_printable(&trace->catalog.strings, slice_at_most(text, LONGEST_TEXT));
 }
 
 const Recording *thread_recording(const Thread *thread) {
