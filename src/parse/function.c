@@ -138,25 +138,26 @@ static size_t first_match(Regex *const *regexes, size_t count, Slice subject) {
     return row;
 }
 
+static const struct {
+    const char *lead;    // of its name for people
+    unsigned wall_class; // unless the function decides
+} MODES[] = {
+    [MODE_RUN] = {"", WALL_UNKNOWN},
+    [MODE_UNDER] = {"code under ", WALL_UNKNOWN},
+    [MODE_CALL] = {"system calls of ", WALL_KERNEL},
+    [MODE_FAULT] = {"page faults", WALL_MEMORY},
+    [MODE_KERNEL] = {"the kernel", WALL_KERNEL},
+    [MODE_ASLEEP] = {"asleep or blocked", WALL_WAITING},
+    [MODE_PREEMPTED] = {"waiting for a CPU", WALL_WAITING},
+    [MODE_READER] = {"dnnlens reading the log", WALL_LOGGING},
+};
+
 static unsigned class_in_mode(FunctionName function, unsigned own) {
-    switch (function.mode) {
-    case MODE_RUN:
-    case MODE_UNDER:
-        return function.library.length || function.name.length ? own : WALL_UNKNOWN;
-    case MODE_CALL:
-        return own == WALL_LOGGING || own == WALL_THREADING || own == WALL_MEMORY ? own
-                                                                                  : WALL_KERNEL;
-    case MODE_FAULT:
-        return WALL_MEMORY;
-    case MODE_KERNEL:
-        return WALL_KERNEL;
-    case MODE_READER:
-        return WALL_LOGGING;
-    case MODE_ASLEEP:
-    case MODE_PREEMPTED:
-        break;
-    }
-    return WALL_WAITING;
+    bool decides = function.mode == MODE_CALL
+                       ? own == WALL_LOGGING || own == WALL_THREADING || own == WALL_MEMORY
+                       : mode_names_function(function.mode) &&
+                             (function.library.length || function.name.length);
+    return decides ? own : MODES[function.mode].wall_class;
 }
 
 FunctionKind classifier_judge(Classifier *classifier, FunctionName function) {
@@ -221,15 +222,7 @@ static void append_essence(Slice name, Text *text) {
 }
 
 void function_describe(FunctionName function, Text *text) {
-    static const char *const leads[] = {[MODE_RUN] = "",
-                                        [MODE_UNDER] = "code under ",
-                                        [MODE_CALL] = "system calls of ",
-                                        [MODE_FAULT] = "page faults",
-                                        [MODE_KERNEL] = "the kernel",
-                                        [MODE_ASLEEP] = "asleep or blocked",
-                                        [MODE_PREEMPTED] = "waiting for a CPU",
-                                        [MODE_READER] = "dnnlens reading the log"};
-    text_add(text, leads[function.mode]);
+    text_add(text, MODES[function.mode].lead);
     if (!mode_names_function(function.mode))
         return;
     if (slice_find(function.name, "::") || slice_find(function.name, "<"))

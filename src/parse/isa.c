@@ -18,37 +18,42 @@ const char *isa_level_name(IsaLevel level) {
     return LEVELS[level].name;
 }
 
-static IsaLevel header_level(const char *text) {
-    static const struct {
-        const char *word;
-        IsaLevel level;
-    } words[] = {
-        {"SVE", ISA_SVE},
-        {"AArch64", ISA_NEON},
-        {"AVX-512", ISA_AVX512},
-        {"AVX10", ISA_AVX512},
-        {"AVX 10", ISA_AVX512},
-        {"AVX2", ISA_AVX2},
-        {"AVX", ISA_AVX},
-        {"SSE4", ISA_SSE},
-        {"Intel 64", ISA_GENERIC},
-        {"Generic", ISA_GENERIC},
-        {"No instruction set", ISA_GENERIC},
-    };
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strstr(text, words[i].word))
-            return words[i].level;
-    }
-    return ISA_UNKNOWN;
-}
+// The first word that is found decides. The last row stands for all other text.
+typedef struct {
+    const char *word;
+    IsaLevel level;
+} Spelling;
+
+static const Spelling IN_HEADERS[] = {
+    {"SVE", ISA_SVE},
+    {"AArch64", ISA_NEON},
+    {"AVX-512", ISA_AVX512},
+    {"AVX10", ISA_AVX512},
+    {"AVX 10", ISA_AVX512},
+    {"AVX2", ISA_AVX2},
+    {"AVX", ISA_AVX},
+    {"SSE4", ISA_SSE},
+    {"Intel 64", ISA_GENERIC},
+    {"Generic", ISA_GENERIC},
+    {"No instruction set", ISA_GENERIC},
+    {NULL, ISA_UNKNOWN},
+};
+
+static const Spelling IN_KERNELS[] = {
+    {"avx512", ISA_AVX512}, {"avx10", ISA_AVX512}, {"avx2", ISA_AVX2},
+    {"avx", ISA_AVX},       {"sse41", ISA_SSE},    {"sse42", ISA_SSE},
+    {"sve", ISA_SVE},       {"asimd", ISA_NEON},   {NULL, ISA_UNKNOWN},
+};
 
 Isa isa_from_header(const char *text) {
     text = text ? text : "";
-    IsaLevel level = header_level(text);
+    const Spelling *found = IN_HEADERS;
+    while (found->word && !strstr(text, found->word))
+        found++;
     bool avx10 = strstr(text, "AVX10") || strstr(text, "AVX 10");
     Isa isa = {
-        .level = level,
-        .vector_bits = LEVELS[level].vector_bits,
+        .level = found->level,
+        .vector_bits = LEVELS[found->level].vector_bits,
         .vnni = avx10 || strstr(text, "DL Boost"),
         .bf16 = avx10 || strstr(text, "bfloat16"),
         .f16 = avx10 || strstr(text, " float16"),
@@ -90,25 +95,12 @@ Support isa_support(Isa isa, TypeFamily type) {
                : SUPPORT_VECTOR;
 }
 
-static IsaLevel impl_level(const char *impl) {
-    static const struct {
-        const char *token;
-        IsaLevel level;
-    } tokens[] = {
-        {"avx512", ISA_AVX512}, {"avx10", ISA_AVX512}, {"avx2", ISA_AVX2}, {"avx", ISA_AVX},
-        {"sse41", ISA_SSE},     {"sse42", ISA_SSE},    {"sve", ISA_SVE},   {"asimd", ISA_NEON},
-    };
-    for (size_t i = 0; i < COUNT_OF(tokens); i++) {
-        if (impl_has(impl, tokens[i].token))
-            return tokens[i].level;
-    }
-    return ISA_UNKNOWN;
-}
-
 Isa isa_from_impl(const char *impl) {
-    IsaLevel level = impl_level(impl);
-    Isa isa = {.level = level,
-               .vector_bits = LEVELS[level].vector_bits,
+    const Spelling *found = IN_KERNELS;
+    while (found->word && !impl_has(impl, found->word))
+        found++;
+    Isa isa = {.level = found->level,
+               .vector_bits = LEVELS[found->level].vector_bits,
                .amx = impl_has(impl, "amx") || impl_has(impl, "ace")};
     isa.f16 = impl_has(impl, "avx10") || impl_has(impl, "fp16");
     isa.bf16 = isa.amx || isa.f16 || strstr(impl, "avx512_core_bf16");

@@ -33,8 +33,7 @@ static Slice take_argument(Slice *list) {
 
 // A SYCL call is "oneapi::mkl::blas::row_major::gemm<float>(QUEUE,[LAYOUT,]...".
 static Routine read_routine(Slice name, Slice list) {
-    Routine routine = {.row_major = slice_find(name, "row_major") != NULL,
-                       .template_type = slice_of("")};
+    Routine routine = {.row_major = slice_find(name, "row_major") != NULL};
     bool scoped = slice_find(name, "::") != NULL;
     while (slice_starts(slice_after(name, word_length(name)), "::"))
         name = slice_after(name, word_length(name) + 2);

@@ -36,11 +36,9 @@ Label op_name(const Op *op) {
 
 static Label spatial_label(const Keyed *keyed, char prefix) {
     Label label = {""};
-    for (const char *axis = "dhw"; *axis; axis++) {
-        double size = keyed_get(keyed, (char[]){prefix, *axis, '\0'}, -1);
-        if (size >= 0)
-            label = label_printf("%s%s%.0f", label.text, label.text[0] ? "x" : "", size);
-    }
+    Dims dims = keyed_spatial(keyed, prefix, (Dims){0});
+    for (size_t i = 0; i < dims.rank; i++)
+        label = label_printf("%s%s%.0f", label.text, i ? "x" : "", dims.size[i]);
     return label;
 }
 

@@ -13,13 +13,10 @@ static const double MAX_ELEMENTS = 9.3e18;
 #define HASH_OF(...)                                                                               \
     hash_slice((Slice){(const char *)(double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__})})
 
-// Takes the next "2x3" off a list such as "2x3:3x4 2x4".
+// Takes the next "2x3" off a list such as "2x3:3x4 2x4", which is part of an op's shape.
 static bool take_dims(Slice *list, Dims *dims) {
-    size_t length = 0;
-    while (length < list->length && list->data[length] != ':' && list->data[length] != ' ')
-        length++;
-    Slice text = {list->data, length};
-    *list = slice_after(*list, length + (length < list->length));
+    Slice text = slice_at_most(*list, strcspn(list->data, ": "));
+    *list = slice_after(*list, text.length + (text.length < list->length));
     return dims_parse(dims, text);
 }
 
@@ -36,10 +33,6 @@ static bool read_data(Slice text, Dims *dims) {
             dims->size[dims->rank++] = size;
     }
     return dims->rank > 0;
-}
-
-static uint64_t hash_dims(const Dims *dims) {
-    return hash_slice((Slice){(const char *)dims->size, dims->rank * sizeof(double)});
 }
 
 static void set_product(Problem *problem, double batch, double m, double k, double n) {
@@ -81,12 +74,9 @@ static bool read_grouped(Problem *problem, const Dims *src, const Dims *weights)
 
 static bool read_keyed_matmul(Problem *problem, Slice text) {
     // The GPU's gemm goes on with "_lda8" or "a_dt:f32".
-    size_t length = 0;
-    while (length < text.length &&
-           (is_digit(text.data[length]) || strchr("bmnk*-", text.data[length])))
-        length++;
+    text = slice_at_most(text, strspn(text.data, "0123456789bmnk*-"));
     Keyed keyed;
-    if (!keyed_parse(&keyed, (Slice){text.data, length}) || keyed.count < 3)
+    if (!keyed_parse(&keyed, text) || keyed.count < 3)
         return false;
     double batch = keyed_get(&keyed, "b", keyed_get(&keyed, "mb", 1));
     set_matmul(problem, batch, batch, keyed_get(&keyed, "m", 1), keyed_get(&keyed, "k", 1),
@@ -210,16 +200,6 @@ static double taps_inside(const Keyed *keyed, bool transposed) {
     return share;
 }
 
-static Dims window_result(const Keyed *keyed, double images, double channels) {
-    Dims dims = {2, {images, channels}};
-    for (const char *axis = "dhw"; *axis; axis++) {
-        double size = keyed_get(keyed, (char[]){'o', *axis, '\0'}, -1);
-        if (size >= 0)
-            dims.size[dims.rank++] = size;
-    }
-    return dims;
-}
-
 static bool read_window(const Op *op, Problem *problem, const Keyed *keyed) {
     double images = keyed_get(keyed, "mb", 1);
     double groups = fmax(1, keyed_get(keyed, "g", 1));
@@ -242,7 +222,7 @@ static bool read_window(const Op *op, Problem *problem, const Keyed *keyed) {
     } else {
         set_product(problem, 1, outputs, kernel, out);
     }
-    Dims dst = window_result(keyed, images, out);
+    Dims dst = keyed_spatial(keyed, 'o', (Dims){2, {images, out}});
     extras_read(op, &dst, problem);
     uint64_t fixed = HASH_OF(groups, in, out, kernel, keyed_get(keyed, "kw", 1),
                              keyed_volume(keyed, 's'), keyed_get(keyed, "dw", 0));
@@ -353,8 +333,9 @@ static bool read_plain(const Op *op, Problem *problem, Slice text) {
     if (!read_other_tensors(op, problem, text, &dims))
         return false;
     extras_read(op, &dims, problem);
+    Slice sizes = {(const char *)dims.size, dims.rank * sizeof *dims.size};
     problem->identity =
-        hash_combine(hash_dims(&dims), HASH_OF(problem->src, problem->weights, problem->dst));
+        hash_combine(hash_slice(sizes), HASH_OF(problem->src, problem->weights, problem->dst));
     // A saved report does not say how many tensors these two read.
     if (op->op_kind == KIND_CONCAT || op->op_kind == KIND_SUM)
         problem->identity = HASH_OF(problem->dst, axis);

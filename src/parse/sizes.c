@@ -60,9 +60,16 @@ double keyed_get(const Keyed *keyed, const char *key, double fallback) {
     return fallback;
 }
 
+Dims keyed_spatial(const Keyed *keyed, char prefix, Dims dims) {
+    for (const char *axis = "dhw"; *axis; axis++) {
+        double size = keyed_get(keyed, (char[]){prefix, *axis, '\0'}, -1);
+        if (size >= 0)
+            dims.size[dims.rank++] = size;
+    }
+    return dims;
+}
+
 double keyed_volume(const Keyed *keyed, char prefix) {
-    double volume = 1;
-    for (const char *axis = "dhw"; *axis; axis++)
-        volume *= keyed_get(keyed, (char[]){prefix, *axis, '\0'}, 1);
-    return volume;
+    Dims dims = keyed_spatial(keyed, prefix, (Dims){0});
+    return dims_product(&dims);
 }

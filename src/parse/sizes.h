@@ -29,7 +29,8 @@ double dims_from_end(const Dims *dims, size_t back);
 
 double keyed_get(const Keyed *keyed, const char *key, double fallback);
 
-// The product over depth, height and width of the sizes whose keys start with `prefix`.
+// The depth, height and width whose keys start with `prefix`: after `dims`, and as a product.
+Dims keyed_spatial(const Keyed *keyed, char prefix, Dims dims);
 double keyed_volume(const Keyed *keyed, char prefix);
 
 // The whole number that `text` starts with, or `fallback`.
