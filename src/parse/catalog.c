@@ -147,8 +147,10 @@ const Op *catalog_intern(Catalog *catalog, const Descriptor *descriptor) {
     op.id = interner_find(&catalog->identities, KEY_OF(identity));
     if (op.id != NOT_INTERNED)
         return catalog->ops.items[op.id];
-    if (catalog->ops.count >= catalog->limit)
+    if (catalog->ops.count >= catalog->limit) {
+        catalog->overflowed = true;
         return NULL;
+    }
 
     op.id = interner_add(&catalog->identities, KEY_OF(identity));
     classify(&op, descriptor);

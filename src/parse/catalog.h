@@ -27,6 +27,7 @@ typedef struct {
 // A zeroed Catalog with its `limit` set is ready.
 typedef struct {
     size_t limit;
+    bool overflowed;       // an op was refused
     ARRAY(const Op *) ops; // by id
     Interner identities;
     Interner strings;

@@ -117,7 +117,7 @@ Slice forms_read_lines(Forms *forms, Slice text, Position *position, const Sink 
         size_t width = next ? (size_t)(next - line) - 1 - (next[-2] == '\r') : 0;
         if (!next || may_go_on(next, width, position))
             break;
-        if (lead != line && sink->text)
+        if (lead != line)
             sink->text(sink->context, record.line, slice_between(line, lead));
         record.op = form->op;
         record.type = form->type;

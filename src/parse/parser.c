@@ -42,7 +42,6 @@ struct Parser {
     size_t damaged_width;  // at which the last damaged one ended
     bool gpu_untimed;
     bool threads_told;
-    bool full;
     Text unmarked;
     Text fields;
     Text described;
@@ -75,7 +74,7 @@ static void read_record(Parser *parser, const Piece *piece, Slice text, Reading 
 }
 
 static void emit_text(Parser *parser, uint64_t line, Slice text) {
-    if (parser->sink.text && text.length)
+    if (text.length)
         parser->sink.text(parser->sink.context, line, text);
 }
 
@@ -87,10 +86,8 @@ static void emit_timed(Parser *parser, const Piece *piece, Reading *reading, uin
         DIALECTS[piece->marker].describe(reading->key, &parser->described, &reading->descriptor);
     }
     record->op = form ? form->op : catalog_intern(parser->catalog, &reading->descriptor);
-    if (!record->op) {
-        parser->full = true;
+    if (!record->op)
         return;
-    }
     if (!form && reading->key.length &&
         parser->forms.all.count < FORMS_PER_OP * parser->catalog->limit)
         forms_add(&parser->forms, reading->key, record->op, record->type);
@@ -134,8 +131,7 @@ static void emit(Parser *parser, const Piece *piece, Reading *reading, uint64_t 
         parser->sink.message(parser->sink.context, &reading->message);
         break;
     case READ_RUN:
-        if (parser->sink.run)
-            parser->sink.run(parser->sink.context, line, &reading->run);
+        parser->sink.run(parser->sink.context, line, &reading->run);
         break;
     case READ_DAMAGED:
         parser->sink.damage(parser->sink.context, line, reading->damage);
@@ -267,15 +263,11 @@ static void take_record(Parser *parser, const Piece *piece) {
         emit(parser, piece, &reading, parser->position.line);
         return;
     }
+    *held = (Held){held->state,          *piece,         held->text, parser->position.line,
+                   .first_width = width, .width = width, .lines = 1, .damage = reading.damage};
     text_truncate(&held->text, 0);
     text_append(&held->text, piece->text);
-    held->piece = *piece;
     held->piece.text = slice_of("");
-    held->line = parser->position.line;
-    held->first_width = held->width = width;
-    held->lines = 1;
-    held->counted = false;
-    held->damage = reading.damage;
 }
 
 static void take_text(Parser *parser, const Piece *piece) {
@@ -319,13 +311,12 @@ static Slice read_known_lines(Parser *parser, Slice bytes) {
     return bytes;
 }
 
-bool parser_feed(Parser *parser, Slice bytes) {
-    while (bytes.length && !parser->full) {
+void parser_feed(Parser *parser, Slice bytes) {
+    while (bytes.length && !parser->catalog->overflowed) {
         if (scanner_between_lines(&parser->scanner))
             bytes = read_known_lines(parser, bytes);
         bytes = scanner_feed_line(&parser->scanner, bytes);
     }
-    return !parser->full;
 }
 
 FileTally parser_end_file(Parser *parser, InputEnd end) {
@@ -347,19 +338,13 @@ FileTally parser_end_file(Parser *parser, InputEnd end) {
     return tally;
 }
 
-bool parser_is_full(const Parser *parser) {
-    return parser->full;
-}
-
 void parser_free(Parser *parser) {
-    if (parser) {
-        scanner_free(&parser->scanner);
-        forms_free(&parser->forms);
-        stencils_free(&parser->stencils);
-        text_free(&parser->held.text);
-        text_free(&parser->unmarked);
-        text_free(&parser->fields);
-        text_free(&parser->described);
-        free(parser);
-    }
+    scanner_free(&parser->scanner);
+    forms_free(&parser->forms);
+    stencils_free(&parser->stencils);
+    text_free(&parser->held.text);
+    text_free(&parser->unmarked);
+    text_free(&parser->fields);
+    text_free(&parser->described);
+    free(parser);
 }

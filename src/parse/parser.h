@@ -23,10 +23,8 @@ typedef struct {
 Parser *parser_new(Catalog *catalog, const Sink *sink);
 void parser_free(Parser *parser);
 
-// False once the catalog is full.
-bool parser_feed(Parser *parser, Slice bytes);
+// Reads nothing once the catalog has overflowed.
+void parser_feed(Parser *parser, Slice bytes);
 
 // Ends a file. The next bytes are line 1 of another.
 FileTally parser_end_file(Parser *parser, InputEnd end);
-
-bool parser_is_full(const Parser *parser);

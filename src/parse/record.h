@@ -59,7 +59,7 @@ typedef struct {
     void (*header)(void *context, uint64_t line, HeaderField field, Slice value);
     void (*message)(void *context, const MessageRecord *record);
     void (*damage)(void *context, uint64_t line, const char *reason);
-    void (*run)(void *context, uint64_t line, const RunRecord *record); // optional
-    // Everything that is not a record: prefixes and the program's own output. Optional.
+    void (*run)(void *context, uint64_t line, const RunRecord *record);
+    // Everything that is not a record: prefixes and the program's own output.
     void (*text)(void *context, uint64_t line, Slice text);
 } Sink;

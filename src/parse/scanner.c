@@ -33,11 +33,9 @@ static Slice split(Scanner *scanner, Slice text, size_t searched, bool ends_line
         own = next;
         searched = 0;
     }
-    if (ends_line) {
+    if (ends_line)
         deliver(scanner, text, own, true);
-        return slice_after(text, text.length);
-    }
-    return text;
+    return slice_after(text, ends_line ? text.length : 0);
 }
 
 // Of an overlong piece, keeps the start, and enough of the end to find a marker that is cut.

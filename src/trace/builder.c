@@ -34,10 +34,10 @@ static void select_process(Builder *builder, Slice name) {
     }
     if (id == builder->threads.count) {
         uint16_t file = trace_last_file(trace);
-        Process process = {id ? trace_keep_text(trace, name) : trace->files.items[file], file,
-                           .recording = builder->recording};
         Thread *thread = alloc_zeroed(1, sizeof *thread);
-        thread->process = alloc_copy(&process, 1, sizeof process);
+        thread->process = arena_alloc(&trace->catalog.strings.arena, sizeof(Process));
+        *thread->process = (Process){id ? trace_keep_text(trace, name) : trace->files.items[file],
+                                     file, .recording = builder->recording};
         ARRAY_PUSH(trace->processes, thread->process);
         thread->events.spool = &trace->spool;
         thread->timeline.one_clock = builder->recording != NULL;
@@ -88,7 +88,7 @@ __attribute__((noinline)) static void take_timed(Builder *builder, const TimedRe
     if (record->type == TIMED_CALL || record->type == TIMED_UNTIMED_CALL) {
         trace->untimed_calls += record->type == TIMED_UNTIMED_CALL;
         if (record->line == builder->workers.line && !thread->process->split_suggestion)
-            thread->process->split_suggestion = workers_see_call(&builder->workers, record->line);
+            thread->process->split_suggestion = workers_see_call(&builder->workers);
         intake_call(trace, thread, record);
     } else if (record->type == TIMED_INNER_CALL && thread->inner.count < MAX_WAITING_CHILDREN) {
         ARRAY_PUSH(
@@ -191,13 +191,12 @@ static void on_text(void *context, uint64_t line, Slice text) {
         trace->framework_named = framework_named_in(text);
 }
 
-static bool check_limits(Builder *builder) {
-    Trace *trace = builder->trace;
-    if (parser_is_full(builder->parser)) {
+static bool check_limits(Trace *trace) {
+    if (trace->catalog.overflowed) {
         error_format(trace->failure,
                      "%s has more than %zu distinct ops. Raise the limit with --max-ops; each op "
                      "takes about 700 bytes",
-                     trace->files.items[trace_last_file(builder->trace)], trace->catalog.limit);
+                     trace->files.items[trace_last_file(trace)], trace->catalog.limit);
     }
     return !error_is_set(trace->failure);
 }
@@ -231,7 +230,7 @@ static void on_run(void *context, uint64_t line, const RunRecord *record) {
     if (record->type == RUN_NEWER) {
         error_format(trace->failure,
                      "%s:%llu: a newer dnnlens recorded this log. Upgrade dnnlens to read it",
-                     trace->files.items[trace_last_file(builder->trace)], (unsigned long long)line);
+                     trace->files.items[trace_last_file(trace)], (unsigned long long)line);
     } else if (record->type == RUN_SPAN) {
         if (!error_is_set(trace->failure))
             intake_span(trace, thread_of_line(builder, line), line, record, !builder->skipping);
@@ -278,7 +277,7 @@ bool builder_begin_file(Builder *builder, const char *name) {
 
 bool builder_feed(Builder *builder, Slice bytes) {
     parser_feed(builder->parser, bytes);
-    return check_limits(builder);
+    return check_limits(builder->trace);
 }
 
 FileTally builder_end_file(Builder *builder, InputEnd end) {
@@ -286,7 +285,7 @@ FileTally builder_end_file(Builder *builder, InputEnd end) {
     FileTally tally = parser_end_file(builder->parser, end);
     trace->lines += tally.lines;
     end_processes(builder, tally.lines);
-    check_limits(builder);
+    check_limits(trace);
     return tally;
 }
 

@@ -47,13 +47,6 @@ static void count_oldest_block(Trace *trace, Thread *thread) {
         events_append_block(&thread->events, calls, count, trace->failure);
 }
 
-static void adopt_waiting(Trace *trace, const Thread *thread, uint32_t parent, const Event *calls,
-                          size_t *count) {
-    for (size_t i = 0; i < *count; i++)
-        nesting_add_child(trace, thread, parent, &calls[i]);
-    *count = 0;
-}
-
 static void adopt_children(Trace *trace, Thread *thread, const TimedRecord *record) {
     Event call = {record->timestamp,
                   record->duration,
@@ -61,7 +54,9 @@ static void adopt_children(Trace *trace, Thread *thread, const TimedRecord *reco
                   {record->op->id},
                   .stamped = record->timestamp != NO_TIMESTAMP,
                   .new_run = thread->restarted};
-    adopt_waiting(trace, thread, call.op, thread->inner.items, &thread->inner.count);
+    FOR_EACH (inner, thread->inner)
+        nesting_add_child(trace, call.op, inner);
+    thread->inner.count = 0;
     if (op_can_enclose(record->op)) {
         nesting_adopt_children(trace, thread, &call);
         thread->restarted = call.new_run;
@@ -236,10 +231,8 @@ static void close_span(Trace *trace, Thread *thread, EventType type, int64_t tim
 
 static void cut_spans(Trace *trace, Thread *thread, size_t staying, uint64_t line) {
     for (OpenSpans *open = &thread->open_spans; open->count > staying;) {
-        remarks_add_span_fault(trace,
-                               (SpanFault){SPAN_LACKS_END,
-                                           {thread->process->file, line},
-                                           trace_span(trace, open->items[open->count - 1])->name});
+        remarks_add_span_fault(trace, SPAN_LACKS_END, line,
+                               trace_span(trace, open->items[open->count - 1])->name);
         close_span(trace, thread, EVENT_CUT, -1, line);
     }
 }
@@ -257,9 +250,8 @@ void intake_span(Trace *trace, Thread *thread, uint64_t line, const RunRecord *r
             !depth && (!thread->span_events || known < interner_count(&trace->spans.names));
         thread->spans_from = log_began_within ? line : thread->spans_from;
         thread->unbalanced += !log_began_within;
-        remarks_add_span_fault(trace, (SpanFault){SPAN_LACKS_BEGINNING,
-                                                  {thread->process->file, line},
-                                                  trace_keep_text(trace, span.name)});
+        remarks_add_span_fault(trace, SPAN_LACKS_BEGINNING, line,
+                               trace_keep_text(trace, span.name));
         return;
     }
     thread->unbalanced += depth - staying - span.ends;

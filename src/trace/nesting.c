@@ -8,7 +8,7 @@ enum { MAX_BYSTANDERS = 256, SLACK_NS = 1000 };
 // A spare flag of an event, while it is being moved out of the window.
 enum { CHILD = 0x80 };
 
-void nesting_add_child(Trace *trace, const Thread *thread, uint32_t parent, const Event *child) {
+void nesting_add_child(Trace *trace, uint32_t parent, const Event *child) {
     uint32_t pair[] = {parent, child->op};
     uint32_t id = interner_add(&trace->family_ids, KEY_OF(pair));
     if (id == trace->children.count)
@@ -16,7 +16,7 @@ void nesting_add_child(Trace *trace, const Thread *thread, uint32_t parent, cons
     tally_add(&trace->children.items[id].tally, (Tally){1, child->duration});
     OpTotals *totals = &trace->totals.items[child->op];
     if (!totals->first_seen.line)
-        totals->first_seen = (Spot){thread->process->file, child->line};
+        totals->first_seen = (Spot){trace_last_file(trace), child->line};
     tally_add(&totals->nested, (Tally){1, child->duration});
 }
 
@@ -114,7 +114,7 @@ void nesting_adopt_children(Trace *trace, Thread *thread, Event *parent) {
     for (size_t back = reach; back-- > 0;) {
         const Event *call = window_from_end(window, back);
         if (call->flags & CHILD) {
-            nesting_add_child(trace, thread, parent->op, call);
+            nesting_add_child(trace, parent->op, call);
             parent->new_run |= call->new_run;
         } else {
             *window_from_end(window, --kept) = *call;

@@ -14,4 +14,4 @@ static inline bool op_can_enclose(const Op *op) {
 void nesting_adopt_children(Trace *trace, Thread *thread, Event *parent);
 
 // Counts one call as a child.
-void nesting_add_child(Trace *trace, const Thread *thread, uint32_t parent, const Event *child);
+void nesting_add_child(Trace *trace, uint32_t parent, const Event *child);

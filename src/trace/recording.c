@@ -15,7 +15,6 @@ _Static_assert(MOST_FUNCTIONS <= 1 << (32 - TIME_BITS), "a word has room for the
 
 Recording *recording_new(const RunRecord *record, Spool *spool, Interner *strings) {
     Recording recording = {spool, strings, .start = record->time, .end = record->time,
-
                            .settings = record->start};
     recording.settings.onednn_setting =
         slice_of(interner_printable(strings, record->start.onednn_setting));

@@ -41,8 +41,9 @@ void remarks_add_damage(Trace *trace, uint64_t line, const char *reason) {
     trace->damaged++;
 }
 
-void remarks_add_span_fault(Trace *trace, SpanFault fault) {
+void remarks_add_span_fault(Trace *trace, SpanFaultType type, uint64_t line, const char *name) {
     if (trace->faulty_spans < SPAN_FAULTS_KEPT)
-        trace->span_faults[trace->faulty_spans] = fault;
+        trace->span_faults[trace->faulty_spans] =
+            (SpanFault){type, {trace_last_file(trace), line}, name};
     trace->faulty_spans++;
 }

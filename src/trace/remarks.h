@@ -5,4 +5,4 @@
 
 void remarks_add_message(Trace *trace, const MessageRecord *record);
 void remarks_add_damage(Trace *trace, uint64_t line, const char *reason);
-void remarks_add_span_fault(Trace *trace, SpanFault fault);
+void remarks_add_span_fault(Trace *trace, SpanFaultType type, uint64_t line, const char *name);

@@ -9,12 +9,10 @@ enum { ROUNDING_NS = 10000, READING_LAG_NS = 20000000 };
 
 // NULL once it has left the window.
 static Event *timed_span(const Thread *thread, size_t back) {
-    uint64_t index = back < thread->timed_span_count
-                         ? thread->timed_spans[thread->timed_span_count - 1 - back]
-                         : 0;
-    return back < thread->timed_span_count && index >= thread->window.first
-               ? &thread->window.events[index % WINDOW_SIZE]
-               : NULL;
+    if (back >= thread->timed_span_count)
+        return NULL;
+    uint64_t index = thread->timed_spans[thread->timed_span_count - 1 - back];
+    return index >= thread->window.first ? &thread->window.events[index % WINDOW_SIZE] : NULL;
 }
 
 static size_t count_later(const Thread *thread, int64_t time) {
@@ -28,14 +26,14 @@ static void rule_out(Trace *trace, Thread *thread, Event *event) {
     event->stamped = false;
     event->mistimed = true;
     thread->mistimed++;
-    remarks_add_span_fault(trace, (SpanFault){SPAN_MISTIMED,
-                                              {thread->process->file, event->line},
-                                              trace_span(trace, event->span)->name});
+    remarks_add_span_fault(trace, SPAN_MISTIMED, event->line, trace_span(trace, event->span)->name);
 }
 
 // A call that is also earlier than the call before is on another clock, and says nothing of the
 // spans.
-void span_times_settle(Trace *trace, Thread *thread, int64_t start, int64_t written) {
+void span_times_see_call(Trace *trace, Thread *thread, int64_t start, int64_t written) {
+    if (!thread->timed_span_count || written >= thread->latest_time)
+        return;
     size_t late =
         written < thread->last_call_start || thread->restarted ? 0 : count_later(thread, written);
     for (size_t back = late; back-- > 0;) {

@@ -3,14 +3,8 @@
 
 #include "trace/trace.h"
 
-void span_times_settle(Trace *trace, Thread *thread, int64_t start, int64_t written);
-
 // Takes a call that started and was logged at these times, or the program's exit.
-static inline void span_times_see_call(Trace *trace, Thread *thread, int64_t start,
-                                       int64_t written) {
-    if (thread->timed_span_count && written < thread->latest_time)
-        span_times_settle(trace, thread, start, written);
-}
+void span_times_see_call(Trace *trace, Thread *thread, int64_t start, int64_t written);
 
 // Takes the thread's newest event, which has a time.
 void span_times_see_span(Trace *trace, Thread *thread);

@@ -19,21 +19,20 @@ static const char *fold_numbers(Spans *spans, const char *name) {
     return label;
 }
 
-static uint32_t name_of(Spans *spans, const SpanRecord *record) {
+static const char *label_of(Spans *spans, const SpanRecord *record) {
     uint32_t id = interner_add(&spans->names, record->name);
     if (id == spans->labels.count)
         ARRAY_PUSH(spans->labels,
                    fold_numbers(spans, interner_printable(spans->strings, record->name)));
-    return id;
+    return spans->labels.items[id];
 }
 
 size_t spans_staying(Spans *spans, const OpenSpans *open, const SpanRecord *record) {
     const char *name = interner_printable(spans->strings, record->name);
-    uint32_t id = name_of(spans, record);
+    const char *label = label_of(spans, record);
     for (size_t depth = open->count; depth-- > 0;) {
         const Span *span = &spans->all.items[open->items[depth]];
-        if (record->ends ? span->name == name
-                         : spans_module_of(spans, span)->label == spans->labels.items[id])
+        if (record->ends ? span->name == name : spans_module_of(spans, span)->label == label)
             return depth;
     }
     return open->count;
@@ -50,8 +49,7 @@ static Slice last_number(const char *name) {
 }
 
 static int32_t module_of(Spans *spans, int32_t parent, const char *name, const SpanRecord *record) {
-    uint32_t name_id = name_of(spans, record);
-    Module module = {parent, 0, spans->labels.items[name_id],
+    Module module = {parent, 0, label_of(spans, record),
                      interner_printable(spans->strings, record->type), .first_name = name};
     uintptr_t key[] = {(uintptr_t)parent, (uintptr_t)module.label, (uintptr_t)module.type};
     uint32_t id = interner_add(&spans->module_ids, KEY_OF(key));

@@ -35,8 +35,6 @@ void trace_free(Trace *trace) {
         thread_free(trace->threads.items[i]);
     for (size_t i = 0; i < trace->recordings.count; i++)
         recording_free(trace->recordings.items[i]);
-    for (size_t i = 0; i < trace->processes.count; i++)
-        free(trace->processes.items[i]);
     free(trace->processes.items);
     free(trace->recordings.items);
     free(trace->totals.items);
@@ -88,9 +86,9 @@ Tally trace_op_logged(const Trace *trace, size_t id) {
 }
 
 Tally trace_op_usage(const Trace *trace, size_t id) {
-    const OpTotals *totals = &trace->totals.items[id];
-    return (Tally){totals->time.count + totals->nested.calls,
-                   totals->time.total + totals->nested.ns};
+    Tally usage = trace_op_logged(trace, id);
+    tally_add(&usage, trace->totals.items[id].nested);
+    return usage;
 }
 
 static double sum_of_elapsed(const Trace *trace) {
@@ -156,7 +154,5 @@ Label trace_where(const Trace *trace, Spot spot) {
     unsigned long long line = spot.line;
     if (trace->files.count < 2)
         return label_printf("line %llu", line);
-    const char *path = trace->files.items[spot.file];
-    const char *slash = strrchr(path, '/');
-    return label_printf("%s:%llu", slash ? slash + 1 : path, line);
+    return label_printf("%s:%llu", basename(trace->files.items[spot.file]), line);
 }

@@ -142,8 +142,10 @@ typedef struct {
     const char *reason;
 } Damage;
 
+typedef enum { SPAN_LACKS_BEGINNING, SPAN_LACKS_END, SPAN_MISTIMED } SpanFaultType;
+
 typedef struct {
-    enum { SPAN_LACKS_BEGINNING, SPAN_LACKS_END, SPAN_MISTIMED } type;
+    SpanFaultType type;
     Spot spot;
     const char *name;
 } SpanFault;

@@ -4,7 +4,7 @@
 
 #include "trace/events.h"
 
-// The most calls that one partition can hold. A multiple of CALLS_PER_BLOCK, and a power of two.
+// The most calls that one partition can hold. A multiple of EVENTS_PER_BLOCK, and a power of two.
 enum { WINDOW_SIZE = 1 << 17 };
 
 typedef struct {

@@ -31,9 +31,7 @@ void workers_see_text(Workers *workers, uint64_t line, Slice text) {
     }
 }
 
-const char *workers_see_call(Workers *workers, uint64_t line) {
-    if (line != workers->line)
-        return NULL;
+const char *workers_see_call(Workers *workers) {
     size_t known = interner_count(&workers->names);
     uint32_t name = interner_add(&workers->names, text_slice(&workers->name));
     bool returns = name < known && name != workers->last_name;

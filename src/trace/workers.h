@@ -21,8 +21,9 @@ typedef struct {
 // Takes text that is not part of a record.
 void workers_see_text(Workers *workers, uint64_t line, Slice text);
 
-// Takes a call. Returns the --split expression once the workers have taken turns, and else NULL.
-const char *workers_see_call(Workers *workers, uint64_t line);
+// Takes a call on the tagged line. Returns the --split expression once the workers have taken
+// turns, and else NULL.
+const char *workers_see_call(Workers *workers);
 
 // Leaves it ready for another file.
 void workers_free(Workers *workers);
