@@ -1,11 +1,13 @@
 #include "base/conveyor.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 
@@ -26,16 +28,10 @@ struct Conveyor {
     bool ended;
 };
 
-static void wait_for(sem_t *semaphore) {
-    while (sem_wait(semaphore) != 0) {
-    }
-}
-
 char *conveyor_claim(Conveyor *conveyor) {
-    wait_for(&conveyor->emptied);
-    return conveyor->abandoned
-               ? NULL
-               : conveyor->blocks + conveyor->sent % BLOCK_COUNT * conveyor->block_size;
+    TEMP_FAILURE_RETRY(sem_wait(&conveyor->emptied));
+    size_t slot = conveyor->sent % BLOCK_COUNT;
+    return conveyor->abandoned ? NULL : conveyor->blocks + slot * conveyor->block_size;
 }
 
 void conveyor_send(Conveyor *conveyor, ssize_t size) {
@@ -77,7 +73,7 @@ ssize_t conveyor_next(Conveyor *conveyor, const char **block) {
         return 0;
     if (conveyor->taken)
         sem_post(&conveyor->emptied);
-    wait_for(&conveyor->filled);
+    TEMP_FAILURE_RETRY(sem_wait(&conveyor->filled));
     size_t slot = conveyor->taken++ % BLOCK_COUNT;
     *block = conveyor->blocks + slot * conveyor->block_size;
     conveyor->ended = conveyor->sizes[slot] <= 0;

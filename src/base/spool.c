@@ -16,21 +16,17 @@ static bool explain(Error *error) {
 }
 
 static bool write_tail(Spool *spool, Error *error) {
-    int file = spool->written ? spool->file : temporary_file();
-    if (file < 0)
+    spool->file = spool->has_file ? spool->file : temporary_file();
+    spool->has_file = spool->file >= 0;
+    if (!spool->has_file)
         return explain(error);
     for (size_t done = 0; done < spool->tail.length;) {
-        ssize_t count = pwrite(file, spool->tail.data + done, spool->tail.length - done,
+        ssize_t count = pwrite(spool->file, spool->tail.data + done, spool->tail.length - done,
                                (off_t)(spool->written + done));
-        if (count < 0 && errno != EINTR) {
-            explain(error);
-            if (!spool->written)
-                close(file);
-            return false;
-        }
+        if (count < 0 && errno != EINTR)
+            return explain(error);
         done += count > 0 ? (size_t)count : 0;
     }
-    spool->file = file;
     spool->written += spool->tail.length;
     text_truncate(&spool->tail, 0);
     return true;
@@ -51,7 +47,7 @@ bool spool_read(const Spool *spool, uint64_t offset, void *bytes, size_t size, E
 }
 
 void spool_free(Spool *spool) {
-    if (spool->written)
+    if (spool->has_file)
         close(spool->file);
     text_free(&spool->tail);
     *spool = (Spool){0};

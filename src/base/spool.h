@@ -8,8 +8,9 @@
 #include "base/text.h"
 
 typedef struct {
-    Text tail;        // what has not been written out
-    uint64_t written; // the file exists when this is not 0
+    Text tail; // what has not been written out
+    uint64_t written;
+    bool has_file;
     int file;
 } Spool;
 

@@ -15,19 +15,12 @@ static bool collect(void *context, Slice bytes) {
     return text->length <= MAX_DOCUMENT;
 }
 
-static ReaderOrder go_on(void *context, ReadProgress progress) {
-    (void)context;
-    (void)progress;
-    return READER_GO_ON;
-}
-
 static bool read_text(Document *document, const char *path, Error *error) {
     *document = (Document){.name = path};
     Reader reader = {.descriptor = open(path, O_RDONLY | O_CLOEXEC),
                      .name = path,
                      .context = &document->text,
-                     .consume = collect,
-                     .poll = go_on};
+                     .consume = collect};
     if (reader.descriptor < 0)
         return FAIL(error, "%s: %s", path, strerror(errno));
     ReadResult result = reader_run(&reader, error);

@@ -26,8 +26,8 @@ Gzip *gzip_new(BlockReader *read, void *context) {
     Gzip *gzip = alloc_zeroed(1, sizeof *gzip);
     gzip->read = read;
     gzip->context = context;
-    return alloc_checked(inflateInit2(&gzip->stream, WITH_GZIP_HEADER + MAX_WBITS) == Z_OK ? gzip
-                                                                                           : NULL);
+    int status = inflateInit2(&gzip->stream, WITH_GZIP_HEADER + MAX_WBITS);
+    return alloc_checked(status == Z_OK ? gzip : NULL);
 }
 
 void gzip_free(Gzip *gzip) {

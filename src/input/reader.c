@@ -13,7 +13,6 @@
 #include "base/conveyor.h"
 #include "input/follow.h"
 #include "input/gzip.h"
-
 #include "input/utf16.h"
 
 enum {
@@ -29,8 +28,7 @@ enum {
 typedef struct {
     const Reader *reader;
     char *buffer;
-    const char *block; // the bytes last read
-    Conveyor *ahead;   // or NULL
+    Conveyor *ahead; // or NULL
     ReadProgress progress;
     bool is_file;
     bool trickling; // the last read emptied the pipe
@@ -46,18 +44,17 @@ static bool has_input(const Source *source, int wait_ms) {
     return source->is_file || poll(&request, 1, wait_ms) > 0;
 }
 
-// Returns the byte count, 0 at the end and -1 on failure.
-static ssize_t read_block(Source *source) {
+static ssize_t read_block(void *context, const void **block) {
+    Source *source = context;
     const Reader *reader = source->reader;
+    *block = source->buffer;
     // A reader that waits on the pipe makes the writer wake it for every line.
     if (source->trickling)
         clock_sleep_ms(NAP_MS);
     while (!source->stopped) {
-        ReaderOrder order = reader->poll(reader->context, source->progress);
-        source->stopped = order == READER_STOP;
-        if (source->stopped)
-            break;
-        if (!has_input(source, IDLE_MS))
+        source->stopped =
+            reader->poll && reader->poll(reader->context, source->progress) == READER_STOP;
+        if (source->stopped || !has_input(source, IDLE_MS))
             continue;
         const char *change =
             reader->follow && source->is_file
@@ -69,7 +66,8 @@ static ssize_t read_block(Source *source) {
             *source->buffer = '\n';
             return 1;
         }
-        ssize_t count = source->ahead ? conveyor_next(source->ahead, &source->block)
+        const char *bytes = source->buffer;
+        ssize_t count = source->ahead ? conveyor_next(source->ahead, &bytes)
                                       : read(reader->descriptor, source->buffer, BUFFER_SIZE);
         errno = source->ahead && count < 0 ? (int)-count : errno;
         if (count < 0 && (errno == EINTR || errno == EAGAIN))
@@ -82,19 +80,13 @@ static ssize_t read_block(Source *source) {
             clock_sleep_ms(IDLE_MS);
             continue;
         }
-        followed_note(&source->followed, (Slice){source->block, (size_t)count});
+        *block = bytes;
+        followed_note(&source->followed, (Slice){bytes, (size_t)count});
         source->progress.bytes_read += (uint64_t)count;
         source->trickling = !source->is_file && count < PAGE;
         return count;
     }
     return 0;
-}
-
-static ssize_t feed_gzip(void *context, const void **block) {
-    Source *source = context;
-    ssize_t count = read_block(source);
-    *block = source->block;
-    return count;
 }
 
 static la_ssize_t feed_archive(struct archive *archive, void *context, const void **block) {
@@ -177,15 +169,12 @@ ReadResult reader_run(const Reader *reader, Error *error) {
     source.is_file = fstat(reader->descriptor, &status) == 0 && S_ISREG(status.st_mode);
     if (source.is_file && !reader->follow)
         source.progress.size = (uint64_t)status.st_size;
-    source.block = source.buffer;
     source.ahead = source.progress.size >= LARGE_FILE
                        ? conveyor_new(AHEAD_SIZE, read_ahead, (void *)reader)
                        : NULL;
-#ifdef F_SETPIPE_SZ
     if (!source.is_file)
         fcntl(reader->descriptor, F_SETPIPE_SZ, PIPE_SIZE);
-#endif
-    source.gzip = gzip_new(feed_gzip, &source);
+    source.gzip = gzip_new(read_block, &source);
     bool whole = copy_decoded(&source, error);
     gzip_free(source.gzip);
     conveyor_free(source.ahead);

@@ -22,8 +22,9 @@ typedef struct {
     bool follow; // wait for a file to grow
 
     void *context;
-    bool (*consume)(void *context, Slice bytes);               // false stops the reading
-    ReaderOrder (*poll)(void *context, ReadProgress progress); // before each read, and while idle
+    bool (*consume)(void *context, Slice bytes); // false stops the reading
+    ReaderOrder (*poll)(void *context,
+                        ReadProgress progress);         // optional: before reads, and when idle
     void (*restart)(void *context, const char *change); // a followed file is read from its start
 } Reader;
 
