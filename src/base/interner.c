@@ -28,19 +28,15 @@ static InternerSlot *probe(const Interner *interner, Slice key, uint32_t hash) {
 }
 
 static void grow(Interner *interner) {
-    size_t count = interner->slot_count ? interner->slot_count * 2 : 64;
-    InternerSlot *slots = alloc_zeroed(count, sizeof *slots);
-    for (size_t i = 0; i < interner->slot_count; i++) {
-        if (!interner->slots[i].id_plus_one)
-            continue;
-        size_t at = interner->slots[i].hash;
-        while (slots[at & (count - 1)].id_plus_one)
-            at++;
-        slots[at & (count - 1)] = interner->slots[i];
+    InternerSlot *old = interner->slots;
+    size_t old_count = interner->slot_count;
+    interner->slot_count = old_count ? old_count * 2 : 64;
+    interner->slots = alloc_zeroed(interner->slot_count, sizeof *old);
+    for (size_t i = 0; i < old_count; i++) {
+        if (old[i].id_plus_one)
+            *probe(interner, interner->keys.items[old[i].id_plus_one - 1], old[i].hash) = old[i];
     }
-    free(interner->slots);
-    interner->slots = slots;
-    interner->slot_count = count;
+    free(old);
 }
 
 uint32_t interner_add(Interner *interner, Slice key) {

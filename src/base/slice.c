@@ -60,9 +60,12 @@ Slice slice_value_of(Slice items, const char *key, char separator) {
     return slice_of("");
 }
 
-Slice slice_word_at(const char *words, size_t index) {
-    Slice rest = slice_of(words);
+Slice slice_field(Slice fields, char separator, size_t index) {
     while (index--)
-        slice_take(&rest, ' ');
-    return slice_take(&rest, ' ');
+        slice_take(&fields, separator);
+    return slice_take(&fields, separator);
+}
+
+Slice slice_word_at(const char *words, size_t index) {
+    return slice_field(slice_of(words), ' ', index);
 }

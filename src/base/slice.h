@@ -84,6 +84,9 @@ static inline Slice slice_take(Slice *slice, char separator) {
 // The same from the other end.
 Slice slice_take_last(Slice *slice, char separator);
 
+// The field at `index`; empty past the last.
+Slice slice_field(Slice fields, char separator, size_t index);
+
 // Removes any of `characters` from both ends.
 Slice slice_trim(Slice slice, const char *characters);
 

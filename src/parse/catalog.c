@@ -173,10 +173,9 @@ const Op *catalog_restore(Catalog *catalog, Descriptor descriptor, const char *s
                           const char *op_class) {
     if (string_is(source, source_name(SOURCE_MKL))) {
         descriptor.source = SOURCE_MKL;
-        descriptor.op_kind = string_is(op_class, class_name(CLASS_MATMUL)) ||
-                                     string_is(op_class, class_name(CLASS_ATTENTION))
-                                 ? KIND_MATMUL
-                                 : KIND_UNKNOWN;
+        bool multiplies = string_is(op_class, class_name(CLASS_MATMUL)) ||
+                          string_is(op_class, class_name(CLASS_ATTENTION));
+        descriptor.op_kind = multiplies ? KIND_MATMUL : KIND_UNKNOWN;
     }
     return catalog_add(catalog, &descriptor);
 }

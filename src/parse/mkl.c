@@ -92,8 +92,7 @@ static const char *read_other(Slice text, Reading *reading) {
         if (after && end > after + strlen(" architecture "))
             reading->headers[HEADER_MKL_ISA] = slice_between(after + strlen(" architecture "), end);
     } else if (slice_skip(&text, "Detected GPU")) {
-        slice_take(&text, ' ');
-        reading->headers[HEADER_GPU] = slice_take(&text, ' ');
+        reading->headers[HEADER_GPU] = slice_field(text, ' ', 1);
     } else if (text.length && word_length(text) == text.length &&
                isupper((unsigned char)*text.data)) {
         return "it is cut short";

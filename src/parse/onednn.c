@@ -50,8 +50,7 @@ static void read_info(Slice text, Reading *reading) {
     } else if (slice_skip(&text, "cpu,isa:") || slice_skip(&text, "Detected ISA is ")) {
         headers[HEADER_ISA] = text;
     } else if (slice_skip(&text, "gpu,engine,")) {
-        Slice name = text_after(text, ",name:");
-        headers[HEADER_GPU] = slice_take(&name, ',');
+        headers[HEADER_GPU] = slice_field(text_after(text, ",name:"), ',', 0);
     } else if (slice_starts(text, "filter format is enabled")) {
         headers[HEADER_FILTER] = text_after(text, "components: ");
     } else {
@@ -89,14 +88,12 @@ static void read_message(MessageType type, Slice text, Reading *reading) {
 // Lines such as "gpu,ocl_error,-5" and "cpu,acl,unsupported: ...", which name no operation.
 // Other remarks of an engine are ignored.
 static const char *read_free_form(Slice text, Reading *reading) {
-    Slice rest = text;
-    Slice first = slice_take(&rest, ',');
-    Slice second = slice_take(&rest, ',');
+    Slice second = slice_field(text, ',', 1);
     if (slice_find(second, "error") || slice_find(second, "exception"))
         read_message(MESSAGE_ERROR, text, reading);
     else if (slice_is(second, "acl"))
         read_message(MESSAGE_DISPATCH, slice_between(second.data, slice_end(text)), reading);
-    else if (!is_engine(first) || !second.length)
+    else if (!is_engine(slice_field(text, ',', 0)) || !second.length)
         return "it is cut short, or names no known operation";
     return NULL;
 }

@@ -25,12 +25,9 @@ bool is_engine(Slice field) {
     return (slice_starts(field, "cpu") || slice_starts(field, "gpu")) && consists_of(field, ":");
 }
 
-static bool is_prop(Slice field) {
-    return slice_is(field, "undef") || slice_starts_one_of(field, "forward backward");
-}
-
 static bool starts_with_prop(Slice text) {
-    return is_prop(slice_take(&text, ','));
+    Slice field = slice_take(&text, ',');
+    return slice_is(field, "undef") || slice_starts_one_of(field, "forward backward");
 }
 
 static bool is_kind(Slice field) {
@@ -164,7 +161,7 @@ static const char *read_problem_and_time(Slice text, const ReadContext *context,
         return NULL;
     }
     op->shape = ungroup_sizes(op->shape, &text, context->scratch);
-    if ((op->prop.length && !is_prop(op->prop)) || !consists_of(op->shape, "_:.*#- ") ||
+    if ((op->prop.length && !starts_with_prop(op->prop)) || !consists_of(op->shape, "_:.*#- ") ||
         (!op->shape.length && kind_is_known(op->kind)))
         return MISPLACED;
     return finish(text, false, reading);
@@ -218,11 +215,8 @@ const char *read_primitive_record(Slice text, const ReadContext *context, Readin
 // The dimensions of the partition's first two inputs.
 static Slice partition_shape(Slice tensors, Text *scratch) {
     for (int i = 0; i < 2 && slice_starts(tensors, "in"); i++) {
-        Slice tensor = slice_take(&tensors, ' ');
-        for (int skipped = 0; skipped < 4; skipped++)
-            slice_take(&tensor, ':');
         text_separate(scratch, ":");
-        text_append(scratch, slice_take(&tensor, ':'));
+        text_append(scratch, slice_field(slice_take(&tensors, ' '), ':', 4));
     }
     return text_slice(scratch);
 }

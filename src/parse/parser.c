@@ -51,13 +51,14 @@ static void read_bare(Parser *parser, const Piece *piece, Slice text, Reading *r
     *reading = (Reading){0};
     text_truncate(&parser->fields, 0);
     text_truncate(&parser->unmarked, 0);
-    text = slice_after(paste_strip_marks(text, &parser->unmarked), piece->marker_length);
+    const Dialect *dialect = &DIALECTS[piece->marker];
+    text = slice_after(paste_strip_marks(text, &parser->unmarked), dialect->length);
     if (piece->overlong)
         reading->damage = "it is longer than 1 MiB";
-    else if (!text.length || *text.data != DIALECTS[piece->marker].separator)
+    else if (!text.length || *text.data != dialect->separator)
         reading->type = READ_NOT_A_RECORD;
     else
-        reading->damage = DIALECTS[piece->marker].read(
+        reading->damage = dialect->read(
             slice_after(text, 1),
             &(ReadContext){piece->marker, parser->gpu_untimed, &parser->fields}, reading);
     if (reading->damage)
@@ -69,7 +70,7 @@ static void read_bare(Parser *parser, const Piece *piece, Slice text, Reading *r
 static void read_record(Parser *parser, const Piece *piece, Slice text, Reading *reading) {
     read_bare(parser, piece, text, reading);
     Slice unwrapped = reading->type == READ_TIMED ? text : paste_unwrap(text);
-    if (unwrapped.length < text.length && unwrapped.length > piece->marker_length)
+    if (unwrapped.length < text.length && unwrapped.length > DIALECTS[piece->marker].length)
         read_bare(parser, piece, unwrapped, reading);
 }
 
@@ -79,11 +80,12 @@ static void emit_text(Parser *parser, uint64_t line, Slice text) {
 }
 
 static void emit_timed(Parser *parser, const Piece *piece, Reading *reading, uint64_t line) {
+    const Dialect *dialect = &DIALECTS[piece->marker];
     TimedRecord *record = &reading->timed;
     const Form *form = reading->key.length ? forms_find(&parser->forms, reading->key) : NULL;
-    if (!form && DIALECTS[piece->marker].describe) {
+    if (!form && dialect->describe) {
         text_truncate(&parser->described, 0);
-        DIALECTS[piece->marker].describe(reading->key, &parser->described, &reading->descriptor);
+        dialect->describe(reading->key, &parser->described, &reading->descriptor);
     }
     record->op = form ? form->op : catalog_intern(parser->catalog, &reading->descriptor);
     if (!record->op)
@@ -92,7 +94,7 @@ static void emit_timed(Parser *parser, const Piece *piece, Reading *reading, uin
         parser->forms.all.count < FORMS_PER_OP * parser->catalog->limit)
         forms_add(&parser->forms, reading->key, record->op, record->type);
     if (reading->lead.data)
-        forms_set_lead(&parser->forms, slice_between(reading->lead.data - piece->marker_length - 1,
+        forms_set_lead(&parser->forms, slice_between(reading->lead.data - dialect->length - 1,
                                                      slice_end(reading->lead)));
     if (reading->threads > parser->position.threads && mkl_shows_threads(record->op))
         parser->position.threads = reading->threads;
@@ -154,10 +156,9 @@ static void release(Parser *parser) {
         parser->damaged_width = held->first_width;
     } else if (held->state != HELD_NOTHING) {
         Reading reading;
-        Piece piece = held->piece;
-        piece.text = text_slice(&held->text);
-        read_record(parser, &piece, piece.text, &reading);
-        emit(parser, &piece, &reading, held->line);
+        held->piece.text = text_slice(&held->text);
+        read_record(parser, &held->piece, held->piece.text, &reading);
+        emit(parser, &held->piece, &reading, held->line);
     }
     held->state = HELD_NOTHING;
     held->counted = false;
@@ -224,27 +225,27 @@ static bool continue_held(Parser *parser, const Piece *piece) {
     bool used = complete || (held->state == HELD_DAMAGED && reading.type == READ_DAMAGED);
     // A join that reads as a call but cannot be trusted is still a sign of wrapping.
     held->lines += !used && reading.type == READ_TIMED;
-    if (used) {
-        if (complete) {
-            parser->tally.rejoined += reading.type == READ_TIMED && !held->counted;
-            held->counted = true;
-            parser->rejoined_width = held->width;
-            held->state = reason_to_hold(parser, &reading, line, line_width(piece));
-            if (reading.type == READ_HEADER && line_width(piece) >= held->width)
-                held->state = HELD_ISA;
-            if (held->state == HELD_NOTHING)
-                emit(parser, &held->piece, &reading, held->line);
-        } else {
-            emit_text(parser, parser->position.line, line);
-        }
-        held->width = line_width(piece);
-        held->lines++;
-        Text replaced = held->text;
-        held->text = joined;
-        joined = replaced;
+    if (!used) {
+        text_free(&joined);
+        return false;
     }
-    text_free(&joined);
-    return used;
+    if (complete) {
+        parser->tally.rejoined += reading.type == READ_TIMED && !held->counted;
+        held->counted = true;
+        parser->rejoined_width = held->width;
+        held->state = reason_to_hold(parser, &reading, line, line_width(piece));
+        if (reading.type == READ_HEADER && line_width(piece) >= held->width)
+            held->state = HELD_ISA;
+        if (held->state == HELD_NOTHING)
+            emit(parser, &held->piece, &reading, held->line);
+    } else {
+        emit_text(parser, parser->position.line, line);
+    }
+    held->width = line_width(piece);
+    held->lines++;
+    text_free(&held->text);
+    held->text = joined;
+    return true;
 }
 
 static void take_record(Parser *parser, const Piece *piece) {
@@ -320,10 +321,9 @@ void parser_feed(Parser *parser, Slice bytes) {
 }
 
 FileTally parser_end_file(Parser *parser, InputEnd end) {
-    if (end == INPUT_WHOLE)
-        scanner_finish(&parser->scanner);
+    bool is_cut = scanner_end(&parser->scanner, end == INPUT_WHOLE);
     release(parser);
-    if (scanner_discard(&parser->scanner) && end == INPUT_BROKEN)
+    if (is_cut && end == INPUT_BROKEN)
         parser->sink.damage(parser->sink.context, parser->position.line, "it is cut short");
     // MKL's header has no thread count, but its calls do.
     if (parser->position.threads && !parser->threads_told)

@@ -299,8 +299,7 @@ static bool read_other_tensors(const Op *op, Problem *problem, Slice list, const
         return true;
     case KIND_CONCAT:
         // The oldest versions give only the result, and later ones add it after a blank.
-        list = slice_of(op->shape);
-        list = slice_take(&list, ' ');
+        list = slice_word_at(op->shape, 0);
         for (problem->src = 0; list.length && take_dims(&list, &other);)
             problem->src += dims_product(&other);
         problem->dst = problem->src;

@@ -5,12 +5,11 @@ static MarkerMatch leading_marker(Slice text) {
     return match.start == text.data ? match : (MarkerMatch){MARKER_NONE, text.data, 0};
 }
 
-static void deliver(Scanner *scanner, Slice text, MarkerMatch own, bool ends_line) {
+static void deliver(Scanner *scanner, Slice text, Marker marker, bool ends_line) {
     uint64_t length = text.length + scanner->dropped;
     Piece piece = {
         .text = slice_at_most(text, MAX_RECORD),
-        .marker = own.marker,
-        .marker_length = own.length,
+        .marker = marker,
         .column = scanner->column,
         .ends_line = ends_line,
         .overlong = length > MAX_RECORD,
@@ -28,13 +27,13 @@ static Slice split(Scanner *scanner, Slice text, size_t searched, bool ends_line
             marker_find(slice_after(text, searched > own.length ? searched : own.length));
         if (next.marker == MARKER_NONE)
             break;
-        deliver(scanner, slice_between(text.data, next.start), own, false);
+        deliver(scanner, slice_between(text.data, next.start), own.marker, false);
         text = slice_between(next.start, slice_end(text));
         own = next;
         searched = 0;
     }
     if (ends_line)
-        deliver(scanner, text, own, true);
+        deliver(scanner, text, own.marker, true);
     return slice_after(text, ends_line ? text.length : 0);
 }
 
@@ -74,16 +73,12 @@ Slice scanner_feed_line(Scanner *scanner, Slice bytes) {
     return bytes;
 }
 
-void scanner_finish(Scanner *scanner) {
-    if (scanner->carry.length)
+bool scanner_end(Scanner *scanner, bool is_whole) {
+    if (is_whole && scanner->carry.length)
         split_carry(scanner, true);
-}
-
-bool scanner_discard(Scanner *scanner) {
     bool was_record = leading_marker(text_slice(&scanner->carry)).marker != MARKER_NONE;
-    text_truncate(&scanner->carry, 0);
-    scanner->searched = 0;
-    scanner->dropped = scanner->column = 0;
+    text_free(&scanner->carry);
+    *scanner = (Scanner){.deliver = scanner->deliver, .context = scanner->context};
     return was_record;
 }
 

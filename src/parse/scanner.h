@@ -10,9 +10,8 @@
 enum { MAX_RECORD = 1024 * 1024 };
 
 typedef struct {
-    Slice text;    // at most MAX_RECORD bytes of it
-    Marker marker; // that it starts with, or MARKER_NONE
-    size_t marker_length;
+    Slice text;      // at most MAX_RECORD bytes of it
+    Marker marker;   // that it starts with, or MARKER_NONE
     uint64_t column; // of its first byte
     bool ends_line;
     bool overlong;
@@ -31,11 +30,8 @@ typedef struct {
 // Consumes `bytes` up to and including their first newline, and returns the rest.
 Slice scanner_feed_line(Scanner *scanner, Slice bytes);
 
-// Delivers a last line that has no newline.
-void scanner_finish(Scanner *scanner);
-
-// Forgets the unfinished piece. Returns whether it was a record.
-bool scanner_discard(Scanner *scanner);
+// Delivers a last line without a newline if it `is_whole`. Returns whether a record is left unread.
+bool scanner_end(Scanner *scanner, bool is_whole);
 
 static inline bool scanner_between_lines(const Scanner *scanner) {
     return !scanner->carry.length;

@@ -88,27 +88,22 @@ static bool split_name_and_type(Slice text, Parts *parts) {
 }
 
 // 0.x: "fsrc:nChw8c", or "in:f32_nchw".
-static void read_oldest(Slice name, Slice rest, Parts *parts) {
+static Parts read_oldest(Slice name, Slice rest) {
+    if (slice_is(name, "dt"))
+        return (Parts){.name = slice_of("data"), .type = rest};
+    Slice type = slice_of(slice_is(rest, "undef") ? "undef" : "");
     if (slice_is_one_of(name, "in out")) {
-        parts->name = slice_of(name.length == 2 ? "src" : "dst");
-        parts->type = slice_take(&rest, '_');
-    } else if (slice_is(name, "dt")) {
-        *parts = (Parts){.name = slice_of("data"), .type = rest};
-        return;
-    } else {
-        slice_skip(&name, "f");
-        parts->name = name;
-        parts->type = slice_of(slice_is(rest, "undef") ? "undef" : "");
+        name = slice_of(slice_is(name, "in") ? "src" : "dst");
+        type = slice_take(&rest, '_');
     }
-    parts->tag = slice_is(rest, "undef") ? slice_of("") : rest;
+    slice_skip(&name, "f");
+    return (Parts){name, type, .tag = slice_is(rest, "undef") ? slice_of("") : rest};
 }
 
 // "in0_f32:0:strided:constant:8x20:20s1", after its name and type.
-static void read_logical(Slice rest, Parts *parts) {
-    for (int skipped = 0; skipped < 3; skipped++)
-        slice_take(&rest, ':');
+static double logical_elements(Slice rest) {
     Dims dims;
-    parts->elements = dims_parse(&dims, slice_take(&rest, ':')) ? dims_product(&dims) : 0;
+    return dims_parse(&dims, slice_field(rest, ':', 3)) ? dims_product(&dims) : 0;
 }
 
 static bool is_logical(Slice name) {
@@ -118,18 +113,14 @@ static bool is_logical(Slice name) {
 static Parts read_tensor(Slice text) {
     Parts parts = {0};
     Slice head = slice_take(&text, ':');
-    if (!slice_find(text, ":")) {
-        read_oldest(head, text, &parts);
-        return parts;
-    }
+    if (!slice_find(text, ":"))
+        return read_oldest(head, text);
     if (!split_name_and_type(head, &parts)) {
         parts.name = head;
         parts.type = slice_take(&text, ':');
     }
-    if (is_logical(parts.name)) {
-        read_logical(text, &parts);
-        return parts;
-    }
+    if (is_logical(parts.name))
+        return (Parts){parts.name, parts.type, .elements = logical_elements(text)};
     parts.properties = slice_take(&text, ':');
     Slice format = slice_take(&text, ':');
     parts.tag = slice_take(&text, ':');
