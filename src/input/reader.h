@@ -22,9 +22,8 @@ typedef struct {
     bool follow; // wait for a file to grow
 
     void *context;
-    bool (*consume)(void *context, Slice bytes); // false stops the reading
-    ReaderOrder (*poll)(void *context,
-                        ReadProgress progress);         // optional: before reads, and when idle
+    bool (*consume)(void *context, Slice bytes);               // false stops the reading
+    ReaderOrder (*poll)(void *context, ReadProgress progress); // before reads and if idle; or NULL
     void (*restart)(void *context, const char *change); // a followed file is read from its start
 } Reader;
 

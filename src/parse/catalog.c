@@ -1,7 +1,5 @@
 #include "parse/catalog.h"
 
-#include <stddef.h>
-
 #include "parse/attrs.h"
 #include "parse/traits.h"
 

@@ -264,11 +264,15 @@ static void take_record(Parser *parser, const Piece *piece) {
         emit(parser, piece, &reading, parser->position.line);
         return;
     }
-    *held = (Held){held->state,          *piece,         held->text, parser->position.line,
-                   .first_width = width, .width = width, .lines = 1, .damage = reading.damage};
     text_truncate(&held->text, 0);
     text_append(&held->text, piece->text);
+    held->piece = *piece;
     held->piece.text = slice_of("");
+    held->line = parser->position.line;
+    held->first_width = held->width = width;
+    held->lines = 1;
+    held->counted = false;
+    held->damage = reading.damage;
 }
 
 static void take_text(Parser *parser, const Piece *piece) {

@@ -1,7 +1,5 @@
 #include "parse/paste.h"
 
-#include "base/alloc.h"
-
 // The length of the mark that starts `text`, or 0.
 static size_t mark_length(Slice text) {
     if (slice_starts(text, "**"))

@@ -1,7 +1,5 @@
 #include "trace/span_times.h"
 
-#include <sys/param.h>
-
 #include "trace/remarks.h"
 
 // Clocks are rounded. And where a span has no time, `run` fills in that at which it read the line.
