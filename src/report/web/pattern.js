@@ -9,7 +9,7 @@ function addModules(parent, modules) {
     { key: "share_pct", title: "Share", format: percent },
     { key: "logged_ms", title: "Logged ms", format: milliseconds },
     { key: "unlogged_ms", title: "Unlogged ms", format: milliseconds },
-    { key: "mostly", title: "Mostly" },
+    { key: "mostly", title: "Top op" },
     { key: "type", title: "Type" },
   ], modules, { tree: true });
 }
@@ -22,7 +22,7 @@ function addSlots(parent, slots) {
     { key: "shape", title: "Shape", cell: (_, text) => prose(text) },
     { key: "reorder_ms", title: "Its reorders, ms", format: milliseconds },
     { key: "gap_ms", title: "Gap before, ms", format: milliseconds },
-    { key: "gap_holds", title: "Which holds" },
+    { key: "gap_holds", title: "In the gap" },
   ], slots.map((slot) => ({ ...slot, reorder_ms: slot.reorder_ms || null })));
 }
 
@@ -95,7 +95,7 @@ function addPattern() {
     body.replaceChildren();
     addTimeline(body, view.timeline);
     if (pattern.modules?.length) addModules(body, pattern.modules);
-    else if (pattern.stacks.length || pattern.outside_layers.length) addStacks(body, pattern);
+    if (pattern.stacks.length || pattern.outside_layers.length) addStacks(body, pattern);
     addLayerTimes(body, pattern, view);
     fill(body, {}, [muted(view.stragglers)]);
   }

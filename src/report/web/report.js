@@ -11,14 +11,20 @@ function briefRemedy(finding) {
   return remedyNodes(remedy.slice(Math.max(0, command - 1), end < 0 ? undefined : end));
 }
 
+// As in the terminal, the classes are those of one pattern's passes, or else of the whole time.
+const [WALL_MS, WALL_SHARE] = data.wall.pattern ? ["ms_per_pass", "pass_share_pct"] : ["ms", "share_pct"];
+const wallClasses = data.wall.classes.filter((row) => row[WALL_SHARE] > 0);
+
 function drawWall(width) {
   let at = 0;
-  return svg("svg", { width, height: 34 }, data.wall.classes.map((row) => {
+  return svg("svg", { width, height: 34 }, wallClasses.map((row) => {
     const from = at;
-    at += (width * row.share_pct) / 100;
+    const share = percent(row[WALL_SHARE]);
+    const time = `${duration(row[WALL_MS])}${data.wall.pattern ? " per pass" : ""}`;
+    at += (width * row[WALL_SHARE]) / 100;
     return [
-      svg("rect", { x: from, width: at - from, height: 34, fill: colour(row.class), tip: lines(`${row.class}: ${duration(row.ms)}, ${percent(row.share_pct)}`, row.mostly && `mostly ${row.mostly}`) }),
-      caption(from, at, 22, row.class === "unknown" ? "strong" : "on-colour", `${row.class} ${percent(row.share_pct)}`, row.class),
+      svg("rect", { x: from, width: at - from, height: 34, fill: colour(row.class), tip: lines(`${row.class}: ${time}, ${share}`, row.mostly && `Its largest part is ${row.mostly}.`) }),
+      caption(from, at, 22, row.class === "unknown" ? "strong" : "on-colour", `${row.class} ${share}`, row.class),
     ];
   }));
 }
@@ -29,7 +35,7 @@ function addLead() {
   document.title = `dnnlens: ${name}`;
   main.append(html("h1", {}, `Where the time went: ${name}`));
   const parent = section("lead", null, paragraphs(data.text.wall));
-  if (data.wall.classes.length) chart(parent, "Time by class", drawWall);
+  if (wallClasses.length) chart(parent, "Time by class", drawWall);
   fill(parent, {}, [
     paragraphs(sentence(chief?.title ?? data.text.all_clear), "verdict"),
     chief && briefRemedy(chief),
@@ -42,13 +48,13 @@ function addWall() {
   const parent = section("wall", "Time by class");
   table(parent, [
     classColumn,
-    { key: "share_pct", title: "Share", format: percent },
-    { key: "ms_per_pass", title: "Mean ms per pass", format: milliseconds },
-    { key: "ms", title: "Total ms", format: milliseconds },
-    { key: "mostly", title: "Mostly" },
+    { key: WALL_SHARE, title: "Share", format: percent },
+    { key: WALL_MS, title: data.wall.pattern ? "Mean ms per pass" : "Total ms", format: milliseconds },
+    { key: "mostly", title: "Top op or function" },
     { key: "from", title: "From" },
-  ], data.wall.classes);
-  folded(parent, "Its largest ops and functions", (details) => table(details, [
+  ], wallClasses);
+  fill(parent, {}, [muted(data.text.wall_rest)]);
+  folded(parent, data.text.wall_rest ? "The largest ops and functions, with the time that the table leaves out" : "The largest ops and functions", (details) => table(details, [
     { key: "name", title: "Op or function", text: (row) => row.name ?? row.class, cell: withSwatch },
     { key: "share_pct", title: "Share", format: percent },
     { key: "ms", title: "Total ms", format: milliseconds },
@@ -80,6 +86,7 @@ function addRequests() {
     table(parent, [
       { key: "name", title: "Pattern", cell: (_, text) => prose(text) },
       { key: "p50_ms", title: "Median ms", format: milliseconds },
+      { key: "mean_ms", title: "Mean ms", format: milliseconds },
       { key: "p90_ms", title: "P90", format: milliseconds },
       { key: "p99_ms", title: "P99", format: milliseconds },
       { key: "max_ms", title: "Max", format: milliseconds },
@@ -119,7 +126,7 @@ function addOps() {
 }
 
 addLead();
-if (data.wall.classes.length) addWall();
+if (wallClasses.length) addWall();
 addFindings();
 if (data.stream) [addRequests, addPattern].forEach((add) => add());
 if (data.ops.length) [addRoofline, addOps].forEach((add) => add());

@@ -50,6 +50,7 @@ const TERMS = new Map(Object.entries({
   logged: "Within a call that oneDNN or MKL printed.",
   unlogged: "Wall time in which no logged call was running.",
   gap: "Unlogged time just before an op.",
+  idle: "Time between the passes in which the program waited for work.",
   named: "Put down to a logged op, a sampled function or waiting.",
   sample: "The function that the program was running at one instant.",
   bound: "An op's time at the machine's peak rates of arithmetic and memory.",
