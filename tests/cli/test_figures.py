@@ -5,7 +5,7 @@ import resource
 import unittest
 from pathlib import Path
 
-from support import DATA, DNNLENS, Case, call, gelu, linear, norm, recorded, span, stamped, text_of
+from support import DATA, DNNLENS, Case, call, conv, gelu, linear, norm, recorded, span, stamped, text_of
 
 FAULTS = DATA / "faults"
 BLAS = "run,libopenblas.so.0,sgemm_kernel_ZEN"
@@ -76,6 +76,87 @@ class Recordings(Case):
         (waiting,) = [row for row in summary["wall"]["classes"] if row["class"] == "waiting"]
         (finding,) = [each for each in summary["findings"] if each["id"] == "cpu-contention"]
         self.assertIn(f"({waiting['pass_share_pct']:.1f}%)", finding["title"])
+
+
+class StartUp(Case):
+    def test_imports_are_not_steady_time(self):
+        summary = self.report("summary", FAULTS / "imports-as-steady.log.gz")
+        self.assertTrue(2000 < summary["wall"]["wall_ms"] < 3700, summary["wall"]["wall_ms"])
+        self.assertNotIn("framework-overhead", [finding["id"] for finding in summary["findings"]])
+
+    def test_module_calls_during_construction_are_no_passes(self):
+        self.assertRegex(self.text("layers", FAULTS / "modules-while-building.log.gz"),
+                         r"^7 passes \(1 warm-up, 6 steady\) of 7 layers named feature_extractor\S+, .* and 6 named encoder.layers")
+
+    def test_a_program_that_logs_nothing_is_timed_from_its_first_product(self):
+        log = recorded("", [BLAS, "run,libpython3.12.so,_PyEval_EvalFrameDefault"], gap=10).replace("1 2 " * 4 + "1 2", "2 " * 9 + "2", 60)
+        self.near(self.report("wall", log=log)["wall_ms"], 400 - 2 * 4)  # the first three products may be strays
+
+    def test_the_summary_ranks_ops_after_warm_up(self):
+        log = stamped(span("Net", gelu(ms=500) + call(ms=2)) + span("Net", gelu(ms=1) + call(ms=2)) * 9)
+        self.assertEqual([row["kind"] for row in self.report("summary", log=log)["rows"]], ["matmul", "eltwise"])
+
+
+class Passes(Case):
+    TWO_MODELS = stamped((span("Big", model(ms=2)) + span("Small", model(32))) * 12)
+
+    def test_idle_time_stands_beside_the_table(self):
+        wall = self.report("wall", log=stamped((span("Net", model()) + "sleep 50\n") * 20))
+        self.near(sum(row["ms_per_pass"] or 0 for row in wall["classes"]), 13.13, within=0.01)
+        (idle,) = [part for part in wall["parts"] if part["phase"] == "idle"]
+        self.near(idle["ms"], 18 * 50, within=0.06)
+
+    def test_the_pattern_option_picks_the_passes_of_every_table(self):
+        for options, ms in (((), 26), (("--pattern", "Small"), 13)):
+            self.near(self.report("wall", *options, log=self.TWO_MODELS)["mean_ms"], ms + 0.13, within=0.01)
+            self.near(sum(row["ms_per_pass"] or 0 for row in self.report("ops", "--steady", *options, log=self.TWO_MODELS)["rows"]), ms)
+
+    def test_an_unknown_pattern_is_refused_with_the_names(self):
+        self.assertRegex(self.dnnlens("wall", "--pattern", "Medium", log=self.TWO_MODELS, status=2).stderr, "Medium.*Big.*Small")
+
+    def test_a_stall_counts_in_the_mean_wherever_it_falls(self):
+        self.assertIn("from 15.3 ms to 15.3 ms", self.text("diff", FAULTS / "one-stall.log", FAULTS / "one-stall.log"))
+
+    def test_tokens_per_second_say_whether_they_are_per_sequence(self):
+        log = FAULTS / "tokens-per-second.log"
+        self.assertEqual(self.report("layers", log)["streams"][0]["tokens_per_second"], 100)
+        self.assertRegex(self.text("predict", "--format", "json", log),
+                         '"today_tokens_per_second": 400,.*"today_tokens_per_second_per_sequence": 100,')
+
+    def test_a_long_log_has_the_figures_of_a_short_one(self):
+        """Past 20,000 events a second thread walks, and past 4,000 passes the medians of layers are sampled."""
+        short, long = (self.report("layers", log=stamped(span("Net", "".join(span(f"layers.{i}", call(ms=1 + i)) for i in range(3))) * passes))
+                       ["streams"][0]["patterns"][0] for passes in (50, 5000))
+        self.near(long["mean_ms"], short["mean_ms"], within=0.001)
+        for few, many in zip(short["parts"], long["parts"], strict=True):
+            self.near(many["share_pct"], few["share_pct"], within=0.001)
+
+
+class Modules(Case):
+    def test_the_top_op_is_the_costliest(self):
+        self.assertRegex(self.text("layers", FAULTS / "costliest-op.log"), r"block .* inner_product 128x64 -> 1000")
+
+    def test_match_sees_the_module(self):
+        log = stamped(span("Net", span("dense", call(ms=1)) + span("act", gelu(ms=2))) * 5)
+        (row,) = self.report("ops", "--by", "module", "--match", "dense", log=log)["rows"]
+        self.assertEqual((row["module"], row["calls"]), ("dense", 5))
+
+    def test_json_has_a_long_name_whole(self):
+        name = "encoder." * 30 + "dense"
+        (pattern,) = self.report("layers", log=stamped(span("Net", span(name, call())) * 5))["streams"][0]["patterns"]
+        self.assertIn(name, [row["module"] for row in pattern["modules"]])
+
+
+class Pooling(Case):
+    def test_runs_are_pooled_by_what_their_patterns_contain(self):
+        """A pattern's name follows the order in which a run meets it."""
+        vision = "".join(conv(8 * i, 8 * i + 8, ms=5) for i in range(1, 5)) + linear(40, 10, ms=6)
+        for side in ("before", "after"):
+            (self.folder / side).mkdir()
+            for run, parts in enumerate(((model() * 20, vision * 20), (vision * 20, model() * 20)) * 2):
+                self.save(f"{side}/{run}.log", stamped("".join(parts)))
+        patterns = [row for row in self.report("diff", self.folder / "before", self.folder / "after")["patterns"] if not row.get("depth")]
+        self.assertEqual(sorted(round(row["before_steady_ms"]) for row in patterns), [13, 26])
 
 
 if __name__ == "__main__":
