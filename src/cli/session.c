@@ -164,15 +164,18 @@ static void warn_of_unused_patterns(const Session *session) {
 }
 
 static void warn_of_spans(const Trace *trace) {
-    static const char *const faults[] = {
-        [SPAN_LACKS_BEGINNING] = "ends here, but has no beginning",
-        [SPAN_LACKS_END] = "has no end, and is closed here",
-        [SPAN_MISTIMED] =
-            "has a time that the lines next to it rule out, so that time is not used"};
+    static const char MISTIMED[] =
+        "has a time that the lines next to it rule out, so that time is not used";
+    static const char *const faults[] = {[SPAN_LACKS_BEGINNING] = "ends here, but has no beginning",
+                                         [SPAN_LACKS_END] = "has no end, and is closed here",
+                                         [SPAN_MISTIMED] = MISTIMED,
+                                         [CALL_MISTIMED] = MISTIMED};
     for (size_t i = 0; i < trace->faulty_spans && i < SPAN_FAULTS_KEPT; i++) {
         const SpanFault *fault = &trace->span_faults[i];
-        console_say("%s:%llu: the span '%s' %s", trace->files.items[fault->spot.file],
-                    (unsigned long long)fault->spot.line, fault->name, faults[fault->type]);
+        console_say("%s:%llu: the %s %s", trace->files.items[fault->spot.file],
+                    (unsigned long long)fault->spot.line,
+                    fault->name ? FORMATTED("span '%s'", fault->name) : "call",
+                    faults[fault->type]);
     }
     if (trace->faulty_spans > SPAN_FAULTS_KEPT)
         console_say("%s without a beginning, an end or a possible time",

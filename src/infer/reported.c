@@ -80,8 +80,8 @@ static bool has_one_token(Spanning *spanning, const Span *begin, StepView pass, 
 // NULL when there are too many patterns. A pass that is cut goes with the latest of its name.
 static Kind *kind_of(Spanning *spanning, const Span *begin, StepView pass, bool whole) {
     size_t layers = 0;
-    FOR_EACH (pas, pass)
-        layers += pas->type == STEP_LAYER_END;
+    FOR_EACH (step, pass)
+        layers += step->type == STEP_LAYER_END;
     bool one_token = has_one_token(spanning, begin, pass, layers);
     for (size_t i = spanning->kinds.count; i-- > 0;) {
         Kind *kind = &spanning->kinds.items[i];
@@ -123,8 +123,8 @@ static void place_steps(Spanning *spanning, Kind *kind, StepView pass) {
 // `part` begins with the pass's mark. A pass that is too long for a plan has no layers.
 static void take_named_pass(Spanning *spanning, StepView part, const Step *next) {
     bool fits = next->type == STEP_PASS_END;
-    bool whole = !(fits && next->cut) &&
-                 !(spanning->few_mistimed && (part.items->mistimed || next->mistimed));
+    bool whole = !(fits && next->cut) && !((spanning->few_mistimed || part.count == 1) &&
+                                           (part.items->mistimed || next->mistimed));
     StepView pass = view_after(part, 1);
     Kind *kind = kind_of(spanning, span_of(spanning, part.items),
                          fits ? pass : view_part(pass, 0, 0), whole);
@@ -186,7 +186,7 @@ void find_reported_passes(StepReader *reader, const Thread *thread, const Spans 
     Spanning spanning = {.spans = spans,
                          .segments = segments,
                          .formless = NO_PATTERN,
-                         .few_mistimed = thread->mistimed * 10 <= thread->span_events};
+                         .few_mistimed = thread->mistimed * 4 <= thread->span_events};
     const Step *next = NULL;
     for (StepView part; (part = peek_part(reader, &next)).count;
          step_reader_take(reader, part.count)) {

@@ -279,8 +279,9 @@ void describe_basis(const Structure *structure, Text *text) {
         unplanned += pattern->unplanned_calls;
     describe_evidence(structure, text);
     add_line(text, structure->phase_counts[PHASE_PARTIAL],
-             known ? "The log begins or ends within a pass. That pass is not counted."
-                   : "The log begins or ends within a layer. That layer is not counted.");
+             thread->mistimed ? "A pass that is cut short or has an impossible time is not counted."
+             : known          ? "The log begins or ends within a pass. That pass is not counted."
+                     : "The log begins or ends within a layer. That layer is not counted.");
     add_line(text, structure->main->rows_vary,
              "Sizes differ from pass to pass, so the medians mix them.");
     add_line(text, !structure->timed && measured,

@@ -148,9 +148,9 @@ static void describe_part(const WallPart *part, Text *text) {
     static const char *const places[PHASE_COUNT] = {
         [PHASE_SETUP] = "of set-up",
         [PHASE_UNEXPLAINED] = "in calls that fit no pattern",
-        [PHASE_PARTIAL] = "in passes that are cut short",
+        [PHASE_PARTIAL] = "in passes that are cut short or have an impossible time",
         [PHASE_WARM_UP] = "in the warm-up of a later pattern or run",
-        [PHASE_IDLE] = "between the passes",
+        [PHASE_IDLE] = "between the passes after warm-up",
         [PHASE_EXIT] = "of exit"};
     text_printf(text, "%s ", DURATION(part->ns));
     if (part->pattern)

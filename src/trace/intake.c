@@ -184,7 +184,7 @@ __attribute__((noinline)) static void settle_clock(const Trace *trace, Thread *t
 
 void intake_call(Trace *trace, Thread *thread, const TimedRecord *record) {
     const Op *op = record->op;
-    if (trace->damaged | thread->inner.count | thread->timed_span_count | thread->markers ||
+    if (trace->damaged | thread->inner.count | thread->has_span_times | thread->markers ||
         op_can_enclose(op))
         prepare_for_call(trace, thread, record);
     Event *call = push_event(trace, thread, EVENT_CALL, record->timestamp, record->line);

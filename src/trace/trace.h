@@ -142,7 +142,7 @@ typedef struct {
     const char *reason;
 } Damage;
 
-typedef enum { SPAN_LACKS_BEGINNING, SPAN_LACKS_END, SPAN_MISTIMED } SpanFaultType;
+typedef enum { SPAN_LACKS_BEGINNING, SPAN_LACKS_END, SPAN_MISTIMED, CALL_MISTIMED } SpanFaultType;
 
 typedef struct {
     SpanFaultType type;
