@@ -142,7 +142,9 @@ static void attach_children(OpRows *rows, const Profile *profile, const Groups *
 
 OpRows op_rows_new(const Profile *profile, const OpsQuery *query) {
     const Trace *trace = profile->trace;
-    Filter filter = {query->scope, .slices = ONLY_CALLS};
+    Filter filter = query->scope == SCOPE_STEADY ? profile_steady_filter(profile)
+                                                 : (Filter){.scope = query->scope};
+    filter.slices = ONLY_CALLS;
     OpRows rows = {.whole_ns = bins_cost(profile->bins, filter).logged,
 
                    .pattern = structure_counted_main(profile->main)};

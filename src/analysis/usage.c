@@ -21,7 +21,8 @@ static void add_steady(OpUsage *usage, const Trace *trace, const Bin *bin) {
 
 Usage usage_new(const Profile *profile) {
     size_t count = trace_op_count(profile->trace);
-    Cost steady = bins_cost(profile->bins, (Filter){.scope = SCOPE_STEADY});
+    Filter filter = profile_steady_filter(profile);
+    Cost steady = bins_cost(profile->bins, filter);
     Usage usage = {alloc_zeroed(count, sizeof(OpUsage)),
                    count,
                    {steady.calls, steady.logged},
@@ -29,7 +30,7 @@ Usage usage_new(const Profile *profile) {
                    steady.busy + steady.gap};
     for (size_t i = 0; i < profile->bins.count; i++) {
         const Bin *bin = profile->bins.items[i];
-        if (bin->op && bin->part->segment.steady)
+        if (bin->op && filter_keeps_part(filter, bin->part))
             add_steady(&usage.ops[bin->op->id], profile->trace, bin);
         else if (bin->op && !bin_pattern(bin))
             tally_add(&usage.ops[bin->op->id].outside, (Tally){bin->cost.calls, bin->cost.logged});

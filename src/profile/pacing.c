@@ -166,27 +166,38 @@ static double estimated_time(const EarlyPasses *early, const FoundPattern *patte
     return or_zero(ratio(sum * (double)pattern->passes, (double)early->count));
 }
 
+static bool is_inner_module(const Spans *spans, const char *type) {
+    bool found = false;
+    FOR_EACH (module, spans->modules)
+        found |= type && module->depth && string_is(module->type, type);
+    return found;
+}
+
 // Patterns are numbered as they first appear. The first few are a prelude if they are over before
-// the next begins, and take next to no time. Without an input they are no passes at all, but
-// modules that ran while the model was built. Returns the last line of those.
+// the next begins, and take next to no time. Those that are parts of a model ran while it was
+// built, and are no passes at all, unless they read a decoder's input. Returns their last line.
 static uint64_t find_prelude(Route *route, const EarlyPasses *early) {
     const FoundPattern *patterns = route->segments.patterns.items;
     size_t count = route->segments.patterns.count;
     double spare = 0;
-    for (size_t i = 0; i < count; i++)
+    bool decodes = false;
+    for (size_t i = 0; i < count; i++) {
         spare += PRELUDE_SHARE * estimated_time(&early[i], &patterns[i]);
+        decodes |= patterns[i].outline.purpose == PURPOSE_DECODE;
+    }
     uint64_t last_line = 0;
     uint64_t built_until = 0;
-    bool has_input = false;
+    bool is_building = true;
     for (size_t i = 0; i + 1 < count && early[i].seen == patterns[i].passes; i++) {
         spare -= estimated_time(&early[i], &patterns[i]);
         last_line = MAX(last_line, early[i].last_line);
-        has_input |= early[i].has_input;
+        is_building &= is_inner_module(&route->trace->spans, patterns[i].outline.name) &&
+                       !(decodes && early[i].has_input);
         if (spare <= 0 || last_line >= early[i + 1].first_line)
             continue;
         for (size_t before = 0; before <= i; before++)
             route->pacing[before].is_prelude = true;
-        built_until = has_input ? built_until : last_line;
+        built_until = is_building ? last_line : built_until;
     }
     return built_until;
 }

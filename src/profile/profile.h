@@ -41,6 +41,12 @@ Bin profile_op_bin(const Profile *profile, const Op *op);
 // The measured passes of a pattern and of its kind in other threads.
 double profile_passes_of(const Profile *profile, const Pattern *pattern);
 
+// The steady work; or with a chosen pattern, its passes after warm-up, though they be prefills.
+static inline Filter profile_steady_filter(const Profile *profile) {
+    const Pattern *main = profile->main ? profile->main->main : NULL;
+    return main && main->is_chosen ? pattern_filter(main) : (Filter){.scope = SCOPE_STEADY};
+}
+
 // Steady passes of all threads; NAN unless all steady work is in passes that can be counted.
 double profile_steady_passes(const Profile *profile);
 

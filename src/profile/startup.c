@@ -8,27 +8,29 @@ static const int64_t STARTUP_PAUSE_NS = 100000000;
 // Of the FLOPs, or of the samples in products: what start-up may do without being taken for work.
 static const double STRAY_SHARE = 0.01;
 
-enum { FEWEST_PRODUCT_SAMPLES = 50, STRAY_SAMPLES = 3 };
+enum { STRAY_FLOPS = 1000, FEWEST_PRODUCT_SAMPLES = 50, STRAY_SAMPLES = 3 };
 
 // Stray calls are of ops that never come again, do next to no arithmetic, and a pause follows them.
 static uint64_t count_stray_calls(const Route *route, const OpSignature *signatures) {
     const Trace *trace = route->trace;
-    double spare = 0;
+    double spare = STRAY_FLOPS;
     for (size_t id = 0; id < trace_op_count(trace); id++)
         spare += STRAY_SHARE * signatures[id].flops * (double)trace_op_logged(trace, id).calls;
     Event events[EVENTS_PER_BLOCK];
     size_t count = events_read_block(&route->thread->events, 0, events, trace->failure);
     uint64_t last_line = 0;
     uint64_t strays = 0;
-    for (size_t at = 0; at + 1 < count && events[at].type == EVENT_CALL && !events[at].new_run;
-         at++) {
+    const Recording *recording = thread_recording(route->thread);
+    bool ends_here = recording && count == route->thread->events.count && !trace->is_excerpt;
+    int64_t end = ends_here ? recording->end - route->thread->timeline.origin : 0;
+    for (size_t at = 0; at < count && events[at].type == EVENT_CALL && !events[at].new_run; at++) {
         const Event *call = &events[at];
         spare -= signatures[call->op].flops;
         if (spare <= 0)
             break;
         last_line = MAX(last_line, trace->totals.items[call->op].last_line);
-        if (last_line == call->line &&
-            call[1].start - call->start - call->duration >= STARTUP_PAUSE_NS)
+        int64_t next = at + 1 < count ? call[1].start : end;
+        if (last_line == call->line && next - call->start - call->duration >= STARTUP_PAUSE_NS)
             strays = at + 1;
     }
     return strays;

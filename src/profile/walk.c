@@ -24,6 +24,7 @@ typedef struct {
     bool begins_run; // the next event does
     bool resumes;    // an excerpt, so the next gap is left out
     bool restarted;
+    bool is_warm;
     bool was_warm; // before this segment
     bool run_has_work;
     bool awaits_timestamp;
@@ -121,7 +122,6 @@ static void add_pause(Walk *walk, Segment pause, int64_t from, int64_t until) {
         return;
     flush(walk);
     Segment interrupted = walk->segment;
-
     pause.pattern = NO_PATTERN;
     pause.pass = -1;
     pause.samples = interrupted.samples;
@@ -137,8 +137,10 @@ static void add_pause(Walk *walk, Segment pause, int64_t from, int64_t until) {
 }
 
 static void begin_pass(Walk *walk, Segment *segment, SegmentType type) {
-    const Outline *outline = &walk->route->segments.patterns.items[segment->pattern].outline;
-    uint64_t warm = walk->route->pacing[segment->pattern].warm_passes;
+    const FoundPattern *found = &walk->route->segments.patterns.items[segment->pattern];
+    const Outline *outline = &found->outline;
+    const Pacing *pacing = &walk->route->pacing[segment->pattern];
+    uint64_t warm = pacing->warm_passes;
     bool counted = type != SEGMENT_HEADLESS;
     if (basis_knows_passes(outline->basis) && counted)
         segment->pass = walk->passes++;
@@ -148,6 +150,7 @@ static void begin_pass(Walk *walk, Segment *segment, SegmentType type) {
     }
     bool cold = walk->in_run[segment->pattern]++ < (walk->restarted ? MIN(warm, 1) : warm);
     segment->measured = type == SEGMENT_PASS && !cold;
+    cold |= pacing->is_prelude && found->passes == 1 && outline->purpose == PURPOSE_ANY;
     segment->phase = type != SEGMENT_PASS                  ? PHASE_PARTIAL
                      : outline->purpose == PURPOSE_PREFILL ? PHASE_PREFILL
                      : cold                                ? PHASE_WARM_UP
@@ -170,7 +173,7 @@ static void begin_segment(Walk *walk) {
         walk->restarted = true;
         walk->run_has_work = false;
     }
-    walk->was_warm = segment->after_warm_up;
+    walk->was_warm = walk->is_warm;
     *segment = (Segment){segment->index + 1,
                          type == SEGMENT_UNEXPLAINED ? PHASE_UNEXPLAINED : PHASE_SETUP,
                          walk->step.pattern,
@@ -179,10 +182,11 @@ static void begin_segment(Walk *walk) {
                          .samples = segment->samples};
     if (segment->pattern != NO_PATTERN)
         begin_pass(walk, segment, type);
-    segment->after_warm_up =
-        walk->was_warm ||
-        (route->work_is_in_passes ? ends_warm_up(route, segment)
-                                  : type != SEGMENT_SETUP && segment->phase != PHASE_WARM_UP);
+    walk->is_warm |= route->work_is_in_passes
+                         ? ends_warm_up(route, segment)
+                         : type != SEGMENT_SETUP && segment->phase != PHASE_WARM_UP;
+    // A prelude has its own steady passes, before the warm-up of the rest.
+    segment->after_warm_up = walk->is_warm || segment->phase == PHASE_STEADY;
     segment->steady =
         segment->phase == PHASE_STEADY || (segment->phase == PHASE_UNEXPLAINED &&
                                            segment->after_warm_up && route->unexplained_is_steady);
@@ -316,6 +320,7 @@ static void take_run(Walk *walk, const Recording *recording) {
     const Route *route = walk->route;
     const int64_t *work = route->unlogged_work;
     bool has_events = route->thread->events.count;
+    bool has_work = route->thread->events.count > route->strays;
     bool to_the_ends = recording && !(route->trace->is_excerpt && has_events);
     int64_t start = recording ? recording->start - walk->origin : 0;
     walk->frontier = has_events ? route->thread->timeline.first : start;
@@ -331,7 +336,7 @@ static void take_run(Walk *walk, const Recording *recording) {
         walk->frontier = work[1];
     }
     if (to_the_ends)
-        add_pause(walk, (Segment){.phase = has_events || work[1] ? PHASE_EXIT : PHASE_UNEXPLAINED},
+        add_pause(walk, (Segment){.phase = has_work || work[1] ? PHASE_EXIT : PHASE_UNEXPLAINED},
                   walk->frontier, recording->end - walk->origin);
 }
 

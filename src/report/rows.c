@@ -90,11 +90,11 @@ static Label number_cell_label(const Column *column, Cell cell, bool unicode) {
     case CELL_COUNT:
         return count_cell_label(cell.number);
     case CELL_MS:
-        return milliseconds_label(cell.number);
+        return milliseconds_label(fabs(cell.number) < 1 ? 0 : cell.number);
     case CELL_PERCENT:
         return percent_label(cell.number);
     case CELL_CHANGE:
-        return label_printf("%+.1f%%", 100 * cell.number);
+        return label_printf("%+.1f%%", round(1000 * cell.number) / 10 + 0.0); // never -0.0
     default:
         return number_label(cell.number);
     }

@@ -77,8 +77,8 @@ static void print_outcome(Page *page, const Trace *trace, const SlowPass *slow) 
         text_printf(&text, ": %s %s than the %s that is usual for its size.", DURATION(fabs(extra)),
                     extra < 0 ? "less" : "more", DURATION(slow->usual));
     if (slow->worst_layer != NO_LAYER)
-        text_printf(&text, " Layer %d has %s of that.", slow->worst_layer,
-                    DURATION(fmin(extra, slow->worst_layer_extra)));
+        text_printf(&text, " Layer %d takes %s more than usual.", slow->worst_layer,
+                    DURATION(slow->worst_layer_extra));
     page_lines(page, &text);
 }
 

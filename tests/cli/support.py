@@ -87,6 +87,9 @@ def recorded(log, between, gap):
     lines = [f"{lead}start,{clock - 1:.3f},sampling:all cpus:2 onednn:1 mkl:1\n"]
     lines += [f"{lead}function,{number},{function}\n" for number, function in enumerate(["run,libdnnl.so.3,jit_kernel", *between])]
     for line in stamped(log, gap).splitlines(True) or [""] * 100:
+        if line.startswith(lead):
+            lines.append(line)
+            continue
         inside = [0] * int(float(line.rsplit(",", 1)[1])) if line else []
         ids = inside + [1 + turn % len(between) for turn in range(gap)]
         lines += [line, f"{lead}samples,{clock + 0.5:.3f},{' '.join(map(str, ids))}\n"]

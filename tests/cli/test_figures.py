@@ -33,6 +33,27 @@ class SpanTimes(Case):
                 self.near(pattern["mean_ms"], 3.02, within=0.005)
                 self.assertGreaterEqual(min(row["unlogged_ms"] for row in pattern["modules"]), 0)
 
+    def test_a_call_with_an_impossible_time_is_named(self):
+        for line in (63, 64):
+            log = self.shifted(line, 1000)
+            self.assertRegex(self.dnnlens("layers", log=log).stderr, rf"\A[^\n]*:{line}: the call has a time that[^\n]*\n\Z")
+            self.near(self.report("wall", log=log)["mean_ms"], 3.02, within=0.005)
+
+    def test_one_impossible_time_among_few_gives_no_zero(self):
+        log = re.sub(r"end,1700000000020.0+", "end,0.0", stamped(span("request", "sleep 10\n") * 4))
+        self.assertIn("rule out", self.dnnlens("layers", log=log).stderr)
+        self.near(self.report("layers", log=log)["streams"][0]["patterns"][0]["mean_ms"], 10)
+
+    def test_whole_milliseconds_are_possible(self):
+        log = re.sub(r"(begin|end)(,\d{13})\.\d+", r"\1\2", stamped(span("Net", call(ms=1.3) + gelu(ms=0.2)) * 40))
+        self.assertEqual(self.dnnlens("layers", log=log).stderr, "")
+        self.assertEqual(self.report("layers", log=log)["streams"][0]["passes"], 40)
+
+    def test_a_first_time_before_the_recording_spoils_no_samples(self):
+        log = recorded(span("Net", model()) * 5, [BLAS], gap=1).replace("begin,17", "begin,16", 1)
+        self.assertIn("rule out", self.dnnlens("wall", log=log).stderr)
+        self.assertIn("sgemm_kernel_ZEN", self.text("wall", log=log))
+
     def test_a_late_end_leaves_later_passes_their_time(self):
         passes = self.report("layers", FAULTS / "late-span.log.gz")["streams"][0]["first_passes"]
         self.assertGreater(min(each["wall_ms"] for each in passes), 0.9)
@@ -92,6 +113,19 @@ class StartUp(Case):
         log = recorded("", [BLAS, "run,libpython3.12.so,_PyEval_EvalFrameDefault"], gap=10).replace("1 2 " * 4 + "1 2", "2 " * 9 + "2", 60)
         self.near(self.report("wall", log=log)["wall_ms"], 400 - 2 * 4)  # the first three products may be strays
 
+    def test_a_stray_call_is_not_the_whole_program(self):
+        log = recorded(call(shape="2x2:2x2", ms=1), ["run,libtorch_cpu.so,std::__introsort_loop"], gap=500)
+        self.near(self.report("wall", log=log)["wall_ms"], 502, within=0.01)
+
+    def test_a_trial_call_of_a_part_of_the_model_is_set_up(self):
+        log = stamped(span("Conv2d", conv(ms=1), "batch:1") + span("Net", span("stem", conv(ms=1), "type:Conv2d") + model()) * 9)
+        self.assertEqual(self.report("layers", log=log)["streams"][0]["passes"], 9)
+
+    def test_short_passes_before_the_main_work_count_everywhere(self):
+        log = stamped(span("tokenize", "sleep 1\n") * 10 + span("Net", model()) * 20)
+        self.assertEqual(self.report("layers", log=log)["streams"][0]["passes"], 30)
+        self.assertIn("in 9 passes of tokenize", self.text("wall", log=log))
+
     def test_the_summary_ranks_ops_after_warm_up(self):
         log = stamped(span("Net", gelu(ms=500) + call(ms=2)) + span("Net", gelu(ms=1) + call(ms=2)) * 9)
         self.assertEqual([row["kind"] for row in self.report("summary", log=log)["rows"]], ["matmul", "eltwise"])
@@ -110,6 +144,11 @@ class Passes(Case):
         for options, ms in (((), 26), (("--pattern", "Small"), 13)):
             self.near(self.report("wall", *options, log=self.TWO_MODELS)["mean_ms"], ms + 0.13, within=0.01)
             self.near(sum(row["ms_per_pass"] or 0 for row in self.report("ops", "--steady", *options, log=self.TWO_MODELS)["rows"]), ms)
+
+    def test_the_steady_ops_of_a_chosen_prefill_are_its_own(self):
+        log = DATA / "stored" / "modules-v1.log.gz"
+        rows = self.report("ops", log, "--steady", "--pattern", "prefill")["rows"]
+        self.assertTrue(rows and all(row["calls_per_pass"] for row in rows))
 
     def test_an_unknown_pattern_is_refused_with_the_names(self):
         self.assertRegex(self.dnnlens("wall", "--pattern", "Medium", log=self.TWO_MODELS, status=2).stderr, "Medium.*Big.*Small")
