@@ -4,23 +4,15 @@
 
 #include "doctor/exam.h"
 
-typedef enum {
-    ABSENT_LINEAR,
-    ABSENT_ATTENTION,
-    ABSENT_CONVOLUTION,
-    ABSENT_SOFTMAX,
-    ABSENT_NORM,
-    ABSENT_ACTIVATION,
-    ABSENT_OTHER,
-    ABSENT_ALL
-} Absence;
+// In place of a class: the log has no call at all.
+#define ALL_CLASSES CLASS_COUNT
 
 // Where samples show the class, says where it ran, in place of likely causes. Returns whether they
 // do.
-bool prove_absence(Finding *finding, const Exam *exam, OpClass op_class);
+bool prove_absence(const Exam *exam, OpClass op_class);
 
 // Adds the likely cause and the remedies. Returns whether the absence is normal for the framework.
-bool explain_absence(Finding *finding, const Exam *exam, Absence absence);
+bool explain_absence(const Exam *exam, OpClass absent);
 
 #define TO_MKLDNN                                                                                  \
     "torch.utils.mkldnn.to_mkldnn(model.eval()) moves nn.Linear layers into oneDNN, for "          \

@@ -6,10 +6,6 @@
 
 // missing.c
 void check_missing_matmul(Exam *exam);
-void check_missing_convolution(Exam *exam);
-void check_missing_softmax(Exam *exam);
-void check_missing_norm(Exam *exam);
-void check_missing_activation(Exam *exam);
 void check_missing_class(Exam *exam);
 
 // coverage.c

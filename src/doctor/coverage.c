@@ -4,11 +4,11 @@
 #include "doctor/causes.h"
 #include "doctor/checks.h"
 
-static void explain_silence(Finding *finding, const Exam *exam) {
-    finding_evidence(finding, "%s read, and none is a oneDNN or MKL record, not even a header",
-                     COUNTED(exam->trace->lines, "line"));
-    finding_remedy(
-        finding,
+static void explain_silence(const Exam *exam) {
+    CITE(exam, "%s read, and none is a oneDNN or MKL record, not even a header",
+         COUNTED(exam->trace->lines, "line"));
+    ADVISE(
+        exam,
         "The likely reasons:\n"
         "1. The variable did not reach the library. Set DNNL_VERBOSE=1 before the program starts: "
         "it is read once, values such as true enable nothing, and ONEDNN_VERBOSE=0 overrides "
@@ -19,88 +19,83 @@ static void explain_silence(Finding *finding, const Exam *exam) {
         "verbose mode.\n"
         "This sets the variables unless you have, reads the right stream, and shows where the time "
         "went instead:\n  dnnlens run -- YOUR COMMAND");
-    explain_absence(finding, exam, ABSENT_ALL);
+    explain_absence(exam, ALL_CLASSES);
 }
 
 // `run` has read the right stream, and knows what the variables were.
-static void explain_recorded_silence(Finding *finding, const Exam *exam, const RunStart *settings) {
+static void explain_recorded_silence(const Exam *exam, const RunStart *settings) {
     if (!exam_logged_all(exam)) {
-        finding_evidence(finding, "the program ran with ONEDNN_VERBOSE=%.*s and MKL_VERBOSE=%.*s",
-                         SLICE_ARGS(settings->onednn_setting), SLICE_ARGS(settings->mkl_setting));
-        finding_remedy(finding, "dnnlens run keeps a value that you have set, under any spelling. "
-                                "To log the calls, unset the variable or make it 1.");
+        CITE(exam, "the program ran with ONEDNN_VERBOSE=%.*s and MKL_VERBOSE=%.*s",
+             SLICE_ARGS(settings->onednn_setting), SLICE_ARGS(settings->mkl_setting));
+        ADVISE(exam, "dnnlens run keeps a value that you have set, under any spelling. "
+                     "To log the calls, unset the variable or make it 1.");
         return;
     }
-    finding_evidence(finding, "both logs were on, and neither oneDNN nor MKL wrote a line");
-    if (!prove_absence(finding, exam, CLASS_MATMUL) &&
-        !prove_absence(finding, exam, CLASS_CONVOLUTION))
-        finding_remedy(finding,
-                       "The program called neither, sent its standard output elsewhere, or has a "
-                       "oneDNN built without verbose mode.%s",
-                       exam->options->wall ? " dnnlens wall lists what it ran." : "");
+    CITE(exam, "both logs were on, and neither oneDNN nor MKL wrote a line");
+    if (!prove_absence(exam, CLASS_MATMUL) && !prove_absence(exam, CLASS_CONVOLUTION))
+        ADVISE(exam,
+               "The program called neither, sent its standard output elsewhere, or has a "
+               "oneDNN built without verbose mode.%s",
+               exam->options->wall ? " dnnlens wall lists what it ran." : "");
 }
 
 void check_no_records(Exam *exam) {
     const Trace *trace = exam->trace;
     if (trace_has_calls(trace))
         return;
-    Finding *finding = exam_report(exam, SEVERITY_ERROR, NAN, "the log has no executed call");
+    exam_report(exam, SEVERITY_ERROR, NAN, "the log has no executed call");
     for (Foreign kind = 0; kind < FOREIGN_COUNT; kind++) {
         if (trace->foreign[kind].line) {
-            finding_evidence(finding, "%s is in a format that dnnlens does not read",
-                             trace_where(trace, trace->foreign[kind]).text);
-            finding_remedy(finding, "%c%s.", toupper((unsigned char)*foreign_advice(kind)),
-                           foreign_advice(kind) + 1);
+            CITE(exam, "%s is in a format that dnnlens does not read",
+                 trace_where(trace, trace->foreign[kind]).text);
+            ADVISE(exam, "%c%s.", toupper((unsigned char)*foreign_advice(kind)),
+                   foreign_advice(kind) + 1);
             return;
         }
     }
     if (trace->is_excerpt && trace_op_count(trace)) {
-        finding_evidence(finding, "it has calls, but none between --from and --until");
-        finding_remedy(finding,
-                       "Check the two expressions, and that the program flushes those lines.");
+        CITE(exam, "it has calls, but none between --from and --until");
+        ADVISE(exam, "Check the two expressions, and that the program flushes those lines.");
         return;
     }
     const char *version = trace->environment.fields[HEADER_VERSION];
     const char *filter = trace->environment.fields[HEADER_FILTER];
     if (version)
-        finding_evidence(finding,
-                         "the header of oneDNN %s is there, so the library was loaded and can "
-                         "write to this stream",
-                         version);
+        CITE(exam,
+             "the header of oneDNN %s is there, so the library was loaded and can "
+             "write to this stream",
+             version);
     if (trace->created.calls)
-        finding_evidence(finding, "%s created", COUNTED(trace->created.calls, "primitive"));
+        CITE(exam, "%s created", COUNTED(trace->created.calls, "primitive"));
     if (trace->messages.count)
-        finding_evidence(finding, "%s: the first of its diagnostic lines: %s",
-                         trace_where(trace, trace->messages.items[0].first_seen).text,
-                         trace->messages.items[0].text);
+        CITE(exam, "%s: the first of its diagnostic lines: %s",
+             trace_where(trace, trace->messages.items[0].first_seen).text,
+             trace->messages.items[0].text);
     if (trace->damaged)
-        finding_evidence(finding, "%s: the first of %s: %s",
-                         trace_where(trace, trace->damage[0].spot).text,
-                         COUNTED(trace->damaged, "damaged record"), trace->damage[0].reason);
+        CITE(exam, "%s: the first of %s: %s", trace_where(trace, trace->damage[0].spot).text,
+             COUNTED(trace->damaged, "damaged record"), trace->damage[0].reason);
 
-    if (!finding->evidence.length && trace_recording(trace))
-        explain_recorded_silence(finding, exam, &trace_recording(trace)->settings);
-    else if (!finding->evidence.length)
-        explain_silence(finding, exam);
+    if (!exam->finding->evidence.length && trace_recording(trace))
+        explain_recorded_silence(exam, &trace_recording(trace)->settings);
+    else if (!exam->finding->evidence.length)
+        explain_silence(exam);
     else if (trace->damaged)
-        finding_remedy(
-            finding,
-            "Records are there but cannot be read. Save the log straight to a file, rather than "
-            "copying it from a terminal:\n  dnnlens run -o run.log -- YOUR COMMAND");
+        ADVISE(exam,
+               "Records are there but cannot be read. Save the log straight to a file, rather than "
+               "copying it from a terminal:\n  dnnlens run -o run.log -- YOUR COMMAND");
     else if (filter)
-        explain_absence(finding, exam, ABSENT_ALL);
+        explain_absence(exam, ALL_CLASSES);
     else if (exam_logged_all(exam))
-        finding_remedy(finding, "Calls were being logged, so the program stopped or fell back "
-                                "before it ran a primitive.");
+        ADVISE(exam, "Calls were being logged, so the program stopped or fell back "
+                     "before it ran a primitive.");
     else
-        finding_remedy(finding,
-                       "Either the program stopped before it ran a primitive, or executions are "
-                       "not being logged: errors print even with the variable unset, and values "
-                       "such as dispatch or profile_create leave executions out. Use "
-                       "DNNL_VERBOSE=1, or:\n  dnnlens run -- YOUR COMMAND");
+        ADVISE(exam, "Either the program stopped before it ran a primitive, or executions are "
+                     "not being logged: errors print even with the variable unset, and values "
+                     "such as dispatch or profile_create leave executions out. Use "
+                     "DNNL_VERBOSE=1, or:\n  dnnlens run -- YOUR COMMAND");
 }
 
-static void name_largest_gaps(Finding *finding, const Exam *exam) {
+static void name_largest_gaps(const Exam *exam) {
     Suspects gaps = {0};
     for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
         const OpUsage *usage = &exam->usage->ops[id];
@@ -111,24 +106,22 @@ static void name_largest_gaps(Finding *finding, const Exam *exam) {
                          (Tally){usage->steady.count,
                                  usage->gaps.total - (stalled ? usage->gaps.longest : 0)});
     }
-    for (size_t rank = 0; rank < SUSPECTS_NAMED && gaps.worst[rank].op; rank++) {
-        const Op *op = gaps.worst[rank].op;
+    FOR_EACH (suspect, gaps) {
+        const Op *op = suspect->op;
         const OpUsage *usage = &exam->usage->ops[op->id];
-        if (usage->gaps.is_spread) {
-            finding_evidence(finding,
-                             "%s in all between %s and the timestamp before it; calls without one "
-                             "lie in between, so the log cannot tell where",
-                             DURATION(usage->gaps.total), op_label(op).text);
-            continue;
-        }
-        finding_evidence(finding, "%s in all before %s; the longest, %s, is at %s, after %s",
-                         DURATION(usage->gaps.total), op_label(op).text,
-                         DURATION(usage->gaps.longest),
-                         trace_where(exam->trace, (Spot){usage->gap_file, usage->gaps.line}).text,
-                         op_label(usage->gaps.after).text);
+        if (usage->gaps.is_spread)
+            CITE(exam,
+                 "%s in all between %s and the timestamp before it; calls without one "
+                 "lie in between, so the log cannot tell where",
+                 DURATION(usage->gaps.total), op_label(op).text);
+        else
+            CITE(exam, "%s in all before %s; the longest, %s, is at %s, after %s",
+                 DURATION(usage->gaps.total), op_label(op).text, DURATION(usage->gaps.longest),
+                 trace_where(exam->trace, (Spot){usage->gap_file, usage->gaps.line}).text,
+                 op_label(usage->gaps.after).text);
     }
     if (!gaps.ops)
-        finding_evidence(finding, "the timestamps span %s", DURATION(trace_elapsed(exam->trace)));
+        CITE(exam, "the timestamps span %s", DURATION(trace_elapsed(exam->trace)));
 }
 
 // Creations between the steady calls are gaps too, but not unexplained ones.
@@ -156,15 +149,15 @@ void check_unlogged_time(Exam *exam) {
         unexplained < SHARE(UNLOGGED_NOTE_PCT) * (double)usage->steady_wall)
         return;
     double share = gaps / (double)usage->steady_wall;
-    Finding *finding = exam_report(
-        exam, share >= SHARE(UNLOGGED_WARNING_PCT) ? SEVERITY_WARNING : SEVERITY_NOTE, gaps,
-        "%s of the steady time lies between the logged calls", stake_label(gaps, share).text);
-    name_largest_gaps(finding, exam);
+    exam_report(exam, share >= SHARE(UNLOGGED_WARNING_PCT) ? SEVERITY_WARNING : SEVERITY_NOTE, gaps,
+                "%s of the steady time lies between the logged calls",
+                stake_label(gaps, share).text);
+    name_largest_gaps(exam);
     if (creating > 0.05 * gaps)
-        finding_evidence(finding, "about %s of it is primitive creation", DURATION(creating));
+        CITE(exam, "about %s of it is primitive creation", DURATION(creating));
     if (trace_recording(exam->trace))
-        finding_remedy(finding,
-                       "This is the framework's own kernels, its overhead, or waiting for input. "
-                       "Only samples can tell which, and this run has %s; dnnlens wall says why.",
-                       work ? "too few" : "none");
+        ADVISE(exam,
+               "This is the framework's own kernels, its overhead, or waiting for input. "
+               "Only samples can tell which, and this run has %s; dnnlens wall says why.",
+               work ? "too few" : "none");
 }

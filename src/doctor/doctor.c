@@ -1,7 +1,6 @@
 #include "doctor/doctor.h"
 
 #include "doctor/checks.h"
-#include "profile/reorders.h"
 
 static const double NEGLIGIBLE = 0.01;
 
@@ -31,14 +30,26 @@ static void finding_free(Finding *finding) {
 Diagnosis diagnose(const Profile *profile, const Usage *usage, const DoctorOptions *options) {
     Diagnosis diagnosis = {.contents = contents_of(profile, options->config, options->framework)};
     diagnosis.hidden = hidden_new(profile, usage, &diagnosis.contents, options->config);
-    uint8_t *purposes = reorders_classify(profile->trace);
-    Exam exam = {profile->trace,      profile,  usage,      options,
-                 &diagnosis.contents, purposes, &diagnosis, NULL};
+    const Trace *trace = profile->trace;
+    Exam exam = {trace,
+                 profile,
+                 usage,
+                 options,
+                 &diagnosis.contents,
+                 &diagnosis,
+                 .isa = isa_from_header(trace_header(trace, HEADER_ISA)),
+                 .steady.name = "the steady logged time",
+                 .working.name = "the logged time after set-up"};
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        exam.steady.ns += (double)exam_steady(&exam, id).ns;
+        exam.working.ns += (double)(exam_working(&exam, id).ns - trace->totals.items[id].nested.ns);
+    }
     diagnosis.seen = options->wall ? options->wall->seen : profile_seen_share(profile);
     diagnosis.amx = measure_amx_use(&exam);
     for (size_t i = 0; i < RULE_COUNT; i++) {
         size_t before = diagnosis.findings.count;
         exam.rule = &RULES[i];
+        exam.finding = NULL;
         exam.rule->check(&exam);
         for (; options->ignored >> i & 1 && diagnosis.findings.count > before; diagnosis.ignored++)
             finding_free(&diagnosis.findings.items[--diagnosis.findings.count]);
@@ -53,7 +64,6 @@ Diagnosis diagnose(const Profile *profile, const Usage *usage, const DoctorOptio
             text_add(&finding->remedy, finding->rule->remedy);
     }
     ARRAY_SORT(diagnosis.findings, by_stake);
-    free(purposes);
     return diagnosis;
 }
 
@@ -65,9 +75,5 @@ void diagnosis_free(Diagnosis *diagnosis) {
 }
 
 bool diagnosis_reaches(const Diagnosis *diagnosis, Severity severity) {
-    FOR_EACH (finding, diagnosis->findings) {
-        if (finding->severity >= severity)
-            return true;
-    }
-    return false;
+    return diagnosis->findings.count && diagnosis->findings.items[0].severity >= severity;
 }

@@ -1,45 +1,47 @@
 #include "doctor/exam.h"
 
+#include "doctor/thresholds.h"
+
 void suspects_add(Suspects *suspects, const Op *op, Tally tally) {
     if (!tally.calls)
         return;
     tally_add(&suspects->all, tally);
     suspects->ops++;
-    for (size_t rank = SUSPECTS_NAMED;
-         rank-- > 0 && (!suspects->worst[rank].op || tally.ns > suspects->worst[rank].tally.ns);) {
+    suspects->count += suspects->count < SUSPECTS_NAMED;
+    for (size_t rank = suspects->count;
+         rank-- > 0 && (!suspects->items[rank].op || tally.ns > suspects->items[rank].tally.ns);) {
         if (rank + 1 < SUSPECTS_NAMED)
-            suspects->worst[rank + 1] = suspects->worst[rank];
-        suspects->worst[rank].op = op;
-        suspects->worst[rank].tally = tally;
+            suspects->items[rank + 1] = suspects->items[rank];
+        suspects->items[rank].op = op;
+        suspects->items[rank].tally = tally;
     }
 }
 
-Finding *exam_report(Exam *exam, Severity severity, double ns, const char *title, ...) {
-    ARRAY_PUSH(exam->diagnosis->findings, (Finding){.rule = exam->rule,
-                                                    .severity = severity,
-                                                    .ns = ns,
-                                                    .hidden_flops_per_layer = NAN});
-    Finding *finding = &exam->diagnosis->findings.items[exam->diagnosis->findings.count - 1];
+void exam_report(Exam *exam, Severity severity, double ns, const char *title, ...) {
+    ARRAY_PUSH(exam->diagnosis->findings,
+               (Finding){exam->rule, severity, .ns = ns, .hidden_flops_per_layer = NAN});
+    exam->finding = ARRAY_END(exam->diagnosis->findings) - 1;
     va_list arguments;
     va_start(arguments, title);
-    text_vprintf(&finding->title, title, arguments);
-    va_end(arguments);
-    return finding;
-}
-
-void finding_evidence(Finding *finding, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    text_separate(&finding->evidence, "\n");
-    text_vprintf(&finding->evidence, format, arguments);
+    text_vprintf(&exam->finding->title, title, arguments);
     va_end(arguments);
 }
 
-void finding_remedy(Finding *finding, const char *format, ...) {
+bool exam_blame(Exam *exam, Severity severity, const Suspects *suspects, Whole whole,
+                double least_pct, const char *what) {
+    double ns = (double)suspects->all.ns;
+    double share = whole_share(whole, suspects->all.ns);
+    if (share < SHARE(least_pct))
+        return false;
+    exam_report(exam, severity, ns, "%s of %s %s", stake_label(ns, share).text, whole.name, what);
+    return true;
+}
+
+void add_line(Text *text, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    text_separate(&finding->remedy, "\n");
-    text_vprintf(&finding->remedy, format, arguments);
+    text_separate(text, "\n");
+    text_vprintf(text, format, arguments);
     va_end(arguments);
 }
 
@@ -57,17 +59,21 @@ const char *exam_where(const Exam *exam, const Op *op) {
                         in_module && usage->has_other_modules ? " and elsewhere" : "");
 }
 
-void finding_name_suspects(Finding *finding, const Exam *exam, const Suspects *suspects) {
-    for (size_t rank = 0; rank < SUSPECTS_NAMED && suspects->worst[rank].op; rank++) {
-        const Op *op = suspects->worst[rank].op;
-        Tally tally = suspects->worst[rank].tally;
+void exam_cite_suspects(const Exam *exam, const Suspects *suspects) {
+    FOR_EACH (suspect, *suspects) {
+        const Op *op = suspect->op;
         const char *detail = op->op_class == CLASS_REORDER ? op->tensors->layouts : op->impl;
-        finding_evidence(finding, "%s: %s (%s%s%s), %s in %s", exam_where(exam, op),
-                         op_label(op).text, detail, *detail && *op->tensors->types ? ", " : "",
-                         op->tensors->types, COUNTED(tally.calls, "time"), DURATION(tally.ns));
+        CITE(exam, "%s: %s (%s%s%s), %s in %s", exam_where(exam, op), op_label(op).text, detail,
+             *detail && *op->tensors->types ? ", " : "", op->tensors->types,
+             COUNTED(suspect->tally.calls, "time"), DURATION(suspect->tally.ns));
     }
     if (suspects->ops > SUSPECTS_NAMED)
-        finding_evidence(finding, "and %s", COUNTED(suspects->ops - SUSPECTS_NAMED, "more op"));
+        CITE(exam, "and %s", COUNTED(suspects->ops - SUSPECTS_NAMED, "more op"));
+}
+
+void exam_cite_isa(const Exam *exam) {
+    if (trace_header(exam->trace, HEADER_ISA))
+        CITE(exam, "the header's ISA is: %s", trace_header(exam->trace, HEADER_ISA));
 }
 
 bool exam_logged_all(const Exam *exam) {
@@ -93,19 +99,9 @@ Tally exam_working(const Exam *exam, size_t op) {
                                &exam->trace->totals.items[op].time);
 }
 
-double exam_steady_share(const Exam *exam, int64_t ns) {
-    int64_t steady = 0;
-    for (size_t op = 0; op < trace_op_count(exam->trace); op++)
-        steady += exam_steady(exam, op).ns;
-    return fmin(1, or_zero(ratio((double)ns, (double)steady)));
-}
-
-double exam_working_share(const Exam *exam, int64_t ns) {
-    int64_t working = 0;
-    for (size_t op = 0; op < trace_op_count(exam->trace); op++)
-        working += exam_working(exam, op).ns - exam->trace->totals.items[op].nested.ns;
+double whole_share(Whole whole, int64_t ns) {
     // Calls nested in a partition can come from parallel threads, and add up to more than it.
-    return fmin(1, or_zero(ratio((double)ns, (double)working)));
+    return fmin(1, or_zero(ratio((double)ns, whole.ns)));
 }
 
 Label stake_label(double ns, double share) {

@@ -4,15 +4,24 @@
 #include "base/stats.h"
 #include "doctor/doctor.h"
 
+// A time that findings are a share of.
+typedef struct {
+    double ns;
+    const char *name;
+} Whole;
+
 struct Exam {
     const Trace *trace;
     const Profile *profile;
     const Usage *usage;
     const DoctorOptions *options;
     const Contents *contents;
-    const uint8_t *purposes; // a ReorderPurpose by op
     Diagnosis *diagnosis;
+    Isa isa;      // the header's
+    Whole steady; // the logged time that exam_steady() and exam_working() cover
+    Whole working;
     const Rule *rule; // being checked
+    Finding *finding; // its latest, or NULL
 };
 
 enum { SUSPECTS_NAMED = 3 };
@@ -24,21 +33,28 @@ typedef struct {
     struct {
         const Op *op;
         Tally tally;
-    } worst[SUSPECTS_NAMED];
+    } items[SUSPECTS_NAMED]; // the worst
+    size_t count;
 } Suspects;
 
 void suspects_add(Suspects *suspects, const Op *op, Tally tally);
 
-// The finding is valid until the next one is made. Without a remedy of its own it gets its rule's.
-__attribute__((format(printf, 4, 5))) Finding *exam_report(Exam *exam, Severity severity, double ns,
-                                                           const char *title, ...);
-__attribute__((format(printf, 2, 3))) void finding_evidence(Finding *finding, const char *format,
-                                                            ...);
-__attribute__((format(printf, 2, 3))) void finding_remedy(Finding *finding, const char *format,
-                                                          ...);
+// Begins a finding. Without a remedy of its own it gets its rule's.
+__attribute__((format(printf, 4, 5))) void exam_report(Exam *exam, Severity severity, double ns,
+                                                       const char *title, ...);
 
-// Adds a line of evidence for each of the worst suspects.
-void finding_name_suspects(Finding *finding, const Exam *exam, const Suspects *suspects);
+// The same if the suspects take `least_pct` of the whole, with the title "12.3 ms (45.6%) of WHOLE
+// WHAT". Returns whether they do.
+bool exam_blame(Exam *exam, Severity severity, const Suspects *suspects, Whole whole,
+                double least_pct, const char *what);
+
+// These add a line to the finding.
+#define CITE(exam, ...) add_line(&(exam)->finding->evidence, __VA_ARGS__)
+#define ADVISE(exam, ...) add_line(&(exam)->finding->remedy, __VA_ARGS__)
+__attribute__((format(printf, 2, 3))) void add_line(Text *text, const char *format, ...);
+
+void exam_cite_suspects(const Exam *exam, const Suspects *suspects);
+void exam_cite_isa(const Exam *exam);
 
 // Where an op is first used in earnest: "line 12, in layers.*.mlp".
 const char *exam_where(const Exam *exam, const Op *op);
@@ -65,9 +81,7 @@ Tally exam_steady(const Exam *exam, size_t op);
 // All of an op's calls but those of set-up. Nested ones count.
 Tally exam_working(const Exam *exam, size_t op);
 
-// Fractions of the logged time that those two cover.
-double exam_steady_share(const Exam *exam, int64_t ns);
-double exam_working_share(const Exam *exam, int64_t ns);
+double whole_share(Whole whole, int64_t ns);
 
 // "12.3 ms (45.6%)"
 Label stake_label(double ns, double share);

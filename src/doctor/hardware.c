@@ -1,30 +1,20 @@
 // Instructions that the CPU lacks, or has and does not use.
 #include "doctor/checks.h"
 #include "model/cost.h"
-#include "parse/isa.h"
 
 static bool is_cpu_product(const Op *op) {
     return op_is_product(op) && op->is.device == DEVICE_CPU && op->op_kind != KIND_PARTITION;
 }
 
-static Isa header_isa(const Exam *exam) {
-    return isa_from_header(trace_header(exam->trace, HEADER_ISA));
-}
-
-static void cite_header(Finding *finding, const Exam *exam) {
-    const char *isa = trace_header(exam->trace, HEADER_ISA);
-    if (isa)
-        finding_evidence(finding, "the header's ISA is: %s", isa);
-}
-
 void check_low_isa(Exam *exam) {
-    Isa cpu = header_isa(exam);
+    Isa cpu = exam->isa;
     bool capped = cpu.level == ISA_SSE || cpu.level == ISA_AVX;
+    IsaLevel wanted = isa_is_x86(cpu.level) ? cpu.level : ISA_AVX2;
     Suspects narrow = {0};
     for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
         const Op *op = trace_op(exam->trace, id);
         IsaLevel used = op->is.isa.level;
-        bool below = isa_is_x86(used) && used < (isa_is_x86(cpu.level) ? cpu.level : ISA_AVX2);
+        bool below = isa_is_x86(used) && used < wanted;
         // oneDNN has its f32 matrix-vector kernel for AVX2 only, since memory limits it.
         below &=
             !(used == ISA_AVX2 && op->op_class == CLASS_MATMUL &&
@@ -32,18 +22,13 @@ void check_low_isa(Exam *exam) {
         if (is_cpu_product(op) && !op->is.blas && (capped || below))
             suspects_add(&narrow, op, exam_working(exam, id));
     }
-    double share = narrow.ops ? exam_working_share(exam, narrow.all.ns) : 0;
-    if (share < SHARE(MISFIT_PCT))
+    if (!exam_blame(exam, SEVERITY_WARNING, &narrow, exam->working, MISFIT_PCT,
+                    FORMATTED(capped ? "is in kernels limited to %s, which has no FMA"
+                                     : "is in kernels for an older ISA than %s",
+                              isa_level_name(wanted))))
         return;
-    Finding *finding = exam_report(
-        exam, SEVERITY_WARNING, (double)narrow.all.ns,
-        "%s of the logged time after set-up is in kernels %s",
-        stake_label((double)narrow.all.ns, share).text,
-        capped ? FORMATTED("limited to %s, which has no FMA", isa_level_name(cpu.level))
-               : FORMATTED("for an older ISA than %s",
-                           isa_level_name(isa_is_x86(cpu.level) ? cpu.level : ISA_AVX2)));
-    cite_header(finding, exam);
-    finding_name_suspects(finding, exam, &narrow);
+    exam_cite_isa(exam);
+    exam_cite_suspects(exam, &narrow);
 }
 
 typedef enum {
@@ -86,17 +71,18 @@ static Misfit misfit_of(const Op *op, Isa cpu) {
                                        : FP8_EMULATED;
 }
 
-static void cite_f32_twin(Finding *finding, const Trace *trace, const Op *op) {
+static void cite_f32_twin(const Exam *exam, const Op *op) {
+    const Trace *trace = exam->trace;
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         const Op *twin = trace_op(trace, id);
         if (twin->kind == op->kind && twin->direction == op->direction &&
             twin->problem.identity == op->problem.identity &&
             twin->tensors->src->family == TYPE_F32 && trace_op_logged(trace, id).calls &&
             trace_op_logged(trace, op->id).calls) {
-            finding_evidence(finding, "the same problem takes %s in f32 and %s in %s",
-                             DURATION(sketch_median(&trace->totals.items[id].time)),
-                             DURATION(sketch_median(&trace->totals.items[op->id].time)),
-                             op->tensors->src->type);
+            CITE(exam, "the same problem takes %s in f32 and %s in %s",
+                 DURATION(sketch_median(&trace->totals.items[id].time)),
+                 DURATION(sketch_median(&trace->totals.items[op->id].time)),
+                 op->tensors->src->type);
             return;
         }
     }
@@ -111,7 +97,7 @@ void check_dtype_without_hardware(Exam *exam) {
         [AMX_UNUSED] = "narrow types, in kernels that do not use AMX",
         [BF16_WITHOUT_AMX] = "bf16 in AVX-512's own instructions, without AMX",
     };
-    Isa cpu = header_isa(exam);
+    Isa cpu = exam->isa;
     Suspects by_misfit[MISFIT_COUNT] = {0};
     Misfit worst = BF16_EMULATED;
     for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
@@ -123,59 +109,52 @@ void check_dtype_without_hardware(Exam *exam) {
         worst = by_misfit[misfit].all.ns > by_misfit[worst].all.ns ? misfit : worst;
     }
     const Suspects *ops = &by_misfit[worst];
-    double share = exam_working_share(exam, ops->all.ns);
-    if (!ops->worst[0].op || share < SHARE(MISFIT_PCT))
-        return;
     bool may_be_fine = worst == BF16_WITHOUT_AMX || (worst == AMX_UNUSED && !cpu.amx);
-    Finding *finding = exam_report(exam, may_be_fine ? SEVERITY_NOTE : SEVERITY_WARNING,
-                                   (double)ops->all.ns, "%s of the logged time after set-up is %s",
-                                   stake_label((double)ops->all.ns, share).text, titles[worst]);
-    cite_header(finding, exam);
-    finding_name_suspects(finding, exam, ops);
-    cite_f32_twin(finding, exam->trace, ops->worst[0].op);
+    if (!exam_blame(exam, may_be_fine ? SEVERITY_NOTE : SEVERITY_WARNING, ops, exam->working,
+                    MISFIT_PCT, FORMATTED("is %s", titles[worst])))
+        return;
+    exam_cite_isa(exam);
+    exam_cite_suspects(exam, ops);
+    cite_f32_twin(exam, ops->items[0].op);
     if (worst == AMX_UNUSED && cpu.amx)
-        finding_remedy(finding, "The CPU has AMX. ONEDNN_VERBOSE=profile,dispatch (oneDNN 3.2 and "
-                                "later) says why its kernels declined.");
+        ADVISE(exam, "The CPU has AMX. ONEDNN_VERBOSE=profile,dispatch (oneDNN 3.2 and "
+                     "later) says why its kernels declined.");
     else if (may_be_fine)
-        finding_remedy(finding, "Nothing needs to change: these kernels multiply bf16 natively, "
-                                "and beat f32. Only AMX would be faster still.");
+        ADVISE(exam, "Nothing needs to change: these kernels multiply bf16 natively, "
+                     "and beat f32. Only AMX would be faster still.");
 }
 
 // MKL's banner names no ISA on a CPU that is not Intel's, and its kernels then stop at AVX2.
 void check_slow_blas(Exam *exam) {
     const char *kernels = trace_header(exam->trace, HEADER_MKL_ISA);
     const Recording *recording = trace_recording(exam->trace);
-    Isa cpu = header_isa(exam);
-    double bits = cpu.level != ISA_UNKNOWN ? cpu.vector_bits
+    double bits = exam->isa.level != ISA_UNKNOWN ? exam->isa.vector_bits
                   : recording && recording->settings.vector_bits > 0
                       ? recording->settings.vector_bits
                       : NAN;
+    if (!kernels || isa_from_header(kernels).level != ISA_UNKNOWN || bits < 512)
+        return;
     Suspects slow = {0};
-    for (size_t id = 0; kernels && isa_from_header(kernels).level == ISA_UNKNOWN && !(bits < 512) &&
-                        id < trace_op_count(exam->trace);
-         id++) {
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
         const Op *op = trace_op(exam->trace, id);
         if (op->is.blas && is_cpu_product(op) && op->tensors->src->family == TYPE_F32 &&
             op->problem.m >= SLOW_BLAS_ROWS && op->problem.n >= SLOW_BLAS_ROWS)
             suspects_add(&slow, op, exam_working(exam, id));
     }
-    double share = slow.ops ? exam_working_share(exam, slow.all.ns) : 0;
-    if (share < SHARE(SLOW_BLAS_PCT))
+    if (!exam_blame(exam, isnan(bits) ? SEVERITY_NOTE : SEVERITY_WARNING, &slow, exam->working,
+                    SLOW_BLAS_PCT, "is in MKL's generic f32 kernels, which "))
         return;
-    Finding *finding =
-        exam_report(exam, isnan(bits) ? SEVERITY_NOTE : SEVERITY_WARNING, (double)slow.all.ns / 2,
-                    "%s of the logged time after set-up is in MKL's generic f32 kernels, which %s",
-                    stake_label((double)slow.all.ns, share).text,
-                    isnan(bits) ? "is slow if the CPU has AVX-512; this log cannot tell"
-                                : "use half of this CPU's vector width");
-    finding_evidence(
-        finding, "MKL's banner names no instruction set, as on AMD's CPUs: %s processors", kernels);
-    cite_header(finding, exam);
-    finding_name_suspects(finding, exam, &slow);
+    text_add(&exam->finding->title, isnan(bits)
+                                        ? "is slow if the CPU has AVX-512; this log cannot tell"
+                                        : "use half of this CPU's vector width");
+    exam->finding->ns /= 2;
+    CITE(exam, "MKL's banner names no instruction set, as on AMD's CPUs: %s processors", kernels);
+    exam_cite_isa(exam);
+    exam_cite_suspects(exam, &slow);
 }
 
 AmxUse measure_amx_use(const Exam *exam) {
-    Isa cpu = header_isa(exam);
+    Isa cpu = exam->isa;
     AmxUse use = {0};
     for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
         const Op *op = trace_op(exam->trace, id);

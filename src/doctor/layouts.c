@@ -4,39 +4,30 @@
 
 void check_weights_repacked(Exam *exam) {
     const Structure *structure = exam->profile->main;
-    if (!structure || exam->contents->has_backward)
-        return;
     // Within one pass, or one run over the layers, packing each weight once is normal.
     bool passes_repeat = structure_passes(structure) >= 2;
+    if (exam->contents->has_backward ||
+        (!passes_repeat && structure->main->outline->basis != BASIS_LAYERS_ONLY))
+        return;
     Suspects packs = {0};
     for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
         bool recurs = trace_op_logged(exam->trace, id).calls >= (passes_repeat ? 2 : 3);
-        if (exam->purposes[id] == REORDER_WEIGHTS &&
+        if (exam->profile->purposes[id] == REORDER_WEIGHTS &&
             trace_op(exam->trace, id)->op_kind == KIND_REORDER && recurs)
             suspects_add(&packs, trace_op(exam->trace, id), exam_steady(exam, id));
     }
-    double share = exam_steady_share(exam, packs.all.ns);
-    if (share < SHARE(REORDER_PCT) ||
-        (!passes_repeat && structure->main->outline->basis != BASIS_LAYERS_ONLY))
+    if (!exam_blame(exam, passes_repeat ? SEVERITY_WARNING : SEVERITY_NOTE, &packs, exam->steady,
+                    REORDER_PCT,
+                    passes_repeat ? "packs weights, again on every pass"
+                                  : "packs weights, for every layer"))
         return;
-    Finding *finding =
-        exam_report(exam, passes_repeat ? SEVERITY_WARNING : SEVERITY_NOTE, (double)packs.all.ns,
-                    "%s of the steady logged time packs weights, %s",
-                    stake_label((double)packs.all.ns, share).text,
-                    passes_repeat ? "again on every pass" : "for every layer");
-    finding_name_suspects(finding, exam, &packs);
+    exam_cite_suspects(exam, &packs);
     if (!passes_repeat)
-        finding_evidence(
-            finding,
-            "this is normal if the log is one pass, which it cannot tell: give --layers N");
+        CITE(exam, "this is normal if the log is one pass, which it cannot tell: give --layers N");
     if (exam_is_pytorch(exam))
-        finding_remedy(finding, "Eager PyTorch packs the weights on each call. For inference, "
-                                "freezing packs them once: run torch.compile(model) under "
-                                "torch.no_grad(), with\n  TORCHINDUCTOR_FREEZING=1");
-}
-
-static uint64_t route(const char *from, const char *to) {
-    return hash_combine((uintptr_t)from, (uintptr_t)to);
+        ADVISE(exam, "Eager PyTorch packs the weights on each call. For inference, "
+                     "freezing packs them once: run torch.compile(model) under "
+                     "torch.no_grad(), with\n  TORCHINDUCTOR_FREEZING=1");
 }
 
 void check_layout_ping_pong(Exam *exam) {
@@ -46,10 +37,10 @@ void check_layout_ping_pong(Exam *exam) {
     for (int routes_known = 0; routes_known < 2; routes_known++) {
         for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
             const Op *op = trace_op(exam->trace, id);
-            if (exam->purposes[id] != REORDER_LAYOUT || !exam_steady(exam, id).calls)
+            if (exam->profile->purposes[id] != REORDER_LAYOUT || !exam_steady(exam, id).calls)
                 continue;
-            uint64_t out = route(op->tensors->src->tag, op->tensors->dst->tag);
-            uint64_t back = route(op->tensors->dst->tag, op->tensors->src->tag);
+            const char *out[] = {op->tensors->src->tag, op->tensors->dst->tag};
+            const char *back[] = {out[1], out[0]};
             if (!routes_known)
                 interner_add(&routes, KEY_OF(out));
             else if (interner_find(&routes, KEY_OF(back)) != NOT_INTERNED)
@@ -63,26 +54,21 @@ void check_layout_ping_pong(Exam *exam) {
     trips = returns ? trips : one_way;
     // One conversion on the way into a model and one on the way out are no ping-pong.
     double passes = profile_steady_passes(exam->profile);
-    double share = exam_steady_share(exam, trips.all.ns);
     double convolutions = 0;
-    for (size_t id = 0; id < trace_op_count(exam->trace); id++)
-        convolutions += trace_op(exam->trace, id)->op_class == CLASS_CONVOLUTION
-                            ? (double)exam_steady(exam, id).calls
-                            : 0;
+    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
+        if (trace_op(exam->trace, id)->op_class == CLASS_CONVOLUTION)
+            convolutions += (double)exam_steady(exam, id).calls;
+    }
     bool before_each = !returns && (double)trips.all.calls >= fmax(6, 0.75 * convolutions);
-    if (share < SHARE(REORDER_PCT) ||
-        (!before_each && (double)trips.all.calls < (isnan(passes) ? 6 : 4 * passes)))
+    if ((!before_each && (double)trips.all.calls < (isnan(passes) ? 6 : 4 * passes)) ||
+        !exam_blame(exam, SEVERITY_WARNING, &trips, exam->steady, REORDER_PCT,
+                    returns ? "moves activations into a layout and back"
+                            : "moves activations into another layout, again and again"))
         return;
-    Finding *finding =
-        exam_report(exam, SEVERITY_WARNING, (double)trips.all.ns,
-                    "%s of the steady logged time moves activations into %s",
-                    stake_label((double)trips.all.ns, share).text,
-                    returns ? "a layout and back" : "another layout, again and again");
-    finding_name_suspects(finding, exam, &trips);
+    exam_cite_suspects(exam, &trips);
     if (exam_is_pytorch(exam))
-        finding_remedy(
-            finding,
-            "Give PyTorch the model and its input in the layout that oneDNN's convolutions work "
-            "in:\n  model = model.to(memory_format=torch.channels_last)\n  image = "
-            "image.to(memory_format=torch.channels_last)");
+        ADVISE(exam,
+               "Give PyTorch the model and its input in the layout that oneDNN's convolutions work "
+               "in:\n  model = model.to(memory_format=torch.channels_last)\n  image = "
+               "image.to(memory_format=torch.channels_last)");
 }

@@ -1,4 +1,6 @@
 // What oneDNN itself complained of.
+#include <inttypes.h>
+
 #include "doctor/checks.h"
 
 enum { MESSAGES_NAMED = 5 };
@@ -29,7 +31,6 @@ void check_no_implementation(Exam *exam) {
     if (!trace->messages.count)
         return;
     Interner accepted = accepted_problems(trace);
-    Finding *finding = NULL;
     size_t rejected = 0;
     FOR_EACH (message, trace->messages) {
         const char *problem[] = {message->subject, message->shape};
@@ -37,50 +38,44 @@ void check_no_implementation(Exam *exam) {
         if (!is_last_refusal(exam, message) || interner_add(&accepted, KEY_OF(problem)) < known ||
             ++rejected > MESSAGES_NAMED)
             continue;
-        finding =
-            finding ? finding
-                    : exam_report(exam, trace_has_calls(trace) ? SEVERITY_WARNING : SEVERITY_ERROR,
-                                  NAN, "no kernel accepted ");
-        finding_evidence(finding, "%s: %s %s in %s: even %s declined: %s",
-                         trace_where(trace, message->first_seen).text, message->subject,
-                         message->shape, message->types, message->impl, message->text);
+        if (!exam->finding)
+            exam_report(exam, trace_has_calls(trace) ? SEVERITY_WARNING : SEVERITY_ERROR, NAN,
+                        "no kernel accepted ");
+        CITE(exam, "%s: %s %s in %s: even %s declined: %s",
+             trace_where(trace, message->first_seen).text, message->subject, message->shape,
+             message->types, message->impl, message->text);
     }
-    if (finding)
-        text_printf(&finding->title, "%s, which never ran", COUNTED(rejected, "op"));
-    if (finding && trace_header(trace, HEADER_ISA))
-        finding_evidence(finding, "the header's ISA is: %s", trace_header(trace, HEADER_ISA));
     interner_free(&accepted);
+    if (!exam->finding)
+        return;
+    text_printf(&exam->finding->title, "%s, which never ran", COUNTED(rejected, "op"));
+    exam_cite_isa(exam);
 }
 
 void check_library_errors(Exam *exam) {
     const Trace *trace = exam->trace;
-    Finding *finding = NULL;
     double count = 0;
     size_t named = 0;
     static const MessageType worst_first[] = {MESSAGE_ERROR, MESSAGE_WARNING, MESSAGE_CHECK};
     for (size_t rank = 0; rank < COUNT_OF(worst_first); rank++) {
         MessageType type = worst_first[rank];
-        // Checks also fail in runs that succeed, when a framework probes what is supported.
-        for (size_t i = 0;
-             i < trace->messages.count && (type != MESSAGE_CHECK || !trace_has_calls(trace)); i++) {
-            const Message *message = &trace->messages.items[i];
-            if (message->type != type)
+        FOR_EACH (message, trace->messages) {
+            // Checks also fail in runs that succeed, when a framework probes what is supported.
+            if (message->type != type || (type == MESSAGE_CHECK && trace_has_calls(trace)))
                 continue;
-            finding = finding ? finding : exam_report(exam, SEVERITY_NOTE, NAN, "oneDNN printed ");
+            if (!exam->finding)
+                exam_report(exam, SEVERITY_NOTE, NAN, "oneDNN printed ");
             count += (double)message->count;
             if (type != MESSAGE_WARNING && !strstr(message->text, "device is available"))
-                finding->severity = trace_has_calls(trace) ? SEVERITY_WARNING : SEVERITY_ERROR;
-            if (named++ < MESSAGES_NAMED) {
-                finding_evidence(finding, "%s: %s%s%s%s",
-                                 trace_where(trace, message->first_seen).text, message->subject,
-                                 *message->subject ? ": " : "", message->text,
-                                 message->count > 1 ? FORMATTED(" (%llu times)",
-                                                                (unsigned long long)message->count)
-                                                    : "");
-            }
+                exam->finding->severity =
+                    trace_has_calls(trace) ? SEVERITY_WARNING : SEVERITY_ERROR;
+            if (named++ < MESSAGES_NAMED)
+                CITE(exam, "%s: %s%s%s%s", trace_where(trace, message->first_seen).text,
+                     message->subject, *message->subject ? ": " : "", message->text,
+                     message->count > 1 ? FORMATTED(" (%" PRIu64 " times)", message->count) : "");
         }
     }
-    if (finding)
-        text_add(&finding->title,
+    if (exam->finding)
+        text_add(&exam->finding->title,
                  count == 1 ? "an error or warning" : FORMATTED("%.0f errors or warnings", count));
 }

@@ -10,41 +10,40 @@ static double working_ns(const Exam *exam) {
     return work && work->samples >= FEWEST_SAMPLES ? work->ns : NAN;
 }
 
-static void cite_top_row(Finding *finding, const Breakdown *work, unsigned wall_class) {
+static void cite_top_row(const Exam *exam, unsigned wall_class) {
+    const Breakdown *work = exam_sampled(exam);
     const WallRow *row = breakdown_top_row(work, wall_class, true);
     if (row)
-        finding_evidence(
-            finding, "%s: %s in all, of which %s is %s", wall_class_name(wall_class),
-            stake_label(work->unlogged[wall_class], work->unlogged[wall_class] / work->ns).text,
-            DURATION(row->ns), row->name);
+        CITE(exam, "%s: %s in all, of which %s is %s", wall_class_name(wall_class),
+             stake_label(work->unlogged[wall_class], work->unlogged[wall_class] / work->ns).text,
+             DURATION(row->ns), row->name);
 }
 
 // Starting any program is mostly these costs, so they count only where start-up is left out.
-static bool is_steady(const Exam *exam) {
-    return !isnan(working_ns(exam)) && exam->options->wall->scope != SCOPE_ALL;
+static bool report_cost(Exam *exam, Severity severity, double ns, double least_pct,
+                        const char *what) {
+    if (!(ns >= SHARE(least_pct) * working_ns(exam)) || exam->options->wall->scope == SCOPE_ALL)
+        return false;
+    exam_report(exam, severity, ns, "%s of the working time %s",
+                stake_label(ns, ns / working_ns(exam)).text, what);
+    return true;
 }
 
 void check_page_faults(Exam *exam) {
     const Breakdown *work = exam_sampled(exam);
-    if (!is_steady(exam))
+    if (!work)
         return;
-    double faulting = work->faults;
-    double ns = faulting;
+    double ns = work->faults;
     FOR_EACH (row, work->rows)
         ns += row->wall_class == WALL_MEMORY && row->library ? row->ns : 0;
-    if (ns < SHARE(FAULT_PCT) * working_ns(exam) || faulting < ns / 3)
+    if (work->faults < ns / 3 || !report_cost(exam, SEVERITY_WARNING, ns, FAULT_PCT,
+                                              "gets memory from the kernel and gives it back"))
         return;
-    Finding *finding =
-        exam_report(exam, SEVERITY_WARNING, ns,
-                    "%s of the working time gets memory from the kernel and gives it back",
-                    stake_label(ns, ns / working_ns(exam)).text);
-    finding_evidence(finding,
-                     "page faults take %s after warm-up, those within logged calls included",
-                     DURATION(faulting));
+    CITE(exam, "page faults take %s after warm-up, those within logged calls included",
+         DURATION(work->faults));
     const Recording *recording = exam->options->wall->recording;
     if (recording->has_exit)
-        finding_evidence(finding, "the whole run had %s",
-                         COUNTED(recording->exit.faults, "page fault"));
+        CITE(exam, "the whole run had %s", COUNTED(recording->exit.faults, "page fault"));
 }
 
 // Threads that take turns on a CPU all seem to work, so samples can miss what the header shows.
@@ -60,58 +59,48 @@ void check_cpu_contention(Exam *exam) {
     if (!recording || !(waits || team > recording->settings.cpus))
         return;
     double cpus = recording->settings.cpus;
-    Finding *finding =
-        waits ? exam_report(
-                    exam, SEVERITY_WARNING, ns,
-                    "the program waited for a CPU for %s of the working time between the logged "
-                    "calls, and for %s more within them",
-                    stake_label(work->preempted_between, work->preempted_between / working_ns(exam))
-                        .text,
-                    DURATION(work->preempted_within))
-              : exam_report(exam, SEVERITY_WARNING, NAN, "the program has more threads than CPUs");
+    if (waits)
+        exam_report(
+            exam, SEVERITY_WARNING, ns,
+            "the program waited for a CPU for %s of the working time between the logged "
+            "calls, and for %s more within them",
+            stake_label(work->preempted_between, work->preempted_between / working_ns(exam)).text,
+            DURATION(work->preempted_within));
+    else
+        exam_report(exam, SEVERITY_WARNING, NAN, "the program has more threads than CPUs");
     double threads =
         fmax(team, recording->exit.most_threads > 0 ? recording->exit.most_threads : NAN);
-    finding_evidence(finding, "it could use %s, and had up to %s ready to run",
-                     COUNTED(cpus, "CPU"), COUNTED(threads, "thread"));
+    CITE(exam, "it could use %s, and had up to %s ready to run", COUNTED(cpus, "CPU"),
+         COUNTED(threads, "thread"));
     if (threads > cpus)
-        finding_remedy(finding,
-                       "Give it as many threads as there are CPUs, or fewer for "
-                       "each of several processes:\n"
-                       "  OMP_NUM_THREADS=%.0f",
-                       cpus);
+        ADVISE(exam,
+               "Give it as many threads as there are CPUs, or fewer for "
+               "each of several processes:\n"
+               "  OMP_NUM_THREADS=%.0f",
+               cpus);
     else if (threads <= cpus)
-        finding_remedy(finding,
-                       "Other programs, or a container's CPU quota, took the time. Stop them or "
-                       "pin this one to free CPUs "
-                       "with taskset, and record it again: every time in this log is inflated.");
+        ADVISE(exam, "Other programs, or a container's CPU quota, took the time. Stop them or "
+                     "pin this one to free CPUs "
+                     "with taskset, and record it again: every time in this log is inflated.");
 }
 
 void check_framework_overhead(Exam *exam) {
     const Breakdown *work = exam_sampled(exam);
-    double ns =
-        is_steady(exam) ? work->by_class[WALL_INTERPRETER] + work->by_class[WALL_FRAMEWORK] : NAN;
-    if (!(ns >= SHARE(FRAMEWORK_PCT) * working_ns(exam)))
+    double ns = work ? work->by_class[WALL_INTERPRETER] + work->by_class[WALL_FRAMEWORK] : NAN;
+    if (!report_cost(exam, SEVERITY_WARNING, ns, FRAMEWORK_PCT,
+                     "is in the interpreter and the framework, not in kernels"))
         return;
-    Finding *finding = exam_report(
-        exam, SEVERITY_WARNING, ns,
-        "%s of the working time is in the interpreter and the framework, not in kernels",
-        stake_label(ns, ns / working_ns(exam)).text);
-    cite_top_row(finding, work, WALL_INTERPRETER);
-    cite_top_row(finding, work, WALL_FRAMEWORK);
+    cite_top_row(exam, WALL_INTERPRETER);
+    cite_top_row(exam, WALL_FRAMEWORK);
     if (exam_is_pytorch(exam))
-        finding_remedy(finding, "The ops are too small to outweigh the cost of calling them. Use a "
-                                "larger batch, or compile the model:\n"
-                                "  model = torch.compile(model)");
+        ADVISE(exam, "The ops are too small to outweigh the cost of calling them. Use a "
+                     "larger batch, or compile the model:\n"
+                     "  model = torch.compile(model)");
 }
 
 void check_logging_cost(Exam *exam) {
     const Breakdown *work = exam_sampled(exam);
-    double ns = is_steady(exam) ? work->by_class[WALL_LOGGING] : NAN;
-    if (!(ns >= SHARE(LOGGING_PCT) * working_ns(exam)))
-        return;
-    Finding *finding = exam_report(
-        exam, SEVERITY_NOTE, ns,
-        "%s of the working time is the logging itself, which a normal run does not have",
-        stake_label(ns, ns / working_ns(exam)).text);
-    cite_top_row(finding, work, WALL_LOGGING);
+    if (work && report_cost(exam, SEVERITY_NOTE, work->by_class[WALL_LOGGING], LOGGING_PCT,
+                            "is the logging itself, which a normal run does not have"))
+        cite_top_row(exam, WALL_LOGGING);
 }

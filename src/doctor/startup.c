@@ -13,18 +13,16 @@ void check_creation_cost(Exam *exam) {
     Suspects costly = {0};
     for (size_t id = 0; id < trace->creations.count; id++)
         suspects_add(&costly, trace_op(trace, id), trace->creations.items[id].all);
-    Finding *finding = exam_report(
-        exam,
-        share >= SHARE(CREATION_WARNING_PCT) && ns >= CREATION_WARNING_S * 1e9 ? SEVERITY_WARNING
-                                                                               : SEVERITY_NOTE,
-        ns, "creating primitives took %s, against %s for running them", DURATION(ns),
-        DURATION(trace_logged(trace).ns));
-    finding_name_suspects(finding, exam, &costly);
+    bool heavy = share >= SHARE(CREATION_WARNING_PCT) && ns >= CREATION_WARNING_S * 1e9;
+    exam_report(exam, heavy ? SEVERITY_WARNING : SEVERITY_NOTE, ns,
+                "creating primitives took %s, against %s for running them", DURATION(ns),
+                DURATION(trace_logged(trace).ns));
+    exam_cite_suspects(exam, &costly);
 }
 
 static Severity miss_severity(const Exam *exam, const Suspects *misses) {
-    return exam_steady_share(exam, misses->all.ns) >= SHARE(MISS_WARNING_PCT) ? SEVERITY_WARNING
-                                                                              : SEVERITY_NOTE;
+    return whole_share(exam->steady, misses->all.ns) >= SHARE(MISS_WARNING_PCT) ? SEVERITY_WARNING
+                                                                                : SEVERITY_NOTE;
 }
 
 // How many new shapes of one op it takes to be a habit, or 0 if this miss came before steady state.
@@ -67,12 +65,12 @@ void check_dynamic_shapes(Exam *exam) {
     interner_free(&families);
     if (!restless)
         return;
-    Finding *finding = exam_report(exam, miss_severity(exam, &late), (double)late.all.ns,
-                                   "%s missed the primitive cache after warm-up, costing %s",
-                                   COUNTED(late.ops, "new shape"), DURATION(late.all.ns));
-    finding_evidence(finding, "%s: %s is the last of %u new shapes of that op",
-                     trace_where(trace, trace->creations.items[restless->id].first_seen).text,
-                     op_label(restless).text, most);
+    exam_report(exam, miss_severity(exam, &late), (double)late.all.ns,
+                "%s missed the primitive cache after warm-up, costing %s",
+                COUNTED(late.ops, "new shape"), DURATION(late.all.ns));
+    CITE(exam, "%s: %s is the last of %u new shapes of that op",
+         trace_where(trace, trace->creations.items[restless->id].first_seen).text,
+         op_label(restless).text, most);
 }
 
 void check_cache_thrash(Exam *exam) {
@@ -81,26 +79,23 @@ void check_cache_thrash(Exam *exam) {
     Suspects repeated = {0};
     for (size_t id = 0; id < trace->creations.count; id++) {
         Tally misses = trace->creations.items[id].misses;
-        if (misses.calls >= REPEATED_MISSES * processes) {
-            suspects_add(&repeated, trace_op(trace, id),
-                         (Tally){misses.calls - processes,
-                                 (int64_t)((double)misses.ns *
-                                           (1 - (double)processes / (double)misses.calls))});
-        }
+        if (misses.calls < REPEATED_MISSES * processes)
+            continue;
+        double repeats = 1 - (double)processes / (double)misses.calls;
+        suspects_add(&repeated, trace_op(trace, id),
+                     (Tally){misses.calls - processes, (int64_t)((double)misses.ns * repeats)});
     }
     if (!repeated.ops)
         return;
-    Finding *finding = exam_report(exam, miss_severity(exam, &repeated), (double)repeated.all.ns,
-                                   "%s missed the primitive cache again, costing %s",
-                                   COUNTED(repeated.ops, "op"), DURATION(repeated.all.ns));
-    const OpCreations *worst = &trace->creations.items[repeated.worst[0].op->id];
-    finding_evidence(finding, "%s is built %llu times, from %s to %s",
-                     op_label(repeated.worst[0].op).text, (unsigned long long)worst->misses.calls,
-                     trace_where(trace, worst->first_seen).text,
-                     trace_where(trace, worst->last_miss).text);
-    finding_evidence(finding, "%llu of the log's %llu creations are such repeats",
-                     (unsigned long long)repeated.all.calls,
-                     (unsigned long long)trace->created.calls);
+    exam_report(exam, miss_severity(exam, &repeated), (double)repeated.all.ns,
+                "%s missed the primitive cache again, costing %s", COUNTED(repeated.ops, "op"),
+                DURATION(repeated.all.ns));
+    const OpCreations *worst = &trace->creations.items[repeated.items[0].op->id];
+    CITE(exam, "%s is built %llu times, from %s to %s", op_label(repeated.items[0].op).text,
+         (unsigned long long)worst->misses.calls, trace_where(trace, worst->first_seen).text,
+         trace_where(trace, worst->last_miss).text);
+    CITE(exam, "%llu of the log's %llu creations are such repeats",
+         (unsigned long long)repeated.all.calls, (unsigned long long)trace->created.calls);
 }
 
 void check_warm_up(Exam *exam) {
@@ -114,18 +109,15 @@ void check_warm_up(Exam *exam) {
             suspects_add(&slow, trace_op(trace, id),
                          (Tally){1, totals->first_ns - (int64_t)median});
     }
-    double share = slow.ops ? exam_working_share(exam, slow.all.ns) : 0;
-    if (share < SHARE(WARM_UP_PCT))
+    if (whole_share(exam->working, slow.all.ns) < SHARE(WARM_UP_PCT))
         return;
     double of_logged = fmin(1, ratio((double)slow.all.ns, (double)trace_logged(trace).ns));
-    Finding *finding = exam_report(exam, SEVERITY_NOTE, (double)slow.all.ns,
-                                   "first calls add %s to the logged time",
-                                   stake_label((double)slow.all.ns, of_logged).text);
-    for (size_t rank = 0; rank < SUSPECTS_NAMED && slow.worst[rank].op; rank++) {
-        const OpTotals *totals = &trace->totals.items[slow.worst[rank].op->id];
-        finding_evidence(finding, "%s: %s takes %s at first, and %s as a rule",
-                         trace_where(trace, totals->first_seen).text,
-                         op_label(slow.worst[rank].op).text, DURATION(totals->first_ns),
-                         DURATION(sketch_median(&totals->time)));
+    exam_report(exam, SEVERITY_NOTE, (double)slow.all.ns, "first calls add %s to the logged time",
+                stake_label((double)slow.all.ns, of_logged).text);
+    FOR_EACH (suspect, slow) {
+        const OpTotals *totals = &trace->totals.items[suspect->op->id];
+        CITE(exam, "%s: %s takes %s at first, and %s as a rule",
+             trace_where(trace, totals->first_seen).text, op_label(suspect->op).text,
+             DURATION(totals->first_ns), DURATION(sketch_median(&totals->time)));
     }
 }
