@@ -108,7 +108,7 @@ libdnnlens_a_SOURCES = \
 	src/infer/infer.c \
 	src/infer/layers.c src/infer/layers.h \
 	src/infer/learn.c src/infer/learn.h \
-	src/infer/outline.c src/infer/outline.h \
+	src/infer/outline.h \
 	src/infer/plan.c src/infer/plan.h \
 	src/infer/repeats.c src/infer/repeats.h \
 	src/infer/reported.c \

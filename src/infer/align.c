@@ -1,7 +1,5 @@
 #include "infer/align.h"
 
-#include <sys/param.h>
-
 // Steps that the plan has nowhere, such as a prefill's rotary embedding, are no sign against it.
 enum { FOREIGN_STEPS = 2 };
 
@@ -80,19 +78,18 @@ static void trace_back(Aligner *aligner, StepView plan, StepView ahead, int edit
 static size_t pair_moved_steps(Aligner *aligner, StepView plan, StepView ahead) {
     size_t mismatches = aligner->missing.count;
     for (size_t at = 0; at < aligner->matches.count; at++) {
+        if (aligner->matches.items[at] != NO_STEP)
+            continue;
         int32_t *moved = NULL;
-        for (size_t i = 0; aligner->matches.items[at] == NO_STEP && i < aligner->missing.count;
-             i++) {
-            int32_t *step = &aligner->missing.items[i];
+        FOR_EACH (step, aligner->missing) {
             if (*step != NO_STEP && plan.items[*step].signature == ahead.items[at].signature)
                 moved = step;
         }
         if (moved) {
             aligner->matches.items[at] = *moved;
             *moved = NO_STEP;
-            mismatches--;
         }
-        mismatches += aligner->matches.items[at] == NO_STEP;
+        mismatches = moved ? mismatches - 1 : mismatches + 1;
     }
     return mismatches;
 }
@@ -137,8 +134,8 @@ Fit aligner_fit(Aligner *aligner, Plans *plans, StepView ahead, Tolerance tolera
     }
     if (best.plan)
         return best;
-    for (size_t i = 0; i < plans->count; i++) {
-        Fit fit = align(aligner, &plans->items[i], ahead, tolerance, whole);
+    FOR_EACH (plan, *plans) {
+        Fit fit = align(aligner, plan, ahead, tolerance, whole);
         if (fit.plan && (!best.plan || fit.mismatches < best.mismatches))
             best = fit;
     }

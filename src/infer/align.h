@@ -14,9 +14,8 @@ typedef enum {
 
 // A zeroed Aligner is ready.
 typedef struct {
-    ARRAY(int32_t) reach; // by number of edits and diagonal: how far into the plan it gets
-    ARRAY(int32_t)
-    matches; // of the last alignment, by step of the pass: the plan's step, or NO_STEP
+    ARRAY(int32_t) reach;   // by number of edits and diagonal: how far into the plan it gets
+    ARRAY(int32_t) matches; // the last alignment: each step's place in the plan, or NO_STEP
     ARRAY(int32_t) missing;
     int64_t work; // comparisons so far
 } Aligner;

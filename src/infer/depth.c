@@ -62,9 +62,9 @@ typedef struct {
     bool keys_grow;
 } Evidence;
 
-typedef ARRAY(Fingerprint) Signatures;
+typedef ARRAY(Fingerprint) Fingerprints;
 
-static void note_weights(Evidence *evidence, const Signatures *units, size_t start) {
+static void note_weights(Evidence *evidence, const Fingerprints *units, size_t start) {
     const Fingerprint *all = units->items;
     size_t period = 1;
     while (period < units->count && all[period].weights != all[0].weights)
@@ -77,8 +77,7 @@ static void note_weights(Evidence *evidence, const Signatures *units, size_t sta
     }
     evidence->weights_irregular |= !regular;
     if (period == units->count) {
-        evidence->weights_distinct =
-            period > evidence->weights_distinct ? period : evidence->weights_distinct;
+        evidence->weights_distinct = MAX(period, evidence->weights_distinct);
     } else if (!evidence->weight_period) {
         evidence->weight_period = period;
         evidence->weight_start = start;
@@ -89,7 +88,7 @@ static void note_weights(Evidence *evidence, const Signatures *units, size_t sta
 
 // Lengths change only between passes. A decoder's keys grow by one, in the layers that see them
 // all.
-static void note_lengths(Evidence *evidence, const Signatures *units, size_t start, size_t period,
+static void note_lengths(Evidence *evidence, const Fingerprints *units, size_t start, size_t period,
                          bool cut) {
     size_t boundary = cut ? SIZE_MAX : 0;
     double most_keys = units->items[0].keys;
@@ -106,7 +105,7 @@ static void note_lengths(Evidence *evidence, const Signatures *units, size_t sta
             evidence->first_change = start + i * period;
         if (boundary != SIZE_MAX) {
             evidence->divisor = common_divisor(evidence->divisor, i - boundary);
-            evidence->longest = i - boundary > evidence->longest ? i - boundary : evidence->longest;
+            evidence->longest = MAX(i - boundary, evidence->longest);
         }
         boundary = i;
     }
@@ -114,7 +113,7 @@ static void note_lengths(Evidence *evidence, const Signatures *units, size_t sta
 
 static Evidence gather(const Unit *unit) {
     Evidence evidence = {0};
-    Signatures units = {0};
+    Fingerprints units = {0};
     for (const Repeat *repeat = unit->repeats; repeat < unit->repeats + unit->count; repeat++) {
         size_t start = unit_start(unit, repeat);
         units.count = 0;
@@ -153,13 +152,10 @@ Depth depth_from_evidence(const Unit *unit) {
         return (Depth){.basis = BASIS_LAYERS_ONLY};
     Evidence evidence = gather(unit);
     size_t units = evidence.weight_period;
-    if (units && !evidence.weights_irregular && evidence.weights_distinct <= units) {
-        return (Depth){
-            BASIS_ADDRESSES, units,
-            earliest_start(unit, evidence.changes ? evidence.first_change : evidence.weight_start,
-                           units),
-            is_cut_before(unit, unit->repeats) && !evidence.changes};
-    }
+    size_t boundary = evidence.changes ? evidence.first_change : evidence.weight_start;
+    if (units && !evidence.weights_irregular && evidence.weights_distinct <= units)
+        return (Depth){BASIS_ADDRESSES, units, earliest_start(unit, boundary, units),
+                       is_cut_before(unit, unit->repeats) && !evidence.changes};
     if (!units && !evidence.weights_irregular && evidence.weights_distinct)
         return (Depth){BASIS_SINGLE, evidence.weights_distinct, unit_start(unit, unit->repeats),
                        false};

@@ -11,10 +11,9 @@ static int pattern_of(Segments *segments, Plan *plan, StepView pass, bool comple
     bool told = basis_knows_passes(plan->outline.basis) && plan->outline.purpose == PURPOSE_ANY;
     // A part of a pass goes with the plan's usual passes.
     StepView steps = complete ? pass : steps_view(&plan->steps);
-    if (told)
-        plan_note_head(plan, steps);
-    int32_t *pattern = &plan->patterns[told && ((!complete && plan->patterns[ONE_TOKEN] >= 0) ||
-                                                plan_has_one_token(plan, steps))];
+    bool one_token =
+        told && (plan_has_one_token(plan, steps) || (!complete && plan->patterns[ONE_TOKEN] >= 0));
+    int32_t *pattern = &plan->patterns[one_token ? ONE_TOKEN : MANY_TOKENS];
     if (*pattern < 0)
         *pattern = segments_add_pattern(segments, &plan->outline);
     return *pattern;
@@ -54,22 +53,16 @@ void emit_pass(Segments *segments, SegmentType type, Fit fit, const Step *steps,
     }
 }
 
-void emit_decoder(FoundPattern *one, FoundPattern *many) {
-    if (many && many->passes > one->passes)
+void emit_decoder(Segments *segments, int one, int many) {
+    FoundPattern *patterns = segments->patterns.items;
+    if (one == NO_PATTERN || (many != NO_PATTERN && patterns[many].passes > patterns[one].passes))
         return;
-    one->outline.purpose = PURPOSE_DECODE;
-    if (many)
-        many->outline.purpose = PURPOSE_PREFILL;
+    patterns[one].outline.purpose = PURPOSE_DECODE;
+    if (many != NO_PATTERN)
+        patterns[many].outline.purpose = PURPOSE_PREFILL;
 }
 
 void emit_purposes(Segments *segments, const Plans *plans) {
-    FOR_EACH (plan, *plans) {
-        const int32_t *patterns = plan->patterns;
-        FoundPattern *one =
-            patterns[ONE_TOKEN] >= 0 ? &segments->patterns.items[patterns[ONE_TOKEN]] : NULL;
-        FoundPattern *many =
-            patterns[MANY_TOKENS] >= 0 ? &segments->patterns.items[patterns[MANY_TOKENS]] : NULL;
-        if (one)
-            emit_decoder(one, many);
-    }
+    FOR_EACH (plan, *plans)
+        emit_decoder(segments, plan->patterns[ONE_TOKEN], plan->patterns[MANY_TOKENS]);
 }

@@ -15,5 +15,5 @@ void emit_unplaced(Segments *segments, StepView steps);
 // Once all passes are written: tells prefill from decode.
 void emit_purposes(Segments *segments, const Plans *plans);
 
-// The same for one model's passes of one token, and those of many, which may be NULL.
-void emit_decoder(FoundPattern *one, FoundPattern *many);
+// The same for one model's pattern of one token, and that of many. Either may be NO_PATTERN.
+void emit_decoder(Segments *segments, int one, int many);

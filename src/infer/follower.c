@@ -1,7 +1,5 @@
 #include "infer/follower.h"
 
-#include <sys/param.h>
-
 // The comparisons that it may make, so that steps that fit nothing still take linear time.
 enum { WORK_PER_STEP = 256, WORK_AT_ONCE = 1 << 24 };
 

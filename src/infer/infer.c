@@ -104,9 +104,8 @@ static void advance(Inference *inference, size_t count) {
 static size_t learn_from_here(Inference *inference, bool cut_start) {
     StepView view = step_reader_peek(inference->reader, SAMPLE_STEPS);
     size_t known = inference->plans.count;
-    view.count = view.count < SAMPLE_STEPS ? view.count : SAMPLE_STEPS;
-    size_t lead =
-        learn_plans((Excerpt){view, cut_start, inference->layers_hint}, &inference->plans);
+    view.count = MIN(view.count, (size_t)SAMPLE_STEPS);
+    size_t lead = learn_plans(view, cut_start, inference->layers_hint, &inference->plans);
     inference->patience =
         inference->plans.count > known ? SAMPLE_STEPS / 2 : 2 * inference->patience;
     inference->next_sample =
@@ -140,12 +139,10 @@ static bool weights_never_recur(StepView steps, const Layers *layers) {
     while (alike < layers->count && first[alike].kind == first->kind &&
            first[alike].first == first->first + alike * first->length)
         alike++;
-    return alike > 1 &&
-           depth_from_evidence(&(Unit){steps,
-                                       &(Repeat){first->first, layer_end(&first[alike - 1]),
-                                                 first->length, first->kind},
-                                       1, false})
-                   .basis == BASIS_SINGLE;
+    if (alike < 2)
+        return false;
+    Repeat stack = {first->first, layer_end(&first[alike - 1]), first->length, first->kind};
+    return depth_from_evidence(&(Unit){steps, &stack, 1, false}).basis == BASIS_SINGLE;
 }
 
 // With no pass to repeat, a short log is still shown op by op, and layer by layer.
@@ -168,28 +165,23 @@ static void take_whole(Inference *inference, StepView all, size_t lead) {
     emit_unplaced(inference->segments, view_after(all, all.count - 1));
 }
 
-static bool has_layer(const Plan *plan, uint32_t kind) {
+static bool is_one_stack(const Plan *plan) {
     bool used = plan->patterns[0] >= 0 || plan->patterns[1] >= 0;
-    return used && plan->outline.transformer && plan->outline.stacks.count == 1 &&
-           plan->layers.items->kind == kind;
+    return used && plan->outline.transformer && plan->outline.stacks.count == 1;
 }
 
 // With nothing between its own passes, a model's layers cannot be told from another's equal ones.
 static bool depths_disagree(const Plans *plans) {
     FOR_EACH (plan, *plans) {
-        size_t other_depths = 0;
-        for (const Plan *other = plans->items; plan->layers.count && other != ARRAY_END(*plans);
-             other++) {
-            bool counted = false;
-            for (const Plan *earlier = plans->items; earlier < other; earlier++)
-                counted |= has_layer(earlier, plan->layers.items->kind) &&
-                           earlier->layers.count == other->layers.count;
-            other_depths += !counted && has_layer(plan, plan->layers.items->kind) &&
-                            has_layer(other, plan->layers.items->kind) &&
-                            other->layers.count != plan->layers.count;
+        Interner depths = {0};
+        FOR_EACH (other, *plans) {
+            if (is_one_stack(plan) && is_one_stack(other) &&
+                other->layers.items->kind == plan->layers.items->kind)
+                interner_add(&depths, KEY_OF(other->layers.count));
         }
-        if (other_depths >=
-            (plan->only_layers && plan->outline.basis != BASIS_ADDRESSES ? 1 : MOST_DEPTHS))
+        size_t count = interner_count(&depths);
+        interner_free(&depths);
+        if (count > (plan->only_layers && plan->outline.basis != BASIS_ADDRESSES ? 1 : MOST_DEPTHS))
             return true;
     }
     return false;

@@ -22,24 +22,23 @@ static Layers find_blocks(StepView pass, size_t first, size_t end) {
     Layers blocks = {0};
     StepView within = view_part(pass, 0, end);
     size_t start = first;
-    bool mixed = false;
     for (size_t at = first; at < end; at++) {
         FeedForward block = anatomy_feed_forward(within, at);
-        if (block.found && block.first >= start) {
-            mixed = has_mixer(pass, start, block.first);
-            if (!mixed && blocks.count)
-                start = blocks.items[--blocks.count].first;
-            else if (!mixed)
+        if (!block.found || block.first < start)
+            continue;
+        if (!has_mixer(pass, start, block.first)) {
+            if (!blocks.count)
                 continue;
-            size_t next = at + 1;
-            while (next < end && (!anatomy_layer_ends(within, next) ||
-                                  (next + 1 <= end && step_class(&pass.items[next]) == CLASS_NORM &&
-                                   anatomy_layer_ends(within, next + 1))))
-                next++;
-            add_layer(&blocks, pass, start, next);
-            start = next;
-            at = next - 1;
+            start = blocks.items[--blocks.count].first;
         }
+        size_t next = at + 1;
+        while (next < end &&
+               (!anatomy_layer_ends(within, next) || (step_class(&pass.items[next]) == CLASS_NORM &&
+                                                      anatomy_layer_ends(within, next + 1))))
+            next++;
+        add_layer(&blocks, pass, start, next);
+        start = next;
+        at = next - 1;
     }
     return blocks;
 }

@@ -24,7 +24,9 @@ typedef struct {
 } Gap;
 
 typedef struct {
-    Excerpt sample;
+    StepView sample;
+    bool cut_start;
+    size_t layers_hint;
     Plans *plans;
     size_t lead;
     size_t first_recurring; // the steps before it come only once: they are set-up
@@ -32,15 +34,16 @@ typedef struct {
     size_t unexplained;
     double fewest_channels; // of a convolution in the gaps
     Repeats repeats;        // in the gaps
+    ARRAY(Unit) units;      // of those
 } Learner;
 
 static StepView gap_steps(const Learner *learner, const Gap *gap) {
-    return view_part(learner->sample.view, gap->first, gap->end - gap->first);
+    return view_part(learner->sample, gap->first, gap->end - gap->first);
 }
 
 static void close_gap(Learner *learner, Gap gap) {
-    StepView view = learner->sample.view;
-    bool at_start = gap.first == 0 && learner->sample.cut_start;
+    StepView view = learner->sample;
+    bool at_start = gap.first == 0 && learner->cut_start;
     bool at_end = gap.end == view.count || view.items[gap.end].type == STEP_BARRIER;
     if (gap.first < gap.end &&
         !((at_start || at_end) &&
@@ -49,9 +52,9 @@ static void close_gap(Learner *learner, Gap gap) {
 }
 
 static void find_gaps(Learner *learner, Tolerance tolerance) {
-    StepView view = learner->sample.view;
+    StepView view = learner->sample;
     Follower follower = {
-        .plans = learner->plans, .tolerance = tolerance, .anchored = !learner->sample.cut_start};
+        .plans = learner->plans, .tolerance = tolerance, .anchored = !learner->cut_start};
     Gap gap = {.first = learner->lead};
     learner->gaps.count = 0;
     for (gap.end = gap.first; gap.end < view.count;) {
@@ -70,28 +73,23 @@ static void find_gaps(Learner *learner, Tolerance tolerance) {
 
 static void find_repeats(Learner *learner, Tolerance tolerance) {
     find_gaps(learner, tolerance);
-    learner->repeats.count = learner->unexplained = 0;
+    learner->repeats.count = learner->units.count = learner->unexplained = 0;
     learner->fewest_channels = INFINITY;
     FOR_EACH (gap, learner->gaps) {
-        repeats_find(learner->sample.view, gap->first, gap->end, &learner->repeats);
+        repeats_find(learner->sample, gap->first, gap->end, &learner->repeats);
         learner->unexplained += gap->end - gap->first;
         for (size_t at = gap->first; at < gap->end; at++) {
-            const Op *op = learner->sample.view.items[at].op;
+            const Op *op = learner->sample.items[at].op;
             if (op && op->problem.channels > 0)
                 learner->fewest_channels = fmin(learner->fewest_channels, op->problem.channels);
         }
     }
     repeats_sort(&learner->repeats);
-}
-
-// The unit whose repeats begin at `index`.
-static Unit unit_at(const Learner *learner, size_t index) {
-    Unit unit = {learner->sample.view, learner->repeats.items + index, 1,
-                 learner->sample.cut_start};
-    while (index + unit.count < learner->repeats.count &&
-           unit.repeats[unit.count].unit == unit.repeats->unit)
-        unit.count++;
-    return unit;
+    FOR_EACH (repeat, learner->repeats) {
+        if (!learner->units.count || repeat->unit != repeat[-1].unit)
+            ARRAY_PUSH(learner->units, (Unit){learner->sample, repeat, 0, learner->cut_start});
+        ARRAY_END(learner->units)[-1].count++;
+    }
 }
 
 static size_t unit_saving(const Unit *unit) {
@@ -164,8 +162,8 @@ static Plan plan_of(StepView steps, Basis basis) {
 // Keeps the plan if `wanted`, and else frees it.
 static bool keep_plan(Learner *learner, Plan plan, bool wanted) {
     wanted = wanted && plan.steps.count <= LONGEST_PASS;
-    for (size_t i = 0; i < learner->plans->count; i++)
-        wanted &= learner->plans->items[i].sum != plan.sum;
+    FOR_EACH (other, *learner->plans)
+        wanted &= other->outline.signature != plan.outline.signature;
     if (wanted)
         ARRAY_PUSH(*learner->plans, plan);
     else
@@ -178,7 +176,7 @@ static bool learn_unit(Learner *learner, const Unit *unit,
                        bool (*qualifies)(const Learner *, const Plan *)) {
     StepView view = unit->view;
     const Repeat *repeat = unit->repeats;
-    Span edge = unit->cut_start && repeat->start == 0       ? EDGE_CUT
+    Edge edge = unit->cut_start && repeat->start == 0       ? EDGE_CUT
                 : repeat->start == learner->first_recurring ? EDGE_PROGRAM
                                                             : EDGE_INNER;
     for (size_t i = 1; i < unit->count && edge != EDGE_PROGRAM; i++) {
@@ -224,9 +222,8 @@ static size_t hinted_units(const Learner *learner, const Unit *unit) {
     size_t period = unit->repeats->period;
     Layers layers =
         layers_of_units(view_part(unit->view, unit_start(unit, unit->repeats), period), period);
-    size_t hint = learner->sample.layers_hint;
     free(layers.items);
-    return hint % layers.count ? 0 : hint / layers.count;
+    return learner->layers_hint % layers.count ? 0 : learner->layers_hint / layers.count;
 }
 
 // A hint settles what the evidence leaves open: several passes may have had each length.
@@ -251,21 +248,18 @@ static bool hint_divides(const Learner *learner, const Unit *unit) {
 }
 
 static bool learn_proven(Learner *learner) {
-    for (size_t index = 0; index < learner->repeats.count;) {
-        Unit unit = unit_at(learner, index);
-        size_t period = unit.repeats->period;
-        index += unit.count;
-        if (period > 2 && learn_unit(learner, &unit, is_whole_model))
+    FOR_EACH (unit, learner->units) {
+        size_t period = unit->repeats->period;
+        if (period > 2 && learn_unit(learner, unit, is_whole_model))
             return true;
-        const Step *first = &unit.view.items[unit.repeats->start];
+        const Step *first = &unit->view.items[unit->repeats->start];
         if (period == 1 && first->type == STEP_OP && step_is_product(first))
             continue;
-        Depth depth = depth_from_evidence(&unit);
-        if (learner->sample.layers_hint &&
-            (depth.basis == BASIS_LENGTHS || hint_divides(learner, &unit)))
-            depth = apply_hint(learner, &unit, depth);
+        Depth depth = depth_from_evidence(unit);
+        if (learner->layers_hint && (depth.basis == BASIS_LENGTHS || hint_divides(learner, unit)))
+            depth = apply_hint(learner, unit, depth);
         if (basis_knows_passes(depth.basis) && depth.basis != BASIS_SINGLE &&
-            learn_depth(learner, &unit, depth))
+            learn_depth(learner, unit, depth))
             return true;
     }
     return false;
@@ -276,8 +270,8 @@ static bool learn_proven(Learner *learner) {
 static bool learn_opening(Learner *learner, const Gap *gap) {
     Plan decoder = *gap->next;
     StepView steps = gap_steps(learner, gap);
-    StepView after = view_part(learner->sample.view, gap->end, decoder.steps.count);
-    if (!decoder.layers.count || gap->end + after.count > learner->sample.view.count ||
+    StepView after = view_part(learner->sample, gap->end, decoder.steps.count);
+    if (!decoder.layers.count || gap->end + after.count > learner->sample.count ||
         !plan_has_one_token(&decoder, after))
         return false;
     Layers layers = layers_find(steps);
@@ -294,7 +288,7 @@ static bool learn_opening(Learner *learner, const Gap *gap) {
         return false;
     Plan encoder = plan_of(view_part(steps, 0, split), BASIS_REPETITION);
     encoder.outline.purpose = PURPOSE_ENCODER;
-    keep_plan(learner, encoder, split && (gap->after_pass || !learner->sample.cut_start));
+    keep_plan(learner, encoder, split && (gap->after_pass || !learner->cut_start));
     return true;
 }
 
@@ -337,12 +331,9 @@ static bool learn_from_gaps(Learner *learner) {
 
 static bool learn_widest(Learner *learner) {
     Unit best = {0};
-    for (size_t index = 0; index < learner->repeats.count;) {
-        Unit unit = unit_at(learner, index);
-        index += unit.count;
-        best = !best.count || unit_saving(&unit) > unit_saving(&best) ? unit : best;
-    }
-    StepView view = learner->sample.view;
+    FOR_EACH (unit, learner->units)
+        best = !best.count || unit_saving(unit) > unit_saving(&best) ? *unit : best;
+    StepView view = learner->sample;
     bool goes_on = view.items[view.count - 1].type != STEP_BARRIER;
     // What begins late may be a part of a longer pass. It is left to the next sample.
     if (!best.count || (double)unit_saving(&best) < LEAST_SAVING * (double)view.count ||
@@ -355,7 +346,7 @@ static bool learn_widest(Learner *learner) {
          (recurs && learner->plans->count)) &&
         learn_unit(learner, &best, is_no_layer))
         return true;
-    if (learner->sample.layers_hint)
+    if (learner->layers_hint)
         depth = apply_hint(learner, &best, depth);
     if (!basis_knows_passes(depth.basis) || (depth.basis == BASIS_SINGLE && best.count > 1))
         depth = depth_from_neighbours(&best);
@@ -377,10 +368,9 @@ static size_t find_first_recurring(StepView view) {
     return 0;
 }
 
-size_t learn_plans(Excerpt sample, Plans *plans) {
-    Learner learner = {.sample = sample, .plans = plans};
-    learner.lead = learner.first_recurring =
-        sample.cut_start ? 0 : find_first_recurring(sample.view);
+size_t learn_plans(StepView sample, bool cut_start, size_t layers_hint, Plans *plans) {
+    Learner learner = {sample, cut_start, layers_hint, .plans = plans};
+    learner.lead = learner.first_recurring = cut_start ? 0 : find_first_recurring(sample);
     for (bool learnt = true; learnt && plans->count + 1 < MOST_PLANS;) {
         find_repeats(&learner, TOLERATE_FEW);
         learnt = learn_proven(&learner);
@@ -390,5 +380,6 @@ size_t learn_plans(Excerpt sample, Plans *plans) {
     }
     free(learner.gaps.items);
     free(learner.repeats.items);
+    free(learner.units.items);
     return learner.lead;
 }

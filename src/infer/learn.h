@@ -6,11 +6,6 @@
 
 enum { SAMPLE_STEPS = 2 * LONGEST_PASS + 2 * MOST_EDITS };
 
-typedef struct {
-    StepView view;
-    bool cut_start; // it begins somewhere within the program's work
-    size_t layers_hint;
-} Excerpt;
-
-// Adds to `plans`. Returns how many steps at the sample's start come before any pass.
-size_t learn_plans(Excerpt sample, Plans *plans);
+// Adds to `plans`. With `cut_start`, the sample begins somewhere within the program's work.
+// Returns how many steps at its start come before any pass.
+size_t learn_plans(StepView sample, bool cut_start, size_t layers_hint, Plans *plans);

@@ -27,28 +27,31 @@ typedef enum {
     PURPOSE_TRAINING
 } Purpose;
 
-typedef enum {
-    ROLE_NONE,
-    ROLE_STEM,
-    ROLE_NORM,
-    ROLE_ACTIVATION,
-    ROLE_Q,
-    ROLE_K,
-    ROLE_V,
-    ROLE_QKV,
-    ROLE_ATTENTION,
-    ROLE_SCORES,
-    ROLE_SOFTMAX,
-    ROLE_VALUES,
-    ROLE_OUTPUT,
-    ROLE_GATE,
-    ROLE_UP,
-    ROLE_GATE_AND_UP,
-    ROLE_DOWN,
-    ROLE_ROUTER,
-    ROLE_EXPERTS,
-    ROLE_LOGITS,
-} Role;
+// A row has the id and the name.
+#define ROLES(ROLE)                                                                                \
+    ROLE(NONE, "")                                                                                 \
+    ROLE(STEM, "stem")                                                                             \
+    ROLE(NORM, "norm")                                                                             \
+    ROLE(ACTIVATION, "activation")                                                                 \
+    ROLE(Q, "Q")                                                                                   \
+    ROLE(K, "K")                                                                                   \
+    ROLE(V, "V")                                                                                   \
+    ROLE(QKV, "QKV")                                                                               \
+    ROLE(ATTENTION, "attention")                                                                   \
+    ROLE(SCORES, "attention scores")                                                               \
+    ROLE(SOFTMAX, "attention softmax")                                                             \
+    ROLE(VALUES, "attention values")                                                               \
+    ROLE(OUTPUT, "output projection")                                                              \
+    ROLE(GATE, "FFN gate")                                                                         \
+    ROLE(UP, "FFN up")                                                                             \
+    ROLE(GATE_AND_UP, "FFN gate and up")                                                           \
+    ROLE(DOWN, "FFN down")                                                                         \
+    ROLE(ROUTER, "router")                                                                         \
+    ROLE(EXPERTS, "experts")                                                                       \
+    ROLE(LOGITS, "logits")
+
+#define ROLE_ID(id, name) ROLE_##id,
+typedef enum { ROLES(ROLE_ID) } Role;
 
 // A place that all the layers of a stack have, or one outside the layers.
 typedef struct {
@@ -79,8 +82,11 @@ typedef struct {
     ARRAY(uint32_t) layers; // the stack of each
 } Outline;
 
-Outline outline_copy(const Outline *outline);
-void outline_free(Outline *outline);
+static inline void outline_free(Outline *outline) {
+    free(outline->slots.items);
+    free(outline->stacks.items);
+    free(outline->layers.items);
+}
 
 static inline bool basis_knows_passes(Basis basis) {
     return basis != BASIS_NONE && basis != BASIS_LAYERS_ONLY;

@@ -52,14 +52,13 @@ Plan plan_new(StepView pass, Layers layers, Basis basis) {
     BlockTraits traits = anatomy_traits(pass);
     Plan plan = {
         .steps = {alloc_copy(pass.items, pass.count, sizeof(Step)), pass.count, pass.count},
-        .sum = view_sum(pass),
         .layers = layers,
         .placements = alloc_zeroed(pass.count, sizeof(Placement)),
         .outline = {basis, traits.gradient && traits.forward ? PURPOSE_TRAINING : PURPOSE_ANY},
         .only_layers = true,
         .patterns = {-1, -1},
     };
-    plan.outline.signature = plan.sum;
+    plan.outline.signature = view_sum(pass);
     Interner kinds = {0};
     size_t placed = 0;
     FOR_EACH (layer, layers) {
@@ -89,48 +88,27 @@ void plans_free(Plans *plans) {
     free(plans->items);
 }
 
-// The ops of a pass that show how many tokens it has. Each can be NULL.
-typedef struct {
-    const Problem
-        *attention;      // of the last layer; where there is one, the others are not looked for
-    const Problem *rows; // that layer's first op with a row per token
-    const Problem *head;
-} TokenSigns;
-
-static TokenSigns find_signs(const Plan *plan, StepView pass) {
+// Attention shows the number of queries. Without it, a batch of single tokens has as many rows in
+// its layers as in its head, where a prompt has more.
+bool plan_has_one_token(Plan *plan, StepView pass) {
     const Layer *last = plan->layers.count ? &plan->layers.items[plan->layers.count - 1] : NULL;
     size_t first = last ? last->first : 0;
     size_t end = last ? layer_end(last) : plan->steps.count;
-    TokenSigns signs = {0};
     // It is counted from the end, since what a prefill has in addition comes first.
     if (pass.count < plan->steps.count - first)
-        return signs;
+        return false;
     StepView layer = view_part(pass, pass.count - (plan->steps.count - first), end - first);
+    const Problem *rows = NULL; // the last layer's first op with a row per token
     FOR_EACH (step, layer) {
         if (anatomy_attends(step) && step->op->problem.known)
-            return (TokenSigns){.attention = &step->op->problem};
-        if (!signs.rows && step_class(step) == CLASS_CONVOLUTION)
-            return signs;
-        if (!signs.rows && step->type == STEP_OP &&
-            (step_linear(step) || step->op->problem.sequence > 0))
-            signs.rows = &step->op->problem;
+            return step->op->problem.m == 1;
+        if (!rows && step_class(step) == CLASS_CONVOLUTION)
+            return false;
+        if (!rows && step->type == STEP_OP && (step_linear(step) || step->op->problem.sequence > 0))
+            rows = &step->op->problem;
     }
-    signs.head = end < plan->steps.count ? step_linear(&pass.items[pass.count - 1]) : NULL;
-    return signs;
-}
-
-void plan_note_head(Plan *plan, StepView pass) {
-    TokenSigns signs = find_signs(plan, pass);
-    plan->head_narrowed |= signs.rows && signs.head && signs.rows->m > signs.head->m;
-}
-
-// Attention shows the number of queries. Without it, a batch of single tokens has as many rows in
-// its layers as in its head, where a prompt has more.
-bool plan_has_one_token(const Plan *plan, StepView pass) {
-    TokenSigns signs = find_signs(plan, pass);
-    if (signs.attention)
-        return signs.attention->m == 1;
-    return plan->layers.count && signs.rows &&
-           (signs.rows->sequence == 1 ||
-            (plan->head_narrowed && signs.head && signs.rows->m == signs.head->m));
+    const Problem *head = end < plan->steps.count ? step_linear(&pass.items[pass.count - 1]) : NULL;
+    plan->head_narrowed |= rows && head && rows->m > head->m;
+    return last && rows &&
+           (rows->sequence == 1 || (plan->head_narrowed && head && rows->m == head->m));
 }

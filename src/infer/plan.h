@@ -13,7 +13,6 @@ typedef struct {
 
 typedef struct {
     Steps steps;
-    uint32_t sum; // of their signatures
     Layers layers;
     Placement *placements; // by step
     Outline outline;
@@ -31,8 +30,6 @@ Plan plan_new(StepView pass, Layers layers, Basis basis);
 void plan_free(Plan *plan);
 void plans_free(Plans *plans);
 
-// Sets `head_narrowed` if these steps, which follow the plan, show it.
-void plan_note_head(Plan *plan, StepView pass);
-
 // Whether steps that follow the plan work on one token per sequence, as a decode step does.
-bool plan_has_one_token(const Plan *plan, StepView pass);
+// Sets `head_narrowed` if they show it.
+bool plan_has_one_token(Plan *plan, StepView pass);

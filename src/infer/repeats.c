@@ -134,7 +134,7 @@ void repeats_sort(Repeats *repeats) {
         Repeat repeat = repeats->items[i];
         Repeat *last = kept ? &repeats->items[kept - 1] : NULL;
         if (last && last->unit == repeat.unit && repeat.start + repeat.period <= last->end)
-            last->end = repeat.end > last->end ? repeat.end : last->end;
+            last->end = MAX(repeat.end, last->end);
         else
             repeats->items[kept++] = repeat;
     }

@@ -53,12 +53,10 @@ static Plan spanned_plan(const Spanning *spanning, StepView pass) {
                                             (uint64_t)span_of(spanning, &pass.items[at])->module)});
     }
     Plan plan = plan_new(pass, layers, BASIS_SPANS);
-    FOR_EACH (stack, plan.outline.stacks)
-        stack->name =
-            spans_module_of(
-                spanning->spans,
-                span_of(spanning, &pass.items[layer_end(&layers.items[stack->first_layer])]))
-                ->label;
+    FOR_EACH (stack, plan.outline.stacks) {
+        const Step *end = &pass.items[layer_end(&layers.items[stack->first_layer])];
+        stack->name = spans_module_of(spanning->spans, span_of(spanning, end))->label;
+    }
     return plan;
 }
 
@@ -66,10 +64,8 @@ static bool has_one_token(Spanning *spanning, const Span *begin, StepView pass, 
     if (!isnan(begin->length))
         return begin->length == 1;
     FOR_EACH (kind, spanning->kinds) {
-        if (kind->module == begin->module && kind->layers == layers) {
-            plan_note_head(&kind->plan, pass);
+        if (kind->module == begin->module && kind->layers == layers)
             return plan_has_one_token(&kind->plan, pass);
-        }
     }
     Plan plan = spanned_plan(spanning, pass);
     bool one = plan_has_one_token(&plan, pass);
@@ -166,18 +162,17 @@ static void take_marked_pass(Spanning *spanning, StepView part) {
 }
 
 static void name_purposes(const Spanning *spanning) {
-    FoundPattern *patterns = spanning->segments->patterns.items;
     FOR_EACH (one, spanning->kinds) {
-        FoundPattern *many = NULL;
-        Outline *outline = &patterns[one->pattern].outline;
+        int many = NO_PATTERN;
+        Outline *outline = &spanning->segments->patterns.items[one->pattern].outline;
         if (!one->one_token && strcasestr(outline->name, "encoder"))
             outline->purpose = PURPOSE_ENCODER;
         FOR_EACH (other, spanning->kinds) {
             if (!other->one_token && other->module == one->module && other->layers == one->layers)
-                many = &patterns[other->pattern];
+                many = other->pattern;
         }
         if (one->one_token)
-            emit_decoder(&patterns[one->pattern], many);
+            emit_decoder(spanning->segments, one->pattern, many);
     }
 }
 

@@ -7,28 +7,8 @@ static const double WIDEST_EXPANSION = 6;
 
 enum { MOST_PROJECTIONS = 4 };
 
-static const char *const ROLE_NAMES[] = {
-    [ROLE_NONE] = "",
-    [ROLE_STEM] = "stem",
-    [ROLE_NORM] = "norm",
-    [ROLE_ACTIVATION] = "activation",
-    [ROLE_Q] = "Q",
-    [ROLE_K] = "K",
-    [ROLE_V] = "V",
-    [ROLE_QKV] = "QKV",
-    [ROLE_ATTENTION] = "attention",
-    [ROLE_SCORES] = "attention scores",
-    [ROLE_SOFTMAX] = "attention softmax",
-    [ROLE_VALUES] = "attention values",
-    [ROLE_OUTPUT] = "output projection",
-    [ROLE_GATE] = "FFN gate",
-    [ROLE_UP] = "FFN up",
-    [ROLE_GATE_AND_UP] = "FFN gate and up",
-    [ROLE_DOWN] = "FFN down",
-    [ROLE_ROUTER] = "router",
-    [ROLE_EXPERTS] = "experts",
-    [ROLE_LOGITS] = "logits",
-};
+#define ROLE_NAME(id, name) [ROLE_##id] = (name),
+static const char *const ROLE_NAMES[] = {ROLES(ROLE_NAME)};
 
 Label role_label(const Slot *slot) {
     return label_printf("%s%s", slot->cross && slot->role ? "cross " : "", ROLE_NAMES[slot->role]);

@@ -28,7 +28,7 @@ static Site *find_sites(StepView unit) {
 
 // A pass cuts no stack. Of the starts that are left, the best leaves the fewest steps unexplained;
 // and what stands between two stacks is more often a head than an embedding.
-Rotation rotation_find(StepView view, const Repeat *repeat, Span edge) {
+Rotation rotation_find(StepView view, const Repeat *repeat, Edge edge) {
     StepView unit = view_part(view, repeat->start, repeat->period);
     size_t slack = (repeat->end - repeat->start) % repeat->period;
     size_t stem = anatomy_stem(unit);

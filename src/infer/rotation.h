@@ -13,6 +13,6 @@ typedef enum {
     EDGE_CUT,     // nothing: the log lacks its beginning
     EDGE_INNER,   // little: the pass before may have ended alike
     EDGE_PROGRAM, // the program's work begins there
-} Span;
+} Edge;
 
-Rotation rotation_find(StepView view, const Repeat *repeat, Span edge);
+Rotation rotation_find(StepView view, const Repeat *repeat, Edge edge);

@@ -1,11 +1,13 @@
 #include "infer/segments.h"
 
-#include <sys/param.h>
-
 int segments_add_pattern(Segments *segments, const Outline *outline) {
     if (segments->patterns.count == MOST_PATTERNS)
         return NO_PATTERN;
-    ARRAY_PUSH(segments->patterns, (FoundPattern){outline_copy(outline), 0});
+    Outline copy = *outline;
+    ARRAY_UNSHARE(copy.slots);
+    ARRAY_UNSHARE(copy.stacks);
+    ARRAY_UNSHARE(copy.layers);
+    ARRAY_PUSH(segments->patterns, (FoundPattern){copy, 0});
     return (int)segments->patterns.count - 1;
 }
 

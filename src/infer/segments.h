@@ -70,7 +70,7 @@ void segments_add(Segments *segments, uint32_t calls, int32_t slot, int32_t laye
 // Adds one unexplained segment, in place of any passes.
 void segments_withdraw(Segments *segments, uint64_t calls, Withdrawal withdrawal);
 
-// Fills `stretches` and returns how many, or 0 past the end and on failure.
+// Fills `spans` and returns how many, or 0 past the end and on failure.
 size_t segments_read_block(const Segments *segments, size_t block,
                            StepSpan spans[STEP_SPANS_PER_BLOCK]);
 

@@ -1,6 +1,8 @@
 // A step of a model: one op with the reorders that serve it, or a burst of calls that is one op.
 #pragma once
 
+#include <sys/param.h>
+
 #include "base/array.h"
 #include "parse/op.h"
 
@@ -58,7 +60,7 @@ static inline uint32_t view_sum(StepView view) {
 
 // How many steps the two begin with alike.
 static inline size_t view_common(StepView a, StepView b) {
-    size_t most = a.count < b.count ? a.count : b.count;
+    size_t most = MIN(a.count, b.count);
     size_t same = 0;
     while (same < most && a.items[same].signature == b.items[same].signature)
         same++;
