@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "base/stats.h"
 #include "parse/sizes.h"
 
 // The chance that any interval of a comparison is wrong, at any time.
@@ -50,11 +49,10 @@ static bool round_has(const Round *round, Measure measure) {
 }
 
 static bool all_mostly_have(const Comparison *comparison, Measure measure) {
-    for (size_t i = 1; i < comparison->candidates.count; i++) {
-        const Candidate *candidate = &comparison->candidates.items[i];
+    FOR_EACH (candidate, comparison->candidates) {
         size_t having = 0;
-        for (size_t round = 0; round < candidate->rounds.count; round++)
-            having += round_has(&candidate->rounds.items[round], measure);
+        FOR_EACH (round, candidate->rounds)
+            having += round_has(round, measure);
         if (2 * having <= candidate->rounds.count && candidate->rounds.count)
             return false;
     }
@@ -103,10 +101,9 @@ static Score score_of(const Comparison *comparison, const Candidate *candidate, 
 
 static size_t finished_rounds(const Comparison *comparison) {
     size_t rounds = comparison->candidates.items[0].runs.count;
-    for (size_t i = 1; i < comparison->candidates.count; i++) {
-        const Candidate *candidate = &comparison->candidates.items[i];
-        rounds = candidate->status || !candidate->runs.count ? rounds
-                                                             : MIN(rounds, candidate->runs.count);
+    FOR_EACH (candidate, comparison->candidates) {
+        if (!candidate->status && candidate->runs.count)
+            rounds = MIN(rounds, candidate->runs.count);
     }
     return rounds;
 }
@@ -138,8 +135,7 @@ bool comparison_judge(Comparison *comparison) {
 
 void comparison_explain(Comparison *comparison) {
     Candidate *first = comparison->candidates.items;
-    for (Candidate *candidate = first; candidate < first + comparison->candidates.count;
-         candidate++) {
+    FOR_EACH (candidate, comparison->candidates) {
         if (comparison->measure == MEASURE_RUN || !first->runs.count || !candidate->runs.count)
             continue;
         candidate->pool = snapshot_pool(&candidate->runs, candidate->name.text);
@@ -175,8 +171,7 @@ const Candidate *comparison_chief(const Comparison *comparison) {
 
 const Candidate *comparison_winner(const Comparison *comparison) {
     const Candidate *winner = NULL;
-    for (size_t i = 1; i < comparison->candidates.count; i++) {
-        const Candidate *candidate = &comparison->candidates.items[i];
+    FOR_EACH (candidate, comparison->candidates) {
         if (candidate->score.verdict == VERDICT_FASTER && !candidate->owed_to_logging &&
             !candidate->status &&
             (!winner ||
@@ -188,8 +183,8 @@ const Candidate *comparison_winner(const Comparison *comparison) {
 
 void comparison_free(Comparison *comparison) {
     FOR_EACH (candidate, comparison->candidates) {
-        for (size_t word = 0; word < candidate->program.count; word++)
-            free(candidate->program.items[word]);
+        FOR_EACH (word, candidate->program)
+            free(*word);
         free(candidate->program.items);
         free(candidate->run_ns.items);
         free(candidate->rounds.items);

@@ -36,10 +36,8 @@ static void note_classes(Contents *contents, const Op *op, bool is_tile) {
                              (op->op_kind == KIND_PARTITION && op->op_class != CLASS_ATTENTION);
     has[CLASS_ELEMENTWISE] |= op->is.fuses_elementwise;
     // A partition of no telling kind could be anything.
-    for (int any = 0; any < CLASS_COUNT && op->op_kind == KIND_PARTITION && !op->is.step &&
-                      op->op_class == CLASS_OTHER;
-         any++)
-        has[any] = true;
+    if (op->op_kind == KIND_PARTITION && !op->is.step && op->op_class == CLASS_OTHER)
+        memset(has, true, sizeof contents->has);
     contents->has_linear |= op->op_class == CLASS_MATMUL && !is_tile && op->problem.k != 1 &&
                             !op->problem.batched && (op->problem.known || !op->is.blas);
     contents->has_attention_products |=
@@ -88,15 +86,22 @@ static void note_signs(Signs *signs, const Op *op, Tally used, bool is_tile) {
     signs->trains |= op->is.for_training;
 }
 
-static bool has_named_block(const Pattern *pattern) {
+static bool has_named_block(const Outline *outline) {
     bool ends = false;
     bool mixes = false;
-    for (size_t slot = 0; pattern && slot < pattern->outline->slots.count; slot++) {
-        Role role = pattern->outline->slots.items[slot].role;
-        ends |= role == ROLE_DOWN || role == ROLE_EXPERTS;
-        mixes |= role == ROLE_OUTPUT;
+    FOR_EACH (slot, outline->slots) {
+        ends |= slot->role == ROLE_DOWN || slot->role == ROLE_EXPERTS;
+        mixes |= slot->role == ROLE_OUTPUT;
     }
     return ends && mixes;
+}
+
+// The first that holds is taken.
+static void offer_family(Contents *contents, Family family, const Op *witness, bool holds) {
+    if (holds && contents->family == FAMILY_UNKNOWN) {
+        contents->family = family;
+        contents->witness = witness;
+    }
 }
 
 static void choose_family(Contents *contents, const Signs *signs, const Profile *profile,
@@ -109,32 +114,20 @@ static void choose_family(Contents *contents, const Signs *signs, const Profile 
     if (!transformer && signs->attention && signs->attention->is.blas && !signs->linear &&
         signs->transformer_calls > 3)
         transformer = signs->attention;
-    const Pattern *pattern = profile->main->main;
-    bool stacked =
-        pattern && pattern->outline->transformer && signs->attention && signs->other_linear;
-    if (!transformer && (stacked || has_named_block(pattern)))
+    const Outline *outline = profile->main->main->outline;
+    bool stacked = outline->transformer && signs->attention && signs->other_linear;
+    if (!transformer && (stacked || has_named_block(outline)))
         transformer = signs->attention ? signs->attention : signs->linear;
 
-    const struct {
-        Family family;
-        const Op *witness;
-        bool holds;
-    } verdicts[] = {
-        {FAMILY_TRANSFORMER, transformer,
-         (config && config->width > 0) ||
-             (transformer && signs->transformer_calls >= signs->convolutions)},
-        {FAMILY_RNN, signs->rnn, signs->rnn != NULL},
-        {FAMILY_CNN, signs->convolution, signs->convolution != NULL},
-        {FAMILY_CNN, signs->image_op, signs->image_op && signs->image_ops > 2},
-        {FAMILY_MLP, signs->other_linear,
-         signs->other_linear && !signs->attention && signs->routine_ns < signs->linear_ns / 10},
-    };
-    for (size_t i = COUNT_OF(verdicts); i-- > 0;) {
-        if (verdicts[i].holds) {
-            contents->family = verdicts[i].family;
-            contents->witness = verdicts[i].witness;
-        }
-    }
+    offer_family(contents, FAMILY_TRANSFORMER, transformer,
+                 (config && config->width > 0) ||
+                     (transformer && signs->transformer_calls >= signs->convolutions));
+    offer_family(contents, FAMILY_RNN, signs->rnn, signs->rnn != NULL);
+    offer_family(contents, FAMILY_CNN, signs->convolution, signs->convolution != NULL);
+    offer_family(contents, FAMILY_CNN, signs->image_op, signs->image_op && signs->image_ops > 2);
+    offer_family(contents, FAMILY_MLP, signs->other_linear,
+                 signs->other_linear && !signs->attention &&
+                     signs->routine_ns < signs->linear_ns / 10);
 }
 
 // A framework whose own code was sampled is certain.
@@ -160,40 +153,38 @@ static Framework sampled_framework(const Trace *trace) {
     return FRAMEWORK_UNKNOWN;
 }
 
+// The first that is known is taken.
+static void offer_framework(Contents *contents, Framework framework, const char *sign) {
+    if (framework != FRAMEWORK_UNKNOWN && contents->framework == FRAMEWORK_UNKNOWN) {
+        contents->framework = framework;
+        contents->framework_sign = sign;
+    }
+}
+
 static void guess_framework(Contents *contents, const Signs *signs, const Trace *trace) {
     const char *runtime = trace_header(trace, HEADER_RUNTIME);
     const char *commit = trace_header(trace, HEADER_COMMIT);
-    Framework sampled = sampled_framework(trace);
     bool openmp = !runtime || string_is(runtime, "OpenMP");
     // PyTorch's wrapper always asks for forward_training, even in inference.
     bool wrapper_gelu = openmp && signs->activation && signs->activation->is.for_training &&
                         signs->activation->is.algorithm == ALG_GELU_ERF;
     bool wrapper_norm =
         signs->layer_norm && signs->layer_norm->is.for_training && !contents->has_backward;
-    const struct {
-        Framework framework;
-        const char *sign;
-        bool holds;
-    } guesses[] = {
-        {FRAMEWORK_IPEX, "gelu_erf and layer_normalization as forward_training",
-         wrapper_gelu && wrapper_norm && signs->scratchpad_ops},
-        {sampled, "its sampled functions", sampled != FRAMEWORK_UNKNOWN},
-        {trace->framework_named, "the program's own output",
-         trace->framework_named != FRAMEWORK_UNKNOWN},
-        {FRAMEWORK_PYTORCH, "gelu_erf as forward_training", wrapper_gelu && signs->scratchpad_ops},
-        {FRAMEWORK_TENSORFLOW, "a threadpool build without a commit",
-         runtime && commit && string_is(runtime, "threadpool") && string_is(commit, "N/A")},
-        {FRAMEWORK_OPENVINO, "the TBB runtime", runtime && string_is(runtime, "TBB")},
-        {FRAMEWORK_PYTORCH, "user scratchpads with OpenMP or forward_training, a weak sign",
-         (runtime ? openmp : signs->trains && !contents->has_backward) &&
-             signs->scratchpad_ops * 2 > signs->onednn_ops && !trace->children.count},
-    };
-    for (size_t i = COUNT_OF(guesses); i-- > 0;) {
-        if (guesses[i].holds) {
-            contents->framework = guesses[i].framework;
-            contents->framework_sign = guesses[i].sign;
-        }
-    }
+    if (wrapper_gelu && wrapper_norm && signs->scratchpad_ops)
+        offer_framework(contents, FRAMEWORK_IPEX,
+                        "gelu_erf and layer_normalization as forward_training");
+    offer_framework(contents, sampled_framework(trace), "its sampled functions");
+    offer_framework(contents, trace->framework_named, "the program's own output");
+    if (wrapper_gelu && signs->scratchpad_ops)
+        offer_framework(contents, FRAMEWORK_PYTORCH, "gelu_erf as forward_training");
+    if (runtime && commit && string_is(runtime, "threadpool") && string_is(commit, "N/A"))
+        offer_framework(contents, FRAMEWORK_TENSORFLOW, "a threadpool build without a commit");
+    if (runtime && string_is(runtime, "TBB"))
+        offer_framework(contents, FRAMEWORK_OPENVINO, "the TBB runtime");
+    if ((runtime ? openmp : signs->trains && !contents->has_backward) &&
+        signs->scratchpad_ops * 2 > signs->onednn_ops && !trace->children.count)
+        offer_framework(contents, FRAMEWORK_PYTORCH,
+                        "user scratchpads with OpenMP or forward_training, a weak sign");
 }
 
 Contents contents_of(const Profile *profile, const ModelConfig *config, Framework given) {
@@ -209,7 +200,6 @@ Contents contents_of(const Profile *profile, const ModelConfig *config, Framewor
     }
     contents.has[CLASS_ATTENTION] |= contents.has_attention_products;
     choose_family(&contents, &signs, profile, config);
-    if (given == FRAMEWORK_UNKNOWN)
-        guess_framework(&contents, &signs, trace);
+    guess_framework(&contents, &signs, trace);
     return contents;
 }

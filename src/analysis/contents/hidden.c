@@ -13,7 +13,7 @@ typedef struct {
     size_t values;
     size_t up;
     size_t down;
-    bool known;
+    const SlotStats *slots; // the pattern's; NULL when the places are unknown
 } Places;
 
 // Of the ops that qualify, the widest; and of its sizes, the one with the most steady calls.
@@ -35,6 +35,11 @@ static const Op *find_source(const Trace *trace, const Usage *usage, bool activa
     return best;
 }
 
+// A layer marker has no time of its own; the op after it has the gap.
+static size_t timed_slot(const Stack *stack, const SlotStats *slots, size_t at) {
+    return stack->first_slot + (slots[at % stack->length].op ? at : at + 1) % stack->length;
+}
+
 static Places find_places(const Structure *structure, const Op *activation) {
     const Outline *outline = structure->main->outline;
     for (size_t s = 0; activation && structure->timed && s < outline->stacks.count; s++) {
@@ -43,8 +48,10 @@ static Places find_places(const Structure *structure, const Op *activation) {
         size_t at = stack->length;
         size_t first_attention = stack->length;
         size_t last_attention = 0;
+        bool has_blas = false;
         for (size_t i = 0; i < stack->length; i++) {
             const Op *op = slots[i].op;
+            has_blas |= op && op->is.blas;
             if (op && op_is_feed_forward_activation(op) && op->problem.n == activation->problem.n)
                 at = i;
             if (op && (op->op_class == CLASS_SOFTMAX || op_is_product(op))) {
@@ -57,78 +64,57 @@ static Places find_places(const Structure *structure, const Op *activation) {
         size_t before = (at + stack->length - 1) % stack->length;
         size_t attention_end =
             slots[before].op && slots[before].op->op_class == CLASS_NORM ? before : at;
-        bool attends = first_attention < stack->length;
-        Places places = {attends ? first_attention : attention_end,
-                         attends ? (last_attention + 1) % stack->length : attention_end, at,
-                         (at + 1) % stack->length, true};
-        size_t *all[] = {&places.projections, &places.values, &places.up, &places.down};
-        for (size_t i = 0; i < COUNT_OF(all); i++) {
-            // A layer marker has no time of its own; the op after it has the gap.
-            *all[i] =
-                stack->first_slot + (slots[*all[i]].op ? *all[i] : (*all[i] + 1) % stack->length);
-        }
         // MKL calls have no timestamps, so the gaps next to them cannot be told apart.
-        for (size_t i = 0; i < stack->length; i++) {
-            if (slots[i].op && slots[i].op->is.blas)
-                places.projections = places.values = stack->first_slot + attention_end;
-        }
-        return places;
+        bool attends = first_attention < stack->length && !has_blas;
+        return (Places){timed_slot(stack, slots, attends ? first_attention : attention_end),
+                        timed_slot(stack, slots, attends ? last_attention + 1 : attention_end),
+                        timed_slot(stack, slots, at), timed_slot(stack, slots, at + 1),
+                        structure->main->slots};
     }
     return (Places){0};
 }
 
-static void add_matmul(Hidden *hidden, const Structure *structure, const char *role, const Op *op,
-                       size_t slot) {
+static void add_matmul(Hidden *hidden, const char *role, const SlotStats *slots, size_t slot,
+                       double batch, double m, double k, double n) {
+    const Op *op = synthetic_matmul(&hidden->catalog, batch, m, k, n);
     HiddenMatmul *matmul = &hidden->matmuls[hidden->count++];
     *matmul = (HiddenMatmul){role, op, 0};
     hidden->flops_per_layer += op_flops(op);
-    if (!structure)
+    if (!slots)
         return;
     while (matmul->gap < hidden->gap_count && hidden->gaps[matmul->gap].slot != slot)
         matmul->gap++;
     if (matmul->gap == hidden->gap_count)
         hidden->gaps[hidden->gap_count++] =
-            (HiddenGap){slot, structure->main->slots[slot].op,
-                        sketch_median(&structure->main->slots[slot].gap), 0};
+            (HiddenGap){slot, slots[slot].op, sketch_median(&slots[slot].gap), 0};
     hidden->gaps[matmul->gap].flops += op_flops(op);
 }
 
-static void rebuild_layer(Hidden *hidden, const Structure *structure, Places places,
-                          const ModelConfig *config, bool with_attention) {
-    Catalog *catalog = &hidden->catalog;
-    double rows = hidden->batch * hidden->tokens;
+static void rebuild_layer(Hidden *hidden, Places at, const ModelConfig *config,
+                          bool with_attention) {
+    double tokens = hidden->tokens;
+    double rows = hidden->batch * tokens;
     double width = hidden->width;
     double heads = config->heads > 0                   ? config->heads
                    : fmod(width, USUAL_HEAD_SIZE) == 0 ? width / USUAL_HEAD_SIZE
                                                        : 1;
     double head = config->head_size > 0 ? config->head_size : fmax(1, round(width / heads));
     double keys = head * (config->key_value_heads > 0 ? config->key_value_heads : heads);
-    structure = places.known ? structure : NULL;
-    add_matmul(hidden, structure, "Q", synthetic_matmul(catalog, 1, rows, width, heads * head),
-               places.projections);
-    add_matmul(hidden, structure, "K", synthetic_matmul(catalog, 1, rows, width, keys),
-               places.projections);
-    add_matmul(hidden, structure, "V", synthetic_matmul(catalog, 1, rows, width, keys),
-               places.projections);
+    add_matmul(hidden, "Q", at.slots, at.projections, 1, rows, width, heads * head);
+    add_matmul(hidden, "K", at.slots, at.projections, 1, rows, width, keys);
+    add_matmul(hidden, "V", at.slots, at.projections, 1, rows, width, keys);
     if (with_attention) {
-        add_matmul(
-            hidden, structure, "attention scores",
-            synthetic_matmul(catalog, hidden->batch * heads, hidden->tokens, head, hidden->tokens),
-            places.projections);
-        add_matmul(
-            hidden, structure, "attention values",
-            synthetic_matmul(catalog, hidden->batch * heads, hidden->tokens, hidden->tokens, head),
-            places.values);
+        double all = hidden->batch * heads;
+        add_matmul(hidden, "attention scores", at.slots, at.projections, all, tokens, head, tokens);
+        add_matmul(hidden, "attention values", at.slots, at.values, all, tokens, tokens, head);
     }
-    add_matmul(hidden, structure, "output projection",
-               synthetic_matmul(catalog, 1, rows, heads * head, width), places.values);
-    const Op *up = synthetic_matmul(catalog, 1, rows, width, hidden->feed_forward);
+    add_matmul(hidden, "output projection", at.slots, at.values, 1, rows, heads * head, width);
+    double wide = hidden->feed_forward;
     // The activation follows the gate, and the product beside the gate comes after it.
     if (config->gated)
-        add_matmul(hidden, structure, "FFN gate", up, places.up);
-    add_matmul(hidden, structure, "FFN up", up, config->gated ? places.down : places.up);
-    add_matmul(hidden, structure, "FFN down",
-               synthetic_matmul(catalog, 1, rows, hidden->feed_forward, width), places.down);
+        add_matmul(hidden, "FFN gate", at.slots, at.up, 1, rows, width, wide);
+    add_matmul(hidden, "FFN up", at.slots, config->gated ? at.down : at.up, 1, rows, width, wide);
+    add_matmul(hidden, "FFN down", at.slots, at.down, 1, rows, wide, width);
 }
 
 Hidden hidden_new(const Profile *profile, const Usage *usage, const Contents *contents,
@@ -155,10 +141,8 @@ Hidden hidden_new(const Profile *profile, const Usage *usage, const Contents *co
         hidden.width = ceil(hidden.feed_forward / USUAL_EXPANSION);
     if (hidden.feed_forward_assumed)
         hidden.feed_forward = USUAL_EXPANSION * hidden.width;
-    const Structure *structure = profile->main;
-    rebuild_layer(&hidden, structure,
-                  hidden.sizes_vary ? (Places){0} : find_places(structure, activation), config,
-                  !contents->has_attention_products);
+    Places places = hidden.sizes_vary ? (Places){0} : find_places(profile->main, activation);
+    rebuild_layer(&hidden, places, config, !contents->has_attention_products);
     if (isnan(hidden.flops_per_layer))
         hidden.count = hidden.gap_count = 0;
     return hidden;

@@ -1,14 +1,12 @@
 #include "analysis/diff/causes.h"
 
-#include "base/stats.h"
-
 // Of the whole change.
 static const double LARGE_PART = 0.15;
 
 static Cause cause_of_change(const Diff *diff, const Change *change) {
     return (Cause){.ns = or_zero(diff_steady_time(diff, change, AFTER)) -
                          or_zero(diff_steady_time(diff, change, BEFORE)),
-                   .relative = ratio(change_of(change), change->steady[BEFORE]),
+                   .relative = change_relative(change),
                    .calls = {NAN, NAN},
                    .weight = change_of(change),
                    .proven = verdict_is_change(change->verdict)};
@@ -30,13 +28,8 @@ Causes causes_find(const Diff *diff, bool whole_changed) {
     }
     FOR_EACH (unlogged, diff->classes) {
         double ns = unlogged->ns[AFTER] - unlogged->ns[BEFORE];
-        ARRAY_PUSH(all, (Cause){NULL,
-                                unlogged,
-                                ns,
-                                ratio(ns, unlogged->ns[BEFORE]),
-                                {NAN, NAN},
-                                ns,
-                                unlogged->moved});
+        double relative = ratio(ns, unlogged->ns[BEFORE]);
+        ARRAY_PUSH(all, (Cause){NULL, unlogged, ns, relative, {NAN, NAN}, ns, unlogged->moved});
     }
     if (!diff->classes.count && diff_has_wall(diff))
         ARRAY_PUSH(all, cause_of_change(diff, &diff->unlogged));

@@ -1,7 +1,5 @@
 #include "analysis/diff/diff.h"
 
-#include "base/stats.h"
-
 // A slowdown fails the gate when it adds this share to the logged time.
 static const double GATE_SHARE = 0.02;
 
@@ -14,7 +12,6 @@ typedef struct {
     uint32_t problem;
     double ns[SIDES];
     bool present[SIDES];
-    bool replaces;
 } Bucket;
 
 // Per side, the costliest of a problem's buckets that the other side lacks.
@@ -22,14 +19,20 @@ typedef struct {
     const Bucket *alone[SIDES];
 } Leftovers;
 
+// An entry that has calls.
+typedef struct {
+    const Entry *entry;
+    int side;
+    uint32_t bucket;
+    uint32_t shape;
+} Member;
+
 typedef struct {
     Diff *diff;
+    ARRAY(Member) members;
     Interner problems;
     Interner bucket_ids;
     ARRAY(Bucket) buckets;
-    Interner row_ids;
-    Interner shape_ids;
-    uint32_t *place[SIDES]; // by entry: its bucket, and then its shape
     Text text;
 } Matching;
 
@@ -64,14 +67,12 @@ static uint32_t label_of(Matching *matching, const Entry *entry) {
 }
 
 static void fill_buckets(Matching *matching, int side) {
-    const Snapshot *snapshot = matching->diff->sides[side];
-    matching->place[side] = alloc_zeroed(snapshot->entries.count, sizeof(uint32_t));
-    for (size_t i = 0; i < snapshot->entries.count; i++) {
-        const Entry *entry = &snapshot->entries.items[i];
+    FOR_EACH (entry, matching->diff->sides[side]->entries) {
         if (!entry->all.calls)
             continue;
         uint32_t key[] = {label_of(matching, entry), problem_of(matching, entry)};
-        uint32_t id = matching->place[side][i] = interner_add(&matching->bucket_ids, KEY_OF(key));
+        uint32_t id = interner_add(&matching->bucket_ids, KEY_OF(key));
+        ARRAY_PUSH(matching->members, (Member){entry, side, id, 0});
         ARRAY_EXTEND(matching->buckets, id + 1);
         Bucket *bucket = &matching->buckets.items[id];
         bucket->label = key[0];
@@ -82,29 +83,15 @@ static void fill_buckets(Matching *matching, int side) {
 }
 
 // A problem that moved from one label to another gets a row that names both.
-static void join_replacements(Matching *matching) {
-    Leftovers *leftovers = alloc_zeroed(interner_count(&matching->problems), sizeof *leftovers);
-    Bucket *original =
-        alloc_copy(matching->buckets.items, matching->buckets.count, sizeof *original);
-    for (const Bucket *bucket = original; bucket < original + matching->buckets.count; bucket++) {
-        int side = bucket->present[AFTER];
-        const Bucket **alone = &leftovers[bucket->problem].alone[side];
-        if (!bucket->present[!side] && (!*alone || bucket->ns[side] > (*alone)->ns[side]))
-            *alone = bucket;
-    }
+static uint32_t row_label(Matching *matching, const Bucket *bucket, const Leftovers *leftovers) {
+    const Bucket *const *alone = leftovers[bucket->problem].alone;
+    if (bucket->present[BEFORE] == bucket->present[AFTER] || !alone[BEFORE] || !alone[AFTER])
+        return bucket->label;
     Interner *labels = &matching->diff->labels;
-    FOR_EACH (bucket, matching->buckets) {
-        const Bucket *const *alone = leftovers[bucket->problem].alone;
-        if (bucket->present[BEFORE] != bucket->present[AFTER] && alone[BEFORE] && alone[AFTER]) {
-            bucket->replaces = true;
-            text_truncate(&matching->text, 0);
-            text_printf(&matching->text, "%s -> %s", interner_key(labels, alone[BEFORE]->label),
-                        interner_key(labels, alone[AFTER]->label));
-            bucket->label = interner_add(labels, text_slice(&matching->text));
-        }
-    }
-    free(original);
-    free(leftovers);
+    text_truncate(&matching->text, 0);
+    text_printf(&matching->text, "%s -> %s", interner_key(labels, alone[BEFORE]->label),
+                interner_key(labels, alone[AFTER]->label));
+    return interner_add(labels, text_slice(&matching->text));
 }
 
 static void count_entry(Change *change, int side, const Entry *entry) {
@@ -113,22 +100,30 @@ static void count_entry(Change *change, int side, const Entry *entry) {
     change->steady_calls[side] += (double)entry->steady.calls;
 }
 
-static void place_entries(Matching *matching, int side) {
+static void place_entries(Matching *matching) {
     Diff *diff = matching->diff;
-    const Snapshot *snapshot = diff->sides[side];
-    for (size_t i = 0; i < snapshot->entries.count; i++) {
-        const Entry *entry = &snapshot->entries.items[i];
-        if (!entry->all.calls)
-            continue;
-        const Bucket *bucket = &matching->buckets.items[matching->place[side][i]];
-        uint32_t key[] = {interner_add(&matching->row_ids, KEY_OF(bucket->label)), bucket->problem};
-        uint32_t id = matching->place[side][i] = interner_add(&matching->shape_ids, KEY_OF(key));
+    Leftovers *leftovers = alloc_zeroed(interner_count(&matching->problems), sizeof *leftovers);
+    FOR_EACH (bucket, matching->buckets) {
+        int side = bucket->present[AFTER];
+        const Bucket **alone = &leftovers[bucket->problem].alone[side];
+        if (!bucket->present[!side] && (!*alone || bucket->ns[side] > (*alone)->ns[side]))
+            *alone = bucket;
+    }
+    Interner row_ids = {0};
+    Interner shape_ids = {0};
+    FOR_EACH (member, matching->members) {
+        const Entry *entry = member->entry;
+        int side = member->side;
+        const Bucket *bucket = &matching->buckets.items[member->bucket];
+        uint32_t label = row_label(matching, bucket, leftovers);
+        uint32_t key[] = {interner_add(&row_ids, KEY_OF(label)), bucket->problem};
+        member->shape = interner_add(&shape_ids, KEY_OF(key));
         ARRAY_EXTEND(diff->rows, key[0] + 1);
-        ARRAY_EXTEND(diff->shapes, id + 1);
-        DiffShape *shape = &diff->shapes.items[id];
+        ARRAY_EXTEND(diff->shapes, member->shape + 1);
+        DiffShape *shape = &diff->shapes.items[member->shape];
         shape->row = key[0];
-        diff->rows.items[key[0]].label = interner_key(&diff->labels, bucket->label);
-        diff->rows.items[key[0]].replaces = bucket->replaces;
+        diff->rows.items[key[0]].label = interner_key(&diff->labels, label);
+        diff->rows.items[key[0]].replaces = label != bucket->label;
         const Entry *main = shape->main[side];
         if (!main || entry->steady.ns > main->steady.ns ||
             (entry->steady.ns == main->steady.ns && entry->all.ns > main->all.ns))
@@ -137,6 +132,9 @@ static void place_entries(Matching *matching, int side) {
         count_entry(&diff->rows.items[key[0]].change, side, entry);
         count_entry(&diff->logged, side, entry);
     }
+    interner_free(&row_ids);
+    interner_free(&shape_ids);
+    free(leftovers);
 }
 
 // Without passes, the calls of the problems that both sides have can measure a run's length: when
@@ -168,20 +166,20 @@ static double length_factor(const Diff *diff, int side) {
 // Per pass, entries add up, with the patterns mixed as they were before.
 // Per call, a problem of both sides is weighed by its calls
 // before, so that a changed mix is not taken for a changed speed.
-static void add_steady_times(const Matching *matching, int side) {
+static void add_steady_times(const Matching *matching) {
     Diff *diff = matching->diff;
-    const Snapshot *snapshot = diff->sides[side];
-    for (size_t i = 0; i < snapshot->entries.count; i++) {
-        const Entry *entry = &snapshot->entries.items[i];
-        if (!entry->all.calls || !entry->steady.calls)
+    FOR_EACH (member, matching->members) {
+        const Entry *entry = member->entry;
+        int side = member->side;
+        if (!entry->steady.calls)
             continue;
-        DiffShape *shape = &diff->shapes.items[matching->place[side][i]];
+        DiffShape *shape = &diff->shapes.items[member->shape];
         const double *calls = shape->change.steady_calls;
-        double passes = snapshot->patterns.items[entry->pattern].passes;
+        double passes = diff->sides[side]->patterns.items[entry->pattern].passes;
         double periods = isnan(passes) ? (double)entry->steady.calls : passes;
         double factor = calls[!side] > 0 ? calls[BEFORE] / calls[side] : length_factor(diff, side);
-        double scale =
-            diff->per_pass ? pairs_weight(&diff->pairs, side, entry->pattern) : periods * factor;
+        double scale = diff->per_pass ? pairs_lookup(&diff->pairs, side, entry->pattern)->weight
+                                      : periods * factor;
         Change *changes[] = {&shape->change, &diff->rows.items[shape->row].change, &diff->logged};
         for (size_t c = 0; scale > 0 && c < COUNT_OF(changes); c++) {
             change_add_series(changes[c], side, &entry->series, (double)entry->steady.ns / periods,
@@ -197,7 +195,7 @@ static void add_wall_time(Diff *diff, int side) {
     for (int index = 0; index < (int)snapshot->patterns.count; index++) {
         const SnapshotPattern *pattern = &snapshot->patterns.items[index];
         double periods = isnan(pattern->passes) ? diff->logged.steady_calls[side] : pattern->passes;
-        double scale = diff->per_pass ? pairs_weight(&diff->pairs, side, index)
+        double scale = diff->per_pass ? pairs_lookup(&diff->pairs, side, index)->weight
                                       : periods * length_factor(diff, side);
         if (pattern->steady && scale > 0)
             change_add_series(&diff->wall, side, &pattern->wall, pattern->wall.mean, scale);
@@ -267,17 +265,14 @@ static int by_change(const void *a, const void *b) {
 }
 
 static void judge(Diff *diff) {
-    Change **changes =
-        alloc_zeroed(diff->shapes.count + diff->patterns.count + 2, sizeof(Change *));
+    Change **changes = alloc_zeroed(diff->shapes.count + diff->patterns.count, sizeof(Change *));
     for (size_t i = 0; i < diff->shapes.count; i++)
         changes[i] = &diff->shapes.items[i].change;
     changes_judge(changes, diff->shapes.count, diff->standard);
     for (size_t i = 0; i < diff->rows.count; i++)
         changes[i] = &diff->rows.items[i].change;
     changes_judge(changes, diff->rows.count, diff->standard);
-    changes[0] = &diff->logged;
-    changes[1] = &diff->wall;
-    changes_judge(changes, 2, diff->standard);
+    changes_judge((Change *[]){&diff->logged, &diff->wall}, 2, diff->standard);
     for (size_t i = 0; i < diff->patterns.count; i++)
         changes[i] = &diff->patterns.items[i].change;
     changes_judge(changes, diff->patterns.count, diff->standard);
@@ -293,11 +288,9 @@ static bool fails_gate(const Diff *diff, const Change *change) {
 static Regression find_regression(const Diff *diff) {
     FOR_EACH (row, diff->rows) {
         bool fails = fails_gate(diff, &row->change);
-        for (size_t i = 0; i < row->shape_count &&
-                           change_of(&row->change) >= GATE_SHARE * diff->logged.steady[BEFORE];
-             i++)
-            fails = fails || fails_gate(diff, &row->shapes[i].change);
-        if (fails)
+        for (size_t i = 0; i < row->shape_count; i++)
+            fails |= fails_gate(diff, &row->shapes[i].change);
+        if (fails && change_of(&row->change) >= GATE_SHARE * diff->logged.steady[BEFORE])
             return (Regression){REGRESSION_IN_PART, row->label};
     }
     FOR_EACH (pattern, diff->patterns) {
@@ -325,14 +318,11 @@ Diff diff_new(const Snapshot *before, const Snapshot *after, const KeyList *by, 
     Matching matching = {.diff = &diff};
     for (int side = BEFORE; side < SIDES; side++)
         fill_buckets(&matching, side);
-    join_replacements(&matching);
-    for (int side = BEFORE; side < SIDES; side++)
-        place_entries(&matching, side);
+    place_entries(&matching);
     measure_shared_work(&diff);
-    for (int side = BEFORE; side < SIDES; side++) {
-        add_steady_times(&matching, side);
+    add_steady_times(&matching);
+    for (int side = BEFORE; side < SIDES; side++)
         add_wall_time(&diff, side);
-    }
     judge(&diff);
     if (diff.per_pass)
         diff.classes = unlogged_compare(diff.sides, diff.standard);
@@ -346,14 +336,11 @@ Diff diff_new(const Snapshot *before, const Snapshot *after, const KeyList *by, 
     if (diff.rows.count)
         diff.regression = find_regression(&diff);
 
-    for (int side = BEFORE; side < SIDES; side++)
-        free(matching.place[side]);
+    free(matching.members.items);
     free(matching.buckets.items);
     text_free(&matching.text);
-    Interner *interners[] = {&matching.problems, &matching.bucket_ids, &matching.row_ids,
-                             &matching.shape_ids};
-    for (size_t i = 0; i < COUNT_OF(interners); i++)
-        interner_free(interners[i]);
+    interner_free(&matching.problems);
+    interner_free(&matching.bucket_ids);
     return diff;
 }
 

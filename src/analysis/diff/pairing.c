@@ -1,24 +1,5 @@
 #include "analysis/diff/pairing.h"
 
-#include "base/stats.h"
-
-typedef ARRAY(double) Counts;
-
-// Calls per pass, by what stays the same of an op when its batch, length or library changes.
-static Counts count_ops(const Snapshot *snapshot, int pattern, Interner *ops) {
-    Counts counts = {0};
-    FOR_EACH (entry, snapshot->entries) {
-        if (entry->pattern != pattern || entry->op->op_class == CLASS_REORDER)
-            continue;
-        uint32_t key[] = {entry->op->op_class,
-                          entry->op->problem.batched ? 0 : entry->op->problem.invariant};
-        uint32_t id = interner_add(ops, KEY_OF(key));
-        ARRAY_EXTEND(counts, id + 1);
-        counts.items[id] += (double)entry->steady.calls / snapshot->patterns.items[pattern].passes;
-    }
-    return counts;
-}
-
 // The share of their calls that two patterns have in common.
 static double likeness(const Snapshot *const sides[SIDES], int before, int after) {
     const SnapshotPattern *a = &sides[BEFORE]->patterns.items[before];
@@ -26,18 +7,28 @@ static double likeness(const Snapshot *const sides[SIDES], int before, int after
     if (a->steady != b->steady)
         return -1;
     Interner ops = {0};
-    Counts counts[SIDES] = {count_ops(sides[BEFORE], before, &ops), {0}};
-    counts[AFTER] = count_ops(sides[AFTER], after, &ops);
-    ARRAY_EXTEND(counts[BEFORE], interner_count(&ops));
-    ARRAY_EXTEND(counts[AFTER], interner_count(&ops));
+    // Calls per pass, by what stays the same of an op when its batch, length or library changes.
+    ARRAY(struct { double calls[SIDES]; }) counts = {0};
+    for (int side = BEFORE; side < SIDES; side++) {
+        FOR_EACH (entry, sides[side]->entries) {
+            const Op *op = entry->op;
+            if (entry->pattern != (side == BEFORE ? before : after) ||
+                op->op_class == CLASS_REORDER)
+                continue;
+            uint32_t key[] = {op->op_class, op->problem.batched ? 0 : op->problem.invariant};
+            uint32_t id = interner_add(&ops, KEY_OF(key));
+            ARRAY_EXTEND(counts, id + 1);
+            counts.items[id].calls[side] +=
+                (double)entry->steady.calls / (side == BEFORE ? a : b)->passes;
+        }
+    }
     double common = 0;
     double either = 0;
-    for (size_t id = 0; id < interner_count(&ops); id++) {
-        common += fmin(counts[BEFORE].items[id], counts[AFTER].items[id]);
-        either += fmax(counts[BEFORE].items[id], counts[AFTER].items[id]);
+    FOR_EACH (op, counts) {
+        common += fmin(op->calls[BEFORE], op->calls[AFTER]);
+        either += fmax(op->calls[BEFORE], op->calls[AFTER]);
     }
-    free(counts[BEFORE].items);
-    free(counts[AFTER].items);
+    free(counts.items);
     interner_free(&ops);
     // Passes that log nothing have only their names to go by.
     bool same_name = string_is(a->name, b->name);
@@ -50,11 +41,6 @@ const Pair *pairs_lookup(const Pairs *pairs, int side, int pattern) {
             return pair;
     }
     return NULL;
-}
-
-double pairs_weight(const Pairs *pairs, int side, int pattern) {
-    const Pair *pair = pairs_lookup(pairs, side, pattern);
-    return pair ? pair->weight : 0;
 }
 
 static void add_pair(Pairs *pairs, const Snapshot *const sides[SIDES], int before, int after) {

@@ -15,6 +15,3 @@ Pairs pairs_find(const Snapshot *const sides[SIDES]);
 
 // The pair of one side's pattern, or NULL.
 const Pair *pairs_lookup(const Pairs *pairs, int side, int pattern);
-
-// That of the pair of one side's pattern.
-double pairs_weight(const Pairs *pairs, int side, int pattern);

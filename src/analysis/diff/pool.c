@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "analysis/diff/pairing.h"
-#include "base/stats.h"
 
 // Series hold sums until the end, when each is divided by one of these: its passes or its calls.
 // More runs than a series has room for share its places.

@@ -2,28 +2,25 @@
 
 #include <sys/param.h>
 
-#include "base/stats.h"
-
 // Keeps a time within 64 bits of nanoseconds.
 static const double MOST_MS = 1e12;
 
-static bool in_range(const json_t *value) {
-    return json_is_number(value) && json_number_value(value) >= 0 &&
-           json_number_value(value) <= MOST_MS;
+// NAN unless it is a number in range.
+static double number_of(const json_t *value) {
+    double number = json_is_number(value) ? json_number_value(value) : NAN;
+    return number >= 0 && number <= MOST_MS ? number : NAN;
 }
 
 // NAN when it is null or absent.
 static double optional_ns(const json_t *object, const char *key) {
-    const json_t *value = json_object_get(object, key);
-    return in_range(value) ? json_number_value(value) * NS_PER_MS : NAN;
+    return number_of(json_object_get(object, key)) * NS_PER_MS;
 }
 
 static bool read_tally(const json_t *row, const char *calls, const char *ms, Tally *tally) {
-    if (!in_range(json_object_get(row, calls)) || !in_range(json_object_get(row, ms)))
-        return false;
-    *tally = (Tally){(uint64_t)json_number_value(json_object_get(row, calls)),
-                     llround(optional_ns(row, ms))};
-    return true;
+    double count = number_of(json_object_get(row, calls));
+    double ns = optional_ns(row, ms);
+    *tally = (Tally){(uint64_t)or_zero(count), llround(or_zero(ns))};
+    return !isnan(count) && !isnan(ns);
 }
 
 static bool read_series(const json_t *object, const char *key, Series *series) {
@@ -31,23 +28,22 @@ static bool read_series(const json_t *object, const char *key, Series *series) {
     series->count = json_array_size(samples);
     bool good = json_is_array(samples) && series->count <= SERIES_LENGTH;
     for (size_t i = 0; good && i < series->count; i++) {
-        good = in_range(json_array_get(samples, i));
-        series->values[i] = json_number_value(json_array_get(samples, i)) * NS_PER_MS;
+        series->values[i] = number_of(json_array_get(samples, i)) * NS_PER_MS;
+        good = !isnan(series->values[i]);
     }
     return good;
 }
 
 static const char *read_text(Snapshot *snapshot, const json_t *object, Slice key) {
     const char *text = json_string_value(json_object_getn(object, key.data, key.length));
-    return text ? interner_printable(&snapshot->catalog.strings, slice_of(text)) : NULL;
+    return text ? snapshot_keep(snapshot, text) : NULL;
 }
 
 // Moves the steady calls that `part` describes from the op's entry to one of their own.
 static const char *read_steady_part(Snapshot *snapshot, Entry *rest, const json_t *part) {
     const json_t *pattern = json_object_get(part, "pattern");
     Entry entry = *rest;
-    if (pattern &&
-        (!in_range(pattern) || json_number_value(pattern) >= (double)snapshot->patterns.count))
+    if (pattern && !(number_of(pattern) < (double)snapshot->patterns.count))
         return "\"pattern\"";
     entry.pattern = (int)json_number_value(pattern);
     if (!read_tally(part, "steady_calls", "steady_ms", &entry.steady) ||
@@ -90,8 +86,8 @@ static const char *read_row(Snapshot *snapshot, const json_t *row) {
 }
 
 static double read_passes(const json_t *object) {
-    const json_t *passes = json_object_get(object, "passes");
-    return in_range(passes) && json_number_value(passes) >= 1 ? json_number_value(passes) : NAN;
+    double passes = number_of(json_object_get(object, "passes"));
+    return passes >= 1 ? passes : NAN;
 }
 
 // A report that lists no patterns has one, which "steady" itself describes.
@@ -128,15 +124,14 @@ static void read_environment(Snapshot *snapshot, const json_t *environment) {
     for (HeaderField field = 0; field < HEADER_COUNT; field++)
         snapshot->headers[field] =
             read_text(snapshot, environment, slice_of(ENVIRONMENT_KEYS[field]));
-    const json_t *threads = json_object_get(environment, "threads");
-    if (in_range(threads))
-        snapshot->headers[HEADER_THREADS] = interner_printable(
-            &snapshot->catalog.strings, slice_of(FORMATTED("%.0f", json_number_value(threads))));
+    double threads = number_of(json_object_get(environment, "threads"));
+    if (!isnan(threads))
+        snapshot->headers[HEADER_THREADS] = snapshot_keep(snapshot, FORMATTED("%.0f", threads));
 }
 
 bool snapshot_from_document(Snapshot *snapshot, const Document *document, Error *error) {
     *snapshot = (Snapshot){0};
-    snapshot->name = interner_printable(&snapshot->catalog.strings, slice_of(document->name));
+    snapshot->name = snapshot_keep(snapshot, document->name);
     if (!document_check_version(document, SAVED_REPORT_VERSION, "saved report", error))
         return false;
     const json_t *rows = json_object_get(document->root, "rows");

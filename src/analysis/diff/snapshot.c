@@ -3,11 +3,6 @@
 #include <sys/param.h>
 
 #include "analysis/wall.h"
-#include "base/stats.h"
-
-static const char *kept(Snapshot *snapshot, const char *text) {
-    return interner_printable(&snapshot->catalog.strings, slice_of(text));
-}
 
 static void add_entry(Snapshot *snapshot, const Group *calls, const Groups *patterns,
                       const KeyList *by, Series series) {
@@ -19,7 +14,7 @@ static void add_entry(Snapshot *snapshot, const Group *calls, const Groups *patt
                    .all = all, .steady = steady ? all : (Tally){0}, .series = series};
     for (Key key = 0; key < KEY_COUNT; key++)
         entry.values[key] = key < OP_KEY_COUNT      ? key_text(bin, key)
-                            : key_list_has(by, key) ? kept(snapshot, key_text(bin, key))
+                            : key_list_has(by, key) ? snapshot_keep(snapshot, key_text(bin, key))
                                                     : "";
     ARRAY_PUSH(snapshot->entries, entry);
 }
@@ -43,7 +38,7 @@ static void add_groups(Snapshot *snapshot, const Profile *profile, const KeyList
     for (size_t i = 0; i < patterns.count; i++) {
         const Bin *bin = group_first(&patterns.items[i]);
         ARRAY_PUSH(snapshot->patterns,
-                   (SnapshotPattern){by_call ? "" : kept(snapshot, bin_pattern(bin)->name),
+                   (SnapshotPattern){by_call ? "" : snapshot_keep(snapshot, bin_pattern(bin)->name),
                                      by_call ? NAN : group_segments(&patterns.items[i]),
                                      bin->part->segment.steady, of_patterns[i].logged,
                                      isnan(snapshot->elapsed) ? (Series){.count = 0}
@@ -80,24 +75,20 @@ static int by_op(const void *left, const void *right) {
 
 Snapshot snapshot_from_profile(const Profile *profile, const KeyList *by) {
     const Trace *trace = profile->trace;
+    Cost steady = bins_cost(profile->bins, (Filter){.scope = SCOPE_STEADY});
     Snapshot snapshot = {
         .name = trace->files.items[0],
         .passes = profile_steady_passes(profile),
         .logged = (double)trace_logged(trace).ns,
         .elapsed = trace_elapsed(trace),
         .unlogged = trace_unlogged(trace),
-        .steady_unlogged =
-            isnan(trace_elapsed(trace))
-                ? NAN
-                : (double)bins_cost(profile->bins, (Filter){.scope = SCOPE_STEADY}).gap,
-
+        .steady_unlogged = isnan(trace_elapsed(trace)) ? NAN : (double)steady.gap,
     };
     FOR_EACH (structure, profile->structures) {
         snapshot.unexplained += structure->patterns.count ? (double)structure->unexplained.ns : 0;
         snapshot.idle += or_zero(structure->idle);
     }
-    for (HeaderField field = 0; field < HEADER_COUNT; field++)
-        snapshot.headers[field] = trace->environment.fields[field];
+    memcpy(snapshot.headers, trace->environment.fields, sizeof snapshot.headers);
     add_groups(&snapshot, profile, by);
     add_samples(&snapshot, profile);
     ARRAY_SORT(snapshot.entries, by_op);
@@ -122,7 +113,7 @@ void snapshot_free(Snapshot *snapshot) {
 }
 
 void snapshot_adopt(Snapshot *snapshot, Trace *trace) {
-    snapshot->name = interner_printable(&snapshot->catalog.strings, slice_of(snapshot->name));
+    snapshot->name = snapshot_keep(snapshot, snapshot->name);
     snapshot->adopted = trace->catalog;
     trace->catalog = (Catalog){0};
 }

@@ -1,6 +1,7 @@
 // One side of a comparison: what diff needs of a run, from its log or from a saved report.
 #pragma once
 
+#include "base/stats.h"
 #include "profile/batches.h"
 
 typedef struct {
@@ -42,6 +43,11 @@ typedef struct {
     Catalog catalog;
     Catalog adopted;
 } Snapshot;
+
+// The printable form of `text`, which lives as long as the snapshot.
+static inline const char *snapshot_keep(Snapshot *snapshot, const char *text) {
+    return interner_printable(&snapshot->catalog.strings, slice_of(text));
+}
 
 // An op has an entry for each of its places that `by` tells apart.
 Snapshot snapshot_from_profile(const Profile *profile, const KeyList *by);

@@ -1,7 +1,5 @@
 #include "analysis/diff/unlogged.h"
 
-#include "base/stats.h"
-
 static const double STANDARD_ERRORS = 3;
 static const double LEAST_SHARE = 0.02; // of the pass
 

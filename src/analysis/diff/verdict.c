@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "base/stats.h"
-
 enum { FEWEST_SAMPLES = 3, FEWEST_RUNS_IN_ALL = 4 };
 
 // The chance of any false verdict among the rows tested together, were noise independent.
@@ -80,15 +78,11 @@ static double prepare(const Change *change, int side, bool by_run, double *logs)
 static void test(Change *change, Standard standard) {
     double threshold = standard.threshold;
     change->p_value = NAN;
-    bool steady[SIDES] = {change->steady_calls[BEFORE] > 0, change->steady_calls[AFTER] > 0};
-    bool present[SIDES] = {steady[BEFORE], steady[AFTER]};
-    if (!steady[BEFORE] && !steady[AFTER]) {
-        present[BEFORE] = change->calls[BEFORE] > 0;
-        present[AFTER] = change->calls[AFTER] > 0;
-    }
-    change->verdict = present[BEFORE] == present[AFTER] ? VERDICT_TOO_FEW
-                      : present[AFTER]                  ? VERDICT_ADDED
-                                                        : VERDICT_REMOVED;
+    bool steady = change->steady_calls[BEFORE] > 0 || change->steady_calls[AFTER] > 0;
+    const double *calls = steady ? change->steady_calls : change->calls;
+    change->verdict = (calls[BEFORE] > 0) == (calls[AFTER] > 0) ? VERDICT_TOO_FEW
+                      : calls[AFTER] > 0                        ? VERDICT_ADDED
+                                                                : VERDICT_REMOVED;
     if (change->verdict != VERDICT_TOO_FEW || !has_enough_samples(change, standard.by_run))
         return;
 

@@ -58,13 +58,10 @@ Baseline baseline_new(const Profile *profile, const Usage *usage, const Machine 
     const Structure *structure = profile->main;
     size_t ops = trace_op_count(profile->trace);
 
-    Baseline baseline = {profile,
-                         usage,
-                         machine,
-                         structure_counted_main(structure),
-                         alloc_zeroed(ops, sizeof(double)),
-                         .calls = alloc_zeroed(ops, sizeof(double)),
-                         .today = alloc_zeroed(ops, sizeof(double))};
+    Baseline baseline = {profile, usage, machine, .pattern = structure_counted_main(structure)};
+    baseline.by_op = alloc_zeroed(ops, sizeof(double));
+    baseline.calls = alloc_zeroed(ops, sizeof(double));
+    baseline.today = alloc_zeroed(ops, sizeof(double));
     divide_pass(&baseline, structure);
     batch = batch > 0 ? batch : find_batch(&baseline, structure);
     baseline.batch_assumed = !(batch >= 1);

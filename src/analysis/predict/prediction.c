@@ -33,33 +33,30 @@ static bool weights_are_cold(const Profile *profile, const Machine *machine, Var
     return ops > 1 && roofline_level(&machine->roofline, bytes * layers) == LEVEL_DRAM;
 }
 
-static void add_to_sum(PredictedSum *sum, double measured, const Estimate *estimate, double calls) {
-    if (isnan(estimate->predicted)) {
-        sum->unmodelled += calls * measured;
-    } else {
-        sum->measured += calls * measured;
-        sum->bound += calls * estimate->bound;
-        sum->predicted += calls * estimate->predicted;
-        sum->gain += calls * fmax(0, measured - estimate->predicted);
-        sum->by_limit[estimate->limit] += calls * estimate->predicted;
+// Per one of so many passes or layers.
+static PredictedSum sum_calls(BinSet bins, const OpPrediction *by_id, double periods) {
+    PredictedSum sum = {0};
+    FOR_EACH (bin, bins) {
+        if (!(*bin)->op)
+            continue;
+        const OpPrediction *row = &by_id[(*bin)->op->id];
+        double calls = (double)(*bin)->cost.calls;
+        if (isnan(row->estimate.predicted)) {
+            sum.unmodelled += calls * row->measured;
+            continue;
+        }
+        sum.measured += calls * row->measured;
+        sum.bound += calls * row->estimate.bound;
+        sum.predicted += calls * row->estimate.predicted;
+        sum.gain += calls * fmax(0, row->measured - row->estimate.predicted);
+        sum.by_limit[row->estimate.limit] += calls * row->estimate.predicted;
     }
-}
-
-static void scale_sum(PredictedSum *sum, double divisor) {
-    sum->measured = ratio(sum->measured, divisor);
-    sum->bound = ratio(sum->bound, divisor);
-    sum->predicted = ratio(sum->predicted, divisor);
-    sum->gain = ratio(sum->gain, divisor);
-    sum->unmodelled = ratio(sum->unmodelled, divisor);
-}
-
-static void add_calls(PredictedSum *sum, const Group *group, const OpPrediction *by_id) {
-    for (size_t i = 0; i < group->bins.count; i++) {
-        const Bin *bin = group->bins.items[i];
-        if (bin->op)
-            add_to_sum(sum, by_id[bin->op->id].measured, &by_id[bin->op->id].estimate,
-                       (double)bin->cost.calls);
-    }
+    sum.measured = ratio(sum.measured, periods);
+    sum.bound = ratio(sum.bound, periods);
+    sum.predicted = ratio(sum.predicted, periods);
+    sum.gain = ratio(sum.gain, periods);
+    sum.unmodelled = ratio(sum.unmodelled, periods);
+    return sum;
 }
 
 // A pass of the main pattern, or else all steady calls; and the mean layer of each of its stacks.
@@ -71,23 +68,20 @@ static void add_sums(Prediction *prediction, const Profile *profile, const OpPre
     Groups stacks = group_by(structure->bins.all, pattern_filter(main), BY(KEY_STACK));
     prediction->stack_count = outline->stacks.count;
     prediction->layers = alloc_zeroed(outline->stacks.count, sizeof *prediction->layers);
-    FOR_EACH (stack, stacks) {
-        if (bin_stack(group_first(stack)) != NO_STACK)
-            add_calls(&prediction->layers[bin_stack(group_first(stack))], stack, by_id);
-    }
     for (size_t s = 0; s < outline->stacks.count; s++) {
-        scale_sum(&prediction->layers[s], passes * (double)outline->stacks.items[s].layers);
-        prediction->layers[s].unlogged =
-            structure_wall(structure, sketch_median(&main->stacks[s].gap));
-        prediction->layers[s].wall =
-            structure_wall(structure, sketch_median(&main->stacks[s].wall));
+        BinSet bins = {0};
+        FOR_EACH (stack, stacks)
+            bins = bin_stack(group_first(stack)) == (int32_t)s ? stack->bins : bins;
+        PredictedSum *layer = &prediction->layers[s];
+        *layer = sum_calls(bins, by_id, passes * (double)outline->stacks.items[s].layers);
+        layer->unlogged = structure_wall(structure, sketch_median(&main->stacks[s].gap));
+        layer->wall = structure_wall(structure, sketch_median(&main->stacks[s].wall));
     }
     Groups steady = group_by(profile->bins, (Filter){.scope = SCOPE_STEADY}, &(KeyList){0});
     prediction->pattern = structure_counted_main(structure);
     const Group *whole = prediction->pattern ? &stacks.all : &steady.all;
     passes = prediction->pattern ? passes : 1;
-    add_calls(&prediction->pass, whole, by_id);
-    scale_sum(&prediction->pass, passes);
+    prediction->pass = sum_calls(whole->bins, by_id, passes);
     prediction->pass.unlogged = structure_wall(structure, (double)whole->cost.gap / passes);
     prediction->pass.wall = main->figures.median;
     groups_free(&steady);
@@ -104,13 +98,16 @@ static int by_gain(const void *left, const void *right) {
     return order ? order : ORDER(a->op->id, b->op->id);
 }
 
-static void estimate_row(OpPrediction *row, const Profile *profile, const Machine *machine, Use use,
+static void estimate_row(OpPrediction *row, const Profile *profile, const Machine *machine,
                          Variation variation, bool cold_weights) {
+    const Op *op = row->op;
+    bool packs = profile->purposes[op->id] == REORDER_WEIGHTS || (op->is.helper && op->is.blas);
+    Use use = profile->signatures[op->id].is_tile ? USE_PER_HEAD : packs ? USE_WEIGHTS : USE_ROWS;
     Variant variant;
-    variant_make(&variant, row->op, use, variation);
+    variant_make(&variant, op, use, variation);
     // In a program with one thread, a call on one thread has the whole machine.
     Conditions conditions = {cold_weights && use == USE_ROWS,
-                             row->op->is.one_thread &&
+                             op->is.one_thread &&
                                  (use == USE_PER_HEAD || trace_team_size(profile->trace) > 1)};
     row->estimate = estimate_op(machine, &variant.op, conditions);
     row->retyped = variant.retyped;
@@ -119,52 +116,37 @@ static void estimate_row(OpPrediction *row, const Profile *profile, const Machin
     variant_free(&variant);
 }
 
-static void set_rates(OpPrediction *row, bool varied) {
-    row->times_bound = varied ? NAN : ratio(row->measured, row->estimate.bound);
-    row->gflops = ratio(op_flops(row->op), row->measured);
-    row->flops_per_byte = ratio(op_flops(row->op), op_bytes(row->op));
-}
-
 Prediction prediction_new(const Profile *profile, const Usage *usage, const Machine *machine,
                           Variation variation) {
     const Trace *trace = profile->trace;
     Prediction prediction = {.cold_weights = weights_are_cold(profile, machine, variation),
                              .varied = variation.type || variation.batch_factor > 0};
 
-    ARRAY_EXTEND(prediction.ops, trace_op_count(trace));
+    OpPrediction *by_id = alloc_zeroed(trace_op_count(trace), sizeof *by_id);
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         bool steady = usage->ops[id].steady.count;
         const Sketch *time = steady ? &usage->ops[id].steady : &trace->totals.items[id].time;
         if (!time->count)
             continue;
-        OpPrediction *row = &prediction.ops.items[id];
-        *row = (OpPrediction){
-            trace_op(trace, id), signature_class(profile->signatures, trace_op(trace, id)),
-            time->count,         steady,
-            sketch_median(time), .gain = NAN};
-        Use use =
-            profile->signatures[id].is_tile ? USE_PER_HEAD
-            : profile->purposes[id] == REORDER_WEIGHTS || (row->op->is.helper && row->op->is.blas)
-                ? USE_WEIGHTS
-                : USE_ROWS;
-        estimate_row(row, profile, machine, use, variation, prediction.cold_weights);
+        const Op *op = trace_op(trace, id);
+        OpPrediction *row = &by_id[id];
+        *row = (OpPrediction){op,     signature_class(profile->signatures, op), time->count,
+                              steady, .measured = sketch_median(time),          .gain = NAN};
+        estimate_row(row, profile, machine, variation, prediction.cold_weights);
         // A CPU says nothing about the calls that ran on a GPU, unless it was fitted to them.
         if (machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED &&
             machine->origin != ORIGIN_PRESET &&
-            (row->op->is.device == DEVICE_GPU || row->op->is.crosses_devices))
+            (op->is.device == DEVICE_GPU || op->is.crosses_devices))
             row->estimate = (Estimate){NAN, NAN, NAN, LIMIT_UNKNOWN};
         if (!isnan(row->estimate.predicted) && !prediction.varied)
             row->gain = fmax(0, row->measured - row->estimate.predicted) * (double)row->calls;
-        set_rates(row, prediction.varied);
+        row->times_bound = prediction.varied ? NAN : ratio(row->measured, row->estimate.bound);
+        row->gflops = ratio(op_flops(op), row->measured);
+        row->flops_per_byte = ratio(op_flops(op), op_bytes(op));
+        ARRAY_PUSH(prediction.ops, *row);
     }
-    add_sums(&prediction, profile, prediction.ops.items);
-
-    size_t kept = 0;
-    for (size_t id = 0; id < prediction.ops.count; id++) {
-        if (prediction.ops.items[id].calls)
-            prediction.ops.items[kept++] = prediction.ops.items[id];
-    }
-    prediction.ops.count = kept;
+    add_sums(&prediction, profile, by_id);
+    free(by_id);
     ARRAY_SORT(prediction.ops, by_gain);
     return prediction;
 }
