@@ -73,7 +73,3 @@ void diagnosis_free(Diagnosis *diagnosis) {
     free(diagnosis->findings.items);
     hidden_free(&diagnosis->hidden);
 }
-
-bool diagnosis_reaches(const Diagnosis *diagnosis, Severity severity) {
-    return diagnosis->findings.count && diagnosis->findings.items[0].severity >= severity;
-}

@@ -68,7 +68,9 @@ Diagnosis diagnose(const Profile *profile, const Usage *usage, const DoctorOptio
 void diagnosis_free(Diagnosis *diagnosis);
 
 // Whether any finding is at least so severe.
-bool diagnosis_reaches(const Diagnosis *diagnosis, Severity severity);
+static inline bool diagnosis_reaches(const Diagnosis *diagnosis, Severity severity) {
+    return diagnosis->findings.count && diagnosis->findings.items[0].severity >= severity;
+}
 
 static inline Slice severity_name(Severity severity) {
     return slice_word_at(SEVERITY_NAMES, severity);

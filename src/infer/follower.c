@@ -76,11 +76,10 @@ static uint32_t edge_sum(StepView steps, size_t count, bool end) {
 // The step at the cut may look different for it.
 Plan *plans_find_part(Plans *plans, StepView steps, bool end) {
     for (size_t count = steps.count; count && count + 1 >= steps.count; count--) {
-        for (size_t i = 0; i < plans->count; i++) {
-            StepView plan = steps_view(&plans->items[i].steps);
-            if (steps.count < plan.count &&
-                edge_sum(plan, count, end) == edge_sum(steps, count, end))
-                return &plans->items[i];
+        FOR_EACH (plan, *plans) {
+            if (steps.count < plan->steps.count &&
+                edge_sum(steps_view(&plan->steps), count, end) == edge_sum(steps, count, end))
+                return plan;
         }
     }
     return NULL;

@@ -104,17 +104,13 @@ static bool covers_most(const Learner *learner, const Unit *unit) {
            MOST * (double)learner->unexplained;
 }
 
-static size_t count_distinct(StepView steps) {
-    uint32_t seen[MOST_LAYER_OPS + 1];
-    size_t distinct = 0;
-    for (size_t at = 0; at < steps.count && distinct <= MOST_LAYER_OPS; at++) {
-        size_t known = 0;
-        while (known < distinct && seen[known] != steps.items[at].signature)
-            known++;
-        seen[known] = steps.items[at].signature;
-        distinct += known == distinct;
-    }
-    return distinct;
+static bool outgrows_layer(StepView steps) {
+    Interner seen = {0};
+    for (size_t at = 0; at < steps.count && interner_count(&seen) <= MOST_LAYER_OPS; at++)
+        interner_add(&seen, KEY_OF(steps.items[at].signature));
+    bool outgrows = interner_count(&seen) > MOST_LAYER_OPS;
+    interner_free(&seen);
+    return outgrows;
 }
 
 static bool is_mostly_layers(const Plan *plan) {
@@ -136,7 +132,7 @@ static bool has_dense_layers(const Plan *plan) {
 static bool is_whole_model(const Learner *learner, const Plan *plan) {
     StepView steps = steps_view(&plan->steps);
     size_t stem = anatomy_stem(steps);
-    return count_distinct(steps) > MOST_LAYER_OPS ||
+    return outgrows_layer(steps) ||
            (stem < steps.count && steps.count > 2 &&
             steps.items[stem].op->problem.channels == learner->fewest_channels) ||
            (has_dense_layers(plan) &&
@@ -185,12 +181,13 @@ static bool learn_unit(Learner *learner, const Unit *unit,
             edge = EDGE_INNER;
         }
     }
-    Rotation rotation = rotation_find(view, repeat, edge);
-    Plan plan = plan_of(view_part(view, rotation.start, repeat->period), BASIS_REPETITION);
-    plan.outline.start_guessed = rotation.guessed;
+    bool guessed = false;
+    size_t start = rotation_find(view, repeat, edge, &guessed);
+    Plan plan = plan_of(view_part(view, start, repeat->period), BASIS_REPETITION);
+    plan.outline.start_guessed = guessed;
     size_t passes = 0;
     size_t cutting = 0;
-    for (size_t at = rotation.start; at + repeat->period <= repeat->end; at += repeat->period) {
+    for (size_t at = start; at + repeat->period <= repeat->end; at += repeat->period) {
         passes++;
         cutting +=
             plan_cuts_stack(&plan, view_part(view, 0, at), view_after(view, at), repeat->period);

@@ -28,7 +28,7 @@ static Site *find_sites(StepView unit) {
 
 // A pass cuts no stack. Of the starts that are left, the best leaves the fewest steps unexplained;
 // and what stands between two stacks is more often a head than an embedding.
-Rotation rotation_find(StepView view, const Repeat *repeat, Edge edge) {
+size_t rotation_find(StepView view, const Repeat *repeat, Edge edge, bool *guessed) {
     StepView unit = view_part(view, repeat->start, repeat->period);
     size_t slack = (repeat->end - repeat->start) % repeat->period;
     size_t stem = anatomy_stem(unit);
@@ -46,7 +46,7 @@ Rotation rotation_find(StepView view, const Repeat *repeat, Edge edge) {
         }
     }
     bool by_stem = !as_it_starts && stem < unit.count;
-    bool guessed = edge == EDGE_CUT && !by_stem && !as_it_starts && sites[best] != BEFORE_STACK;
+    *guessed = edge == EDGE_CUT && !by_stem && !as_it_starts && sites[best] != BEFORE_STACK;
     free(sites);
-    return (Rotation){repeat->start + (by_stem ? stem : best), guessed};
+    return repeat->start + (by_stem ? stem : best);
 }

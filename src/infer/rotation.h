@@ -3,11 +3,6 @@
 
 #include "infer/repeats.h"
 
-typedef struct {
-    size_t start; // of the repeat's first whole pass
-    bool guessed;
-} Rotation;
-
 // What the repeat's own start is worth as a sign.
 typedef enum {
     EDGE_CUT,     // nothing: the log lacks its beginning
@@ -15,4 +10,5 @@ typedef enum {
     EDGE_PROGRAM, // the program's work begins there
 } Edge;
 
-Rotation rotation_find(StepView view, const Repeat *repeat, Edge edge);
+// Returns the start of the repeat's first whole pass.
+size_t rotation_find(StepView view, const Repeat *repeat, Edge edge, bool *guessed);

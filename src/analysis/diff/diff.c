@@ -352,16 +352,3 @@ void diff_free(Diff *diff) {
     free(diff->shapes.items);
     interner_free(&diff->labels);
 }
-
-double diff_steady_time(const Diff *diff, const Change *change, int side) {
-    return diff->per_pass ? change->steady[side]
-                          : ratio(change->steady[side], change->matched_calls);
-}
-
-double diff_share(const Diff *diff, const Change *change, int side) {
-    return ratio(change->total[side], diff->sides[side]->logged);
-}
-
-double diff_calls_per_pass(const Diff *diff, const Change *change, int side) {
-    return ratio(change->steady_calls[side], diff->sides[side]->passes);
-}

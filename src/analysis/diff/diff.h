@@ -71,10 +71,17 @@ static inline const Entry *diff_shape_entry(const DiffShape *shape) {
 }
 
 // A side's steady ns per pass, or per call. NAN where the runs cannot be compared.
-double diff_steady_time(const Diff *diff, const Change *change, int side);
+static inline double diff_steady_time(const Diff *diff, const Change *change, int side) {
+    return diff->per_pass ? change->steady[side]
+                          : ratio(change->steady[side], change->matched_calls);
+}
 
 // Of all a side's logged time, set-up included.
-double diff_share(const Diff *diff, const Change *change, int side);
+static inline double diff_share(const Diff *diff, const Change *change, int side) {
+    return ratio(change->total[side], diff->sides[side]->logged);
+}
 
 // NAN where passes are unknown.
-double diff_calls_per_pass(const Diff *diff, const Change *change, int side);
+static inline double diff_calls_per_pass(const Diff *diff, const Change *change, int side) {
+    return ratio(change->steady_calls[side], diff->sides[side]->passes);
+}

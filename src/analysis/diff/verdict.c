@@ -45,10 +45,6 @@ double change_median(const Change *change, int side) {
     return stats_median(samples, change->samples[side]);
 }
 
-double change_relative(const Change *change) {
-    return ratio(change_of(change), change->steady[BEFORE]);
-}
-
 // The runs of one side can show the noise of both.
 static bool has_enough_samples(const Change *change, bool by_run) {
     size_t fewer = MIN(change->samples[BEFORE], change->samples[AFTER]);

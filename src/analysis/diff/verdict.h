@@ -52,12 +52,14 @@ void changes_judge(Change *const *changes, size_t count, Standard standard);
 // The median of a side's samples, in the unit of `steady`.
 double change_median(const Change *change, int side);
 
-// Of the mean, as a fraction of that before.
-double change_relative(const Change *change);
-
 // NULL for VERDICT_TOO_FEW.
 const char *verdict_name(Verdict verdict);
 
 static inline double change_of(const Change *change) {
     return change->steady[AFTER] - change->steady[BEFORE];
+}
+
+// Of the mean, as a fraction of that before.
+static inline double change_relative(const Change *change) {
+    return ratio(change_of(change), change->steady[BEFORE]);
 }

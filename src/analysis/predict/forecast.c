@@ -135,10 +135,10 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
     Prediction prediction = prediction_new(baseline->profile, baseline->usage, machine, variation);
     FOR_EACH (row, prediction.ops) {
         Limit limit = row->estimate.limit;
-        ForecastShare share = SHARES[limit];
         double ns = baseline->by_op[row->op->id];
-        forecast.before[share] += ns;
-        forecast.after[share] += limit == LIMIT_UNKNOWN ? ns : new_time(baseline, scenario, row);
+        forecast.before[SHARES[limit]] += ns;
+        forecast.after[SHARES[limit]] +=
+            limit == LIMIT_UNKNOWN ? ns : new_time(baseline, scenario, row);
     }
     prediction_free(&prediction);
     bool same_cpu = !scenario->moves && machine->type == MACHINE_ROOFLINE &&
