@@ -110,7 +110,8 @@ void check_dtype_without_hardware(Exam *exam) {
     }
     const Suspects *ops = &by_misfit[worst];
     bool may_be_fine = worst == BF16_WITHOUT_AMX || (worst == AMX_UNUSED && !cpu.amx);
-    if (!exam_blame(exam, may_be_fine ? SEVERITY_NOTE : SEVERITY_WARNING, ops, exam->working,
+    if (!ops->items[0].op ||
+        !exam_blame(exam, may_be_fine ? SEVERITY_NOTE : SEVERITY_WARNING, ops, exam->working,
                     MISFIT_PCT, FORMATTED("is %s", titles[worst])))
         return;
     exam_cite_isa(exam);

@@ -34,11 +34,11 @@ void check_reference_kernel(Exam *exam) {
         if (is.reference || (is.plain_gemm && (isa == ISA_NEON || isa == ISA_SVE)))
             suspects_add(&slow, trace_op(exam->trace, id), exam_working(exam, id));
     }
-    if (!exam_blame(exam, SEVERITY_WARNING, &slow, exam->working, REFERENCE_PCT,
-                    "is in unoptimized reference kernels"))
+    const Op *worst = slow.items[0].op;
+    if (!worst || !exam_blame(exam, SEVERITY_WARNING, &slow, exam->working, REFERENCE_PCT,
+                              "is in unoptimized reference kernels"))
         return;
     exam_cite_suspects(exam, &slow);
-    const Op *worst = slow.items[0].op;
     if (!worst->is.reference)
         ADVISE(exam, "oneDNN's own GEMM has fast code for x86 only. Use a build with "
                      "the Arm Compute Library, and a type that it has on this CPU; "
@@ -83,12 +83,13 @@ void check_unfused_eltwise(Exam *exam) {
         suspects_add(
             &unfused, trace_op(exam->trace, id),
             exam_without_stalls(exam->usage->ops[id].fusable, &exam->usage->ops[id].steady));
-    if (!exam_blame(exam, SEVERITY_WARNING, &unfused, exam->steady, UNFUSED_PCT,
-                    "is in activations that could be fused"))
+    const Op *worst = unfused.items[0].op;
+    if (!worst || !exam_blame(exam, SEVERITY_WARNING, &unfused, exam->steady, UNFUSED_PCT,
+                              "is in activations that could be fused"))
         return;
     exam_cite_suspects(exam, &unfused);
     CITE(exam, "the first of these works on the result of %s",
-         op_label(exam->usage->ops[unfused.items[0].op->id].producer).text);
+         op_label(exam->usage->ops[worst->id].producer).text);
 }
 
 void check_far_from_bound(Exam *exam) {

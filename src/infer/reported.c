@@ -54,7 +54,7 @@ static Plan spanned_plan(const Spanning *spanning, StepView pass) {
     }
     Plan plan = plan_new(pass, layers, BASIS_SPANS);
     FOR_EACH (stack, plan.outline.stacks) {
-        const Step *end = &pass.items[layer_end(&layers.items[stack->first_layer])];
+        const Step *end = &pass.items[layer_end(&plan.layers.items[stack->first_layer])];
         stack->name = spans_module_of(spanning->spans, span_of(spanning, end))->label;
     }
     return plan;
