@@ -27,8 +27,7 @@ static void add_arguments(Slice arguments, const char *const defaults[3], Text *
 
 static void add_post_op(Slice entry, Text *line) {
     Slice name = slice_take(&entry, ':');
-    bool depthwise = slice_is(name, "dw") || slice_skip(&name, "dw_");
-    if (depthwise) {
+    if (slice_is(name, "dw") || slice_skip(&name, "dw_")) {
         Slice kernel = slice_is(name, "dw") ? slice_take(&entry, ':') : name;
         Slice type = slice_take(&entry, ':');
         text_printf(line, "dw:%.*s:%.*s", SLICE_ARGS(kernel),

@@ -25,10 +25,14 @@ static const Tensor *result_of(const Op *op) {
     return fused ? fused : op->tensors->dst;
 }
 
-static void add_aux(const Op *op, Text *line, const char *key, const char *option) {
-    Slice value = field_value(op->aux, key);
-    if (value.length)
-        text_printf(line, " --%s=%.*s", option, SLICE_ARGS(value));
+// Each of the blank-separated fields that the op has becomes an option of the same name.
+static void add_aux(const Op *op, Text *line, const char *keys) {
+    for (Slice rest = slice_of(keys); rest.length;) {
+        Slice key = slice_take(&rest, ' ');
+        Slice value = field_value(op->aux, FORMATTED("%.*s", SLICE_ARGS(key)));
+        if (value.length)
+            text_printf(line, " --%.*s=%.*s", SLICE_ARGS(key), SLICE_ARGS(value));
+    }
 }
 
 static void add_upper(Text *line, const char *option, Slice value) {
@@ -60,7 +64,8 @@ static void add_two_types(const Op *op, Text *line) {
     text_printf(line, " --sdt=%s --ddt=%s", type_of(op->tensors->src), type_of(op->tensors->dst));
 }
 
-static void add_two_tags(const Op *op, Text *line) {
+static void add_source_and_result(const Op *op, Text *line) {
+    add_two_types(op, line);
     text_printf(line, " --stag=%s --dtag=%s", tag_of(op->tensors->src), tag_of(op->tensors->dst));
 }
 
@@ -95,7 +100,6 @@ static void add_tags_or_strides(const Op *op, Text *line) {
 }
 
 static void write_convolution(const Op *op, Text *line) {
-    add_short_alg(op, line);
     add_product_types(op, line);
     text_printf(line, " --stag=%s --wtag=%s --dtag=%s", tag_of(op->tensors->src),
                 tag_of(op->tensors->weights), tag_of(result_of(op)));
@@ -114,8 +118,6 @@ static void write_matmul(const Op *op, Text *line) {
 static void write_brgemm(const Op *op, Text *line) {
     const Tensors *tensors = op->tensors;
     Label weights = strides_of(op, tensors->weights);
-    add_aux(op, line, "bs", "bs");
-    add_aux(op, line, "beta", "beta");
     add_product_types(op, line);
     if (!weights.text[0])
         text_printf(line, " --wtag=%s", tag_of(tensors->weights));
@@ -135,7 +137,6 @@ static void add_compensation(const Tensor *tensor, const char *option, Text *lin
 }
 
 static void write_reorder(const Op *op, Text *line) {
-    add_aux(op, line, "runtime-dim-mask", "runtime-dim-mask");
     add_two_types(op, line);
     add_tags_or_strides(op, line);
     add_compensation(op->tensors->src, " --iflag=", line);
@@ -143,18 +144,16 @@ static void write_reorder(const Op *op, Text *line) {
 }
 
 static void write_pooling(const Op *op, Text *line) {
-    add_aux(op, line, "alg", "alg");
     text_printf(line, " --dt=%s:%s --tag=%s", type_of(op->tensors->src), type_of(op->tensors->dst),
                 op->tensors->src->tag);
 }
 
 static void write_resampling(const Op *op, Text *line) {
-    add_short_alg(op, line);
     add_two_types(op, line);
     text_printf(line, " --tag=%s", op->tensors->src->tag);
 }
 
-static void write_eltwise(const Op *op, Text *line) {
+static void add_eltwise_alg(const Op *op, Text *line) {
     // 1.0 wrote "alg:eltwise_relu:ALPHA:BETA".
     Slice rest = field_value(op->aux, "alg");
     Slice alg = slice_take(&rest, ':');
@@ -162,21 +161,17 @@ static void write_eltwise(const Op *op, Text *line) {
     text_printf(line, " --alg=%.*s", SLICE_ARGS(alg));
     if (alpha.length)
         text_printf(line, " --alpha=%.*s --beta=%.*s", SLICE_ARGS(alpha), SLICE_ARGS(rest));
-    add_aux(op, line, "alpha", "alpha");
-    add_aux(op, line, "beta", "beta");
-    add_data(op, line);
 }
 
-static void write_lrn(const Op *op, Text *line) {
+static void add_lrn_alg(const Op *op, Text *line) {
     text_add(line, strstr(op->alg, "within") ? " --alg=WITHIN" : " --alg=ACROSS");
-    add_data(op, line);
 }
 
 static void write_shuffle(const Op *op, Text *line) {
     const Tensor *format = op_tensor(op, "mt");
-    add_aux(op, line, "axis", "axis");
-    add_aux(op, line, "group", "group");
-    add_aux(op, line, "group_size", "group");
+    Slice size = field_value(op->aux, "group_size");
+    if (size.length)
+        text_printf(line, " --group=%.*s", SLICE_ARGS(size));
     text_printf(line, " --dt=%s --tag=%s", type_of(op->tensors->src),
                 format ? format->tag : op->tensors->src->tag);
 }
@@ -192,20 +187,14 @@ static void add_norm_flags(const Op *op, Text *line) {
         text_append(line, flags.data[i] == 'S' ? slice_of("CH") : (Slice){flags.data + i, 1});
 }
 
-static void write_batch_norm(const Op *op, Text *line) {
-    add_norm_flags(op, line);
-    add_data(op, line);
-}
-
 static void write_norm(const Op *op, Text *line) {
     const Tensors *tensors = op->tensors;
     const Tensor *scale = NULL;
-    for (size_t i = tensors->count; i-- > 0;)
-        scale = strstr(tensors->all[i].name, "scale") || strstr(tensors->all[i].name, "shift")
-                    ? &tensors->all[i]
-                    : scale;
+    for (size_t i = 0; i < tensors->count && !scale; i++) {
+        if (strstr(tensors->all[i].name, "scale") || strstr(tensors->all[i].name, "shift"))
+            scale = &tensors->all[i];
+    }
     const Tensor *statistics = op_tensor(op, "stats");
-    add_norm_flags(op, line);
     text_printf(line, " --dt=%s:%s", type_of(tensors->src), type_of(tensors->dst));
     if (scale)
         text_printf(line, " --ss_dt=%s", scale->type);
@@ -214,24 +203,11 @@ static void write_norm(const Op *op, Text *line) {
         text_printf(line, " --stat_tag=%s", tag_of(statistics));
 }
 
-static void write_softmax(const Op *op, Text *line) {
+static void add_softmax_alg(const Op *op, Text *line) {
     Slice alg = field_value(op->aux, "alg");
-    if (slice_starts(alg, "softmax_"))
-        add_aux(op, line, "alg", "alg");
-    else
-        text_add(line, string_is(op->kind, "logsoftmax") ? " --alg=softmax_log"
-                                                         : " --alg=softmax_accurate");
-    add_aux(op, line, "axis", "axis");
-    add_two_types(op, line);
-    add_two_tags(op, line);
-}
-
-static void write_reduction(const Op *op, Text *line) {
-    add_short_alg(op, line);
-    add_aux(op, line, "p", "p");
-    add_aux(op, line, "eps", "eps");
-    add_two_types(op, line);
-    add_two_tags(op, line);
+    if (!slice_starts(alg, "softmax_"))
+        alg = slice_of(string_is(op->kind, "logsoftmax") ? "softmax_log" : "softmax_accurate");
+    text_printf(line, " --alg=%.*s", SLICE_ARGS(alg));
 }
 
 static void add_inputs(const Op *op, Text *line, const char *option,
@@ -244,8 +220,6 @@ static void add_inputs(const Op *op, Text *line, const char *option,
 
 static void write_many_inputs(const Op *op, Text *line) {
     size_t most = op->op_kind == KIND_BINARY ? 2 : SIZE_MAX;
-    add_short_alg(op, line);
-    add_aux(op, line, "axis", "axis");
     add_inputs(op, line, " --sdt=", type_of, op->op_kind == KIND_CONCAT ? 1 : most);
     text_printf(line, " --ddt=%s", type_of(op->tensors->dst));
     add_inputs(op, line, " --stag=", tag_of, most);
@@ -329,34 +303,39 @@ static void write_sdpa(const Op *op, Text *line) {
         text_printf(line, " --%ctag=%s", "qkvd"[i], tag_of(tensors[i]));
 }
 
-static const struct {
+// A case's options are those of the three parts, in this order.
+typedef struct {
     const char *name;
+    void (*add_algorithm)(const Op *op, Text *line); // or NULL
+    const char *aux_keys;
     void (*write)(const Op *op, Text *line);
-} DRIVERS[KIND_PARTITION + 1] = {
-    [KIND_CONVOLUTION] = {"conv", write_convolution},
-    [KIND_DECONVOLUTION] = {"deconv", write_convolution},
-    [KIND_INNER_PRODUCT] = {"ip", write_convolution},
-    [KIND_MATMUL] = {"matmul", write_matmul},
-    [KIND_GEMM_API] = {"matmul", write_matmul},
-    [KIND_BRGEMM] = {"brgemm", write_brgemm},
-    [KIND_SDPA] = {"sdpa", write_sdpa},
-    [KIND_RNN] = {"rnn", write_rnn},
-    [KIND_POOLING] = {"pool", write_pooling},
-    [KIND_BATCH_NORM] = {"bnorm", write_batch_norm},
-    [KIND_LAYER_NORM] = {"lnorm", write_norm},
-    [KIND_GROUP_NORM] = {"gnorm", write_norm},
-    [KIND_LRN] = {"lrn", write_lrn},
-    [KIND_SOFTMAX] = {"softmax", write_softmax},
-    [KIND_ELTWISE] = {"eltwise", write_eltwise},
-    [KIND_BINARY] = {"binary", write_many_inputs},
-    [KIND_PRELU] = {"prelu", write_prelu},
-    [KIND_REDUCTION] = {"reduction", write_reduction},
-    [KIND_RESAMPLING] = {"resampling", write_resampling},
-    [KIND_CONCAT] = {"concat", write_many_inputs},
-    [KIND_SUM] = {"sum", write_many_inputs},
-    [KIND_REORDER] = {"reorder", write_reorder},
-    [KIND_SHUFFLE] = {"shuffle", write_shuffle},
-    [KIND_ZERO_PAD] = {"zeropad", add_data},
+} Driver;
+
+static const Driver DRIVERS[KIND_PARTITION + 1] = {
+    [KIND_CONVOLUTION] = {"conv", add_short_alg, "", write_convolution},
+    [KIND_DECONVOLUTION] = {"deconv", add_short_alg, "", write_convolution},
+    [KIND_INNER_PRODUCT] = {"ip", add_short_alg, "", write_convolution},
+    [KIND_MATMUL] = {"matmul", NULL, "", write_matmul},
+    [KIND_GEMM_API] = {"matmul", NULL, "", write_matmul},
+    [KIND_BRGEMM] = {"brgemm", NULL, "bs beta", write_brgemm},
+    [KIND_SDPA] = {"sdpa", NULL, "", write_sdpa},
+    [KIND_RNN] = {"rnn", NULL, "", write_rnn},
+    [KIND_POOLING] = {"pool", NULL, "alg", write_pooling},
+    [KIND_BATCH_NORM] = {"bnorm", add_norm_flags, "", add_data},
+    [KIND_LAYER_NORM] = {"lnorm", add_norm_flags, "", write_norm},
+    [KIND_GROUP_NORM] = {"gnorm", add_norm_flags, "", write_norm},
+    [KIND_LRN] = {"lrn", add_lrn_alg, "", add_data},
+    [KIND_SOFTMAX] = {"softmax", add_softmax_alg, "axis", add_source_and_result},
+    [KIND_ELTWISE] = {"eltwise", add_eltwise_alg, "alpha beta", add_data},
+    [KIND_BINARY] = {"binary", add_short_alg, "axis", write_many_inputs},
+    [KIND_PRELU] = {"prelu", NULL, "", write_prelu},
+    [KIND_REDUCTION] = {"reduction", add_short_alg, "p eps", add_source_and_result},
+    [KIND_RESAMPLING] = {"resampling", add_short_alg, "", write_resampling},
+    [KIND_CONCAT] = {"concat", add_short_alg, "axis", write_many_inputs},
+    [KIND_SUM] = {"sum", add_short_alg, "axis", write_many_inputs},
+    [KIND_REORDER] = {"reorder", NULL, "runtime-dim-mask", write_reorder},
+    [KIND_SHUFFLE] = {"shuffle", NULL, "axis group", write_shuffle},
+    [KIND_ZERO_PAD] = {"zeropad", NULL, "", add_data},
 };
 
 static void add_old_resampling_problem(Slice text, Text *line) {
@@ -402,8 +381,8 @@ static void add_problem(const Op *op, Text *line) {
                                 ? slice_find(text, "g1ic")
                                 : NULL;
         text_append(line, group ? slice_between(text.data, group) : text);
-        text_append(line,
-                    group ? slice_between(group + strlen("g1"), slice_end(text)) : slice_of(""));
+        if (group)
+            text_append(line, slice_between(group + strlen("g1"), slice_end(text)));
     }
 }
 
@@ -413,8 +392,8 @@ static const char *find_obstacle(const Op *op) {
         return "a graph partition. Its primitives are listed on their own";
     if (!DRIVERS[op->op_kind].name)
         return "benchdnn has no driver for it";
-    if (!op->problem.known || (op->op_kind == KIND_CONCAT && !strchr(op->shape, ':')) ||
-        (op->op_kind == KIND_PRELU && !strchr(op->shape, ':')) ||
+    if (!op->problem.known ||
+        ((op->op_kind == KIND_CONCAT || op->op_kind == KIND_PRELU) && !strchr(op->shape, ':')) ||
         (op->op_kind == KIND_SUM && field_value(op->aux, "num").length) ||
         (op->op_kind == KIND_RNN && !strstr(op->shape, "dhc")))
         return "the log does not give all its sizes";
@@ -433,19 +412,23 @@ const char *benchdnn_case(const Op *op, Text *line) {
     const char *obstacle = find_obstacle(op);
     if (obstacle)
         return obstacle;
+    const Driver *driver = &DRIVERS[op->op_kind];
     int direction = slice_word_index(
         slice_of(op->prop),
         "forward_training forward_inference backward_data backward_weights backward");
     // A transfer between engines is a reorder on the GPU's.
     bool crosses = slice_is_one_of(slice_of(op->engine), "cpu2gpu gpu2cpu");
-    text_printf(line, "--%s --reset --allow-enum-tags-only=0 --engine=%s",
-                DRIVERS[op->op_kind].name, crosses ? "gpu" : op->engine);
+    text_printf(line, "--%s --reset --allow-enum-tags-only=0 --engine=%s", driver->name,
+                crosses ? "gpu" : op->engine);
     if (crosses)
         text_printf(line, " --cross-engine=%s", op->engine);
     if (direction >= 0)
         text_printf(line, " --%s=%.*s", op->op_kind == KIND_RNN ? "prop" : "dir",
                     SLICE_ARGS(slice_word_at("FWD_D FWD_I BWD_D BWD_W BWD_DW", (size_t)direction)));
-    DRIVERS[op->op_kind].write(op, line);
+    if (driver->add_algorithm)
+        driver->add_algorithm(op, line);
+    add_aux(op, line, driver->aux_keys);
+    driver->write(op, line);
     benchdnn_attrs(op, line);
     add_problem(op, line);
     return NULL;
