@@ -16,95 +16,31 @@ typedef struct {
     double cores;
     double clock_ghz;
     double per_cycle[PRECISION_COUNT];
-    double l1;
-    double l2;
-    double l3_per_core;
+    double l1_kib;
+    double l2_kib;
+    double l3_kib;
     double dram_per_core;
     double dram_per_socket;
     double cache_width; // of L2 and L3, against that of most cores
 } Core;
 
+#define AVX512 "Intel AVX-512"
+#define VNNI AVX512 " with Intel DL Boost"
+#define BF16 VNNI " and bfloat16 support"
+#define AMX AVX512 " with float16, Intel DL Boost and bfloat16 support and Intel AMX"
+#define SVE(bits) "AArch64 SVE (" #bits " bits)"
+
 static const Core CORES[] = {
-    {"skylake", "Intel AVX-512", 28, 2.3, {64, 64, 128}, 32 * KIB, MIB, 1.375 * MIB, 12, 128, 1},
-    {"cascade-lake",
-     "Intel AVX-512 with Intel DL Boost",
-     28,
-     2.4,
-     {64, 64, 256},
-     32 * KIB,
-     MIB,
-     1.375 * MIB,
-     12,
-     141,
-     1},
-    {"ice-lake",
-     "Intel AVX-512 with Intel DL Boost",
-     32,
-     2.8,
-     {64, 64, 256},
-     48 * KIB,
-     1.25 * MIB,
-     1.5 * MIB,
-     14,
-     205,
-     1},
-    {"sapphire-rapids",
-     "Intel AVX-512 with float16, Intel DL Boost and bfloat16 support and Intel AMX",
-     48,
-     2.8,
-     {64, 1024, 2048},
-     48 * KIB,
-     2 * MIB,
-     1.875 * MIB,
-     12,
-     307,
-     1},
-    {"zen3", "Intel AVX2", 64, 3.0, {32, 32, 64}, 32 * KIB, 512 * KIB, 4 * MIB, 20, 205, 1},
-    {"zen4",
-     "Intel AVX-512 with Intel DL Boost and bfloat16 support",
-     96,
-     3.4,
-     {32, 64, 128},
-     32 * KIB,
-     MIB,
-     4 * MIB,
-     30,
-     461,
-     1},
-    {"zen5",
-     "Intel AVX-512 with Intel DL Boost and bfloat16 support",
-     128,
-     3.5,
-     {64, 128, 256},
-     48 * KIB,
-     MIB,
-     4 * MIB,
-     35,
-     576,
-     1.7},
-    {"graviton2", "AArch64", 64, 2.5, {16, 16, 64}, 64 * KIB, MIB, 0.5 * MIB, 18, 205, 1},
-    {"graviton3",
-     "AArch64 SVE (256 bits)",
-     64,
-     2.6,
-     {32, 128, 256},
-     64 * KIB,
-     MIB,
-     0.5 * MIB,
-     30,
-     307,
-     1},
-    {"graviton4",
-     "AArch64 SVE (128 bits)",
-     96,
-     2.8,
-     {32, 128, 256},
-     64 * KIB,
-     2 * MIB,
-     0.375 * MIB,
-     30,
-     538,
-     1},
+    {"skylake", AVX512, 28, 2.3, {64, 64, 128}, 32, 1024, 1408, 12, 128, 1},
+    {"cascade-lake", VNNI, 28, 2.4, {64, 64, 256}, 32, 1024, 1408, 12, 141, 1},
+    {"ice-lake", VNNI, 32, 2.8, {64, 64, 256}, 48, 1280, 1536, 14, 205, 1},
+    {"sapphire-rapids", AMX, 48, 2.8, {64, 1024, 2048}, 48, 2048, 1920, 12, 307, 1},
+    {"zen3", "Intel AVX2", 64, 3.0, {32, 32, 64}, 32, 512, 4096, 20, 205, 1},
+    {"zen4", BF16, 96, 3.4, {32, 64, 128}, 32, 1024, 4096, 30, 461, 1},
+    {"zen5", BF16, 128, 3.5, {64, 128, 256}, 48, 1024, 4096, 35, 576, 1.7},
+    {"graviton2", "AArch64", 64, 2.5, {16, 16, 64}, 64, 1024, 512, 18, 205, 1},
+    {"graviton3", SVE(256), 64, 2.6, {32, 128, 256}, 64, 1024, 512, 30, 307, 1},
+    {"graviton4", SVE(128), 96, 2.8, {32, 128, 256}, 64, 2048, 384, 30, 538, 1},
 };
 
 static const Machine A100 = {
@@ -162,8 +98,9 @@ static Machine cpu_machine(const Core *core, double threads) {
     cpu->overhead_us = 1 + log2(cpu->threads) / 2;
     double sockets = ceil(cpu->threads / core->cores);
     // A few threads still have a cluster's L3 to themselves.
-    double sizes[LEVEL_COUNT] = {cpu->threads * core->l1, cpu->threads * core->l2,
-                                 fmax(cpu->threads * core->l3_per_core, 32 * MIB), 0};
+    double sizes[LEVEL_COUNT] = {cpu->threads * core->l1_kib * KIB,
+                                 cpu->threads * core->l2_kib * KIB,
+                                 fmax(cpu->threads * core->l3_kib * KIB, 32 * MIB), 0};
     double reads[LEVEL_COUNT] = {
         2 * cycles * core->per_cycle[PRECISION_F32], cycles * 32 * core->cache_width,
         cycles * L3_BYTES_PER_CYCLE * core->cache_width,
@@ -209,17 +146,8 @@ Machine preset_guess(const char *isa, double threads) {
     isa = named ? isa : "Intel AVX2";
     Isa found = isa_from_header(isa);
     found.bf16 |= found.level == ISA_SVE;
-    Core core = {named ? "a guess from the log's header" : "an assumed AVX2 CPU",
-                 isa,
-                 64,
-                 2.8,
-                 {f32_per_cycle[found.level]},
-                 32 * KIB,
-                 MIB,
-                 2 * MIB,
-                 15,
-                 250,
-                 1};
+    const char *name = named ? "a guess from the log's header" : "an assumed AVX2 CPU";
+    Core core = {name, isa, 64, 2.8, {f32_per_cycle[found.level]}, 32, 1024, 2048, 15, 250, 1};
     Machine machine = cpu_machine(&core, isnan(threads) ? 8 : threads);
     machine.origin = ORIGIN_GUESSED;
     preset_scale_peaks(&machine.roofline, found, true);
