@@ -59,8 +59,7 @@ static void show_own_words(Recorder *recorder) {
     }
     if (recorder->outcome.screen_closed)
         program_close_output(&recorder->program);
-    if (capture->tick)
-        capture->tick(capture->context, own);
+    capture->tick(capture->context, own);
     text_truncate(&recorder->own, 0);
 }
 
@@ -107,8 +106,11 @@ static void take_bytes(Recorder *recorder, Slice bytes, int64_t arrival) {
 }
 
 static void hand_over(Recorder *recorder) {
-    if (recorder->log.length)
-        recorder->capture->record(recorder->capture->context, text_slice(&recorder->log));
+    const Capture *capture = recorder->capture;
+    if (recorder->log.length && capture->log)
+        fwrite(recorder->log.data, 1, recorder->log.length, capture->log);
+    if (recorder->log.length && capture->record)
+        capture->record(capture->context, text_slice(&recorder->log));
     text_truncate(&recorder->log, 0);
 }
 
@@ -274,10 +276,10 @@ Outcome capture_run(const Capture *capture, Error *error) {
     outcome.status = program->status;
     outcome.signal = program->signal;
     outcome.interrupted = recorder->relay.interrupted;
-    Text *texts[] = {&recorder->chatter.undecided, &recorder->own, &recorder->partial,
-                     &recorder->log};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        text_free(texts[i]);
+    text_free(&recorder->chatter.undecided);
+    text_free(&recorder->own);
+    text_free(&recorder->partial);
+    text_free(&recorder->log);
     free(recorder);
     return outcome;
 }

@@ -2,6 +2,8 @@
 // each line without one arrived, and samples. All of that is one text log.
 #pragma once
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "base/slice.h"
 
@@ -9,9 +11,10 @@ typedef struct {
     char *const *command;
     bool sample;
     int screen; // for the program's own words; -1 to keep them off it
+    FILE *log;  // optional
     void *context;
-    void (*record)(void *context, Slice bytes); // takes the log, in whole lines
-    void (*tick)(void *context, Slice shown); // optional: often, with what just went to the screen
+    void (*record)(void *context, Slice bytes); // optional: takes the log too, in whole lines
+    void (*tick)(void *context, Slice shown);   // often, with what just went to the screen
     void (*warn)(void *context, const char *message);
     int errors; // if not 0: for its standard error, and it then has no input
 } Capture;

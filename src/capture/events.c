@@ -149,7 +149,7 @@ static void read_sample(const char *report, PerfEvent *seen) {
     read_ids(report, IDS, &seen->process, &seen->thread);
     seen->type = header.size > 8 * PERIOD ? SEEN_SAMPLE : SEEN_FAULTS;
     seen->address = word_at(report, ADDRESS);
-    seen->place = in_kernel ? IN_KERNEL : IN_PROGRAM;
+    seen->place = in_kernel ? MODE_KERNEL : MODE_RUN;
     if (header.size <= 8 * STACK || word_at(report, ABI) == PERF_SAMPLE_REGS_ABI_NONE)
         return;
     Registers registers = {word_at(report, CX), word_at(report, IP), word_at(report, FLAGS)};

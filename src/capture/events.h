@@ -26,7 +26,7 @@ typedef struct {
     uint32_t thread;
     uint32_t parent;  // of a fork
     uint64_t address; // of a sample, in the program; of a mapping
-    Place place;
+    FunctionMode place;
     Slice stack;     // its top
     uint64_t length; // of a mapping; the number of lost reports
     uint64_t offset;

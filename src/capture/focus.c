@@ -21,15 +21,15 @@ static void emit(Focus *focus, int64_t time, uint32_t function) {
     ARRAY_PUSH(focus->samples, (Sample){focus->last_sample, function});
 }
 
-static uint32_t wait_for_cpu(const Focus *focus, int64_t time, int64_t since) {
-    return time - since < BRIEF_NS ? focus->stand_ins.reader : focus->stand_ins.preempted;
+static uint32_t wait_for_cpu(int64_t time, int64_t since) {
+    return time - since < BRIEF_NS ? MODE_READER : MODE_PREEMPTED;
 }
 
 // What the lead waits for, when it does no work itself.
 static uint32_t awaited(const Focus *focus, int64_t time, uint32_t otherwise) {
     return time - focus->other_work.time < OVERDUE_NS ? focus->other_work.function
-           : focus->preempted ? wait_for_cpu(focus, time, focus->last_preemption)
-                              : otherwise;
+           : focus->preempted                         ? wait_for_cpu(time, focus->last_preemption)
+                                                      : otherwise;
 }
 
 void focus_advance(Focus *focus, int64_t time) {
@@ -40,14 +40,14 @@ void focus_advance(Focus *focus, int64_t time) {
         for (focus->away += passed; focus->away >= SAMPLE_PERIOD_NS;) {
             int64_t at = time - (focus->away -= SAMPLE_PERIOD_NS);
             emit(focus, at,
-                 state == THREAD_PREEMPTED ? wait_for_cpu(focus, at, focus->left_cpu)
-                                           : awaited(focus, at, focus->stand_ins.asleep));
+                 state == THREAD_PREEMPTED ? wait_for_cpu(at, focus->left_cpu)
+                                           : awaited(focus, at, MODE_ASLEEP));
         }
     } else if (!focus->sees_kernel) {
         // A tick that lands in the kernel then gives no sample.
         for (focus->unsampled += passed; focus->unsampled >= OVERDUE_NS; focus->faulted = false)
             emit(focus, time - (focus->unsampled -= SAMPLE_PERIOD_NS),
-                 focus->faulted ? focus->stand_ins.faults : focus->stand_ins.kernel);
+                 focus->faulted ? MODE_FAULT : MODE_KERNEL);
     }
 }
 

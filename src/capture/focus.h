@@ -13,18 +13,12 @@ typedef struct {
     int64_t scored;
 } ThreadState;
 
-// The functions that stand for time without a sample.
-typedef struct {
-    uint32_t faults;
-    uint32_t kernel;
-    uint32_t asleep;
-    uint32_t preempted;
-    uint32_t reader;
-} StandIns;
+// A function's number is its location's times this, plus its mode. So a mode alone is the function
+// that stands for time without a sample.
+enum { MODE_SLOTS = 16 };
 
-// A zeroed Focus with its first two fields set is ready.
+// A zeroed Focus with its first field set is ready.
 typedef struct {
-    StandIns stand_ins;
     bool sees_kernel;
     Samples samples;   // the result, for the caller to take
     size_t most_ready; // threads that wanted a CPU at once, for longer than a moment

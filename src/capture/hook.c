@@ -10,8 +10,11 @@
 // embed.sh makes it from sitecustomize.py.
 extern const char ASSET_sitecustomize_py[];
 
-static bool write_hook(const char *path) {
-    FILE *file = fopen(path, "w");
+static bool write_hook(const char *folder) {
+    Text path = {0};
+    text_printf(&path, "%s/sitecustomize.py", folder);
+    FILE *file = fopen(path.data, "w");
+    text_free(&path);
     bool written = file && fputs(ASSET_sitecustomize_py, file) >= 0;
     return file && fclose(file) == 0 && written;
 }
@@ -19,21 +22,16 @@ static bool write_hook(const char *path) {
 bool hook_install(Text *folder, Error *error) {
     const char *temporary = temporary_folder();
     text_printf(folder, "%s/dnnlens-XXXXXX", temporary);
-    Text text = {0};
-    if (mkdtemp(folder->data))
-        text_printf(&text, "%s/sitecustomize.py", folder->data);
-    else
+    if (!mkdtemp(folder->data))
         text_truncate(folder, 0);
-    bool good = (text.length && write_hook(text.data)) ||
-                FAIL(error, "--modules: cannot write to %s: %s", temporary, strerror(errno));
+    if (!folder->length || !write_hook(folder->data))
+        return FAIL(error, "--modules: cannot write to %s: %s", temporary, strerror(errno));
     const char *others = getenv("PYTHONPATH");
-    text_truncate(&text, 0);
-    text_printf(&text, "%s%s%s", text_string(folder), others && *others ? ":" : "",
-                others ? others : "");
-    if (good)
-        setenv("PYTHONPATH", text.data, 1);
-    text_free(&text);
-    return good;
+    Text paths = {0};
+    text_printf(&paths, "%s%s%s", folder->data, others && *others ? ":" : "", others ? others : "");
+    setenv("PYTHONPATH", paths.data, 1);
+    text_free(&paths);
+    return true;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {

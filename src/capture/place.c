@@ -30,16 +30,16 @@ static bool works_in_steps(const Code *code) {
 
 // The kernel is entered and left with interrupts off, which is slow on CPUs that need guards
 // against speculation. A tick that falls there arrives in the program, before its next instruction.
-Place place_of_sample(uint32_t process, Registers registers, bool in_kernel) {
+FunctionMode place_of_sample(uint32_t process, Registers registers, bool in_kernel) {
     // The syscall instruction leaves its return address in rcx.
     bool called = registers.cx == registers.ip;
     bool resumes = registers.flags & RESUME_FLAG;
     Code code;
     if (in_kernel)
-        return called ? IN_SYSTEM_CALL : IN_FAULT;
+        return called ? MODE_CALL : MODE_FAULT;
     if (!(called || resumes) || !read_code(process, registers.ip, &code))
-        return IN_PROGRAM;
+        return MODE_RUN;
     if (called && memcmp(code.before, "\x0f\x05", sizeof code.before) == 0)
-        return IN_SYSTEM_CALL;
-    return resumes && !works_in_steps(&code) ? IN_FAULT : IN_PROGRAM;
+        return MODE_CALL;
+    return resumes && !works_in_steps(&code) ? MODE_FAULT : MODE_RUN;
 }

@@ -1,10 +1,9 @@
 // Tells from an x86 thread's registers whose time a sample is: the program's or the kernel's.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
-typedef enum { IN_PROGRAM, IN_SYSTEM_CALL, IN_FAULT, IN_KERNEL } Place;
+#include "parse/function.h"
 
 // As they are in the program, also while the kernel works for it.
 typedef struct {
@@ -16,4 +15,4 @@ typedef struct {
 // The CPU sets it when it has left an instruction unfinished, and clears it at the next one's end.
 enum { RESUME_FLAG = 1 << 16 };
 
-Place place_of_sample(uint32_t process, Registers registers, bool in_kernel);
+FunctionMode place_of_sample(uint32_t process, Registers registers, bool in_kernel);

@@ -13,7 +13,7 @@
 enum { DRAIN_MS = 20, SETTLING_NS = 5000000, SAMPLES_IN_LINE = 100 };
 
 typedef struct {
-    FunctionName name;
+    FunctionName name; // its texts are NULL until it is first looked up
     uint8_t wall_class;
     uint32_t id_plus_one; // in the log; it gets one when a sample first needs it
 } Candidate;
@@ -23,29 +23,27 @@ struct Sampler {
     Symbols *symbols;
     Classifier *classifier;
     Focus focus;
-    Interner candidate_ids;
-    ARRAY(Candidate) candidates;
+    ARRAY(Candidate) candidates; // by number
     uint32_t written_functions;
     Text made;
 
     pthread_t thread;
-    bool has_thread;
     atomic_bool stopping;
     atomic_uint untaken; // samples
     pthread_mutex_t lock;
     Text records;
 };
 
-static uint32_t candidate_of(Sampler *sampler, FunctionMode mode, uint32_t location) {
-    uint32_t key[] = {mode, location};
-    uint32_t id = interner_add(&sampler->candidate_ids, KEY_OF(key));
-    if (id == sampler->candidates.count) {
-        Location place = symbols_location(sampler->symbols, location);
-        FunctionName name = {mode, slice_of(place.library), slice_of(place.name)};
-        ARRAY_PUSH(sampler->candidates,
-                   (Candidate){name, classifier_judge(sampler->classifier, name).wall_class, 0});
+static Candidate *candidate_of(Sampler *sampler, uint32_t function) {
+    ARRAY_EXTEND(sampler->candidates, function + 1);
+    Candidate *candidate = &sampler->candidates.items[function];
+    if (!candidate->name.library.data) {
+        Location place = symbols_location(sampler->symbols, function / MODE_SLOTS);
+        candidate->name =
+            (FunctionName){function % MODE_SLOTS, slice_of(place.library), slice_of(place.name)};
+        candidate->wall_class = classifier_judge(sampler->classifier, candidate->name).wall_class;
     }
-    return id;
+    return candidate;
 }
 
 // Generated code, and the C library's own routines, say nothing of what they are for. The nearest
@@ -62,11 +60,7 @@ static uint32_t find_caller(Sampler *sampler, const PerfEvent *seen) {
 }
 
 static void take_sample(Sampler *sampler, const PerfEvent *seen) {
-    static const FunctionMode modes[] = {[IN_PROGRAM] = MODE_RUN,
-                                         [IN_SYSTEM_CALL] = MODE_CALL,
-                                         [IN_FAULT] = MODE_FAULT,
-                                         [IN_KERNEL] = MODE_KERNEL};
-    FunctionMode mode = modes[seen->place];
+    FunctionMode mode = seen->place;
     uint32_t location = mode == MODE_KERNEL
                             ? GENERATED_CODE
                             : symbols_locate(sampler->symbols, seen->process, seen->address);
@@ -76,18 +70,14 @@ static void take_sample(Sampler *sampler, const PerfEvent *seen) {
                          string_starts(place.library, "libc-") || *place.library == '[');
     uint32_t caller =
         says_nothing && mode_names_function(mode) ? find_caller(sampler, seen) : GENERATED_CODE;
-    uint32_t function = candidate_of(sampler, caller && mode == MODE_RUN ? MODE_UNDER : mode,
-                                     caller ? caller : location);
-    unsigned wall_class = sampler->candidates.items[function].wall_class;
+    uint32_t plain = location * MODE_SLOTS + MODE_RUN;
+    uint32_t function = (caller ? caller : location) * MODE_SLOTS +
+                        (caller && mode == MODE_RUN ? MODE_UNDER : mode);
     // A worker that spins is interrupted too, and that is no page fault.
-    if (mode == MODE_FAULT) {
-        uint32_t plain = candidate_of(sampler, MODE_RUN, location);
-        bool spins = sampler->candidates.items[plain].wall_class == WALL_THREADING;
-        function = spins ? plain : function;
-        wall_class = spins ? WALL_THREADING : wall_class;
-    }
+    if (mode == MODE_FAULT && candidate_of(sampler, plain)->wall_class == WALL_THREADING)
+        function = plain;
     sampler->untaken++;
-    focus_sample(&sampler->focus, seen, function, wall_class);
+    focus_sample(&sampler->focus, seen, function, candidate_of(sampler, function)->wall_class);
 }
 
 static void take_report(void *context, const PerfEvent *seen) {
@@ -110,7 +100,7 @@ static void take_report(void *context, const PerfEvent *seen) {
 static void write_samples(Sampler *sampler) {
     Samples *samples = &sampler->focus.samples;
     FOR_EACH (sample, *samples) {
-        Candidate *function = &sampler->candidates.items[sample->function];
+        Candidate *function = candidate_of(sampler, sample->function);
         if (!function->id_plus_one) {
             run_write_function(&sampler->made, sampler->written_functions, function->name);
             function->id_plus_one = ++sampler->written_functions;
@@ -147,6 +137,18 @@ static void *keep_draining(void *context) {
     return NULL;
 }
 
+static void sampler_free(Sampler *sampler) {
+    perf_events_close(sampler->events);
+    symbols_free(sampler->symbols);
+    classifier_free(sampler->classifier);
+    focus_free(&sampler->focus);
+    free(sampler->candidates.items);
+    text_free(&sampler->made);
+    text_free(&sampler->records);
+    pthread_mutex_destroy(&sampler->lock);
+    free(sampler);
+}
+
 Sampler *sampler_new(void) {
     PerfEvents *events = perf_events_open();
     if (!events)
@@ -157,26 +159,17 @@ Sampler *sampler_new(void) {
     sampler->classifier = classifier_new();
     sampler->focus.sees_kernel = perf_events_include_kernel(events);
     sampler->focus.clock = clock_wall_ns();
-    StandIns *stand_ins = &sampler->focus.stand_ins;
-    stand_ins->faults = candidate_of(sampler, MODE_FAULT, GENERATED_CODE);
-    stand_ins->kernel = candidate_of(sampler, MODE_KERNEL, GENERATED_CODE);
-    stand_ins->asleep = candidate_of(sampler, MODE_ASLEEP, GENERATED_CODE);
-    stand_ins->preempted = candidate_of(sampler, MODE_PREEMPTED, GENERATED_CODE);
-    stand_ins->reader = candidate_of(sampler, MODE_READER, GENERATED_CODE);
     pthread_mutex_init(&sampler->lock, NULL);
     int failure = pthread_create(&sampler->thread, NULL, keep_draining, sampler);
-    sampler->has_thread = !failure;
-    if (failure) {
-        Text unused = {0};
-        sampler_finish(sampler, &unused);
-        text_free(&unused);
-        errno = failure;
-    }
-    return failure ? NULL : sampler;
+    if (!failure)
+        return sampler;
+    sampler_free(sampler);
+    errno = failure;
+    return NULL;
 }
 
 bool sampler_sees_kernel(const Sampler *sampler) {
-    return perf_events_include_kernel(sampler->events);
+    return sampler->focus.sees_kernel;
 }
 
 double sampler_take(Sampler *sampler, Text *log) {
@@ -189,20 +182,10 @@ double sampler_take(Sampler *sampler, Text *log) {
 
 size_t sampler_finish(Sampler *sampler, Text *log) {
     sampler->stopping = true;
-    if (sampler->has_thread)
-        pthread_join(sampler->thread, NULL);
+    pthread_join(sampler->thread, NULL);
     drain(sampler, true);
     sampler_take(sampler, log);
     size_t most_ready = sampler->focus.most_ready;
-    perf_events_close(sampler->events);
-    symbols_free(sampler->symbols);
-    classifier_free(sampler->classifier);
-    focus_free(&sampler->focus);
-    interner_free(&sampler->candidate_ids);
-    free(sampler->candidates.items);
-    text_free(&sampler->made);
-    text_free(&sampler->records);
-    pthread_mutex_destroy(&sampler->lock);
-    free(sampler);
+    sampler_free(sampler);
     return most_ready;
 }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdbool.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/array.h"

@@ -14,16 +14,11 @@ typedef struct {
 
 typedef ARRAY(Mapping) Mappings; // in order, and disjoint
 
-typedef struct {
-    SymbolTable *table; // read at the file's first sample
-    const char *base_name;
-} File;
-
 struct Symbols {
     Interner process_ids;
     ARRAY(Mappings) processes;
     Interner paths;
-    ARRAY(File) files;
+    ARRAY(SymbolTable *) tables; // by path, read at the file's first sample
     Interner location_ids;
     ARRAY(Location) locations;
     Interner names;
@@ -39,15 +34,15 @@ Symbols *symbols_new(void) {
 void symbols_free(Symbols *symbols) {
     FOR_EACH (process, symbols->processes)
         free(process->items);
-    FOR_EACH (file, symbols->files)
-        symbol_table_free(file->table);
+    FOR_EACH (table, symbols->tables)
+        symbol_table_free(*table);
     free(symbols->processes.items);
-    free(symbols->files.items);
+    free(symbols->tables.items);
     free(symbols->locations.items);
-    Interner *interners[] = {&symbols->process_ids, &symbols->paths, &symbols->location_ids,
-                             &symbols->names};
-    for (size_t i = 0; i < COUNT_OF(interners); i++)
-        interner_free(interners[i]);
+    interner_free(&symbols->process_ids);
+    interner_free(&symbols->paths);
+    interner_free(&symbols->location_ids);
+    interner_free(&symbols->names);
     free(symbols);
 }
 
@@ -88,8 +83,7 @@ void symbols_map(Symbols *symbols, uint32_t process, uint64_t start, uint64_t le
     if (generated)
         return;
     uint32_t file = interner_add(&symbols->paths, slice_of(path));
-    if (file == symbols->files.count)
-        ARRAY_PUSH(symbols->files, (File){NULL, basename(interner_key(&symbols->paths, file))});
+    ARRAY_EXTEND(symbols->tables, file + 1);
     mappings->items[first] = (Mapping){start, start + length, offset, file};
 }
 
@@ -125,15 +119,16 @@ uint32_t symbols_locate(Symbols *symbols, uint32_t process, uint64_t address) {
     if (index >= mappings->count || mappings->items[index].start > address)
         return GENERATED_CODE;
     const Mapping *mapping = &mappings->items[index];
-    File *file = &symbols->files.items[mapping->file];
-    if (!file->table)
-        file->table = symbol_table_new(interner_key(&symbols->paths, mapping->file));
-    const char *symbol = symbol_table_find(file->table, address - mapping->start + mapping->offset);
-    const void *key[] = {file->table, symbol};
+    const char *path = interner_key(&symbols->paths, mapping->file);
+    SymbolTable **table = &symbols->tables.items[mapping->file];
+    if (!*table)
+        *table = symbol_table_new(path);
+    const char *symbol = symbol_table_find(*table, address - mapping->start + mapping->offset);
+    const void *key[] = {*table, symbol};
     uint32_t number = interner_add(&symbols->location_ids, KEY_OF(key));
     if (number == symbols->locations.count)
         ARRAY_PUSH(symbols->locations,
-                   (Location){file->base_name, symbol ? readable_name(symbols, symbol) : ""});
+                   (Location){basename(path), symbol ? readable_name(symbols, symbol) : ""});
     return number;
 }
 

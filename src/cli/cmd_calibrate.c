@@ -19,16 +19,11 @@ static void show_progress(double fraction, const char *activity) {
 
 static int measure(Machine *machine, const Options *options) {
     Error error = {0};
-    Label kernels =
-        options->kernels == NOT_GIVEN
-            ? (Label){""}
-            : label_printf("%.*s",
-                           SLICE_ARGS(slice_word_at(KERNEL_NAMES, (size_t)options->kernels)));
+    Slice kernels = options->kernels == NOT_GIVEN
+                        ? slice_of("")
+                        : slice_word_at(KERNEL_NAMES, (size_t)options->kernels);
     double lost = 0;
-    bool good = calibrate_machine(
-        machine,
-        &(CalibrateOptions){options->threads, kernels.text[0] ? kernels.text : NULL, show_progress},
-        &lost, &error);
+    bool good = calibrate_machine(machine, options->threads, kernels, show_progress, &lost, &error);
     if (good && isatty(STDERR_FILENO))
         fprintf(stderr, "\r%40s\r", "");
     if (lost > BUSY)
@@ -46,9 +41,8 @@ static int fit(Machine *machine, const Options *options) {
     if (!session_begin(&session, options, false) || !session_read_file(&session, options->from_log))
         return session_end(&session, EXIT_TROUBLE);
     session_warn(&session);
-    bool good = fit_machine(machine, session.trace, &error);
-    if (!good)
-        console_say("%s: %s", options->from_log, error.message);
+    bool good = fit_machine(machine, session.trace, &error) ||
+                REFUSE("%s: %s", options->from_log, error.message);
     return session_end(&session, good ? EXIT_DONE : EXIT_NOTHING);
 }
 
@@ -61,17 +55,16 @@ static void make_parents(char *path) {
 }
 
 static int calibrate_into(const char *path, const Options *options, Page *page) {
-    Error error = {0};
     Output output;
-    if (!output_open(&output, path, &error))
-        return TROUBLE("%s", error.message);
+    if (!output_open(&output, path))
+        return EXIT_TROUBLE;
     Machine machine;
     int status = options->from_log ? fit(&machine, options) : measure(&machine, options);
     bool to_file = output.file != stdout;
     if (status == EXIT_DONE)
         json_write(output.file, machine_json(&machine));
-    if (!output_close(&output, status == EXIT_DONE, &error))
-        return TROUBLE("%s", error.message);
+    if (!output_close(&output, status == EXIT_DONE))
+        return EXIT_TROUBLE;
     if (status == EXIT_DONE && to_file) {
         machine_print(page, &machine);
         console_say("saved %s", path);

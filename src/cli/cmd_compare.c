@@ -4,15 +4,21 @@
 #include "report/compare.h"
 #include "report/export/html.h"
 
-enum { MOST_COMMANDS = 64, USUAL_RUNS = 30 };
+enum { MOST_COMMANDS = 64 };
 
-static void substitute(Slice command, const char *placeholder, Slice value, Text *out) {
-    for (const char *found; (found = slice_find(command, placeholder));) {
-        text_append(out, slice_between(command.data, found));
-        text_append(out, value);
-        command = slice_between(found + strlen(placeholder), slice_end(command));
-    }
-    text_append(out, command);
+// The first "{name}" in the command, or NULL.
+static const char *find_place(const char *command, const char *name) {
+    const char *at = strchr(command, '{');
+    while (at && !(string_starts(at + 1, name) && at[1 + strlen(name)] == '}'))
+        at = strchr(at + 1, '{');
+    return at;
+}
+
+static void substitute(const char *command, const char *name, Slice value, Text *out) {
+    for (const char *found; (found = find_place(command, name));
+         command = found + strlen(name) + strlen("{}"))
+        text_printf(out, "%.*s%.*s", (int)(found - command), command, SLICE_ARGS(value));
+    text_add(out, command);
 }
 
 // Adds the command once for each choice of the values that it has places for.
@@ -28,16 +34,14 @@ static void add_variants(Comparison *comparison, const Options *options, char *c
         return;
     }
     const Parameter *own = &options->parameters.items[parameter];
-    Text placeholder = {0};
-    text_printf(&placeholder, "{%s}", own->name);
-    bool used = strstr(command, placeholder.data);
+    bool used = find_place(command, own->name);
     if (!used)
         add_variants(comparison, options, command, parameter + 1, name);
     for (Slice values = slice_of(own->values); used && values.length;) {
         Slice value = slice_take(&values, ',');
         Text filled = {0};
         Text longer = {0};
-        substitute(slice_of(command), placeholder.data, value, &filled);
+        substitute(command, own->name, value, &filled);
         text_append_printable(&longer,
                               slice_of(FORMATTED("%s%s%s=%.*s", name.text, name.text[0] ? " " : "",
                                                  own->name, SLICE_ARGS(value))));
@@ -46,35 +50,29 @@ static void add_variants(Comparison *comparison, const Options *options, char *c
         text_free(&filled);
         text_free(&longer);
     }
-    text_free(&placeholder);
 }
 
-static bool enter_commands(Comparison *comparison, const Options *options, Error *error) {
+static bool enter_commands(Comparison *comparison, const Options *options) {
     FOR_EACH (parameter, options->parameters) {
-        Text placeholder = {0};
-        text_printf(&placeholder, "{%s}", parameter->name);
         bool used = false;
-        for (size_t command = 0; command < options->operands.count; command++)
-            used = used || strstr(options->operands.items[command], placeholder.data);
+        FOR_EACH (command, options->operands)
+            used = used || find_place(*command, parameter->name);
         if (!used)
-            error_format(error, "-P: no command has %s", placeholder.data);
-        text_free(&placeholder);
-        if (!used)
-            return false;
+            return REFUSE("-P: no command has {%s}", parameter->name);
     }
-    for (size_t i = 0; i < options->operands.count; i++)
-        add_variants(comparison, options, options->operands.items[i], 0, (Label){""});
+    FOR_EACH (command, options->operands)
+        add_variants(comparison, options, *command, 0, (Label){""});
     if (comparison->candidates.count > MOST_COMMANDS)
-        return FAIL(error, "compare takes %d commands at most", MOST_COMMANDS);
+        return REFUSE("compare takes %d commands at most", MOST_COMMANDS);
     return comparison->candidates.count > 1 ||
-           FAIL(error, "compare needs two commands, each in quotes, or one with -P: dnnlens "
-                       "compare 'python old.py' 'python new.py'");
+           REFUSE("compare needs two commands, each in quotes, or one with -P: dnnlens "
+                  "compare 'python old.py' 'python new.py'");
 }
 
 static int conclude(const Comparison *comparison, const Options *options, Page *page) {
     int status = comparison->ending == ENDED_IN_TROUBLE ? EXIT_TROUBLE : EXIT_DONE;
-    for (size_t i = 0; i < comparison->candidates.count; i++)
-        status = comparison->candidates.items[i].status ? EXIT_TROUBLE : status;
+    FOR_EACH (candidate, comparison->candidates)
+        status = candidate->status ? EXIT_TROUBLE : status;
     if (!comparison_chief(comparison)) {
         if (status == EXIT_DONE)
             console_say("interrupted before two commands had run");
@@ -101,13 +99,12 @@ int command_compare(const Options *options, Page *page) {
     Comparison comparison = {.by = options->by, .threshold = options->threshold};
     Error error = {0};
     Text hook = {0};
-    bool ready = enter_commands(&comparison, options, &error) &&
-                 (!options->modules || hook_install(&hook, &error));
-    int status = ready ? EXIT_TROUBLE : TROUBLE("%s", error.message);
+    int status = EXIT_TROUBLE;
     Trials trials;
-    if (ready && trials_begin(&trials, options)) {
-        rounds_run(&trials, &comparison, options->runs ? options->runs : USUAL_RUNS,
-                   options->output);
+    if (enter_commands(&comparison, options) &&
+        (!options->modules || hook_install(&hook, &error) || REFUSE("%s", error.message)) &&
+        trials_begin(&trials, options)) {
+        rounds_run(&trials, &comparison, options->runs, options->output);
         status = conclude(&comparison, options, page);
     }
     hook_remove(&hook);

@@ -17,11 +17,8 @@ static int report_findings(Session *session, Page *page) {
 }
 
 int command_doctor(const Options *options, Page *page) {
-    if (options->explain != NOT_GIVEN) {
-        rules_print(page, (size_t)options->explain < RULE_COUNT ? &RULES[options->explain] : NULL);
-        return EXIT_DONE;
-    }
-    Session session;
-    bool loaded = session_load(&session, options, true);
-    return session_end(&session, loaded ? report_findings(&session, page) : EXIT_TROUBLE);
+    if (options->explain == NOT_GIVEN)
+        return session_report(options, true, report_findings, page);
+    rules_print(page, (size_t)options->explain < RULE_COUNT ? &RULES[options->explain] : NULL);
+    return EXIT_DONE;
 }

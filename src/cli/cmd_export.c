@@ -17,8 +17,8 @@ static int export_page(Session *session, FILE *out) {
     if (!own && !options->machine)
         machine = preset_guess(trace_header(trace, HEADER_ISA), trace_team_size(trace));
     Diagnosis diagnosis = session_diagnose(session, own);
-    OpRows groups = op_rows_new(session_profile(session), &(OpsQuery){0});
     const Profile *profile = session_profile(session);
+    OpRows groups = op_rows_new(profile, &(OpsQuery){0});
     Prediction prediction =
         prediction_new(profile, session_usage(session), &machine, (Variation){0});
     html_write_report(out, &(HtmlReport){profile, session_wall(session), &groups, &diagnosis,
@@ -44,15 +44,14 @@ static int export_calls(Session *session, FILE *out) {
     return EXIT_DONE;
 }
 
-static int export_session(Session *session, FILE *out) {
-    ExportTarget target = (ExportTarget)session->options->to;
+static int export_session(Session *session, Page *page) {
     if (session_explain_silence(session, NULL))
         return EXIT_NOTHING;
-    if (target == EXPORT_HTML)
-        return export_page(session, out);
-    if (target != EXPORT_BENCHDNN)
-        return export_calls(session, out);
-    export_benchdnn(out, session->trace);
+    if (session->options->to == EXPORT_HTML)
+        return export_page(session, page->out);
+    if (session->options->to != EXPORT_BENCHDNN)
+        return export_calls(session, page->out);
+    export_benchdnn(page->out, session->trace);
     return EXIT_DONE;
 }
 
@@ -61,7 +60,5 @@ int command_export(const Options *options, Page *page) {
         return TROUBLE("export needs --to html, perfetto, benchdnn or jsonl");
     if (options->pass_plus_one && options->to != EXPORT_PERFETTO && options->to != EXPORT_JSONL)
         return TROUBLE("--pass goes with --to perfetto or jsonl");
-    Session session;
-    bool loaded = session_load(&session, options, options->to != EXPORT_BENCHDNN);
-    return session_end(&session, loaded ? export_session(&session, page->out) : EXIT_TROUBLE);
+    return session_report(options, options->to != EXPORT_BENCHDNN, export_session, page);
 }

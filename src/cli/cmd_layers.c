@@ -18,16 +18,10 @@ static int report_pass(Session *session, Page *page) {
     return EXIT_DONE;
 }
 
-static int report_layers(Session *session, Page *page) {
+int report_layers(Session *session, Page *page) {
     bool silent = !session->trace->threads.count && session_explain_silence(session, page);
     if (!silent && session->options->pass_plus_one)
         return report_pass(session, page);
     layers_print(page, session_profile(session), session->options->top);
     return silent ? EXIT_NOTHING : EXIT_DONE;
-}
-
-int command_layers(const Options *options, Page *page) {
-    Session session;
-    bool loaded = session_load(&session, options, true);
-    return session_end(&session, loaded ? report_layers(&session, page) : EXIT_TROUBLE);
 }

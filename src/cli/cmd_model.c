@@ -25,9 +25,7 @@ static int report_op(const Options *options, const Machine *machine, const Op *o
     if (!op->problem.known || op->problem.src == 0)
         return TROUBLE("'%s' is no possible shape; write sizes such as 1x384x3072", op->shape);
     Variant variant;
-    variant_make(
-        &variant, op, USE_ROWS,
-        (Variation){options->dtype == NOT_GIVEN ? TYPE_OTHER : dtype_family(options->dtype), 0});
+    variant_make(&variant, op, USE_ROWS, (Variation){dtype_family(options->dtype), 0});
     Estimate estimate = estimate_op(machine, &variant.op, (Conditions){0});
     model_print_estimate(page, machine, &variant.op, &estimate);
     variant_free(&variant);
@@ -61,12 +59,8 @@ static int model_vector_op(const Options *options, const Machine *machine, Catal
 
 int command_model(const Options *options, Page *page) {
     Slice name = slice_of(options->operands.count == 1 ? options->operands.items[0] : "");
-    if (!slice_is_one_of(name, MODELS)) {
-        Text suggestion = {0};
-        console_say("model takes one of: " MODELS "%s", console_suggest(name, MODELS, &suggestion));
-        text_free(&suggestion);
-        return EXIT_TROUBLE;
-    }
+    if (!slice_is_one_of(name, MODELS))
+        return TROUBLE("model takes one of: " MODELS "%s", console_suggest(name, MODELS).text);
     Machine machine;
     if (!machines_choose(&machine, options, NULL))
         return EXIT_TROUBLE;

@@ -20,7 +20,7 @@ static void warn_if_no_steady_state(const Profile *profile) {
     }
 }
 
-static int report_ops(Session *session, Regex *match, Page *page) {
+static int report_ops(Session *session, Page *page) {
     const Options *options = session->options;
     const Trace *trace = session->trace;
     if (session_explain_silence(session, page) && page_is_for_people(page))
@@ -29,10 +29,10 @@ static int report_ops(Session *session, Regex *match, Page *page) {
     if (options->steady)
         warn_if_no_steady_state(profile);
     OpRows groups =
-        op_rows_new(profile, &(OpsQuery){options->by, match,
+        op_rows_new(profile, &(OpsQuery){options->by, session->match,
                                          options->steady ? SCOPE_STEADY : SCOPE_ALL, false});
     bool is_baseline = page->format == FORMAT_JSON && !options->by.count &&
-                       !options->columns.count && !match && !options->steady &&
+                       !options->columns.count && !options->match && !options->steady &&
                        (!options->top || options->top == SIZE_MAX);
     Snapshot snapshot = is_baseline ? snapshot_from_profile(profile, &options->by) : (Snapshot){0};
     OpsReport report = {
@@ -51,7 +51,7 @@ static int report_ops(Session *session, Regex *match, Page *page) {
     if (!error_is_set(trace->failure))
         ops_print(page, &report);
     if (trace_has_calls(trace) && !groups.rows.count && !error_is_set(trace->failure))
-        console_say(match ? "no op matches --match" : "no pass is steady");
+        console_say(options->match ? "no op matches --match" : "no pass is steady");
     int status = groups.rows.count ? EXIT_DONE : EXIT_NOTHING;
     snapshot_free(&snapshot);
     op_rows_free(&groups);
@@ -60,14 +60,5 @@ static int report_ops(Session *session, Regex *match, Page *page) {
 }
 
 int command_ops(const Options *options, Page *page) {
-    Error error = {0};
-    Regex *match = options->match ? regex_new(options->match, "--match", &error) : NULL;
-    if (options->match && !match)
-        return TROUBLE("%s", error.message);
-    Session session;
-    bool loaded = session_load(&session, options, needs_passes(options, page)) &&
-                  session_check_keys(&session);
-    int status = session_end(&session, loaded ? report_ops(&session, match, page) : EXIT_TROUBLE);
-    regex_free(match);
-    return status;
+    return session_report(options, needs_passes(options, page), report_ops, page);
 }

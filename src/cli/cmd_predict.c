@@ -27,8 +27,7 @@ static void predict(Session *session, const Machine *machine, Page *page) {
     const Profile *profile = session_profile(session);
     Machine own;
     Scenario scenario = {*machine, !find_logs_machine(&own, options, trace),
-                         options->dtype == NOT_GIVEN ? TYPE_OTHER : dtype_family(options->dtype),
-                         (double)options->batch};
+                         dtype_family(options->dtype), (double)options->batch};
     Baseline baseline = {.batch = 1};
     Forecast forecasts[MOST_SUGGESTIONS];
     PredictReport report = {profile, machine,
@@ -43,15 +42,14 @@ static void predict(Session *session, const Machine *machine, Page *page) {
         if (scenario.type || options->batch || options->threads || scenario.moves) {
             forecasts[0] = forecast_new(&baseline, &scenario);
             report.what_if = forecasts;
+            report.machine = &scenario.machine;
         } else {
             report.suggestion_count = forecast_suggest(&baseline, machine, forecasts);
         }
     }
-    Prediction prediction = prediction_new(profile, session_usage(session),
-                                           report.what_if ? &scenario.machine : machine,
+    Prediction prediction = prediction_new(profile, session_usage(session), report.machine,
                                            scenario_variation(&scenario, &baseline));
     Diagnosis diagnosis = session_diagnose(session, machines_for_findings(machine, options, trace));
-    report.machine = report.what_if ? &scenario.machine : machine;
     report.prediction = &prediction;
     report.diagnosis = &diagnosis;
     report.hidden = hidden_predict(&diagnosis.hidden, report.machine);
@@ -61,16 +59,15 @@ static void predict(Session *session, const Machine *machine, Page *page) {
     baseline_free(&baseline);
 }
 
-static int report_prediction(Session *session, Page *page) {
+int report_prediction(Session *session, Page *page) {
     const Options *options = session->options;
-    const Trace *trace = session->trace;
     Machine machine;
-    if (!machines_choose(&machine, options, trace))
+    if (!machines_choose(&machine, options, session->trace))
         return EXIT_TROUBLE;
     bool silent = session_explain_silence(session, page);
     if (silent && page_is_for_people(page))
         return EXIT_NOTHING;
-    Label mismatch = machine_mismatch(&machine, trace);
+    Label mismatch = machine_mismatch(&machine, session->trace);
     if (mismatch.text[0] && !options->threads && options->dtype == NOT_GIVEN && !options->batch)
         console_say("%s is not where this log ran: %s", machine_label(&machine).text,
                     mismatch.text);
@@ -78,10 +75,4 @@ static int report_prediction(Session *session, Page *page) {
         console_say("the machine is a rough guess from the log's header; see dnnlens calibrate");
     predict(session, &machine, page);
     return silent ? EXIT_NOTHING : EXIT_DONE;
-}
-
-int command_predict(const Options *options, Page *page) {
-    Session session;
-    bool loaded = session_load(&session, options, true);
-    return session_end(&session, loaded ? report_prediction(&session, page) : EXIT_TROUBLE);
 }

@@ -1,4 +1,3 @@
-#include <signal.h>
 #include <unistd.h>
 
 #include "capture/capture.h"
@@ -7,22 +6,15 @@
 #include "cli/machines.h"
 #include "cli/output.h"
 
-typedef struct {
-    Session *session;
-    FILE *log; // or NULL
-} Running;
-
 // A program must be able to finish, even when its log can no longer be read.
 static void record(void *context, Slice bytes) {
-    Running *running = context;
-    if (running->log)
-        fwrite(bytes.data, 1, bytes.length, running->log);
-    if (!error_is_set(running->session->trace->failure))
-        builder_feed(running->session->builder, bytes);
+    Session *session = context;
+    if (!error_is_set(session->trace->failure))
+        builder_feed(session->builder, bytes);
 }
 
 static void tick(void *context, Slice shown) {
-    Session *session = ((Running *)context)->session;
+    Session *session = context;
     // A program that takes the whole screen needs the bottom lines too.
     if (slice_find(shown, "\033[?1049h")) {
         live_end(&session->live);
@@ -38,12 +30,13 @@ static void warn(void *context, const char *message) {
 
 static Outcome trace_program(Session *session, FILE *log, const Page *page) {
     const Options *options = session->options;
-    Running running = {session, log};
     // The program's own lines would spoil a document.
+    int screen = page_is_for_people(page) ? STDOUT_FILENO : STDERR_FILENO;
     Capture capture = {options->operands.items,
                        !options->no_samples,
-                       page_is_for_people(page) ? STDOUT_FILENO : STDERR_FILENO,
-                       &running,
+                       screen,
+                       log,
+                       session,
                        record,
                        tick,
                        .warn = warn};
@@ -72,19 +65,15 @@ int command_run(const Options *options, Page *page) {
     if (!options->operands.count)
         return TROUBLE("run needs a command: dnnlens run -- python model.py");
     Session session;
-    Error error = {0};
     Output log = {0};
     Machine machine;
     if (!session_begin(&session, options, true) ||
-        (options->machine && !machines_choose(&machine, options, NULL)))
+        (options->machine && !machines_choose(&machine, options, NULL)) ||
+        (options->output && !output_open(&log, options->output)))
         return session_end(&session, EXIT_TROUBLE);
-    if (options->output && !output_open(&log, options->output, &error))
-        return session_end(&session, TROUBLE("%s", error.message));
     Outcome outcome = trace_program(&session, log.file, page);
     bool good = outcome.started && !error_is_set(session.trace->failure);
-    bool saved = !log.file || output_close(&log, outcome.started, &error);
-    if (!saved && error_is_set(&error))
-        console_say("%s", error.message);
+    bool saved = !log.file || output_close(&log, outcome.started);
     if (good && !outcome.screen_closed) {
         session_warn(&session);
         session_check_pattern(&session); // the run is not lost to a wrong name
@@ -93,7 +82,7 @@ int command_run(const Options *options, Page *page) {
                         "with -E, -I or -S");
         page->started = page_is_for_people(page) && isatty(STDOUT_FILENO);
         page_gap(page);
-        good = summarize(&session, page) != EXIT_TROUBLE;
+        good = report_summary(&session, page) != EXIT_TROUBLE;
     }
     int own_status = session_end(&session, good && saved ? EXIT_DONE : EXIT_TROUBLE);
     return outcome.status ? outcome.status : own_status;

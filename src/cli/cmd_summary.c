@@ -4,7 +4,7 @@
 
 enum { OPS_SHOWN = 8, OPS_BESIDE_WALL = 4 };
 
-int summarize(Session *session, Page *page) {
+int report_summary(Session *session, Page *page) {
     const Options *options = session->options;
     const Trace *trace = session->trace;
     Machine machine;
@@ -36,10 +36,4 @@ int summarize(Session *session, Page *page) {
     op_rows_free(&groups);
     diagnosis_free(&diagnosis);
     return trace_has_calls(trace) ? EXIT_DONE : EXIT_NOTHING;
-}
-
-int command_summary(const Options *options, Page *page) {
-    Session session;
-    bool loaded = session_load(&session, options, true);
-    return session_end(&session, loaded ? summarize(&session, page) : EXIT_TROUBLE);
 }

@@ -3,19 +3,18 @@
 #include "cli/rounds.h"
 #include "report/tune.h"
 
-enum { SCREENING_ROUNDS = 3, USUAL_RUNS = 20, FINALISTS = 3 };
+enum { SCREENING_ROUNDS = 3, FINALISTS = 3 };
 
 typedef struct {
     const Options *options;
     Trials trials;
     ARRAY(Choice) choices; // as the screening's candidates after the first
     Tuning tuning;
-    size_t confirming_rounds;
 } Tuner;
 
 // Returns false if it would change nothing.
 static bool enter(const Tuner *tuner, Comparison *comparison, const char *name,
-                  const Choice *const *choices, size_t count) {
+                  const Choice *choices, size_t count) {
     Invocation invocation = invocation_new(tuner->options->operands.items, choices, count);
     bool differs = !count || invocation.assignments.count;
     if (differs)
@@ -31,15 +30,12 @@ static void choose_settings(Tuner *tuner, Session *session) {
                          tuner->options->threshold};
     enter(tuner, &tuner->tuning.screening, "as it is", NULL, 0);
     for (const TuneSetting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++) {
-        Choice choice = {setting, {0}};
-        bool suits = setting->suits(&symptoms, &choice.value);
+        Choice choice = {.setting = setting};
+        bool suits = setting_suits(&choice, &symptoms);
         bool allowed = !setting->inexact || tuner->options->inexact;
         tuner->tuning.withheld += suits && !allowed;
-        if (suits && allowed &&
-            enter(tuner, &tuner->tuning.screening, setting->name, (const Choice *[]){&choice}, 1))
+        if (suits && allowed && enter(tuner, &tuner->tuning.screening, setting->name, &choice, 1))
             ARRAY_PUSH(tuner->choices, choice);
-        else
-            text_free(&choice.value);
     }
     diagnosis_free(&diagnosis);
 }
@@ -63,7 +59,7 @@ static TrialEnd symptoms(Tuner *tuner) {
         end = session_end(&session, EXIT_DONE) == EXIT_DONE ? end : TRIAL_TROUBLE;
     }
     size_t screening = tuner->choices.count ? (tuner->choices.count + 1) * SCREENING_ROUNDS : 0;
-    size_t confirming = (tuner->choices.count > 1 ? FINALISTS : 2) * tuner->confirming_rounds;
+    size_t confirming = (tuner->choices.count > 1 ? FINALISTS : 2) * tuner->options->runs;
     if (end == TRIAL_DONE && screening)
         console_say("trying %s in %zu runs, about %s; confirming a gain takes up to %zu more",
                     COUNTED(tuner->choices.count, "setting"), screening,
@@ -76,7 +72,7 @@ static TrialEnd symptoms(Tuner *tuner) {
 // Screening needs no proof: the best of each group goes on if it seems to gain.
 static void enter_finalists(Tuner *tuner) {
     const Candidate *tried = tuner->tuning.screening.candidates.items + 1;
-    const Choice *winners[GROUP_COUNT];
+    Choice winners[GROUP_COUNT];
     size_t count = 0;
     size_t best = 0;
     for (size_t i = 0; i < tuner->choices.count; i++) {
@@ -90,13 +86,12 @@ static void enter_finalists(Tuner *tuner) {
         if (!wins)
             continue;
         best = !count || tried[i].score.ratio < tried[best].score.ratio ? i : best;
-        winners[count++] = &tuner->choices.items[i];
+        winners[count++] = tuner->choices.items[i];
     }
     Comparison *confirmation = &tuner->tuning.confirmation;
     if (count) {
         enter(tuner, confirmation, "as it is", NULL, 0);
-        enter(tuner, confirmation, tried[best].name.text,
-              (const Choice *[]){&tuner->choices.items[best]}, 1);
+        enter(tuner, confirmation, tried[best].name.text, &tuner->choices.items[best], 1);
     }
     if (count > 1)
         enter(tuner, confirmation, FORMATTED("the %zu winners together", count), winners, count);
@@ -109,8 +104,8 @@ static int tune(Tuner *tuner, Page *page) {
         settings += !SETTINGS[i].inexact || tuner->options->inexact;
     console_say(
         "%zu runs at most: 1 to choose settings, %d of each, and up to %zu to confirm a gain",
-        1 + (settings + 1) * SCREENING_ROUNDS + FINALISTS * tuner->confirming_rounds,
-        SCREENING_ROUNDS, FINALISTS * tuner->confirming_rounds);
+        1 + (settings + 1) * SCREENING_ROUNDS + FINALISTS * tuner->options->runs, SCREENING_ROUNDS,
+        FINALISTS * tuner->options->runs);
     TrialEnd end = symptoms(tuner);
     if (end != TRIAL_DONE)
         return end == TRIAL_INTERRUPTED ? EXIT_NOTHING : EXIT_TROUBLE;
@@ -119,7 +114,7 @@ static int tune(Tuner *tuner, Page *page) {
     if (!comparison_was_cut_short(&tuning->screening))
         enter_finalists(tuner);
     if (tuning->confirmation.candidates.count)
-        rounds_run(&tuner->trials, &tuning->confirmation, tuner->confirming_rounds, NULL);
+        rounds_run(&tuner->trials, &tuning->confirmation, tuner->options->runs, NULL);
     tune_print(page, tuning);
     const Comparison *last =
         tuning->confirmation.candidates.count ? &tuning->confirmation : &tuning->screening;
@@ -130,11 +125,8 @@ int command_tune(const Options *options, Page *page) {
     if (!options->operands.count)
         return TROUBLE("tune needs a command: dnnlens tune -- python model.py");
     Comparison comparison = {.threshold = options->threshold};
-    Tuner tuner = {options, .tuning = {comparison, comparison, 0},
-                   .confirming_rounds = options->runs ? options->runs : USUAL_RUNS};
+    Tuner tuner = {options, .tuning = {comparison, comparison, 0}};
     int status = trials_begin(&tuner.trials, options) ? tune(&tuner, page) : EXIT_TROUBLE;
-    FOR_EACH (choice, tuner.choices)
-        text_free(&choice->value);
     free(tuner.choices.items);
     comparison_free(&tuner.tuning.screening);
     comparison_free(&tuner.tuning.confirmation);

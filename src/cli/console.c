@@ -61,7 +61,8 @@ static size_t edit_distance(Slice a, Slice b) {
     return table[a.length][b.length];
 }
 
-const char *console_suggest(Slice word, const char *words, Text *buffer) {
+Label console_suggest(Slice word, const char *words) {
+    Label suggestion = {""};
     size_t best = word.length > 4 ? 3 : 2;
     for (Slice rest = slice_of(words); rest.length && word.length && word.length <= LONGEST_WORD;) {
         Slice candidate = slice_take(&rest, ' ');
@@ -72,9 +73,8 @@ const char *console_suggest(Slice word, const char *words, Text *buffer) {
                                                              : best;
         if (distance < best) {
             best = distance;
-            text_truncate(buffer, 0);
-            text_printf(buffer, "; did you mean '%.*s'?", SLICE_ARGS(candidate));
+            suggestion = label_printf("; did you mean '%.*s'?", SLICE_ARGS(candidate));
         }
     }
-    return text_string(buffer);
+    return suggestion;
 }

@@ -1,6 +1,7 @@
 // Exit statuses, messages on standard error, and what the terminal can show.
 #pragma once
 
+#include "base/units.h"
 #include "report/page.h"
 
 enum {
@@ -16,8 +17,11 @@ __attribute__((format(printf, 1, 2))) void console_say(const char *format, ...);
 // Says it and yields EXIT_TROUBLE.
 #define TROUBLE(...) (console_say(__VA_ARGS__), EXIT_TROUBLE)
 
+// Says it and yields false.
+#define REFUSE(...) (console_say(__VA_ARGS__), false)
+
 // A page with the width and colour that `out` allows.
 Page console_page(FILE *out, Format format);
 
 // "; did you mean 'x'?" for the nearest of the blank-separated words, or "".
-const char *console_suggest(Slice word, const char *words, Text *buffer);
+Label console_suggest(Slice word, const char *words);

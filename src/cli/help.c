@@ -9,10 +9,12 @@ static void print_entry(Page *page, const char *name, const char *help) {
     page_item(page, FORMATTED("  %-26s ", name), slice_of(help));
 }
 
-static void print_options(Page *page, CommandId command) {
+static void print_command(Page *page, const Command *command) {
+    page_text(page, "Usage: dnnlens %s [OPTION...] %s", command->name, command->operands);
+    page_text(page, "%s.", command->purpose);
     page_heading(page, INK_BOLD, "Options:", "");
     for (const Option *option = OPTIONS; option < OPTIONS + OPTION_COUNT; option++) {
-        if (!option_is_for(option, command))
+        if (!command_takes(command, option))
             continue;
         Text words = {0};
         Text help = {0};
@@ -28,19 +30,17 @@ static void print_options(Page *page, CommandId command) {
         text_free(&words);
         text_free(&help);
     }
+    if (command->run == command_ops) {
+        page_heading(page, INK_BOLD, "Columns:", "");
+        for (size_t i = 0; i < OPS_COLUMN_COUNT; i++)
+            print_entry(page, OPS_COLUMNS[i].key, OPS_COLUMNS[i].help);
+    }
 }
 
 void help_print(FILE *out, const Options *options) {
     Page page = console_page(out, FORMAT_TABLE);
     if (options->command_given) {
-        const Command *command = &COMMANDS[options->command];
-        page_text(&page, "Usage: dnnlens %s [OPTION...] %s", command->name, command->operands);
-        page_text(&page, "%s.", command->purpose);
-        print_options(&page, options->command);
-        if (options->command == COMMAND_OPS)
-            page_heading(&page, INK_BOLD, "Columns:", "");
-        for (size_t i = 0; options->command == COMMAND_OPS && i < OPS_COLUMN_COUNT; i++)
-            print_entry(&page, OPS_COLUMNS[i].key, OPS_COLUMNS[i].help);
+        print_command(&page, options->command);
         return;
     }
     page_text(&page, "Usage: dnnlens [COMMAND] [OPTION...] [FILE...]");
@@ -51,7 +51,7 @@ void help_print(FILE *out, const Options *options) {
     page_command(&page,
                  slice_of("DNNL_VERBOSE=1 DNNL_VERBOSE_TIMESTAMP=1 python model.py | dnnlens"));
     page_heading(&page, INK_BOLD, "Commands:", "");
-    for (CommandId id = 0; id < COMMAND_COUNT; id++)
+    for (size_t id = 0; id < COMMAND_COUNT; id++)
         page_item(&page, FORMATTED("  %-11s", COMMANDS[id].name), slice_of(COMMANDS[id].purpose));
     page_gap(&page);
     page_text(&page,
@@ -59,12 +59,12 @@ void help_print(FILE *out, const Options *options) {
 }
 
 void help_complete(FILE *out, const char *command, const char *option) {
-    int found = command ? command_find(command) : -1;
+    const Command *found = command ? command_find(command) : NULL;
     Text words = {0};
     if (!command)
         command_list(&words);
-    for (const Option *entry = OPTIONS; found >= 0 && entry < OPTIONS + OPTION_COUNT; entry++) {
-        if (!option_is_for(entry, (CommandId)found))
+    for (const Option *entry = OPTIONS; found && entry < OPTIONS + OPTION_COUNT; entry++) {
+        if (!command_takes(found, entry))
             continue;
         if (!option) {
             text_printf(&words, "--%s ", entry->name);

@@ -33,9 +33,9 @@ static void assign(Invocation *invocation, Slice name, Slice value) {
     if (own && (extends ? memmem(own, strlen(own), value.data, value.length) != NULL
                         : slice_is(value, own)))
         return;
-    for (size_t i = 0; i < invocation->assignments.count; i++) {
-        if (string_starts(invocation->assignments.items[i].data, prefix.text)) {
-            text_printf(&invocation->assignments.items[i], ":%.*s", SLICE_ARGS(value));
+    FOR_EACH (earlier, invocation->assignments) {
+        if (string_starts(earlier->data, prefix.text)) {
+            text_printf(earlier, ":%.*s", SLICE_ARGS(value));
             return;
         }
     }
@@ -45,22 +45,21 @@ static void assign(Invocation *invocation, Slice name, Slice value) {
     ARRAY_PUSH(invocation->assignments, assignment);
 }
 
-Invocation invocation_new(char *const *program, const Choice *const *choices, size_t count) {
+Invocation invocation_new(char *const *program, const Choice *choices, size_t count) {
     Invocation invocation = {0};
     for (size_t i = 0; i < count; i++) {
-        for (Slice rest = slice_of(choices[i]->setting->assignments); rest.length;) {
+        for (Slice rest = slice_of(choices[i].setting->assignments); rest.length;) {
             Slice value = slice_take(&rest, ' ');
             Slice name = slice_take(&value, '=');
             assign(&invocation, name,
-                   slice_is(value, "{}") ? text_slice(&choices[i]->value) : value);
+                   slice_is(value, "{}") ? slice_of(choices[i].value.text) : value);
         }
     }
     ARRAY_PUSH(invocation.words, "env");
-    for (size_t i = 0; i < invocation.assignments.count; i++) {
-        char *assignment = invocation.assignments.items[i].data;
-        const char *value = strchr(assignment, '=') + 1;
-        ARRAY_PUSH(invocation.words, assignment);
-        text_append(&invocation.line, slice_between(assignment, value));
+    FOR_EACH (assignment, invocation.assignments) {
+        const char *value = strchr(assignment->data, '=') + 1;
+        ARRAY_PUSH(invocation.words, assignment->data);
+        text_append(&invocation.line, slice_between(assignment->data, value));
         add_quoted(&invocation.line, value);
         text_add(&invocation.line, " ");
     }

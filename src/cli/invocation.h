@@ -10,5 +10,5 @@ typedef struct {
 } Invocation;
 
 // What the environment has already is kept in lists, and left out where it is the same.
-Invocation invocation_new(char *const *program, const Choice *const *choices, size_t count);
+Invocation invocation_new(char *const *program, const Choice *choices, size_t count);
 void invocation_free(Invocation *invocation);

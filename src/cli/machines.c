@@ -24,20 +24,15 @@ static bool load(Machine *machine, const char *path) {
     bool good =
         document_load(&document, path, &error) && machine_from_document(machine, &document, &error);
     document_free(&document);
-    if (!good)
-        console_say("%s", error.message);
-    return good;
+    return good || REFUSE("%s", error.message);
 }
 
 static bool load_named(Machine *machine, const char *name) {
     if (access(name, F_OK) == 0 || strpbrk(name, "./"))
         return load(machine, name);
-    Text suggestion = {0};
-    console_suggest(slice_of(name), PRESET_NAMES, &suggestion);
-    console_say("--machine: there is no preset or file '%s'%s", name,
-                suggestion.length ? suggestion.data : ". The presets are: " PRESET_NAMES);
-    text_free(&suggestion);
-    return false;
+    Label suggestion = console_suggest(slice_of(name), PRESET_NAMES);
+    return REFUSE("--machine: there is no preset or file '%s'%s", name,
+                  suggestion.text[0] ? suggestion.text : ". The presets are: " PRESET_NAMES);
 }
 
 bool machines_choose(Machine *machine, const Options *options, const Trace *trace) {

@@ -10,47 +10,40 @@ static void out_of_memory(void) {
     exit(EXIT_TROUBLE);
 }
 
-static const char *overwritten_input(const Options *options) {
+static bool would_overwrite_input(const Options *options) {
     const char *output = options->output;
-    const char *named[] = {options->config, options->machine, options->from_log,
-                           options->operands.count ? NULL : "-"};
-    for (size_t i = 0; i < COUNT_OF(named) + options->operands.count; i++) {
-        const char *input =
-            i < COUNT_OF(named) ? named[i] : options->operands.items[i - COUNT_OF(named)];
-        if (output_would_overwrite(output, input))
-            return input;
-    }
-    return NULL;
+    bool would = output_would_overwrite(output, options->config) ||
+                 output_would_overwrite(output, options->machine) ||
+                 output_would_overwrite(output, options->from_log);
+    FOR_EACH (operand, options->operands)
+        would = would || output_would_overwrite(output, *operand);
+    return would || (!options->operands.count && output_would_overwrite(output, "-"));
 }
 
 static int dispatch(const Options *options, FILE *out) {
+    const Command *command = options->command;
     Page page = console_page(out, (Format)options->format);
     if (options->help)
         help_print(out, options);
     else if (options->version)
         fputs("dnnlens " PACKAGE_VERSION "\n", out);
     else
-        return COMMANDS[options->command].run(options, &page);
+        return command->run ? command->run(options, &page)
+                            : session_report(options, true, command->report, &page);
     return EXIT_DONE;
 }
 
 static int run(const Options *options) {
-    if (overwritten_input(options))
+    if (would_overwrite_input(options))
         return TROUBLE("-o %s would overwrite an input", options->output);
-    bool saves = COMMANDS[options->command].saves;
-    Error error = {0};
+    bool to_screen = options->command->saves || options->help || options->version;
     Output output;
-    if (!output_open(&output, saves || options->help || options->version ? NULL : options->output,
-                     &error))
-        return TROUBLE("%s", error.message);
+    if (!output_open(&output, to_screen ? NULL : options->output))
+        return EXIT_TROUBLE;
     int status = dispatch(options, output.file);
     bool keep = status == EXIT_DONE || (status != EXIT_TROUBLE && ftell(output.file) != 0);
-    if (!output_close(&output, keep, &error)) {
-        if (error_is_set(&error))
-            console_say("%s", error.message);
-        status = status && options->command == COMMAND_RUN ? status : EXIT_TROUBLE;
-    }
-    return status;
+    bool is_programs = status && options->command->run == command_run;
+    return output_close(&output, keep) || is_programs ? status : EXIT_TROUBLE;
 }
 
 int main(int count, char **arguments) {
@@ -63,9 +56,7 @@ int main(int count, char **arguments) {
         return EXIT_DONE;
     }
     Options options;
-    Error error = {0};
-    int status = options_parse(&options, arguments + 1, &error) ? run(&options)
-                                                                : TROUBLE("%s", error.message);
+    int status = options_parse(&options, arguments + 1) ? run(&options) : EXIT_TROUBLE;
     options_free(&options);
     return status;
 }

@@ -6,22 +6,7 @@
 #include "profile/keys.h"
 #include "report/table.h"
 
-typedef enum {
-    COMMAND_SUMMARY,
-    COMMAND_WALL,
-    COMMAND_OPS,
-    COMMAND_LAYERS,
-    COMMAND_DOCTOR,
-    COMMAND_PREDICT,
-    COMMAND_CALIBRATE,
-    COMMAND_MODEL,
-    COMMAND_DIFF,
-    COMMAND_COMPARE,
-    COMMAND_TUNE,
-    COMMAND_RUN,
-    COMMAND_EXPORT,
-    COMMAND_COUNT,
-} CommandId;
+typedef struct Command Command;
 
 typedef enum { EXPORT_HTML, EXPORT_PERFETTO, EXPORT_BENCHDNN, EXPORT_JSONL } ExportTarget;
 
@@ -34,7 +19,7 @@ typedef struct {
 
 // Words are held as their index in the option's list, and numbers as 0 when not given.
 typedef struct {
-    CommandId command;
+    const Command *command;
     bool command_given;
     ARRAY(char *) operands; // files, or the command to run; NULL-terminated
     bool help;
@@ -116,25 +101,21 @@ typedef struct {
     const char *placeholder;
     ValueType type;
     size_t offset;
-    unsigned commands; // a bit per CommandId
+    const char *commands; // the names of those that take it
     const char *help;
     const char *words;               // what it can be, or for text, what to suggest
     void (*list_words)(Text *words); // instead of `words`
-    size_t most;
-    char letter; // of its short form
+    size_t most;                     // 0 for the usual limit
+    char letter;                     // of its short form
 } Option;
 
 extern const Option OPTIONS[];
 extern const size_t OPTION_COUNT;
 
-// `arguments` ends in NULL. Free the options even on failure.
-bool options_parse(Options *options, char **arguments, Error *error);
+// `arguments` ends in NULL. Says what is wrong with them. Free the options even on failure.
+bool options_parse(Options *options, char **arguments);
 
 void options_free(Options *options);
 
 // Appends the values that an option takes, separated by blanks.
 void option_words(const Option *option, Text *words);
-
-static inline bool option_is_for(const Option *option, CommandId command) {
-    return option->commands >> command & 1;
-}

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/console.h"
 #include "cli/signals.h"
 
 bool output_would_overwrite(const char *path, const char *input) {
@@ -42,7 +43,7 @@ static void forget_names(Output *output) {
     text_free(&output->draft);
 }
 
-bool output_open(Output *output, const char *path, Error *error) {
+bool output_open(Output *output, const char *path) {
     *output = (Output){.file = stdout, .name = "standard output"};
     if (!path || string_is(path, "-") || string_is(path, "/dev/stdout"))
         return true;
@@ -54,13 +55,13 @@ bool output_open(Output *output, const char *path, Error *error) {
     else
         output->file = open_draft(output, path, exists ? status.st_mode & 0777 : usual_mode());
     if (!output->file) {
-        error_format(error, "cannot write %s: %s", path, strerror(errno));
+        console_say("cannot write %s: %s", path, strerror(errno));
         forget_names(output);
     }
     return output->file != NULL;
 }
 
-bool output_close(Output *output, bool keep, Error *error) {
+bool output_close(Output *output, bool keep) {
     // A write that failed earlier fails again here, which brings its reason back.
     if (ferror(output->file))
         fputc('\n', output->file);
@@ -74,6 +75,6 @@ bool output_close(Output *output, bool keep, Error *error) {
         unlink(output->draft.data);
     forget_names(output);
     // A reader that has seen enough, as head has, needs no message.
-    return !failure || (failure != EPIPE &&
-                        FAIL(error, "cannot write %s: %s", output->name, strerror(failure)));
+    return !failure ||
+           (failure != EPIPE && REFUSE("cannot write %s: %s", output->name, strerror(failure)));
 }

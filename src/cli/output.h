@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/text.h"
 
 typedef struct {
@@ -13,11 +12,11 @@ typedef struct {
     Text draft; // empty when writing straight to the destination
 } Output;
 
-// `path` NULL or "-" is standard output.
-bool output_open(Output *output, const char *path, Error *error);
+// `path` NULL or "-" is standard output. This and output_close() say why they fail.
+bool output_open(Output *output, const char *path);
 
 // With `keep`, checks every write and puts the file in place. Without, leaves the old one.
-bool output_close(Output *output, bool keep, Error *error);
+bool output_close(Output *output, bool keep);
 
 // Whether both name one regular file. The input "-" is standard input.
 bool output_would_overwrite(const char *path, const char *input);

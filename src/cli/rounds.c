@@ -11,10 +11,8 @@
 #include "cli/runs.h"
 
 static bool make_folder(const char *path) {
-    if (mkdir(path, 0777) == 0 || errno == EEXIST)
-        return true;
-    console_say("cannot make the folder %s: %s", path, strerror(errno));
-    return false;
+    return mkdir(path, 0777) == 0 || errno == EEXIST ||
+           REFUSE("cannot make the folder %s: %s", path, strerror(errno));
 }
 
 // The runs of an earlier comparison would be taken for this one's.

@@ -10,10 +10,8 @@ enum { OPENING = 4096, MAX_REPORT = 256 * 1024 * 1024 };
 
 // A log or a saved report. Either can come through a pipe, so its first bytes decide.
 typedef struct {
-    Session session;
-    Document document;
-    enum { INPUT_IS_UNDECIDED, INPUT_IS_LOG, INPUT_IS_REPORT, INPUT_IS_TOO_LARGE } type;
-    Snapshot snapshot;
+    Document document; // its text is all of a report, or the opening of a log
+    bool is_report;
 } Input;
 
 // A log can begin with a brace too, when the program prints JSON.
@@ -25,36 +23,30 @@ static bool looks_like_report(Slice opening, const char *name) {
             strstr(name, ".json"));
 }
 
-static bool is_report(const Input *input) {
-    return input->type == INPUT_IS_REPORT || input->type == INPUT_IS_TOO_LARGE;
-}
-
 // The parser passes over a report's opening, which holds no record.
 static bool sort_bytes(void *context, Slice bytes) {
     Input *input = context;
     Text *text = &input->document.text;
-    if (input->type == INPUT_IS_UNDECIDED || input->type == INPUT_IS_REPORT)
+    if (input->is_report ? text->length <= MAX_REPORT : text->length < OPENING) {
         text_append(text, bytes);
-    if (input->type == INPUT_IS_UNDECIDED)
-        input->type = looks_like_report(text_slice(text), input->document.name) ? INPUT_IS_REPORT
-                      : text->length >= OPENING                                 ? INPUT_IS_LOG
-                                                : INPUT_IS_UNDECIDED;
-    if (text->length > MAX_REPORT)
-        input->type = INPUT_IS_TOO_LARGE;
-    return !is_report(input);
+        input->is_report =
+            input->is_report || looks_like_report(text_slice(text), input->document.name);
+    }
+    return !input->is_report;
 }
 
-static bool read_saved(Input *input, const KeyList *by, Error *error) {
-    const char *name = input->document.name;
-    if (input->type == INPUT_IS_TOO_LARGE)
-        return FAIL(error, "%s: a saved report can be 256 MiB at most", name);
+static bool read_saved(Snapshot *snapshot, Document *document, const KeyList *by) {
+    if (document->text.length > MAX_REPORT)
+        return REFUSE("%s: a saved report can be 256 MiB at most", document->name);
     for (Key key = (Key)OP_KEY_COUNT; key < KEY_COUNT; key++) {
         if (key_list_has(by, key))
-            return FAIL(error, "%s: --by %.*s needs logs; a saved report has no %.*ss", name,
-                        SLICE_ARGS(key_name(key)), SLICE_ARGS(key_name(key)));
+            return REFUSE("%s: --by %.*s needs logs; a saved report has no %.*ss", document->name,
+                          SLICE_ARGS(key_name(key)), SLICE_ARGS(key_name(key)));
     }
-    return document_parse(&input->document, error) &&
-           snapshot_from_document(&input->snapshot, &input->document, error);
+    Error error = {0};
+    return (document_parse(document, &error) &&
+            snapshot_from_document(snapshot, document, &error)) ||
+           REFUSE("%s", error.message);
 }
 
 Snapshot runs_take_snapshot(Session *session) {
@@ -63,36 +55,28 @@ Snapshot runs_take_snapshot(Session *session) {
     return snapshot;
 }
 
-static int read_input(Input *input, const Options *options, const char *path) {
-    Session *session = &input->session;
-    input->document.name = path;
-    if (!session_begin(session, options, true))
-        return EXIT_TROUBLE;
-    session->tap = sort_bytes;
-    session->tap_context = input;
-    if (!session_read_file(session, path) || session->cut_short || session->interrupted)
-        return EXIT_TROUBLE;
-    Error error = {0};
-    if (is_report(input) && !read_saved(input, &options->by, &error))
-        return TROUBLE("%s", error.message);
-    if (!is_report(input)) {
-        session_warn(session);
-        if (!session_check_keys(session))
-            return EXIT_TROUBLE;
-        input->snapshot = runs_take_snapshot(session);
-    }
-    if (input->snapshot.entries.count)
-        return EXIT_DONE;
-    console_say("%s has no calls to compare; dnnlens doctor gives the likely reasons", path);
-    return EXIT_NOTHING;
-}
-
 static int load_file(Snapshots *runs, const Options *options, const char *path) {
-    Input input = {0};
-    int status = read_input(&input, options, path);
-    ARRAY_PUSH(*runs, input.snapshot);
+    Input input = {.document.name = path};
+    Snapshot snapshot = {0};
+    Session session;
+    bool good = session_begin(&session, options, true);
+    session.tap = sort_bytes;
+    session.tap_context = &input;
+    good = good && session_read_file(&session, path) && !session.cut_short && !session.interrupted;
+    if (good && input.is_report) {
+        good = read_saved(&snapshot, &input.document, &options->by);
+    } else if (good) {
+        session_warn(&session);
+        good = session_check_keys(&session);
+        snapshot = good ? runs_take_snapshot(&session) : snapshot;
+    }
+    if (good && !snapshot.entries.count)
+        console_say("%s has no calls to compare; dnnlens doctor gives the likely reasons", path);
+    ARRAY_PUSH(*runs, snapshot);
     document_free(&input.document);
-    return session_end(&input.session, status);
+    return session_end(&session, !good                    ? EXIT_TROUBLE
+                                 : snapshot.entries.count ? EXIT_DONE
+                                                          : EXIT_NOTHING);
 }
 
 static int is_visible(const struct dirent *entry) {

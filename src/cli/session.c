@@ -8,33 +8,33 @@
 #include "cli/signals.h"
 #include "report/findings.h"
 
-static bool compile(Regex **pattern, const char *expression, const char *option, Error *error) {
-    *pattern = expression ? regex_new(expression, option, error) : NULL;
-    return *pattern || !expression;
+static bool compile(Regex **pattern, const char *expression, const char *option) {
+    Error error = {0};
+    *pattern = expression ? regex_new(expression, option, &error) : NULL;
+    return *pattern || !expression || REFUSE("%s", error.message);
 }
 
-static bool load_config(ModelConfig *config, const char *path, Error *error) {
+static bool load_config(ModelConfig *config, const char *path) {
     Document document;
-    bool good = document_load_python(&document, path, error) &&
-                config_from_document(config, &document, error);
+    Error error = {0};
+    bool good = document_load_python(&document, path, &error) &&
+                config_from_document(config, &document, &error);
     document_free(&document);
-    return good;
+    return good || REFUSE("%s", error.message);
 }
 
 bool session_begin(Session *session, const Options *options, bool keep_calls) {
     *session = (Session){
         .options = options, .trace = trace_new(options->max_ops), .build.keep_calls = keep_calls};
     BuildOptions *build = &session->build;
-    Error error = {0};
-    bool good = compile(&build->split, options->split, "--split", &error) &&
-                compile(&build->pass_marker, options->pass_marker, "--pass-marker", &error) &&
-                compile(&build->layer_marker, options->layer_marker, "--layer-marker", &error) &&
-                compile(&build->from, options->from, "--from", &error) &&
-                compile(&build->until, options->until, "--until", &error) &&
-                (!options->config || load_config(&session->config, options->config, &error));
+    bool good = compile(&session->match, options->match, "--match") &&
+                compile(&build->split, options->split, "--split") &&
+                compile(&build->pass_marker, options->pass_marker, "--pass-marker") &&
+                compile(&build->layer_marker, options->layer_marker, "--layer-marker") &&
+                compile(&build->from, options->from, "--from") &&
+                compile(&build->until, options->until, "--until") &&
+                (!options->config || load_config(&session->config, options->config));
     session->builder = builder_new(session->trace, build);
-    if (!good)
-        console_say("%s", error.message);
     return good;
 }
 
@@ -67,17 +67,18 @@ static void warn_of_wrapping(const char *name, FileTally tally) {
 }
 
 bool session_read_descriptor(Session *session, int descriptor, const char *name) {
-    Reader reader = {.descriptor = descriptor, .name = name, .follow = session->options->follow};
-    Error *failure = session->trace->failure;
+    Reader reader = {.descriptor = descriptor,
+                     .name = name,
+                     .follow = session->options->follow,
+                     .context = session,
+                     .consume = consume,
+                     .poll = poll_session,
+                     .restart = tell_of_restart};
     Error error = {0};
-    reader.context = session;
-    reader.consume = consume;
-    reader.poll = poll_session;
-    reader.restart = tell_of_restart;
-    if (!builder_begin_file(session->builder, reader.name))
+    if (!builder_begin_file(session->builder, name))
         return false;
     session->live = live_begin();
-    session->live.enabled &= !isatty(reader.descriptor);
+    session->live.enabled &= !isatty(descriptor);
     signals_begin_reading();
     ReadResult result = reader_run(&reader, &error);
     signals_end_reading();
@@ -87,12 +88,12 @@ bool session_read_descriptor(Session *session, int descriptor, const char *name)
         builder_end_file(session->builder, result == READ_FAILED    ? INPUT_BROKEN
                                            : result == READ_STOPPED ? INPUT_INTERRUPTED
                                                                     : INPUT_WHOLE);
-    if (error_is_set(failure))
+    if (error_is_set(session->trace->failure))
         return false;
-    warn_of_wrapping(reader.name, tally);
+    warn_of_wrapping(name, tally);
     if (result == READ_STOPPED)
         console_say("interrupted: the report covers the first %s of %s",
-                    COUNTED(tally.lines, "line"), reader.name);
+                    COUNTED(tally.lines, "line"), name);
     if (result == READ_FAILED)
         console_say("%s%s", error.message,
                     tally.lines ? FORMATTED("; the report covers its first %s",
@@ -106,10 +107,8 @@ bool session_read_descriptor(Session *session, int descriptor, const char *name)
 bool session_read_file(Session *session, const char *path) {
     bool is_input = string_is(path, "-");
     int descriptor = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) {
-        console_say("%s: %s", path, strerror(errno));
-        return false;
-    }
+    if (descriptor < 0)
+        return REFUSE("%s: %s", path, strerror(errno));
     if (is_input && isatty(STDIN_FILENO))
         console_say("reading the terminal: paste a log and press Ctrl-D, or see dnnlens --help");
     bool good = session_read_descriptor(session, descriptor, is_input ? "standard input" : path);
@@ -118,18 +117,18 @@ bool session_read_file(Session *session, const char *path) {
     return good;
 }
 
-bool session_load(Session *session, const Options *options, bool keep_calls) {
-    bool good = session_begin(session, options, keep_calls);
-    if (good && options->follow && options->operands.count > 1) {
-        console_say("--follow takes one file");
-        return false;
-    }
-    good = good && (options->operands.count || session_read_file(session, "-"));
-    for (size_t i = 0; good && !session->interrupted && i < options->operands.count; i++)
-        good = session_read_file(session, options->operands.items[i]);
+int session_report(const Options *options, bool keep_calls, Report *report, Page *page) {
+    Session session;
+    bool good =
+        session_begin(&session, options, keep_calls) &&
+        (!options->follow || options->operands.count <= 1 || REFUSE("--follow takes one file")) &&
+        (options->operands.count || session_read_file(&session, "-"));
+    for (size_t i = 0; good && !session.interrupted && i < options->operands.count; i++)
+        good = session_read_file(&session, options->operands.items[i]);
     if (good)
-        session_warn(session);
-    return good && session_check_pattern(session);
+        session_warn(&session);
+    good = good && session_check_pattern(&session) && session_check_keys(&session);
+    return session_end(&session, good ? report(&session, page) : EXIT_TROUBLE);
 }
 
 static void warn_of_shapes(const Trace *trace) {
@@ -222,11 +221,11 @@ void session_warn(const Session *session) {
     if (trace->messages_dropped)
         console_say("kept the first %d distinct diagnostic lines, and left out %llu more",
                     MAX_MESSAGES, (unsigned long long)trace->messages_dropped);
-    for (size_t i = 0; i < trace->recordings.count; i++) {
-        if (trace->recordings.items[i]->lost > 0)
+    FOR_EACH (recording, trace->recordings) {
+        if ((*recording)->lost > 0)
             console_say(
                 "the kernel dropped %s, as dnnlens could not keep up; that time counts as unknown",
-                COUNTED(trace->recordings.items[i]->lost, "sample"));
+                COUNTED((*recording)->lost, "sample"));
     }
     if (trace->orphan_records)
         console_say(
@@ -241,11 +240,9 @@ bool session_check_keys(Session *session) {
     if (!key_list_has(&session->options->by, KEY_MODULE) || !trace_has_calls(session->trace))
         return true;
     const Structure *structure = session_profile(session)->main;
-    if (!structure_has_spans(structure))
-        console_say("%s has no usable spans, so it cannot tell modules. Record it with dnnlens run "
-                    "--modules",
-                    structure->thread->process->name);
-    return structure_has_spans(structure);
+    return structure_has_spans(structure) || REFUSE("%s has no usable spans, so it cannot tell "
+                                                    "modules. Record it with dnnlens run --modules",
+                                                    structure->thread->process->name);
 }
 
 bool session_check_pattern(Session *session) {
@@ -277,10 +274,9 @@ bool session_check_pass(Session *session) {
     FOR_EACH (structure, profile->structures)
         passes = fmax(passes, structure_passes(structure));
     if (wanted && passes == 0)
-        console_say("--pass: this log cannot tell where its passes are; see dnnlens layers");
-    else if ((double)wanted > passes)
-        console_say("--pass %zu: the log has passes 0 to %.0f", wanted - 1, passes - 1);
-    return (double)wanted <= passes;
+        return REFUSE("--pass: this log cannot tell where its passes are; see dnnlens layers");
+    return (double)wanted <= passes ||
+           REFUSE("--pass %zu: the log has passes 0 to %.0f", wanted - 1, passes - 1);
 }
 
 const Profile *session_profile(Session *session) {
@@ -339,10 +335,10 @@ int session_end(Session *session, int status) {
     if (session->wall)
         wall_free(session->wall);
     free(session->wall);
-    if (session->usage.ops)
-        usage_free(&session->usage);
+    usage_free(&session->usage);
     profile_free(session->profile);
     builder_free(session->builder);
+    regex_free(session->match);
     regex_free(session->build.split);
     regex_free(session->build.pass_marker);
     regex_free(session->build.layer_marker);

@@ -9,6 +9,7 @@ typedef struct {
     const Options *options;
     Trace *trace;
     ModelConfig config;
+    Regex *match;
     bool cut_short; // an input broke off; what came before it is reported, with EXIT_TROUBLE
     bool interrupted;
 
@@ -27,13 +28,14 @@ typedef struct {
 
 // All of these say what went wrong before they return false.
 
-// `keep_calls` allows session_workload() and what builds on it. End the session even on failure.
+// `keep_calls` allows session_profile() and what builds on it. End the session even on failure.
 bool session_begin(Session *session, const Options *options, bool keep_calls);
 bool session_read_file(Session *session, const char *path);
 bool session_read_descriptor(Session *session, int descriptor, const char *name);
 
-// Begins, and reads the operands or standard input, and warns.
-bool session_load(Session *session, const Options *options, bool keep_calls);
+// Begins, reads the operands or standard input, warns, reports and ends. Returns the exit status.
+typedef int Report(Session *session, Page *page);
+int session_report(const Options *options, bool keep_calls, Report *report, Page *page);
 
 // Warns of whatever was not read as it stood.
 void session_warn(const Session *session);

@@ -2,7 +2,6 @@
 
 #include <glob.h>
 
-#include "base/stats.h"
 #include "parse/isa.h"
 
 static bool found(const Symptoms *symptoms, const char *ids) {
@@ -21,111 +20,101 @@ static bool may_cost(const Symptoms *symptoms, unsigned wall_class) {
                         symptoms->threshold / 2;
 }
 
-static bool allocates(const Symptoms *symptoms, Text *value) {
-    (void)value;
+static bool allocates(const Symptoms *symptoms) {
     return found(symptoms, "page-faults") || may_cost(symptoms, WALL_MEMORY);
 }
 
-static bool has_library(const char *name, Text *path) {
-    glob_t found_paths;
+// Its file's name, or "". Without a folder, the loader takes the one that fits the program.
+static Label find_library(const char *name) {
+    glob_t paths;
     bool has = glob(FORMATTED("/usr/{lib/*,lib64,lib,local/lib}/%s.so.[0-9]", name), GLOB_BRACE,
-                    NULL, &found_paths) == 0;
-    // Without a folder, the loader takes the one that fits the program.
-    if (has)
-        text_add(path, strrchr(found_paths.gl_pathv[0], '/') + 1);
-    globfree(&found_paths);
-    return has;
+                    NULL, &paths) == 0;
+    Label file = label_printf("%s", has ? basename(paths.gl_pathv[0]) : "");
+    globfree(&paths);
+    return file;
 }
 
-static bool suits_tcmalloc(const Symptoms *symptoms, Text *value) {
-    return allocates(symptoms, value) && has_library("libtcmalloc_minimal", value);
-}
-
-static bool suits_jemalloc(const Symptoms *symptoms, Text *value) {
-    return allocates(symptoms, value) && has_library("libjemalloc", value);
-}
-
-static bool suits_huge_pages(const Symptoms *symptoms, Text *value) {
+static bool suits_huge_pages(const Symptoms *symptoms) {
     char modes[64] = "";
     FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "re");
     bool on_request = file && fgets(modes, sizeof modes, file) && strstr(modes, "[madvise]");
     if (file)
         fclose(file);
-    return on_request && (allocates(symptoms, value) || found(symptoms, "far-from-bound"));
+    return on_request && (allocates(symptoms) || found(symptoms, "far-from-bound"));
 }
 
 static double cpus_of(const Symptoms *symptoms) {
     return trace_recording(symptoms->trace)->settings.cpus;
 }
 
-static bool suits_all_cpus(const Symptoms *symptoms, Text *value) {
-    text_printf(value, "%.0f", cpus_of(symptoms));
+static bool suits_all_cpus(const Symptoms *symptoms) {
     return fabs(trace_team_size(symptoms->trace) - cpus_of(symptoms)) > 0;
 }
 
-static bool loses_in_threads(const Symptoms *symptoms, Text *value) {
-    (void)value;
+static bool loses_in_threads(const Symptoms *symptoms) {
     return trace_team_size(symptoms->trace) > 1 &&
            (found(symptoms, "cpu-contention thread-overhead far-from-bound framework-overhead") ||
             may_cost(symptoms, WALL_THREADING));
 }
 
-static bool suits_fewer_threads(const Symptoms *symptoms, Text *value) {
-    double threads = floor(fmin(trace_team_size(symptoms->trace), cpus_of(symptoms)) / 2);
-    text_printf(value, "%.0f", threads);
-    return threads >= 1 && loses_in_threads(symptoms, value);
+static double half_the_threads(const Symptoms *symptoms) {
+    return floor(fmin(trace_team_size(symptoms->trace), cpus_of(symptoms)) / 2);
 }
 
-static bool contends(const Symptoms *symptoms, Text *value) {
-    (void)value;
+static bool suits_fewer_threads(const Symptoms *symptoms) {
+    return half_the_threads(symptoms) >= 1 && loses_in_threads(symptoms);
+}
+
+static bool contends(const Symptoms *symptoms) {
     return trace_team_size(symptoms->trace) > 1 && found(symptoms, "cpu-contention");
 }
 
-static bool has_its_cpus(const Symptoms *symptoms, Text *value) {
-    return loses_in_threads(symptoms, value) && !contends(symptoms, value);
+static bool has_its_cpus(const Symptoms *symptoms) {
+    return loses_in_threads(symptoms) && !contends(symptoms);
 }
 
-static bool misses_caches(const Symptoms *symptoms, Text *value) {
-    (void)value;
-    return found(symptoms, "cache-thrash dynamic-shapes");
-}
-
-static bool suits_all_instructions(const Symptoms *symptoms, Text *value) {
-    (void)value;
+static bool suits_all_instructions(const Symptoms *symptoms) {
     return getenv("ONEDNN_MAX_CPU_ISA") || getenv("DNNL_MAX_CPU_ISA") || found(symptoms, "low-isa");
 }
 
-static bool suits_bf16(const Symptoms *symptoms, Text *value) {
-    (void)value;
+static bool suits_bf16(const Symptoms *symptoms) {
     return isa_support(isa_from_header(trace_header(symptoms->trace, HEADER_ISA)), TYPE_BF16) >=
            SUPPORT_VECTOR;
 }
 
-static bool suits_freezing(const Symptoms *symptoms, Text *value) {
-    (void)value;
-    return found(symptoms, "weights-repacked unfused-eltwise");
-}
-
 const TuneSetting SETTINGS[] = {
     {"keep memory", GROUP_ALLOCATOR, KEEP_MEMORY, .suits = allocates},
-    {"tcmalloc", GROUP_ALLOCATOR, "LD_PRELOAD={}", .suits = suits_tcmalloc},
+    {"tcmalloc", GROUP_ALLOCATOR, "LD_PRELOAD={}", allocates, .library = "libtcmalloc_minimal"},
     {"jemalloc", GROUP_ALLOCATOR,
-     "LD_PRELOAD={} MALLOC_CONF=oversize_threshold:0,dirty_decay_ms:-1", .suits = suits_jemalloc},
+     "LD_PRELOAD={} MALLOC_CONF=oversize_threshold:0,dirty_decay_ms:-1", allocates,
+     .library = "libjemalloc"},
     {"huge pages", GROUP_PAGES, "GLIBC_TUNABLES=glibc.malloc.hugetlb=1 THP_MEM_ALLOC_ENABLE=1",
      .suits = suits_huge_pages},
-    {"a thread per CPU", GROUP_THREADS, "OMP_NUM_THREADS={} MKL_NUM_THREADS={}",
-     .suits = suits_all_cpus},
+    {"a thread per CPU", GROUP_THREADS, "OMP_NUM_THREADS={} MKL_NUM_THREADS={}", suits_all_cpus,
+     .threads = cpus_of},
     {"half the threads", GROUP_THREADS, "OMP_NUM_THREADS={} MKL_NUM_THREADS={}",
-     .suits = suits_fewer_threads},
+     suits_fewer_threads, .threads = half_the_threads},
     {"spinning threads", GROUP_WAITING, "OMP_WAIT_POLICY=ACTIVE", .suits = has_its_cpus},
     {"sleeping threads", GROUP_WAITING, "OMP_WAIT_POLICY=PASSIVE", .suits = contends},
     {"pinned threads", GROUP_PINNING, "OMP_PROC_BIND=true", .suits = has_its_cpus},
     {"larger caches", GROUP_CACHES,
-     "ONEDNN_PRIMITIVE_CACHE_CAPACITY=65536 LRU_CACHE_CAPACITY=65536", .suits = misses_caches},
+     "ONEDNN_PRIMITIVE_CACHE_CAPACITY=65536 LRU_CACHE_CAPACITY=65536",
+     .findings = "cache-thrash dynamic-shapes"},
     {"all instructions", GROUP_ISA, "ONEDNN_MAX_CPU_ISA=ALL", suits_all_instructions,
      .inexact = true},
     {"bf16 arithmetic", GROUP_MATH, "ONEDNN_DEFAULT_FPMATH_MODE=BF16", suits_bf16, .inexact = true},
-    {"frozen weights", GROUP_FREEZING, "TORCHINDUCTOR_FREEZING=1", suits_freezing, .inexact = true},
+    {"frozen weights", GROUP_FREEZING, "TORCHINDUCTOR_FREEZING=1",
+     .findings = "weights-repacked unfused-eltwise", .inexact = true},
 };
 
 const size_t SETTING_COUNT = COUNT_OF(SETTINGS);
+
+bool setting_suits(Choice *choice, const Symptoms *symptoms) {
+    const TuneSetting *setting = choice->setting;
+    if (setting->library)
+        choice->value = find_library(setting->library);
+    if (setting->threads)
+        choice->value = label_printf("%.0f", setting->threads(symptoms));
+    return (!setting->library || choice->value.text[0]) &&
+           (setting->suits ? setting->suits(symptoms) : found(symptoms, setting->findings));
+}

@@ -28,8 +28,11 @@ typedef enum {
 typedef struct {
     const char *name;
     SettingGroup group;
-    const char *assignments; // separated by blanks; {} stands for the value that `suits` gives
-    bool (*suits)(const Symptoms *symptoms, Text *value);
+    const char *assignments; // separated by blanks; {} stands for `library`'s file, or `threads`
+    bool (*suits)(const Symptoms *symptoms);
+    const char *findings; // instead of `suits`: the findings that call for it
+    const char *library;  // that must be installed
+    double (*threads)(const Symptoms *symptoms);
     bool inexact; // it can change results
 } TuneSetting;
 
@@ -38,5 +41,8 @@ extern const size_t SETTING_COUNT;
 
 typedef struct {
     const TuneSetting *setting;
-    Text value;
+    Label value;
 } Choice;
+
+// Whether the choice's setting is worth a try. Sets its value.
+bool setting_suits(Choice *choice, const Symptoms *symptoms);

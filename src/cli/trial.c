@@ -12,12 +12,6 @@
 
 enum { TAIL_BYTES = 4096, TAIL_LINES = 15 };
 
-typedef struct {
-    Trials *trials;
-    FILE *log;
-    Text words; // the last of those on its standard output
-} Recorder;
-
 bool trials_begin(Trials *trials, const Options *options) {
     Session session;
     bool good = session_begin(&session, options, false);
@@ -27,23 +21,19 @@ bool trials_begin(Trials *trials, const Options *options) {
     return good;
 }
 
-static void record(void *context, Slice bytes) {
-    fwrite(bytes.data, 1, bytes.length, ((Recorder *)context)->log);
-}
-
 static void tick(void *context, Slice shown) {
-    Recorder *recorder = context;
-    Text *words = &recorder->words;
+    Trials *trials = context;
+    Text *words = &trials->words;
     text_append(words, shown);
     if (words->length > (size_t)2 * TAIL_BYTES) {
         memmove(words->data, words->data + words->length - TAIL_BYTES, TAIL_BYTES);
         text_truncate(words, TAIL_BYTES);
     }
-    live_progress(&recorder->trials->live, recorder->trials->done, recorder->trials->caption.text);
+    live_progress(&trials->live, trials->done, trials->caption.text);
 }
 
 static void warn(void *context, const char *message) {
-    Trials *trials = ((Recorder *)context)->trials;
+    Trials *trials = context;
     if (!trials->warned)
         console_say("%s", message);
     trials->warned = true;
@@ -75,10 +65,9 @@ static void tell_of_failure(Trial *trial, const Text *words, int errors) {
 }
 
 static TrialEnd record_program(Trials *trials, Trial *trial, FILE *log, int errors) {
-    Recorder recorder = {trials, log, {0}};
     Error error = {0};
-    Outcome outcome = capture_run(&(Capture){trial->program, !trials->options->no_samples, -1,
-                                             &recorder, record, tick, warn, errors},
+    Outcome outcome = capture_run(&(Capture){trial->program, !trials->options->no_samples, -1, log,
+                                             trials, NULL, tick, warn, errors},
                                   &error);
     live_end(&trials->live);
     trials->live.next_draw_ns = 0;
@@ -87,8 +76,8 @@ static TrialEnd record_program(Trials *trials, Trial *trial, FILE *log, int erro
     if (!outcome.started)
         console_say("%s", error.message);
     else if (trial->status)
-        tell_of_failure(trial, &recorder.words, errors);
-    text_free(&recorder.words);
+        tell_of_failure(trial, &trials->words, errors);
+    text_free(&trials->words);
     return outcome.interrupted || signals_interrupted() ? TRIAL_INTERRUPTED
            : trial->status                              ? TRIAL_FAILED
                                                         : TRIAL_DONE;
@@ -115,20 +104,19 @@ TrialEnd trial_run(Trials *trials, Trial *trial, Session *session) {
     int file = trial->path ? open(trial->path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
                            : temporary_file();
     int errors = file < 0 ? -1 : temporary_file();
-    TrialEnd end = TRIAL_TROUBLE;
     if (errors < 0)
         console_say("cannot write %s: %s",
                     file < 0 && trial->path ? trial->path : temporary_folder(), strerror(errno));
-    FILE *log = file < 0 ? NULL : alloc_checked(fdopen(file, "w"));
-    if (errors >= 0) {
-        end = record_program(trials, trial, log, errors);
+    if (file < 0)
+        return TRIAL_TROUBLE;
+    FILE *log = alloc_checked(fdopen(file, "w"));
+    TrialEnd end = errors < 0 ? TRIAL_TROUBLE : record_program(trials, trial, log, errors);
+    if (errors >= 0)
         close(errors);
-    }
     if (end == TRIAL_DONE)
         end = read_log(trials, trial, log, session);
-    if (log)
-        fclose(log);
-    if (log && end != TRIAL_DONE && trial->path)
+    fclose(log);
+    if (end != TRIAL_DONE && trial->path)
         unlink(trial->path);
     return end;
 }

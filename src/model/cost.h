@@ -25,8 +25,7 @@ static inline double op_elements(const Op *op) {
 
 // Whether its work is matrix products.
 static inline bool op_is_product(const Op *op) {
-    return op->op_class == CLASS_MATMUL || op->op_class == CLASS_ATTENTION ||
-           op->op_class == CLASS_CONVOLUTION || op->op_class == CLASS_RNN;
+    return class_is_product(op->op_class);
 }
 
 static inline double round_up(double value, double unit) {

@@ -84,12 +84,11 @@ static Roofline observed_rates(const Roofline *cpu, const Observations *seen) {
 // Costly ops count for more, but not so much more that one decides everything.
 static double misfit(const Roofline *cpu, const Observations *seen) {
     double sum = 0;
-    FOR_EACH (one, *seen)
-        sum += sqrt(one->total) *
-               fabs(log(roofline_estimate(cpu, one->op,
-                                          (Conditions){.one_thread = one->op->is.one_thread})
-                            .predicted /
-                        one->ns));
+    FOR_EACH (one, *seen) {
+        Conditions conditions = {.one_thread = one->op->is.one_thread};
+        double predicted = roofline_estimate(cpu, one->op, conditions).predicted;
+        sum += sqrt(one->total) * fabs(log(predicted / one->ns));
+    }
     return sum;
 }
 
@@ -97,22 +96,27 @@ static double misfit(const Roofline *cpu, const Observations *seen) {
 static void descend(Roofline *cpu, const Observations *seen) {
     const Roofline guess = *cpu;
     Roofline floors = observed_rates(cpu, seen);
-    ARRAY(double *) knobs = {0};
-    double *rates[] = {&cpu->gemm, &cpu->exp_rate, &cpu->overhead_us, &cpu->peak[PRECISION_BF16],
-                       &cpu->peak[PRECISION_INT8]};
-    for (size_t i = 0; i < COUNT_OF(rates); i++)
-        ARRAY_PUSH(knobs, rates[i]);
-    for (int level = 0; level < LEVEL_COUNT; level++) {
-        ARRAY_PUSH(knobs, &cpu->levels[level].read);
-        ARRAY_PUSH(knobs, &cpu->levels[level].copy);
-    }
+    MemoryLevel *levels = cpu->levels;
+    double *knobs[] = {&cpu->gemm,
+                       &cpu->exp_rate,
+                       &cpu->overhead_us,
+                       &cpu->peak[PRECISION_BF16],
+                       &cpu->peak[PRECISION_INT8],
+                       &levels[LEVEL_L1].read,
+                       &levels[LEVEL_L1].copy,
+                       &levels[LEVEL_L2].read,
+                       &levels[LEVEL_L2].copy,
+                       &levels[LEVEL_L3].read,
+                       &levels[LEVEL_L3].copy,
+                       &levels[LEVEL_DRAM].read,
+                       &levels[LEVEL_DRAM].copy};
     restore_ceilings(cpu, &floors);
     double best = misfit(cpu, seen);
     for (int round = 0; round < ROUNDS; round++) {
         double factor = 1 + 3 * pow(0.8, round);
-        for (size_t move = 0; move < 2 * knobs.count; move++) {
+        for (size_t move = 0; move < 2 * COUNT_OF(knobs); move++) {
             Roofline before = *cpu;
-            *knobs.items[move / 2] *= move % 2 ? factor : 1 / factor;
+            *knobs[move / 2] *= move % 2 ? factor : 1 / factor;
             restore_ceilings(cpu, &floors);
             double tried = misfit(cpu, seen);
             // A parameter that the log hardly depends on stays at its guess.
@@ -127,18 +131,15 @@ static void descend(Roofline *cpu, const Observations *seen) {
             cpu->peak[precision] =
                 cpu->peak[PRECISION_F32] * guess.peak[precision] / guess.peak[PRECISION_F32];
     }
-    free(knobs.items);
 }
 
 bool fit_machine(Machine *machine, const Trace *trace, Error *error) {
     bool on_gpu = false;
     Observations seen = observe(trace, &on_gpu);
-    if (!seen.count) {
-        free(seen.items);
+    if (!seen.count)
         return FAIL(
             error,
             "nothing to fit: the log has no timed call of an optimized kernel with a cost formula");
-    }
     *machine = preset_guess(on_gpu ? NULL : trace_header(trace, HEADER_ISA),
                             on_gpu ? NAN : trace_team_size(trace));
     const char *gpu = trace_header(trace, HEADER_GPU);

@@ -64,13 +64,11 @@ const MachineField MACHINE_FIELDS[] = {
 const size_t MACHINE_FIELD_COUNT = COUNT_OF(MACHINE_FIELDS);
 
 double machine_get(const Machine *machine, const MachineField *field) {
-    double value;
-    memcpy(&value, (const char *)machine + field->offset, sizeof value);
-    return value;
+    return *(const double *)((const char *)machine + field->offset);
 }
 
 void machine_set(Machine *machine, const MachineField *field, double value) {
-    memcpy((char *)machine + field->offset, &value, sizeof value);
+    *(double *)((char *)machine + field->offset) = value;
 }
 
 // A type without instructions of its own is multiplied in the next wider one that has them.

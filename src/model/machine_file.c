@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #define TEXT_FIELDS "format_version type origin name isa kernels fitted_log from_table"
+#define COUNT_FIELDS "threads vector_bits cores tiles vector_width vector_count"
 
 static const double SMALLEST = 1e-6;
 static const double LARGEST = 1e15;
@@ -39,17 +40,13 @@ static bool read_number(Machine *machine, const Document *document, const Machin
     if (!value)
         return refuse(document, field->key, FORMATTED("is missing (%s)", field->meaning), error);
     double number = json_number_value(value);
-    double least = slice_is_one_of(slice_of(field->key),
-                                   "threads vector_bits cores tiles vector_width vector_count")
-                       ? 1
-                       : SMALLEST;
-    if (!json_is_number(value) || number > LARGEST ||
-        (number < least && !(number == 0 && field->may_be_zero))) {
+    double least = slice_is_one_of(slice_of(field->key), COUNT_FIELDS) ? 1 : SMALLEST;
+    bool too_small = number < least && !(number == 0 && field->may_be_zero);
+    if (!json_is_number(value) || number > LARGEST || too_small)
         return refuse(
             document, field->key,
             FORMATTED("must be a number from %g to %g", field->may_be_zero ? 0 : least, LARGEST),
             error);
-    }
     machine_set(machine, field, number);
     return true;
 }

@@ -10,14 +10,10 @@
 Estimate estimate_op(const Machine *machine, const Op *op, Conditions conditions) {
     if (isnan(op_flops(op)))
         return (Estimate){NAN, NAN, NAN, LIMIT_UNKNOWN};
-    switch (machine->type) {
-    case MACHINE_ACCELERATOR:
+    if (machine->type == MACHINE_ACCELERATOR)
         return accelerator_estimate(machine, op);
-    case MACHINE_MESH:
+    if (machine->type == MACHINE_MESH)
         return tiling_estimate(machine, op);
-    case MACHINE_ROOFLINE:
-        break;
-    }
     return roofline_estimate(&machine->roofline, op, conditions);
 }
 

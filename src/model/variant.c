@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "model/cost.h"
 
 // In the order of DTYPE_NAMES.
 static const struct {
@@ -17,7 +16,7 @@ static const struct {
              {TYPE_FP8, "fp8", 8}};
 
 TypeFamily dtype_family(int index) {
-    return TYPES[index].family;
+    return index < 0 ? TYPE_OTHER : TYPES[index].family;
 }
 
 static size_t index_of(TypeFamily type) {
@@ -39,7 +38,7 @@ double dtype_bytes(TypeFamily type) {
 static void retype(Variant *variant, Use use, TypeFamily type) {
     Op *op = &variant->op;
     unsigned bits = TYPES[index_of(type)].bits;
-    bool weighted = op_is_product(op) && use == USE_ROWS && !op->problem.batched;
+    bool weighted = class_is_product(op->op_class) && use == USE_ROWS && !op->problem.batched;
     for (size_t i = 0; i < (bits > 8 ? COUNT_OF(variant->own) : weighted ? 2 : 0); i++) {
         Tensor *tensor = &variant->own[i];
         if (tensor->family == TYPE_OTHER || tensor->family == TYPE_COMPLEX ||

@@ -146,17 +146,15 @@ static size_t plan_probes(Probe *probes, const Host *host, const Kernels *kernel
         (Probe){PROBE_IDLE, "thread start", .result = &cpu->overhead_us, .quantile = 0.5};
     probes[count++] = (Probe){PROBE_FMA, "FMA peak", .work = FMA_ROUNDS * kernels->flops_per_round,
                               .result = &cpu->peak[PRECISION_F32], .quantile = CEILING};
-    PeakKernel *narrow[] = {[PRECISION_BF16] = bf16_kernel(kernels->vector_bits),
-                            [PRECISION_INT8] = int8_kernel(kernels->vector_bits)};
-    for (int precision = PRECISION_BF16; precision < PRECISION_COUNT && !cpu->isa.amx;
-         precision++) {
-        if (narrow[precision])
+    for (Precision type = PRECISION_BF16; type < PRECISION_COUNT && !cpu->isa.amx; type++) {
+        PeakKernel *narrow = narrow_kernel(type, kernels->vector_bits);
+        if (narrow)
             probes[count++] = (Probe){PROBE_NARROW,
                                       "narrow types' peaks",
-                                      .work = FMA_ROUNDS * narrow[precision](1),
-                                      .result = &cpu->peak[precision],
+                                      .work = FMA_ROUNDS * narrow(1),
+                                      .result = &cpu->peak[type],
                                       .quantile = CEILING,
-                                      .narrow = narrow[precision]};
+                                      .narrow = narrow};
     }
     probes[count++] = (Probe){PROBE_GEMM, "blocked GEMM", .work = 2.0 * GEMM_M * GEMM_K * GEMM_N,
                               .result = &cpu->gemm, .quantile = USUAL};
@@ -167,13 +165,12 @@ static size_t plan_probes(Probe *probes, const Host *host, const Kernels *kernel
         size_t whole =
             level == LEVEL_DRAM ? (floats_in_level(host, level) / floats + 1) * floats : 0;
         double bytes = (double)(floats * sizeof(float));
-        cpu->levels[level].bytes = level < LEVEL_DRAM ? host->cache_bytes[level] : 0;
-        probes[count++] = (Probe){PROBE_READ,    level_names[level],       floats,
-                                  bytes,         &cpu->levels[level].read, .quantile = CEILING,
-                                  .whole = whole};
-        probes[count++] =
-            (Probe){PROBE_COPY,        level_names[level], floats, bytes, &cpu->levels[level].copy,
-                    .quantile = USUAL, .whole = whole};
+        MemoryLevel *memory = &cpu->levels[level];
+        memory->bytes = level < LEVEL_DRAM ? host->cache_bytes[level] : 0;
+        probes[count++] = (Probe){PROBE_READ, level_names[level], floats, bytes, &memory->read,
+                                  CEILING,    .whole = whole};
+        probes[count++] = (Probe){PROBE_COPY, level_names[level], floats, bytes, &memory->copy,
+                                  USUAL,      .whole = whole};
     }
     return count;
 }
@@ -187,7 +184,7 @@ static double lost_share(const Probe *probe) {
 }
 
 static double measure(Team *team, const Host *host, Bench *bench, Roofline *cpu,
-                      const CalibrateOptions *options) {
+                      Progress *progress) {
     Probe probes[6 + 2 * LEVEL_COUNT];
     size_t count = plan_probes(probes, host, bench->kernels, cpu);
     Probe fill = {PROBE_FILL, .floats = GEMM_FLOATS, .repeats = 1};
@@ -200,7 +197,7 @@ static double measure(Team *team, const Host *host, Bench *bench, Roofline *cpu,
     team_run(team, run_job, bench);
 
     for (size_t turn = 0; turn < TURNS * count; turn++) {
-        options->progress((double)turn / (double)(TURNS * count), probes[turn % count].activity);
+        progress((double)turn / (double)(TURNS * count), probes[turn % count].activity);
         take_turn(team, bench, &probes[turn % count], cpu->threads);
     }
     double lost = 0;
@@ -218,24 +215,24 @@ static double measure(Team *team, const Host *host, Bench *bench, Roofline *cpu,
     return lost;
 }
 
-static const Kernels *choose_kernels(const char *name) {
+static const Kernels *choose_kernels(Slice name) {
     const Kernels *all[] = {kernels_avx512(), kernels_avx2(), kernels_neon(), kernels_portable()};
     for (size_t i = 0; i < COUNT_OF(all); i++) {
-        if (all[i] && (!name || string_is(name, all[i]->name)))
+        if (all[i] && (!name.length || slice_is(name, all[i]->name)))
             return all[i];
     }
     return NULL;
 }
 
-bool calibrate_machine(Machine *machine, const CalibrateOptions *options, double *lost,
-                       Error *error) {
-    const Kernels *kernels = choose_kernels(options->kernels);
+bool calibrate_machine(Machine *machine, size_t threads, Slice kernel_name, Progress *progress,
+                       double *lost, Error *error) {
+    const Kernels *kernels = choose_kernels(kernel_name);
     if (!kernels)
-        return FAIL(error, "--kernels %s: this processor cannot run them", options->kernels);
+        return FAIL(error, "--kernels %.*s: this processor cannot run them",
+                    SLICE_ARGS(kernel_name));
     Host host;
-    Team *team = host_describe(&host, options->threads, error)
-                     ? team_new(host.cpus, host.threads, error)
-                     : NULL;
+    Team *team =
+        host_describe(&host, threads, error) ? team_new(host.cpus, host.threads, error) : NULL;
     if (!team)
         return false;
     *machine = (Machine){
@@ -249,7 +246,7 @@ bool calibrate_machine(Machine *machine, const CalibrateOptions *options, double
     snprintf(machine->isa, sizeof machine->isa, "%s", narrowed ? "Intel AVX2" : host.isa);
     Roofline *cpu = &machine->roofline;
     cpu->isa = narrowed ? isa_from_header(machine->isa) : host.features;
-    *lost = measure(team, &host, &(Bench){.kernels = kernels}, cpu, options);
+    *lost = measure(team, &host, &(Bench){.kernels = kernels}, cpu, progress);
     team_free(team);
     Roofline nominal = *cpu;
     preset_scale_peaks(&nominal, cpu->isa, host.is_amd);

@@ -6,12 +6,9 @@
 
 #define KERNEL_NAMES "avx512 avx2 neon portable"
 
-typedef struct {
-    size_t threads;      // 0: one per usable core
-    const char *kernels; // NULL: the widest that this processor runs
-    void (*progress)(double fraction, const char *activity);
-} CalibrateOptions;
+typedef void Progress(double fraction, const char *activity);
 
-// `lost` is the share of the processors' time that went to other work meanwhile.
-bool calibrate_machine(Machine *machine, const CalibrateOptions *options, double *lost,
-                       Error *error);
+// `threads` 0 is one per usable core, and no `kernel_name` is the widest set that this processor
+// runs. `lost` is the share of the processors' time that went to other work meanwhile.
+bool calibrate_machine(Machine *machine, size_t threads, Slice kernel_name, Progress *progress,
+                       double *lost, Error *error);

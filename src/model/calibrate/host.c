@@ -1,10 +1,8 @@
 #include "model/calibrate/host.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/interner.h"
-#include "base/text.h"
 #include "parse/sizes.h"
 
 #ifdef __x86_64__
@@ -22,11 +20,10 @@ static const double USUAL_CACHE_BYTES[LEVEL_DRAM] = {32 * 1024, 512 * 1024, 2 * 
 static Label cpu_attribute(int cpu, const char *name) {
     Label value = {""};
     FILE *file = fopen(FORMATTED("/sys/devices/system/cpu/cpu%d/%s", cpu, name), "r");
-    if (file) {
-        if (!fgets(value.text, sizeof value.text, file))
-            value.text[0] = '\0';
+    if (file && !fgets(value.text, sizeof value.text, file))
+        value.text[0] = '\0';
+    if (file)
         fclose(file);
-    }
     return value;
 }
 

@@ -1,7 +1,7 @@
 // The vector kernels that calibrate times, one set per instruction set.
 #pragma once
 
-#include <stddef.h>
+#include "model/machine.h"
 
 // The blocked GEMM's sizes: C (M x N) += A (M x K) by B (K x N). They divide into every tile.
 // B and C are too large for an L2 cache, as real ones are.
@@ -26,8 +26,7 @@ typedef struct {
 typedef double PeakKernel(size_t rounds);
 
 // NULL unless the processor has a vector instruction of this width for the type.
-PeakKernel *bf16_kernel(unsigned vector_bits);
-PeakKernel *int8_kernel(unsigned vector_bits);
+PeakKernel *narrow_kernel(Precision precision, unsigned vector_bits);
 
 // Each is NULL when this processor cannot run it.
 const Kernels *kernels_avx512(void);

@@ -29,11 +29,9 @@ static double run_int8_256(size_t rounds) {
     return 2.0 * CHAINS * 256 / 8;
 }
 
-PeakKernel *bf16_kernel(unsigned vector_bits) {
-    return vector_bits == 512 && __builtin_cpu_supports("avx512bf16") ? run_bf16_512 : NULL;
-}
-
-PeakKernel *int8_kernel(unsigned vector_bits) {
+PeakKernel *narrow_kernel(Precision precision, unsigned vector_bits) {
+    if (precision == PRECISION_BF16)
+        return vector_bits == 512 && __builtin_cpu_supports("avx512bf16") ? run_bf16_512 : NULL;
     unsigned leaf[4] = {0};
     __get_cpuid_count(7, 1, &leaf[0], &leaf[1], &leaf[2], &leaf[3]);
     return vector_bits == 512 && __builtin_cpu_supports("avx512vnni") ? run_int8_512
@@ -42,13 +40,8 @@ PeakKernel *int8_kernel(unsigned vector_bits) {
                : NULL;
 }
 #else
-PeakKernel *bf16_kernel(unsigned vector_bits) {
-    (void)vector_bits;
-    return NULL;
-}
-
-PeakKernel *int8_kernel(unsigned vector_bits) {
-    (void)vector_bits;
+PeakKernel *narrow_kernel(Precision precision, unsigned vector_bits) {
+    (void)precision, (void)vector_bits;
     return NULL;
 }
 #endif
