@@ -212,10 +212,11 @@ static void begin_log(Recorder *recorder) {
                       slice_of(settings[1] ? settings[1] : ""),
                       false};
     if (capture->sample) {
-        recorder->sampler = sampler_new();
-        start.sampling = !recorder->sampler                       ? SAMPLING_REFUSED
-                         : sampler_sees_kernel(recorder->sampler) ? SAMPLING_ALL
-                                                                  : SAMPLING_USER;
+        bool sees_kernel = false;
+        recorder->sampler = sampler_new(&sees_kernel);
+        start.sampling = !recorder->sampler ? SAMPLING_REFUSED
+                         : sees_kernel      ? SAMPLING_ALL
+                                            : SAMPLING_USER;
     }
     if (start.sampling == SAMPLING_REFUSED) {
         Error reason;

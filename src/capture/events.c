@@ -33,7 +33,6 @@ typedef struct {
 } Waiting;
 
 struct PerfEvents {
-    bool with_kernel;
     ARRAY(Ring) rings;
     Text bytes;
     ARRAY(Waiting) waiting;
@@ -75,27 +74,27 @@ static int open_event(int cpu, bool with_kernel, bool faults) {
 }
 
 // An inherited event cannot be mapped for all CPUs at once.
-static bool add_ring(PerfEvents *events, int cpu) {
-    Ring ring = {open_event(cpu, events->with_kernel, false), -1, NULL};
-    if (ring.clock < 0 && events->with_kernel && !events->rings.count) {
-        events->with_kernel = false;
+static bool add_ring(PerfEvents *events, int cpu, bool *with_kernel) {
+    Ring ring = {open_event(cpu, *with_kernel, false), -1, NULL};
+    if (ring.clock < 0 && *with_kernel && !events->rings.count) {
+        *with_kernel = false;
         ring.clock = open_event(cpu, false, false);
     }
     if (ring.clock < 0)
         return errno == ENODEV;
     void *memory = mmap(NULL, mapped_size(), PROT_READ | PROT_WRITE, MAP_SHARED, ring.clock, 0);
     ring.control = memory == MAP_FAILED ? NULL : memory;
-    if (ring.control && !events->with_kernel && (ring.faults = open_event(cpu, false, true)) >= 0)
+    if (ring.control && !*with_kernel && (ring.faults = open_event(cpu, false, true)) >= 0)
         ioctl(ring.faults, PERF_EVENT_IOC_SET_OUTPUT, ring.clock);
     ARRAY_PUSH(events->rings, ring);
     return ring.control != NULL;
 }
 
-PerfEvents *perf_events_open(void) {
+PerfEvents *perf_events_open(bool *with_kernel) {
     PerfEvents *events = alloc_zeroed(1, sizeof *events);
-    events->with_kernel = true;
+    *with_kernel = true;
     for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
-        if (!add_ring(events, cpu)) {
+        if (!add_ring(events, cpu, with_kernel)) {
             int reason = errno;
             perf_events_close(events);
             errno = reason;
@@ -117,10 +116,6 @@ void perf_events_close(PerfEvents *events) {
     free(events->waiting.items);
     text_free(&events->bytes);
     free(events);
-}
-
-bool perf_events_include_kernel(const PerfEvents *events) {
-    return events->with_kernel;
 }
 
 // Reports are rows of 64-bit words, after a header of one.

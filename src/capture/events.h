@@ -1,9 +1,6 @@
 // The kernel's reports on the programs that we start, through perf_event_open, in order of time.
 #pragma once
 
-#include <stdint.h>
-
-#include "base/slice.h"
 #include "capture/place.h"
 
 typedef enum {
@@ -36,11 +33,9 @@ typedef struct {
 typedef struct PerfEvents PerfEvents;
 
 // Covers the programs that this thread starts from now on, and their children.
-// NULL, with errno set, when the kernel refuses.
-PerfEvents *perf_events_open(void);
+// NULL, with errno set, when the kernel refuses. `with_kernel` tells if it is sampled too.
+PerfEvents *perf_events_open(bool *with_kernel);
 void perf_events_close(PerfEvents *events);
-
-bool perf_events_include_kernel(const PerfEvents *events);
 
 // Hands over what happened up to `until`.
 void perf_events_drain(PerfEvents *events, int64_t until,

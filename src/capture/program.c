@@ -56,8 +56,7 @@ static int spawn(pid_t *id, char *const *command, int output, int errors) {
     // The program must not inherit the signals that dnnlens ignores or holds back.
     sigset_t none;
     sigemptyset(&none);
-    sigset_t defaults;
-    sigemptyset(&defaults);
+    sigset_t defaults = none;
     sigaddset(&defaults, SIGPIPE);
     sigaddset(&defaults, SIGXFSZ);
     posix_spawnattr_t attributes;

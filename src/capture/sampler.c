@@ -149,15 +149,15 @@ static void sampler_free(Sampler *sampler) {
     free(sampler);
 }
 
-Sampler *sampler_new(void) {
-    PerfEvents *events = perf_events_open();
+Sampler *sampler_new(bool *sees_kernel) {
+    PerfEvents *events = perf_events_open(sees_kernel);
     if (!events)
         return NULL;
     Sampler *sampler = alloc_zeroed(1, sizeof *sampler);
     sampler->events = events;
     sampler->symbols = symbols_new();
     sampler->classifier = classifier_new();
-    sampler->focus.sees_kernel = perf_events_include_kernel(events);
+    sampler->focus.sees_kernel = *sees_kernel;
     sampler->focus.clock = clock_wall_ns();
     pthread_mutex_init(&sampler->lock, NULL);
     int failure = pthread_create(&sampler->thread, NULL, keep_draining, sampler);
@@ -166,10 +166,6 @@ Sampler *sampler_new(void) {
     sampler_free(sampler);
     errno = failure;
     return NULL;
-}
-
-bool sampler_sees_kernel(const Sampler *sampler) {
-    return sampler->focus.sees_kernel;
 }
 
 double sampler_take(Sampler *sampler, Text *log) {

@@ -7,9 +7,7 @@
 typedef struct Sampler Sampler;
 
 // Call it before starting the program. NULL, with errno set, when the kernel refuses.
-Sampler *sampler_new(void);
-
-bool sampler_sees_kernel(const Sampler *sampler);
+Sampler *sampler_new(bool *sees_kernel);
 
 // Moves the records that are ready to `log`. Returns the CPU time that was sampled since last time.
 double sampler_take(Sampler *sampler, Text *log);

@@ -3,8 +3,6 @@
 
 #include <stdint.h>
 
-#include "base/slice.h"
-
 typedef struct Symbols Symbols;
 
 typedef struct {

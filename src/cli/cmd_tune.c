@@ -12,29 +12,19 @@ typedef struct {
     Tuning tuning;
 } Tuner;
 
-// Returns false if it would change nothing.
-static bool enter(const Tuner *tuner, Comparison *comparison, const char *name,
-                  const Choice *choices, size_t count) {
-    Invocation invocation = invocation_new(tuner->options->operands.items, choices, count);
-    bool differs = !count || invocation.assignments.count;
-    if (differs)
-        comparison_add(comparison, label_printf("%s", name), invocation.line.data,
-                       invocation.words.items);
-    invocation_free(&invocation);
-    return differs;
-}
-
 static void choose_settings(Tuner *tuner, Session *session) {
     Diagnosis diagnosis = session_diagnose(session, NULL);
     Symptoms symptoms = {session->trace, &diagnosis, session_sampled_wall(session),
                          tuner->options->threshold};
-    enter(tuner, &tuner->tuning.screening, "as it is", NULL, 0);
+    char *const *program = tuner->options->operands.items;
+    invocation_enter(&tuner->tuning.screening, "as it is", program, NULL, 0);
     for (const TuneSetting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++) {
         Choice choice = {.setting = setting};
         bool suits = setting_suits(&choice, &symptoms);
         bool allowed = !setting->inexact || tuner->options->inexact;
         tuner->tuning.withheld += suits && !allowed;
-        if (suits && allowed && enter(tuner, &tuner->tuning.screening, setting->name, &choice, 1))
+        if (suits && allowed &&
+            invocation_enter(&tuner->tuning.screening, setting->name, program, &choice, 1))
             ARRAY_PUSH(tuner->choices, choice);
     }
     diagnosis_free(&diagnosis);
@@ -69,32 +59,38 @@ static TrialEnd symptoms(Tuner *tuner) {
     return end;
 }
 
+static bool wins_its_group(const Tuner *tuner, const Candidate *tried, size_t index) {
+    const Choice *choices = tuner->choices.items;
+    for (size_t rival = 0; rival < tuner->choices.count; rival++) {
+        double lead = tried[index].score.ratio - tried[rival].score.ratio;
+        if (string_is(choices[rival].setting->group, choices[index].setting->group) &&
+            !tried[rival].status && (lead > 0 || (lead == 0 && rival < index)))
+            return false;
+    }
+    return !tried[index].status && tried[index].score.ratio <= 1 - tuner->options->threshold;
+}
+
 // Screening needs no proof: the best of each group goes on if it seems to gain.
 static void enter_finalists(Tuner *tuner) {
     const Candidate *tried = tuner->tuning.screening.candidates.items + 1;
-    Choice winners[GROUP_COUNT];
-    size_t count = 0;
+    ARRAY(Choice) winners = {0};
     size_t best = 0;
     for (size_t i = 0; i < tuner->choices.count; i++) {
-        bool wins = !tried[i].status && tried[i].score.ratio <= 1 - tuner->options->threshold;
-        for (size_t rival = 0; rival < tuner->choices.count; rival++) {
-            double lead = tried[i].score.ratio - tried[rival].score.ratio;
-            wins &= tuner->choices.items[rival].setting->group !=
-                        tuner->choices.items[i].setting->group ||
-                    tried[rival].status || !(lead > 0 || (lead == 0 && rival < i));
-        }
-        if (!wins)
+        if (!wins_its_group(tuner, tried, i))
             continue;
-        best = !count || tried[i].score.ratio < tried[best].score.ratio ? i : best;
-        winners[count++] = tuner->choices.items[i];
+        best = !winners.count || tried[i].score.ratio < tried[best].score.ratio ? i : best;
+        ARRAY_PUSH(winners, tuner->choices.items[i]);
     }
-    Comparison *confirmation = &tuner->tuning.confirmation;
-    if (count) {
-        enter(tuner, confirmation, "as it is", NULL, 0);
-        enter(tuner, confirmation, tried[best].name.text, &tuner->choices.items[best], 1);
+    Comparison *finals = &tuner->tuning.confirmation;
+    char *const *program = tuner->options->operands.items;
+    if (winners.count) {
+        invocation_enter(finals, "as it is", program, NULL, 0);
+        invocation_enter(finals, tried[best].name.text, program, &tuner->choices.items[best], 1);
     }
-    if (count > 1)
-        enter(tuner, confirmation, FORMATTED("the %zu winners together", count), winners, count);
+    if (winners.count > 1)
+        invocation_enter(finals, FORMATTED("the %zu winners together", winners.count), program,
+                         winners.items, winners.count);
+    free(winners.items);
 }
 
 static int tune(Tuner *tuner, Page *page) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/console.h"
-#include "cli/options.h"
 #include "cli/session.h"
 
 struct Command {

@@ -3,6 +3,8 @@
 // Their values are lists, which a setting extends.
 #define LISTS "GLIBC_TUNABLES LD_PRELOAD"
 
+typedef ARRAY(Text) Assignments;
+
 static void add_quoted(Text *line, const char *word) {
     bool plain = *word;
     for (const char *at = word; *at; at++)
@@ -26,14 +28,14 @@ static void add_quoted(Text *line, const char *word) {
     text_add(line, "'");
 }
 
-static void assign(Invocation *invocation, Slice name, Slice value) {
+static void assign(Assignments *assignments, Slice name, Slice value) {
     Label prefix = label_printf("%.*s=", SLICE_ARGS(name));
     const char *own = getenv(FORMATTED("%.*s", SLICE_ARGS(name)));
     bool extends = slice_is_one_of(name, LISTS) && own && *own;
     if (own && (extends ? memmem(own, strlen(own), value.data, value.length) != NULL
                         : slice_is(value, own)))
         return;
-    FOR_EACH (earlier, invocation->assignments) {
+    FOR_EACH (earlier, *assignments) {
         if (string_starts(earlier->data, prefix.text)) {
             text_printf(earlier, ":%.*s", SLICE_ARGS(value));
             return;
@@ -42,40 +44,43 @@ static void assign(Invocation *invocation, Slice name, Slice value) {
     Text assignment = {0};
     text_printf(&assignment, "%s%s%s%.*s", prefix.text, extends ? own : "", extends ? ":" : "",
                 SLICE_ARGS(value));
-    ARRAY_PUSH(invocation->assignments, assignment);
+    ARRAY_PUSH(*assignments, assignment);
 }
 
-Invocation invocation_new(char *const *program, const Choice *choices, size_t count) {
-    Invocation invocation = {0};
+bool invocation_enter(Comparison *comparison, const char *name, char *const *program,
+                      const Choice *choices, size_t count) {
+    Assignments assignments = {0};
     for (size_t i = 0; i < count; i++) {
         for (Slice rest = slice_of(choices[i].setting->assignments); rest.length;) {
             Slice value = slice_take(&rest, ' ');
-            Slice name = slice_take(&value, '=');
-            assign(&invocation, name,
+            Slice variable = slice_take(&value, '=');
+            assign(&assignments, variable,
                    slice_is(value, "{}") ? slice_of(choices[i].value.text) : value);
         }
     }
-    ARRAY_PUSH(invocation.words, "env");
-    FOR_EACH (assignment, invocation.assignments) {
+    ARRAY(char *) words = {0}; // to run it
+    Text line = {0};           // for a shell
+    ARRAY_PUSH(words, "env");
+    FOR_EACH (assignment, assignments) {
         const char *value = strchr(assignment->data, '=') + 1;
-        ARRAY_PUSH(invocation.words, assignment->data);
-        text_append(&invocation.line, slice_between(assignment->data, value));
-        add_quoted(&invocation.line, value);
-        text_add(&invocation.line, " ");
+        ARRAY_PUSH(words, assignment->data);
+        text_append(&line, slice_between(assignment->data, value));
+        add_quoted(&line, value);
+        text_add(&line, " ");
     }
     for (; *program; program++) {
-        ARRAY_PUSH(invocation.words, *program);
-        add_quoted(&invocation.line, *program);
-        text_add(&invocation.line, program[1] ? " " : "");
+        ARRAY_PUSH(words, *program);
+        add_quoted(&line, *program);
+        text_add(&line, program[1] ? " " : "");
     }
-    ARRAY_PUSH(invocation.words, NULL);
-    return invocation;
-}
-
-void invocation_free(Invocation *invocation) {
-    FOR_EACH (assignment, invocation->assignments)
+    ARRAY_PUSH(words, NULL);
+    bool differs = !count || assignments.count;
+    if (differs)
+        comparison_add(comparison, label_printf("%s", name), line.data, words.items);
+    FOR_EACH (assignment, assignments)
         text_free(assignment);
-    free(invocation->assignments.items);
-    free(invocation->words.items);
-    text_free(&invocation->line);
+    free(assignments.items);
+    free(words.items);
+    text_free(&line);
+    return differs;
 }

@@ -1,14 +1,10 @@
 // A program with settings added to its environment.
 #pragma once
 
+#include "analysis/compare/comparison.h"
 #include "cli/settings.h"
 
-typedef struct {
-    ARRAY(Text) assignments;
-    ARRAY(char *) words; // to run it; they end in NULL
-    Text line;           // for a shell
-} Invocation;
-
-// What the environment has already is kept in lists, and left out where it is the same.
-Invocation invocation_new(char *const *program, const Choice *choices, size_t count);
-void invocation_free(Invocation *invocation);
+// Adds it to the comparison, unless the choices would change nothing. What the environment has
+// already is kept in lists, and left out where it is the same.
+bool invocation_enter(Comparison *comparison, const char *name, char *const *program,
+                      const Choice *choices, size_t count);

@@ -20,30 +20,26 @@ static bool would_overwrite_input(const Options *options) {
     return would || (!options->operands.count && output_would_overwrite(output, "-"));
 }
 
-static int dispatch(const Options *options, FILE *out) {
-    const Command *command = options->command;
-    Page page = console_page(out, (Format)options->format);
-    if (options->help)
-        help_print(out, options);
-    else if (options->version)
-        fputs("dnnlens " PACKAGE_VERSION "\n", out);
-    else
-        return command->run ? command->run(options, &page)
-                            : session_report(options, true, command->report, &page);
-    return EXIT_DONE;
-}
-
 static int run(const Options *options) {
     if (would_overwrite_input(options))
         return TROUBLE("-o %s would overwrite an input", options->output);
-    bool to_screen = options->command->saves || options->help || options->version;
+    const Command *command = options->command;
+    bool to_screen = command->saves || options->help || options->version;
     Output output;
     if (!output_open(&output, to_screen ? NULL : options->output))
         return EXIT_TROUBLE;
-    int status = dispatch(options, output.file);
+    Page page = console_page(output.file, (Format)options->format);
+    int status = EXIT_DONE;
+    if (options->help)
+        help_print(output.file, options);
+    else if (options->version)
+        puts("dnnlens " PACKAGE_VERSION);
+    else
+        status = command->run ? command->run(options, &page)
+                              : session_report(options, true, command->report, &page);
     bool keep = status == EXIT_DONE || (status != EXIT_TROUBLE && ftell(output.file) != 0);
-    bool is_programs = status && options->command->run == command_run;
-    return output_close(&output, keep) || is_programs ? status : EXIT_TROUBLE;
+    bool program_failed = status && command->run == command_run;
+    return output_close(&output, keep) || program_failed ? status : EXIT_TROUBLE;
 }
 
 int main(int count, char **arguments) {

@@ -1,8 +1,8 @@
-#include <stddef.h>
 
 #include "cli/options.h"
 #include "model/calibrate/calibrate.h"
 #include "model/presets.h"
+#include "model/tiling.h"
 #include "model/variant.h"
 #include "report/ops.h"
 
@@ -28,11 +28,6 @@ static void list_classes(Text *words) {
 static void list_rules(Text *words) {
     for (size_t i = 0; i < RULE_COUNT; i++)
         text_printf(words, "%s%s", i ? " " : "", RULES[i].id);
-}
-
-static void list_rules_and_all(Text *words) {
-    list_rules(words);
-    text_add(words, " all");
 }
 
 const Option OPTIONS[] = {
@@ -64,7 +59,8 @@ const Option OPTIONS[] = {
     {"fail-on", "SEVERITY", VALUE_WORD, AT(fail_on), "doctor",
      "exit 1 on a finding this severe or worse", .words = SEVERITY_NAMES},
     {"explain", "ID", VALUE_WORD, AT(explain), "doctor",
-     "print a rule's trigger, threshold and remedy, or all", .list_words = list_rules_and_all},
+     "print a rule's trigger, threshold and remedy, or all", .list_words = list_rules,
+     .words = "all"},
     {"framework", "NAME", VALUE_WORD, AT(framework), JUDGES, "the framework that wrote the log",
      .words = FRAMEWORK_WORDS},
     {"machine", "MACHINE", VALUE_FILE, AT(machine), JUDGES " predict model",
@@ -155,6 +151,6 @@ const size_t OPTION_COUNT = COUNT_OF(OPTIONS);
 void option_words(const Option *option, Text *words) {
     if (option->list_words)
         option->list_words(words);
-    else if (option->words)
-        text_add(words, option->words);
+    if (option->words)
+        text_printf(words, "%s%s", option->list_words ? " " : "", option->words);
 }

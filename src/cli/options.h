@@ -2,7 +2,6 @@
 #pragma once
 
 #include "doctor/doctor.h"
-#include "model/tiling.h"
 #include "profile/keys.h"
 #include "report/table.h"
 
@@ -104,7 +103,7 @@ typedef struct {
     const char *commands; // the names of those that take it
     const char *help;
     const char *words;               // what it can be, or for text, what to suggest
-    void (*list_words)(Text *words); // instead of `words`
+    void (*list_words)(Text *words); // those that come before `words`
     size_t most;                     // 0 for the usual limit
     char letter;                     // of its short form
 } Option;

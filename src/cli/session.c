@@ -94,11 +94,11 @@ bool session_read_descriptor(Session *session, int descriptor, const char *name)
     if (result == READ_STOPPED)
         console_say("interrupted: the report covers the first %s of %s",
                     COUNTED(tally.lines, "line"), name);
-    if (result == READ_FAILED)
-        console_say("%s%s", error.message,
-                    tally.lines ? FORMATTED("; the report covers its first %s",
-                                            COUNTED(tally.lines, "line"))
-                                : "");
+    if (result == READ_FAILED && tally.lines)
+        console_say("%s; the report covers its first %s", error.message,
+                    COUNTED(tally.lines, "line"));
+    else if (result == READ_FAILED)
+        console_say("%s", error.message);
     session->cut_short |= result == READ_FAILED;
     session->interrupted = result == READ_STOPPED;
     return result != READ_FAILED || tally.lines;
@@ -140,15 +140,14 @@ static void warn_of_shapes(const Trace *trace) {
             first = id;
         }
     }
-    Spot spot = count ? trace->totals.items[first].first_seen : (Spot){0};
-    if (count)
-        console_say("%s:%llu: the sizes of %s are impossible or unreadable%s; its time counts, but "
-                    "not its work",
-                    trace->files.items[spot.file], (unsigned long long)spot.line,
-                    op_label(trace_op(trace, first)).text,
-                    count > 1
-                        ? FORMATTED(" (and those of %s)", COUNTED((double)count - 1, "more op"))
-                        : "");
+    if (!count)
+        return;
+    Spot spot = trace->totals.items[first].first_seen;
+    Label others = label_printf(" (and those of %s)", COUNTED(count - 1, "more op"));
+    console_say("%s:%llu: the sizes of %s are impossible or unreadable%s; its time counts, but not "
+                "its work",
+                trace->files.items[spot.file], (unsigned long long)spot.line,
+                op_label(trace_op(trace, first)).text, count > 1 ? others.text : "");
 }
 
 static void warn_of_unused_patterns(const Session *session) {
@@ -253,11 +252,9 @@ bool session_check_pattern(Session *session) {
     if (structure->main->is_chosen && structure->busiest)
         return true;
     Text names = {0};
-    for (size_t i = 0; i < structure->ranked.count; i++) {
-        if (!isnan(structure->ranked.items[i]->figures.busy)) {
-            text_separate(&names, ", ");
-            text_printf(&names, "'%s'", structure->ranked.items[i]->name);
-        }
+    FOR_EACH (pattern, structure->ranked) {
+        if (!isnan((*pattern)->figures.busy))
+            text_printf(&names, "%s'%s'", names.length ? ", " : "", (*pattern)->name);
     }
     if (names.length)
         console_say("--pattern '%s': the patterns with whole passes are %s", name, names.data);
@@ -310,12 +307,10 @@ const Wall *session_sampled_wall(Session *session) {
 
 Diagnosis session_diagnose(Session *session, const Machine *machine) {
     const Options *options = session->options;
-    DoctorOptions doctor = {options->expect,
-                            options->ignore,
-                            (Framework)(options->framework + 1),
-                            options->config ? &session->config : NULL,
-                            machine,
-                            session_sampled_wall(session)};
+    const ModelConfig *config = options->config ? &session->config : NULL;
+    Framework framework = (Framework)(options->framework + 1);
+    DoctorOptions doctor = {options->expect, options->ignore, framework,
+                            config,          machine,         session_sampled_wall(session)};
     return diagnose(session_profile(session), session_usage(session), &doctor);
 }
 

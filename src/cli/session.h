@@ -3,7 +3,6 @@
 
 #include "cli/live.h"
 #include "cli/options.h"
-#include "doctor/doctor.h"
 
 typedef struct {
     const Options *options;

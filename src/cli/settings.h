@@ -11,23 +11,9 @@ typedef struct {
     double threshold; // the least gain worth having
 } Symptoms;
 
-// At most one of a group can apply.
-typedef enum {
-    GROUP_ALLOCATOR,
-    GROUP_PAGES,
-    GROUP_THREADS,
-    GROUP_WAITING,
-    GROUP_PINNING,
-    GROUP_CACHES,
-    GROUP_ISA,
-    GROUP_MATH,
-    GROUP_FREEZING,
-    GROUP_COUNT
-} SettingGroup;
-
 typedef struct {
     const char *name;
-    SettingGroup group;
+    const char *group;       // at most one of a group can apply
     const char *assignments; // separated by blanks; {} stands for `library`'s file, or `threads`
     bool (*suits)(const Symptoms *symptoms);
     const char *findings; // instead of `suits`: the findings that call for it

@@ -1,9 +1,6 @@
 // A machine as the time models see it. Rates are per nanosecond: GFLOP/s and GB/s.
 #pragma once
 
-#include <stddef.h>
-
-#include "base/units.h"
 #include "parse/op.h"
 
 typedef enum { MACHINE_ROOFLINE, MACHINE_ACCELERATOR, MACHINE_MESH } MachineType;

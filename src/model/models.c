@@ -1,7 +1,5 @@
 #include "model/models.h"
 
-#include <math.h>
-
 #include "model/accelerator.h"
 #include "model/cost.h"
 #include "model/roofline.h"

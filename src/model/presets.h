@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/machine.h"
-#include "parse/isa.h"
 
 #define PRESET_NAMES                                                                               \
     "skylake cascade-lake ice-lake sapphire-rapids zen3 zen4 zen5 graviton2 graviton3 graviton4 "  \

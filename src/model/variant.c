@@ -67,10 +67,8 @@ static void enlarge(Op *op, Use use, double factor) {
 
 void variant_make(Variant *variant, const Op *op, Use use, Variation variation) {
     const Tensors *given = op->tensors;
-    *variant = (Variant){*op,
-                         alloc_copy(given, 1, sizeof *given + given->count * sizeof(Tensor)),
-                         {*given->src, *given->weights, *given->bias, *given->dst},
-                         false};
+    *variant = (Variant){*op, .own = {*given->src, *given->weights, *given->bias, *given->dst}};
+    variant->tensors = alloc_copy(given, 1, sizeof *given + given->count * sizeof(Tensor));
     variant->op.tensors = variant->tensors;
     variant->tensors->src = &variant->own[0];
     variant->tensors->weights = &variant->own[1];

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "model/machine.h"
-#include "parse/isa.h"
 
 typedef struct {
     int cpus[CPU_SETSIZE]; // one per core first, then their hyperthreads

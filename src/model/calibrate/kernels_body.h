@@ -3,8 +3,6 @@
 // multiply-adds keep the pipes full).
 #pragma once
 
-#include <stdint.h>
-
 #include "model/calibrate/kernels.h"
 
 typedef int32_t Bits __attribute__((vector_size(sizeof(Vector))));

@@ -1,4 +1,3 @@
-#include "model/calibrate/kernels.h"
 
 #define TARGET
 #define KERNELS_NAME "portable"

@@ -11,15 +11,10 @@
 
 enum { SPINS_BEFORE_YIELD = 4096 };
 
-typedef struct {
-    Team *team;
-    size_t index;
-    int cpu;
-    pthread_t thread;
-} Member;
-
 struct Team {
-    Member *members;
+    pthread_t *threads;
+    const int *cpus;
+    atomic_size_t joined; // each thread takes its number from it
     size_t size;
     cpu_set_t callers_cpus;
     Job *job; // NULL ends the team
@@ -44,26 +39,25 @@ static void stay_on(int cpu) {
 }
 
 static void *serve(void *context) {
-    Member *member = context;
-    Team *team = member->team;
-    stay_on(member->cpu);
+    Team *team = context;
+    size_t member = ++team->joined;
+    stay_on(team->cpus[member]);
     for (size_t job = 1;; job++) {
         wait_for(&team->jobs_begun, job);
         if (!team->job)
             return NULL;
-        team->job(team->context, member->index);
+        team->job(team->context, member);
         atomic_fetch_add(&team->parts_done, 1);
     }
 }
 
 Team *team_new(const int *cpus, size_t size, Error *error) {
     Team *team = alloc_zeroed(1, sizeof *team);
-    team->members = alloc_zeroed(size, sizeof *team->members);
+    team->threads = alloc_zeroed(size, sizeof *team->threads);
+    team->cpus = cpus;
     sched_getaffinity(0, sizeof team->callers_cpus, &team->callers_cpus);
     for (team->size = 1; team->size < size; team->size++) {
-        Member *member = &team->members[team->size];
-        *member = (Member){.team = team, .index = team->size, .cpu = cpus[team->size]};
-        int failure = pthread_create(&member->thread, NULL, serve, member);
+        int failure = pthread_create(&team->threads[team->size], NULL, serve, team);
         if (failure) {
             error_format(error, "cannot start %zu threads: %s", size, strerror(failure));
             team_free(team);
@@ -88,8 +82,8 @@ void team_free(Team *team) {
     team->job = NULL;
     atomic_fetch_add(&team->jobs_begun, 1);
     for (size_t i = 1; i < team->size; i++)
-        pthread_join(team->members[i].thread, NULL);
+        pthread_join(team->threads[i], NULL);
     sched_setaffinity(0, sizeof team->callers_cpus, &team->callers_cpus);
-    free(team->members);
+    free(team->threads);
     free(team);
 }

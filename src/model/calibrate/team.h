@@ -9,7 +9,7 @@ typedef struct Team Team;
 
 typedef void Job(void *context, size_t member);
 
-// The caller is member 0. Member i stays on cpus[i].
+// The caller is member 0. Member i stays on cpus[i], which must outlive the team.
 Team *team_new(const int *cpus, size_t size, Error *error);
 void team_free(Team *team);
 
