@@ -7,7 +7,6 @@
 
 #include <signal.h>
 #include <stdbool.h>
-#include <stdint.h>
 
 typedef struct {
     int signals; // readable when one has come, to us or about a child

@@ -4,9 +4,14 @@
 #include "report/diff_text.h"
 #include "report/export/html.h"
 
-static int compare(const Options *options, const Snapshot *before, const Snapshot *after,
-                   Page *page) {
-    Diff diff = diff_new(before, after, &options->by, options->threshold);
+static int compare_runs(const Options *options, const Snapshots *runs, Page *page) {
+    bool pooled = runs[BEFORE].count > 1 || runs[AFTER].count > 1;
+    Snapshot pools[SIDES] = {0};
+    for (int side = BEFORE; pooled && side < SIDES; side++)
+        pools[side] = snapshot_pool(&runs[side], options->operands.items[side]);
+    Diff diff =
+        diff_new(pooled ? &pools[BEFORE] : runs[BEFORE].items,
+                 pooled ? &pools[AFTER] : runs[AFTER].items, &options->by, options->threshold);
     if (page->format == FORMAT_HTML)
         html_write_diff(page->out, &diff);
     else
@@ -22,18 +27,9 @@ static int compare(const Options *options, const Snapshot *before, const Snapsho
         console_say("the gate judged the logged calls alone; the time between them needs "
                     "timestamps, and passes or the same ops in both runs");
     diff_free(&diff);
+    snapshot_free(&pools[BEFORE]);
+    snapshot_free(&pools[AFTER]);
     return tripped ? EXIT_GATE : EXIT_DONE;
-}
-
-static int compare_runs(const Options *options, const Snapshots *runs, Page *page) {
-    if (runs[BEFORE].count == 1 && runs[AFTER].count == 1)
-        return compare(options, runs[BEFORE].items, runs[AFTER].items, page);
-    Snapshot before = snapshot_pool(&runs[BEFORE], options->operands.items[BEFORE]);
-    Snapshot after = snapshot_pool(&runs[AFTER], options->operands.items[AFTER]);
-    int status = compare(options, &before, &after, page);
-    snapshot_free(&before);
-    snapshot_free(&after);
-    return status;
 }
 
 int command_diff(const Options *options, Page *page) {

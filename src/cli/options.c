@@ -131,27 +131,25 @@ static bool refuse_option(const char *argument) {
                   suggestion.text[0] ? suggestion.text : "; see dnnlens --help");
 }
 
-static const char *name_of_letter(char letter) {
-    for (const Option *option = OPTIONS; option < OPTIONS + OPTION_COUNT; option++) {
-        if (option->letter == letter)
-            return option->name;
+static const Option *find_letter(const char *argument) {
+    for (const Option *option = OPTIONS; !argument[2] && option < OPTIONS + OPTION_COUNT;
+         option++) {
+        if (option->letter == argument[1])
+            return option;
     }
-    return "";
+    return NULL;
 }
 
 // Takes an option, and its value, off the arguments. Names are never abbreviated, so that a new
 // option cannot break a script.
 static bool take_option(char ***next, Typed *typed) {
     const char *argument = *(*next)++;
-    Slice rest = slice_of(argument);
-    slice_skip(&rest, argument[1] == '-' ? "--" : "-");
-    typed->name = slice_take(&rest, '=');
-    typed->value = strchr(argument, '=') ? rest.data : NULL;
-    if (argument[1] != '-')
-        typed->name = slice_of(argument[2] ? "" : name_of_letter(argument[1]));
-    const Option *option = find_option(typed->name, NULL);
+    Slice rest = slice_of(argument + 2);
+    const Option *option =
+        argument[1] == '-' ? find_option(slice_take(&rest, '='), NULL) : find_letter(argument);
     if (!option)
         return refuse_option(argument);
+    *typed = (Typed){slice_of(option->name), .value = strchr(argument, '=') ? rest.data : NULL};
     if (option->type == VALUE_NONE)
         return !typed->value || REFUSE("--%s takes no value", option->name);
     if (!typed->value && **next)

@@ -8,9 +8,10 @@
 #include "cli/signals.h"
 #include "report/findings.h"
 
-static bool compile(Regex **pattern, const char *expression, const char *option) {
+static bool compile(Session *session, Regex **pattern, const char *expression, const char *option) {
     Error error = {0};
-    *pattern = expression ? regex_new(expression, option, &error) : NULL;
+    if (expression && (*pattern = regex_new(expression, option, &error)))
+        ARRAY_PUSH(session->patterns, *pattern);
     return *pattern || !expression || REFUSE("%s", error.message);
 }
 
@@ -27,12 +28,12 @@ bool session_begin(Session *session, const Options *options, bool keep_calls) {
     *session = (Session){
         .options = options, .trace = trace_new(options->max_ops), .build.keep_calls = keep_calls};
     BuildOptions *build = &session->build;
-    bool good = compile(&session->match, options->match, "--match") &&
-                compile(&build->split, options->split, "--split") &&
-                compile(&build->pass_marker, options->pass_marker, "--pass-marker") &&
-                compile(&build->layer_marker, options->layer_marker, "--layer-marker") &&
-                compile(&build->from, options->from, "--from") &&
-                compile(&build->until, options->until, "--until") &&
+    bool good = compile(session, &session->match, options->match, "--match") &&
+                compile(session, &build->split, options->split, "--split") &&
+                compile(session, &build->pass_marker, options->pass_marker, "--pass-marker") &&
+                compile(session, &build->layer_marker, options->layer_marker, "--layer-marker") &&
+                compile(session, &build->from, options->from, "--from") &&
+                compile(session, &build->until, options->until, "--until") &&
                 (!options->config || load_config(&session->config, options->config));
     session->builder = builder_new(session->trace, build);
     return good;
@@ -151,13 +152,10 @@ static void warn_of_shapes(const Trace *trace) {
 }
 
 static void warn_of_unused_patterns(const Session *session) {
-    const Regex *patterns[] = {session->build.split, session->build.pass_marker,
-                               session->build.layer_marker, session->build.from,
-                               session->build.until};
-    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-        if (patterns[i] && !regex_has_matched(patterns[i]))
+    FOR_EACH (pattern, session->patterns) {
+        if (*pattern != session->match && !regex_has_matched(*pattern))
             console_say("%s matches nothing; it is tried on the text that is not part of a record",
-                        regex_option(patterns[i]));
+                        regex_option(*pattern));
     }
 }
 
@@ -293,16 +291,15 @@ const Usage *session_usage(Session *session) {
 }
 
 const Wall *session_wall(Session *session) {
-    if (!session->wall) {
-        Wall wall = wall_new(session_profile(session), session->options->whole);
-        session->wall = alloc_copy(&wall, 1, sizeof wall);
-    }
-    return session->wall;
+    if (!session->has_wall)
+        session->wall = wall_new(session_profile(session), session->options->whole);
+    session->has_wall = true;
+    return &session->wall;
 }
 
 const Wall *session_sampled_wall(Session *session) {
-    return session->trace->recordings.count && session_wall(session)->recording ? session->wall
-                                                                                : NULL;
+    bool sampled = session->trace->recordings.count && session_wall(session)->recording;
+    return sampled ? &session->wall : NULL;
 }
 
 Diagnosis session_diagnose(Session *session, const Machine *machine) {
@@ -327,18 +324,13 @@ bool session_explain_silence(Session *session, Page *page) {
 int session_end(Session *session, int status) {
     if (error_is_set(session->trace->failure))
         status = TROUBLE("%s", session->trace->failure->message);
-    if (session->wall)
-        wall_free(session->wall);
-    free(session->wall);
+    wall_free(&session->wall);
     usage_free(&session->usage);
     profile_free(session->profile);
     builder_free(session->builder);
-    regex_free(session->match);
-    regex_free(session->build.split);
-    regex_free(session->build.pass_marker);
-    regex_free(session->build.layer_marker);
-    regex_free(session->build.from);
-    regex_free(session->build.until);
+    FOR_EACH (pattern, session->patterns)
+        regex_free(*pattern);
+    free(session->patterns.items);
     trace_free(session->trace);
     return session->cut_short ? EXIT_TROUBLE : status;
 }

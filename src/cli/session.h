@@ -16,13 +16,15 @@ typedef struct {
     bool (*tap)(void *context, Slice bytes);
     void *tap_context;
 
+    ARRAY(Regex *) patterns; // `match` and those of `build`
     BuildOptions build;
     Builder *builder;
     Live live;
 
     Profile *profile;
     Usage usage;
-    Wall *wall;
+    Wall wall;
+    bool has_wall;
 } Session;
 
 // All of these say what went wrong before they return false.

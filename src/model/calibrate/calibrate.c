@@ -243,7 +243,7 @@ bool calibrate_machine(Machine *machine, size_t threads, Slice kernel_name, Prog
         .roofline = {.threads = (double)host.threads, .vector_bits = kernels->vector_bits}};
     // With narrower kernels it stands for a machine that has no wider ones.
     bool narrowed = host.features.level == ISA_AVX512 && kernels->vector_bits == 256;
-    snprintf(machine->isa, sizeof machine->isa, "%s", narrowed ? "Intel AVX2" : host.isa);
+    snprintf(machine->isa, sizeof machine->isa, "%s", narrowed ? "Intel AVX2" : host.isa.text);
     Roofline *cpu = &machine->roofline;
     cpu->isa = narrowed ? isa_from_header(machine->isa) : host.features;
     *lost = measure(team, &host, &(Bench){.kernels = kernels}, cpu, progress);

@@ -27,6 +27,11 @@ static Label cpu_attribute(int cpu, const char *name) {
     return value;
 }
 
+static bool is_new(Interner *seen, Slice key) {
+    size_t known = interner_count(seen);
+    return interner_add(seen, key) == known;
+}
+
 // Returns how many of the processors are cores of their own.
 static size_t list_cpus(Host *host, size_t *allowed) {
     cpu_set_t mask;
@@ -38,9 +43,8 @@ static size_t list_cpus(Host *host, size_t *allowed) {
             if (!CPU_ISSET((size_t)cpu, &mask))
                 continue;
             Label siblings = cpu_attribute(cpu, "topology/thread_siblings_list");
-            size_t known = interner_count(&cores);
-            if (round == 1 || interner_add(&cores, siblings.text[0] ? slice_of(siblings.text)
-                                                                    : KEY_OF(cpu)) == known) {
+            if (round == 1 ||
+                is_new(&cores, siblings.text[0] ? slice_of(siblings.text) : KEY_OF(cpu))) {
                 host->cpus[(*allowed)++] = cpu;
                 CPU_CLR((size_t)cpu, &mask);
             }
@@ -56,20 +60,14 @@ static void add_up_caches(Host *host) {
     for (size_t thread = 0; thread < host->threads; thread++) {
         for (int index = 0; index < MOST_CACHES; index++) {
             int cpu = host->cpus[thread];
-            Label level = cpu_attribute(cpu, FORMATTED("cache/index%d/level", index));
+            char level = cpu_attribute(cpu, FORMATTED("cache/index%d/level", index)).text[0];
             Label type = cpu_attribute(cpu, FORMATTED("cache/index%d/type", index));
             Label sharers = cpu_attribute(cpu, FORMATTED("cache/index%d/shared_cpu_list", index));
             Label size = cpu_attribute(cpu, FORMATTED("cache/index%d/size", index));
-            size_t known = interner_count(&seen);
-            if (level.text[0] < '1' || level.text[0] > '3' ||
-                string_starts(type.text, "Instruction"))
-                continue;
-            if (interner_add(&seen, slice_of(FORMATTED("%c %s", level.text[0], sharers.text))) ==
-                known) {
-                host->cache_bytes[level.text[0] - '1'] +=
-                    leading_number(slice_of(size.text), 0) *
-                    (strchr(size.text, 'M') ? 1024 * 1024 : 1024);
-            }
+            double unit = strchr(size.text, 'M') ? 1024 * 1024 : 1024;
+            if (level >= '1' && level <= '3' && !string_starts(type.text, "Instruction") &&
+                is_new(&seen, slice_of(FORMATTED("%c %s", level, sharers.text))))
+                host->cache_bytes[level - '1'] += leading_number(slice_of(size.text), 0) * unit;
         }
     }
     bool described = host->cache_bytes[LEVEL_L1] > 0;
@@ -88,14 +86,14 @@ static void identify(Host *host) {
     bool vnni = leaves[0][2] >> 11 & 1 || leaves[1][0] >> 4 & 1;
     bool bf16 = leaves[1][0] >> 5 & 1;
     bool amx = leaves[0][3] >> 24 & 1;
-    snprintf(host->isa, sizeof host->isa, "Intel %s%s%s%s",
-             avx512                           ? "AVX-512"
-             : __builtin_cpu_supports("avx2") ? "AVX2"
-             : __builtin_cpu_supports("avx")  ? "AVX"
-                                              : "SSE4.1",
-             vnni ? " with Intel DL Boost" : "", bf16 ? " and bfloat16 support" : "",
-             amx ? " and Intel AMX" : "");
-    host->features = isa_from_header(host->isa);
+    host->isa = label_printf("Intel %s%s%s%s",
+                             avx512                           ? "AVX-512"
+                             : __builtin_cpu_supports("avx2") ? "AVX2"
+                             : __builtin_cpu_supports("avx")  ? "AVX"
+                                                              : "SSE4.1",
+                             vnni ? " with Intel DL Boost" : "",
+                             bf16 ? " and bfloat16 support" : "", amx ? " and Intel AMX" : "");
+    host->features = isa_from_header(host->isa.text);
     host->is_amd = __builtin_cpu_is("amd");
     unsigned brand[3][4] = {{0}};
     for (unsigned i = 0; i < 3; i++)
@@ -106,16 +104,15 @@ static void identify(Host *host) {
 }
 #elif defined(__aarch64__)
 static void identify(Host *host) {
-    snprintf(host->isa, sizeof host->isa, "AArch64%s",
-             getauxval(AT_HWCAP) & HWCAP_SVE ? " SVE" : "");
-    host->features = isa_from_header(host->isa);
+    host->isa = label_printf("AArch64%s", getauxval(AT_HWCAP) & HWCAP_SVE ? " SVE" : "");
+    host->features = isa_from_header(host->isa.text);
     host->features.bf16 = getauxval(AT_HWCAP2) & HWCAP2_BF16;
     host->name = (Label){"AArch64 processor"};
 }
 #else
 static void identify(Host *host) {
-    snprintf(host->isa, sizeof host->isa, "Generic");
-    host->features = isa_from_header(host->isa);
+    host->isa = (Label){"Generic"};
+    host->features = isa_from_header(host->isa.text);
     host->name = (Label){"this machine"};
 }
 #endif

@@ -11,7 +11,7 @@ typedef struct {
     size_t threads;
     double cache_bytes[LEVEL_DRAM]; // of all the caches that those threads use
     Label name;
-    char isa[sizeof(Label) * 2]; // in the words of oneDNN's header
+    Label isa; // in the words of oneDNN's header
     Isa features;
     bool is_amd;
 } Host;

@@ -49,10 +49,10 @@ void export_benchdnn(FILE *out, const Trace *trace) {
         const Op *op = trace_op(trace, ranked.items[i].op);
         text_truncate(&line, 0);
         const char *obstacle = benchdnn_case(op, &line);
-        for (size_t at = 0; !obstacle && at < line.length; at++)
-            obstacle = is_harmless(line.data[at])
-                           ? NULL
-                           : "its descriptor has characters that benchdnn does not use";
+        for (size_t at = 0; !obstacle && at < line.length; at++) {
+            if (!is_harmless(line.data[at]))
+                obstacle = "its descriptor has characters that benchdnn does not use";
+        }
         size_t known = interner_count(&written);
         if (!obstacle && interner_add(&written, text_slice(&line)) < known)
             obstacle = "it is the same as one above";
