@@ -105,17 +105,15 @@ double op_least_bytes(const Op *op) {
     bool in_place = IN_PLACE[op->op_class] && problem->src >= problem->dst;
     bool windowed = op->op_kind == KIND_CONVOLUTION || op->op_kind == KIND_POOLING;
     // A stride beyond the kernel passes over some of the input, and a group may get no rows.
-    double unread = windowed
-                        ? fmax(0, problem->src - problem->batch * problem->m * problem->k *
-                                                     (op->op_kind == KIND_POOLING ? problem->n : 1))
-                        : 0;
+    double read =
+        problem->batch * problem->m * problem->k * (op->op_kind == KIND_POOLING ? problem->n : 1);
+    double unread = windowed ? fmax(0, problem->src - read) : 0;
     double unused =
         tensors->src->layout == LAYOUT_SPARSE ? problem->weights - problem->k * problem->n : 0;
+    double shared =
+        fmin(bytes_of(problem->dst, tensors->dst), bytes_of(problem->src, tensors->src));
     return op_bytes(op) - problem->extra_bytes - bytes_of(unread, tensors->src) -
-           bytes_of(unused, tensors->weights) -
-           (in_place
-                ? fmin(bytes_of(problem->dst, tensors->dst), bytes_of(problem->src, tensors->src))
-                : 0);
+           bytes_of(unused, tensors->weights) - (in_place ? shared : 0);
 }
 
 double op_bytes_written(const Op *op) {

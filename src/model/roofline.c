@@ -147,11 +147,8 @@ Estimate roofline_estimate(const Roofline *cpu, const Op *op, Conditions conditi
     bool alone = conditions.one_thread;
     double threads = alone ? 1 : cpu->threads;
     double overhead = alone ? 0 : CALL_NS + cpu->overhead_us * NS_PER_US;
-    double weights =
-        op_is_product(op)
-            ? fmin(bytes, op->problem.weights *
-                              (op->tensors->weights->bits ? op->tensors->weights->bits : 32) / 8)
-            : 0;
+    unsigned weight_bits = op->tensors->weights->bits ? op->tensors->weights->bits : 32;
+    double weights = op_is_product(op) ? fmin(bytes, op->problem.weights * weight_bits / 8) : 0;
     bool cold = conditions.cold_weights && !op->problem.batched;
 
     double fetch =

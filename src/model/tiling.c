@@ -26,8 +26,8 @@ static Tiling evaluate_order(const Machine *machine, Gemm gemm, double tile_m, d
     t.store = t.output_bytes * per_byte + mesh->dram_latency_ns;
     t.hop = t.passed_bytes / mesh->network_gbps + mesh->hop_latency_ns;
     t.compute = 2 * kept * gemm.k * passed / mesh->tile_gflops;
-    t.step = fmax(t.compute, t.store);
-    t.ring = (mesh->tiles - 1) * fmax(t.hop, t.step) + t.step;
+    double step = fmax(t.compute, t.store);
+    t.ring = (mesh->tiles - 1) * fmax(t.hop, step) + step;
     t.kept_rounds = ceil((keeps_input ? gemm.m : gemm.n) / (kept * mesh->tiles));
     t.passed_rounds = ceil((keeps_input ? gemm.n : gemm.m) / (passed * mesh->tiles));
     t.next_passed = fmax(t.load_passed, t.ring);

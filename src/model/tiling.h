@@ -29,7 +29,6 @@ typedef struct {
     double store;
     double compute;
     double hop;
-    double step;
     double ring;
     double kept_rounds;
     double passed_rounds;

@@ -4,40 +4,32 @@
 
 #include "base/alloc.h"
 
-// In the order of DTYPE_NAMES.
 static const struct {
-    TypeFamily family;
     const char *name;
     unsigned bits;
-} TYPES[] = {{TYPE_F32, "f32", 32},
-             {TYPE_BF16, "bf16", 16},
-             {TYPE_F16, "f16", 16},
-             {TYPE_INT8, "int8", 8},
-             {TYPE_FP8, "fp8", 8}};
+} TYPES[] = {[TYPE_F32] = {"f32", 32},
+             [TYPE_BF16] = {"bf16", 16},
+             [TYPE_F16] = {"f16", 16},
+             [TYPE_INT8] = {"int8", 8},
+             [TYPE_FP8] = {"fp8", 8}};
 
 TypeFamily dtype_family(int index) {
-    return index < 0 ? TYPE_OTHER : TYPES[index].family;
-}
-
-static size_t index_of(TypeFamily type) {
-    size_t index = COUNT_OF(TYPES) - 1;
-    while (index && TYPES[index].family != type)
-        index--;
-    return index;
+    static const TypeFamily as_listed[] = {TYPE_F32, TYPE_BF16, TYPE_F16, TYPE_INT8, TYPE_FP8};
+    return index < 0 ? TYPE_OTHER : as_listed[index];
 }
 
 const char *dtype_name(TypeFamily type) {
-    return TYPES[index_of(type)].name;
+    return TYPES[type].name;
 }
 
 double dtype_bytes(TypeFamily type) {
-    return TYPES[index_of(type)].bits / 8.0;
+    return TYPES[type].bits / 8.0;
 }
 
 // A float type applies to everything. Quantization applies to the inputs of products with weights.
 static void retype(Variant *variant, Use use, TypeFamily type) {
     Op *op = &variant->op;
-    unsigned bits = TYPES[index_of(type)].bits;
+    unsigned bits = TYPES[type].bits;
     bool weighted = class_is_product(op->op_class) && use == USE_ROWS && !op->problem.batched;
     for (size_t i = 0; i < (bits > 8 ? COUNT_OF(variant->own) : weighted ? 2 : 0); i++) {
         Tensor *tensor = &variant->own[i];

@@ -25,7 +25,8 @@ typedef struct {
 void variant_make(Variant *variant, const Op *op, Use use, Variation variation);
 void variant_free(Variant *variant);
 
-// `index` is a word's in DTYPE_NAMES, or negative for TYPE_OTHER.
+// `index` is a word's in DTYPE_NAMES, or negative for TYPE_OTHER. The others take only those
+// words' types.
 TypeFamily dtype_family(int index);
 const char *dtype_name(TypeFamily type);
 double dtype_bytes(TypeFamily type);

@@ -1,4 +1,4 @@
-#include "model/calibrate/kernels.h"
+#include "model/calibrate/calibrate.h"
 #include "model/models.h"
 #include "model/presets.h"
 #include "model/synthetic.h"
@@ -69,17 +69,17 @@ START_TEST(kernels_do_the_work_they_are_credited_with) {
         values[i] = (float)random_below(&seed, 64) / 8 - 4;
     for (size_t i = 0; i < KERNEL_GRAIN; i++)
         sum += values[i];
-    const Kernels *all[] = {kernels_portable(), kernels_avx2(), kernels_avx512(), kernels_neon()};
-    for (size_t set = 0; set < COUNT_OF(all); set++) {
-        if (!all[set])
+    for (Slice names = slice_of(KERNEL_NAMES); names.length;) {
+        const Kernels *kernels = kernels_find(slice_take(&names, ' '));
+        if (!kernels)
             continue;
-        ck_assert_double_eq(all[set]->sum(values, KERNEL_GRAIN), sum);
-        all[set]->scale(out, values, KERNEL_GRAIN, 2);
+        ck_assert_double_eq(kernels->sum(values, KERNEL_GRAIN), sum);
+        kernels->scale(out, values, KERNEL_GRAIN, 2);
         ck_assert_float_eq(out[KERNEL_GRAIN - 1], 2 * values[KERNEL_GRAIN - 1]);
-        all[set]->exp(out, values, KERNEL_GRAIN);
+        kernels->exp(out, values, KERNEL_GRAIN);
         for (size_t i = 0; i < KERNEL_GRAIN; i++)
             ck_assert_double_eq_tol(out[i] / expf(values[i]), 1, 1e-4);
-        check_gemm(all[set], values, out);
+        check_gemm(kernels, values, out);
     }
 }
 END_TEST

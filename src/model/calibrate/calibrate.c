@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/stats.h"
 #include "model/calibrate/host.h"
-#include "model/calibrate/kernels.h"
 #include "model/calibrate/team.h"
 #include "model/presets.h"
 
@@ -215,8 +214,15 @@ static double measure(Team *team, const Host *host, Bench *bench, Roofline *cpu,
     return lost;
 }
 
-static const Kernels *choose_kernels(Slice name) {
-    const Kernels *all[] = {kernels_avx512(), kernels_avx2(), kernels_neon(), kernels_portable()};
+const Kernels *kernels_find(Slice name) {
+    const Kernels *all[] = {
+#ifdef __x86_64__
+        __builtin_cpu_supports("avx512f") ? &KERNELS_AVX512 : NULL,
+        __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? &KERNELS_AVX2 : NULL,
+#elif defined(__aarch64__)
+        &KERNELS_NEON,
+#endif
+        &KERNELS_PORTABLE};
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         if (all[i] && (!name.length || slice_is(name, all[i]->name)))
             return all[i];
@@ -226,7 +232,7 @@ static const Kernels *choose_kernels(Slice name) {
 
 bool calibrate_machine(Machine *machine, size_t threads, Slice kernel_name, Progress *progress,
                        double *lost, Error *error) {
-    const Kernels *kernels = choose_kernels(kernel_name);
+    const Kernels *kernels = kernels_find(kernel_name);
     if (!kernels)
         return FAIL(error, "--kernels %.*s: this processor cannot run them",
                     SLICE_ARGS(kernel_name));
@@ -235,17 +241,17 @@ bool calibrate_machine(Machine *machine, size_t threads, Slice kernel_name, Prog
         host_describe(&host, threads, error) ? team_new(host.cpus, host.threads, error) : NULL;
     if (!team)
         return false;
-    *machine = (Machine){
-        .origin = ORIGIN_MEASURED,
-        .revision = 1,
-        .name = host.name,
-        .kernels = label_printf("%s", kernels->name),
-        .roofline = {.threads = (double)host.threads, .vector_bits = kernels->vector_bits}};
+    *machine = (Machine){.origin = ORIGIN_MEASURED,
+                         .revision = 1,
+                         .name = host.name,
+                         .kernels = label_printf("%s", kernels->name)};
     // With narrower kernels it stands for a machine that has no wider ones.
     bool narrowed = host.features.level == ISA_AVX512 && kernels->vector_bits == 256;
     snprintf(machine->isa, sizeof machine->isa, "%s", narrowed ? "Intel AVX2" : host.isa.text);
     Roofline *cpu = &machine->roofline;
-    cpu->isa = narrowed ? isa_from_header(machine->isa) : host.features;
+    *cpu =
+        (Roofline){(double)host.threads, narrowed ? isa_from_header(machine->isa) : host.features,
+                   .vector_bits = kernels->vector_bits};
     *lost = measure(team, &host, &(Bench){.kernels = kernels}, cpu, progress);
     team_free(team);
     Roofline nominal = *cpu;

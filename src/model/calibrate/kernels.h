@@ -28,8 +28,8 @@ typedef double PeakKernel(size_t rounds);
 // NULL unless the processor has a vector instruction of this width for the type.
 PeakKernel *narrow_kernel(Precision precision, unsigned vector_bits);
 
-// Each is NULL when this processor cannot run it.
-const Kernels *kernels_avx512(void);
-const Kernels *kernels_avx2(void);
-const Kernels *kernels_neon(void);
-const Kernels *kernels_portable(void);
+// Each exists only on its own architecture. kernels_find() knows which this processor can run.
+extern const Kernels KERNELS_AVX512;
+extern const Kernels KERNELS_AVX2;
+extern const Kernels KERNELS_NEON;
+extern const Kernels KERNELS_PORTABLE;

@@ -4,6 +4,7 @@
 #include <immintrin.h>
 
 #define TARGET __attribute__((target("avx2,fma")))
+#define KERNELS KERNELS_AVX2
 #define KERNELS_NAME "avx2"
 enum { CHAINS = 12 };
 typedef float Vector __attribute__((vector_size(32), may_alias));
@@ -13,12 +14,4 @@ TARGET static inline Vector multiply_add(Vector a, Vector b, Vector c) {
 }
 
 #include "model/calibrate/kernels_body.h"
-
-const Kernels *kernels_avx2(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? &KERNELS : NULL;
-}
-#else
-const Kernels *kernels_avx2(void) {
-    return NULL;
-}
 #endif

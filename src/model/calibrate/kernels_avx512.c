@@ -4,6 +4,7 @@
 #include <immintrin.h>
 
 #define TARGET __attribute__((target("avx512f")))
+#define KERNELS KERNELS_AVX512
 #define KERNELS_NAME "avx512"
 enum { CHAINS = 16 };
 typedef float Vector __attribute__((vector_size(64), may_alias));
@@ -13,12 +14,4 @@ TARGET static inline Vector multiply_add(Vector a, Vector b, Vector c) {
 }
 
 #include "model/calibrate/kernels_body.h"
-
-const Kernels *kernels_avx512(void) {
-    return __builtin_cpu_supports("avx512f") ? &KERNELS : NULL;
-}
-#else
-const Kernels *kernels_avx512(void) {
-    return NULL;
-}
 #endif

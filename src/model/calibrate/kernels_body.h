@@ -1,6 +1,6 @@
 // The kernels, written once for any vector width. The including file defines Vector, its
-// multiply_add(), TARGET (the functions' attribute), KERNELS_NAME and CHAINS (how many independent
-// multiply-adds keep the pipes full).
+// multiply_add(), TARGET (the functions' attribute), KERNELS (the set's variable), KERNELS_NAME and
+// CHAINS (how many independent multiply-adds keep the pipes full).
 #pragma once
 
 #include "model/calibrate/kernels.h"
@@ -109,5 +109,5 @@ TARGET static void run_gemm(float *c, const float *a, const float *b, float *pac
     }
 }
 
-static const Kernels KERNELS = {
-    KERNELS_NAME, 32 * LANES, 2.0 * LANES *CHAINS, run_fma, run_sum, run_scale, run_exp, run_gemm};
+const Kernels KERNELS = {KERNELS_NAME, 32 * LANES, 2.0 * LANES *CHAINS, run_fma, run_sum, run_scale,
+                         run_exp,      run_gemm};

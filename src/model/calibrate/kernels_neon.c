@@ -4,6 +4,7 @@
 #include <arm_neon.h>
 
 #define TARGET
+#define KERNELS KERNELS_NEON
 #define KERNELS_NAME "neon"
 enum { CHAINS = 24 };
 typedef float Vector __attribute__((vector_size(16), may_alias));
@@ -13,12 +14,4 @@ TARGET static inline Vector multiply_add(Vector a, Vector b, Vector c) {
 }
 
 #include "model/calibrate/kernels_body.h"
-
-const Kernels *kernels_neon(void) {
-    return &KERNELS;
-}
-#else
-const Kernels *kernels_neon(void) {
-    return NULL;
-}
 #endif

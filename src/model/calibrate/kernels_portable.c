@@ -1,5 +1,6 @@
 
 #define TARGET
+#define KERNELS KERNELS_PORTABLE
 #define KERNELS_NAME "portable"
 enum { CHAINS = 12 };
 typedef float Vector __attribute__((vector_size(16), may_alias));
@@ -9,7 +10,3 @@ static inline Vector multiply_add(Vector a, Vector b, Vector c) {
 }
 
 #include "model/calibrate/kernels_body.h"
-
-const Kernels *kernels_portable(void) {
-    return &KERNELS;
-}
