@@ -203,14 +203,13 @@ static double vector_bits(void) {
 
 static void begin_log(Recorder *recorder) {
     const Capture *capture = recorder->capture;
-    const char *settings[] = {getenv("ONEDNN_VERBOSE"), getenv("MKL_VERBOSE")};
+    const char *onednn = getenv("ONEDNN_VERBOSE");
+    const char *mkl = getenv("MKL_VERBOSE");
+    RunStart start = {SAMPLING_OFF, .vector_bits = vector_bits(),
+                      .onednn_setting = slice_of(onednn ? onednn : ""),
+                      .mkl_setting = slice_of(mkl ? mkl : "")};
     cpu_set_t cpus;
-    RunStart start = {SAMPLING_OFF,
-                      sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 0,
-                      vector_bits(),
-                      slice_of(settings[0] ? settings[0] : ""),
-                      slice_of(settings[1] ? settings[1] : ""),
-                      false};
+    start.cpus = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 0;
     if (capture->sample) {
         bool sees_kernel = false;
         recorder->sampler = sampler_new(&sees_kernel);

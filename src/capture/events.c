@@ -169,13 +169,11 @@ static bool read_report(const char *report, PerfEvent *seen) {
                                                                          : SEEN_SLEEP;
         return true;
     case PERF_RECORD_MMAP:
-        *seen = (PerfEvent){SEEN_MAP,
-                            seen->time,
-                            seen->process,
-                            .address = word_at(report, 2),
-                            .length = word_at(report, 3),
-                            .offset = word_at(report, 4),
-                            .path = report + (size_t)8 * 5};
+        seen->type = SEEN_MAP;
+        seen->address = word_at(report, 2);
+        seen->length = word_at(report, 3);
+        seen->offset = word_at(report, 4);
+        seen->path = report + (size_t)8 * 5;
         return true;
     case PERF_RECORD_FORK:
         seen->type = SEEN_FORK;

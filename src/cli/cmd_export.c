@@ -31,16 +31,16 @@ static int export_page(Session *session, FILE *out) {
 
 static int export_calls(Session *session, FILE *out) {
     const Profile *profile = session_profile(session);
+    bool to_perfetto = session->options->to == EXPORT_PERFETTO;
     int64_t only_pass = (int64_t)session->options->pass_plus_one - 1;
     FOR_EACH (structure, profile->structures) {
-        if (!structure->timed && session->options->to == EXPORT_PERFETTO)
+        if (!structure->timed && to_perfetto)
             console_say("%s has no timestamps, so its calls are laid end to end",
                         structure->thread->process->name);
     }
     if (!session_check_pass(session))
         return EXIT_TROUBLE;
-    (session->options->to == EXPORT_PERFETTO ? export_perfetto : export_jsonl)(out, profile,
-                                                                               only_pass);
+    (to_perfetto ? export_perfetto : export_jsonl)(out, profile, only_pass);
     return EXIT_DONE;
 }
 

@@ -30,10 +30,9 @@ static void predict(Session *session, const Machine *machine, Page *page) {
                          dtype_family(options->dtype), (double)options->batch};
     Baseline baseline = {.batch = 1};
     Forecast forecasts[MOST_SUGGESTIONS];
-    PredictReport report = {profile, machine,
-                            .is_fit =
-                                string_is(machine->fitted_log.text, fit_fingerprint(trace).text),
-                            .suggestions = forecasts, .top = options->top};
+    bool is_fit = string_is(machine->fitted_log.text, fit_fingerprint(trace).text);
+    PredictReport report = {profile, machine, .is_fit = is_fit, .suggestions = forecasts,
+                            .top = options->top};
     if (trace_has_calls(trace)) {
         baseline = baseline_new(profile, session_usage(session), &own, (double)options->log_batch);
         report.baseline = &baseline;

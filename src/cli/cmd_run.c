@@ -31,27 +31,21 @@ static void warn(void *context, const char *message) {
 static Outcome trace_program(Session *session, FILE *log, const Page *page) {
     const Options *options = session->options;
     // The program's own lines would spoil a document.
-    int screen = page_is_for_people(page) ? STDOUT_FILENO : STDERR_FILENO;
-    Capture capture = {options->operands.items,
-                       !options->no_samples,
-                       screen,
-                       log,
-                       session,
-                       record,
-                       tick,
-                       .warn = warn};
+    FILE *screen = page_is_for_people(page) ? stdout : stderr;
     Error error = {0};
     builder_begin_file(session->builder, "the program's output");
     session->live = live_begin();
     Text hook = {0};
     Outcome outcome = {.status = EXIT_TROUBLE};
     if (!options->modules || hook_install(&hook, &error))
-        outcome = capture_run(&capture, &error);
+        outcome = capture_run(&(Capture){options->operands.items, !options->no_samples,
+                                         fileno(screen), log, session, record, tick, .warn = warn},
+                              &error);
     hook_remove(&hook);
     live_end(&session->live);
     builder_end_file(session->builder, outcome.signal ? INPUT_BROKEN : INPUT_WHOLE);
     if (outcome.mid_line)
-        fputc('\n', page_is_for_people(page) ? stdout : stderr);
+        fputc('\n', screen);
     if (!outcome.started)
         console_say("%s", error.message);
     else if (outcome.signal && !outcome.screen_closed)

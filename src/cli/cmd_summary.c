@@ -16,23 +16,18 @@ int report_summary(Session *session, Page *page) {
     // Rows of data keep their totals, and only take the order.
     bool after_warm_up =
         !options->whole && bins_cost(profile->bins, (Filter){.scope = SCOPE_WORK}).calls;
-    OpRows groups = op_rows_new(
-        profile,
-        &(OpsQuery){.scope = after_warm_up && page_is_for_people(page) ? SCOPE_WORK : SCOPE_ALL,
-                    .ranks_by_work = after_warm_up});
+    bool for_people = page_is_for_people(page);
+    Scope scope = after_warm_up && for_people ? SCOPE_WORK : SCOPE_ALL;
+    OpRows groups =
+        op_rows_new(profile, &(OpsQuery){.scope = scope, .ranks_by_work = after_warm_up});
+    const Wall *wall = session_sampled_wall(session);
     OpsReport ops = {
-        .profile = profile,
-        .groups = &groups,
-        .sort_column = NOT_GIVEN,
-
-        .top = options->top || !page_is_for_people(page) ? options->top
-               : session_sampled_wall(session)           ? OPS_BESIDE_WALL
-                                                         : OPS_SHOWN,
-
-    };
+        .profile = profile, .groups = &groups, .top = options->top, .sort_column = NOT_GIVEN};
+    if (for_people && !options->top)
+        ops.top = wall ? OPS_BESIDE_WALL : OPS_SHOWN;
     if (page->format == FORMAT_CSV)
         session_explain_silence(session, page);
-    summary_print(page, &ops, session_sampled_wall(session), &diagnosis);
+    summary_print(page, &ops, wall, &diagnosis);
     op_rows_free(&groups);
     diagnosis_free(&diagnosis);
     return trace_has_calls(trace) ? EXIT_DONE : EXIT_NOTHING;

@@ -9,7 +9,7 @@ enum { DEFAULT_MAX_OPS = 1000000, DEFAULT_TIME_LIMIT = 600, USUAL_MOST = 2000000
 
 // An option as typed. It is understood once the command is known, which may come after it.
 typedef struct {
-    Slice name;
+    const char *name;
     const char *value;
     const char *second;
 } Typed;
@@ -131,10 +131,9 @@ static bool refuse_option(const char *argument) {
                   suggestion.text[0] ? suggestion.text : "; see dnnlens --help");
 }
 
-static const Option *find_letter(const char *argument) {
-    for (const Option *option = OPTIONS; !argument[2] && option < OPTIONS + OPTION_COUNT;
-         option++) {
-        if (option->letter == argument[1])
+static const Option *find_letter(char letter) {
+    for (const Option *option = OPTIONS; option < OPTIONS + OPTION_COUNT; option++) {
+        if (option->letter == letter)
             return option;
     }
     return NULL;
@@ -145,11 +144,12 @@ static const Option *find_letter(const char *argument) {
 static bool take_option(char ***next, Typed *typed) {
     const char *argument = *(*next)++;
     Slice rest = slice_of(argument + 2);
-    const Option *option =
-        argument[1] == '-' ? find_option(slice_take(&rest, '='), NULL) : find_letter(argument);
+    const Option *option = argument[1] == '-' ? find_option(slice_take(&rest, '='), NULL)
+                           : argument[2]      ? NULL
+                                              : find_letter(argument[1]);
     if (!option)
         return refuse_option(argument);
-    *typed = (Typed){slice_of(option->name), .value = strchr(argument, '=') ? rest.data : NULL};
+    *typed = (Typed){option->name, .value = strchr(argument, '=') ? rest.data : NULL};
     if (option->type == VALUE_NONE)
         return !typed->value || REFUSE("--%s takes no value", option->name);
     if (!typed->value && **next)
@@ -170,14 +170,13 @@ static void take_operand(Options *options, char *argument, bool literal) {
 }
 
 static bool apply(Options *options, Typed typed) {
-    const Option *option = find_option(typed.name, options->command);
+    const Option *option = find_option(slice_of(typed.name), options->command);
     if (option)
         return store(options, option, typed);
     const Command *owner = COMMANDS;
-    while (!find_option(typed.name, owner))
+    while (!find_option(slice_of(typed.name), owner))
         owner++;
-    return REFUSE("%s has no option --%.*s; %s has", options->command->name, SLICE_ARGS(typed.name),
-                  owner->name);
+    return REFUSE("%s has no option --%s; %s has", options->command->name, typed.name, owner->name);
 }
 
 // A first operand that is no file is more likely a mistyped command, and explains a wrong option.
