@@ -4,7 +4,7 @@
 #include "model/cost.h"
 
 static bool matches(const Bin *bin, const OpsQuery *query, Error *error) {
-    Text joined = {0};
+    AUTO(text_free) Text joined = {0};
     bool found = !query->match;
     for (Key key = 0; key < KEY_COUNT && !found && !error_is_set(error); key++) {
         const char *value =
@@ -17,7 +17,6 @@ static bool matches(const Bin *bin, const OpsQuery *query, Error *error) {
     }
     found = found ||
             (!error_is_set(error) && regex_search(query->match, text_slice(&joined), NULL, error));
-    text_free(&joined);
     return found;
 }
 
@@ -48,18 +47,17 @@ static void add_op(OpRow *row, const Trace *trace, const double *inner_flops, co
 }
 
 static void add_ops(OpRow *row, const Trace *trace, const double *inner_flops, const Group *group) {
-    Groups ops = group_by(group->bins, (Filter){0}, BY(KEY_OP));
+    AUTO(groups_free) Groups ops = group_by(group->bins, (Filter){0}, BY(KEY_OP));
     FOR_EACH (op, ops) {
-        Sketch durations = bins_durations(op->bins);
+        AUTO(sketch_free) Sketch durations = bins_durations(op->bins);
         add_op(row, trace, inner_flops, op, sketch_median(&durations));
-        sketch_free(&durations);
     }
-    groups_free(&ops);
 }
 
 static OpRow row_of(const Trace *trace, const OpRows *rows, const OpsQuery *query,
                     const Group *group) {
     const Bin *first = group_first(group);
+    AUTO(sketch_free)
     Sketch merged = group->bins.count > 1 ? bins_durations(group->bins) : (Sketch){0};
     const Sketch *durations = group->bins.count > 1 ? &merged : &first->durations;
     Cost steady = bins_cost(group->bins, (Filter){.scope = SCOPE_STEADY});
@@ -67,26 +65,24 @@ static OpRow row_of(const Trace *trace, const OpRows *rows, const OpsQuery *quer
         rows->pattern ? bins_cost(group->bins, pattern_filter(rows->pattern)) : (Cost){0};
     bool logs_creations = trace->created.calls + trace->compiled.calls > 0;
     double creates = logs_creations && !key_list_has_places(&query->by) ? 0 : NAN;
-    OpRow row = {first,
-                 .rank_ns =
-                     (query->ranks_by_work ? bins_cost(group->bins, (Filter){.scope = SCOPE_WORK})
-                                           : group->cost)
-                         .logged,
-                 .time = {group->cost.calls, group->cost.logged},
-                 .steady_calls = trace->keeps_calls ? (double)steady.calls : NAN,
-                 .steady_ns = trace->keeps_calls ? (double)steady.logged : NAN,
-                 .creates = creates,
-                 .create_ns = creates,
-                 .first = (double)first->first_ns,
-                 .min = (double)durations->min,
-                 .median = sketch_median(durations),
-                 .p95 = sketch_quantile(durations, 0.95),
-                 .max = (double)durations->max,
-                 .share = op_rows_share(rows, group->cost.logged),
-                 .calls_per_pass = ratio((double)in_pattern.calls, rows->passes),
-                 .ns_per_pass = ratio((double)in_pattern.logged, rows->passes)};
-    sketch_free(&merged);
-    return row;
+    return (OpRow){first,
+                   .rank_ns =
+                       (query->ranks_by_work ? bins_cost(group->bins, (Filter){.scope = SCOPE_WORK})
+                                             : group->cost)
+                           .logged,
+                   .time = {group->cost.calls, group->cost.logged},
+                   .steady_calls = trace->keeps_calls ? (double)steady.calls : NAN,
+                   .steady_ns = trace->keeps_calls ? (double)steady.logged : NAN,
+                   .creates = creates,
+                   .create_ns = creates,
+                   .first = (double)first->first_ns,
+                   .min = (double)durations->min,
+                   .median = sketch_median(durations),
+                   .p95 = sketch_quantile(durations, 0.95),
+                   .max = (double)durations->max,
+                   .share = op_rows_share(rows, group->cost.logged),
+                   .calls_per_pass = ratio((double)in_pattern.calls, rows->passes),
+                   .ns_per_pass = ratio((double)in_pattern.logged, rows->passes)};
 }
 
 static void set_rates(OpRow *row) {
@@ -149,13 +145,14 @@ OpRows op_rows_new(const Profile *profile, const OpsQuery *query) {
 
                    .pattern = structure_counted_main(profile->main)};
     rows.passes = rows.pattern ? profile_passes_of(profile, rows.pattern) : NAN;
-    BinSet matching = {0};
+    AUTO(array_free) BinSet matching = {0};
     for (size_t i = 0; i < profile->bins.count; i++) {
         if (profile->bins.items[i]->op && matches(profile->bins.items[i], query, trace->failure))
             ARRAY_PUSH(matching, profile->bins.items[i]);
     }
+    AUTO(groups_free)
     Groups groups = group_by(matching, filter, query->by.count ? &query->by : BY(KEY_OP));
-    double *inner_flops = sum_inner_flops(trace);
+    AUTO(pointer_free) double *inner_flops = sum_inner_flops(trace);
     FOR_EACH (group, groups) {
         OpRow row = row_of(trace, &rows, query, group);
         if (query->by.count)
@@ -169,9 +166,6 @@ OpRows op_rows_new(const Profile *profile, const OpsQuery *query) {
     if (!query->by.count && query->scope == SCOPE_ALL)
         attach_children(&rows, profile, &groups);
     ARRAY_SORT(rows.rows, by_time);
-    free(inner_flops);
-    free(matching.items);
-    groups_free(&groups);
     return rows;
 }
 

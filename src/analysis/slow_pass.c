@@ -82,6 +82,7 @@ static void add_place(const Comparing *comparing, const Group *place) {
     add_row(comparing, row, place->bins);
     row.samples =
         bins_mix(place->bins, (Filter){.slices = ONLY_SAMPLES_IN_CALLS, .part = comparing->own});
+    AUTO(groups_free)
     Groups ops = group_by(place->bins, (Filter){.slices = ONLY_CALLS}, BY(KEY_SIGNATURE));
     FOR_EACH (op, ops) {
         row.op = group_first(op);
@@ -89,12 +90,11 @@ static void add_place(const Comparing *comparing, const Group *place) {
             row.op = op->bins.items[i]->part == comparing->own ? op->bins.items[i] : row.op;
         add_row(comparing, row, op->bins);
     }
-    groups_free(&ops);
 }
 
 static void find_worst_layer(SlowPass *slow) {
     size_t layers = slow->structure->patterns.items[slow->pass.pattern].outline->layers.count;
-    double *extras = alloc_zeroed(layers, sizeof *extras);
+    AUTO(pointer_free) double *extras = alloc_zeroed(layers, sizeof *extras);
     FOR_EACH (row, slow->rows) {
         if (row->layer != NO_LAYER && (size_t)row->layer < layers)
             extras[row->layer] += slow_pass_row_extra(row);
@@ -106,7 +106,6 @@ static void find_worst_layer(SlowPass *slow) {
             slow->worst_layer_extra = extras[layer];
         }
     }
-    free(extras);
 }
 
 static int by_extra(const void *a, const void *b) {

@@ -30,6 +30,7 @@ static void add_hold_ups(Breakdown *breakdown, BinSet bins) {
 
 Breakdown breakdown_new(const Profile *profile, Filter filter) {
     const Bins *bins = &profile->main->bins;
+    AUTO(groups_free)
     Groups rows =
         group_by(bins->all, filter, BY(KEY_WALL_CLASS, KEY_EVIDENCE, KEY_NAME, KEY_LIBRARY));
     Breakdown breakdown = {cost_elapsed(rows.all.cost), .gaps = (double)rows.all.cost.gap,
@@ -42,7 +43,6 @@ Breakdown breakdown_new(const Profile *profile, Filter filter) {
         breakdown.samples += filter_keeps_part(filter, bins->parts.items[i])
                                  ? (double)bins->parts.items[i]->samples
                                  : 0;
-    groups_free(&rows);
     return breakdown;
 }
 
@@ -88,12 +88,13 @@ static void add_sums(Wall *wall) {
 }
 
 static void add_parts(Wall *wall) {
+    AUTO(groups_free)
     Groups parts =
         group_by(wall->structure->bins.all, (Filter){.scope = wall->scope}, BY(KEY_SHARE_OF_RUN));
     groups_rank(&parts);
     FOR_EACH (part, parts) {
         const Bin *bin = group_first(part);
-        Groups classes = group_by(part->bins, (Filter){0}, BY(KEY_WALL_CLASS));
+        AUTO(groups_free) Groups classes = group_by(part->bins, (Filter){0}, BY(KEY_WALL_CLASS));
         double ns = cost_elapsed(part->cost);
         double passes = bin_pattern(bin) ? group_segments(part) : NAN;
         groups_rank(&classes);
@@ -103,9 +104,7 @@ static void add_parts(Wall *wall) {
                        (WallPart){bin->part->segment.measured ? bin_pattern(bin) : NULL,
                                   bin_run_phase(bin), passes, ns, ratio(ns, wall->all.ns),
                                   group_first(classes.items)->wall_class});
-        groups_free(&classes);
     }
-    groups_free(&parts);
 }
 
 Wall wall_new(const Profile *profile, bool whole) {

@@ -29,3 +29,9 @@ void *alloc_copy(const void *items, size_t count, size_t size) {
     void *copy = alloc_resize(NULL, count, size);
     return count ? memcpy(copy, items, count * size) : copy;
 }
+
+void pointer_free(void *variable) {
+    void *memory = NULL;
+    memcpy((void *)&memory, variable, sizeof memory);
+    free(memory);
+}

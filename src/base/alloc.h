@@ -5,6 +5,13 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+// Before a local variable: passes its address to `release` when its block ends.
+#define AUTO(release) __attribute__((cleanup(release)))
+
+// For AUTO: frees what a pointer variable points to, or the items of an ARRAY, which come first.
+void pointer_free(void *variable);
+#define array_free pointer_free
+
 // The handler must not return. The default one aborts.
 void alloc_set_failure_handler(void (*handler)(void));
 

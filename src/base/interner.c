@@ -28,7 +28,7 @@ static InternerSlot *probe(const Interner *interner, Slice key, uint32_t hash) {
 }
 
 static void grow(Interner *interner) {
-    InternerSlot *old = interner->slots;
+    AUTO(pointer_free) InternerSlot *old = interner->slots;
     size_t old_count = interner->slot_count;
     interner->slot_count = old_count ? old_count * 2 : 64;
     interner->slots = alloc_zeroed(interner->slot_count, sizeof *old);
@@ -36,7 +36,6 @@ static void grow(Interner *interner) {
         if (old[i].id_plus_one)
             *probe(interner, interner->keys.items[old[i].id_plus_one - 1], old[i].hash) = old[i];
     }
-    free(old);
 }
 
 uint32_t interner_add(Interner *interner, Slice key) {
@@ -63,10 +62,9 @@ uint32_t interner_find(const Interner *interner, Slice key) {
 const char *interner_printable(Interner *interner, Slice text) {
     uint32_t id = interner_find(interner, text);
     if (id == NOT_INTERNED) {
-        Text printable = {0};
+        AUTO(text_free) Text printable = {0};
         text_append_printable(&printable, text);
         id = interner_add(interner, text_slice(&printable));
-        text_free(&printable);
     }
     return interner_key(interner, id);
 }

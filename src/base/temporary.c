@@ -12,11 +12,10 @@ const char *temporary_folder(void) {
 }
 
 int temporary_file(void) {
-    Text path = {0};
+    AUTO(text_free) Text path = {0};
     text_printf(&path, "%s/dnnlens-XXXXXX", temporary_folder());
     int file = mkostemp(path.data, O_CLOEXEC);
     if (file >= 0)
         unlink(path.data);
-    text_free(&path);
     return file;
 }

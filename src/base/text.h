@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 
+#include "base/alloc.h"
 #include "base/slice.h"
 
 typedef struct {

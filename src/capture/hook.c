@@ -27,10 +27,9 @@ bool hook_install(Text *folder, Error *error) {
     if (!folder->length || !write_hook(folder->data))
         return FAIL(error, "--modules: cannot write to %s: %s", temporary, strerror(errno));
     const char *others = getenv("PYTHONPATH");
-    Text paths = {0};
+    AUTO(text_free) Text paths = {0};
     text_printf(&paths, "%s%s%s", folder->data, others && *others ? ":" : "", others ? others : "");
     setenv("PYTHONPATH", paths.data, 1);
-    text_free(&paths);
     return true;
 }
 

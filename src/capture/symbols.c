@@ -103,14 +103,12 @@ void symbols_fork(Symbols *symbols, uint32_t parent, uint32_t child) {
 static const char *readable_name(Symbols *symbols, const char *symbol) {
     static const char *const noise[] = {
         "(anonymous namespace)::", "at::native::", "std::__cxx11::"};
-    char *name = cplus_demangle(symbol, DMGL_AUTO);
+    AUTO(pointer_free) char *name = cplus_demangle(symbol, DMGL_AUTO);
     for (size_t i = 0; name && i < COUNT_OF(noise); i++) {
         for (char *at = name; (at = strstr(at, noise[i]));)
             memmove(at, at + strlen(noise[i]), strlen(at) - strlen(noise[i]) + 1);
     }
-    const char *kept = interner_printable(&symbols->names, slice_of(name ? name : symbol));
-    free(name);
-    return kept;
+    return interner_printable(&symbols->names, slice_of(name ? name : symbol));
 }
 
 uint32_t symbols_locate(Symbols *symbols, uint32_t process, uint64_t address) {

@@ -78,11 +78,9 @@ int command_calibrate(const Options *options, Page *page) {
                        options->operands.items[0]);
     if (options->output)
         return calibrate_into(options->output, options, page);
-    Text path = {0};
+    AUTO(text_free) Text path = {0};
     if (!machines_default_path(&path))
         return TROUBLE("neither XDG_CONFIG_HOME nor HOME is set; give -o FILE");
     make_parents(path.data);
-    int status = calibrate_into(path.data, options, page);
-    text_free(&path);
-    return status;
+    return calibrate_into(path.data, options, page);
 }

@@ -39,16 +39,14 @@ static void add_variants(Comparison *comparison, const Options *options, char *c
         add_variants(comparison, options, command, parameter + 1, name);
     for (Slice values = slice_of(own->values); used && values.length;) {
         Slice value = slice_take(&values, ',');
-        Text filled = {0};
-        Text longer = {0};
+        AUTO(text_free) Text filled = {0};
+        AUTO(text_free) Text longer = {0};
         substitute(command, own->name, value, &filled);
         text_append_printable(&longer,
                               slice_of(FORMATTED("%s%s%s=%.*s", name.text, name.text[0] ? " " : "",
                                                  own->name, SLICE_ARGS(value))));
         add_variants(comparison, options, filled.data, parameter + 1,
                      label_printf("%s", longer.data));
-        text_free(&filled);
-        text_free(&longer);
     }
 }
 
@@ -96,6 +94,7 @@ static int conclude(const Comparison *comparison, const Options *options, Page *
 }
 
 int command_compare(const Options *options, Page *page) {
+    AUTO(comparison_free)
     Comparison comparison = {.by = options->by, .threshold = options->threshold};
     Error error = {0};
     Text hook = {0};
@@ -108,6 +107,5 @@ int command_compare(const Options *options, Page *page) {
         status = conclude(&comparison, options, page);
     }
     hook_remove(&hook);
-    comparison_free(&comparison);
     return status;
 }

@@ -7,12 +7,12 @@ static int report_findings(Session *session, Page *page) {
     Machine machine;
     if (!machines_choose(&machine, options, session->trace))
         return EXIT_TROUBLE;
+    AUTO(diagnosis_free)
     Diagnosis diagnosis =
         session_diagnose(session, machines_for_findings(&machine, options, session->trace));
     doctor_print(page, session->trace, &diagnosis);
     bool tripped =
         options->fail_on != NOT_GIVEN && diagnosis_reaches(&diagnosis, (Severity)options->fail_on);
-    diagnosis_free(&diagnosis);
     return tripped ? EXIT_GATE : EXIT_DONE;
 }
 

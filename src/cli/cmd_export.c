@@ -16,16 +16,14 @@ static int export_page(Session *session, FILE *out) {
     // A saved machine that is not the log's would put a wrong roof over its ops.
     if (!own && !options->machine)
         machine = preset_guess(trace_header(trace, HEADER_ISA), trace_team_size(trace));
-    Diagnosis diagnosis = session_diagnose(session, own);
+    AUTO(diagnosis_free) Diagnosis diagnosis = session_diagnose(session, own);
     const Profile *profile = session_profile(session);
-    OpRows groups = op_rows_new(profile, &(OpsQuery){0});
+    AUTO(op_rows_free) OpRows groups = op_rows_new(profile, &(OpsQuery){0});
+    AUTO(prediction_free)
     Prediction prediction =
         prediction_new(profile, session_usage(session), &machine, (Variation){0});
     html_write_report(out, &(HtmlReport){profile, session_wall(session), &groups, &diagnosis,
                                          &machine, &prediction});
-    prediction_free(&prediction);
-    op_rows_free(&groups);
-    diagnosis_free(&diagnosis);
     return EXIT_DONE;
 }
 

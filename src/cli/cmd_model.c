@@ -67,9 +67,7 @@ int command_model(const Options *options, Page *page) {
     if (machine.origin == ORIGIN_GUESSED && !options->machine)
         return TROUBLE(
             "model needs --machine, such as a100 or tiled-npu, or a run of dnnlens calibrate");
-    Catalog catalog = {0};
-    int status =
-        (slice_is(name, "gemm") ? model_gemm : model_vector_op)(options, &machine, &catalog, page);
-    catalog_free(&catalog);
-    return status;
+    AUTO(catalog_free) Catalog catalog = {0};
+    return (slice_is(name, "gemm") ? model_gemm : model_vector_op)(options, &machine, &catalog,
+                                                                   page);
 }

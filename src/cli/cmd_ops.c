@@ -28,12 +28,14 @@ static int report_ops(Session *session, Page *page) {
     const Profile *profile = session_profile(session);
     if (options->steady)
         warn_if_no_steady_state(profile);
+    AUTO(op_rows_free)
     OpRows groups =
         op_rows_new(profile, &(OpsQuery){options->by, session->match,
                                          options->steady ? SCOPE_STEADY : SCOPE_ALL, false});
     bool is_baseline = page->format == FORMAT_JSON && !options->by.count &&
                        !options->columns.count && !options->match && !options->steady &&
                        (!options->top || options->top == SIZE_MAX);
+    AUTO(snapshot_free)
     Snapshot snapshot = is_baseline ? snapshot_from_profile(profile, &options->by) : (Snapshot){0};
     OpsReport report = {
         .profile = profile,
@@ -53,8 +55,6 @@ static int report_ops(Session *session, Page *page) {
     if (trace_has_calls(trace) && !groups.rows.count && !error_is_set(trace->failure))
         console_say(options->match ? "no op matches --match" : "no pass is steady");
     int status = groups.rows.count ? EXIT_DONE : EXIT_NOTHING;
-    snapshot_free(&snapshot);
-    op_rows_free(&groups);
 
     return status;
 }

@@ -28,7 +28,7 @@ static void predict(Session *session, const Machine *machine, Page *page) {
     Machine own;
     Scenario scenario = {*machine, !find_logs_machine(&own, options, trace),
                          dtype_family(options->dtype), (double)options->batch};
-    Baseline baseline = {.batch = 1};
+    AUTO(baseline_free) Baseline baseline = {.batch = 1};
     Forecast forecasts[MOST_SUGGESTIONS];
     bool is_fit = string_is(machine->fitted_log.text, fit_fingerprint(trace).text);
     PredictReport report = {profile, machine, .is_fit = is_fit, .suggestions = forecasts,
@@ -46,16 +46,15 @@ static void predict(Session *session, const Machine *machine, Page *page) {
             report.suggestion_count = forecast_suggest(&baseline, machine, forecasts);
         }
     }
+    AUTO(prediction_free)
     Prediction prediction = prediction_new(profile, session_usage(session), report.machine,
                                            scenario_variation(&scenario, &baseline));
+    AUTO(diagnosis_free)
     Diagnosis diagnosis = session_diagnose(session, machines_for_findings(machine, options, trace));
     report.prediction = &prediction;
     report.diagnosis = &diagnosis;
     report.hidden = hidden_predict(&diagnosis.hidden, report.machine);
     predict_print(page, &report);
-    diagnosis_free(&diagnosis);
-    prediction_free(&prediction);
-    baseline_free(&baseline);
 }
 
 int report_prediction(Session *session, Page *page) {

@@ -10,6 +10,7 @@ int report_summary(Session *session, Page *page) {
     Machine machine;
     if (!machines_choose(&machine, options, trace))
         return EXIT_TROUBLE;
+    AUTO(diagnosis_free)
     Diagnosis diagnosis =
         session_diagnose(session, machines_for_findings(&machine, options, trace));
     const Profile *profile = session_profile(session);
@@ -18,6 +19,7 @@ int report_summary(Session *session, Page *page) {
         !options->whole && bins_cost(profile->bins, (Filter){.scope = SCOPE_WORK}).calls;
     bool for_people = page_is_for_people(page);
     Scope scope = after_warm_up && for_people ? SCOPE_WORK : SCOPE_ALL;
+    AUTO(op_rows_free)
     OpRows groups =
         op_rows_new(profile, &(OpsQuery){.scope = scope, .ranks_by_work = after_warm_up});
     const Wall *wall = session_sampled_wall(session);
@@ -28,7 +30,5 @@ int report_summary(Session *session, Page *page) {
     if (page->format == FORMAT_CSV)
         session_explain_silence(session, page);
     summary_print(page, &ops, wall, &diagnosis);
-    op_rows_free(&groups);
-    diagnosis_free(&diagnosis);
     return trace_has_calls(trace) ? EXIT_DONE : EXIT_NOTHING;
 }

@@ -13,7 +13,7 @@ typedef struct {
 } Tuner;
 
 static void choose_settings(Tuner *tuner, Session *session) {
-    Diagnosis diagnosis = session_diagnose(session, NULL);
+    AUTO(diagnosis_free) Diagnosis diagnosis = session_diagnose(session, NULL);
     Symptoms symptoms = {session->trace, &diagnosis, session_sampled_wall(session),
                          tuner->options->threshold};
     char *const *program = tuner->options->operands.items;
@@ -27,12 +27,11 @@ static void choose_settings(Tuner *tuner, Session *session) {
             invocation_enter(&tuner->tuning.screening, setting->name, program, &choice, 1))
             ARRAY_PUSH(tuner->choices, choice);
     }
-    diagnosis_free(&diagnosis);
 }
 
 // Creations are logged in this run only, since they show how the caches do.
 static TrialEnd symptoms(Tuner *tuner) {
-    ARRAY(char *) words = {0};
+    AUTO(array_free) ARRAY(char *) words = {0};
     ARRAY_PUSH(words, "env");
     if (!getenv("ONEDNN_VERBOSE") && !getenv("DNNL_VERBOSE")) {
         ARRAY_PUSH(words, "ONEDNN_VERBOSE=2");
@@ -55,7 +54,6 @@ static TrialEnd symptoms(Tuner *tuner) {
                     COUNTED(tuner->choices.count, "setting"), screening,
                     DURATION((double)screening * trial.ns), confirming);
     text_free(&trial.output);
-    free(words.items);
     return end;
 }
 
@@ -73,7 +71,7 @@ static bool wins_its_group(const Tuner *tuner, const Candidate *tried, size_t in
 // Screening needs no proof: the best of each group goes on if it seems to gain.
 static void enter_finalists(Tuner *tuner) {
     const Candidate *tried = tuner->tuning.screening.candidates.items + 1;
-    ARRAY(Choice) winners = {0};
+    AUTO(array_free) ARRAY(Choice) winners = {0};
     size_t best = 0;
     for (size_t i = 0; i < tuner->choices.count; i++) {
         if (!wins_its_group(tuner, tried, i))
@@ -90,7 +88,6 @@ static void enter_finalists(Tuner *tuner) {
     if (winners.count > 1)
         invocation_enter(finals, FORMATTED("the %zu winners together", winners.count), program,
                          winners.items, winners.count);
-    free(winners.items);
 }
 
 static int tune(Tuner *tuner, Page *page) {

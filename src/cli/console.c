@@ -12,16 +12,14 @@
 enum { LONGEST_WORD = 32, NARROWEST = 20, WIDEST = 10000 };
 
 void console_say(const char *format, ...) {
-    Text raw = {0};
-    Text printable = {0};
+    AUTO(text_free) Text raw = {0};
+    AUTO(text_free) Text printable = {0};
     va_list arguments;
     va_start(arguments, format);
     text_vprintf(&raw, format, arguments);
     va_end(arguments);
     text_append_printable(&printable, text_slice(&raw));
     fprintf(stderr, "dnnlens: %s\n", text_string(&printable));
-    text_free(&raw);
-    text_free(&printable);
 }
 
 Page console_page(FILE *out, Format format) {

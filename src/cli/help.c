@@ -16,8 +16,8 @@ static void print_command(Page *page, const Command *command) {
     for (const Option *option = OPTIONS; option < OPTIONS + OPTION_COUNT; option++) {
         if (!command_takes(command, option))
             continue;
-        Text words = {0};
-        Text help = {0};
+        AUTO(text_free) Text words = {0};
+        AUTO(text_free) Text help = {0};
         option_words(option, &words);
         text_add(&help, option->help);
         if (words.length && words.length < FEW_WORDS)
@@ -27,8 +27,6 @@ static void print_command(Page *page, const Command *command) {
                     FORMATTED("%s--%s %s", option->letter ? FORMATTED("-%c, ", option->letter) : "",
                               option->name, option->placeholder ? option->placeholder : ""),
                     help.data);
-        text_free(&words);
-        text_free(&help);
     }
     if (command->run == command_ops) {
         page_heading(page, INK_BOLD, "Columns:", "");
@@ -60,7 +58,7 @@ void help_print(FILE *out, const Options *options) {
 
 void help_complete(FILE *out, const char *command, const char *option) {
     const Command *found = command ? command_find(command) : NULL;
-    Text words = {0};
+    AUTO(text_free) Text words = {0};
     if (!command)
         command_list(&words);
     for (const Option *entry = OPTIONS; found && entry < OPTIONS + OPTION_COUNT; entry++) {
@@ -75,5 +73,4 @@ void help_complete(FILE *out, const char *command, const char *option) {
         }
     }
     fprintf(out, "%s\n", text_string(&words));
-    text_free(&words);
 }

@@ -49,7 +49,7 @@ static void assign(Assignments *assignments, Slice name, Slice value) {
 
 bool invocation_enter(Comparison *comparison, const char *name, char *const *program,
                       const Choice *choices, size_t count) {
-    Assignments assignments = {0};
+    AUTO(array_free) Assignments assignments = {0};
     for (size_t i = 0; i < count; i++) {
         for (Slice rest = slice_of(choices[i].setting->assignments); rest.length;) {
             Slice value = slice_take(&rest, ' ');
@@ -58,8 +58,8 @@ bool invocation_enter(Comparison *comparison, const char *name, char *const *pro
                    slice_is(value, "{}") ? slice_of(choices[i].value.text) : value);
         }
     }
-    ARRAY(char *) words = {0}; // to run it
-    Text line = {0};           // for a shell
+    AUTO(array_free) ARRAY(char *) words = {0}; // to run it
+    AUTO(text_free) Text line = {0};            // for a shell
     ARRAY_PUSH(words, "env");
     FOR_EACH (assignment, assignments) {
         const char *value = strchr(assignment->data, '=') + 1;
@@ -79,8 +79,5 @@ bool invocation_enter(Comparison *comparison, const char *name, char *const *pro
         comparison_add(comparison, label_printf("%s", name), line.data, words.items);
     FOR_EACH (assignment, assignments)
         text_free(assignment);
-    free(assignments.items);
-    free(words.items);
-    text_free(&line);
     return differs;
 }

@@ -49,7 +49,7 @@ static void reserve_lines(Live *live, unsigned rows, unsigned lines, Text *codes
 }
 
 static void describe_top_ops(const Trace *trace, const Builder *builder, Text *lines) {
-    Tally *tallies = builder_snapshot(builder);
+    AUTO(pointer_free) Tally *tallies = builder_snapshot(builder);
     Tally all = {0};
     for (size_t id = 0; id < trace_op_count(trace); id++)
         tally_add(&all, tallies[id]);
@@ -67,7 +67,6 @@ static void describe_top_ops(const Trace *trace, const Builder *builder, Text *l
                     op_label(trace_op(trace, top)).text);
         tallies[top].ns = 0;
     }
-    free(tallies);
 }
 
 static bool is_due(const Live *live, struct winsize *size) {
@@ -97,13 +96,12 @@ void live_progress(Live *live, double done, const char *caption) {
     struct winsize size = {0};
     if (!is_due(live, &size))
         return;
-    Text line = {0};
+    AUTO(text_free) Text line = {0};
     text_add(&line, "[");
     for (int cell = 0; cell < BAR_CELLS; cell++)
         text_add(&line, cell < done * BAR_CELLS ? "#" : ".");
     text_printf(&line, "] %s", caption);
     draw(live, size.ws_row, text_slice(&line), 1);
-    text_free(&line);
 }
 
 void live_update(Live *live, const Trace *trace, const Builder *builder, ReadProgress progress) {
@@ -115,8 +113,7 @@ void live_update(Live *live, const Trace *trace, const Builder *builder, ReadPro
         live_progress(live, done, FORMATTED("%.0f%% of %s", 100 * done, BYTES(progress.size)));
         return;
     }
-    Text lines = {0};
+    AUTO(text_free) Text lines = {0};
     describe_top_ops(trace, builder, &lines);
     draw(live, size.ws_row, text_slice(&lines), 1 + TOP_OPS);
-    text_free(&lines);
 }

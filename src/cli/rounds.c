@@ -19,7 +19,7 @@ static bool make_folder(const char *path) {
 static bool prepare_folders(const char *folder, size_t count) {
     bool good = make_folder(folder);
     for (size_t i = 0; good && i < count; i++) {
-        Text path = {0};
+        AUTO(text_free) Text path = {0};
         text_printf(&path, "%s/%zu", folder, i + 1);
         good = make_folder(path.data);
         DIR *listing = opendir(path.data);
@@ -29,7 +29,6 @@ static bool prepare_folders(const char *folder, size_t count) {
         }
         if (listing)
             closedir(listing);
-        text_free(&path);
     }
     return good;
 }

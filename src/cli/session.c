@@ -249,7 +249,7 @@ bool session_check_pattern(Session *session) {
     const Structure *structure = session_profile(session)->main;
     if (structure->main->is_chosen && structure->busiest)
         return true;
-    Text names = {0};
+    AUTO(text_free) Text names = {0};
     FOR_EACH (pattern, structure->ranked) {
         if (!isnan((*pattern)->figures.busy))
             text_printf(&names, "%s'%s'", names.length ? ", " : "", (*pattern)->name);
@@ -258,7 +258,6 @@ bool session_check_pattern(Session *session) {
         console_say("--pattern '%s': the patterns with whole passes are %s", name, names.data);
     else
         console_say("--pattern: this log cannot tell where its passes are; see dnnlens layers");
-    text_free(&names);
     return false;
 }
 
@@ -315,9 +314,8 @@ bool session_explain_silence(Session *session, Page *page) {
     if (trace_has_calls(session->trace))
         return false;
     Page aside = console_page(stderr, FORMAT_TABLE);
-    Diagnosis diagnosis = session_diagnose(session, NULL);
+    AUTO(diagnosis_free) Diagnosis diagnosis = session_diagnose(session, NULL);
     doctor_print(page && page_is_for_people(page) ? page : &aside, session->trace, &diagnosis);
-    diagnosis_free(&diagnosis);
     return true;
 }
 

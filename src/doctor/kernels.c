@@ -96,6 +96,7 @@ void check_far_from_bound(Exam *exam) {
     const Machine *machine = exam->options->machine;
     if (!machine)
         return;
+    AUTO(prediction_free)
     Prediction prediction = prediction_new(exam->profile, exam->usage, machine, (Variation){0});
     Suspects far = {0};
     const OpPrediction *worst = NULL;
@@ -125,5 +126,4 @@ void check_far_from_bound(Exam *exam) {
             CITE(exam, "and %s; `dnnlens predict` lists them",
                  COUNTED((double)far.ops - 1, "more op"));
     }
-    prediction_free(&prediction);
 }

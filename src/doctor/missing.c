@@ -69,13 +69,12 @@ static void cite_sizes(const Exam *exam) {
                      : FORMATTED(", which would fill its gaps at about %s GFLOP/s", NUMBER(rate)));
     for (size_t gap = 0; hidden->gap_count > 1 && gap < hidden->gap_count; gap++) {
         const HiddenGap *place = &hidden->gaps[gap];
-        Text roles = {0};
+        AUTO(text_free) Text roles = {0};
         hidden_describe_gap(hidden, gap, &roles);
         CITE(exam, "inferred: the %s before %s holds %s: %s GFLOP at %s GFLOP/s",
              DURATION(place->ns), place->before ? op_name(place->before).text : "the next call",
              text_string(&roles), NUMBER(place->flops / 1e9),
              NUMBER(ratio(place->flops, place->ns)));
-        text_free(&roles);
     }
     exam->finding->hidden_flops_per_layer = hidden->flops_per_layer;
 }

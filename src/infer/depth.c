@@ -113,7 +113,7 @@ static void note_lengths(Evidence *evidence, const Fingerprints *units, size_t s
 
 static Evidence gather(const Unit *unit) {
     Evidence evidence = {0};
-    Fingerprints units = {0};
+    AUTO(array_free) Fingerprints units = {0};
     for (const Repeat *repeat = unit->repeats; repeat < unit->repeats + unit->count; repeat++) {
         size_t start = unit_start(unit, repeat);
         units.count = 0;
@@ -124,7 +124,6 @@ static Evidence gather(const Unit *unit) {
         note_weights(&evidence, &units, start);
         note_lengths(&evidence, &units, start, repeat->period, is_cut_before(unit, repeat));
     }
-    free(units.items);
     return evidence;
 }
 

@@ -45,7 +45,7 @@ static Layers find_blocks(StepView pass, size_t first, size_t end) {
 
 // Kinds of layer that take turns repeat as one unit.
 static void add_unit(Layers *layers, StepView pass, size_t first, size_t end) {
-    Layers blocks = {0};
+    AUTO(array_free) Layers blocks = {0};
     if (!anatomy_traits(view_part(pass, first, end - first)).gradient)
         blocks = find_blocks(pass, first, end);
     for (size_t i = 0; i + 1 < blocks.count; i++) {
@@ -53,7 +53,6 @@ static void add_unit(Layers *layers, StepView pass, size_t first, size_t end) {
         first = layer_end(&blocks.items[i]);
     }
     add_layer(layers, pass, first, end);
-    free(blocks.items);
 }
 
 Layers layers_of_units(StepView pass, size_t unit) {
@@ -196,10 +195,8 @@ Layers layers_find(StepView pass) {
 }
 
 Layers layers_find_on_ring(StepView unit) {
-    Step *ring = alloc_zeroed(3 * unit.count, sizeof *ring);
+    AUTO(pointer_free) Step *ring = alloc_zeroed(3 * unit.count, sizeof *ring);
     for (size_t copy = 0; copy < 3; copy++)
         memcpy(ring + copy * unit.count, unit.items, unit.count * sizeof *ring);
-    Layers layers = find_layers((StepView){ring, 3 * unit.count}, unit.count);
-    free(ring);
-    return layers;
+    return find_layers((StepView){ring, 3 * unit.count}, unit.count);
 }

@@ -53,6 +53,7 @@ static void close_gap(Learner *learner, Gap gap) {
 
 static void find_gaps(Learner *learner, Tolerance tolerance) {
     StepView view = learner->sample;
+    AUTO(follower_free)
     Follower follower = {
         .plans = learner->plans, .tolerance = tolerance, .anchored = !learner->cut_start};
     Gap gap = {.first = learner->lead};
@@ -68,7 +69,6 @@ static void find_gaps(Learner *learner, Tolerance tolerance) {
         gap.end = next;
     }
     close_gap(learner, gap);
-    follower_free(&follower);
 }
 
 static void find_repeats(Learner *learner, Tolerance tolerance) {
@@ -105,12 +105,10 @@ static bool covers_most(const Learner *learner, const Unit *unit) {
 }
 
 static bool outgrows_layer(StepView steps) {
-    Interner seen = {0};
+    AUTO(interner_free) Interner seen = {0};
     for (size_t at = 0; at < steps.count && interner_count(&seen) <= MOST_LAYER_OPS; at++)
         interner_add(&seen, KEY_OF(steps.items[at].signature));
-    bool outgrows = interner_count(&seen) > MOST_LAYER_OPS;
-    interner_free(&seen);
-    return outgrows;
+    return interner_count(&seen) > MOST_LAYER_OPS;
 }
 
 static bool is_mostly_layers(const Plan *plan) {
@@ -305,7 +303,7 @@ static StepView shortest_part(StepView steps) {
 // Passes that never come twice in a row still fill the gaps between those of another pattern.
 // The later gaps are tried first, since the first one has the set-up too.
 static bool learn_from_gaps(Learner *learner) {
-    Interner seen = {0};
+    AUTO(interner_free) Interner seen = {0};
     bool learnt = false;
     for (size_t i = learner->gaps.count; i-- > 0 && !learnt;) {
         const Gap *gap = &learner->gaps.items[i];
@@ -322,7 +320,6 @@ static bool learn_from_gaps(Learner *learner) {
             learnt = keep_plan(learner, plan, bounded && is_whole_model(learner, &plan));
         }
     }
-    interner_free(&seen);
     return learnt;
 }
 

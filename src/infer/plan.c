@@ -59,7 +59,7 @@ Plan plan_new(StepView pass, Layers layers, Basis basis) {
         .patterns = {-1, -1},
     };
     plan.outline.signature = view_sum(pass);
-    Interner kinds = {0};
+    AUTO(interner_free) Interner kinds = {0};
     size_t placed = 0;
     FOR_EACH (layer, layers) {
         place_outside(&plan, placed, layer->first);
@@ -71,7 +71,6 @@ Plan plan_new(StepView pass, Layers layers, Basis basis) {
         placed = layer_end(layer);
     }
     place_outside(&plan, placed, pass.count);
-    interner_free(&kinds);
     return plan;
 }
 

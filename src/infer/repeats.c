@@ -99,6 +99,7 @@ void repeats_find(StepView view, size_t first, size_t end, Repeats *repeats) {
     Search search = {view_part(view, first, count), first, .table_size = 4, .repeats = repeats};
     while (search.table_size < 2 * count)
         search.table_size *= 2;
+    AUTO(pointer_free)
     uint32_t *memory = alloc_zeroed(4 * count + 1 + search.table_size, sizeof *memory);
     search.distances = memory;
     search.tried = memory + count;
@@ -115,7 +116,6 @@ void repeats_find(StepView view, size_t first, size_t end, Repeats *repeats) {
     }
     search_levels(&search);
     free(search.contexts);
-    free(memory);
 }
 
 static int by_unit(const void *left, const void *right) {

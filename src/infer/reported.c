@@ -67,10 +67,8 @@ static bool has_one_token(Spanning *spanning, const Span *begin, StepView pass, 
         if (kind->module == begin->module && kind->layers == layers)
             return plan_has_one_token(&kind->plan, pass);
     }
-    Plan plan = spanned_plan(spanning, pass);
-    bool one = plan_has_one_token(&plan, pass);
-    plan_free(&plan);
-    return one;
+    AUTO(plan_free) Plan plan = spanned_plan(spanning, pass);
+    return plan_has_one_token(&plan, pass);
 }
 
 // NULL when there are too many patterns. A pass that is cut goes with the latest of its name.

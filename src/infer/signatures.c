@@ -44,7 +44,7 @@ static bool has_twin(const Interner *seen, const double sizes[4], TileSide side)
 }
 
 static void keep_twins(const Trace *trace, OpSignature *signatures) {
-    Interner seen = {0};
+    AUTO(interner_free) Interner seen = {0};
     for (int all_seen = 0; all_seen < 2; all_seen++) {
         for (size_t id = 0; id < trace_op_count(trace); id++) {
             const Problem *problem = &trace_op(trace, id)->problem;
@@ -65,7 +65,6 @@ static void keep_twins(const Trace *trace, OpSignature *signatures) {
                 signatures[id].side = TILE_NOT;
         }
     }
-    interner_free(&seen);
 }
 
 OpSignature *signatures_new(const Trace *trace) {

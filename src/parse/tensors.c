@@ -162,7 +162,7 @@ static const Tensor *find_role(const Tensors *tensors, const char *names,
 
 // One word when all the main tensors agree, else one for each.
 static const char *summarize(const char *const words[3], Interner *strings) {
-    Text text = {0};
+    AUTO(text_free) Text text = {0};
     const char *first = NULL;
     bool differ = false;
     for (int i = 0; i < 3; i++) {
@@ -173,9 +173,7 @@ static const char *summarize(const char *const words[3], Interner *strings) {
         text_separate(&text, ":");
         text_add(&text, words[i]);
     }
-    const char *summary = differ || !first ? interner_printable(strings, text_slice(&text)) : first;
-    text_free(&text);
-    return summary;
+    return differ || !first ? interner_printable(strings, text_slice(&text)) : first;
 }
 
 static void assign_roles(Tensors *tensors, Interner *strings) {

@@ -75,13 +75,12 @@ static const char *read_fork(Slice text, Text *scratch, Reading *reading) {
     text_append(scratch, body);
     if (*unit == ' ' && strrchr(scratch->data, ' '))
         *strrchr(scratch->data, ' ') = ',';
-    Text unused = {0};
+    AUTO(text_free) Text unused = {0};
     reading->key.data = scratch->data;
     const char *damage = read_primitive_record(
         text_slice(scratch), &(ReadContext){MARKER_ONEDNN, false, &unused}, reading);
     if (unused.length)
         damage = "its fields are not in place";
-    text_free(&unused);
     return damage && !read_own_layout(text_slice(scratch), reading) ? damage : NULL;
 }
 
@@ -138,7 +137,7 @@ static void describe_norm(Slice fields, Text *text) {
 // "NAME,in[96,640]:f32:contiguous,weights[640,2560]:f32:contiguous,out[96,2560]:f32:contiguous"
 static void describe_operator(Slice fields, Text *text) {
     static const char *const names[] = {"src", "wei", "dst"};
-    Text shape = {0};
+    AUTO(text_free) Text shape = {0};
     for (size_t i = 0; i < COUNT_OF(names) && slice_find(fields, "["); i++) {
         if (slice_ends(slice_take(&fields, '['), "bias"))
             slice_take(&fields, '[');
@@ -151,7 +150,6 @@ static void describe_operator(Slice fields, Text *text) {
         }
     }
     text_printf(text, "|%s", text_string(&shape));
-    text_free(&shape);
 }
 
 // The first row whose words are in the record decides.

@@ -44,7 +44,7 @@ static Slice values_of(const Bin *bin, const KeyList *by, uintptr_t values[KEY_C
 
 Groups group_by(BinSet bins, Filter filter, const KeyList *by) {
     Groups groups = {.by = *by};
-    uint32_t *homes = alloc_zeroed(bins.count, sizeof *homes);
+    AUTO(pointer_free) uint32_t *homes = alloc_zeroed(bins.count, sizeof *homes);
     for (size_t i = 0; i < bins.count; i++) {
         homes[i] = NOT_INTERNED;
         if (!keeps(filter, bins.items[i]))
@@ -68,7 +68,6 @@ Groups group_by(BinSet bins, Filter filter, const KeyList *by) {
         add_cost(&group->cost, &bins.items[i]->cost);
         add_cost(&groups.all.cost, &bins.items[i]->cost);
     }
-    free(homes);
     return groups;
 }
 
@@ -97,11 +96,10 @@ void groups_rank(Groups *groups) {
 }
 
 double group_segments(const Group *group) {
-    Groups parts = group_by(group->bins, (Filter){0}, BY(KEY_PART));
+    AUTO(groups_free) Groups parts = group_by(group->bins, (Filter){0}, BY(KEY_PART));
     double segments = 0;
     FOR_EACH (part, parts)
         segments += (double)group_first(part)->part->segments;
-    groups_free(&parts);
     return segments;
 }
 
@@ -122,6 +120,7 @@ Sketch bins_durations(BinSet bins) {
 }
 
 const Bin *bins_top_op(BinSet bins) {
+    AUTO(groups_free)
     Groups ops = group_by(bins, (Filter){.slices = ONLY_CALLS}, BY(KEY_SIGNATURE));
     groups_rank(&ops);
     size_t rank = 0;
@@ -131,7 +130,6 @@ const Bin *bins_top_op(BinSet bins) {
     BinSet own = ops.count ? ops.items[rank % ops.count].bins : (BinSet){0};
     for (size_t i = 0; i < own.count; i++)
         top = !top || own.items[i]->cost.busy > top->cost.busy ? own.items[i] : top;
-    groups_free(&ops);
     return top;
 }
 
@@ -143,7 +141,7 @@ static int by_samples(const void *left, const void *right) {
 }
 
 SampleMix bins_mix(BinSet bins, Filter filter) {
-    Groups classes = group_by(bins, filter, BY(KEY_WALL_CLASS));
+    AUTO(groups_free) Groups classes = group_by(bins, filter, BY(KEY_WALL_CLASS));
     SampleMix mix = {.samples = classes.all.cost.samples};
     ARRAY_SORT(classes, by_samples);
     for (const Group *group = classes.items;
@@ -153,12 +151,11 @@ SampleMix bins_mix(BinSet bins, Filter filter) {
         mix.classes[mix.count] = group_first(group)->wall_class;
         mix.shares[mix.count++] = ratio(group->cost.samples, mix.samples);
     }
+    AUTO(groups_free)
     Groups functions =
         group_by(mix.count ? classes.items->bins : (BinSet){0}, (Filter){0}, BY(KEY_NAME));
     ARRAY_SORT(functions, by_samples);
     if (functions.count && functions.items->cost.samples * 3 >= mix.samples * 2)
         mix.function = bin_name(group_first(functions.items));
-    groups_free(&functions);
-    groups_free(&classes);
     return mix;
 }

@@ -100,15 +100,12 @@ void profile_free(Profile *profile) {
 }
 
 const char *profile_text(const Profile *profile, const char *format, ...) {
-    Text text = {0};
+    AUTO(text_free) Text text = {0};
     va_list arguments;
     va_start(arguments, format);
     text_vprintf(&text, format, arguments);
     va_end(arguments);
-    const char *kept =
-        interner_key(profile->texts, interner_add(profile->texts, text_slice(&text)));
-    text_free(&text);
-    return kept;
+    return interner_key(profile->texts, interner_add(profile->texts, text_slice(&text)));
 }
 
 double profile_passes_of(const Profile *profile, const Pattern *pattern) {

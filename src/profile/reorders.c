@@ -54,8 +54,8 @@ static ReorderPurpose purpose_of(const Op *op, const Interner *weights, const In
 }
 
 uint8_t *reorders_classify(const Trace *trace) {
-    Interner weights = {0};
-    Interner activations = {0};
+    AUTO(interner_free) Interner weights = {0};
+    AUTO(interner_free) Interner activations = {0};
     bool has_rnn = false;
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         const Op *op = trace_op(trace, id);
@@ -73,7 +73,5 @@ uint8_t *reorders_classify(const Trace *trace) {
         if (op->op_class == CLASS_REORDER)
             purposes[id] = (uint8_t)purpose_of(op, &weights, &activations, has_rnn);
     }
-    interner_free(&weights);
-    interner_free(&activations);
     return purposes;
 }

@@ -53,7 +53,9 @@ static ModuleRow add_node(ModuleTree *tree, const Structure *structure, const No
 
 ModuleTree module_tree_new(const Structure *structure, const Pattern *pattern) {
     ModuleTree tree = {.passes = (double)pattern->pass_wall.count};
+    AUTO(groups_free)
     Groups modules = group_by(structure->bins.all, pattern_filter(pattern), BY(KEY_TREE_NODE));
+    AUTO(pointer_free)
     Node *nodes = alloc_zeroed(structure->profile->trace->spans.modules.count, sizeof *nodes);
     const Node *root = NULL;
     for (size_t i = modules.count; i-- > 0;) {
@@ -76,7 +78,5 @@ ModuleTree module_tree_new(const Structure *structure, const Pattern *pattern) {
         row->unlogged = row->wall - row->logged;
         row->share = ratio(module_row_time(row), module_row_time(tree.rows.items));
     }
-    free(nodes);
-    groups_free(&modules);
     return tree;
 }

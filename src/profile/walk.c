@@ -342,7 +342,7 @@ static void take_run(Walk *walk, const Recording *recording) {
 
 void walk(const Route *route, Sampling sampling, SliceVisitor *visitor, void *context) {
     const Recording *recording = thread_recording(route->thread);
-    Walk *state = alloc_zeroed(1, sizeof *state);
+    AUTO(pointer_free) Walk *state = alloc_zeroed(1, sizeof *state);
     state->route = route;
     state->visitor = visitor;
     state->context = context;
@@ -355,5 +355,4 @@ void walk(const Route *route, Sampling sampling, SliceVisitor *visitor, void *co
             state->blas_is_logged |= trace_op(route->trace, id)->is.blas;
     }
     take_run(state, recording);
-    free(state);
 }

@@ -43,7 +43,7 @@ typedef struct {
 } DiffListing;
 
 static Label what_changed(const Diff *diff, const DiffShape *shape) {
-    Text text = {0};
+    AUTO(text_free) Text text = {0};
     const double *calls = shape->change.steady_calls;
     double per_pass[SIDES] = {diff_calls_per_pass(diff, &shape->change, BEFORE),
                               diff_calls_per_pass(diff, &shape->change, AFTER)};
@@ -58,9 +58,7 @@ static Label what_changed(const Diff *diff, const DiffShape *shape) {
             text_printf(&text, "mostly one stall %s", side == BEFORE ? "before" : "after");
         }
     }
-    Label label = label_printf("%s", text_string(&text));
-    text_free(&text);
-    return label;
+    return label_printf("%s", text_string(&text));
 }
 
 // A row has a kind when all of its shapes do.
@@ -188,7 +186,7 @@ cJSON *diff_json(const Diff *diff, size_t top) {
 }
 
 static void print_one_sided(Page *page, const Diff *diff, Verdict verdict) {
-    Text text = {0};
+    AUTO(text_free) Text text = {0};
     size_t count = 0;
     FOR_EACH (shape, diff->shapes) {
         if (shape->change.verdict != verdict || count++ >= SHAPES_SHOWN)
@@ -200,7 +198,6 @@ static void print_one_sided(Page *page, const Diff *diff, Verdict verdict) {
         page_text(page, "%s %s: %s%s.", COUNTED(count, "op"), verdict_name(verdict),
                   text_string(&text),
                   count > SHAPES_SHOWN ? " and others; --top all lists them" : "");
-    text_free(&text);
 }
 
 void diff_print(Page *page, const Diff *diff, size_t top) {

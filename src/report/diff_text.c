@@ -198,10 +198,9 @@ static void describe_cause(const Diff *diff, const Cause *cause, Text *text) {
 void causes_print(Page *page, const Diff *diff, bool whole_changed) {
     Causes causes = causes_find(diff, whole_changed);
     FOR_EACH (cause, causes) {
-        Text text = {0};
+        AUTO(text_free) Text text = {0};
         describe_cause(diff, cause, &text);
         page_item(page, "  - ", text_slice(&text));
-        text_free(&text);
     }
 }
 
@@ -210,7 +209,7 @@ void causes_json(cJSON *object, const Diff *diff, bool whole_changed) {
     cJSON *array = json_add_array(object, "causes");
     FOR_EACH (cause, causes) {
         cJSON *item = json_append_object(array);
-        Text text = {0};
+        AUTO(text_free) Text text = {0};
         describe_cause(diff, cause, &text);
         json_add_text(item, "label",
                       cause->row        ? cause->row->label
@@ -220,7 +219,6 @@ void causes_json(cJSON *object, const Diff *diff, bool whole_changed) {
         json_add_ms(item, "change_ms", cause->ns);
         json_add_flag(item, "proven", cause->proven);
         json_add_text(item, "sentence", text_string(&text));
-        text_free(&text);
     }
 }
 

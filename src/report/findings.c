@@ -52,7 +52,7 @@ static void print_normal(Page *page, const Diagnosis *diagnosis, bool with_cause
     size_t unusual = count_unusual(diagnosis);
     const Finding *first = ARRAY_FROM(diagnosis->findings, unusual);
     const Finding *end = ARRAY_END(diagnosis->findings);
-    Text tag = {0};
+    AUTO(text_free) Text tag = {0};
     for (const Finding *finding = first; finding != end; finding++)
         text_printf(&tag, "%s%s", tag.length ? ", " : "note  ", finding->rule->id);
     if (tag.length)
@@ -64,7 +64,6 @@ static void print_normal(Page *page, const Diagnosis *diagnosis, bool with_cause
             !isnan(finding->ns))
             print_remedy(page, lines, 1);
     }
-    text_free(&tag);
 }
 
 void findings_print_brief(Page *page, const Diagnosis *diagnosis) {
@@ -155,13 +154,12 @@ static void print_blind_spots(Page *page, const Trace *trace) {
 }
 
 static void add_lines(cJSON *array, Slice lines) {
-    Text line = {0};
+    AUTO(text_free) Text line = {0};
     while (lines.length) {
         text_truncate(&line, 0);
         text_append(&line, slice_take(&lines, '\n'));
         cJSON_AddItemToArray(array, alloc_checked(cJSON_CreateString(text_string(&line))));
     }
-    text_free(&line);
 }
 
 static void add_hidden(cJSON *object, const Hidden *hidden) {
@@ -234,10 +232,9 @@ void doctor_print(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
     if (trace_has_calls(trace))
         print_context(page, trace, diagnosis);
     if (!diagnosis_reaches(diagnosis, SEVERITY_WARNING)) {
-        Text text = {0};
+        AUTO(text_free) Text text = {0};
         describe_all_clear(diagnosis, &text);
         page_heading(page, INK_BOLD, "All clear", text_string(&text));
-        text_free(&text);
     }
     for (size_t i = 0; i < count_unusual(diagnosis); i++)
         finding_print(page, &diagnosis->findings.items[i]);

@@ -20,7 +20,7 @@ static const struct {
 // "bf16, batch 8"
 static Label change_label(const Forecast *forecast) {
     const Scenario *scenario = &forecast->scenario;
-    Text text = {0};
+    AUTO(text_free) Text text = {0};
     text_add(&text, scenario->type ? dtype_name(scenario->type) : "");
     if (scenario->batch > 0)
         text_printf(&text, "%sbatch %.0f", text.length ? ", " : "", scenario->batch);
@@ -29,9 +29,7 @@ static Label change_label(const Forecast *forecast) {
                     COUNTED(scenario->machine.roofline.threads, "thread"));
     if (scenario->moves)
         text_printf(&text, "%s%s", text.length ? " on " : "", scenario->machine.name.text);
-    Label label = label_printf("%s", text.length ? text.data : "no change");
-    text_free(&text);
-    return label;
+    return label_printf("%s", text.length ? text.data : "no change");
 }
 
 #define PARTS(COLUMN)                                                                              \

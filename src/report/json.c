@@ -39,10 +39,9 @@ void json_add_text(cJSON *object, const char *key, const char *text) {
 }
 
 void json_add_slice(cJSON *object, const char *key, Slice text) {
-    Text copy = {0};
+    AUTO(text_free) Text copy = {0};
     text_append(&copy, text);
     json_add_text(object, key, text_string(&copy));
-    text_free(&copy);
 }
 
 void json_add_number(cJSON *object, const char *key, double number) {

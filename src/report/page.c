@@ -74,13 +74,12 @@ void page_item(Page *page, const char *lead, Slice text) {
 }
 
 void page_text(Page *page, const char *format, ...) {
-    Text text = {0};
+    AUTO(text_free) Text text = {0};
     va_list arguments;
     va_start(arguments, format);
     text_vprintf(&text, format, arguments);
     va_end(arguments);
     page_item(page, "", text_slice(&text));
-    text_free(&text);
 }
 
 void page_lines(Page *page, Text *text) {

@@ -89,8 +89,8 @@ static const char *shortened(const char *whole, size_t width, bool unicode, Text
 
 static void add_lines(struct libscols_table *grid, const Page *page, const Table *table,
                       const Layout *layout) {
-    ARRAY(struct libscols_line *) latest = {0}; // by depth
-    Text cut = {0};
+    AUTO(array_free) ARRAY(struct libscols_line *) latest = {0}; // by depth
+    AUTO(text_free) Text cut = {0};
     Row row;
     for (size_t index = 0; index < table->row_count; index++) {
         table_row(table, index, true, &row);
@@ -108,8 +108,6 @@ static void add_lines(struct libscols_table *grid, const Page *page, const Table
                                           width, page->unicode, &cut));
         }
     }
-    free(latest.items);
-    text_free(&cut);
 }
 
 void terminal_table_print(const Page *page, const Table *table) {

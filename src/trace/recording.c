@@ -43,7 +43,7 @@ static inline uint32_t place_of(Recording *recording, uint32_t id) {
 }
 
 static void add_function(Recording *recording, const RunRecord *record) {
-    Text name = {0};
+    AUTO(text_free) Text name = {0};
     function_describe(record->function, &name);
     if (!recording->classifier)
         recording->classifier = classifier_new();
@@ -55,7 +55,6 @@ static void add_function(Recording *recording, const RunRecord *record) {
                        ? interner_printable(recording->strings, record->function.library)
                        : NULL,
                    record->id};
-    text_free(&name);
 }
 
 static inline void add_word(Recording *recording, uint32_t word, Error *error) {

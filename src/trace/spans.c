@@ -7,16 +7,14 @@ static bool separates(char c) {
 }
 
 static const char *fold_numbers(Spans *spans, const char *name) {
-    Text folded = {0};
+    AUTO(text_free) Text folded = {0};
     for (const char *at = name; *at;) {
         size_t digits = at == name || separates(at[-1]) ? strspn(at, "0123456789") : 0;
         bool number = digits && separates(at[digits]);
         text_append(&folded, number ? slice_of("*") : (Slice){at, 1});
         at += number ? digits : 1;
     }
-    const char *label = interner_printable(spans->strings, text_slice(&folded));
-    text_free(&folded);
-    return label;
+    return interner_printable(spans->strings, text_slice(&folded));
 }
 
 static const char *label_of(Spans *spans, const SpanRecord *record) {

@@ -106,7 +106,7 @@ static int by_start(const void *a, const void *b) {
 
 // A thread of several runs has its pauses left out, so it has no one place among the others.
 double trace_elapsed(const Trace *trace) {
-    ARRAY(Covered) spans = {0};
+    AUTO(array_free) ARRAY(Covered) spans = {0};
     for (size_t i = 0; i < trace->threads.count; i++) {
         const Thread *thread = trace->threads.items[i];
         const Timeline *timeline = &thread->timeline;
@@ -121,7 +121,6 @@ double trace_elapsed(const Trace *trace) {
         shared += span->start < end ? (double)(MIN(end, span->end) - span->start) : 0;
         end = MAX(end, span->end);
     }
-    free(spans.items);
     return sum_of_elapsed(trace) - shared;
 }
 

@@ -29,6 +29,7 @@ static Measure measure_of(const Diff *diff) {
 
 static Round compare_round(const Comparison *comparison, const Candidate *own, size_t index) {
     const Candidate *sides[SIDES] = {comparison->candidates.items, own};
+    AUTO(diff_free)
     Diff diff = diff_new(&sides[BEFORE]->runs.items[index], &own->runs.items[index],
                          &comparison->by, comparison->threshold);
     const Change *whole = diff_whole(&diff);
@@ -40,7 +41,6 @@ static Round compare_round(const Comparison *comparison, const Candidate *own, s
             ratio(change_median(whole, side), diff.per_pass ? 1 : whole->matched_calls);
         round.ns[MEASURE_RUN][side] = sides[side]->run_ns.items[index];
     }
-    diff_free(&diff);
     return round;
 }
 

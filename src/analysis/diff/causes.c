@@ -17,7 +17,7 @@ static int by_weight(const void *a, const void *b) {
 }
 
 Causes causes_find(const Diff *diff, bool whole_changed) {
-    ARRAY(Cause) all = {0};
+    AUTO(array_free) ARRAY(Cause) all = {0};
     FOR_EACH (row, diff->rows) {
         Cause cause = cause_of_change(diff, &row->change);
         cause.row = row;
@@ -43,6 +43,5 @@ Causes causes_find(const Diff *diff, bool whole_changed) {
             (whole_changed && (cause->row || cause->unlogged ? part : fabs(part)) >= LARGE_PART))
             causes.items[causes.count++] = *cause;
     }
-    free(all.items);
     return causes;
 }

@@ -102,6 +102,7 @@ static void count_entry(Change *change, int side, const Entry *entry) {
 
 static void place_entries(Matching *matching) {
     Diff *diff = matching->diff;
+    AUTO(pointer_free)
     Leftovers *leftovers = alloc_zeroed(interner_count(&matching->problems), sizeof *leftovers);
     FOR_EACH (bucket, matching->buckets) {
         int side = bucket->present[AFTER];
@@ -109,8 +110,8 @@ static void place_entries(Matching *matching) {
         if (!bucket->present[!side] && (!*alone || bucket->ns[side] > (*alone)->ns[side]))
             *alone = bucket;
     }
-    Interner row_ids = {0};
-    Interner shape_ids = {0};
+    AUTO(interner_free) Interner row_ids = {0};
+    AUTO(interner_free) Interner shape_ids = {0};
     FOR_EACH (member, matching->members) {
         const Entry *entry = member->entry;
         int side = member->side;
@@ -132,9 +133,6 @@ static void place_entries(Matching *matching) {
         count_entry(&diff->rows.items[key[0]].change, side, entry);
         count_entry(&diff->logged, side, entry);
     }
-    interner_free(&row_ids);
-    interner_free(&shape_ids);
-    free(leftovers);
 }
 
 // Without passes, the calls of the problems that both sides have can measure a run's length: when
@@ -265,6 +263,7 @@ static int by_change(const void *a, const void *b) {
 }
 
 static void judge(Diff *diff) {
+    AUTO(pointer_free)
     Change **changes = alloc_zeroed(diff->shapes.count + diff->patterns.count, sizeof(Change *));
     for (size_t i = 0; i < diff->shapes.count; i++)
         changes[i] = &diff->shapes.items[i].change;
@@ -276,7 +275,6 @@ static void judge(Diff *diff) {
     for (size_t i = 0; i < diff->patterns.count; i++)
         changes[i] = &diff->patterns.items[i].change;
     changes_judge(changes, diff->patterns.count, diff->standard);
-    free(changes);
 }
 
 static bool fails_gate(const Diff *diff, const Change *change) {

@@ -22,6 +22,7 @@ typedef struct {
 // run has passes, all steady calls are one pattern.
 static void find_homes(Pooling *pooling, const Snapshot *run) {
     Snapshot *pool = pooling->pool;
+    AUTO(array_free)
     Pairs pairs = pooling->per_pass ? pairs_find((const Snapshot *[]){pool, run}) : (Pairs){0};
     pooling->homes.count = 0;
     for (int index = 0; index < (int)run->patterns.count; index++) {
@@ -38,7 +39,6 @@ static void find_homes(Pooling *pooling, const Snapshot *run) {
         ARRAY_PUSH(pooling->homes, home);
     }
     ARRAY_EXTEND(pooling->pattern_periods, pool->patterns.count);
-    free(pairs.items);
 }
 
 // Returns the run's steady calls.

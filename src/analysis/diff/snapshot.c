@@ -29,11 +29,13 @@ static void add_groups(Snapshot *snapshot, const Profile *profile, const KeyList
         if (by->keys[i] >= OP_KEY_COUNT)
             entry_keys.keys[entry_keys.count++] = by->keys[i];
     }
+    AUTO(groups_free)
     Groups patterns = group_by(
         profile->bins, (Filter){.scope = by_call ? SCOPE_STEADY : SCOPE_MEASURED}, BY(pattern_key));
+    AUTO(groups_free)
     Groups ops = group_by(profile->bins, (Filter){.slices = ONLY_CALLS}, &entry_keys);
-    GroupSeries *of_patterns = alloc_zeroed(patterns.count, sizeof *of_patterns);
-    Series *of_ops = alloc_zeroed(ops.count, sizeof *of_ops);
+    AUTO(pointer_free) GroupSeries *of_patterns = alloc_zeroed(patterns.count, sizeof *of_patterns);
+    AUTO(pointer_free) Series *of_ops = alloc_zeroed(ops.count, sizeof *of_ops);
     batches_fill(profile, by_call, &patterns, of_patterns, &ops, of_ops);
     for (size_t i = 0; i < patterns.count; i++) {
         const Bin *bin = group_first(&patterns.items[i]);
@@ -46,23 +48,18 @@ static void add_groups(Snapshot *snapshot, const Profile *profile, const KeyList
     }
     for (size_t i = 0; i < ops.count; i++)
         add_entry(snapshot, &ops.items[i], &patterns, by, of_ops[i]);
-    free(of_patterns);
-    free(of_ops);
-    groups_free(&ops);
-    groups_free(&patterns);
 }
 
 static void add_samples(Snapshot *snapshot, const Profile *profile) {
     if (isnan(snapshot->passes) || !recording_has_samples(trace_recording(profile->trace)))
         return;
     const Structure *main = profile->main;
-    Breakdown steady = breakdown_new(profile, (Filter){.scope = SCOPE_STEADY});
+    AUTO(breakdown_free) Breakdown steady = breakdown_new(profile, (Filter){.scope = SCOPE_STEADY});
     snapshot->sampled =
         recording_has_samples(thread_recording(main->thread)) && main->phase_counts[PHASE_STEADY];
     for (unsigned wall_class = 0; snapshot->sampled && wall_class < WALL_CLASS_COUNT; wall_class++)
         snapshot->by_class[wall_class] =
             steady.unlogged[wall_class] / (double)main->phase_counts[PHASE_STEADY];
-    breakdown_free(&steady);
 }
 
 static int by_op(const void *left, const void *right) {

@@ -19,6 +19,7 @@ static const double SUGGESTED_BATCH = 8;
 static void divide_pass(Baseline *baseline, const Structure *structure) {
     const Pattern *pattern = baseline->pattern;
     double passes = pattern ? (double)pattern->pass_wall.count : 1;
+    AUTO(groups_free)
     Groups parts = group_by(structure->bins.all,
                             pattern ? pattern_filter(pattern) : (Filter){.scope = SCOPE_STEADY},
                             BY(KEY_OP, KEY_WALL_CLASS));
@@ -33,7 +34,6 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
     }
     baseline->rest =
         structure_wall(structure, fmax(0, (double)parts.all.cost.gap / passes - baseline->kernels));
-    groups_free(&parts);
 }
 
 static double find_batch(const Baseline *baseline, const Structure *structure) {
@@ -66,10 +66,10 @@ Baseline baseline_new(const Profile *profile, const Usage *usage, const Machine 
     batch = batch > 0 ? batch : find_batch(&baseline, structure);
     baseline.batch_assumed = !(batch >= 1);
     baseline.batch = baseline.batch_assumed ? 1 : batch;
+    AUTO(prediction_free)
     Prediction prediction = prediction_new(profile, usage, machine, (Variation){0});
     FOR_EACH (op, prediction.ops)
         baseline.today[op->op->id] = op->shared;
-    prediction_free(&prediction);
     return baseline;
 }
 

@@ -65,6 +65,7 @@ static void add_sums(Prediction *prediction, const Profile *profile, const OpPre
     const Pattern *main = structure->main;
     const Outline *outline = main->outline;
     double passes = (double)main->pass_wall.count;
+    AUTO(groups_free)
     Groups stacks = group_by(structure->bins.all, pattern_filter(main), BY(KEY_STACK));
     prediction->stack_count = outline->stacks.count;
     prediction->layers = alloc_zeroed(outline->stacks.count, sizeof *prediction->layers);
@@ -77,6 +78,7 @@ static void add_sums(Prediction *prediction, const Profile *profile, const OpPre
         layer->unlogged = structure_wall(structure, sketch_median(&main->stacks[s].gap));
         layer->wall = structure_wall(structure, sketch_median(&main->stacks[s].wall));
     }
+    AUTO(groups_free)
     Groups steady = group_by(profile->bins, (Filter){.scope = SCOPE_STEADY}, &(KeyList){0});
     prediction->pattern = structure_counted_main(structure);
     const Group *whole = prediction->pattern ? &stacks.all : &steady.all;
@@ -84,8 +86,6 @@ static void add_sums(Prediction *prediction, const Profile *profile, const OpPre
     prediction->pass = sum_calls(whole->bins, by_id, passes);
     prediction->pass.unlogged = structure_wall(structure, (double)whole->cost.gap / passes);
     prediction->pass.wall = main->figures.median;
-    groups_free(&steady);
-    groups_free(&stacks);
 }
 
 static int by_gain(const void *left, const void *right) {

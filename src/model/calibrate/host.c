@@ -37,7 +37,7 @@ static size_t list_cpus(Host *host, size_t *allowed) {
     cpu_set_t mask;
     CPU_ZERO(&mask);
     sched_getaffinity(0, sizeof mask, &mask);
-    Interner cores = {0};
+    AUTO(interner_free) Interner cores = {0};
     for (int round = 0; round < 2; round++) {
         for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
             if (!CPU_ISSET((size_t)cpu, &mask))
@@ -50,13 +50,11 @@ static size_t list_cpus(Host *host, size_t *allowed) {
             }
         }
     }
-    size_t count = interner_count(&cores);
-    interner_free(&cores);
-    return count;
+    return interner_count(&cores);
 }
 
 static void add_up_caches(Host *host) {
-    Interner seen = {0};
+    AUTO(interner_free) Interner seen = {0};
     for (size_t thread = 0; thread < host->threads; thread++) {
         for (int index = 0; index < MOST_CACHES; index++) {
             int cpu = host->cpus[thread];
@@ -73,7 +71,6 @@ static void add_up_caches(Host *host) {
     bool described = host->cache_bytes[LEVEL_L1] > 0;
     for (int level = 0; level < LEVEL_DRAM && !described; level++)
         host->cache_bytes[level] = USUAL_CACHE_BYTES[level] * (double)host->threads;
-    interner_free(&seen);
 }
 
 #ifdef __x86_64__

@@ -32,7 +32,7 @@ static void write_comment(FILE *out, const Op *op, Tally used, const char *obsta
 }
 
 void export_benchdnn(FILE *out, const Trace *trace) {
-    ARRAY(Ranked) ranked = {0};
+    AUTO(array_free) ARRAY(Ranked) ranked = {0};
     for (uint32_t id = 0; id < trace_op_count(trace); id++) {
         Tally used = trace_op_usage(trace, id);
         bool created = id < trace->creations.count && trace->creations.items[id].all.calls &&
@@ -43,8 +43,8 @@ void export_benchdnn(FILE *out, const Trace *trace) {
     ARRAY_SORT(ranked, by_time);
     // benchdnn takes one driver, and none within a batch file.
     fputs("# Run with: grep '^--' THIS_FILE | xargs -L1 benchdnn --mode=P\n", out);
-    Interner written = {0};
-    Text line = {0};
+    AUTO(interner_free) Interner written = {0};
+    AUTO(text_free) Text line = {0};
     for (size_t i = 0; i < ranked.count && !ferror(out); i++) {
         const Op *op = trace_op(trace, ranked.items[i].op);
         text_truncate(&line, 0);
@@ -60,7 +60,4 @@ void export_benchdnn(FILE *out, const Trace *trace) {
         if (!obstacle)
             fprintf(out, "%s\n", text_string(&line));
     }
-    text_free(&line);
-    interner_free(&written);
-    free(ranked.items);
 }
