@@ -22,6 +22,7 @@ struct StepReader {
     OpSignature *signatures;
     const Thread *thread;
     bool has_spans;
+    bool after_marker; // no call has come since a pass marker, which a new clock does not overrule
     ReadingStart start;
     uint64_t block;
     Steps steps;
@@ -262,8 +263,10 @@ static void read_more(StepReader *reader, size_t wanted) {
                                          reader->trace->failure);
         const Event *first = events + (reader->block == 1 ? reader->start.events : 0);
         for (const Event *event = first; event < events + count; event++) {
-            if (event->new_run && !reader->has_spans)
+            if (event->new_run && !reader->has_spans && !reader->after_marker)
                 push_boundary(reader, STEP_BARRIER);
+            reader->after_marker = event->type != EVENT_CALL &&
+                                   (reader->after_marker || event->span == PASS_MARKER_SPAN);
             if (event->type == EVENT_CALL)
                 take_call(reader, event);
             else

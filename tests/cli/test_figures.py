@@ -1,5 +1,6 @@
 """Which time counts where: warm-up, idle time, start-up, and times that cannot be true."""
 
+import json
 import re
 import resource
 import unittest
@@ -150,6 +151,10 @@ class Passes(Case):
         rows = self.report("ops", log, "--steady", "--pattern", "prefill")["rows"]
         self.assertTrue(rows and all(row["calls_per_pass"] for row in rows))
 
+    def test_a_marker_begins_a_pass_though_the_clock_goes_back(self):
+        log = stamped(("step\n" + model() + "sleep 9000\n") * 2) * 5
+        self.assertEqual(self.report("layers", "--pass-marker", "^step", log=log)["streams"][0]["passes"], 10)
+
     def test_an_unknown_pattern_is_refused_with_the_names(self):
         self.assertRegex(self.dnnlens("wall", "--pattern", "Medium", log=self.TWO_MODELS, status=2).stderr, "Medium.*Big.*Small")
 
@@ -196,6 +201,11 @@ class Pooling(Case):
                 self.save(f"{side}/{run}.log", stamped("".join(parts)))
         patterns = [row for row in self.report("diff", self.folder / "before", self.folder / "after")["patterns"] if not row.get("depth")]
         self.assertEqual(sorted(round(row["before_steady_ms"]) for row in patterns), [13, 26])
+
+    def test_a_saved_report_needs_passes_to_have_a_prefill(self):
+        saved = self.report("ops", log=stamped(call() * 9))
+        saved["steady"].update(passes=None, steady=False, patterns=[])
+        self.refuses("its patterns are impossible", "diff", *[self.save("saved.json", json.dumps(saved))] * 2)
 
 
 if __name__ == "__main__":

@@ -104,6 +104,7 @@ static bool read_patterns(Snapshot *snapshot, const json_t *steady) {
                                    .logged.count = 0};
         good = read_series(object, "samples_ms", &pattern.wall) &&
                isnan(pattern.passes) == isnan(snapshot->passes) &&
+               (pattern.steady || !isnan(pattern.passes)) &&
                (!count || read_series(object, "logged_samples_ms", &pattern.logged));
         ARRAY_PUSH(snapshot->patterns, pattern);
     }
