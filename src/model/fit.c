@@ -1,6 +1,5 @@
 #include "model/fit.h"
 
-#include "base/stats.h"
 #include "model/cost.h"
 #include "model/presets.h"
 #include "model/roofline.h"

@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "base/stats.h"
-
 // How far a group's series have been filled.
 typedef struct {
     uint64_t seen;

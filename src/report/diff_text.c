@@ -1,7 +1,6 @@
 #include "report/diff_text.h"
 
 #include "analysis/diff/causes.h"
-#include "base/stats.h"
 #include "profile/reorders.h"
 
 const char *diff_verdict_words(const Diff *diff, const Change *change) {

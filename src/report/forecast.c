@@ -1,7 +1,5 @@
 #include "report/forecast.h"
 
-#include "base/stats.h"
-
 static const struct {
     const char *name;
     const char *basis;

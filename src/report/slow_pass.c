@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "base/stats.h"
 #include "infer/roles.h"
 #include "report/overview.h"
 #include "report/samples.h"

@@ -1,7 +1,6 @@
 #include "report/terminal_table.h"
 
 #include <libsmartcols.h>
-#include <math.h>
 #include <sys/param.h>
 
 #include "base/array.h"

@@ -61,10 +61,9 @@ static void add_roofline(cJSON *object, const HtmlReport *report) {
 }
 
 cJSON *html_data(const HtmlReport *report) {
-    const Trace *trace = report->profile->trace;
     const Structure *structure = report->profile->structures.count ? report->profile->main : NULL;
     cJSON *document = json_document_new();
-    overview_json(document, trace);
+    overview_json(document, report->profile->trace);
     findings_json(document, report->diagnosis);
     add_sentences(json_add_object(document, "text"), report, structure);
     wall_json(json_add_object(document, "wall"), report->wall, MOST_WALL_ROWS);

@@ -60,13 +60,12 @@ static uint32_t name_of(Drawing *drawing, const TimeSlice *slice, int32_t slot, 
         json_add_text(entry, "module", module);
     if (slot == NO_SLOT)
         return name;
-    const Structure *structure = drawing->structure;
     if (!op->is.helper)
         json_add_text(entry, "role",
                       role_label(&drawing->pattern->outline->slots.items[slot]).text);
     if (slice->opens)
         json_add_text(entry, "gap_holds", mix_label(drawing->pattern->slots[slot].in_gap).text);
-    if (drawing->pattern == structure->main)
+    if (drawing->pattern == drawing->structure->main)
         add_inferred(entry, drawing->hidden, slot);
     return name;
 }

@@ -76,7 +76,6 @@ static void open_frame(Writing *writing, Frame *frame, int64_t key, int64_t star
 }
 
 static void update_frames(Writing *writing, const Segment *segment, const TimeSlice *slice) {
-    const Structure *structure = writing->structure;
     int64_t layer = slice_layer(segment, slice);
     int64_t pass = segment->pass;
     bool new_pass = writing->pass.open && writing->pass.key != pass;
@@ -87,7 +86,7 @@ static void update_frames(Writing *writing, const Segment *segment, const TimeSl
     if (pass >= 0 && !writing->pass.open)
         open_frame(writing, &writing->pass, pass, slice->start,
                    label_printf("pass %lld (%s)", (long long)pass,
-                                phase_name(structure, segment->pattern, segment->phase)));
+                                phase_name(writing->structure, segment->pattern, segment->phase)));
     if (layer >= 0 && !writing->layer.open)
         open_frame(writing, &writing->layer, layer, slice->start,
                    label_printf("layer %lld", (long long)layer));
