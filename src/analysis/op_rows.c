@@ -4,7 +4,7 @@
 #include "model/cost.h"
 
 static bool matches(const Bin *bin, const OpsQuery *query, Error *error) {
-    AUTO(text_free) Text joined = {0};
+    AutoText joined = {0};
     bool found = !query->match;
     for (Key key = 0; key < KEY_COUNT && !found && !error_is_set(error); key++) {
         const char *value =
@@ -12,8 +12,7 @@ static bool matches(const Bin *bin, const OpsQuery *query, Error *error) {
         if (!*value)
             continue;
         found = regex_search(query->match, slice_of(value), NULL, error);
-        text_separate(&joined, " ");
-        text_add(&joined, value);
+        text_join(&joined, " ", "%s", value);
     }
     found = found ||
             (!error_is_set(error) && regex_search(query->match, text_slice(&joined), NULL, error));
@@ -47,7 +46,7 @@ static void add_op(OpRow *row, const Trace *trace, const double *inner_flops, co
 }
 
 static void add_ops(OpRow *row, const Trace *trace, const double *inner_flops, const Group *group) {
-    AUTO(groups_free) Groups ops = group_by(group->bins, (Filter){0}, BY(KEY_OP));
+    AutoGroups ops = group_by(group->bins, (Filter){0}, BY(KEY_OP));
     FOR_EACH (op, ops) {
         AUTO(sketch_free) Sketch durations = bins_durations(op->bins);
         add_op(row, trace, inner_flops, op, sketch_median(&durations));
@@ -150,8 +149,7 @@ OpRows op_rows_new(const Profile *profile, const OpsQuery *query) {
         if (profile->bins.items[i]->op && matches(profile->bins.items[i], query, trace->failure))
             ARRAY_PUSH(matching, profile->bins.items[i]);
     }
-    AUTO(groups_free)
-    Groups groups = group_by(matching, filter, query->by.count ? &query->by : BY(KEY_OP));
+    AutoGroups groups = group_by(matching, filter, query->by.count ? &query->by : BY(KEY_OP));
     AUTO(pointer_free) double *inner_flops = sum_inner_flops(trace);
     FOR_EACH (group, groups) {
         OpRow row = row_of(trace, &rows, query, group);

@@ -82,8 +82,7 @@ static void add_place(const Comparing *comparing, const Group *place) {
     add_row(comparing, row, place->bins);
     row.samples =
         bins_mix(place->bins, (Filter){.slices = ONLY_SAMPLES_IN_CALLS, .part = comparing->own});
-    AUTO(groups_free)
-    Groups ops = group_by(place->bins, (Filter){.slices = ONLY_CALLS}, BY(KEY_SIGNATURE));
+    AutoGroups ops = group_by(place->bins, (Filter){.slices = ONLY_CALLS}, BY(KEY_SIGNATURE));
     FOR_EACH (op, ops) {
         row.op = group_first(op);
         for (size_t i = op->bins.count; i-- > 0;)

@@ -30,8 +30,7 @@ static void add_hold_ups(Breakdown *breakdown, BinSet bins) {
 
 Breakdown breakdown_new(const Profile *profile, Filter filter) {
     const Bins *bins = &profile->main->bins;
-    AUTO(groups_free)
-    Groups rows =
+    AutoGroups rows =
         group_by(bins->all, filter, BY(KEY_WALL_CLASS, KEY_EVIDENCE, KEY_NAME, KEY_LIBRARY));
     Breakdown breakdown = {cost_elapsed(rows.all.cost), .gaps = (double)rows.all.cost.gap,
                            .unknown = rows.all.cost.unknown};
@@ -88,13 +87,12 @@ static void add_sums(Wall *wall) {
 }
 
 static void add_parts(Wall *wall) {
-    AUTO(groups_free)
-    Groups parts =
+    AutoGroups parts =
         group_by(wall->structure->bins.all, (Filter){.scope = wall->scope}, BY(KEY_SHARE_OF_RUN));
     groups_rank(&parts);
     FOR_EACH (part, parts) {
         const Bin *bin = group_first(part);
-        AUTO(groups_free) Groups classes = group_by(part->bins, (Filter){0}, BY(KEY_WALL_CLASS));
+        AutoGroups classes = group_by(part->bins, (Filter){0}, BY(KEY_WALL_CLASS));
         double ns = cost_elapsed(part->cost);
         double passes = bin_pattern(bin) ? group_segments(part) : NAN;
         groups_rank(&classes);

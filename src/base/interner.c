@@ -62,7 +62,7 @@ uint32_t interner_find(const Interner *interner, Slice key) {
 const char *interner_printable(Interner *interner, Slice text) {
     uint32_t id = interner_find(interner, text);
     if (id == NOT_INTERNED) {
-        AUTO(text_free) Text printable = {0};
+        AutoText printable = {0};
         text_append_printable(&printable, text);
         id = interner_add(interner, text_slice(&printable));
     }

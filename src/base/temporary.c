@@ -12,7 +12,7 @@ const char *temporary_folder(void) {
 }
 
 int temporary_file(void) {
-    AUTO(text_free) Text path = {0};
+    AutoText path = {0};
     text_printf(&path, "%s/dnnlens-XXXXXX", temporary_folder());
     int file = mkostemp(path.data, O_CLOEXEC);
     if (file >= 0)

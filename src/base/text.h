@@ -20,14 +20,17 @@ __attribute__((format(printf, 2, 3))) void text_printf(Text *text, const char *f
 __attribute__((format(printf, 2, 0))) void text_vprintf(Text *text, const char *format,
                                                         va_list arguments);
 
-// Adds `separator` unless the text is empty.
+// Adds `separator` unless the text is empty; text_join() goes on to print.
 void text_separate(Text *text, const char *separator);
+#define text_join(text, separator, ...)                                                            \
+    (text_separate(text, separator), text_printf(text, __VA_ARGS__))
 
 // Appends foreign bytes as printable UTF-8: control characters and invalid bytes become '?'.
 void text_append_printable(Text *text, Slice bytes);
 
 void text_truncate(Text *text, size_t length);
 void text_free(Text *text);
+#define AutoText AUTO(text_free) Text
 
 static inline const char *text_string(const Text *text) {
     return text->data ? text->data : "";

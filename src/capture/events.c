@@ -224,7 +224,7 @@ void perf_events_drain(PerfEvents *events, int64_t until,
     FOR_EACH (ring, events->rings)
         copy_ring(events, ring->control);
     ARRAY_SORT(events->waiting, by_time);
-    AUTO(text_free) Text later = {0};
+    AutoText later = {0};
     size_t kept = 0;
     for (size_t i = 0; i < events->waiting.count; i++) {
         Waiting waiting = events->waiting.items[i];

@@ -27,7 +27,7 @@ bool hook_install(Text *folder, Error *error) {
     if (!folder->length || !write_hook(folder->data))
         return FAIL(error, "--modules: cannot write to %s: %s", temporary, strerror(errno));
     const char *others = getenv("PYTHONPATH");
-    AUTO(text_free) Text paths = {0};
+    AutoText paths = {0};
     text_printf(&paths, "%s%s%s", folder->data, others && *others ? ":" : "", others ? others : "");
     setenv("PYTHONPATH", paths.data, 1);
     return true;

@@ -78,7 +78,7 @@ int command_calibrate(const Options *options, Page *page) {
                        options->operands.items[0]);
     if (options->output)
         return calibrate_into(options->output, options, page);
-    AUTO(text_free) Text path = {0};
+    AutoText path = {0};
     if (!machines_default_path(&path))
         return TROUBLE("neither XDG_CONFIG_HOME nor HOME is set; give -o FILE");
     make_parents(path.data);

@@ -39,8 +39,8 @@ static void add_variants(Comparison *comparison, const Options *options, char *c
         add_variants(comparison, options, command, parameter + 1, name);
     for (Slice values = slice_of(own->values); used && values.length;) {
         Slice value = slice_take(&values, ',');
-        AUTO(text_free) Text filled = {0};
-        AUTO(text_free) Text longer = {0};
+        AutoText filled = {0};
+        AutoText longer = {0};
         substitute(command, own->name, value, &filled);
         text_append_printable(&longer,
                               slice_of(FORMATTED("%s%s%s=%.*s", name.text, name.text[0] ? " " : "",

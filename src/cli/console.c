@@ -12,8 +12,8 @@
 enum { LONGEST_WORD = 32, NARROWEST = 20, WIDEST = 10000 };
 
 void console_say(const char *format, ...) {
-    AUTO(text_free) Text raw = {0};
-    AUTO(text_free) Text printable = {0};
+    AutoText raw = {0};
+    AutoText printable = {0};
     va_list arguments;
     va_start(arguments, format);
     text_vprintf(&raw, format, arguments);

@@ -16,8 +16,8 @@ static void print_command(Page *page, const Command *command) {
     for (const Option *option = OPTIONS; option < OPTIONS + OPTION_COUNT; option++) {
         if (!command_takes(command, option))
             continue;
-        AUTO(text_free) Text words = {0};
-        AUTO(text_free) Text help = {0};
+        AutoText words = {0};
+        AutoText help = {0};
         option_words(option, &words);
         text_add(&help, option->help);
         if (words.length && words.length < FEW_WORDS)
@@ -58,7 +58,7 @@ void help_print(FILE *out, const Options *options) {
 
 void help_complete(FILE *out, const char *command, const char *option) {
     const Command *found = command ? command_find(command) : NULL;
-    AUTO(text_free) Text words = {0};
+    AutoText words = {0};
     if (!command)
         command_list(&words);
     for (const Option *entry = OPTIONS; found && entry < OPTIONS + OPTION_COUNT; entry++) {

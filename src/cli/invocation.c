@@ -59,7 +59,7 @@ bool invocation_enter(Comparison *comparison, const char *name, char *const *pro
         }
     }
     AUTO(array_free) ARRAY(char *) words = {0}; // to run it
-    AUTO(text_free) Text line = {0};            // for a shell
+    AutoText line = {0};                        // for a shell
     ARRAY_PUSH(words, "env");
     FOR_EACH (assignment, assignments) {
         const char *value = strchr(assignment->data, '=') + 1;

@@ -96,7 +96,7 @@ void live_progress(Live *live, double done, const char *caption) {
     struct winsize size = {0};
     if (!is_due(live, &size))
         return;
-    AUTO(text_free) Text line = {0};
+    AutoText line = {0};
     text_add(&line, "[");
     for (int cell = 0; cell < BAR_CELLS; cell++)
         text_add(&line, cell < done * BAR_CELLS ? "#" : ".");
@@ -113,7 +113,7 @@ void live_update(Live *live, const Trace *trace, const Builder *builder, ReadPro
         live_progress(live, done, FORMATTED("%.0f%% of %s", 100 * done, BYTES(progress.size)));
         return;
     }
-    AUTO(text_free) Text lines = {0};
+    AutoText lines = {0};
     describe_top_ops(trace, builder, &lines);
     draw(live, size.ws_row, text_slice(&lines), 1 + TOP_OPS);
 }

@@ -55,7 +55,7 @@ static void store_word(const Option *option, void *field, int index) {
 }
 
 static bool read_words(const Option *option, void *field, Slice list) {
-    AUTO(text_free) Text words = {0};
+    AutoText words = {0};
     option_words(option, &words);
     bool all = option->type == VALUE_COLUMNS && slice_is(list, "all");
     list = all ? text_slice(&words) : list;
@@ -183,7 +183,7 @@ static bool check_command(const Options *options) {
     if (options->command_given || !options->operands.count ||
         access(options->operands.items[0], F_OK) == 0)
         return true;
-    AUTO(text_free) Text names = {0};
+    AutoText names = {0};
     command_list(&names);
     Label suggestion = console_suggest(slice_of(options->operands.items[0]), names.data);
     return !suggestion.text[0] || REFUSE("there is no command or file '%s'%s",

@@ -19,7 +19,7 @@ static bool make_folder(const char *path) {
 static bool prepare_folders(const char *folder, size_t count) {
     bool good = make_folder(folder);
     for (size_t i = 0; good && i < count; i++) {
-        AUTO(text_free) Text path = {0};
+        AutoText path = {0};
         text_printf(&path, "%s/%zu", folder, i + 1);
         good = make_folder(path.data);
         DIR *listing = opendir(path.data);

@@ -249,7 +249,7 @@ bool session_check_pattern(Session *session) {
     const Structure *structure = session_profile(session)->main;
     if (structure->main->is_chosen && structure->busiest)
         return true;
-    AUTO(text_free) Text names = {0};
+    AutoText names = {0};
     FOR_EACH (pattern, structure->ranked) {
         if (!isnan((*pattern)->figures.busy))
             text_printf(&names, "%s'%s'", names.length ? ", " : "", (*pattern)->name);

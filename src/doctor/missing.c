@@ -69,7 +69,7 @@ static void cite_sizes(const Exam *exam) {
                      : FORMATTED(", which would fill its gaps at about %s GFLOP/s", NUMBER(rate)));
     for (size_t gap = 0; hidden->gap_count > 1 && gap < hidden->gap_count; gap++) {
         const HiddenGap *place = &hidden->gaps[gap];
-        AUTO(text_free) Text roles = {0};
+        AutoText roles = {0};
         hidden_describe_gap(hidden, gap, &roles);
         CITE(exam, "inferred: the %s before %s holds %s: %s GFLOP at %s GFLOP/s",
              DURATION(place->ns), place->before ? op_name(place->before).text : "the next call",

@@ -20,7 +20,7 @@ static bool read_text(const Document *document, const char *field, char *out, si
         return true;
     if (!json_is_string(value) || json_string_length(value) >= size)
         return refuse(document, field, FORMATTED("must be text of under %zu bytes", size), error);
-    AUTO(text_free) Text printable = {0};
+    AutoText printable = {0};
     text_append_printable(&printable, slice_of(json_string_value(value)));
     snprintf(out, size, "%s", text_string(&printable));
     return true;

@@ -162,7 +162,7 @@ static const Tensor *find_role(const Tensors *tensors, const char *names,
 
 // One word when all the main tensors agree, else one for each.
 static const char *summarize(const char *const words[3], Interner *strings) {
-    AUTO(text_free) Text text = {0};
+    AutoText text = {0};
     const char *first = NULL;
     bool differ = false;
     for (int i = 0; i < 3; i++) {
@@ -170,8 +170,7 @@ static const char *summarize(const char *const words[3], Interner *strings) {
             continue;
         first = first ? first : words[i];
         differ = differ || words[i] != first;
-        text_separate(&text, ":");
-        text_add(&text, words[i]);
+        text_join(&text, ":", "%s", words[i]);
     }
     return differ || !first ? interner_printable(strings, text_slice(&text)) : first;
 }

@@ -75,7 +75,7 @@ static const char *read_fork(Slice text, Text *scratch, Reading *reading) {
     text_append(scratch, body);
     if (*unit == ' ' && strrchr(scratch->data, ' '))
         *strrchr(scratch->data, ' ') = ',';
-    AUTO(text_free) Text unused = {0};
+    AutoText unused = {0};
     reading->key.data = scratch->data;
     const char *damage = read_primitive_record(
         text_slice(scratch), &(ReadContext){MARKER_ONEDNN, false, &unused}, reading);
@@ -137,7 +137,7 @@ static void describe_norm(Slice fields, Text *text) {
 // "NAME,in[96,640]:f32:contiguous,weights[640,2560]:f32:contiguous,out[96,2560]:f32:contiguous"
 static void describe_operator(Slice fields, Text *text) {
     static const char *const names[] = {"src", "wei", "dst"};
-    AUTO(text_free) Text shape = {0};
+    AutoText shape = {0};
     for (size_t i = 0; i < COUNT_OF(names) && slice_find(fields, "["); i++) {
         if (slice_ends(slice_take(&fields, '['), "bias"))
             slice_take(&fields, '[');

@@ -96,7 +96,7 @@ void groups_rank(Groups *groups) {
 }
 
 double group_segments(const Group *group) {
-    AUTO(groups_free) Groups parts = group_by(group->bins, (Filter){0}, BY(KEY_PART));
+    AutoGroups parts = group_by(group->bins, (Filter){0}, BY(KEY_PART));
     double segments = 0;
     FOR_EACH (part, parts)
         segments += (double)group_first(part)->part->segments;
@@ -120,8 +120,7 @@ Sketch bins_durations(BinSet bins) {
 }
 
 const Bin *bins_top_op(BinSet bins) {
-    AUTO(groups_free)
-    Groups ops = group_by(bins, (Filter){.slices = ONLY_CALLS}, BY(KEY_SIGNATURE));
+    AutoGroups ops = group_by(bins, (Filter){.slices = ONLY_CALLS}, BY(KEY_SIGNATURE));
     groups_rank(&ops);
     size_t rank = 0;
     while (rank < ops.count && group_first(&ops.items[rank])->op->is.helper)
@@ -141,7 +140,7 @@ static int by_samples(const void *left, const void *right) {
 }
 
 SampleMix bins_mix(BinSet bins, Filter filter) {
-    AUTO(groups_free) Groups classes = group_by(bins, filter, BY(KEY_WALL_CLASS));
+    AutoGroups classes = group_by(bins, filter, BY(KEY_WALL_CLASS));
     SampleMix mix = {.samples = classes.all.cost.samples};
     ARRAY_SORT(classes, by_samples);
     for (const Group *group = classes.items;
@@ -151,8 +150,7 @@ SampleMix bins_mix(BinSet bins, Filter filter) {
         mix.classes[mix.count] = group_first(group)->wall_class;
         mix.shares[mix.count++] = ratio(group->cost.samples, mix.samples);
     }
-    AUTO(groups_free)
-    Groups functions =
+    AutoGroups functions =
         group_by(mix.count ? classes.items->bins : (BinSet){0}, (Filter){0}, BY(KEY_NAME));
     ARRAY_SORT(functions, by_samples);
     if (functions.count && functions.items->cost.samples * 3 >= mix.samples * 2)

@@ -37,6 +37,7 @@ typedef struct {
 
 Groups group_by(BinSet bins, Filter filter, const KeyList *by);
 void groups_free(Groups *groups);
+#define AutoGroups AUTO(groups_free) Groups
 
 // The group that the bin's keys belong to, or NULL. The groups must not have been ranked.
 const Group *groups_find(const Groups *groups, const Bin *bin);

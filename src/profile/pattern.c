@@ -33,9 +33,9 @@ static void describe_slots(Pattern *pattern, const Structure *structure) {
          slot++)
         slot->op_class =
             slot->op ? signature_class(structure->profile->signatures, slot->op) : CLASS_OTHER;
-    AUTO(groups_free)
-    Groups gaps = group_by(structure->bins.all,
-                           (Filter){SCOPE_MEASURED, pattern, .slices = ONLY_SAMPLES}, BY(KEY_SLOT));
+    AutoGroups gaps =
+        group_by(structure->bins.all, (Filter){SCOPE_MEASURED, pattern, .slices = ONLY_SAMPLES},
+                 BY(KEY_SLOT));
     FOR_EACH (gap, gaps) {
         if (group_first(gap)->slot != NO_SLOT)
             pattern->slots[group_first(gap)->slot].in_gap = bins_mix(gap->bins, (Filter){0});

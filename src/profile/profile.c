@@ -100,7 +100,7 @@ void profile_free(Profile *profile) {
 }
 
 const char *profile_text(const Profile *profile, const char *format, ...) {
-    AUTO(text_free) Text text = {0};
+    AutoText text = {0};
     va_list arguments;
     va_start(arguments, format);
     text_vprintf(&text, format, arguments);

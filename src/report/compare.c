@@ -22,8 +22,6 @@
     COLUMN(status, "", COUNT, HIDDEN, candidate->status)                                           \
     COLUMN(command, "", TEXT, HIDDEN, text_string(&candidate->command))
 
-static const Column COLUMNS[] = {CANDIDATES(DECLARE_COLUMN)};
-
 static void fill_candidate(const void *context, size_t index, Row *row) {
     static const char *const against_first[] = {"ratio_low", "ratio_high", "speedup",
                                                 "efficiency_pct"};
@@ -36,7 +34,7 @@ static void fill_candidate(const void *context, size_t index, Row *row) {
 }
 
 Table comparison_table(const Comparison *comparison) {
-    return TABLE(COLUMNS, comparison->candidates.count, fill_candidate, comparison);
+    return TABLE(CANDIDATES, comparison->candidates.count, fill_candidate, comparison);
 }
 
 // Where the threads differ, it is a table of scaling.
@@ -47,7 +45,7 @@ void comparison_print_table(Page *page, const Comparison *comparison) {
         scales |= !isnan(candidate->score.efficiency);
     if (page_is_for_people(page) && !scales)
         table_choose(&table, "name runs pass_ms ratio ratio_low ratio_high verdict_words");
-    table_print(page, &table);
+    table_print(page, table);
 }
 
 Label speedup_label(const Score *score) {
@@ -139,7 +137,7 @@ void comparison_add_json(cJSON *commands, const Comparison *comparison, const ch
     Table table = comparison_table(comparison);
     for (size_t i = 0; i < table.row_count; i++) {
         const Candidate *candidate = &comparison->candidates.items[i];
-        cJSON *object = json_row(&table, i);
+        cJSON *object = json_row(table, i);
         cJSON_AddItemToArray(commands, object);
         if (stage)
             json_add_text(object, "stage", stage);

@@ -27,8 +27,6 @@ enum { SHAPES_SHOWN = 3 };
     COLUMN(changed, "WHAT CHANGED", LABEL, 6, shape ? what_changed(diff, shape) : (Label){""})     \
     COLUMN(verdict_words, "", TEXT, HIDDEN, words)
 
-static const Column COLUMNS[] = {LINES(DECLARE_COLUMN)};
-
 // A row, one of its shapes, or a line of the account that closes the table.
 typedef struct {
     const char *label;
@@ -43,7 +41,7 @@ typedef struct {
 } DiffListing;
 
 static Label what_changed(const Diff *diff, const DiffShape *shape) {
-    AUTO(text_free) Text text = {0};
+    AutoText text = {0};
     const double *calls = shape->change.steady_calls;
     double per_pass[SIDES] = {diff_calls_per_pass(diff, &shape->change, BEFORE),
                               diff_calls_per_pass(diff, &shape->change, AFTER)};
@@ -121,7 +119,7 @@ static void list_patterns(DiffListing *listing) {
 }
 
 static Table table_of(const DiffListing *listing) {
-    return TABLE(COLUMNS, listing->lines.count, fill_line, listing);
+    return TABLE(LINES, listing->lines.count, fill_line, listing);
 }
 
 static void add_side(cJSON *object, const Snapshot *snapshot) {
@@ -161,11 +159,11 @@ cJSON *diff_json(const Diff *diff, size_t top) {
     table_choose(
         &table,
         "label before_steady_ms after_steady_ms change_ms change_pct verdict verdict_words");
-    json_add_table(document, "account", &table);
+    json_add_table(document, "account", table);
     listing.lines.count = 0;
     list_patterns(&listing);
     table.row_count = listing.lines.count;
-    json_add_table(document, "patterns", &table);
+    json_add_table(document, "patterns", table);
     add_classes(json_add_array(document, "unlogged_classes"), &diff->classes);
     cJSON *rows = json_add_array(document, "rows");
     for (size_t r = 0; r < MIN(diff->rows.count, top); r++) {
@@ -175,10 +173,10 @@ cJSON *diff_json(const Diff *diff, size_t top) {
         for (size_t i = 0; i < MIN(row->shape_count, top); i++)
             ARRAY_PUSH(listing.lines, (Line){NULL, &row->shapes[i].change, row, &row->shapes[i]});
         table = table_of(&listing);
-        cJSON *object = json_row(&table, 0);
+        cJSON *object = json_row(table, 0);
         cJSON *shapes = json_add_array(object, "shapes");
         for (size_t i = 1; i < table.row_count; i++)
-            cJSON_AddItemToArray(shapes, json_row(&table, i));
+            cJSON_AddItemToArray(shapes, json_row(table, i));
         cJSON_AddItemToArray(rows, object);
     }
     free(listing.lines.items);
@@ -186,13 +184,12 @@ cJSON *diff_json(const Diff *diff, size_t top) {
 }
 
 static void print_one_sided(Page *page, const Diff *diff, Verdict verdict) {
-    AUTO(text_free) Text text = {0};
+    AutoText text = {0};
     size_t count = 0;
     FOR_EACH (shape, diff->shapes) {
         if (shape->change.verdict != verdict || count++ >= SHAPES_SHOWN)
             continue;
-        text_separate(&text, ", ");
-        text_add(&text, op_label(diff_shape_entry(shape)->op).text);
+        text_join(&text, ", ", "%s", op_label(diff_shape_entry(shape)->op).text);
     }
     if (count)
         page_text(page, "%s %s: %s%s.", COUNTED(count, "op"), verdict_name(verdict),
@@ -222,13 +219,13 @@ void diff_print(Page *page, const Diff *diff, size_t top) {
     if (changes.length)
         page_text(page, "The environment differs: %s", changes.data);
     text_free(&changes);
-    table_print(page, &table);
+    table_print(page, table);
     listing.lines.count = 0;
     list_patterns(&listing);
     if (listing.lines.count && page->format != FORMAT_CSV) {
         table.row_count = listing.lines.count;
         page_heading(page, INK_BOLD, "A pass of each pattern", "");
-        table_print(page, &table);
+        table_print(page, table);
     }
     print_one_sided(page, diff, VERDICT_ADDED);
     print_one_sided(page, diff, VERDICT_REMOVED);

@@ -197,7 +197,7 @@ static void describe_cause(const Diff *diff, const Cause *cause, Text *text) {
 void causes_print(Page *page, const Diff *diff, bool whole_changed) {
     Causes causes = causes_find(diff, whole_changed);
     FOR_EACH (cause, causes) {
-        AUTO(text_free) Text text = {0};
+        AutoText text = {0};
         describe_cause(diff, cause, &text);
         page_item(page, "  - ", text_slice(&text));
     }
@@ -208,7 +208,7 @@ void causes_json(cJSON *object, const Diff *diff, bool whole_changed) {
     cJSON *array = json_add_array(object, "causes");
     FOR_EACH (cause, causes) {
         cJSON *item = json_append_object(array);
-        AUTO(text_free) Text text = {0};
+        AutoText text = {0};
         describe_cause(diff, cause, &text);
         json_add_text(item, "label",
                       cause->row        ? cause->row->label

@@ -52,7 +52,7 @@ static void print_normal(Page *page, const Diagnosis *diagnosis, bool with_cause
     size_t unusual = count_unusual(diagnosis);
     const Finding *first = ARRAY_FROM(diagnosis->findings, unusual);
     const Finding *end = ARRAY_END(diagnosis->findings);
-    AUTO(text_free) Text tag = {0};
+    AutoText tag = {0};
     for (const Finding *finding = first; finding != end; finding++)
         text_printf(&tag, "%s%s", tag.length ? ", " : "note  ", finding->rule->id);
     if (tag.length)
@@ -154,7 +154,7 @@ static void print_blind_spots(Page *page, const Trace *trace) {
 }
 
 static void add_lines(cJSON *array, Slice lines) {
-    AUTO(text_free) Text line = {0};
+    AutoText line = {0};
     while (lines.length) {
         text_truncate(&line, 0);
         text_append(&line, slice_take(&lines, '\n'));
@@ -209,8 +209,6 @@ void findings_json(cJSON *document, const Diagnosis *diagnosis) {
     COLUMN(evidence, "", TEXT, HIDDEN, text_string(&finding->evidence))                            \
     COLUMN(remedy, "", TEXT, HIDDEN, text_string(&finding->remedy))
 
-static const Column FINDING_COLUMNS[] = {FINDINGS(DECLARE_COLUMN)};
-
 static void fill_finding(const void *context, size_t index, Row *row) {
     const Finding *finding = &((const Diagnosis *)context)->findings.items[index];
     FINDINGS(FILL_COLUMN)
@@ -218,21 +216,19 @@ static void fill_finding(const void *context, size_t index, Row *row) {
 
 void doctor_print(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
     if (page->format == FORMAT_JSON) {
-        cJSON *document = json_document_new();
-        overview_json(document, trace);
+        cJSON *document = overview_json(trace);
         findings_json(document, diagnosis);
         json_write(page->out, document);
         return;
     }
     if (page->format == FORMAT_CSV) {
-        table_print(page,
-                    &TABLE(FINDING_COLUMNS, diagnosis->findings.count, fill_finding, diagnosis));
+        table_print(page, TABLE(FINDINGS, diagnosis->findings.count, fill_finding, diagnosis));
         return;
     }
     if (trace_has_calls(trace))
         print_context(page, trace, diagnosis);
     if (!diagnosis_reaches(diagnosis, SEVERITY_WARNING)) {
-        AUTO(text_free) Text text = {0};
+        AutoText text = {0};
         describe_all_clear(diagnosis, &text);
         page_heading(page, INK_BOLD, "All clear", text_string(&text));
     }
@@ -256,11 +252,11 @@ void rules_print(Page *page, const Rule *rule) {
     static const Column columns[] = {
         {.key = "id"}, {.key = "trigger"}, {.key = "threshold"}, {.key = "remedy"}};
     const Rule *first = rule ? rule : RULES;
-    Table table = TABLE(columns, rule ? 1 : RULE_COUNT, fill_rule, first);
+    Table table = TABLE_OF(columns, rule ? 1 : RULE_COUNT, fill_rule, first);
     if (page->format == FORMAT_JSON)
-        json_write_with_rows(page->out, json_document_new(), &table, NULL);
+        json_write_with_rows(page->out, json_document_new(), table, NULL);
     else if (page->format == FORMAT_CSV)
-        table_print(page, &table);
+        table_print(page, table);
     for (rule = first; page->format != FORMAT_JSON && rule < first + table.row_count; rule++) {
         page_heading(page, INK_BOLD, rule->id, "");
         page_item(page, "  ", slice_of(rule->trigger));

@@ -18,7 +18,7 @@ static const struct {
 // "bf16, batch 8"
 static Label change_label(const Forecast *forecast) {
     const Scenario *scenario = &forecast->scenario;
-    AUTO(text_free) Text text = {0};
+    AutoText text = {0};
     text_add(&text, scenario->type ? dtype_name(scenario->type) : "");
     if (scenario->batch > 0)
         text_printf(&text, "%sbatch %.0f", text.length ? ", " : "", scenario->batch);
@@ -35,8 +35,6 @@ static Label change_label(const Forecast *forecast) {
     COLUMN(today_ms, "NOW", MS, ALWAYS, listing->forecast->before[share])                          \
     COLUMN(predicted_ms, "PREDICTED", MS, ALWAYS, listing->forecast->after[share])                 \
     COLUMN(basis, "", TEXT, 1, SHARES[share].basis)
-
-static const Column SHARE_COLUMNS[] = {PARTS(DECLARE_COLUMN)};
 
 typedef struct {
     const Forecast *forecast;
@@ -60,7 +58,7 @@ static Table shares_table(ShareListing *listing, const Forecast *forecast) {
         if (forecast->before[share] > 0)
             listing->shares[count++] = share;
     }
-    return TABLE(SHARE_COLUMNS, count, fill_share, listing);
+    return TABLE(PARTS, count, fill_share, listing);
 }
 
 static void print_caveats(Page *page, const Baseline *baseline, const Forecast *forecast) {
@@ -97,8 +95,7 @@ void forecast_print(Page *page, const Baseline *baseline, const Forecast *foreca
                  text_string(&text));
     text_free(&text);
     ShareListing listing;
-    Table table = shares_table(&listing, forecast);
-    table_print(page, &table);
+    table_print(page, shares_table(&listing, forecast));
     print_caveats(page, baseline, forecast);
 }
 
@@ -114,8 +111,6 @@ void forecast_print(Page *page, const Baseline *baseline, const Forecast *foreca
            forecast->tokens_per_sequence[0])                                                       \
     COLUMN(tokens_per_second_per_sequence, "", NUMBER, HIDDEN, forecast->tokens_per_sequence[1])
 
-static const Column OUTCOME_COLUMNS[] = {OUTCOMES(DECLARE_COLUMN)};
-
 static void fill_outcome(const void *context, size_t index, Row *row) {
     const Forecast *forecast = (const Forecast *)context + index;
     OUTCOMES(FILL_COLUMN)
@@ -123,19 +118,17 @@ static void fill_outcome(const void *context, size_t index, Row *row) {
 }
 
 static Table outcomes_table(const Forecast *forecasts, size_t count) {
-    return TABLE(OUTCOME_COLUMNS, count, fill_outcome, forecasts);
+    return TABLE(OUTCOMES, count, fill_outcome, forecasts);
 }
 
 void forecast_json(cJSON *document, const Baseline *baseline, const Forecast *forecast) {
-    Table table = outcomes_table(forecast, 1);
-    cJSON *object = json_row(&table, 0);
+    cJSON *object = json_row(outcomes_table(forecast, 1), 0);
     cJSON_AddItemToObject(document, "what_if", object);
     json_add_number(object, "log_batch", baseline->batch);
     json_add_flag(object, "log_batch_assumed", baseline->batch_assumed);
     json_add_flag(object, "emulated", forecast->emulated);
     ShareListing listing;
-    table = shares_table(&listing, forecast);
-    json_add_table(object, "parts", &table);
+    json_add_table(object, "parts", shares_table(&listing, forecast));
 }
 
 void suggestions_print(Page *page, const Forecast *forecasts, size_t count) {
@@ -148,14 +141,12 @@ void suggestions_print(Page *page, const Forecast *forecasts, size_t count) {
     }
     page_heading(page, INK_BOLD, "What would gain most",
                  "per pass, and a batch's speed-up per sequence");
-    Table table = outcomes_table(forecasts, count);
-    table_print(page, &table);
+    table_print(page, outcomes_table(forecasts, count));
     page_text(
         page,
         "--dtype, --batch and --threads give the details. A narrower type changes the results.");
 }
 
 void suggestions_json(cJSON *document, const Forecast *forecasts, size_t count) {
-    Table table = outcomes_table(forecasts, count);
-    json_add_table(document, "suggestions", &table);
+    json_add_table(document, "suggestions", outcomes_table(forecasts, count));
 }

@@ -39,7 +39,7 @@ void json_add_text(cJSON *object, const char *key, const char *text) {
 }
 
 void json_add_slice(cJSON *object, const char *key, Slice text) {
-    AUTO(text_free) Text copy = {0};
+    AutoText copy = {0};
     text_append(&copy, text);
     json_add_text(object, key, text_string(&copy));
 }
@@ -78,26 +78,26 @@ static void add_labels(cJSON *object, const Table *table, size_t index, const Ro
     }
 }
 
-cJSON *json_row(const Table *table, size_t index) {
-    ColumnChoice shown = table_shown(table, false);
+cJSON *json_row(Table table, size_t index) {
+    ColumnChoice shown = table_shown(&table, false);
     cJSON *object = alloc_checked(cJSON_CreateObject());
     Row row;
-    table_row(table, index, false, &row);
+    table_row(&table, index, false, &row);
     for (size_t i = 0; i < shown.count; i++) {
-        const Column *column = &table->columns[shown.items[i]];
+        const Column *column = &table.columns[shown.items[i]];
         if (column->type == CELL_TEXT)
             json_add_text(object, column->key, row.cells[shown.items[i]].text);
         else
             attach(object, column->key, number_of(column->type, row.cells[shown.items[i]].number));
     }
-    if (table->labelled)
-        add_labels(object, table, index, &row);
+    if (table.labelled)
+        add_labels(object, &table, index, &row);
     return object;
 }
 
-cJSON *json_add_table(cJSON *object, const char *key, const Table *table) {
+cJSON *json_add_table(cJSON *object, const char *key, Table table) {
     cJSON *array = json_add_array(object, key);
-    for (size_t index = 0; index < table->row_count; index++)
+    for (size_t index = 0; index < table.row_count; index++)
         cJSON_AddItemToArray(array, json_row(table, index));
     return array;
 }
@@ -116,16 +116,16 @@ void json_write_compact(FILE *out, cJSON *value) {
     cJSON_Delete(value);
 }
 
-void json_write_with_rows(FILE *out, cJSON *document, const Table *table, RowExtra *extra) {
+void json_write_with_rows(FILE *out, cJSON *document, Table table, RowExtra *extra) {
     char *text = alloc_checked(cJSON_Print(document));
     Slice members = slice_trim((Slice){text, strlen(text) - 1}, "\n");
     fprintf(out, "%.*s,\n\t\"rows\":\t[", SLICE_ARGS(members));
     cJSON_free(text);
     cJSON_Delete(document);
-    for (size_t index = 0; index < table->row_count && !ferror(out); index++) {
+    for (size_t index = 0; index < table.row_count && !ferror(out); index++) {
         cJSON *row = json_row(table, index);
         if (extra)
-            extra(table->context, index, row);
+            extra(table.context, index, row);
         fputs(index ? ",\n\t\t" : "\n\t\t", out);
         json_write_compact(out, row);
     }

@@ -35,12 +35,12 @@ void json_append_ms(cJSON *array, double ns);
 // Adds what has no column to a row's object.
 typedef void RowExtra(const void *context, size_t index, cJSON *object);
 
-cJSON *json_row(const Table *table, size_t index);
-cJSON *json_add_table(cJSON *object, const char *key, const Table *table);
+cJSON *json_row(Table table, size_t index);
+cJSON *json_add_table(cJSON *object, const char *key, Table table);
 
 // These write the value and free it.
 void json_write(FILE *out, cJSON *value);
 void json_write_compact(FILE *out, cJSON *value);
 
 // Writes the document with "rows" as its last member, one row at a time. `extra` may be NULL.
-void json_write_with_rows(FILE *out, cJSON *document, const Table *table, RowExtra *extra);
+void json_write_with_rows(FILE *out, cJSON *document, Table table, RowExtra *extra);

@@ -59,8 +59,6 @@ static PartTimes times_of(const PassPart *part) {
     COLUMN(times_usual, "", NUMBER, HIDDEN,                                                        \
            is_layer ? pattern_layer_ratio(part->pattern, part->first) : NAN)
 
-static const Column PART_COLUMNS[] = {PARTS(DECLARE_COLUMN)};
-
 static void fill_part(const void *context, size_t index, Row *row) {
     const PassPart *part = &((const PartListing *)context)->parts.items[index];
     PartTimes times = times_of(part);
@@ -100,7 +98,7 @@ void list_parts(PartListing *listing, const Structure *structure, const Pattern 
 }
 
 Table parts_table(const PartListing *listing, bool for_people) {
-    Table table = TABLE(PART_COLUMNS, listing->parts.count, fill_part, listing);
+    Table table = TABLE(PARTS, listing->parts.count, fill_part, listing);
     if (!for_people || !listing->parts.count)
         return table;
     const Pattern *pattern = listing->parts.items->pattern;
@@ -141,8 +139,6 @@ static Label slot_shape(const Slot *slot, const SlotStats *stats) {
     COLUMN(gap_ms, "GAP BEFORE", MS, 8, stats->stamped ? gap : NAN)                                \
     COLUMN(gap_holds, "IN THE GAP", LABEL, 7, mix_label(stats->in_gap))                            \
     COLUMN(bar, "", BAR, 1, pattern_slot_share(part->pattern, part->first))
-
-static const Column SLOT_COLUMNS[] = {SLOTS(DECLARE_COLUMN)};
 
 static void fill_slot(const void *context, size_t index, Row *row) {
     const PassPart *part = &((const PartListing *)context)->parts.items[index];
@@ -187,7 +183,7 @@ size_t list_slots(PartListing *listing, const Structure *structure, const Patter
 }
 
 Table slots_table(const PartListing *listing) {
-    return TABLE(SLOT_COLUMNS, listing->parts.count, fill_slot, listing);
+    return TABLE(SLOTS, listing->parts.count, fill_slot, listing);
 }
 
 #define PATTERNS(COLUMN)                                                                           \
@@ -203,8 +199,6 @@ Table slots_table(const PartListing *listing) {
     COLUMN(max_ms, "MAX", MS, 6, pattern->figures.max)                                             \
     COLUMN(mean_ms, "MEAN ms", MS, 8, pattern->figures.mean)
 
-static const Column PATTERN_COLUMNS[] = {PATTERNS(DECLARE_COLUMN)};
-
 static void fill_pattern(const void *context, size_t index, Row *row) {
     const Pattern *pattern = ((const Structure *)context)->ranked.items[index];
     PATTERNS(FILL_COLUMN)
@@ -212,7 +206,7 @@ static void fill_pattern(const void *context, size_t index, Row *row) {
 
 Table patterns_table(const Structure *structure) {
     bool repeats = structure->main->outline->basis != BASIS_NONE;
-    return TABLE(PATTERN_COLUMNS, repeats ? structure->ranked.count : 0, fill_pattern, structure);
+    return TABLE(PATTERNS, repeats ? structure->ranked.count : 0, fill_pattern, structure);
 }
 
 Table latency_table(const Structure *structure) {
@@ -237,8 +231,6 @@ Table latency_table(const Structure *structure) {
     COLUMN(tokens, "TOKENS", COUNT, 3, pass->tokens)                                               \
     COLUMN(usual_ms, "USUAL ms", MS, 3, structure_wall(structure, usual))
 
-static const Column PASS_COLUMNS[] = {PASSES(DECLARE_COLUMN)};
-
 static void fill_pass(const void *context, size_t index, Row *row) {
     const Structure *structure = context;
     const Pass *pass = &structure->passes.items[index];
@@ -249,5 +241,5 @@ static void fill_pass(const void *context, size_t index, Row *row) {
 
 Table passes_table(const Structure *structure) {
     size_t count = structure_knows_passes(structure) ? structure->passes.count : 0;
-    return TABLE(PASS_COLUMNS, count, fill_pass, structure);
+    return TABLE(PASSES, count, fill_pass, structure);
 }

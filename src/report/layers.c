@@ -33,7 +33,7 @@ static void print_table(Printing *printing, const char *heading, Table table, si
         return;
     page_heading(page, INK_BOLD, heading, "");
     page->started = page->format == FORMAT_MARKDOWN;
-    table_print(page, &table);
+    table_print(page, table);
     page->gap_due = page->format == FORMAT_MARKDOWN;
     if (left_out)
         page_text(page, "and %zu more", left_out);
@@ -120,7 +120,7 @@ static void print_stream(Page *page, const Structure *structure, size_t top) {
 
     Table table = latency_table(structure);
     if (table.row_count > 1 || !isnan(structure->main->figures.median))
-        table_print(page, &table);
+        table_print(page, table);
     if (structure->patterns.count)
         print_pattern(&printing, structure->main);
     for (size_t i = 0, shown = 1;
@@ -142,8 +142,7 @@ static void print_stream(Page *page, const Structure *structure, size_t top) {
 void layers_print(Page *page, const Profile *profile, size_t top) {
     size_t count = profile->structures.count;
     if (page->format == FORMAT_JSON) {
-        cJSON *document = json_document_new();
-        overview_json(document, profile->trace);
+        cJSON *document = overview_json(profile->trace);
         layers_json_in_full(document, profile);
         json_write(page->out, document);
         return;
@@ -157,7 +156,7 @@ void layers_print(Page *page, const Profile *profile, size_t top) {
     Table table =
         page->format == FORMAT_CSV ? parts_table(&listing, false) : streams_table(profile);
     if (page->format == FORMAT_CSV || count > 1)
-        table_print(page, &table);
+        table_print(page, table);
     free(listing.parts.items);
     // Many workers run one model, so the busiest stands for them all.
     bool all = top || count <= PATTERNS_SHOWN;

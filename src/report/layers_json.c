@@ -21,8 +21,6 @@
     COLUMN(unexplained_pct, "UNEXPLAINED", PERCENT, 5, structure_unexplained_share(structure))     \
     COLUMN(idle_ms, "", MS, HIDDEN, structure->idle)
 
-static const Column STREAM_COLUMNS[] = {STREAMS(DECLARE_COLUMN)};
-
 static void fill_stream(const void *context, size_t index, Row *row) {
     const Structure *structure = &((const Profile *)context)->structures.items[index];
     const PatternFigures *main = &structure->main->figures;
@@ -30,7 +28,7 @@ static void fill_stream(const void *context, size_t index, Row *row) {
 }
 
 Table streams_table(const Profile *profile) {
-    return TABLE(STREAM_COLUMNS, profile->structures.count, fill_stream, profile);
+    return TABLE(STREAMS, profile->structures.count, fill_stream, profile);
 }
 
 typedef struct {
@@ -42,7 +40,7 @@ typedef struct {
 static void add_rows(const Writing *writing, cJSON *object, const char *key, Table table) {
     table.row_count = MIN(table.row_count, writing->extent.rows);
     table.labelled = writing->for_page;
-    json_add_table(object, key, &table);
+    json_add_table(object, key, table);
 }
 
 static void add_detail(const Writing *writing, cJSON *object, const Pattern *pattern) {
@@ -81,13 +79,11 @@ static void add_stream(cJSON *stream, const Structure *structure) {
     const Generation *generation = &structure->generation;
     json_add_ms(stream, "first_token_ms", generation_first_token(generation));
     json_add_number(stream, "tokens_per_second", generation_tokens_per_second(generation));
-    Table table = patterns_table(structure);
-    json_add_table(stream, "patterns", &table);
+    json_add_table(stream, "patterns", patterns_table(structure));
 }
 
 void layers_json(cJSON *document, const Profile *profile) {
-    Table table = streams_table(profile);
-    cJSON *stream = json_add_table(document, "streams", &table)->child;
+    cJSON *stream = json_add_table(document, "streams", streams_table(profile))->child;
     for (const Structure *structure = profile->structures.items; stream;
          structure++, stream = stream->next)
         add_stream(stream, structure);
@@ -123,8 +119,8 @@ void layers_json_in_full(cJSON *document, const Profile *profile) {
 }
 
 cJSON *stream_json_for_page(const Profile *profile, const Structure *structure, Extent extent) {
-    Table table = streams_table(profile);
-    cJSON *stream = json_row(&table, (size_t)(structure - profile->structures.items));
+    cJSON *stream =
+        json_row(streams_table(profile), (size_t)(structure - profile->structures.items));
     add_stream(stream, structure);
     add_details(&(Writing){structure, extent, true}, stream);
     return stream;

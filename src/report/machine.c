@@ -64,8 +64,6 @@ Label machine_label(const Machine *machine) {
     COLUMN(note, "", TEXT, 1,                                                                      \
            is_from_table(listing->machine, field) ? "from a table, not measured" : "")
 
-static const Column COLUMNS[] = {FIELDS(DECLARE_COLUMN)};
-
 static void fill_field(const void *context, size_t index, Row *row) {
     const FieldListing *listing = context;
     const MachineField *field = listing->fields[index];
@@ -83,7 +81,7 @@ void machine_print(Page *page, const Machine *machine) {
     FieldListing listing = list_fields(machine);
     page_text(page, "%s%s%s", machine_label(machine).text,
               machine->kernels.text[0] ? ", with the kernels for " : "", machine->kernels.text);
-    table_print(page, &TABLE(COLUMNS, listing.count, fill_field, &listing));
+    table_print(page, TABLE(FIELDS, listing.count, fill_field, &listing));
     if (machine->origin == ORIGIN_FITTED)
         page_text(page, "Only the rates that the log's ops depend on are fitted. The sizes and the "
                         "other rates are guesses, so use this machine for similar ops only.");

@@ -43,7 +43,7 @@ static void print_facts(Page *page, const Machine *machine, const Fact *facts, s
     }
     while (page->format != FORMAT_CSV && !facts[count - 1].meaning)
         count--;
-    table_print(page, &TABLE(columns, count, fill_fact, facts));
+    table_print(page, TABLE_OF(columns, count, fill_fact, facts));
 }
 
 static double microseconds(double ns) {

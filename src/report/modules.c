@@ -17,8 +17,6 @@
     COLUMN(mostly, "TOP OP", LABEL, ALWAYS,                                                        \
            own->top_op ? op_bin_label(own->top_op) : mix_label(own->samples))
 
-static const Column COLUMNS[] = {MODULES(DECLARE_COLUMN)};
-
 // A * that has stood for one number only is shown as that number.
 static const char *short_name(const Profile *profile, const Module *module) {
     const char *own = module_own_label(&profile->trace->spans, module);
@@ -65,5 +63,5 @@ ModuleListing list_modules(const Profile *profile, const ModuleTree *tree, size_
 }
 
 Table modules_table(const ModuleListing *listing) {
-    return TABLE(COLUMNS, listing->rows.count, fill_module, listing);
+    return TABLE(MODULES, listing->rows.count, fill_module, listing);
 }

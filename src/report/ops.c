@@ -109,7 +109,7 @@ static OpsListing list_rows(const OpsReport *report, size_t most, bool with_chil
 }
 
 static Table table_of(const OpsListing *listing, const char *keys) {
-    Table table = TABLE(OPS_COLUMNS, listing->lines.count, fill_line, listing);
+    Table table = TABLE_OF(OPS_COLUMNS, listing->lines.count, fill_line, listing);
     table_choose(&table, keys);
     return table;
 }
@@ -208,14 +208,12 @@ static void add_row_extras(const void *context, size_t index, cJSON *object) {
     OpsListing nested = {.report = report};
     for (size_t i = 0; i < group->child_count; i++)
         ARRAY_PUSH(nested.lines, (Line){group, &group->children[i], 0});
-    Table table = table_of(&nested, "kind class impl dtype shape calls ms");
-    json_add_table(object, "children", &table);
+    json_add_table(object, "children", table_of(&nested, "kind class impl dtype shape calls ms"));
     free(nested.lines.items);
 }
 
 static void print_json(FILE *out, const OpsReport *report, const Table *table) {
-    cJSON *document = json_document_new();
-    overview_json(document, report->profile->trace);
+    cJSON *document = overview_json(report->profile->trace);
     json_add_flag(document, "baseline", report->snapshot != NULL);
     cJSON *steady = json_add_object(document, "steady");
     json_add_number(steady, "passes", profile_steady_passes(report->profile));
@@ -223,7 +221,7 @@ static void print_json(FILE *out, const OpsReport *report, const Table *table) {
                   report->groups->pattern ? report->groups->pattern->name : NULL);
     if (report->snapshot)
         saved_add_steady(steady, report->snapshot);
-    json_write_with_rows(out, document, table, add_row_extras);
+    json_write_with_rows(out, document, *table, add_row_extras);
 }
 
 static void print_remainder(Page *page, const OpsListing *listing, const char *advice) {
@@ -262,7 +260,7 @@ void ops_print(Page *page, const OpsReport *report) {
     } else {
         PAGE_DESCRIBE(page, describe_coverage, report->profile->trace);
         print_scope(page, report);
-        table_print(page, &table);
+        table_print(page, table);
         print_remainder(page, &listing, "--top all shows them");
         if (listing.lines.count > listing.groups_shown)
             page_text(page, "Indented rows ran inside the row above, and are not counted again.");
@@ -276,7 +274,7 @@ void ops_print_brief(Page *page, const OpsReport *report) {
     if (report->groups->whole_ns != trace_logged(report->profile->trace).ns)
         page_text(page, "After set-up and warm-up, the logged calls take %s:",
                   DURATION(report->groups->whole_ns));
-    table_print(page, &table);
+    table_print(page, table);
     print_remainder(page, &listing, "see dnnlens ops");
     free(listing.lines.items);
 }
@@ -287,6 +285,6 @@ void ops_add_json(cJSON *document, const char *key, const OpsReport *report, boo
                                                 "share_pct median_ms p95_ms gflops gbps")
                            : data_table(&listing);
     table.labelled = for_page;
-    json_add_table(document, key, &table);
+    json_add_table(document, key, table);
     free(listing.lines.items);
 }

@@ -5,11 +5,9 @@
 static void add_header(Text *text, const Trace *trace, HeaderField field, const char *before,
                        const char *after) {
     const char *value = trace->environment.fields[field];
-    if (value) {
-        text_separate(text, ", ");
-        text_printf(text, "%s%s%s%s", before, value, after,
-                    trace->environment.mixed[field] && field != HEADER_GPU ? " (and others)" : "");
-    }
+    if (value)
+        text_join(text, ", ", "%s%s%s%s", before, value, after,
+                  trace->environment.mixed[field] && field != HEADER_GPU ? " (and others)" : "");
 }
 
 void describe_environment(const Trace *trace, Text *text) {
@@ -77,7 +75,8 @@ static void add_input(cJSON *input, const Trace *trace) {
     json_add_number(input, "untimed_calls", (double)trace->untimed_calls);
 }
 
-void overview_json(cJSON *document, const Trace *trace) {
+cJSON *overview_json(const Trace *trace) {
+    cJSON *document = json_document_new();
     add_input(json_add_object(document, "input"), trace);
     cJSON *environment = json_add_object(document, "environment");
     for (HeaderField field = 0; field < HEADER_COUNT; field++) {
@@ -101,4 +100,5 @@ void overview_json(cJSON *document, const Trace *trace) {
                 recording && recording->has_exit
                     ? recording->exit.user_ns + recording->exit.system_ns
                     : NAN);
+    return document;
 }

@@ -11,4 +11,4 @@ void describe_environment(const Trace *trace, Text *text);
 void describe_coverage(const Trace *trace, Text *text);
 
 // Adds "input", "environment" and "totals".
-void overview_json(cJSON *document, const Trace *trace);
+cJSON *overview_json(const Trace *trace);

@@ -74,7 +74,7 @@ void page_item(Page *page, const char *lead, Slice text) {
 }
 
 void page_text(Page *page, const char *format, ...) {
-    AUTO(text_free) Text text = {0};
+    AutoText text = {0};
     va_list arguments;
     va_start(arguments, format);
     text_vprintf(&text, format, arguments);

@@ -27,8 +27,6 @@ enum { SCREENFUL = 20 };
     COLUMN(gflops, "GFLOP/s", NUMBER, HIDDEN, one->gflops)                                         \
     COLUMN(flops_per_byte, "", NUMBER, HIDDEN, one->flops_per_byte)
 
-static const Column OP_COLUMNS[] = {OPS(DECLARE_COLUMN)};
-
 static void fill_op(const void *context, size_t index, Row *row) {
     const Prediction *prediction = context;
     const OpPrediction *one = &prediction->ops.items[index];
@@ -40,7 +38,7 @@ static void fill_op(const void *context, size_t index, Row *row) {
 }
 
 Table predicted_ops_table(const Prediction *prediction, size_t most) {
-    return TABLE(OP_COLUMNS, MIN(most, prediction->ops.count), fill_op, prediction);
+    return TABLE(OPS, MIN(most, prediction->ops.count), fill_op, prediction);
 }
 
 #define SUMS(COLUMN)                                                                               \
@@ -53,8 +51,6 @@ Table predicted_ops_table(const Prediction *prediction, size_t most) {
     COLUMN(unmodelled_ms, "NO MODEL", MS, 5, sum->unmodelled)                                      \
     COLUMN(unlogged_ms, "UNLOGGED", MS, 5, sum->unlogged)                                          \
     COLUMN(wall_ms, "WALL", MS, 7, sum->wall)
-
-static const Column SUM_COLUMNS[] = {SUMS(DECLARE_COLUMN)};
 
 static void fill_sum(const void *context, size_t index, Row *row) {
     const PredictReport *report = context;
@@ -79,8 +75,6 @@ static void fill_sum(const void *context, size_t index, Row *row) {
     COLUMN(gap_predicted_ms, "ALL IN ITS GAP", MS, ALWAYS, report->hidden.gaps[matmul->gap])       \
     COLUMN(gap_ms, "MEASURED GAP", MS, ALWAYS,                                                     \
            hidden->gap_count ? hidden->gaps[matmul->gap].ns : NAN)
-
-static const Column HIDDEN_COLUMNS[] = {INFERRED(DECLARE_COLUMN)};
 
 static void fill_hidden(const void *context, size_t index, Row *row) {
     const PredictReport *report = context;
@@ -122,29 +116,28 @@ void predict_print(Page *page, const PredictReport *report) {
            (!for_people || report->top || prediction->ops.items[listed].steady))
         listed++;
     Table ops = predicted_ops_table(prediction, listed);
-    Table sums = TABLE(SUM_COLUMNS, prediction->stack_count + 1, fill_sum, report);
-    Table hidden = TABLE(HIDDEN_COLUMNS, report->diagnosis->hidden.count, fill_hidden, report);
+    Table sums = TABLE(SUMS, prediction->stack_count + 1, fill_sum, report);
+    Table hidden = TABLE(INFERRED, report->diagnosis->hidden.count, fill_hidden, report);
     if (page->format == FORMAT_JSON) {
-        cJSON *document = json_document_new();
-        overview_json(document, report->profile->trace);
+        cJSON *document = overview_json(report->profile->trace);
         cJSON_AddItemToObject(document, "machine", machine_json(report->machine));
         json_add_flag(document, "rough", report->machine->origin == ORIGIN_GUESSED);
         json_add_flag(document, "fit", report->is_fit);
         json_add_text(document, "pattern", prediction->pattern ? prediction->pattern->name : NULL);
-        json_add_table(document, "sums", &sums);
-        json_add_table(document, "inferred_matmuls", &hidden);
+        json_add_table(document, "sums", sums);
+        json_add_table(document, "inferred_matmuls", hidden);
         if (report->what_if)
             forecast_json(document, report->baseline, report->what_if);
         suggestions_json(document, report->suggestions, report->suggestion_count);
         findings_json(document, report->diagnosis);
-        json_write_with_rows(page->out, document, &ops, NULL);
+        json_write_with_rows(page->out, document, ops, NULL);
         return;
     }
     print_caveats(page, report);
     if (for_people && report->what_if)
         forecast_print(page, report->baseline, report->what_if);
     if (for_people && !prediction->varied) {
-        table_print(page, &sums);
+        table_print(page, sums);
         page_text(page, "MEASURED sums the medians of the logged ops, and a pass's UNLOGGED is a "
                         "mean. WALL is the median of the whole, as in dnnlens layers.");
     }
@@ -155,14 +148,14 @@ void predict_print(Page *page, const PredictReport *report) {
             ? "Ms per call: the median as logged, and the bound and prediction after the change."
             : "Median ms per call; TO WIN is over all steady calls, if each took the predicted "
               "time.");
-    table_print(page, &ops);
+    table_print(page, ops);
     if (listed < prediction->ops.count)
         page_text(page, "and %s; --top all shows them",
                   COUNTED(prediction->ops.count - listed, "more op"));
     if (for_people && hidden.row_count) {
         page_heading(page, INK_BOLD, "Matmuls that the log lacks",
                      "inferred from its shapes; ms per layer");
-        table_print(page, &hidden);
+        table_print(page, hidden);
     }
     FOR_EACH (finding, report->diagnosis->findings) {
         if (string_is(finding->rule->id, "far-from-bound"))

@@ -91,8 +91,14 @@ typedef struct {
 #define CELL_OF_CHANGE CELL_OF_NUMBER
 #define CELL_OF_BAR CELL_OF_NUMBER
 
-#define TABLE(columns, rows, fill, of)                                                             \
+#define TABLE_OF(columns, rows, fill, of)                                                          \
     ((Table){columns, COUNT_OF(columns), rows, fill, .context = (of)})
+
+#define TABLE(LIST, rows, fill, of)                                                                \
+    __extension__({                                                                                \
+        static const Column columns[] = {LIST(DECLARE_COLUMN)};                                    \
+        TABLE_OF(columns, rows, fill, of);                                                         \
+    })
 
 const char *row_keep(Row *row, Label label);
 

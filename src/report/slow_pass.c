@@ -22,8 +22,6 @@ static const double LEAST_SHARE = 0.02;
     COLUMN(usual_ms, "USUAL ms", MS, 6, own.usual)                                                 \
     COLUMN(extra_ms, "EXTRA ms", MS, ALWAYS, slow_pass_row_extra(&own))
 
-static const Column COLUMNS[] = {ROWS(DECLARE_COLUMN)};
-
 typedef struct {
     const SlowPass *slow;
     size_t shown; // a last row has the rest, so that they add up to the pass
@@ -90,23 +88,22 @@ void slow_pass_print(Page *page, const Trace *trace, const SlowPass *slow, size_
            slow_pass_row_extra(&slow->rows.items[listing.shown - 1]) <
                LEAST_SHARE * fabs((double)slow->pass.wall - slow->usual))
         listing.shown--;
-    Table table = TABLE(COLUMNS, listing.shown ? listing.shown + 1 : 0, fill_row, &listing);
+    Table table = TABLE(ROWS, listing.shown ? listing.shown + 1 : 0, fill_row, &listing);
     if (page->format != FORMAT_JSON) {
         if (page_is_for_people(page))
             print_outcome(page, trace, slow);
-        table_print(page, &table);
+        table_print(page, table);
         if (listing.shown)
             page_text(page, "A row's usual time comes from the %s nearest in size.",
                       COUNTED(slow->peers, "pass"));
         return;
     }
-    cJSON *document = json_document_new();
-    overview_json(document, trace);
+    cJSON *document = overview_json(trace);
     json_add_number(document, "pass", (double)slow->pass.number);
     json_add_text(document, "pattern", slow->structure->patterns.items[slow->pass.pattern].name);
     json_add_ms(document, slow->structure->timed ? "wall_ms" : "logged_ms",
                 (double)slow->pass.wall);
     json_add_ms(document, "usual_ms", slow->usual);
     json_add_number(document, "layer", index_or_unknown(slow->worst_layer));
-    json_write_with_rows(page->out, document, &table, NULL);
+    json_write_with_rows(page->out, document, table, NULL);
 }

@@ -179,9 +179,8 @@ static void describe_generation(const Structure *structure, Text *text) {
     double batch = sketch_median(&generation->batch);
     if (!generation->step.count)
         return;
-    text_separate(text, "\n");
-    text_printf(text, "It generates %s tokens per second",
-                NUMBER(generation_tokens_per_second(generation)));
+    text_join(text, "\n", "It generates %s tokens per second",
+              NUMBER(generation_tokens_per_second(generation)));
     if (batch > 1)
         text_printf(text, " for each of %.0f sequences, or %s in all", batch,
                     NUMBER(batch * generation_tokens_per_second(generation)));
@@ -243,10 +242,8 @@ void describe_projection(const Structure *structure, const Pattern *pattern, Tex
 }
 
 static void add_line(Text *text, bool holds, const char *line) {
-    if (holds) {
-        text_separate(text, "\n");
-        text_add(text, line);
-    }
+    if (holds)
+        text_join(text, "\n", "%s", line);
 }
 
 static void describe_evidence(const Structure *structure, Text *text) {
@@ -307,18 +304,16 @@ void describe_stragglers(const Structure *structure, const Pattern *pattern, Tex
         double slowdown = pattern_layer_slowdown(pattern, layer);
         if (slowdown <= 0 || named++ >= SLOW_LAYERS_NAMED)
             continue;
-        text_separate(text, "\n");
-        text_printf(text, "Layer %zu%s%s takes %s, %.1f times its siblings.", layer,
-                    structure->patterns.count > 1 ? " of " : "",
-                    structure->patterns.count > 1 ? pattern->name : "",
-                    DURATION(sketch_median(&pattern->layers[layer].wall)), slowdown);
+        text_join(text, "\n", "Layer %zu%s%s takes %s, %.1f times its siblings.", layer,
+                  structure->patterns.count > 1 ? " of " : "",
+                  structure->patterns.count > 1 ? pattern->name : "",
+                  DURATION(sketch_median(&pattern->layers[layer].wall)), slowdown);
     }
     const Latency *latency = &pattern->latency;
     for (size_t rank = 0; rank < latency->slowest.count && rank < SLOW_PASSES_NAMED; rank++) {
         const Pass *pass = &latency->slowest.items[rank];
-        text_separate(text, "\n");
-        text_printf(
-            text, "%s at %s%s takes %s, %.1f times the %s.",
+        text_join(
+            text, "\n", "%s at %s%s takes %s, %.1f times the %s.",
             pass->number < 0 ? "The layer" : FORMATTED("Pass %lld,", (long long)pass->number),
             trace_where(trace, (Spot){structure->thread->process->file, pass->first_line}).text,
             pass->number < 0 ? "" : ",", DURATION(pass->wall),

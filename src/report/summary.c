@@ -31,8 +31,7 @@ static void print_for_people(Page *page, const OpsReport *ops, const Wall *wall,
 void summary_print(Page *page, const OpsReport *ops, const Wall *wall, const Diagnosis *diagnosis) {
     const Profile *profile = ops->profile;
     if (page->format == FORMAT_JSON) {
-        cJSON *document = json_document_new();
-        overview_json(document, profile->trace);
+        cJSON *document = overview_json(profile->trace);
         layers_json(document, profile);
         if (wall)
             wall_json(json_add_object(document, "wall"), wall, 0);

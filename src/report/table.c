@@ -68,18 +68,18 @@ static void print_markdown(Page *page, const Table *table) {
     }
 }
 
-void table_print(Page *page, const Table *table) {
+void table_print(Page *page, Table table) {
     if (page->format == FORMAT_CSV) {
-        print_csv(page, table);
+        print_csv(page, &table);
         return;
     }
-    if (!table->row_count)
+    if (!table.row_count)
         return;
     page_gap(page);
     page_begin_block(page);
     if (page->format == FORMAT_MARKDOWN)
-        print_markdown(page, table);
+        print_markdown(page, &table);
     else
-        terminal_table_print(page, table);
+        terminal_table_print(page, &table);
     page_gap(page);
 }

@@ -4,4 +4,4 @@
 #include "report/page.h"
 #include "report/rows.h"
 
-void table_print(Page *page, const Table *table);
+void table_print(Page *page, Table table);

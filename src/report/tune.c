@@ -54,9 +54,9 @@ static void print_csv(Page *page, const Tuning *tuning) {
     Table tables[] = {comparison_table(&tuning->screening),
                       comparison_table(&tuning->confirmation)};
     tables[0].row_count = tables[0].row_count > 1 ? tables[0].row_count : 0;
-    table_print(page, &(Table){tables->columns, tables->column_count,
-                               tables[0].row_count + tables[1].row_count, fill_either,
-                               .context = tables});
+    table_print(page,
+                (Table){tables->columns, tables->column_count,
+                        tables[0].row_count + tables[1].row_count, fill_either, .context = tables});
 }
 
 static void print_stages(Page *page, const Tuning *tuning) {

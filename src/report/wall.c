@@ -25,8 +25,6 @@ static const char *const SOURCE_NAMES[] = {[FROM_LOG] = "logged",
     COLUMN(ms, "TOTAL ms", MS, 7, own->ns)                                                         \
     COLUMN(share_pct, "SHARE", PERCENT, ALWAYS, own->share)
 
-static const Column ROW_COLUMNS[] = {ROWS(DECLARE_COLUMN)};
-
 static void fill_row(const void *context, size_t index, Row *row) {
     const WallRow *own = &((const Wall *)context)->all.rows.items[index];
     ROWS(FILL_COLUMN)
@@ -35,7 +33,7 @@ static void fill_row(const void *context, size_t index, Row *row) {
 }
 
 static Table rows_table(const Wall *wall, size_t top) {
-    return TABLE(ROW_COLUMNS, MIN(wall->all.rows.count, top), fill_row, wall);
+    return TABLE(ROWS, MIN(wall->all.rows.count, top), fill_row, wall);
 }
 
 typedef struct {
@@ -52,8 +50,6 @@ typedef struct {
     COLUMN(from, "FROM", TEXT, 4, named ? sources[sum.known_from] : "")                            \
     COLUMN(bar, "", BAR, 1, shown_share(listing->wall, &sum))                                      \
     COLUMN(pass_share_pct, "SHARE", PERCENT, ALWAYS, sum.pass_share)
-
-static const Column CLASS_COLUMNS[] = {CLASSES(DECLARE_COLUMN)};
 
 static Label top_label(const WallRow *top) {
     const char *home = top->product ? top->product : top->library;
@@ -84,7 +80,7 @@ static Table classes_for_people(ClassListing *listing, const Wall *wall, double 
         listing->shown += shown_share(wall, sum) > 0 && shown_share(wall, sum) >= least_share;
     }
     listing->shown += listing->shown + 1 == count;
-    Table table = TABLE(CLASS_COLUMNS, MIN(count, listing->shown + 1), fill_class, listing);
+    Table table = TABLE(CLASSES, MIN(count, listing->shown + 1), fill_class, listing);
     table_choose(&table, wall->pattern ? "class ms_per_pass pass_share_pct" : "class ms share_pct");
     table_choose(&table, "mostly from bar");
     return table;
@@ -97,8 +93,6 @@ static Table classes_for_people(ClassListing *listing, const Wall *wall, double 
     COLUMN(ms, "", MS, HIDDEN, part->ns)                                                           \
     COLUMN(share_pct, "", PERCENT, HIDDEN, part->share)                                            \
     COLUMN(top_class, "", TEXT, HIDDEN, wall_class_name(part->top_class))
-
-static const Column PART_COLUMNS[] = {PARTS(DECLARE_COLUMN)};
 
 static void fill_part(const void *context, size_t index, Row *row) {
     const Wall *wall = context;
@@ -182,8 +176,7 @@ void describe_wall_rest(const Wall *wall, Text *text) {
 static void print_classes(Page *page, const Wall *wall, double least_share) {
     PAGE_DESCRIBE(page, describe_wall, wall);
     ClassListing listing;
-    Table table = classes_for_people(&listing, wall, least_share);
-    table_print(page, &table);
+    table_print(page, classes_for_people(&listing, wall, least_share));
     PAGE_DESCRIBE(page, describe_wall_rest, wall);
     page_gap(page);
 }
@@ -201,12 +194,9 @@ void wall_json(cJSON *object, const Wall *wall, size_t top) {
     json_add_number(object, "samples", wall->recording ? wall->all.samples : NAN);
     json_add_number(object, "lost_samples", wall->recording ? wall->recording->lost : NAN);
     ClassListing listing = {wall, wall->sums.count};
-    Table table = TABLE(CLASS_COLUMNS, wall->sums.count, fill_class, &listing);
-    json_add_table(object, "classes", &table);
-    table = TABLE(PART_COLUMNS, wall->parts.count, fill_part, wall);
-    json_add_table(object, "parts", &table);
-    table = rows_table(wall, top ? top : SIZE_MAX);
-    json_add_table(object, "rows", &table);
+    json_add_table(object, "classes", TABLE(CLASSES, wall->sums.count, fill_class, &listing));
+    json_add_table(object, "parts", TABLE(PARTS, wall->parts.count, fill_part, wall));
+    json_add_table(object, "rows", rows_table(wall, top ? top : SIZE_MAX));
 }
 
 void describe_wall_basis(const Trace *trace, const Wall *wall, Text *text) {
@@ -230,8 +220,7 @@ void describe_wall_basis(const Trace *trace, const Wall *wall, Text *text) {
 
 void wall_print(Page *page, const Trace *trace, const Wall *wall, size_t top) {
     if (page->format == FORMAT_JSON) {
-        cJSON *document = json_document_new();
-        overview_json(document, trace);
+        cJSON *document = overview_json(trace);
         wall_json(document, wall, top);
         json_write(page->out, document);
         return;
@@ -242,7 +231,7 @@ void wall_print(Page *page, const Trace *trace, const Wall *wall, size_t top) {
         page_text(page, "The rows below cover all %s of the %s.", DURATION(wall->all.ns),
                   scope_words(wall));
     Table table = rows_table(wall, top ? top : page_is_for_people(page) ? ROWS_SHOWN : SIZE_MAX);
-    table_print(page, &table);
+    table_print(page, table);
     if (table.row_count < wall->all.rows.count)
         page_text(page, "and %s; --top all shows them",
                   COUNTED(wall->all.rows.count - table.row_count, "more row"));

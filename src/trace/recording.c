@@ -43,7 +43,7 @@ static inline uint32_t place_of(Recording *recording, uint32_t id) {
 }
 
 static void add_function(Recording *recording, const RunRecord *record) {
-    AUTO(text_free) Text name = {0};
+    AutoText name = {0};
     function_describe(record->function, &name);
     if (!recording->classifier)
         recording->classifier = classifier_new();

@@ -7,7 +7,7 @@ static bool separates(char c) {
 }
 
 static const char *fold_numbers(Spans *spans, const char *name) {
-    AUTO(text_free) Text folded = {0};
+    AutoText folded = {0};
     for (const char *at = name; *at;) {
         size_t digits = at == name || separates(at[-1]) ? strspn(at, "0123456789") : 0;
         bool number = digits && separates(at[digits]);

@@ -171,9 +171,7 @@ HiddenPrediction hidden_predict(const Hidden *hidden, const Machine *machine) {
 
 void hidden_describe_gap(const Hidden *hidden, size_t gap, Text *roles) {
     for (size_t i = 0; i < hidden->count; i++) {
-        if (hidden->matmuls[i].gap == gap) {
-            text_separate(roles, ", ");
-            text_add(roles, hidden->matmuls[i].role);
-        }
+        if (hidden->matmuls[i].gap == gap)
+            text_join(roles, ", ", "%s", hidden->matmuls[i].role);
     }
 }

@@ -59,8 +59,7 @@ static uint32_t label_of(Matching *matching, const Entry *entry) {
     text_truncate(&matching->text, 0);
     for (size_t i = 0; i < by->count; i++) {
         if (*entry->values[by->keys[i]])
-            text_separate(&matching->text, " ");
-        text_add(&matching->text, entry->values[by->keys[i]]);
+            text_join(&matching->text, " ", "%s", entry->values[by->keys[i]]);
     }
     return interner_add(&matching->diff->labels,
                         matching->text.length ? text_slice(&matching->text) : slice_of("(none)"));

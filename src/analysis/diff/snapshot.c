@@ -29,11 +29,9 @@ static void add_groups(Snapshot *snapshot, const Profile *profile, const KeyList
         if (by->keys[i] >= OP_KEY_COUNT)
             entry_keys.keys[entry_keys.count++] = by->keys[i];
     }
-    AUTO(groups_free)
-    Groups patterns = group_by(
+    AutoGroups patterns = group_by(
         profile->bins, (Filter){.scope = by_call ? SCOPE_STEADY : SCOPE_MEASURED}, BY(pattern_key));
-    AUTO(groups_free)
-    Groups ops = group_by(profile->bins, (Filter){.slices = ONLY_CALLS}, &entry_keys);
+    AutoGroups ops = group_by(profile->bins, (Filter){.slices = ONLY_CALLS}, &entry_keys);
     AUTO(pointer_free) GroupSeries *of_patterns = alloc_zeroed(patterns.count, sizeof *of_patterns);
     AUTO(pointer_free) Series *of_ops = alloc_zeroed(ops.count, sizeof *of_ops);
     batches_fill(profile, by_call, &patterns, of_patterns, &ops, of_ops);

@@ -19,10 +19,9 @@ static const double SUGGESTED_BATCH = 8;
 static void divide_pass(Baseline *baseline, const Structure *structure) {
     const Pattern *pattern = baseline->pattern;
     double passes = pattern ? (double)pattern->pass_wall.count : 1;
-    AUTO(groups_free)
-    Groups parts = group_by(structure->bins.all,
-                            pattern ? pattern_filter(pattern) : (Filter){.scope = SCOPE_STEADY},
-                            BY(KEY_OP, KEY_WALL_CLASS));
+    AutoGroups parts = group_by(structure->bins.all,
+                                pattern ? pattern_filter(pattern) : (Filter){.scope = SCOPE_STEADY},
+                                BY(KEY_OP, KEY_WALL_CLASS));
     FOR_EACH (part, parts) {
         const Bin *bin = group_first(part);
         if (bin->op) {

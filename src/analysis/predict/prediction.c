@@ -65,8 +65,7 @@ static void add_sums(Prediction *prediction, const Profile *profile, const OpPre
     const Pattern *main = structure->main;
     const Outline *outline = main->outline;
     double passes = (double)main->pass_wall.count;
-    AUTO(groups_free)
-    Groups stacks = group_by(structure->bins.all, pattern_filter(main), BY(KEY_STACK));
+    AutoGroups stacks = group_by(structure->bins.all, pattern_filter(main), BY(KEY_STACK));
     prediction->stack_count = outline->stacks.count;
     prediction->layers = alloc_zeroed(outline->stacks.count, sizeof *prediction->layers);
     for (size_t s = 0; s < outline->stacks.count; s++) {
@@ -78,8 +77,7 @@ static void add_sums(Prediction *prediction, const Profile *profile, const OpPre
         layer->unlogged = structure_wall(structure, sketch_median(&main->stacks[s].gap));
         layer->wall = structure_wall(structure, sketch_median(&main->stacks[s].wall));
     }
-    AUTO(groups_free)
-    Groups steady = group_by(profile->bins, (Filter){.scope = SCOPE_STEADY}, &(KeyList){0});
+    AutoGroups steady = group_by(profile->bins, (Filter){.scope = SCOPE_STEADY}, &(KeyList){0});
     prediction->pattern = structure_counted_main(structure);
     const Group *whole = prediction->pattern ? &stacks.all : &steady.all;
     passes = prediction->pattern ? passes : 1;

@@ -44,7 +44,7 @@ void export_benchdnn(FILE *out, const Trace *trace) {
     // benchdnn takes one driver, and none within a batch file.
     fputs("# Run with: grep '^--' THIS_FILE | xargs -L1 benchdnn --mode=P\n", out);
     AUTO(interner_free) Interner written = {0};
-    AUTO(text_free) Text line = {0};
+    AutoText line = {0};
     for (size_t i = 0; i < ranked.count && !ferror(out); i++) {
         const Op *op = trace_op(trace, ranked.items[i].op);
         text_truncate(&line, 0);

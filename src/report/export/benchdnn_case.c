@@ -86,7 +86,7 @@ static Label strides_of(const Op *op, const Tensor *tensor) {
 // A plain tensor with strides goes by them instead of its tag.
 static void add_tags_or_strides(const Op *op, Text *line) {
     const Tensor *tensors[] = {op->tensors->src, op->tensors->weights, op->tensors->dst};
-    AUTO(text_free) Text strides = {0};
+    AutoText strides = {0};
     for (size_t i = 0; i < COUNT_OF(tensors); i++) {
         if (!*tensors[i]->name)
             continue;
@@ -237,7 +237,7 @@ static void add_rnn_types(const Op *op, Text *line) {
                                          "dst_layer"};
     const char *common = op->tensors->src->type;
     bool agree = slice_is_one_of(slice_of(common), "f32 f16 bf16");
-    AUTO(text_free) Text all = {0};
+    AutoText all = {0};
     for (size_t i = 0; i < COUNT_OF(states); i++) {
         const Tensor *state = op_tensor(op, states[i]);
         if (!state || !state->bits)

@@ -57,13 +57,12 @@ static void add_roofline(cJSON *object, const HtmlReport *report) {
     json_add_number(object, "gbps", machine_bandwidth(report->machine));
     Table table = predicted_ops_table(report->prediction, MOST_PREDICTIONS);
     table.labelled = true;
-    json_add_table(object, "rows", &table);
+    json_add_table(object, "rows", table);
 }
 
 cJSON *html_data(const HtmlReport *report) {
     const Structure *structure = report->profile->structures.count ? report->profile->main : NULL;
-    cJSON *document = json_document_new();
-    overview_json(document, report->profile->trace);
+    cJSON *document = overview_json(report->profile->trace);
     findings_json(document, report->diagnosis);
     add_sentences(json_add_object(document, "text"), report, structure);
     wall_json(json_add_object(document, "wall"), report->wall, MOST_WALL_ROWS);

@@ -36,7 +36,7 @@ static void add_inferred(cJSON *entry, const Hidden *hidden, int32_t slot) {
     for (size_t gap = 0; gap < hidden->gap_count; gap++) {
         if (hidden->gaps[gap].slot != (size_t)slot)
             continue;
-        AUTO(text_free) Text roles = {0};
+        AutoText roles = {0};
         hidden_describe_gap(hidden, gap, &roles);
         json_add_text(entry, "inferred", text_string(&roles));
         json_add_number(entry, "inferred_gflop", hidden->gaps[gap].flops / 1e9);
