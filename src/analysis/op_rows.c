@@ -14,9 +14,8 @@ static bool matches(const Bin *bin, const OpsQuery *query, Error *error) {
         found = regex_search(query->match, slice_of(value), NULL, error);
         text_join(&joined, " ", "%s", value);
     }
-    found = found ||
-            (!error_is_set(error) && regex_search(query->match, text_slice(&joined), NULL, error));
-    return found;
+    return found ||
+           (!error_is_set(error) && regex_search(query->match, text_slice(&joined), NULL, error));
 }
 
 // A partition's line names no operations, so its FLOPs are those of the primitives inside it.
@@ -141,16 +140,15 @@ OpRows op_rows_new(const Profile *profile, const OpsQuery *query) {
                                                  : (Filter){.scope = query->scope};
     filter.slices = ONLY_CALLS;
     OpRows rows = {.whole_ns = bins_cost(profile->bins, filter).logged,
-
                    .pattern = structure_counted_main(profile->main)};
     rows.passes = rows.pattern ? profile_passes_of(profile, rows.pattern) : NAN;
-    AUTO(array_free) BinSet matching = {0};
+    AUTO_FREE BinSet matching = {0};
     for (size_t i = 0; i < profile->bins.count; i++) {
         if (profile->bins.items[i]->op && matches(profile->bins.items[i], query, trace->failure))
             ARRAY_PUSH(matching, profile->bins.items[i]);
     }
     AutoGroups groups = group_by(matching, filter, query->by.count ? &query->by : BY(KEY_OP));
-    AUTO(pointer_free) double *inner_flops = sum_inner_flops(trace);
+    AUTO_FREE double *inner_flops = sum_inner_flops(trace);
     FOR_EACH (group, groups) {
         OpRow row = row_of(trace, &rows, query, group);
         if (query->by.count)
@@ -168,8 +166,7 @@ OpRows op_rows_new(const Profile *profile, const OpsQuery *query) {
 }
 
 void op_rows_free(OpRows *rows) {
-    free(rows->rows.items);
-    free(rows->children);
+    FREE_ALL(rows->rows.items, rows->children);
 }
 
 double op_rows_share(const OpRows *rows, int64_t ns) {

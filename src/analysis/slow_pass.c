@@ -46,8 +46,7 @@ static void consider_peer(void *context, const Pass *pass) {
 static void add_row(const Comparing *comparing, SlowPassRow row, BinSet bins) {
     SlowPass *slow = comparing->slow;
     double peers[MOST_PEERS] = {0};
-    for (size_t i = 0; i < bins.count; i++) {
-        const Bin *bin = bins.items[i];
+    FOR_EACH_POINTER (bin, bins) {
         double ns = (double)(row.op ? bin->cost.busy : bin->cost.gap);
         row.ns += bin->part == comparing->own ? ns : 0;
         for (size_t peer = 0; peer < slow->peers; peer++) {
@@ -93,7 +92,7 @@ static void add_place(const Comparing *comparing, const Group *place) {
 
 static void find_worst_layer(SlowPass *slow) {
     size_t layers = slow->structure->patterns.items[slow->pass.pattern].outline->layers.count;
-    AUTO(pointer_free) double *extras = alloc_zeroed(layers, sizeof *extras);
+    AUTO_FREE double *extras = alloc_zeroed(layers, sizeof *extras);
     FOR_EACH (row, slow->rows) {
         if (row->layer != NO_LAYER && (size_t)row->layer < layers)
             extras[row->layer] += slow_pass_row_extra(row);
@@ -121,10 +120,10 @@ static void compare_with_peers(Comparing *comparing) {
         if (slow->bins->parts.items[i]->segment.index == slow->pass.segment)
             comparing->own = slow->bins->parts.items[i];
     }
-    Groups places = group_by(slow->bins->all, (Filter){0}, BY(KEY_LAYER, KEY_PLACE, KEY_NEXT_SPAN));
+    AutoGroups places =
+        group_by(slow->bins->all, (Filter){0}, BY(KEY_LAYER, KEY_PLACE, KEY_NEXT_SPAN));
     FOR_EACH (place, places)
         add_place(comparing, place);
-    groups_free(&places);
     ARRAY_SORT(slow->rows, by_extra);
     find_worst_layer(slow);
 }
@@ -146,8 +145,7 @@ SlowPass slow_pass_new(const Structure *structure, int64_t number) {
 void slow_pass_free(SlowPass *slow) {
     if (slow->bins)
         bins_free(slow->bins);
-    free(slow->bins);
-    free(slow->rows.items);
+    FREE_ALL(slow->bins, slow->rows.items);
 }
 
 SlowPassRow slow_pass_rest(const SlowPass *slow, size_t rows) {

@@ -28,8 +28,7 @@ Usage usage_new(const Profile *profile) {
                    {steady.calls, steady.logged},
                    steady.gap,
                    steady.busy + steady.gap};
-    for (size_t i = 0; i < profile->bins.count; i++) {
-        const Bin *bin = profile->bins.items[i];
+    FOR_EACH_POINTER (bin, profile->bins) {
         if (bin->op && filter_keeps_part(filter, bin->part))
             add_steady(&usage.ops[bin->op->id], profile->trace, bin);
         else if (bin->op && !bin_pattern(bin))

@@ -26,7 +26,6 @@ typedef struct {
     Tally steady;
     int64_t steady_gaps;
     int64_t steady_wall;
-
 } Usage;
 
 Usage usage_new(const Profile *profile);

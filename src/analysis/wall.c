@@ -17,8 +17,7 @@ static void add_row(Breakdown *breakdown, const Group *group) {
 }
 
 static void add_hold_ups(Breakdown *breakdown, BinSet bins) {
-    for (size_t i = 0; i < bins.count; i++) {
-        const Bin *bin = bins.items[i];
+    FOR_EACH_POINTER (bin, bins) {
         bool within = bin->type == SLICE_SAMPLE_IN_CALL;
         double ns = within ? (double)bin->cost.samples * SAMPLE_PERIOD_NS : bin->cost.sampled;
         if (bin->function && bin->function->mode == MODE_FAULT)
@@ -129,8 +128,7 @@ void wall_free(Wall *wall) {
     breakdown_free(&wall->all);
     breakdown_free(&wall->work);
     breakdown_free(&wall->in_pattern);
-    free(wall->sums.items);
-    free(wall->parts.items);
+    FREE_ALL(wall->sums.items, wall->parts.items);
 }
 
 WallSum wall_rest(const Wall *wall, size_t first) {

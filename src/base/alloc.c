@@ -35,3 +35,8 @@ void pointer_free(void *variable) {
     memcpy((void *)&memory, variable, sizeof memory);
     free(memory);
 }
+
+void free_each(void *const *blocks, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        free(blocks[i]);
+}

@@ -8,9 +8,13 @@
 // Before a local variable: passes its address to `release` when its block ends.
 #define AUTO(release) __attribute__((cleanup(release)))
 
-// For AUTO: frees what a pointer variable points to, or the items of an ARRAY, which come first.
+// Likewise frees what a pointer points to, or the items of an ARRAY, which come first.
+#define AUTO_FREE AUTO(pointer_free)
 void pointer_free(void *variable);
-#define array_free pointer_free
+
+// Frees each argument in turn.
+#define FREE_ALL(...) free_each((void *[]){__VA_ARGS__}, COUNT_OF(((void *[]){__VA_ARGS__})))
+void free_each(void *const *blocks, size_t count);
 
 // The handler must not return. The default one aborts.
 void alloc_set_failure_handler(void (*handler)(void));

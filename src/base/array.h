@@ -32,6 +32,11 @@
 #define FOR_EACH(item, array)                                                                      \
     for (__typeof__(*(array).items) *(item) = (array).items; (item) != ARRAY_END(array); (item)++)
 
+// The same for an array of pointers, none NULL: `item` is each of them.
+#define FOR_EACH_POINTER(item, array)                                                              \
+    for (__typeof__(*(array).items) *item##_at = (array).items, (item);                            \
+         item##_at != ARRAY_END(array) && ((item) = *item##_at); item##_at++)
+
 // Gives a copied array items of its own.
 #define ARRAY_UNSHARE(array)                                                                       \
     ((array).items =                                                                               \

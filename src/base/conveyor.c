@@ -48,8 +48,7 @@ static void *produce(void *context) {
 static void release(Conveyor *conveyor) {
     sem_destroy(&conveyor->filled);
     sem_destroy(&conveyor->emptied);
-    free(conveyor->blocks);
-    free(conveyor);
+    FREE_ALL(conveyor->blocks, conveyor);
 }
 
 Conveyor *conveyor_new(size_t block_size, Producer *producer, void *context) {

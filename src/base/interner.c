@@ -28,7 +28,7 @@ static InternerSlot *probe(const Interner *interner, Slice key, uint32_t hash) {
 }
 
 static void grow(Interner *interner) {
-    AUTO(pointer_free) InternerSlot *old = interner->slots;
+    AUTO_FREE InternerSlot *old = interner->slots;
     size_t old_count = interner->slot_count;
     interner->slot_count = old_count ? old_count * 2 : 64;
     interner->slots = alloc_zeroed(interner->slot_count, sizeof *old);
@@ -70,8 +70,7 @@ const char *interner_printable(Interner *interner, Slice text) {
 }
 
 void interner_free(Interner *interner) {
-    free(interner->keys.items);
-    free(interner->slots);
+    FREE_ALL(interner->keys.items, interner->slots);
     arena_free(&interner->arena);
     *interner = (Interner){0};
 }

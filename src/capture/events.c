@@ -112,8 +112,7 @@ void perf_events_close(PerfEvents *events) {
             close(ring->faults);
         close(ring->clock);
     }
-    free(events->rings.items);
-    free(events->waiting.items);
+    FREE_ALL(events->rings.items, events->waiting.items);
     text_free(&events->bytes);
     free(events);
 }

@@ -122,7 +122,6 @@ void focus_note(Focus *focus, const PerfEvent *seen) {
 }
 
 void focus_free(Focus *focus) {
-    free(focus->samples.items);
-    free(focus->threads.items);
+    FREE_ALL(focus->samples.items, focus->threads.items);
     interner_free(&focus->thread_ids);
 }

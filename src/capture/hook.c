@@ -11,10 +11,9 @@
 extern const char ASSET_sitecustomize_py[];
 
 static bool write_hook(const char *folder) {
-    Text path = {0};
+    AutoText path = {0};
     text_printf(&path, "%s/sitecustomize.py", folder);
     FILE *file = fopen(path.data, "w");
-    text_free(&path);
     bool written = file && fputs(ASSET_sitecustomize_py, file) >= 0;
     return file && fclose(file) == 0 && written;
 }

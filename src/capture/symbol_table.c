@@ -79,8 +79,7 @@ SymbolTable *symbol_table_new(const char *path) {
 void symbol_table_free(SymbolTable *table) {
     if (table) {
         elf_end(table->elf);
-        free(table->functions.items);
-        free(table);
+        FREE_ALL(table->functions.items, table);
     }
 }
 

@@ -36,9 +36,7 @@ void symbols_free(Symbols *symbols) {
         free(process->items);
     FOR_EACH (table, symbols->tables)
         symbol_table_free(*table);
-    free(symbols->processes.items);
-    free(symbols->tables.items);
-    free(symbols->locations.items);
+    FREE_ALL(symbols->processes.items, symbols->tables.items, symbols->locations.items);
     interner_free(&symbols->process_ids);
     interner_free(&symbols->paths);
     interner_free(&symbols->location_ids);
@@ -103,7 +101,7 @@ void symbols_fork(Symbols *symbols, uint32_t parent, uint32_t child) {
 static const char *readable_name(Symbols *symbols, const char *symbol) {
     static const char *const noise[] = {
         "(anonymous namespace)::", "at::native::", "std::__cxx11::"};
-    AUTO(pointer_free) char *name = cplus_demangle(symbol, DMGL_AUTO);
+    AUTO_FREE char *name = cplus_demangle(symbol, DMGL_AUTO);
     for (size_t i = 0; name && i < COUNT_OF(noise); i++) {
         for (char *at = name; (at = strstr(at, noise[i]));)
             memmove(at, at + strlen(noise[i]), strlen(at) - strlen(noise[i]) + 1);

@@ -46,7 +46,6 @@ static int report_ops(Session *session, Page *page) {
         .sort_column = options->sort,
         .sort_reversed = options->reverse,
         .steady_only = options->steady,
-
         .snapshot = is_baseline ? &snapshot : NULL,
     };
     ops_sort(&report);

@@ -31,7 +31,7 @@ static void choose_settings(Tuner *tuner, Session *session) {
 
 // Creations are logged in this run only, since they show how the caches do.
 static TrialEnd symptoms(Tuner *tuner) {
-    AUTO(array_free) ARRAY(char *) words = {0};
+    AUTO_FREE ARRAY(char *) words = {0};
     ARRAY_PUSH(words, "env");
     if (!getenv("ONEDNN_VERBOSE") && !getenv("DNNL_VERBOSE")) {
         ARRAY_PUSH(words, "ONEDNN_VERBOSE=2");
@@ -71,7 +71,7 @@ static bool wins_its_group(const Tuner *tuner, const Candidate *tried, size_t in
 // Screening needs no proof: the best of each group goes on if it seems to gain.
 static void enter_finalists(Tuner *tuner) {
     const Candidate *tried = tuner->tuning.screening.candidates.items + 1;
-    AUTO(array_free) ARRAY(Choice) winners = {0};
+    AUTO_FREE ARRAY(Choice) winners = {0};
     size_t best = 0;
     for (size_t i = 0; i < tuner->choices.count; i++) {
         if (!wins_its_group(tuner, tried, i))

@@ -14,10 +14,9 @@ static void add_quoted(Text *line, const char *word) {
         return;
     }
     // What a terminal cannot show is written in bash's escapes.
-    Text printable = {0};
+    AutoText printable = {0};
     text_append_printable(&printable, slice_of(word));
     bool escaped = !string_is(text_string(&printable), word);
-    text_free(&printable);
     text_add(line, escaped ? "$'" : "'");
     for (; *word; word++) {
         if (escaped && !is_alphanumeric(*word) && *word != ' ')
@@ -49,7 +48,7 @@ static void assign(Assignments *assignments, Slice name, Slice value) {
 
 bool invocation_enter(Comparison *comparison, const char *name, char *const *program,
                       const Choice *choices, size_t count) {
-    AUTO(array_free) Assignments assignments = {0};
+    AUTO_FREE Assignments assignments = {0};
     for (size_t i = 0; i < count; i++) {
         for (Slice rest = slice_of(choices[i].setting->assignments); rest.length;) {
             Slice value = slice_take(&rest, ' ');
@@ -58,8 +57,8 @@ bool invocation_enter(Comparison *comparison, const char *name, char *const *pro
                    slice_is(value, "{}") ? slice_of(choices[i].value.text) : value);
         }
     }
-    AUTO(array_free) ARRAY(char *) words = {0}; // to run it
-    AutoText line = {0};                        // for a shell
+    AUTO_FREE ARRAY(char *) words = {0}; // to run it
+    AutoText line = {0};                 // for a shell
     ARRAY_PUSH(words, "env");
     FOR_EACH (assignment, assignments) {
         const char *value = strchr(assignment->data, '=') + 1;

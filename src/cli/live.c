@@ -49,7 +49,7 @@ static void reserve_lines(Live *live, unsigned rows, unsigned lines, Text *codes
 }
 
 static void describe_top_ops(const Trace *trace, const Builder *builder, Text *lines) {
-    AUTO(pointer_free) Tally *tallies = builder_snapshot(builder);
+    AUTO_FREE Tally *tallies = builder_snapshot(builder);
     Tally all = {0};
     for (size_t id = 0; id < trace_op_count(trace); id++)
         tally_add(&all, tallies[id]);
@@ -76,7 +76,7 @@ static bool is_due(const Live *live, struct winsize *size) {
 }
 
 static void draw(Live *live, unsigned rows, Slice lines, unsigned count) {
-    Text codes = {0};
+    AutoText codes = {0};
     if (live->lines != count || live->suspensions != signals_suspensions() ||
         live->screen_rows != rows)
         reserve_lines(live, rows, count, &codes);
@@ -88,7 +88,6 @@ static void draw(Live *live, unsigned rows, Slice lines, unsigned count) {
     }
     text_add(&codes, "\033[?7h" RESTORE_CURSOR);
     fputs(codes.data, stderr);
-    text_free(&codes);
     live->next_draw_ns = clock_now_ns() + REDRAW_NS;
 }
 

@@ -39,7 +39,7 @@ bool machines_choose(Machine *machine, const Options *options, const Trace *trac
     double threads = options->threads ? (double)options->threads
                      : trace          ? trace_team_size(trace)
                                       : NAN;
-    Text saved = {0};
+    AutoText saved = {0};
     bool good = true;
     if (options->machine)
         good = preset_find(machine, options->machine, threads) ||
@@ -48,7 +48,6 @@ bool machines_choose(Machine *machine, const Options *options, const Trace *trac
         good = load(machine, saved.data);
     else
         *machine = preset_guess(trace ? trace_header(trace, HEADER_ISA) : NULL, threads);
-    text_free(&saved);
     bool is_cpu = good && machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED;
     if (is_cpu && options->threads && machine->roofline.threads != threads)
         machine_set_threads(machine, threads);

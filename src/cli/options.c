@@ -121,11 +121,10 @@ static bool store(Options *options, const Option *option, Typed typed) {
 
 static bool refuse_option(const char *argument) {
     Slice name = slice_trim(slice_of(argument), "-");
-    Text names = {0};
+    AutoText names = {0};
     for (size_t i = 0; i < OPTION_COUNT; i++)
         text_printf(&names, "--%s ", OPTIONS[i].name);
     Label suggestion = console_suggest(slice_of(FORMATTED("--%.*s", SLICE_ARGS(name))), names.data);
-    text_free(&names);
     return REFUSE("there is no option %s%s", argument,
                   suggestion.text[0] ? suggestion.text : "; see dnnlens --help");
 }
@@ -234,6 +233,5 @@ bool options_parse(Options *options, char **arguments) {
 }
 
 void options_free(Options *options) {
-    free(options->operands.items);
-    free(options->parameters.items);
+    FREE_ALL(options->operands.items, options->parameters.items);
 }

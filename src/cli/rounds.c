@@ -63,11 +63,10 @@ static TrialEnd run_round(Trials *trials, Comparison *comparison, size_t round, 
         trials->done = (double)(round * count + turn) / (double)(most * count);
         trials->caption = label_printf("round %zu of %zu at most: %.30s. Ctrl-C reports", round + 1,
                                        most, candidate->name.text);
-        Text path = {0};
+        AutoText path = {0};
         if (folder)
             text_printf(&path, "%s/%zu/run-%zu.log", folder, index + 1, round + 1);
         TrialEnd end = take_turn(trials, candidate, path.data);
-        text_free(&path);
         if (end != TRIAL_DONE && (end != TRIAL_FAILED || !index))
             return end;
         left += end == TRIAL_DONE;

@@ -90,12 +90,11 @@ int runs_load(Snapshots *runs, const Options *options, const char *path) {
         return load_file(runs, options, path);
     int status = count ? EXIT_DONE : TROUBLE("the folder %s holds no run", path);
     for (int i = 0; i < count; i++) {
-        Text file = {0};
+        AutoText file = {0};
         text_printf(&file, "%s%s%s", path, slice_ends(slice_of(path), "/") ? "" : "/",
                     entries[i]->d_name);
         int own = status == EXIT_TROUBLE ? status : load_file(runs, options, file.data);
         status = MAX(status, own);
-        text_free(&file);
         free(entries[i]);
     }
     free(entries);

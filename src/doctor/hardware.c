@@ -11,8 +11,7 @@ void check_low_isa(Exam *exam) {
     bool capped = cpu.level == ISA_SSE || cpu.level == ISA_AVX;
     IsaLevel wanted = isa_is_x86(cpu.level) ? cpu.level : ISA_AVX2;
     Suspects narrow = {0};
-    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
-        const Op *op = trace_op(exam->trace, id);
+    FOR_EACH_OP (op, exam->trace) {
         IsaLevel used = op->is.isa.level;
         bool below = isa_is_x86(used) && used < wanted;
         // oneDNN has its f32 matrix-vector kernel for AVX2 only, since memory limits it.
@@ -20,7 +19,7 @@ void check_low_isa(Exam *exam) {
             !(used == ISA_AVX2 && op->op_class == CLASS_MATMUL &&
               op->tensors->src->family == TYPE_F32 && (op->problem.m == 1 || op->problem.n == 1));
         if (is_cpu_product(op) && !op->is.blas && (capped || below))
-            suspects_add(&narrow, op, exam_working(exam, id));
+            suspects_add(&narrow, op, exam_working(exam, op->id));
     }
     if (!exam_blame(exam, SEVERITY_WARNING, &narrow, exam->working, MISFIT_PCT,
                     FORMATTED(capped ? "is in kernels limited to %s, which has no FMA"
@@ -73,14 +72,13 @@ static Misfit misfit_of(const Op *op, Isa cpu) {
 
 static void cite_f32_twin(const Exam *exam, const Op *op) {
     const Trace *trace = exam->trace;
-    for (size_t id = 0; id < trace_op_count(trace); id++) {
-        const Op *twin = trace_op(trace, id);
+    FOR_EACH_OP (twin, trace) {
         if (twin->kind == op->kind && twin->direction == op->direction &&
             twin->problem.identity == op->problem.identity &&
-            twin->tensors->src->family == TYPE_F32 && trace_op_logged(trace, id).calls &&
+            twin->tensors->src->family == TYPE_F32 && trace_op_logged(trace, twin->id).calls &&
             trace_op_logged(trace, op->id).calls) {
             CITE(exam, "the same problem takes %s in f32 and %s in %s",
-                 DURATION(sketch_median(&trace->totals.items[id].time)),
+                 DURATION(sketch_median(&trace->totals.items[twin->id].time)),
                  DURATION(sketch_median(&trace->totals.items[op->id].time)),
                  op->tensors->src->type);
             return;
@@ -100,12 +98,11 @@ void check_dtype_without_hardware(Exam *exam) {
     Isa cpu = exam->isa;
     Suspects by_misfit[MISFIT_COUNT] = {0};
     Misfit worst = BF16_EMULATED;
-    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
-        const Op *op = trace_op(exam->trace, id);
+    FOR_EACH_OP (op, exam->trace) {
         Misfit misfit = is_cpu_product(op) ? misfit_of(op, cpu) : FITS;
         if (misfit == FITS)
             continue;
-        suspects_add(&by_misfit[misfit], op, exam_working(exam, id));
+        suspects_add(&by_misfit[misfit], op, exam_working(exam, op->id));
         worst = by_misfit[misfit].all.ns > by_misfit[worst].all.ns ? misfit : worst;
     }
     const Suspects *ops = &by_misfit[worst];
@@ -136,11 +133,10 @@ void check_slow_blas(Exam *exam) {
     if (!kernels || isa_from_header(kernels).level != ISA_UNKNOWN || bits < 512)
         return;
     Suspects slow = {0};
-    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
-        const Op *op = trace_op(exam->trace, id);
+    FOR_EACH_OP (op, exam->trace) {
         if (op->is.blas && is_cpu_product(op) && op->tensors->src->family == TYPE_F32 &&
             op->problem.m >= SLOW_BLAS_ROWS && op->problem.n >= SLOW_BLAS_ROWS)
-            suspects_add(&slow, op, exam_working(exam, id));
+            suspects_add(&slow, op, exam_working(exam, op->id));
     }
     if (!exam_blame(exam, isnan(bits) ? SEVERITY_NOTE : SEVERITY_WARNING, &slow, exam->working,
                     SLOW_BLAS_PCT, "is in MKL's generic f32 kernels, which "))
@@ -157,8 +153,7 @@ void check_slow_blas(Exam *exam) {
 AmxUse measure_amx_use(const Exam *exam) {
     Isa cpu = exam->isa;
     AmxUse use = {0};
-    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
-        const Op *op = trace_op(exam->trace, id);
+    FOR_EACH_OP (op, exam->trace) {
         if (!is_cpu_product(op))
             continue;
         Isa kernel = op->is.isa;
@@ -168,7 +163,7 @@ AmxUse measure_amx_use(const Exam *exam) {
                          plain_f32 || op->is.reference;
         *(kernel.amx  ? &use.with
           : ruled_out ? &use.without
-                      : &use.unknown) += (double)trace_op_usage(exam->trace, id).ns;
+                      : &use.unknown) += (double)trace_op_usage(exam->trace, op->id).ns;
     }
     return use;
 }

@@ -35,18 +35,18 @@ void check_layout_ping_pong(Exam *exam) {
     Suspects trips = {0};
     Suspects one_way = {0};
     for (int routes_known = 0; routes_known < 2; routes_known++) {
-        for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
-            const Op *op = trace_op(exam->trace, id);
-            if (exam->profile->purposes[id] != REORDER_LAYOUT || !exam_steady(exam, id).calls)
+        FOR_EACH_OP (op, exam->trace) {
+            if (exam->profile->purposes[op->id] != REORDER_LAYOUT ||
+                !exam_steady(exam, op->id).calls)
                 continue;
             const char *out[] = {op->tensors->src->tag, op->tensors->dst->tag};
             const char *back[] = {out[1], out[0]};
             if (!routes_known)
                 interner_add(&routes, KEY_OF(out));
             else if (interner_find(&routes, KEY_OF(back)) != NOT_INTERNED)
-                suspects_add(&trips, op, exam_steady(exam, id));
+                suspects_add(&trips, op, exam_steady(exam, op->id));
             else if (exam->contents->has[CLASS_CONVOLUTION])
-                suspects_add(&one_way, op, exam_steady(exam, id));
+                suspects_add(&one_way, op, exam_steady(exam, op->id));
         }
     }
     interner_free(&routes);

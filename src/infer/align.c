@@ -144,7 +144,5 @@ Fit aligner_fit(Aligner *aligner, Plans *plans, StepView ahead, Tolerance tolera
 }
 
 void aligner_free(Aligner *aligner) {
-    free(aligner->reach.items);
-    free(aligner->matches.items);
-    free(aligner->missing.items);
+    FREE_ALL(aligner->reach.items, aligner->matches.items, aligner->missing.items);
 }

@@ -113,7 +113,7 @@ static void note_lengths(Evidence *evidence, const Fingerprints *units, size_t s
 
 static Evidence gather(const Unit *unit) {
     Evidence evidence = {0};
-    AUTO(array_free) Fingerprints units = {0};
+    AUTO_FREE Fingerprints units = {0};
     for (const Repeat *repeat = unit->repeats; repeat < unit->repeats + unit->count; repeat++) {
         size_t start = unit_start(unit, repeat);
         units.count = 0;

@@ -45,7 +45,7 @@ static Layers find_blocks(StepView pass, size_t first, size_t end) {
 
 // Kinds of layer that take turns repeat as one unit.
 static void add_unit(Layers *layers, StepView pass, size_t first, size_t end) {
-    AUTO(array_free) Layers blocks = {0};
+    AUTO_FREE Layers blocks = {0};
     if (!anatomy_traits(view_part(pass, first, end - first)).gradient)
         blocks = find_blocks(pass, first, end);
     for (size_t i = 0; i + 1 < blocks.count; i++) {
@@ -115,8 +115,7 @@ static void add_stacks(Layers *layers, StepView pass, size_t ring) {
             memset(taken + first, true, period);
         }
     }
-    free(taken);
-    free(repeats.items);
+    FREE_ALL(taken, repeats.items);
     ARRAY_SORT(*layers, by_first);
 }
 
@@ -195,7 +194,7 @@ Layers layers_find(StepView pass) {
 }
 
 Layers layers_find_on_ring(StepView unit) {
-    AUTO(pointer_free) Step *ring = alloc_zeroed(3 * unit.count, sizeof *ring);
+    AUTO_FREE Step *ring = alloc_zeroed(3 * unit.count, sizeof *ring);
     for (size_t copy = 0; copy < 3; copy++)
         memcpy(ring + copy * unit.count, unit.items, unit.count * sizeof *ring);
     return find_layers((StepView){ring, 3 * unit.count}, unit.count);

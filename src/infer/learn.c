@@ -372,8 +372,6 @@ size_t learn_plans(StepView sample, bool cut_start, size_t layers_hint, Plans *p
             find_repeats(&learner, TOLERATE_MANY);
         learnt = learnt || learn_from_gaps(&learner) || learn_widest(&learner);
     }
-    free(learner.gaps.items);
-    free(learner.repeats.items);
-    free(learner.units.items);
+    FREE_ALL(learner.gaps.items, learner.repeats.items, learner.units.items);
     return learner.lead;
 }

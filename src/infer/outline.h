@@ -83,9 +83,7 @@ typedef struct {
 } Outline;
 
 static inline void outline_free(Outline *outline) {
-    free(outline->slots.items);
-    free(outline->stacks.items);
-    free(outline->layers.items);
+    FREE_ALL(outline->slots.items, outline->stacks.items, outline->layers.items);
 }
 
 static inline bool basis_knows_passes(Basis basis) {

@@ -75,9 +75,7 @@ Plan plan_new(StepView pass, Layers layers, Basis basis) {
 }
 
 void plan_free(Plan *plan) {
-    free(plan->steps.items);
-    free(plan->layers.items);
-    free(plan->placements);
+    FREE_ALL(plan->steps.items, plan->layers.items, plan->placements);
     outline_free(&plan->outline);
 }
 

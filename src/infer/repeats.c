@@ -99,8 +99,7 @@ void repeats_find(StepView view, size_t first, size_t end, Repeats *repeats) {
     Search search = {view_part(view, first, count), first, .table_size = 4, .repeats = repeats};
     while (search.table_size < 2 * count)
         search.table_size *= 2;
-    AUTO(pointer_free)
-    uint32_t *memory = alloc_zeroed(4 * count + 1 + search.table_size, sizeof *memory);
+    AUTO_FREE uint32_t *memory = alloc_zeroed(4 * count + 1 + search.table_size, sizeof *memory);
     search.distances = memory;
     search.tried = memory + count;
     search.reached = memory + 2 * count;

@@ -6,7 +6,7 @@
 typedef enum { CUTS_STACK, BETWEEN_STACKS, OUTSIDE, BEFORE_STACK } Site;
 
 static Site *find_sites(StepView unit) {
-    AUTO(array_free) Layers layers = layers_find_on_ring(unit);
+    AUTO_FREE Layers layers = layers_find_on_ring(unit);
     Site *sites = alloc_zeroed(unit.count, sizeof *sites);
     for (size_t at = 0; at < unit.count; at++)
         sites[at] = OUTSIDE;
@@ -31,7 +31,7 @@ size_t rotation_find(StepView view, const Repeat *repeat, Edge edge, bool *guess
     StepView unit = view_part(view, repeat->start, repeat->period);
     size_t slack = (repeat->end - repeat->start) % repeat->period;
     size_t stem = anatomy_stem(unit);
-    AUTO(pointer_free) Site *sites = find_sites(unit);
+    AUTO_FREE Site *sites = find_sites(unit);
     bool as_it_starts =
         sites[0] != CUTS_STACK && (edge == EDGE_PROGRAM || (!slack && stem == unit.count));
     size_t best = 0;

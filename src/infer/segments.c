@@ -68,9 +68,7 @@ size_t segments_read_block(const Segments *segments, size_t block,
 void segments_free(Segments *segments) {
     FOR_EACH (pattern, segments->patterns)
         outline_free(&pattern->outline);
-    free(segments->patterns.items);
-    free(segments->blocks.items);
-    free(segments->offsets.items);
+    FREE_ALL(segments->patterns.items, segments->blocks.items, segments->offsets.items);
     interner_free(&segments->hashes);
     free(segments->newest.items);
 }

@@ -72,11 +72,10 @@ OpSignature *signatures_new(const Trace *trace) {
     bool only_helpers = true;
     for (size_t id = 0; id < trace_op_count(trace); id++)
         only_helpers &= trace_op(trace, id)->is.helper || !trace_op_logged(trace, id).calls;
-    for (size_t id = 0; id < trace_op_count(trace); id++) {
-        const Op *op = trace_op(trace, id);
+    FOR_EACH_OP (op, trace) {
         if (only_helpers || !op->is.helper)
-            signatures[id] = (OpSignature){op_signature(op), (float)or_zero(op_flops(op)),
-                                           possible_side(op), false};
+            signatures[op->id] = (OpSignature){op_signature(op), (float)or_zero(op_flops(op)),
+                                               possible_side(op), false};
     }
     keep_twins(trace, signatures);
     return signatures;

@@ -297,6 +297,5 @@ StepReader *step_reader_new(const Trace *trace, OpSignature *signatures, const T
 }
 
 void step_reader_free(StepReader *reader) {
-    free(reader->steps.items);
-    free(reader);
+    FREE_ALL(reader->steps.items, reader);
 }

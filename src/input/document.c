@@ -82,10 +82,9 @@ bool document_check_version(const Document *document, int newest, const char *wh
 }
 
 unsigned long document_line_of(const Document *document, const char *field) {
-    Text quoted = {0};
+    AutoText quoted = {0};
     text_printf(&quoted, "\"%s\"", field);
     const char *found = slice_find(text_slice(&document->text), text_string(&quoted));
-    text_free(&quoted);
     unsigned long line = 1;
     for (const char *at = document->text.data; found && at < found; at++)
         line += *at == '\n';

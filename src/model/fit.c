@@ -33,9 +33,8 @@ static Observations observe(const Trace *trace, bool *on_gpu) {
                     (double)trace_op_logged(trace, id).ns;
     *on_gpu = gpu_lead > 0;
     Observations seen = {0};
-    for (size_t id = 0; id < trace_op_count(trace); id++) {
-        const Op *op = trace_op(trace, id);
-        const Sketch *time = &trace->totals.items[id].time;
+    FOR_EACH_OP (op, trace) {
+        const Sketch *time = &trace->totals.items[op->id].time;
         double median = sketch_median(time);
         bool same_engine = (op->is.device == DEVICE_GPU) == *on_gpu && !op->is.crosses_devices;
         if (median > 0 && same_engine && !isnan(op_flops(op)) && roofline_bytes(op) > 0 &&

@@ -179,8 +179,7 @@ const Op *catalog_restore(Catalog *catalog, Descriptor descriptor, const char *s
 }
 
 void catalog_free(Catalog *catalog) {
-    free(catalog->ops.items);
-    free(catalog->tensors.items);
+    FREE_ALL(catalog->ops.items, catalog->tensors.items);
     interner_free(&catalog->identities);
     interner_free(&catalog->strings);
     interner_free(&catalog->tensor_fields);

@@ -110,6 +110,5 @@ void batches_fill(const Profile *profile, bool by_call, const Groups *patterns,
     }
     for (size_t i = 0; i < ops->count; i++)
         divide(&of_ops[i], batching.ops[i].total);
-    free(batching.patterns);
-    free(batching.ops);
+    FREE_ALL(batching.patterns, batching.ops);
 }

@@ -167,7 +167,6 @@ bool bins_add(void *context, const Segment *segment, const TimeSlice *slices, si
         bins->gap_since_call += segment->steady ? slice->gap : 0;
         if (slice->type == SLICE_CALL)
             add_call(bins, bin, slice);
-
         else
             bin->cost.spans += slice->type == SLICE_END;
     }
@@ -253,8 +252,7 @@ void bins_finish(Bins *bins) {
                 bin->cost.samples * budget->ns_per_sample *
                 (bin->wall_class == WALL_INTERPRETER ? 1 - budget->in_hook : 1);
     }
-    free(budgets);
-    free(bins->recent);
+    FREE_ALL(budgets, bins->recent);
     bins->recent = NULL;
 }
 
@@ -282,9 +280,7 @@ void bins_free(Bins *bins) {
         sketch_free(&((Bin *)bins->all.items[i])->durations);
     for (size_t i = 0; i < bins->parts.count; i++)
         free(bins->parts.items[i]);
-    free(bins->all.items);
-    free(bins->parts.items);
-    free(bins->recent);
+    FREE_ALL(bins->all.items, bins->parts.items, bins->recent);
     interner_free(&bins->ids);
     interner_free(&bins->part_ids);
 }

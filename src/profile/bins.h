@@ -47,7 +47,6 @@ typedef struct {
 
 // One op, function or gap at one place of one part.
 typedef struct {
-
     Cost cost;
     Sketch durations;
     const Op *op; // or NULL

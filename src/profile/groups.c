@@ -44,7 +44,7 @@ static Slice values_of(const Bin *bin, const KeyList *by, uintptr_t values[KEY_C
 
 Groups group_by(BinSet bins, Filter filter, const KeyList *by) {
     Groups groups = {.by = *by};
-    AUTO(pointer_free) uint32_t *homes = alloc_zeroed(bins.count, sizeof *homes);
+    AUTO_FREE uint32_t *homes = alloc_zeroed(bins.count, sizeof *homes);
     for (size_t i = 0; i < bins.count; i++) {
         homes[i] = NOT_INTERNED;
         if (!keeps(filter, bins.items[i]))

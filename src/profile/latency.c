@@ -32,7 +32,7 @@ static void rank(Latency *latency, const Pass *pass) {
 static void fit(Latency *latency) {
     const Pass *passes = latency->first.items;
     size_t count = latency->fitted = latency->first.count;
-    double *values = alloc_zeroed(count * count, sizeof *values);
+    AUTO_FREE double *values = alloc_zeroed(count * count, sizeof *values);
     size_t slopes = 0;
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < i; j++) {
@@ -48,7 +48,6 @@ static void fit(Latency *latency) {
     for (size_t i = 0; i < count; i++)
         values[i] = (double)passes[i].wall - latency->slope * pass_size(&passes[i]);
     latency->base = stats_median(values, count);
-    free(values);
     for (size_t i = 0; i < count; i++)
         rank(latency, &passes[i]);
 }
@@ -68,6 +67,5 @@ void latency_finish(Latency *latency) {
 }
 
 void latency_free(Latency *latency) {
-    free(latency->first.items);
-    free(latency->slowest.items);
+    FREE_ALL(latency->first.items, latency->slowest.items);
 }

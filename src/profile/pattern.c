@@ -106,8 +106,7 @@ void pattern_free(Pattern *pattern) {
         sketch_free(&slot->reorders);
         sketch_free(&slot->gap);
     }
-    free(pattern->slots);
-    free(pattern->modules.rows.items);
+    FREE_ALL(pattern->slots, pattern->modules.rows.items);
     latency_free(&pattern->latency);
 }
 

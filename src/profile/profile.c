@@ -86,17 +86,9 @@ void profile_free(Profile *profile) {
     structure_free(&profile->silent);
     spool_free(profile->spool);
     interner_free(profile->texts);
-    void *owned[] = {profile->structures.items,
-                     profile->bins.items,
-                     profile->silent_thread,
-                     profile->totals,
-                     profile->signatures,
-                     profile->purposes,
-                     profile->spool,
-                     profile->texts,
-                     profile};
-    for (size_t i = 0; i < COUNT_OF(owned); i++)
-        free(owned[i]);
+    FREE_ALL(profile->structures.items, profile->bins.items, profile->silent_thread,
+             profile->totals, profile->signatures, profile->purposes, profile->spool,
+             profile->texts, profile);
 }
 
 const char *profile_text(const Profile *profile, const char *format, ...) {

@@ -57,8 +57,7 @@ uint8_t *reorders_classify(const Trace *trace) {
     AUTO(interner_free) Interner weights = {0};
     AUTO(interner_free) Interner activations = {0};
     bool has_rnn = false;
-    for (size_t id = 0; id < trace_op_count(trace); id++) {
-        const Op *op = trace_op(trace, id);
+    FOR_EACH_OP (op, trace) {
         if (op->op_class == CLASS_REORDER || op->is.blas || !op->problem.known)
             continue;
         has_rnn = has_rnn || op->op_class == CLASS_RNN;
@@ -68,10 +67,9 @@ uint8_t *reorders_classify(const Trace *trace) {
         note(&activations, op->problem.dst, op->tensors->dst->tag);
     }
     uint8_t *purposes = alloc_zeroed(trace_op_count(trace), sizeof *purposes);
-    for (size_t id = 0; id < trace_op_count(trace); id++) {
-        const Op *op = trace_op(trace, id);
+    FOR_EACH_OP (op, trace) {
         if (op->op_class == CLASS_REORDER)
-            purposes[id] = (uint8_t)purpose_of(op, &weights, &activations, has_rnn);
+            purposes[op->id] = (uint8_t)purpose_of(op, &weights, &activations, has_rnn);
     }
     return purposes;
 }

@@ -122,8 +122,7 @@ static void add_patterns(Structure *structure) {
 
 static Tally logged_in(const Structure *structure, Phase phase, double *elapsed) {
     Tally logged = {0};
-    for (size_t i = 0; i < structure->bins.all.count; i++) {
-        const Bin *bin = structure->bins.all.items[i];
+    FOR_EACH_POINTER (bin, structure->bins.all) {
         if (bin->part->segment.phase == phase) {
             tally_add(&logged, (Tally){bin->cost.calls, bin->cost.logged});
             *elapsed += cost_elapsed(bin->cost);
@@ -177,8 +176,7 @@ static void measure(Structure *structure) {
 void structure_free_times(Structure *structure) {
     FOR_EACH (pattern, structure->patterns)
         pattern_free(pattern);
-    free(structure->patterns.items);
-    free(structure->passes.items);
+    FREE_ALL(structure->patterns.items, structure->passes.items);
     bins_free(&structure->bins);
     generation_free(&structure->generation);
     arena_free(&structure->arena);
@@ -257,8 +255,7 @@ void structure_measure(Structure *structure) {
 
 void structure_free(Structure *structure) {
     structure_free_times(structure);
-    free(structure->ranked.items);
-    free(structure->route.pacing);
+    FREE_ALL(structure->ranked.items, structure->route.pacing);
     segments_free(&structure->route.segments);
 }
 

@@ -54,8 +54,8 @@ static ModuleRow add_node(ModuleTree *tree, const Structure *structure, const No
 ModuleTree module_tree_new(const Structure *structure, const Pattern *pattern) {
     ModuleTree tree = {.passes = (double)pattern->pass_wall.count};
     AutoGroups modules = group_by(structure->bins.all, pattern_filter(pattern), BY(KEY_TREE_NODE));
-    AUTO(pointer_free)
-    Node *nodes = alloc_zeroed(structure->profile->trace->spans.modules.count, sizeof *nodes);
+    AUTO_FREE Node *nodes =
+        alloc_zeroed(structure->profile->trace->spans.modules.count, sizeof *nodes);
     const Node *root = NULL;
     for (size_t i = modules.count; i-- > 0;) {
         const Bin *bin = group_first(&modules.items[i]);

@@ -342,7 +342,7 @@ static void take_run(Walk *walk, const Recording *recording) {
 
 void walk(const Route *route, Sampling sampling, SliceVisitor *visitor, void *context) {
     const Recording *recording = thread_recording(route->thread);
-    AUTO(pointer_free) Walk *state = alloc_zeroed(1, sizeof *state);
+    AUTO_FREE Walk *state = alloc_zeroed(1, sizeof *state);
     state->route = route;
     state->visitor = visitor;
     state->context = context;

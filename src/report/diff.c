@@ -51,10 +51,8 @@ static Label what_changed(const Diff *diff, const DiffShape *shape) {
     if (!verdict_is_one_sided(shape->change.verdict))
         diff_describe_shape(shape, &text);
     for (int side = BEFORE; side < SIDES; side++) {
-        if (change_is_one_stall(&shape->change, side)) {
-            text_separate(&text, "; ");
-            text_printf(&text, "mostly one stall %s", side == BEFORE ? "before" : "after");
-        }
+        if (change_is_one_stall(&shape->change, side))
+            text_join(&text, "; ", "mostly one stall %s", side == BEFORE ? "before" : "after");
     }
     return label_printf("%s", text_string(&text));
 }
@@ -214,11 +212,10 @@ void diff_print(Page *page, const Diff *diff, size_t top) {
         PAGE_DESCRIBE(page, diff_describe_outcome, diff);
         causes_print(page, diff, verdict_is_change(diff_whole(diff)->verdict));
     }
-    Text changes = {0};
+    AutoText changes = {0};
     diff_describe_environment(diff, &changes);
     if (changes.length)
         page_text(page, "The environment differs: %s", changes.data);
-    text_free(&changes);
     table_print(page, table);
     listing.lines.count = 0;
     list_patterns(&listing);

@@ -230,10 +230,8 @@ void diff_describe_shape(const DiffShape *shape, Text *text) {
     for (size_t i = 0; shape->main[BEFORE] && shape->main[AFTER] && i < COUNT_OF(keys); i++) {
         const char *before = shape->main[BEFORE]->values[keys[i]];
         const char *after = shape->main[AFTER]->values[keys[i]];
-        if (*before && *after && !string_is(before, after)) {
-            text_separate(text, "; ");
-            text_printf(text, "%s -> %s", before, after);
-        }
+        if (*before && *after && !string_is(before, after))
+            text_join(text, "; ", "%s -> %s", before, after);
     }
 }
 
@@ -244,9 +242,8 @@ void diff_describe_environment(const Diff *diff, Text *text) {
         bool absence_tells = field == HEADER_MKL || field == HEADER_FILTER;
         if (field != HEADER_COMMIT &&
             (before && after ? !string_is(before, after) : absence_tells && before != after)) {
-            text_separate(text, "; ");
-            text_printf(text, "%s %s -> %s", ENVIRONMENT_KEYS[field],
-                        before ? before : "not logged", after ? after : "not logged");
+            text_join(text, "; ", "%s %s -> %s", ENVIRONMENT_KEYS[field],
+                      before ? before : "not logged", after ? after : "not logged");
         }
     }
 }

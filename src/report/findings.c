@@ -127,7 +127,7 @@ static void print_context(Page *page, const Trace *trace, const Diagnosis *diagn
     const Contents *contents = &diagnosis->contents;
     PAGE_DESCRIBE(page, describe_environment, trace);
     PAGE_DESCRIBE(page, describe_coverage, trace);
-    Text text = {0};
+    AutoText text = {0};
     if (contents->family != FAMILY_UNKNOWN)
         text_printf(&text, "Model: looks like %s %s. ",
                     contents->family == FAMILY_RNN || contents->family == FAMILY_MLP ? "an" : "a",
@@ -137,7 +137,6 @@ static void print_context(Page *page, const Trace *trace, const Diagnosis *diagn
                     framework_title(contents->framework), contents->framework_sign);
     if (text.length)
         page_item(page, "", slice_trim(text_slice(&text), " "));
-    text_free(&text);
     print_amx(page, &diagnosis->amx, contents);
 }
 

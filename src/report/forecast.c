@@ -76,7 +76,7 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
 }
 
 void forecast_print(Page *page, const Baseline *baseline, const Forecast *forecast) {
-    Text text = {0};
+    AutoText text = {0};
     text_printf(&text, "%s from %s to %s: %s times the speed%s. The limit is then %s.",
                 baseline->pattern ? FORMATTED("the mean pass of %s goes", baseline->pattern->name)
                                   : "the steady calls go",
@@ -93,7 +93,6 @@ void forecast_print(Page *page, const Baseline *baseline, const Forecast *foreca
     text_add(&text, isnan(forecast->tokens_per_second[0]) ? "" : ".");
     page_heading(page, INK_BOLD, FORMATTED("With %s", change_label(forecast).text),
                  text_string(&text));
-    text_free(&text);
     ShareListing listing;
     table_print(page, shares_table(&listing, forecast));
     print_caveats(page, baseline, forecast);

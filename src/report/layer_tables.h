@@ -17,7 +17,6 @@ typedef struct {
 } PassPart;
 
 typedef struct {
-
     ARRAY(PassPart) parts;
 } PartListing;
 

@@ -2,10 +2,6 @@
 
 #include "parse/isa.h"
 
-#include <math.h>
-
-#include "base/alloc.h"
-
 typedef struct {
     const Machine *machine;
     const MachineField *fields[MOST_COLUMNS];
@@ -73,7 +69,6 @@ static void fill_field(const void *context, size_t index, Row *row) {
 }
 
 void machine_print(Page *page, const Machine *machine) {
-
     if (page->format == FORMAT_JSON) {
         json_write(page->out, machine_json(machine));
         return;

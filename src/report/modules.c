@@ -47,7 +47,7 @@ ModuleListing list_modules(const Profile *profile, const ModuleTree *tree, size_
                            double least_share) {
     ModuleListing listing = {profile, {0}};
     size_t count = tree->rows.count;
-    AUTO(pointer_free) double *times = alloc_zeroed(count, sizeof *times);
+    AUTO_FREE double *times = alloc_zeroed(count, sizeof *times);
     for (size_t i = 0; i < count; i++)
         times[i] = module_row_time(&tree->rows.items[i]);
     double least = count ? least_share * times[0] : 0;

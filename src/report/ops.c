@@ -166,8 +166,8 @@ void ops_sort(const OpsReport *report) {
     if ((report->sort_column < 0 && !report->sort_reversed) || !count)
         return;
     OpRow *groups = report->groups->rows.items;
-    AUTO(pointer_free) OpRow *unsorted = alloc_copy(groups, count, sizeof *groups);
-    AUTO(pointer_free) SortKey *keys = alloc_zeroed(count, sizeof *keys);
+    AUTO_FREE OpRow *unsorted = alloc_copy(groups, count, sizeof *groups);
+    AUTO_FREE SortKey *keys = alloc_zeroed(count, sizeof *keys);
     OpsListing listing = list_rows(report, 0, false);
     Table table = table_of(&listing, "ms");
     int column = report->sort_column < 0 ? table.chosen.items[0] : report->sort_column;

@@ -73,18 +73,9 @@ typedef struct {
     {#key, heading, CELL_##type, rank, "" __VA_ARGS__},
 #define FILL_COLUMN(key, heading, type, rank, value, ...)                                          \
     row->cells[row->count++] = CELL_OF_##type(value);
-#define CELL_OF_TEXT(value)                                                                        \
-    (Cell) {                                                                                       \
-        value, NAN                                                                                 \
-    }
-#define CELL_OF_LABEL(value)                                                                       \
-    (Cell) {                                                                                       \
-        row_keep(row, value), NAN                                                                  \
-    }
-#define CELL_OF_NUMBER(value)                                                                      \
-    (Cell) {                                                                                       \
-        NULL, (double)(value)                                                                      \
-    }
+#define CELL_OF_TEXT(value) ((Cell){value, NAN})
+#define CELL_OF_LABEL(value) ((Cell){row_keep(row, value), NAN})
+#define CELL_OF_NUMBER(value) ((Cell){NULL, (double)(value)})
 #define CELL_OF_COUNT CELL_OF_NUMBER
 #define CELL_OF_MS CELL_OF_NUMBER
 #define CELL_OF_PERCENT CELL_OF_NUMBER

@@ -88,7 +88,7 @@ static const char *shortened(const char *whole, size_t width, bool unicode, Text
 
 static void add_lines(struct libscols_table *grid, const Page *page, const Table *table,
                       const Layout *layout) {
-    AUTO(array_free) ARRAY(struct libscols_line *) latest = {0}; // by depth
+    AUTO_FREE ARRAY(struct libscols_line *) latest = {0}; // by depth
     AutoText cut = {0};
     Row row;
     for (size_t index = 0; index < table->row_count; index++) {

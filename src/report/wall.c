@@ -2,9 +2,8 @@
 
 #include <sys/param.h>
 
-#include "report/overview.h"
-
 #include "base/stats.h"
+#include "report/overview.h"
 
 enum { ROWS_SHOWN = 15, PARTS_NAMED = 5 };
 

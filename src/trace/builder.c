@@ -208,8 +208,7 @@ static int by_name(const void *a, const void *b) {
 static void end_processes(Builder *builder, uint64_t line) {
     Trace *trace = builder->trace;
     ARRAY_SORT(builder->threads, by_name);
-    for (size_t i = 0; i < builder->threads.count; i++) {
-        Thread *thread = builder->threads.items[i];
+    FOR_EACH_POINTER (thread, builder->threads) {
         intake_finish(trace, thread, line);
         if (thread->logged.calls || thread->span_events)
             ARRAY_PUSH(trace->threads, thread);
@@ -308,6 +307,5 @@ Tally *builder_snapshot(const Builder *builder) {
 void builder_free(Builder *builder) {
     parser_free(builder->parser);
     workers_free(&builder->workers);
-    free(builder->threads.items);
-    free(builder);
+    FREE_ALL(builder->threads.items, builder);
 }

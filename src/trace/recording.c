@@ -27,9 +27,7 @@ void recording_free(Recording *recording) {
     classifier_free(recording->classifier);
     free(recording->functions.items);
     interner_free(&recording->function_ids);
-    free(recording->blocks.items);
-    free(recording->newest.items);
-    free(recording);
+    FREE_ALL(recording->blocks.items, recording->newest.items, recording);
 }
 
 // `run` numbers functions in order, so an id is nearly always its own place.

@@ -100,9 +100,7 @@ Spans spans_new(Interner *strings) {
 }
 
 void spans_free(Spans *spans) {
-    free(spans->modules.items);
-    free(spans->all.items);
-    free(spans->labels.items);
+    FREE_ALL(spans->modules.items, spans->all.items, spans->labels.items);
     Interner *interners[] = {&spans->module_ids, &spans->span_ids, &spans->sibling_ids,
                              &spans->names};
     for (size_t i = 0; i < COUNT_OF(interners); i++)

@@ -19,11 +19,8 @@ Trace *trace_new(size_t max_ops) {
 }
 
 void thread_free(Thread *thread) {
-    free(thread->events.blocks.items);
-    free(thread->window.events);
-    free(thread->open_spans.items);
-    free(thread->inner.items);
-    free(thread);
+    FREE_ALL(thread->events.blocks.items, thread->window.events, thread->open_spans.items,
+             thread->inner.items, thread);
 }
 
 void trace_free(Trace *trace) {
@@ -35,15 +32,9 @@ void trace_free(Trace *trace) {
         thread_free(trace->threads.items[i]);
     for (size_t i = 0; i < trace->recordings.count; i++)
         recording_free(trace->recordings.items[i]);
-    free(trace->processes.items);
-    free(trace->recordings.items);
-    free(trace->totals.items);
-    free(trace->creations.items);
-    free(trace->children.items);
-    free(trace->messages.items);
-    free(trace->threads.items);
-    free(trace->files.items);
-    free(trace->failure);
+    FREE_ALL(trace->processes.items, trace->recordings.items, trace->totals.items,
+             trace->creations.items, trace->children.items, trace->messages.items,
+             trace->threads.items, trace->files.items, trace->failure);
     spans_free(&trace->spans);
     catalog_free(&trace->catalog);
     spool_free(&trace->spool);
@@ -106,9 +97,8 @@ static int by_start(const void *a, const void *b) {
 
 // A thread of several runs has its pauses left out, so it has no one place among the others.
 double trace_elapsed(const Trace *trace) {
-    AUTO(array_free) ARRAY(Covered) spans = {0};
-    for (size_t i = 0; i < trace->threads.count; i++) {
-        const Thread *thread = trace->threads.items[i];
+    AUTO_FREE ARRAY(Covered) spans = {0};
+    FOR_EACH_POINTER (thread, trace->threads) {
         const Timeline *timeline = &thread->timeline;
         if (timeline->anchorings == 1 && thread->has_real_clock)
             ARRAY_PUSH(spans, (Covered){timeline->origin + timeline->first,

@@ -204,6 +204,7 @@ static inline size_t trace_op_count(const Trace *trace) {
 static inline const Op *trace_op(const Trace *trace, size_t id) {
     return trace->catalog.ops.items[id];
 }
+#define FOR_EACH_OP(op, trace) FOR_EACH_POINTER (op, (trace)->catalog.ops)
 
 static inline bool event_is_marker(const Event *event) {
     return event->type != EVENT_CALL &&

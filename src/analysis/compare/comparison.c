@@ -185,9 +185,7 @@ void comparison_free(Comparison *comparison) {
     FOR_EACH (candidate, comparison->candidates) {
         FOR_EACH (word, candidate->program)
             free(*word);
-        free(candidate->program.items);
-        free(candidate->run_ns.items);
-        free(candidate->rounds.items);
+        FREE_ALL(candidate->program.items, candidate->run_ns.items, candidate->rounds.items);
         text_free(&candidate->command);
         text_free(&candidate->output);
         diff_free(&candidate->diff);

@@ -20,16 +20,15 @@ typedef struct {
 static const Op *find_source(const Trace *trace, const Usage *usage, bool activation,
                              bool *sizes_vary) {
     const Op *best = NULL;
-    for (size_t id = 0; id < trace_op_count(trace); id++) {
-        const Op *op = trace_op(trace, id);
+    FOR_EACH_OP (op, trace) {
         bool qualifies = activation ? op_is_feed_forward_activation(op)
                                     : op->op_kind == KIND_LAYER_NORM && op->problem.known;
-        if (!qualifies || !usage->ops[id].steady.count || op->problem.src <= 0)
+        if (!qualifies || !usage->ops[op->id].steady.count || op->problem.src <= 0)
             continue;
         *sizes_vary |= best && op->problem.n == best->problem.n && op->problem.m != best->problem.m;
         if (!best || op->problem.n > best->problem.n ||
             (op->problem.n == best->problem.n &&
-             usage->ops[id].steady.count > usage->ops[best->id].steady.count))
+             usage->ops[op->id].steady.count > usage->ops[best->id].steady.count))
             best = op;
     }
     return best;

@@ -17,7 +17,7 @@ static int by_weight(const void *a, const void *b) {
 }
 
 Causes causes_find(const Diff *diff, bool whole_changed) {
-    AUTO(array_free) ARRAY(Cause) all = {0};
+    AUTO_FREE ARRAY(Cause) all = {0};
     FOR_EACH (row, diff->rows) {
         Cause cause = cause_of_change(diff, &row->change);
         cause.row = row;

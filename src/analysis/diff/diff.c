@@ -101,8 +101,8 @@ static void count_entry(Change *change, int side, const Entry *entry) {
 
 static void place_entries(Matching *matching) {
     Diff *diff = matching->diff;
-    AUTO(pointer_free)
-    Leftovers *leftovers = alloc_zeroed(interner_count(&matching->problems), sizeof *leftovers);
+    AUTO_FREE Leftovers *leftovers =
+        alloc_zeroed(interner_count(&matching->problems), sizeof *leftovers);
     FOR_EACH (bucket, matching->buckets) {
         int side = bucket->present[AFTER];
         const Bucket **alone = &leftovers[bucket->problem].alone[side];
@@ -262,8 +262,8 @@ static int by_change(const void *a, const void *b) {
 }
 
 static void judge(Diff *diff) {
-    AUTO(pointer_free)
-    Change **changes = alloc_zeroed(diff->shapes.count + diff->patterns.count, sizeof(Change *));
+    AUTO_FREE Change **changes =
+        alloc_zeroed(diff->shapes.count + diff->patterns.count, sizeof(Change *));
     for (size_t i = 0; i < diff->shapes.count; i++)
         changes[i] = &diff->shapes.items[i].change;
     changes_judge(changes, diff->shapes.count, diff->standard);
@@ -342,10 +342,7 @@ Diff diff_new(const Snapshot *before, const Snapshot *after, const KeyList *by, 
 }
 
 void diff_free(Diff *diff) {
-    free(diff->pairs.items);
-    free(diff->classes.items);
-    free(diff->patterns.items);
-    free(diff->rows.items);
-    free(diff->shapes.items);
+    FREE_ALL(diff->pairs.items, diff->classes.items, diff->patterns.items, diff->rows.items,
+             diff->shapes.items);
     interner_free(&diff->labels);
 }

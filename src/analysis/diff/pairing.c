@@ -61,8 +61,8 @@ static size_t count_steady(const Snapshot *snapshot) {
 Pairs pairs_find(const Snapshot *const sides[SIDES]) {
     int counts[SIDES] = {(int)sides[BEFORE]->patterns.count, (int)sides[AFTER]->patterns.count};
     bool lone = count_steady(sides[BEFORE]) == 1 && count_steady(sides[AFTER]) == 1;
-    AUTO(pointer_free)
-    double *scores = alloc_zeroed((size_t)counts[BEFORE] * (size_t)counts[AFTER], sizeof *scores);
+    AUTO_FREE double *scores =
+        alloc_zeroed((size_t)counts[BEFORE] * (size_t)counts[AFTER], sizeof *scores);
     for (int cell = 0; cell < counts[BEFORE] * counts[AFTER]; cell++)
         scores[cell] = likeness(sides, cell / counts[AFTER], cell % counts[AFTER]);
     Pairs pairs = {0};

@@ -22,8 +22,8 @@ typedef struct {
 // run has passes, all steady calls are one pattern.
 static void find_homes(Pooling *pooling, const Snapshot *run) {
     Snapshot *pool = pooling->pool;
-    AUTO(array_free)
-    Pairs pairs = pooling->per_pass ? pairs_find((const Snapshot *[]){pool, run}) : (Pairs){0};
+    AUTO_FREE Pairs pairs =
+        pooling->per_pass ? pairs_find((const Snapshot *[]){pool, run}) : (Pairs){0};
     pooling->homes.count = 0;
     for (int index = 0; index < (int)run->patterns.count; index++) {
         const SnapshotPattern *pattern = &run->patterns.items[index];
@@ -150,8 +150,7 @@ Snapshot snapshot_pool(const Snapshots *runs, const char *name) {
     divide_all(&pooling);
     free(pooling.homes.items);
     interner_free(&pooling.entry_ids);
-    free(pooling.pattern_periods.items);
-    free(pooling.entry_calls.items);
+    FREE_ALL(pooling.pattern_periods.items, pooling.entry_calls.items);
     text_free(&pooling.key);
     return pool;
 }

@@ -32,8 +32,8 @@ static void add_groups(Snapshot *snapshot, const Profile *profile, const KeyList
     AutoGroups patterns = group_by(
         profile->bins, (Filter){.scope = by_call ? SCOPE_STEADY : SCOPE_MEASURED}, BY(pattern_key));
     AutoGroups ops = group_by(profile->bins, (Filter){.slices = ONLY_CALLS}, &entry_keys);
-    AUTO(pointer_free) GroupSeries *of_patterns = alloc_zeroed(patterns.count, sizeof *of_patterns);
-    AUTO(pointer_free) Series *of_ops = alloc_zeroed(ops.count, sizeof *of_ops);
+    AUTO_FREE GroupSeries *of_patterns = alloc_zeroed(patterns.count, sizeof *of_patterns);
+    AUTO_FREE Series *of_ops = alloc_zeroed(ops.count, sizeof *of_ops);
     batches_fill(profile, by_call, &patterns, of_patterns, &ops, of_ops);
     for (size_t i = 0; i < patterns.count; i++) {
         const Bin *bin = group_first(&patterns.items[i]);
@@ -101,8 +101,7 @@ void snapshot_mix_in(const Snapshot *snapshot, int pattern, const Series *series
 }
 
 void snapshot_free(Snapshot *snapshot) {
-    free(snapshot->entries.items);
-    free(snapshot->patterns.items);
+    FREE_ALL(snapshot->entries.items, snapshot->patterns.items);
     catalog_free(&snapshot->catalog);
     catalog_free(&snapshot->adopted);
 }

@@ -101,7 +101,7 @@ static int by_p_value(const void *a, const void *b) {
 
 // Holm's step-down correction.
 void changes_judge(Change *const *changes, size_t count, Standard standard) {
-    AUTO(array_free) ARRAY(Change *) tested = {0};
+    AUTO_FREE ARRAY(Change *) tested = {0};
     for (size_t i = 0; i < count; i++) {
         test(changes[i], standard);
         if (!isnan(changes[i]->p_value))

@@ -73,9 +73,7 @@ Baseline baseline_new(const Profile *profile, const Usage *usage, const Machine 
 }
 
 void baseline_free(Baseline *baseline) {
-    free(baseline->by_op);
-    free(baseline->calls);
-    free(baseline->today);
+    FREE_ALL(baseline->by_op, baseline->calls, baseline->today);
 }
 
 Variation scenario_variation(const Scenario *scenario, const Baseline *baseline) {

@@ -150,8 +150,7 @@ Prediction prediction_new(const Profile *profile, const Usage *usage, const Mach
 }
 
 void prediction_free(Prediction *prediction) {
-    free(prediction->ops.items);
-    free(prediction->layers);
+    FREE_ALL(prediction->ops.items, prediction->layers);
 }
 
 Limit predicted_sum_limit(const PredictedSum *sum) {

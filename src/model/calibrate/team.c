@@ -84,6 +84,5 @@ void team_free(Team *team) {
     for (size_t i = 1; i < team->size; i++)
         pthread_join(team->threads[i], NULL);
     sched_setaffinity(0, sizeof team->callers_cpus, &team->callers_cpus);
-    free(team->threads);
-    free(team);
+    FREE_ALL(team->threads, team);
 }

@@ -19,7 +19,7 @@ static bool is_harmless(char c) {
 }
 
 static void write_comment(FILE *out, const Op *op, Tally used, const char *obstacle) {
-    Text text = {0};
+    AutoText text = {0};
     text_printf(&text, "%s %s: %s in %s", op_label(op).text, FORMATTED("%s", op->impl),
                 COUNTED(used.calls, "call"), DURATION(used.ns));
     if (obstacle)
@@ -28,11 +28,10 @@ static void write_comment(FILE *out, const Op *op, Tally used, const char *obsta
     for (size_t i = 0; i < text.length; i++)
         fputc(is_harmless(text.data[i]) ? text.data[i] : '_', out);
     fputc('\n', out);
-    text_free(&text);
 }
 
 void export_benchdnn(FILE *out, const Trace *trace) {
-    AUTO(array_free) ARRAY(Ranked) ranked = {0};
+    AUTO_FREE ARRAY(Ranked) ranked = {0};
     for (uint32_t id = 0; id < trace_op_count(trace); id++) {
         Tally used = trace_op_usage(trace, id);
         bool created = id < trace->creations.count && trace->creations.items[id].all.calls &&
