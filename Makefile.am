@@ -123,7 +123,7 @@ libdnnlens_a_SOURCES = \
 	src/input/gzip.c src/input/gzip.h \
 	src/input/reader.c src/input/reader.h \
 	src/input/utf16.c src/input/utf16.h \
-	src/model/accelerator.c src/model/accelerator.h \
+	src/model/accelerator.c \
 	src/model/calibrate/calibrate.c src/model/calibrate/calibrate.h \
 	src/model/calibrate/host.c src/model/calibrate/host.h \
 	src/model/calibrate/kernels.h \
@@ -141,7 +141,7 @@ libdnnlens_a_SOURCES = \
 	src/model/machine_file.c src/model/machine_file.h \
 	src/model/models.c src/model/models.h \
 	src/model/presets.c src/model/presets.h \
-	src/model/roofline.c src/model/roofline.h \
+	src/model/roofline.c \
 	src/model/synthetic.c src/model/synthetic.h \
 	src/model/tiling.c src/model/tiling.h \
 	src/model/variant.c src/model/variant.h \
@@ -156,14 +156,15 @@ libdnnlens_a_SOURCES = \
 	src/parse/function.c src/parse/function.h \
 	src/parse/isa.c src/parse/isa.h \
 	src/parse/mkl.c src/parse/mkl.h \
-	src/parse/mkl_routine.c src/parse/mkl_routine.h \
+	src/parse/mkl_routine.c \
 	src/parse/number.c src/parse/number.h \
-	src/parse/onednn.c src/parse/onednn.h \
+	src/parse/onednn.c \
 	src/parse/onednn_timed.c src/parse/onednn_timed.h \
 	src/parse/op.c src/parse/op.h \
 	src/parse/parser.c src/parse/parser.h \
 	src/parse/paste.c src/parse/paste.h \
 	src/parse/problem.c src/parse/problem.h \
+	src/parse/readers.h \
 	src/parse/reading.h \
 	src/parse/record.h \
 	src/parse/run_record.c src/parse/run_record.h \
@@ -172,7 +173,7 @@ libdnnlens_a_SOURCES = \
 	src/parse/stencils.c src/parse/stencils.h \
 	src/parse/tensors.c src/parse/tensors.h \
 	src/parse/traits.c src/parse/traits.h \
-	src/parse/zendnn.c src/parse/zendnn.h \
+	src/parse/zendnn.c \
 	src/profile/batches.c src/profile/batches.h \
 	src/profile/bins.c src/profile/bins.h \
 	src/profile/generation.c src/profile/generation.h \
@@ -185,7 +186,7 @@ libdnnlens_a_SOURCES = \
 	src/profile/pattern.c src/profile/pattern.h \
 	src/profile/profile.c src/profile/profile.h \
 	src/profile/reorders.c src/profile/reorders.h \
-	src/profile/startup.c src/profile/startup.h \
+	src/profile/startup.c \
 	src/profile/structure.c src/profile/structure.h \
 	src/profile/tree.c src/profile/tree.h \
 	src/profile/walk.c src/profile/walk.h \
@@ -193,17 +194,18 @@ libdnnlens_a_SOURCES = \
 	src/report/compare.c src/report/compare.h \
 	src/report/diff.c src/report/diff.h \
 	src/report/diff_text.c src/report/diff_text.h \
-	src/report/export/benchdnn.c src/report/export/benchdnn.h \
-	src/report/export/benchdnn_attrs.c src/report/export/benchdnn_attrs.h \
+	src/report/export/benchdnn.c \
+	src/report/export/benchdnn_attrs.c \
 	src/report/export/benchdnn_case.c src/report/export/benchdnn_case.h \
+	src/report/export/formats.h \
 	src/report/export/fragments.c src/report/export/fragments.h \
 	src/report/export/html.c src/report/export/html.h \
 	src/report/export/html_data.c src/report/export/html_data.h \
-	src/report/export/html_drawings.c src/report/export/html_drawings.h \
-	src/report/export/jsonl.c src/report/export/jsonl.h \
-	src/report/export/perfetto.c src/report/export/perfetto.h \
+	src/report/export/html_drawings.c \
+	src/report/export/jsonl.c \
+	src/report/export/perfetto.c \
 	src/report/findings.c src/report/findings.h \
-	src/report/forecast.c src/report/forecast.h \
+	src/report/forecast.c \
 	src/report/json.c src/report/json.h \
 	src/report/layer_tables.c src/report/layer_tables.h \
 	src/report/layers.c src/report/layers.h \
@@ -217,13 +219,13 @@ libdnnlens_a_SOURCES = \
 	src/report/predict.c src/report/predict.h \
 	src/report/rows.c src/report/rows.h \
 	src/report/samples.c src/report/samples.h \
-	src/report/saved.c src/report/saved.h \
-	src/report/slow_pass.c src/report/slow_pass.h \
+	src/report/saved.c \
+	src/report/slow_pass.c \
 	src/report/structure_text.c src/report/structure_text.h \
 	src/report/summary.c src/report/summary.h \
 	src/report/table.c src/report/table.h \
-	src/report/terminal_table.c src/report/terminal_table.h \
-	src/report/tune.c src/report/tune.h \
+	src/report/terminal_table.c \
+	src/report/tune.c \
 	src/report/wall.c src/report/wall.h \
 	src/report/web/assets.h \
 	src/trace/builder.c src/trace/builder.h \

@@ -1,7 +1,6 @@
 // The rows of the per-op report: ops, or groups of them, with their statistics.
 #pragma once
 
-#include "base/regex.h"
 #include "profile/profile.h"
 
 typedef struct {

@@ -8,7 +8,7 @@
 // Before a local variable: passes its address to `release` when its block ends.
 #define AUTO(release) __attribute__((cleanup(release)))
 
-// Likewise frees what a pointer points to, or the items of an ARRAY, which come first.
+// Likewise frees what a pointer points to, or the items of an ARRAY, alone or first in a struct.
 #define AUTO_FREE AUTO(pointer_free)
 void pointer_free(void *variable);
 

@@ -29,6 +29,7 @@ void text_separate(Text *text, const char *separator);
 void text_append_printable(Text *text, Slice bytes);
 
 void text_truncate(Text *text, size_t length);
+#define text_set(text, bytes) (text_truncate(text, 0), text_append(text, bytes))
 void text_free(Text *text);
 #define AutoText AUTO(text_free) Text
 

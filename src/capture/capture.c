@@ -12,7 +12,6 @@
 #include "capture/relay.h"
 #include "capture/sampler.h"
 #include "parse/chatter.h"
-#include "parse/dialect.h"
 #include "parse/scanner.h"
 
 enum { BUFFER_SIZE = 128 * 1024, TICK_MS = 25, NAP_MS = 2 };

@@ -237,6 +237,5 @@ void perf_events_drain(PerfEvents *events, int64_t until,
         }
     }
     events->waiting.count = kept;
-    text_truncate(&events->bytes, 0);
-    text_append(&events->bytes, text_slice(&later));
+    text_set(&events->bytes, text_slice(&later));
 }

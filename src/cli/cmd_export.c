@@ -1,10 +1,8 @@
 #include "cli/commands.h"
 #include "cli/machines.h"
 #include "model/presets.h"
-#include "report/export/benchdnn.h"
+#include "report/export/formats.h"
 #include "report/export/html.h"
-#include "report/export/jsonl.h"
-#include "report/export/perfetto.h"
 
 static int export_page(Session *session, FILE *out) {
     const Options *options = session->options;

@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 #include "report/layers.h"
-#include "report/slow_pass.h"
 
 static int report_pass(Session *session, Page *page) {
     const Profile *profile = session_profile(session);

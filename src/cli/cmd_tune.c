@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/invocation.h"
 #include "cli/rounds.h"
-#include "report/tune.h"
+#include "report/compare.h"
 
 enum { SCREENING_ROUNDS = 3, FINALISTS = 3 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "doctor/doctor.h"
-#include "profile/keys.h"
 #include "report/table.h"
 
 typedef struct Command Command;

@@ -2,8 +2,6 @@
 
 #include <glob.h>
 
-#include "parse/isa.h"
-
 static bool found(const Symptoms *symptoms, const char *ids) {
     FOR_EACH (finding, symptoms->diagnosis->findings) {
         if (slice_is_one_of(slice_of(finding->rule->id), ids))

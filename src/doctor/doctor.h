@@ -3,7 +3,6 @@
 
 #include "analysis/contents/hidden.h"
 #include "analysis/wall.h"
-#include "model/machine.h"
 
 typedef enum { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR } Severity;
 #define SEVERITY_NAMES "note warning error"

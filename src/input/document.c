@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "input/reader.h"
 
 enum { MAX_DOCUMENT = 1024 * 1024 };

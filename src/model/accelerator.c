@@ -1,4 +1,4 @@
-#include "model/accelerator.h"
+#include "model/models.h"
 
 #include "model/cost.h"
 

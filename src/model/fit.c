@@ -1,8 +1,8 @@
 #include "model/fit.h"
 
 #include "model/cost.h"
+#include "model/models.h"
 #include "model/presets.h"
-#include "model/roofline.h"
 
 enum { MOST_OPS = 2000, ROUNDS = 24 };
 

@@ -1,8 +1,6 @@
 #include "model/models.h"
 
-#include "model/accelerator.h"
 #include "model/cost.h"
-#include "model/roofline.h"
 #include "model/tiling.h"
 
 Estimate estimate_op(const Machine *machine, const Op *op, Conditions conditions) {

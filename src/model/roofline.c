@@ -1,4 +1,4 @@
-#include "model/roofline.h"
+#include "model/models.h"
 
 #include "base/alloc.h"
 #include "model/cost.h"

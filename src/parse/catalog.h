@@ -1,7 +1,6 @@
 // The distinct ops of a log. A descriptor is typed once, when it is first seen.
 #pragma once
 
-#include "base/interner.h"
 #include "base/text.h"
 #include "parse/problem.h"
 #include "parse/tensors.h"

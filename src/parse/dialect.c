@@ -1,9 +1,7 @@
 #include "parse/dialect.h"
 
 #include "parse/mkl.h"
-#include "parse/mkl_routine.h"
-#include "parse/onednn.h"
-#include "parse/zendnn.h"
+#include "parse/readers.h"
 
 enum { LONGEST_WORD = 64 };
 

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/alloc.h"
-
 // The first row whose expression is found in "LIBRARY NAME" decides.
 static const struct {
     unsigned wall_class;

@@ -1,8 +1,7 @@
-#include "parse/mkl_routine.h"
+#include "parse/readers.h"
 
 #include <ctype.h>
 
-#include "parse/dialect.h"
 #include "parse/sizes.h"
 
 enum { MAX_ARGUMENTS = 24 };

@@ -1,4 +1,4 @@
-#include "parse/onednn.h"
+#include "parse/readers.h"
 
 #include "parse/number.h"
 #include "parse/onednn_timed.h"

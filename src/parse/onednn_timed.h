@@ -2,7 +2,7 @@
 // Fields are counted from the left, because anything can follow the time in a pasted line.
 #pragma once
 
-#include "parse/onednn.h"
+#include "parse/readers.h"
 
 // `text` starts after the operation, and reading->timed.type is set. Else as a Dialect reads.
 const char *read_primitive_record(Slice text, const ReadContext *context, Reading *reading);

@@ -264,8 +264,7 @@ static void take_record(Parser *parser, const Piece *piece) {
         emit(parser, piece, &reading, parser->position.line);
         return;
     }
-    text_truncate(&held->text, 0);
-    text_append(&held->text, piece->text);
+    text_set(&held->text, piece->text);
     held->piece = *piece;
     held->piece.text = slice_of("");
     held->line = parser->position.line;

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "base/units.h"
 #include "parse/number.h"
 #include "parse/sizes.h"
 

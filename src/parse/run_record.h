@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/array.h"
-#include "base/text.h"
 #include "parse/function.h"
 
 #define RUN_MARKER "dnnlens_verbose"

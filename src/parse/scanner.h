@@ -2,9 +2,6 @@
 // The pieces do not depend on how the bytes were sliced, and a line can be of any length.
 #pragma once
 
-#include <stdint.h>
-
-#include "base/text.h"
 #include "parse/dialect.h"
 
 enum { MAX_RECORD = 1024 * 1024 };

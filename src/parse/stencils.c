@@ -75,8 +75,7 @@ void stencils_learn(Stencils *stencils, Slice line, const Reading *reading, cons
         (reading->threads && slice_trim(reading->rest, "\r").length))
         return;
     Text *key = &stencils->key;
-    text_truncate(key, 0);
-    text_append(key, head);
+    text_set(key, head);
     text_append(key, tail);
     for (size_t at = 3; at < head.length; at++) {
         bool begins = !memcmp(head.data + at - 2, "0x", 2) &&

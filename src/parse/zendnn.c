@@ -1,4 +1,4 @@
-#include "parse/zendnn.h"
+#include "parse/readers.h"
 
 #include <math.h>
 

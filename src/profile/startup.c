@@ -1,4 +1,4 @@
-#include "profile/startup.h"
+#include "profile/pacing.h"
 
 #include <sys/param.h>
 

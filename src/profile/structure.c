@@ -5,7 +5,6 @@
 #include "profile/pacing.h"
 #include "profile/passes.h"
 #include "profile/profile.h"
-#include "profile/startup.h"
 
 // Of the timed calls. Only a framework's own thread pool runs one model's branches side by side.
 static const double MOST_OVERLAP = 0.1;

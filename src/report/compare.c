@@ -1,7 +1,6 @@
 #include "report/compare.h"
 
 #include "analysis/diff/causes.h"
-#include "base/stats.h"
 #include "report/diff_text.h"
 
 #define CANDIDATES(COLUMN)                                                                         \

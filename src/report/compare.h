@@ -16,3 +16,12 @@ void comparison_describe_method(const Comparison *comparison, Text *text);
 
 // "1.16 times as fast (1.14 to 1.18)"; the inverse if it is slower.
 Label speedup_label(const Score *score);
+
+// The report of tune: what was tried, and the line to paste.
+typedef struct {
+    Comparison screening;
+    Comparison confirmation; // empty if nothing seemed to gain
+    size_t withheld;         // settings that suit, but can change results
+} Tuning;
+
+void tune_print(Page *page, const Tuning *tuning);

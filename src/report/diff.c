@@ -36,8 +36,8 @@ typedef struct {
 } Line;
 
 typedef struct {
-    const Diff *diff;
     ARRAY(Line) lines;
+    const Diff *diff;
 } DiffListing;
 
 static Label what_changed(const Diff *diff, const DiffShape *shape) {
@@ -151,7 +151,7 @@ cJSON *diff_json(const Diff *diff, size_t top) {
     JSON_DESCRIBE(document, "totals", diff_describe_totals, diff);
     JSON_DESCRIBE(document, "method", diff_describe_basis, diff);
     JSON_DESCRIBE(document, "environment_changes", diff_describe_environment, diff);
-    DiffListing listing = {.diff = diff};
+    AUTO_FREE DiffListing listing = {.diff = diff};
     list_account(&listing);
     Table table = table_of(&listing);
     table_choose(
@@ -177,7 +177,6 @@ cJSON *diff_json(const Diff *diff, size_t top) {
             cJSON_AddItemToArray(shapes, json_row(table, i));
         cJSON_AddItemToArray(rows, object);
     }
-    free(listing.lines.items);
     return document;
 }
 
@@ -200,7 +199,7 @@ void diff_print(Page *page, const Diff *diff, size_t top) {
         json_write(page->out, diff_json(diff, top ? top : SIZE_MAX));
         return;
     }
-    DiffListing listing = {.diff = diff};
+    AUTO_FREE DiffListing listing = {.diff = diff};
     list_rows(&listing, top ? top : SIZE_MAX,
               page->format == FORMAT_CSV ? 0
               : top                      ? top
@@ -228,5 +227,4 @@ void diff_print(Page *page, const Diff *diff, size_t top) {
     print_one_sided(page, diff, VERDICT_REMOVED);
     PAGE_DESCRIBE(page, diff_describe_totals, diff);
     PAGE_DESCRIBE(page, diff_describe_basis, diff);
-    free(listing.lines.items);
 }

@@ -155,8 +155,7 @@ static void print_blind_spots(Page *page, const Trace *trace) {
 static void add_lines(cJSON *array, Slice lines) {
     AutoText line = {0};
     while (lines.length) {
-        text_truncate(&line, 0);
-        text_append(&line, slice_take(&lines, '\n'));
+        text_set(&line, slice_take(&lines, '\n'));
         cJSON_AddItemToArray(array, alloc_checked(cJSON_CreateString(text_string(&line))));
     }
 }

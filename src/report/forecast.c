@@ -1,4 +1,4 @@
-#include "report/forecast.h"
+#include "report/predict.h"
 
 static const struct {
     const char *name;

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/alloc.h"
-
 static cJSON *attach(cJSON *object, const char *key, cJSON *value) {
     cJSON_AddItemToObjectCS(object, key, alloc_checked(value));
     return value;

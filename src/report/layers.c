@@ -58,13 +58,13 @@ static size_t stack_rank(const Pattern *pattern, size_t stack) {
 static void print_modules(Printing *printing, const Pattern *pattern) {
     const ModuleTree *tree = &pattern->modules;
     size_t top = printing->top;
-    ModuleListing listing = list_modules(printing->structure->profile, tree,
-                                         top ? top : MODULES_SHOWN, top ? 0 : LEAST_MODULE_SHARE);
+    AUTO_FREE ModuleListing listing =
+        list_modules(printing->structure->profile, tree, top ? top : MODULES_SHOWN,
+                     top ? 0 : LEAST_MODULE_SHARE);
     print_table(printing,
                 profile_text(printing->structure->profile, "%s, module by module: the mean of %s",
                              pattern->name, COUNTED(tree->passes, "pass")),
                 modules_table(&listing), tree->rows.count - listing.rows.count);
-    free(listing.rows.items);
 }
 
 static void print_steps(Printing *printing, const Pattern *pattern) {
@@ -147,7 +147,7 @@ void layers_print(Page *page, const Profile *profile, size_t top) {
         json_write(page->out, document);
         return;
     }
-    PartListing listing = {0};
+    AUTO_FREE PartListing listing = {0};
     for (size_t i = 0; page->format == FORMAT_CSV && i < count; i++) {
         const Structure *structure = &profile->structures.items[i];
         for (size_t rank = 0; rank < structure->ranked.count; rank++)
@@ -157,7 +157,6 @@ void layers_print(Page *page, const Profile *profile, size_t top) {
         page->format == FORMAT_CSV ? parts_table(&listing, false) : streams_table(profile);
     if (page->format == FORMAT_CSV || count > 1)
         table_print(page, table);
-    free(listing.parts.items);
     // Many workers run one model, so the busiest stands for them all.
     bool all = top || count <= PATTERNS_SHOWN;
     for (size_t i = 0; page->format != FORMAT_CSV && i < count; i++) {

@@ -47,7 +47,7 @@ static void add_detail(const Writing *writing, cJSON *object, const Pattern *pat
     const Structure *structure = writing->structure;
     const Outline *outline = pattern->outline;
     size_t most = writing->extent.rows;
-    PartListing listing = {0};
+    AUTO_FREE PartListing listing = {0};
     list_parts(&listing, structure, pattern, most);
     add_rows(writing, object, "parts", parts_table(&listing, false));
     json_add_number(object, "slowest_layer", index_or_unknown(pattern_slowest_layer(pattern)));
@@ -63,7 +63,6 @@ static void add_detail(const Writing *writing, cJSON *object, const Pattern *pat
     }
     list_slots(&listing, structure, pattern, NO_STACK, most);
     add_rows(writing, object, "outside_layers", slots_table(&listing));
-    free(listing.parts.items);
 }
 
 static void add_stream(cJSON *stream, const Structure *structure) {
@@ -90,10 +89,9 @@ void layers_json(cJSON *document, const Profile *profile) {
 }
 
 static void add_modules(const Writing *writing, cJSON *pattern, const ModuleTree *tree) {
-    ModuleListing listing =
+    AUTO_FREE ModuleListing listing =
         list_modules(writing->structure->profile, tree, writing->extent.rows, 0);
     add_rows(writing, pattern, "modules", modules_table(&listing));
-    free(listing.rows.items);
 }
 
 static void add_details(const Writing *writing, cJSON *stream) {

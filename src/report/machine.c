@@ -1,7 +1,5 @@
 #include "report/machine.h"
 
-#include "parse/isa.h"
-
 typedef struct {
     const Machine *machine;
     const MachineField *fields[MOST_COLUMNS];

@@ -1,6 +1,5 @@
 #include "report/model.h"
 
-#include "base/alloc.h"
 #include "base/stats.h"
 #include "model/cost.h"
 #include "model/models.h"

@@ -45,7 +45,7 @@ static void fill_module(const void *context, size_t index, Row *row) {
 
 ModuleListing list_modules(const Profile *profile, const ModuleTree *tree, size_t most,
                            double least_share) {
-    ModuleListing listing = {profile, {0}};
+    ModuleListing listing = {.profile = profile};
     size_t count = tree->rows.count;
     AUTO_FREE double *times = alloc_zeroed(count, sizeof *times);
     for (size_t i = 0; i < count; i++)

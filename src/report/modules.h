@@ -5,8 +5,8 @@
 #include "report/table.h"
 
 typedef struct {
-    const Profile *profile;
     ARRAY(const ModuleRow *) rows;
+    const Profile *profile;
 } ModuleListing;
 
 // At most `most` rows: the costliest, in the tree's order. The caller frees them.

@@ -1,7 +1,6 @@
 #include "report/ops.h"
 
 #include "report/overview.h"
-#include "report/saved.h"
 
 enum { SCREENFUL = 30, CHILDREN_SHOWN = 5 };
 
@@ -47,8 +46,8 @@ typedef struct {
 } Line;
 
 typedef struct {
-    const OpsReport *report;
     ARRAY(Line) lines;
+    const OpsReport *report;
     size_t groups_shown;
 } OpsListing;
 
@@ -168,7 +167,7 @@ void ops_sort(const OpsReport *report) {
     OpRow *groups = report->groups->rows.items;
     AUTO_FREE OpRow *unsorted = alloc_copy(groups, count, sizeof *groups);
     AUTO_FREE SortKey *keys = alloc_zeroed(count, sizeof *keys);
-    OpsListing listing = list_rows(report, 0, false);
+    AUTO_FREE OpsListing listing = list_rows(report, 0, false);
     Table table = table_of(&listing, "ms");
     int column = report->sort_column < 0 ? table.chosen.items[0] : report->sort_column;
     Row row;
@@ -179,7 +178,6 @@ void ops_sort(const OpsReport *report) {
     array_sort(keys, count, sizeof *keys, by_cell);
     for (size_t i = 0; i < count; i++)
         groups[i] = unsorted[keys[i].index];
-    free(listing.lines.items);
 }
 
 static Table usual_table(const OpsListing *listing) {
@@ -251,7 +249,7 @@ static void print_scope(Page *page, const OpsReport *report) {
 
 void ops_print(Page *page, const OpsReport *report) {
     bool for_people = page_is_for_people(page);
-    OpsListing listing =
+    AUTO_FREE OpsListing listing =
         list_rows(report, report->top || !for_people ? report->top : SCREENFUL, for_people);
     Table table =
         for_people && !report->columns.count ? usual_table(&listing) : data_table(&listing);
@@ -265,26 +263,23 @@ void ops_print(Page *page, const OpsReport *report) {
         if (listing.lines.count > listing.groups_shown)
             page_text(page, "Indented rows ran inside the row above, and are not counted again.");
     }
-    free(listing.lines.items);
 }
 
 void ops_print_brief(Page *page, const OpsReport *report) {
-    OpsListing listing = list_rows(report, report->top, false);
+    AUTO_FREE OpsListing listing = list_rows(report, report->top, false);
     Table table = table_of(&listing, "kind impl shape calls ms share_pct median_ms bar");
     if (report->groups->whole_ns != trace_logged(report->profile->trace).ns)
         page_text(page, "After set-up and warm-up, the logged calls take %s:",
                   DURATION(report->groups->whole_ns));
     table_print(page, table);
     print_remainder(page, &listing, "see dnnlens ops");
-    free(listing.lines.items);
 }
 
 void ops_add_json(cJSON *document, const char *key, const OpsReport *report, bool for_page) {
-    OpsListing listing = list_rows(report, report->top, false);
+    AUTO_FREE OpsListing listing = list_rows(report, report->top, false);
     Table table = for_page ? table_of(&listing, "kind class impl dtype layout shape calls ms "
                                                 "share_pct median_ms p95_ms gflops gbps")
                            : data_table(&listing);
     table.labelled = for_page;
     json_add_table(document, key, table);
-    free(listing.lines.items);
 }

@@ -32,3 +32,7 @@ void ops_print(Page *page, const OpsReport *report);
 // The first rows in a few columns, for other reports.
 void ops_print_brief(Page *page, const OpsReport *report);
 void ops_add_json(cJSON *document, const char *key, const OpsReport *report, bool for_page);
+
+// What makes the JSON of `ops` a saved report, which diff can take in place of its log.
+void saved_add_steady(cJSON *steady, const Snapshot *snapshot);
+void saved_add_row(cJSON *row, const Snapshot *snapshot, const Op *op);

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "report/findings.h"
-#include "report/forecast.h"
 #include "report/machine.h"
 #include "report/overview.h"
 

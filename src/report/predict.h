@@ -3,7 +3,7 @@
 
 #include "analysis/predict/forecast.h"
 #include "doctor/doctor.h"
-#include "report/table.h"
+#include "report/json.h"
 
 typedef struct {
     const Profile *profile;
@@ -22,3 +22,10 @@ typedef struct {
 void predict_print(Page *page, const PredictReport *report);
 
 Table predicted_ops_table(const Prediction *prediction, size_t most);
+
+// The report of what a pass would take after a change.
+void forecast_print(Page *page, const Baseline *baseline, const Forecast *forecast);
+void forecast_json(cJSON *document, const Baseline *baseline, const Forecast *forecast);
+
+void suggestions_print(Page *page, const Forecast *forecasts, size_t count);
+void suggestions_json(cJSON *document, const Forecast *forecasts, size_t count);

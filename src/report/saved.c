@@ -1,4 +1,4 @@
-#include "report/saved.h"
+#include "report/ops.h"
 
 static void add_series(cJSON *object, const char *key, const Series *series) {
     cJSON *samples = json_add_array(object, key);

@@ -1,4 +1,4 @@
-#include "report/slow_pass.h"
+#include "report/layers.h"
 
 #include <sys/param.h>
 

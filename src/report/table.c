@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "report/terminal_table.h"
-
 // Spreadsheets run a cell that starts like a formula; an apostrophe keeps it text.
 static void write_csv_text(FILE *out, const char *text) {
     const char *start = text + strspn(text, " ");

@@ -1,4 +1,4 @@
-#include "report/terminal_table.h"
+#include "report/table.h"
 
 #include <libsmartcols.h>
 #include <sys/param.h>

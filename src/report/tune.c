@@ -1,5 +1,3 @@
-#include "report/tune.h"
-
 #include "report/compare.h"
 
 static void describe_outcome(const Tuning *tuning, Text *text) {

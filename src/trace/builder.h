@@ -1,7 +1,6 @@
 // Builds a trace from the bytes of one or more logs.
 #pragma once
 
-#include "base/regex.h"
 #include "parse/parser.h"
 #include "trace/trace.h"
 

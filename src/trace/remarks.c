@@ -1,7 +1,5 @@
 #include "trace/remarks.h"
 
-#include "parse/tensors.h"
-
 void remarks_add_message(Trace *trace, const MessageRecord *record) {
     const Slice parts[] = {record->subject, record->text, record->impl, record->tensors,
                            record->shape};

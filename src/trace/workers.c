@@ -24,8 +24,7 @@ void workers_see_text(Workers *workers, uint64_t line, Slice text) {
         if (regex_search(workers->tags[tag], text, &name, &error)) {
             workers->line = line;
             workers->tag = tag;
-            text_truncate(&workers->name, 0);
-            text_append(&workers->name, name);
+            text_set(&workers->name, name);
             return;
         }
     }

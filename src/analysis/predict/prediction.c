@@ -2,7 +2,7 @@
 
 #include "base/stats.h"
 #include "model/cost.h"
-#include "model/roofline.h"
+#include "model/models.h"
 #include "profile/reorders.h"
 
 // A model's weights are all read between two uses of any one, so they stay cached only if all fit.

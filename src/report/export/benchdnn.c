@@ -1,4 +1,4 @@
-#include "report/export/benchdnn.h"
+#include "report/export/formats.h"
 
 #include "report/export/benchdnn_case.h"
 

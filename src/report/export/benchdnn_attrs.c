@@ -1,8 +1,6 @@
-#include "report/export/benchdnn_attrs.h"
+#include "report/export/benchdnn_case.h"
 
 #include <stdlib.h>
-
-#include "base/alloc.h"
 
 // The converter prints reals as Python does, with a ".0" on whole ones.
 static Label real_label(Slice text) {

@@ -2,9 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/alloc.h"
 #include "parse/sizes.h"
-#include "report/export/benchdnn_attrs.h"
 
 // oneDNN 0.x names no types for most kinds; its int8 kernels are ruled out before this is asked.
 static const char *type_of(const Tensor *tensor) {

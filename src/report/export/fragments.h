@@ -1,7 +1,6 @@
 // The JSON that is the same for every call of an op, made once. Exports write millions of calls.
 #pragma once
 
-#include "base/array.h"
 #include "profile/profile.h"
 #include "report/json.h"
 

@@ -1,6 +1,5 @@
 #include "report/export/html_data.h"
 
-#include "report/export/html_drawings.h"
 #include "report/findings.h"
 #include "report/layers_json.h"
 #include "report/machine.h"

@@ -17,3 +17,10 @@ typedef struct {
 } HtmlReport;
 
 cJSON *html_data(const HtmlReport *report);
+
+// Its typical pass, call by call.
+void draw_timeline(cJSON *object, const Profile *profile, const Pattern *pattern,
+                   const Hidden *hidden);
+
+// Each layer's time in its first passes.
+void draw_heat_map(cJSON *object, const Structure *structure, const Pattern *pattern);

@@ -1,4 +1,5 @@
-#include "report/export/html_drawings.h"
+// What only the page shows of a pattern of the main stream: single calls and single passes.
+#include "report/export/html_data.h"
 
 #include <sys/param.h>
 

@@ -1,4 +1,4 @@
-#include "report/export/jsonl.h"
+#include "report/export/formats.h"
 
 #include "report/export/fragments.h"
 

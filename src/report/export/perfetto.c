@@ -1,4 +1,4 @@
-#include "report/export/perfetto.h"
+#include "report/export/formats.h"
 
 #include <sys/param.h>
 
