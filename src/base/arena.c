@@ -25,8 +25,9 @@ void *arena_alloc(Arena *arena, size_t size) {
 
 void arena_free(Arena *arena) {
     while (arena->newest) {
+        ArenaBlock *older = arena->newest->older;
         free(arena->newest);
-        arena->newest = arena->newest->older;
+        arena->newest = older;
     }
     *arena = (Arena){0};
 }
