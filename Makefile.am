@@ -74,16 +74,6 @@ libdnnlens_a_SOURCES = \
 	src/base/temporary.c src/base/temporary.h \
 	src/base/text.c src/base/text.h \
 	src/base/units.c src/base/units.h \
-	src/capture/capture.c src/capture/capture.h \
-	src/capture/events.c src/capture/events.h \
-	src/capture/focus.c src/capture/focus.h \
-	src/capture/hook.c src/capture/hook.h \
-	src/capture/place.c src/capture/place.h \
-	src/capture/program.c src/capture/program.h \
-	src/capture/relay.c src/capture/relay.h \
-	src/capture/sampler.c src/capture/sampler.h \
-	src/capture/symbol_table.c src/capture/symbol_table.h \
-	src/capture/symbols.c src/capture/symbols.h \
 	src/doctor/causes.c src/doctor/causes.h \
 	src/doctor/checks.h \
 	src/doctor/coverage.c \
@@ -191,6 +181,16 @@ libdnnlens_a_SOURCES = \
 	src/profile/tree.c src/profile/tree.h \
 	src/profile/walk.c src/profile/walk.h \
 	src/profile/walk_ahead.c \
+	src/record/capture.c src/record/capture.h \
+	src/record/events.c src/record/events.h \
+	src/record/focus.c src/record/focus.h \
+	src/record/hook.c src/record/hook.h \
+	src/record/place.c src/record/place.h \
+	src/record/program.c src/record/program.h \
+	src/record/relay.c src/record/relay.h \
+	src/record/sampler.c src/record/sampler.h \
+	src/record/symbol_table.c src/record/symbol_table.h \
+	src/record/symbols.c src/record/symbols.h \
 	src/report/compare.c src/report/compare.h \
 	src/report/diff.c src/report/diff.h \
 	src/report/diff_text.c src/report/diff_text.h \
@@ -253,7 +253,7 @@ EMBEDDED_FILES = \
 	src/report/web/roofline.js \
 	src/report/web/report.js \
 	src/report/web/diff.js \
-	src/capture/sitecustomize.py
+	src/record/sitecustomize.py
 nodist_libdnnlens_a_SOURCES = assets.c
 CLEANFILES = assets.c
 
@@ -321,7 +321,7 @@ TESTS += tests/unit-tests
 check_PROGRAMS = tests/unit-tests
 tests_unit_tests_SOURCES = \
 	tests/unit/base.c \
-	tests/unit/capture.c \
+	tests/unit/record.c \
 	tests/unit/cost.c \
 	tests/unit/generator.c tests/unit/generator.h \
 	tests/unit/main.c \

@@ -1,6 +1,6 @@
-#include "capture/hook.h"
 #include "cli/commands.h"
 #include "cli/rounds.h"
+#include "record/hook.h"
 #include "report/compare.h"
 #include "report/export/html.h"
 

@@ -1,10 +1,10 @@
 #include <unistd.h>
 
-#include "capture/capture.h"
-#include "capture/hook.h"
 #include "cli/commands.h"
 #include "cli/machines.h"
 #include "cli/output.h"
+#include "record/capture.h"
+#include "record/hook.h"
 
 // A program must be able to finish, even when its log can no longer be read.
 static void record(void *context, Slice bytes) {

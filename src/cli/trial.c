@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/temporary.h"
-#include "capture/capture.h"
 #include "cli/console.h"
 #include "cli/signals.h"
+#include "record/capture.h"
 
 enum { TAIL_BYTES = 4096, TAIL_LINES = 15 };
 

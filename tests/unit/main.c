@@ -27,8 +27,8 @@ uint32_t random_below(uint64_t *state, uint32_t limit) {
 }
 
 int main(void) {
-    TCase *cases[] = {base_tests(),      parser_tests(), cost_tests(),   trace_tests(),
-                      structure_tests(), model_tests(),  capture_tests()};
+    TCase *cases[] = {base_tests(),      parser_tests(), cost_tests(),  trace_tests(),
+                      structure_tests(), model_tests(),  record_tests()};
     Suite *suite = suite_create("dnnlens");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         tcase_set_timeout(cases[i], 120);

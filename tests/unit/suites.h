@@ -11,7 +11,7 @@ TCase *cost_tests(void);
 TCase *trace_tests(void);
 TCase *structure_tests(void);
 TCase *model_tests(void);
-TCase *capture_tests(void);
+TCase *record_tests(void);
 
 #define F32_TENSORS "src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0"
 #define MATMUL_BODY "primitive,exec,cpu,matmul,jit,undef," F32_TENSORS ",,,8x16:16x4,"

@@ -1,7 +1,7 @@
 // The kernel's reports on the programs that we start, through perf_event_open, in order of time.
 #pragma once
 
-#include "capture/place.h"
+#include "record/place.h"
 
 typedef enum {
     SEEN_SAMPLE,

@@ -1,4 +1,4 @@
-#include "capture/capture.h"
+#include "record/capture.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/program.h"
-#include "capture/relay.h"
-#include "capture/sampler.h"
 #include "parse/chatter.h"
 #include "parse/scanner.h"
+#include "record/program.h"
+#include "record/relay.h"
+#include "record/sampler.h"
 
 enum { BUFFER_SIZE = 128 * 1024, TICK_MS = 25, NAP_MS = 2 };
 

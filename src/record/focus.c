@@ -1,4 +1,4 @@
-#include "capture/focus.h"
+#include "record/focus.h"
 
 #include <math.h>
 #include <sys/param.h>

@@ -1,4 +1,4 @@
-#include "capture/place.h"
+#include "record/place.h"
 
 #include <string.h>
 #include <sys/uio.h>

@@ -1,4 +1,4 @@
-#include "capture/events.h"
+#include "record/events.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>

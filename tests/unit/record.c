@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "capture/place.h"
+#include "record/place.h"
 #include "suites.h"
 
 // The thread stands at the third byte of the code.
@@ -38,8 +38,8 @@ START_TEST(code_that_is_gone_keeps_its_tick) {
 }
 END_TEST
 
-TCase *capture_tests(void) {
-    TCase *tests = tcase_create("capture");
+TCase *record_tests(void) {
+    TCase *tests = tcase_create("record");
     tcase_add_loop_test(tests, a_tick_that_the_kernel_held_back_is_the_kernels, 0, COUNT_OF(TICKS));
     tcase_add_test(tests, code_that_is_gone_keeps_its_tick);
     return tests;

@@ -1,4 +1,4 @@
-#include "capture/hook.h"
+#include "record/hook.h"
 
 #include <errno.h>
 #include <ftw.h>

@@ -1,4 +1,4 @@
-#include "capture/program.h"
+#include "record/program.h"
 
 #include <errno.h>
 #include <fcntl.h>

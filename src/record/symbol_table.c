@@ -1,4 +1,4 @@
-#include "capture/symbol_table.h"
+#include "record/symbol_table.h"
 
 #include <fcntl.h>
 #include <gelf.h>

@@ -1,4 +1,4 @@
-#include "capture/sampler.h"
+#include "record/sampler.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
-#include "capture/focus.h"
-#include "capture/symbols.h"
+#include "record/focus.h"
+#include "record/symbols.h"
 
 // A report is in its ring within this time, so all CPUs' reports up to then can be put in order.
 enum { DRAIN_MS = 20, SETTLING_NS = 5000000, SAMPLES_IN_LINE = 100 };

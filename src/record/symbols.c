@@ -1,9 +1,9 @@
-#include "capture/symbols.h"
+#include "record/symbols.h"
 
 #include <libiberty/demangle.h>
 
 #include "base/interner.h"
-#include "capture/symbol_table.h"
+#include "record/symbol_table.h"
 
 typedef struct {
     uint64_t start;

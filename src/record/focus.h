@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/interner.h"
-#include "capture/events.h"
 #include "parse/run_record.h"
+#include "record/events.h"
 
 typedef struct {
     enum { THREAD_ASLEEP, THREAD_RUNNING, THREAD_PREEMPTED } state;

@@ -1,4 +1,4 @@
-#include "capture/relay.h"
+#include "record/relay.h"
 
 #include <errno.h>
 #include <fcntl.h>
