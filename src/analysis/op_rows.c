@@ -158,6 +158,8 @@ OpRows op_rows_new(const Profile *profile, const OpsQuery *query) {
         set_rates(&row);
         ARRAY_PUSH(rows.rows, row);
     }
+    if (!rows.rows.count)
+        return rows;
     add_creations(&rows, profile, query, &groups);
     if (!query->by.count && query->scope == SCOPE_ALL)
         attach_children(&rows, profile, &groups);

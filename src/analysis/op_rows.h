@@ -48,9 +48,9 @@ typedef struct {
 } OpRows;
 
 OpRows op_rows_new(const Profile *profile, const OpsQuery *query);
-void op_rows_free(OpRows *groups);
+void op_rows_free(OpRows *rows);
 
-double op_rows_share(const OpRows *groups, int64_t ns);
+double op_rows_share(const OpRows *rows, int64_t ns);
 
 // NULL when the group's ops differ on the key.
-const char *op_row_value(const OpRow *group, Key key);
+const char *op_row_value(const OpRow *row, Key key);
