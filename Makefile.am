@@ -1,7 +1,8 @@
 WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wundef
-AM_CPPFLAGS = -I$(srcdir)/src -D_GNU_SOURCE -DXXH_INLINE_ALL $(DEPS_CFLAGS) $(XXHASH_CFLAGS)
-AM_CFLAGS = -std=c11 $(WARNINGS) $(OPTION_CFLAGS) $(SANITIZER_FLAGS)
+AM_CPPFLAGS = -I$(srcdir)/src -D_GNU_SOURCE -DXXH_INLINE_ALL '-DPKGLIBDIR="$(pkglibdir)"' \
+	$(DEPS_CFLAGS) $(XXHASH_CFLAGS)
+AM_CFLAGS = -std=c11 $(WARNINGS) $(WERROR) $(OPTION_CFLAGS) $(SANITIZER_FLAGS)
 ARFLAGS = cr
 LDADD = libdnnlens.a $(DEPS_LIBS)
 
@@ -59,6 +60,7 @@ libdnnlens_a_SOURCES = \
 	src/analysis/slow_pass.c src/analysis/slow_pass.h \
 	src/analysis/usage.c src/analysis/usage.h \
 	src/analysis/wall.c src/analysis/wall.h \
+	src/analysis/workers.c src/analysis/workers.h \
 	src/base/alloc.c src/base/alloc.h \
 	src/base/arena.c src/base/arena.h \
 	src/base/array.c src/base/array.h \
@@ -88,6 +90,7 @@ libdnnlens_a_SOURCES = \
 	src/doctor/sampled.c \
 	src/doctor/startup.c \
 	src/doctor/thresholds.h \
+	src/doctor/workers.c \
 	src/infer/align.c src/infer/align.h \
 	src/infer/anatomy.c src/infer/anatomy.h \
 	src/infer/depth.c src/infer/depth.h \
@@ -181,16 +184,22 @@ libdnnlens_a_SOURCES = \
 	src/profile/tree.c src/profile/tree.h \
 	src/profile/walk.c src/profile/walk.h \
 	src/profile/walk_ahead.c \
-	src/record/capture.c src/record/capture.h \
+	src/record/activity.c src/record/activity.h \
+	src/record/backlog.c src/record/backlog.h \
+	src/record/cpus.c src/record/cpus.h \
 	src/record/events.c src/record/events.h \
-	src/record/focus.c src/record/focus.h \
-	src/record/hook.c src/record/hook.h \
+	src/record/inbox.c src/record/inbox.h \
+	src/record/payload.c src/record/payload.h \
 	src/record/place.c src/record/place.h \
 	src/record/program.c src/record/program.h \
+	src/record/recorder.c src/record/recorder.h \
 	src/record/relay.c src/record/relay.h \
 	src/record/sampler.c src/record/sampler.h \
 	src/record/symbol_table.c src/record/symbol_table.h \
 	src/record/symbols.c src/record/symbols.h \
+	src/record/terminal.c src/record/terminal.h \
+	src/record/transcript.c src/record/transcript.h \
+	src/record/witness.c src/record/witness.h \
 	src/report/compare.c src/report/compare.h \
 	src/report/diff.c src/report/diff.h \
 	src/report/diff_text.c src/report/diff_text.h \
@@ -228,19 +237,23 @@ libdnnlens_a_SOURCES = \
 	src/report/tune.c \
 	src/report/wall.c src/report/wall.h \
 	src/report/web/assets.h \
+	src/report/workers.c src/report/workers.h \
 	src/trace/builder.c src/trace/builder.h \
 	src/trace/coverage.c src/trace/coverage.h \
 	src/trace/events.c src/trace/events.h \
+	src/trace/focus.c src/trace/focus.h \
 	src/trace/intake.c src/trace/intake.h \
+	src/trace/line_tags.c src/trace/line_tags.h \
 	src/trace/nesting.c src/trace/nesting.h \
 	src/trace/recording.c src/trace/recording.h \
 	src/trace/remarks.c src/trace/remarks.h \
+	src/trace/roster.c src/trace/roster.h \
+	src/trace/samples.c src/trace/samples.h \
 	src/trace/span_times.c src/trace/span_times.h \
 	src/trace/spans.c src/trace/spans.h \
 	src/trace/timeline.c src/trace/timeline.h \
 	src/trace/trace.c src/trace/trace.h \
-	src/trace/window.h \
-	src/trace/workers.c src/trace/workers.h
+	src/trace/window.h
 
 EMBEDDED_FILES = \
 	src/report/web/page.html \
@@ -253,12 +266,28 @@ EMBEDDED_FILES = \
 	src/report/web/roofline.js \
 	src/report/web/report.js \
 	src/report/web/diff.js \
-	src/record/sitecustomize.py
+	src/record/dnnlens_models.py src/record/dnnlens_spans.py src/record/sitecustomize.py
 nodist_libdnnlens_a_SOURCES = assets.c
 CLEANFILES = assets.c
 
 assets.c: src/embed.sh $(EMBEDDED_FILES)
 	$(AM_V_GEN)(cd $(srcdir) && $(SHELL) src/embed.sh $(EMBEDDED_FILES)) >$@.new && mv $@.new $@
+
+# The library that `run` preloads. It is a program to Automake, which spares us libtool. It goes into
+# programs that have no sanitizer, so it has none.
+
+preloaddir = $(pkglibdir)
+preload_PROGRAMS = libdnnlens-preload.so
+libdnnlens_preload_so_SOURCES = \
+	src/record/preload/channel.h \
+	src/record/preload/exec.c \
+	src/record/preload/preload.h \
+	src/record/preload/printing.c \
+	src/record/preload/sender.c \
+	src/record/preload/threads.c
+libdnnlens_preload_so_CFLAGS = -std=c11 $(WARNINGS) $(WERROR) -fPIC -fvisibility=hidden
+libdnnlens_preload_so_LDFLAGS = -shared -Wl,--as-needed,-z,nodelete,-z,now,-Bsymbolic-functions
+libdnnlens_preload_so_LDADD =
 
 # Samples
 
@@ -299,6 +328,7 @@ CLI_TESTS = \
 	tests/cli/test_export.py \
 	tests/cli/test_faults.py \
 	tests/cli/test_figures.py \
+	tests/cli/test_hook.py \
 	tests/cli/test_layers.py \
 	tests/cli/test_manual.py \
 	tests/cli/test_models.py \

@@ -9,9 +9,10 @@ AC_PROG_RANLIB
 AM_PROG_AR
 AC_SYS_LARGEFILE
 AC_SEARCH_LIBS([hypot], [m])
+AC_SEARCH_LIBS([dlvsym], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 
-PKG_CHECK_MODULES([DEPS], [libpcre2-8 jansson >= 2.14 libcjson libarchive zlib smartcols libelf])
+PKG_CHECK_MODULES([DEPS], [libpcre2-8 jansson >= 2.14 libcjson libarchive zlib smartcols libelf libdw])
 AC_CHECK_HEADER([libiberty/demangle.h], [], [AC_MSG_ERROR([the demangler of libiberty is missing])])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [AC_MSG_ERROR([libiberty is missing])])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
@@ -46,10 +47,11 @@ AM_CONDITIONAL([HAVE_DNNL], [test "$have_dnnl" = yes])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
 AC_ARG_ENABLE([fuzzers], [AS_HELP_STRING([--enable-fuzzers], [build the libFuzzer targets; needs clang])])
-AS_IF([test "$enable_werror" = yes], [OPTION_CFLAGS=-Werror])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AS_IF([test "$enable_sanitizers" = yes || test "$enable_fuzzers" = yes],
     [SANITIZER_FLAGS="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"])
 AS_IF([test "$enable_fuzzers" = yes], [OPTION_CFLAGS="$OPTION_CFLAGS -fsanitize=fuzzer-no-link"])
+AC_SUBST([WERROR])
 AC_SUBST([OPTION_CFLAGS])
 AC_SUBST([SANITIZER_FLAGS])
 

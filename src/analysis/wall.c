@@ -106,7 +106,7 @@ static void add_parts(Wall *wall) {
 
 Wall wall_new(const Profile *profile, bool whole) {
     const Structure *structure = profile->main;
-    const Recording *recording = thread_recording(structure->thread);
+    const Recording *recording = stream_recording(structure->stream);
     Wall wall = {structure, recording_has_samples(recording) ? recording : NULL,
                  whole ? SCOPE_ALL : structure_scope(structure, SCOPE_AFTER_WARM_UP),
                  .pattern = whole ? NULL : structure->busiest};

@@ -29,7 +29,7 @@ typedef struct {
     double preempted_within;
 } Breakdown;
 
-// Of the busiest thread.
+// Of the busiest stream.
 Breakdown breakdown_new(const Profile *profile, Filter filter);
 void breakdown_free(Breakdown *breakdown);
 

@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 #include "cli/rounds.h"
-#include "record/hook.h"
 #include "report/compare.h"
 #include "report/export/html.h"
 
@@ -96,16 +95,11 @@ static int conclude(const Comparison *comparison, const Options *options, Page *
 int command_compare(const Options *options, Page *page) {
     AUTO(comparison_free)
     Comparison comparison = {.by = options->by, .threshold = options->threshold};
-    Error error = {0};
-    Text hook = {0};
     int status = EXIT_TROUBLE;
     Trials trials;
-    if (enter_commands(&comparison, options) &&
-        (!options->modules || hook_install(&hook, &error) || REFUSE("%s", error.message)) &&
-        trials_begin(&trials, options)) {
+    if (enter_commands(&comparison, options) && trials_begin(&trials, options)) {
         rounds_run(&trials, &comparison, options->runs, options->output);
         status = conclude(&comparison, options, page);
     }
-    hook_remove(&hook);
     return status;
 }

@@ -32,7 +32,7 @@ static int export_calls(Session *session, FILE *out) {
     FOR_EACH (structure, profile->structures) {
         if (!structure->timed && to_perfetto)
             console_say("%s has no timestamps, so its calls are laid end to end",
-                        structure->thread->process->name);
+                        structure->stream->name);
     }
     if (!session_check_pass(session))
         return EXIT_TROUBLE;

@@ -8,10 +8,9 @@ static int report_pass(Session *session, Page *page) {
     const Structure *structure = profile->main;
     SlowPass slow = slow_pass_new(structure, (int64_t)session->options->pass_plus_one - 1);
     if (!slow.pass.segment)
-        return TROUBLE("--pass: %s, the busiest stream, has no such pass",
-                       structure->thread->process->name);
+        return TROUBLE("--pass: %s, the busiest stream, has no such pass", structure->stream->name);
     if (profile->structures.count > 1)
-        console_say("this is stream %s, the busiest", structure->thread->process->name);
+        console_say("this is stream %s, the busiest", structure->stream->name);
     slow_pass_print(page, session->trace, &slow, session->options->top);
     slow_pass_free(&slow);
     return EXIT_DONE;

@@ -16,7 +16,7 @@ static void warn_if_no_steady_state(const Profile *profile) {
             console_say(
                 "%s: its passes are unknown, so --steady cannot tell warm-up from the rest and "
                 "keeps every call",
-                structure->thread->process->name);
+                structure->stream->name);
     }
 }
 

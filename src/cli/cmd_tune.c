@@ -14,8 +14,8 @@ typedef struct {
 
 static void choose_settings(Tuner *tuner, Session *session) {
     AUTO(diagnosis_free) Diagnosis diagnosis = session_diagnose(session, NULL);
-    Symptoms symptoms = {session->trace, &diagnosis, session_sampled_wall(session),
-                         tuner->options->threshold};
+    Symptoms symptoms = {session->trace, session_profile(session)->main, &diagnosis,
+                         session_sampled_wall(session), tuner->options->threshold};
     char *const *program = tuner->options->operands.items;
     invocation_enter(&tuner->tuning.screening, "as it is", program, NULL, 0);
     for (const TuneSetting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++) {

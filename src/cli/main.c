@@ -10,8 +10,7 @@ static void out_of_memory(void) {
     exit(EXIT_TROUBLE);
 }
 
-static bool would_overwrite_input(const Options *options) {
-    const char *output = options->output;
+static bool would_overwrite_input(const Options *options, const char *output) {
     bool would = output_would_overwrite(output, options->config) ||
                  output_would_overwrite(output, options->machine) ||
                  output_would_overwrite(output, options->from_log);
@@ -21,8 +20,10 @@ static bool would_overwrite_input(const Options *options) {
 }
 
 static int run(const Options *options) {
-    if (would_overwrite_input(options))
+    if (would_overwrite_input(options, options->output))
         return TROUBLE("-o %s would overwrite an input", options->output);
+    if (would_overwrite_input(options, options->report))
+        return TROUBLE("--report %s would overwrite an input", options->report);
     const Command *command = options->command;
     bool to_screen = command->saves || options->help || options->version;
     Output output;
@@ -38,8 +39,8 @@ static int run(const Options *options) {
         status = command->run ? command->run(options, &page)
                               : session_report(options, true, command->report, &page);
     bool keep = status == EXIT_DONE || (status != EXIT_TROUBLE && ftell(output.file) != 0);
-    bool program_failed = status && command->run == command_run;
-    return output_close(&output, keep) || program_failed ? status : EXIT_TROUBLE;
+    bool is_programs_status = command->run == command_run && !options->help;
+    return output_close(&output, keep) || is_programs_status ? status : EXIT_TROUBLE;
 }
 
 int main(int count, char **arguments) {

@@ -5,7 +5,12 @@
 #include "cli/commands.h"
 #include "parse/sizes.h"
 
-enum { DEFAULT_MAX_OPS = 1000000, DEFAULT_TIME_LIMIT = 600, USUAL_MOST = 2000000000 };
+enum {
+    DEFAULT_MAX_OPS = 1000000,
+    MOST_SECONDS = 10000000,
+    DEFAULT_TIME_LIMIT = 600,
+    USUAL_MOST = 2000000000
+};
 
 // An option as typed. It is understood once the command is known, which may come after it.
 typedef struct {
@@ -86,6 +91,16 @@ static bool read_count(const Option *option, size_t *field, Slice text) {
     return true;
 }
 
+static bool read_seconds(const Option *option, double *seconds, const char *value) {
+    char *end = NULL;
+    *seconds = strtod(value, &end);
+    return (end > value && !*end &&
+            (*seconds > 0 || (*seconds == 0 && string_is(option->name, "delay"))) &&
+            *seconds <= MOST_SECONDS) ||
+           REFUSE("--%s needs a number of seconds, such as 30 or 1.5, and at most %d; not '%s'",
+                  option->name, MOST_SECONDS, value);
+}
+
 static bool read_percent(const Option *option, double *field, const char *text) {
     char *end = NULL;
     *field = strtod(text, &end) / 100;
@@ -112,6 +127,8 @@ static bool store(Options *options, const Option *option, Typed typed) {
         ARRAY_PUSH(options->parameters, (Parameter){value, typed.second});
         return (typed.second && *typed.second) ||
                REFUSE("--%s needs %s", option->name, option->placeholder);
+    case VALUE_SECONDS:
+        return read_seconds(option, field, value);
     case VALUE_PERCENT:
         return read_percent(option, field, value);
     default:

@@ -39,6 +39,11 @@ typedef struct {
     bool whole;
     bool no_samples;
     bool modules;
+    const char *report;
+    double delay; // seconds
+    double duration;
+    size_t max_size; // MiB
+    const char *pid;
 
     KeyList by;
     ColumnChoice columns;
@@ -87,6 +92,7 @@ typedef enum {
     VALUE_COUNT_OR_ALL,
     VALUE_INDEX,
     VALUE_PERCENT,
+    VALUE_SECONDS,
     VALUE_WORD,
     VALUE_WORD_SET,
     VALUE_KEYS,

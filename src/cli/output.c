@@ -32,13 +32,13 @@ static FILE *open_draft(Output *output, const char *path, mode_t mode) {
     int descriptor = mkostemp(output->draft.data, O_CLOEXEC);
     if (descriptor < 0)
         return NULL;
-    signals_remove_on_exit(output->draft.data);
+    signals_remove_on_exit(output->draft.data, true);
     fchmod(descriptor, mode);
     return fdopen(descriptor, "w");
 }
 
 static void forget_names(Output *output) {
-    signals_remove_on_exit(NULL);
+    signals_remove_on_exit(output->draft.data, false);
     text_free(&output->target);
     text_free(&output->draft);
 }

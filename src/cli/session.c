@@ -213,12 +213,16 @@ void session_warn(const Session *session) {
         console_say("without timestamps, which calls ran inside a graph partition is a guess; set "
                     "DNNL_VERBOSE_TIMESTAMP=1");
     if (trace->partitions_too_long)
-        console_say("%s held over %d calls; the earlier ones count twice",
-                    COUNTED(trace->partitions_too_long, "graph partition"), WINDOW_SIZE);
+        console_say("%s held more calls than can be kept waiting; the earlier ones count twice",
+                    COUNTED(trace->partitions_too_long, "graph partition"));
     if (trace->messages_dropped)
         console_say("kept the first %d distinct diagnostic lines, and left out %llu more",
                     MAX_MESSAGES, (unsigned long long)trace->messages_dropped);
     FOR_EACH (recording, trace->recordings) {
+        if ((*recording)->dropped > 0)
+            console_say("%s could not be recorded, as dnnlens did not keep up with the program. "
+                        "The counts and totals lack them",
+                        COUNTED((*recording)->dropped, "line"));
         if ((*recording)->lost > 0)
             console_say(
                 "the kernel dropped %s, as dnnlens could not keep up; that time counts as unknown",
@@ -234,12 +238,19 @@ void session_warn(const Session *session) {
 }
 
 bool session_check_keys(Session *session) {
-    if (!key_list_has(&session->options->by, KEY_MODULE) || !trace_has_calls(session->trace))
+    const KeyList *by = &session->options->by;
+    bool has_ids = !session->trace->threads.count;
+    FOR_EACH_POINTER (thread, session->trace->threads)
+        has_ids |= thread->process->pid > 0;
+    if (!has_ids && (key_list_has(by, KEY_PROCESS) || key_list_has(by, KEY_THREAD)))
+        return REFUSE("this log does not say which process or thread made a call. Record it with "
+                      "dnnlens run, or tell tagged processes apart with --split");
+    if (!key_list_has(by, KEY_MODULE) || !trace_has_calls(session->trace))
         return true;
     const Structure *structure = session_profile(session)->main;
     return structure_has_spans(structure) || REFUSE("%s has no usable spans, so it cannot tell "
                                                     "modules. Record it with dnnlens run --modules",
-                                                    structure->thread->process->name);
+                                                    structure->stream->name);
 }
 
 bool session_check_pattern(Session *session) {
@@ -279,7 +290,7 @@ const Profile *session_profile(Session *session) {
         session->profile = profile_new(
             session->trace,
             (ProfileOptions){options->layers ? options->layers : (size_t)session->config.layers,
-                             options->pattern});
+                             options->pattern, key_list_has(&options->by, KEY_THREAD)});
     return session->profile;
 }
 

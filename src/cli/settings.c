@@ -2,6 +2,8 @@
 
 #include <glob.h>
 
+#include "analysis/workers.h"
+
 static bool found(const Symptoms *symptoms, const char *ids) {
     FOR_EACH (finding, symptoms->diagnosis->findings) {
         if (slice_is_one_of(slice_of(finding->rule->id), ids))
@@ -41,8 +43,11 @@ static bool suits_huge_pages(const Symptoms *symptoms) {
     return on_request && (allocates(symptoms) || found(symptoms, "far-from-bound"));
 }
 
+// The share of each thread that runs the model.
 static double cpus_of(const Symptoms *symptoms) {
-    return trace_recording(symptoms->trace)->settings.cpus;
+    AUTO(workers_free) Workers workers = workers_new(symptoms->structure);
+    return fmax(1, floor(recording_cpus(trace_recording(symptoms->trace)) /
+                         fmax(1, workers.threads_at_once)));
 }
 
 static bool suits_all_cpus(const Symptoms *symptoms) {
@@ -51,7 +56,8 @@ static bool suits_all_cpus(const Symptoms *symptoms) {
 
 static bool loses_in_threads(const Symptoms *symptoms) {
     return trace_team_size(symptoms->trace) > 1 &&
-           (found(symptoms, "cpu-contention thread-overhead far-from-bound framework-overhead") ||
+           (found(symptoms, "cpu-contention oversubscription thread-overhead far-from-bound "
+                            "framework-overhead") ||
             may_cost(symptoms, WALL_THREADING));
 }
 

@@ -6,6 +6,7 @@
 // What a first run showed.
 typedef struct {
     const Trace *trace;
+    const Structure *structure;
     const Diagnosis *diagnosis;
     const Wall *wall; // NULL without samples
     double threshold; // the least gain worth having

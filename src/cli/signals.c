@@ -4,11 +4,12 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 
-static _Atomic(const char *) doomed_path;
+static _Atomic(const char *) doomed_paths[2]; // of a report and a log
 static _Atomic(const char *) parting_codes;
 static volatile sig_atomic_t reading;
 static volatile sig_atomic_t interrupted;
@@ -21,9 +22,11 @@ static void restore_terminal(void) {
 }
 
 static void clean_up(void) {
-    const char *path = doomed_path;
-    if (path)
-        unlink(path);
+    for (size_t i = 0; i < COUNT_OF(doomed_paths); i++) {
+        const char *path = doomed_paths[i];
+        if (path)
+            unlink(path);
+    }
     restore_terminal();
 }
 
@@ -75,8 +78,20 @@ int signals_suspensions(void) {
     return suspensions;
 }
 
-void signals_remove_on_exit(const char *path) {
-    doomed_path = path;
+void signals_die_of(int number) {
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void signals_remove_on_exit(const char *path, bool removes) {
+    const char *sought = removes ? NULL : path;
+    for (size_t i = 0; i < COUNT_OF(doomed_paths); i++) {
+        if (doomed_paths[i] == sought) {
+            doomed_paths[i] = removes ? path : NULL;
+            return;
+        }
+    }
 }
 
 void signals_write_on_exit(const char *terminal_codes) {

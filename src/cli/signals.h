@@ -14,6 +14,9 @@ bool signals_interrupted(void);
 // Counts the times that Ctrl-Z has stopped us, which also writes the codes below.
 int signals_suspensions(void);
 
-// What to undo on a fatal signal or exit. NULL clears it. The strings must stay valid.
-void signals_remove_on_exit(const char *path);
-void signals_write_on_exit(const char *terminal_codes);
+// Ends us as that signal would, without a core dump.
+void signals_die_of(int number);
+
+// What to undo on a fatal signal or exit. The strings must stay valid until they are taken back.
+void signals_remove_on_exit(const char *path, bool removes);
+void signals_write_on_exit(const char *terminal_codes); // or NULL

@@ -8,7 +8,7 @@
 #include "base/temporary.h"
 #include "cli/console.h"
 #include "cli/signals.h"
-#include "record/capture.h"
+#include "record/recorder.h"
 
 enum { TAIL_BYTES = 4096, TAIL_LINES = 15 };
 
@@ -21,14 +21,8 @@ bool trials_begin(Trials *trials, const Options *options) {
     return good;
 }
 
-static void tick(void *context, Slice shown) {
+static void tick(void *context) {
     Trials *trials = context;
-    Text *words = &trials->words;
-    text_append(words, shown);
-    if (words->length > (size_t)2 * TAIL_BYTES) {
-        memmove(words->data, words->data + words->length - TAIL_BYTES, TAIL_BYTES);
-        text_truncate(words, TAIL_BYTES);
-    }
     live_progress(&trials->live, trials->done, trials->caption.text);
 }
 
@@ -50,11 +44,10 @@ static void add_last_lines(Text *output, Slice text) {
     }
 }
 
-static void tell_of_failure(Trial *trial, const Text *words, int errors) {
+static void tell_of_failure(Trial *trial, int output) {
     char tail[TAIL_BYTES];
     ssize_t count =
-        pread(errors, tail, sizeof tail, MAX(0, lseek(errors, 0, SEEK_END) - TAIL_BYTES));
-    add_last_lines(&trial->output, text_slice(words));
+        pread(output, tail, sizeof tail, MAX(0, lseek(output, 0, SEEK_END) - TAIL_BYTES));
     add_last_lines(&trial->output, (Slice){tail, (size_t)MAX(count, 0)});
     console_say("%s failed with status %d%s", trial->name, trial->status,
                 trial->output.length ? ". Its output ended:" : ", and printed nothing");
@@ -64,23 +57,29 @@ static void tell_of_failure(Trial *trial, const Text *words, int errors) {
     }
 }
 
-static TrialEnd record_program(Trials *trials, Trial *trial, FILE *log, int errors) {
+static TrialEnd record_program(Trials *trials, Trial *trial, FILE *log, int output) {
     Error error = {0};
-    Outcome outcome = capture_run(&(Capture){trial->program, !trials->options->no_samples, -1, log,
-                                             trials, NULL, tick, warn, errors},
-                                  &error);
+    RecordOptions recording = {trial->program,
+                               !trials->options->no_samples,
+                               trials->options->modules,
+                               output,
+                               true,
+                               .log = log,
+                               .context = trials,
+                               .tick = tick,
+                               .warn = warn};
+    Outcome outcome = recorder_finish(recorder_run(&recording, &error));
     live_end(&trials->live);
     trials->live.next_draw_ns = 0;
     trial->ns = outcome.ns;
-    trial->status = outcome.interrupted ? 0 : outcome.status;
+    trial->status = outcome.interruption ? 0 : outcome.status;
     if (!outcome.started)
         console_say("%s", error.message);
     else if (trial->status)
-        tell_of_failure(trial, &trials->words, errors);
-    text_free(&trials->words);
-    return outcome.interrupted || signals_interrupted() ? TRIAL_INTERRUPTED
-           : trial->status                              ? TRIAL_FAILED
-                                                        : TRIAL_DONE;
+        tell_of_failure(trial, output);
+    return outcome.interruption || signals_interrupted() ? TRIAL_INTERRUPTED
+           : trial->status                               ? TRIAL_FAILED
+                                                         : TRIAL_DONE;
 }
 
 static TrialEnd read_log(const Trials *trials, const Trial *trial, FILE *log, Session *session) {
@@ -103,16 +102,16 @@ TrialEnd trial_run(Trials *trials, Trial *trial, Session *session) {
         return TRIAL_INTERRUPTED;
     int file = trial->path ? open(trial->path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
                            : temporary_file();
-    int errors = file < 0 ? -1 : temporary_file();
-    if (errors < 0)
+    int output = file < 0 ? -1 : temporary_file();
+    if (output < 0)
         console_say("cannot write %s: %s",
                     file < 0 && trial->path ? trial->path : temporary_folder(), strerror(errno));
     if (file < 0)
         return TRIAL_TROUBLE;
     FILE *log = alloc_checked(fdopen(file, "w"));
-    TrialEnd end = errors < 0 ? TRIAL_TROUBLE : record_program(trials, trial, log, errors);
-    if (errors >= 0)
-        close(errors);
+    TrialEnd end = output < 0 ? TRIAL_TROUBLE : record_program(trials, trial, log, output);
+    if (output >= 0)
+        close(output);
     if (end == TRIAL_DONE)
         end = read_log(trials, trial, log, session);
     fclose(log);

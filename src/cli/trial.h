@@ -9,7 +9,6 @@ typedef struct {
     double done; // these two are for the progress bar
     Label caption;
     bool warned;
-    Text words; // the last of those on the running program's standard output
 } Trials;
 
 // From here on, Ctrl-C only ends the trials. A bad pattern or file is refused now, before any of

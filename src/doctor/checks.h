@@ -36,9 +36,13 @@ void check_warm_up(Exam *exam);
 
 // sampled.c
 void check_page_faults(Exam *exam);
-void check_cpu_contention(Exam *exam);
 void check_framework_overhead(Exam *exam);
 void check_logging_cost(Exam *exam);
+
+// workers.c
+void check_oversubscription(Exam *exam);
+void check_cpu_contention(Exam *exam);
+void check_straggler(Exam *exam);
 
 // messages.c
 void check_no_implementation(Exam *exam);

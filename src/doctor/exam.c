@@ -76,6 +76,11 @@ void exam_cite_isa(const Exam *exam) {
         CITE(exam, "the header's ISA is: %s", trace_header(exam->trace, HEADER_ISA));
 }
 
+double exam_working_ns(const Exam *exam) {
+    const Breakdown *work = exam_sampled(exam);
+    return work && work->samples >= FEWEST_SAMPLES ? work->ns : NAN;
+}
+
 bool exam_logged_all(const Exam *exam) {
     const Recording *recording = trace_recording(exam->trace);
     return recording && setting_logs_calls(recording->settings.onednn_setting) &&

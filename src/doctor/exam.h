@@ -69,6 +69,9 @@ static inline const Breakdown *exam_sampled(const Exam *exam) {
     return exam->options->wall ? &exam->options->wall->work : NULL;
 }
 
+// Its length, or NAN when the samples are too few to divide it.
+double exam_working_ns(const Exam *exam);
+
 // Whether `run` recorded the program with both logs on.
 bool exam_logged_all(const Exam *exam);
 

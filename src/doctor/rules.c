@@ -60,6 +60,17 @@ const Rule RULES[] = {
      "program has CPUs.",
      "Use no more threads than there are free CPUs (OMP_NUM_THREADS), and stop other load.",
      check_cpu_contention},
+    {"oversubscription",
+     "Several threads or processes run the model at once, and with their teams they want more CPUs "
+     "than the program has. A cgroup's quota counts. This needs a log from run.",
+     "On average they want " QUOTED(OVERSUBSCRIBED) " times the CPUs. With samples, they also wait "
+     "for one for " QUOTED(CONTENTION_PCT) "% of the working time.",
+     "Divide the CPUs among the workers with OMP_NUM_THREADS, and use no more workers than CPUs.",
+     check_oversubscription},
+    {"straggler",
+     "The other ranks of a job wait in communication for one of them. This needs samples.",
+     "The median of the others waits longer than it does, by " QUOTED(STRAGGLER_PCT) "% of a step.",
+     "Give the ranks equal work, equally fast data and CPUs of their own.", check_straggler},
     {"framework-overhead",
      "The interpreter and the framework's own code take much of the time. This needs samples.",
      QUOTED(FRAMEWORK_PCT) "% of the working time.",

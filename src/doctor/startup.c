@@ -29,7 +29,7 @@ static Severity miss_severity(const Exam *exam, const Suspects *misses) {
 static unsigned habit_for(const Exam *exam, const OpCreations *creations) {
     for (size_t i = 0; creations->misses.calls && i < exam->profile->structures.count; i++) {
         const Structure *structure = &exam->profile->structures.items[i];
-        if (structure->thread->process->file == creations->first_miss.file &&
+        if (structure->stream->file == creations->first_miss.file &&
             creations->first_miss.line > structure->warm_up_until) {
             return structure->main->outline->basis == BASIS_NONE ? NEW_SHAPES_WITHOUT_PASSES
                                                                  : NEW_SHAPES;
@@ -73,9 +73,16 @@ void check_dynamic_shapes(Exam *exam) {
          op_label(restless).text, most);
 }
 
+static size_t count_processes(const Trace *trace) {
+    size_t count = 0;
+    for (size_t i = 0; i < trace->threads.count; i++)
+        count += !i || trace->threads.items[i]->process != trace->threads.items[i - 1]->process;
+    return count;
+}
+
 void check_cache_thrash(Exam *exam) {
     const Trace *trace = exam->trace;
-    uint64_t processes = MAX(1, MAX(trace->banners, (uint64_t)trace->threads.count));
+    uint64_t processes = MAX(1, MAX(trace->banners, (uint64_t)count_processes(trace)));
     Suspects repeated = {0};
     for (size_t id = 0; id < trace->creations.count; id++) {
         Tally misses = trace->creations.items[id].misses;

@@ -8,8 +8,11 @@
 #define UNLOGGED_LEAST_MS 1
 #define UNLOGGED_US_PER_CALL 30 // less is the cost of writing the log
 
+#define FEWEST_SAMPLES 100
 #define FAULT_PCT 10
 #define CONTENTION_PCT 10
+#define OVERSUBSCRIBED 1.25
+#define STRAGGLER_PCT 15
 #define FRAMEWORK_PCT 25
 #define LOGGING_PCT 10
 

@@ -196,20 +196,20 @@ static Withdrawal check(const Inference *inference) {
                                                         : NOT_WITHDRAWN;
 }
 
-Withdrawal infer_passes(StepReader *reader, const Thread *thread, size_t layers_hint,
+Withdrawal infer_passes(StepReader *reader, const Stream *stream, size_t layers_hint,
                         Segments *segments) {
     Inference inference = {reader,
                            segments,
                            layers_hint,
                            .patience = SAMPLE_STEPS / 4,
-                           .cut_start = !thread->process->starts_with_header,
+                           .cut_start = !stream_first_worker(stream)->starts_whole,
                            .run_is_new = true};
     inference.follower = (Follower){
         .plans = &inference.plans, .tolerance = TOLERATE_MANY, .anchored = !inference.cut_start};
     size_t lead = learn_from_here(&inference, inference.cut_start);
     StepView sample = step_reader_peek(reader, SAMPLE_STEPS);
     if (!inference.plans.count && sample.count > 1 && sample.count <= LONGEST_PASS &&
-        !thread->restarts) {
+        !stream->restarts && stream_worker_count(stream) == 1) {
         take_whole(&inference, sample, lead);
     } else {
         for (size_t at = 0; at < lead; at++)

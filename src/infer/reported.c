@@ -174,12 +174,12 @@ static void name_purposes(const Spanning *spanning) {
     }
 }
 
-void find_reported_passes(StepReader *reader, const Thread *thread, const Spans *spans,
+void find_reported_passes(StepReader *reader, const Stream *stream, const Spans *spans,
                           Segments *segments) {
     Spanning spanning = {.spans = spans,
                          .segments = segments,
                          .formless = NO_PATTERN,
-                         .few_mistimed = thread->mistimed * 4 <= thread->span_events};
+                         .few_mistimed = stream->mistimed * 4 <= stream->span_events};
     const Step *next = NULL;
     for (StepView part; (part = peek_part(reader, &next)).count;
          step_reader_take(reader, part.count)) {

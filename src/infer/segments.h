@@ -1,4 +1,4 @@
-// All that inference yields: nested spans of a thread's events, in order. The outermost are its
+// All that inference yields: nested spans of a stream's events, in order. The outermost are its
 // segments: passes of some pattern, set-up, and what is unexplained. Within a pass come its layers,
 // and within those their steps. The walk sees no more, so it cannot tell who found them.
 #pragma once

@@ -20,7 +20,8 @@ typedef struct {
 struct StepReader {
     const Trace *trace;
     OpSignature *signatures;
-    const Thread *thread;
+    const Stream *stream;
+    size_t thread; // the index of the one that is being read
     bool has_spans;
     bool after_marker; // no call has come since a pass marker, which a new clock does not overrule
     ReadingStart start;
@@ -184,12 +185,14 @@ static void take_tile(StepReader *reader, const Op *op, const Event *call, TileS
 // time, and is in no step. Named spans overrule markers.
 static void take_span_event(StepReader *reader, const Event *event) {
     const Span *span = trace_span(reader->trace, event->span);
+    const Thread *thread = reader->stream->threads.items[reader->thread];
     if (span->name) {
         reader->waiting++;
         reader->latest[0] = NULL;
         reader->producer = NULL;
     }
-    if (span->level == SPAN_OF_MODULE || (span->name && event->line <= reader->start.spans_from) ||
+    if (span->level == SPAN_OF_MODULE ||
+        (span->name && event->line <= MAX(reader->start.spans_from, thread->spans_from)) ||
         (span->name != NULL) != reader->has_spans)
         return;
     bool begins = event->type == EVENT_BEGIN;
@@ -247,6 +250,25 @@ static void fold_experts(StepReader *reader, size_t end) {
     reader->steps.count -= at - reader->ready;
 }
 
+// The whole passes of a process's threads follow each other as those of one thread would, so that
+// a thread with a single pass has others to repeat.
+static void begin_thread(StepReader *reader) {
+    const Thread *before = reader->stream->threads.items[reader->thread++];
+    const Thread *next = reader->stream->threads.items[reader->thread];
+    reader->block = 0;
+    if (!reader->steps.count && !reader->waiting)
+        return;
+    if (reader->has_spans || reader->stream->has_pass_markers || next->process != before->process ||
+        !before->ends_whole || !next->starts_whole || !reader->steps.count) {
+        push_boundary(reader, STEP_BARRIER);
+        return;
+    }
+    last_step(reader)->calls += reader->waiting;
+    reader->waiting = 0;
+    reader->producer = NULL;
+    reader->burst = (Burst){0};
+}
+
 static void read_more(StepReader *reader, size_t wanted) {
     Steps *steps = &reader->steps;
     if (reader->taken)
@@ -259,10 +281,11 @@ static void read_more(StepReader *reader, size_t wanted) {
     // Reading far ahead makes up for the move.
     size_t enough = reader->ready + wanted + (size_t)4 * HELD_BACK;
     while (!reader->ended && steps->count < enough) {
-        size_t count = events_read_block(&reader->thread->events, reader->block++, events,
-                                         reader->trace->failure);
-        const Event *first = events + (reader->block == 1 ? reader->start.events : 0);
-        for (const Event *event = first; event < events + count; event++) {
+        size_t count = events_read_block(&reader->stream->threads.items[reader->thread]->events,
+                                         reader->block++, events, reader->trace->failure);
+        uint64_t skipped = MIN(reader->start.events, count);
+        reader->start.events -= skipped;
+        for (const Event *event = events + skipped; event < events + count; event++) {
             if (event->new_run && !reader->has_spans && !reader->after_marker)
                 push_boundary(reader, STEP_BARRIER);
             reader->after_marker = event->type != EVENT_CALL &&
@@ -272,7 +295,9 @@ static void read_more(StepReader *reader, size_t wanted) {
             else
                 take_span_event(reader, event);
         }
-        reader->ended = count == 0;
+        reader->ended = !count && reader->thread + 1 == reader->stream->threads.count;
+        if (!count && !reader->ended)
+            begin_thread(reader);
     }
     if (reader->ended)
         push_boundary(reader, STEP_BARRIER);
@@ -289,10 +314,9 @@ void step_reader_take(StepReader *reader, size_t count) {
     reader->taken += count;
 }
 
-StepReader *step_reader_new(const Trace *trace, OpSignature *signatures, const Thread *thread,
+StepReader *step_reader_new(const Trace *trace, OpSignature *signatures, const Stream *stream,
                             ReadingStart start) {
-    StepReader reader = {trace, signatures, thread, .has_spans = thread_has_spans(thread),
-                         .start = start};
+    StepReader reader = {trace, signatures, stream, .has_spans = stream->has_spans, .start = start};
     return alloc_copy(&reader, 1, sizeof reader);
 }
 

@@ -1,16 +1,18 @@
 #include "parse/function.h"
 
 #include <stdlib.h>
-
 // The first row whose expression is found in "LIBRARY NAME" decides.
 static const struct {
     unsigned wall_class;
     const char *expression;
 } CLASSES[] = {
-    {WALL_LOGGING,
-     "(?i:verbose)|^libc\\S* _*(_IO_|\\w*printf|f?write$|fflush|fputs|mpn_)|^libmkl\\S* "
-     "\\w*(print|dsecnd|_clock|serv_str)|"
-     "dnnl::impl::(\\w+::)*(get_msec|md2\\w+|init_info\\w*|pd_info_t)"},
+    {WALL_LOGGING, "(?i:verbose)|^libdnnlens|^libc\\S* "
+                   "_*(_IO_|\\w*printf|f?write$|fflush|fputs|mpn_)|^libmkl\\S* "
+                   "\\w*(print|dsecnd|_clock|serv_str)|"
+                   "dnnl::impl::(\\w+::)*(get_msec|md2\\w+|init_info\\w*|pd_info_t)"},
+    {WALL_COMMUNICATION,
+     "^lib(gloo|mpi|open-pal|o?n?e?ccl|fabric|uc[pst]\\b)| (\\S+ )?(gloo|ccl)::| P?MPI_|"
+     "c10d::(\\w*(Work|ProcessGroup)\\w*::|Reducer::finalize_backward)"},
     {WALL_THREADING,
      "^lib(gomp|i?omp|tbb|pthread)|^libc\\S* _*(sched_yield|pthread_|lll_|sem_|syscall$)|"
      " (__kmp_|GOMP_|gomp_|blas_thread_server|exec_blas|bli_thr)|pthreadpool|"
@@ -148,11 +150,17 @@ static const struct {
     [MODE_ASLEEP] = {"asleep or blocked", WALL_WAITING},
     [MODE_PREEMPTED] = {"waiting for a CPU", WALL_WAITING},
     [MODE_READER] = {"dnnlens reading the log", WALL_LOGGING},
+    [MODE_BLOCKED] = {"waiting in ", WALL_WAITING},
+    [MODE_GIL] = {"waiting for the GIL", WALL_WAITING},
+    [MODE_LOADING] = {"getting a batch from a data loader", WALL_DATA},
+    [MODE_MISSED] = {"threads too short to be sampled", WALL_UNKNOWN},
 };
 
 static unsigned class_in_mode(FunctionName function, unsigned own) {
-    bool decides = function.mode == MODE_CALL
-                       ? own == WALL_LOGGING || own == WALL_THREADING || own == WALL_MEMORY
+    bool is_why_it_waits = own == WALL_THREADING || own == WALL_COMMUNICATION;
+    bool decides = function.mode == MODE_BLOCKED ? is_why_it_waits
+                   : function.mode == MODE_CALL
+                       ? is_why_it_waits || own == WALL_LOGGING || own == WALL_MEMORY
                        : mode_names_function(function.mode) &&
                              (function.library.length || function.name.length);
     return decides ? own : MODES[function.mode].wall_class;
@@ -175,12 +183,17 @@ FunctionKind classifier_judge(Classifier *classifier, FunctionName function) {
 }
 
 const char *wall_class_name(unsigned wall_class) {
-    static const char *const names[WALL_CLASS_COUNT] = {
-        [WALL_MEMORY] = "memory",       [WALL_KERNEL] = "kernel",
-        [WALL_THREADING] = "threading", [WALL_INTERPRETER] = "interpreter",
-        [WALL_FRAMEWORK] = "framework", [WALL_LOGGING] = "logging",
-        [WALL_WAITING] = "waiting",     [WALL_IDLE] = "idle",
-        [WALL_UNKNOWN] = "unknown"};
+    static const char *const names[WALL_CLASS_COUNT] = {[WALL_MEMORY] = "memory",
+                                                        [WALL_KERNEL] = "kernel",
+                                                        [WALL_THREADING] = "threading",
+                                                        [WALL_INTERPRETER] = "interpreter",
+                                                        [WALL_FRAMEWORK] = "framework",
+                                                        [WALL_LOGGING] = "logging",
+                                                        [WALL_WAITING] = "waiting",
+                                                        [WALL_IDLE] = "idle",
+                                                        [WALL_COMMUNICATION] = "communication",
+                                                        [WALL_DATA] = "data",
+                                                        [WALL_UNKNOWN] = "unknown"};
     return wall_class < CLASS_COUNT ? class_name((OpClass)wall_class) : names[wall_class];
 }
 
@@ -220,8 +233,10 @@ static void append_essence(Slice name, Text *text) {
 }
 
 void function_describe(FunctionName function, Text *text) {
-    text_add(text, MODES[function.mode].lead);
-    if (!mode_names_function(function.mode))
+    bool in_python = function.mode == MODE_BLOCKED && slice_find(function.library, "python") &&
+                     !slice_find(function.library, "_python");
+    text_add(text, in_python ? "waiting for a Python lock or queue" : MODES[function.mode].lead);
+    if (in_python || !mode_names_function(function.mode))
         return;
     if (slice_find(function.name, "::") || slice_find(function.name, "<"))
         append_essence(function.name, text);

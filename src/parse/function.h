@@ -14,7 +14,9 @@ typedef enum {
     WALL_FRAMEWORK,
     WALL_LOGGING,
     WALL_WAITING,
-    WALL_IDLE, // between passes
+    WALL_COMMUNICATION, // with other ranks
+    WALL_DATA,          // loading it
+    WALL_IDLE,          // between passes
     WALL_UNKNOWN,
     WALL_CLASS_COUNT,
 } WallClass;
@@ -26,16 +28,21 @@ typedef enum {
     MODE_CALL,      // in a system call that it made
     MODE_FAULT,     // in a page fault that it took
     MODE_KERNEL,    // in the kernel, for no known reason
-    MODE_ASLEEP,    // no thread ran
+    MODE_ASLEEP,    // the thread slept or was blocked, for no known reason
     MODE_PREEMPTED, // the thread was ready, and had no CPU
-    MODE_READER,    // the same, so briefly that it was dnnlens reading a line
+    MODE_READER,    // version 1: the same, so briefly that it was dnnlens reading a line
+    MODE_BLOCKED,   // the function waited for another thread, on a condition or a semaphore
+    MODE_GIL,
+    MODE_LOADING, // in a data loader, working or waiting
+    MODE_MISSED,  // on a CPU, in threads that ended before their first sample
 } FunctionMode;
 
 static inline bool mode_names_function(FunctionMode mode) {
-    return mode == MODE_RUN || mode == MODE_UNDER || mode == MODE_CALL;
+    return mode == MODE_RUN || mode == MODE_UNDER || mode == MODE_CALL || mode == MODE_BLOCKED;
 }
 static inline bool mode_is_off_cpu(FunctionMode mode) {
-    return mode == MODE_ASLEEP || mode == MODE_PREEMPTED || mode == MODE_READER;
+    return mode == MODE_ASLEEP || mode == MODE_PREEMPTED || mode == MODE_READER ||
+           mode == MODE_BLOCKED || mode == MODE_GIL;
 }
 
 // The library is a file's base name. Either text can be empty.

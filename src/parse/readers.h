@@ -10,6 +10,9 @@ const char *onednn_read(Slice text, const ReadContext *context, Reading *reading
 const char *zendnn_read(Slice text, const ReadContext *context, Reading *reading);
 Opening zendnn_judge(Slice text);
 
+// The time since the library's start that a line gives, or -1.
+int64_t zendnn_clock(Slice text);
+
 // Restates an MKL call in oneDNN's terms.
 // `key` is mkl_read()'s, and must not be in `scratch`.
 void mkl_describe(Slice key, Text *scratch, Descriptor *op);

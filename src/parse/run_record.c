@@ -4,18 +4,30 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/units.h"
 #include "parse/number.h"
 #include "parse/sizes.h"
 
-#define LEAD RUN_MARKER ",v1,"
+#define LEAD RUN_MARKER ",v2,"
 #define SAMPLING_WORDS "off refused user all"
-#define MODE_WORDS "run under call fault kernel asleep preempted reader"
+#define MODE_WORDS "run under call fault kernel asleep preempted reader blocked gil loading missed"
 
 // A sample this near to a period after the last one is written without its time.
 enum { NEGLIGIBLE_US = 10, US = 1000, LONGEST_NAME = 600 };
 
+// Recording takes its time from the program's CPUs, and printf would be most of it.
+static void write_number(Text *log, uint64_t number, size_t fewest_digits) {
+    char digits[20];
+    char *first = digits + sizeof digits;
+    for (; number || first > digits + sizeof digits - fewest_digits; number /= 10)
+        *--first = (char)('0' + number % 10);
+    text_append(log, slice_between(first, digits + sizeof digits));
+}
+
 void run_write_time(Text *log, int64_t time) {
-    text_printf(log, "%" PRId64 ".%03" PRId64, time / 1000000, time / US % 1000);
+    write_number(log, (uint64_t)time / 1000000, 1);
+    text_add(log, ".");
+    write_number(log, (uint64_t)time / US % 1000, 3);
 }
 
 int64_t run_take_time(Slice *text) {
@@ -44,8 +56,10 @@ static void write_word(Text *log, Slice word) {
 void run_write_start(Text *log, int64_t time, const RunStart *start) {
     text_add(log, LEAD "start,");
     run_write_time(log, time);
-    text_printf(log, ",sampling:%.*s cpus:%.0f vector_bits:%.0f onednn:",
+    text_printf(log,
+                ",sampling:%.*s cpus:%.0f quota_pct:%.0f delay_ms:%.0f vector_bits:%.0f onednn:",
                 SLICE_ARGS(slice_word_at(SAMPLING_WORDS, start->sampling)), start->cpus,
+                isnan(start->quota) ? 0 : 100 * start->quota, start->delay_ns / NS_PER_MS,
                 start->vector_bits);
     write_word(log, start->onednn_setting);
     text_add(log, " mkl:");
@@ -54,11 +68,13 @@ void run_write_start(Text *log, int64_t time, const RunStart *start) {
 }
 
 void run_write_exit(Text *log, int64_t time, const RunExit *exit) {
-    text_add(log, LEAD "exit,");
+    text_add(log, exit->goes_on ? LEAD "stop," : LEAD "exit,");
     run_write_time(log, time);
-    text_printf(log, ",status:%.0f user_ms:%.0f system_ms:%.0f faults:%.0f threads:%.0f\n",
-                exit->status, exit->user_ns / NS_PER_MS, exit->system_ns / NS_PER_MS, exit->faults,
-                exit->most_threads);
+    text_add(log, ",");
+    if (!exit->goes_on)
+        text_printf(log, "status:%.0f user_ms:%.0f system_ms:%.0f faults:%.0f ", exit->status,
+                    exit->user_ns / NS_PER_MS, exit->system_ns / NS_PER_MS, exit->faults);
+    text_printf(log, "threads:%.0f\n", exit->most_threads);
 }
 
 void run_write_function(Text *log, uint32_t id, FunctionName function) {
@@ -74,34 +90,84 @@ void run_write_lost(Text *log, uint64_t count) {
     text_printf(log, LEAD "lost,%" PRIu64 "\n", count);
 }
 
+void run_write_dropped(Text *log, uint64_t count) {
+    text_printf(log, LEAD "dropped,%" PRIu64 "\n", count);
+}
+
+void run_write_process(Text *log, uint32_t pid, int rank, Slice command) {
+    text_printf(log, LEAD "process,%u,%s,", pid, rank < 0 ? "" : FORMATTED("%d", rank));
+    text_append_printable(log, command);
+    text_add(log, "\n");
+}
+
+static void write_ids(Text *log, const char *lead, ThreadId thread, const char *end) {
+    text_add(log, lead);
+    write_number(log, thread.pid, 1);
+    text_add(log, ",");
+    write_number(log, thread.tid, 1);
+    text_add(log, end);
+}
+
+void run_write_thread(Text *log, ThreadId thread) {
+    write_ids(log, LEAD "thread,", thread, "\n");
+}
+
+void run_write_gap(Text *log) {
+    text_add(log, LEAD "gap,\n");
+}
+
+void run_write_thread_end(Text *log) {
+    text_add(log, LEAD "ended,\n");
+}
+
+void run_write_span(Text *log, bool ends, int64_t time, Slice facts_and_name) {
+    text_add(log, ends ? LEAD "end," : LEAD "begin,");
+    run_write_time(log, time);
+    text_add(log, ",");
+    text_append(log, facts_and_name);
+    text_add(log, "\n");
+}
+
 // An item is [MICROSECONDS:]FUNCTION[*COUNT], where the time is that since the sample before.
-static void write_sample_line(Text *log, const Sample *samples, size_t count) {
+// Returns how many of `samples` the line holds.
+static size_t write_sample_line(Text *log, const Sample *samples, size_t count) {
     int64_t time = samples->time / US * US - SAMPLE_PERIOD_NS;
-    text_add(log, LEAD "samples,");
     run_write_time(log, samples->time);
-    for (size_t at = 0; at < count;) {
+    size_t fitting = 0;
+    for (uint64_t total = 0; fitting < MIN(count, (size_t)MOST_ITEMS_IN_RECORD) &&
+                             (total += samples[fitting].count) <= MOST_SAMPLES_IN_RECORD;)
+        fitting++;
+    for (size_t at = 0; at < fitting;) {
         int64_t us = (samples[at].time - time) / US;
         bool on_time = labs(us - SAMPLE_PERIOD_NS / US) <= NEGLIGIBLE_US;
         us = on_time ? SAMPLE_PERIOD_NS / US : us > 0 ? us : 0;
         time += us * US;
         text_add(log, at ? " " : ",");
-        if (!on_time)
-            text_printf(log, "%" PRId64 ":", us);
-        text_printf(log, "%u", samples[at].function);
-        size_t first = at++;
-        for (; at < count && samples[at].function == samples[first].function &&
-               labs(samples[at].time - time - SAMPLE_PERIOD_NS) <= (long)NEGLIGIBLE_US * US;
-             at++)
-            time += SAMPLE_PERIOD_NS;
-        if (at - first > 1)
-            text_printf(log, "*%zu", at - first);
+        if (!on_time) {
+            write_number(log, (uint64_t)us, 1);
+            text_add(log, ":");
+        }
+        uint32_t function = samples[at].function;
+        int64_t run = samples[at++].count;
+        while (at < fitting && samples[at].function == function &&
+               labs(samples[at].time - time - run * SAMPLE_PERIOD_NS) <= (long)NEGLIGIBLE_US * US)
+            run += samples[at++].count;
+        time += (run - 1) * SAMPLE_PERIOD_NS;
+        write_number(log, function, 1);
+        if (run > 1) {
+            text_add(log, "*");
+            write_number(log, (uint64_t)run, 1);
+        }
     }
     text_add(log, "\n");
+    return fitting;
 }
 
-void run_write_samples(Text *log, const Sample *samples, size_t count) {
-    for (size_t first = 0; first < count; first += MOST_SAMPLES_IN_RECORD)
-        write_sample_line(log, samples + first, MIN(count - first, (size_t)MOST_SAMPLES_IN_RECORD));
+void run_write_samples(Text *log, ThreadId thread, const Sample *samples, size_t count) {
+    for (size_t first = 0; first < count;) {
+        write_ids(log, LEAD "samples,", thread, ",");
+        first += write_sample_line(log, samples + first, count - first);
+    }
 }
 
 // -1 unless the text begins with a number of up to 12 digits.
@@ -123,9 +189,10 @@ static inline int64_t take_count(Slice *text) {
     return digits && digits <= 12 ? (int64_t)count : -1;
 }
 
-size_t run_samples_take(const RunRecord *record, Sample samples[MOST_SAMPLES_IN_RECORD]) {
+size_t run_samples_take(const RunRecord *record, Sample samples[MOST_ITEMS_IN_RECORD]) {
     int64_t time = record->time - SAMPLE_PERIOD_NS;
-    size_t total = 0;
+    size_t items = 0;
+    int64_t total = 0;
     for (Slice rest = record->samples; rest.length;) {
         int64_t us = SAMPLE_PERIOD_NS / US;
         int64_t function = take_count(&rest);
@@ -135,13 +202,13 @@ size_t run_samples_take(const RunRecord *record, Sample samples[MOST_SAMPLES_IN_
         }
         int64_t count = slice_skip(&rest, "*") ? take_count(&rest) : 1;
         if (us < 0 || function < 0 || function >= MOST_FUNCTIONS || count < 1 ||
-            total + (size_t)count > MOST_SAMPLES_IN_RECORD ||
+            (total += count) > MOST_SAMPLES_IN_RECORD || items == MOST_ITEMS_IN_RECORD ||
             (rest.length && !slice_skip(&rest, " ")))
             return 0;
-        for (time += us * US - SAMPLE_PERIOD_NS; count > 0; count--)
-            samples[total++] = (Sample){time += SAMPLE_PERIOD_NS, (uint32_t)function};
+        samples[items++] = (Sample){time + us * US, (uint32_t)function, (uint32_t)count};
+        time += us * US + (count - 1) * SAMPLE_PERIOD_NS;
     }
-    return total;
+    return items;
 }
 
 bool setting_logs_calls(Slice value) {
@@ -169,8 +236,11 @@ static bool read_timed(Slice type, Slice text, RunRecord *record) {
     if (slice_is(type, "start")) {
         int sampling = slice_word_index(slice_value_of(text, "sampling", ':'), SAMPLING_WORDS);
         record->type = RUN_START;
+        double quota = number_of(text, "quota_pct") / 100;
         record->start = (RunStart){sampling < 0 ? SAMPLING_OFF : (unsigned)sampling,
                                    number_of(text, "cpus"),
+                                   quota > 0 ? quota : NAN,
+                                   fmax(0, number_of(text, "delay_ms")) * NS_PER_MS,
                                    number_of(text, "vector_bits"),
                                    slice_value_of(text, "onednn", ':'),
                                    slice_value_of(text, "mkl", ':'),
@@ -178,10 +248,13 @@ static bool read_timed(Slice type, Slice text, RunRecord *record) {
         return sampling >= 0;
     }
     record->type = RUN_EXIT;
-    record->exit = (RunExit){number_of(text, "status"), number_of(text, "user_ms") * NS_PER_MS,
-                             number_of(text, "system_ms") * NS_PER_MS, number_of(text, "faults"),
-                             number_of(text, "threads")};
-    return slice_is(type, "exit") && !isnan(record->exit.most_threads);
+    record->exit = (RunExit){number_of(text, "status"),
+                             number_of(text, "user_ms") * NS_PER_MS,
+                             number_of(text, "system_ms") * NS_PER_MS,
+                             number_of(text, "faults"),
+                             number_of(text, "threads"),
+                             slice_is(type, "stop")};
+    return slice_is_one_of(type, "exit stop") && !isnan(record->exit.most_threads);
 }
 
 static bool read_function(Slice text, RunRecord *record) {
@@ -210,8 +283,29 @@ static bool read_span(bool ends, Slice text, RunRecord *record) {
     return good && text.length;
 }
 
+static bool take_id(Slice *text, uint32_t *id) {
+    int64_t number = take_count(text);
+    *id = (uint32_t)number;
+    return number >= 0 && number <= INT32_MAX && (!text->length || slice_skip(text, ","));
+}
+
+static bool take_ids(Slice *text, ThreadId *thread) {
+    return take_id(text, &thread->pid) && take_id(text, &thread->tid) &&
+           !thread->pid == !thread->tid;
+}
+
+static bool read_process(Slice text, RunRecord *record) {
+    bool good = take_id(&text, &record->thread.pid);
+    int64_t rank = take_count(&text);
+    record->type = RUN_PROCESS;
+    record->rank = rank < 0 ? NAN : (double)rank;
+    record->command = slice_after(text, text.length > 0);
+    return good && slice_starts(text, ",");
+}
+
 const char *run_missing_time(Slice text) {
-    return slice_skip(&text, LEAD) && (slice_skip(&text, "begin,") || slice_skip(&text, "end,")) &&
+    return (slice_skip(&text, LEAD) || slice_skip(&text, RUN_MARKER ",v1,")) &&
+                   (slice_skip(&text, "begin,") || slice_skip(&text, "end,")) &&
                    slice_starts(text, ",")
                ? text.data
                : NULL;
@@ -225,8 +319,11 @@ const char *run_record_read(Slice text, RunRecord *record) {
         !(leading_number(version, 0) >= 1))
         return "it has no format version";
     bool good = true;
-    if (!slice_is(version, "1")) {
+    if (!slice_is(version, "1") && !slice_is(version, "2")) {
         record->type = RUN_NEWER;
+    } else if (slice_is(type, "thread")) {
+        record->type = RUN_THREAD;
+        good = take_ids(&text, &record->thread) && !text.length;
     } else if (slice_is_one_of(type, "begin end")) {
         return read_span(slice_is(type, "end"), text, record)
                    ? NULL
@@ -234,11 +331,16 @@ const char *run_record_read(Slice text, RunRecord *record) {
                      "be empty";
     } else if (slice_is(type, "function")) {
         good = read_function(text, record);
-    } else if (slice_is(type, "lost")) {
-        record->type = RUN_LOST;
+    } else if (slice_is(type, "process")) {
+        good = read_process(text, record);
+    } else if (slice_is_one_of(type, "gap ended")) {
+        record->type = slice_is(type, "gap") ? RUN_GAP : RUN_THREAD_END;
+    } else if (slice_is_one_of(type, "lost dropped")) {
+        record->type = slice_is(type, "lost") ? RUN_LOST : RUN_DROPPED;
         good = (record->lost = (double)take_count(&text)) >= 0;
     } else {
-        good = read_timed(type, text, record);
+        bool has_ids = slice_is(type, "samples") && slice_is(version, "2");
+        good = (!has_ids || take_ids(&text, &record->thread)) && read_timed(type, text, record);
     }
     return good ? NULL : "it is cut short, or is no record of dnnlens run";
 }

@@ -203,6 +203,11 @@ static const char *read_library(Slice text, Text *scratch, Reading *reading) {
     return NULL;
 }
 
+int64_t zendnn_clock(Slice text) {
+    int64_t printed = -1;
+    return take_opening(&text, &printed) ? printed : -1;
+}
+
 const char *zendnn_read(Slice text, const ReadContext *context, Reading *reading) {
     int64_t printed = 0;
     if (!take_opening(&text, &printed)) {

@@ -19,9 +19,13 @@ static const Function UNKNOWN = {.kind.wall_class = WALL_UNKNOWN};
 static const Function HOOK = {.kind.wall_class = WALL_LOGGING, .name = "reporting modules"};
 
 static uint32_t part_of(Bins *bins, const Segment *segment) {
-    uint64_t key = (bins->passes ? segment->index << 16 : 0) |
-                   (uint64_t)(uint8_t)segment->pattern << 8 | (uint64_t)segment->phase << 2 |
-                   (uint64_t)segment->after_warm_up << 1 | segment->measured;
+    uint64_t owner = bins->passes ? segment->index
+                     : bins->structure->profile->options.by_thread
+                         ? segment->thread->index
+                         : segment->thread->process->index;
+    uint64_t key = owner << 16 | (uint64_t)(uint8_t)segment->pattern << 8 |
+                   (uint64_t)segment->phase << 2 | (uint64_t)segment->after_warm_up << 1 |
+                   segment->measured;
     if (bins->recent && key == bins->part_key)
         return bins->part;
     if (!bins->recent)
@@ -37,7 +41,7 @@ static uint32_t part_of(Bins *bins, const Segment *segment) {
 static Bin *add_bin(Bins *bins, Bin bin) {
     bool idle = bin.part->segment.phase == PHASE_IDLE;
     if (bin.function)
-        bin.wall_class = idle && (bin.function == &UNKNOWN || bin.function->mode == MODE_ASLEEP)
+        bin.wall_class = idle && (bin.function == &UNKNOWN || function_sleeps(bin.function))
                              ? WALL_IDLE
                              : bin.function->kind.wall_class;
     bin.index = (uint32_t)bins->all.count;
@@ -51,7 +55,7 @@ static Bin *look_up(Bins *bins, const uint64_t key[2], const TimeSlice *slice) {
     if (id < bins->all.count)
         return (Bin *)bins->all.items[id];
     const Profile *profile = bins->structure->profile;
-    const Process *process = bins->structure->thread->process;
+    const Stream *stream = bins->structure->stream;
     uint32_t what = key[0] & MAX_OP_ID;
     Bin bin = {.type = (uint8_t)(key[0] >> TYPE_SHIFT),
                .wall_class = WALL_UNKNOWN,
@@ -62,10 +66,10 @@ static Bin *look_up(Bins *bins, const uint64_t key[2], const TimeSlice *slice) {
                                 : trace_span(profile->trace, slice->next_span),
                .slot = slice->slot,
                .layer = slice->layer,
-               .first_seen = {process->file, slice->line},
+               .first_seen = {stream->file, slice->line},
                .first_ns = slice->duration};
     if (bin.type == SLICE_SAMPLE || bin.type == SLICE_SAMPLE_IN_CALL)
-        bin.function = &process->recording->functions.items[what];
+        bin.function = &stream->recording->functions.items[what];
     if (bin.type == SLICE_CALL) {
         const Op *op = bin.op = trace_op(profile->trace, what);
         bin.wall_class = signature_class(profile->signatures, op);
@@ -204,7 +208,7 @@ static void add_stand_in(Bins *bins, const Part *part, const Function *function,
 // as much stays unknown. The hook that reports modules is Python, so its samples are the
 // interpreter's; it times itself.
 static void share_out(Bins *bins, Budget *budgets, const double elapsed[2]) {
-    const Thread *thread = bins->structure->thread;
+    const Stream *stream = bins->structure->stream;
     double samples[2] = {1, 1};
     for (size_t id = 0; id < bins->parts.count; id++)
         samples[bins->parts.items[id]->segment.after_warm_up] +=
@@ -219,8 +223,8 @@ static void share_out(Bins *bins, Budget *budgets, const double elapsed[2]) {
                 : 0;
         budget->ns_per_sample = or_zero(ratio(named, budget->samples));
         double interpreter = budget->interpreter * budget->ns_per_sample;
-        double hook = fmin(interpreter, or_zero(ratio(thread->span_cost_ns * 2 * budget->spans,
-                                                      (double)thread->span_events)));
+        double hook = fmin(interpreter, or_zero(ratio(stream->span_cost_ns * 2 * budget->spans,
+                                                      (double)stream->span_events)));
         budget->in_hook = or_zero(ratio(hook, interpreter));
         add_stand_in(bins, part, &HOOK, (Cost){.sampled = hook});
         add_stand_in(bins, part, &UNKNOWN, (Cost){.unknown = budget->gap - named});

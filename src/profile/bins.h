@@ -27,7 +27,7 @@ static inline double cost_attributed(Cost cost) {
     return (double)cost.busy + cost.sampled + cost.unknown;
 }
 
-// All of a thread's segments that count alike.
+// All segments of one process that count alike; of one thread, if the options ask for that.
 typedef struct {
     const Structure *structure; // NULL where the calls were not walked
     Segment segment;            // the first
@@ -55,7 +55,7 @@ typedef struct {
     uint8_t type;             // SliceType
     uint8_t wall_class;       // WallClass or OpClass
     uint8_t purpose;          // ReorderPurpose
-    uint32_t index;           // among the thread's bins
+    uint32_t index;           // among the stream's bins
     const Function *function; // or NULL
     const Part *part;
     const Span *span;      // the first that it had, or NULL

@@ -8,7 +8,7 @@
 void generation_add(Generation *generation, const Pass *pass, Purpose purpose) {
     const Pass *previous = &generation->previous;
     Purpose before = generation->previous_purpose;
-    bool follows = previous->segment && previous->phase != PHASE_PARTIAL;
+    bool follows = previous->thread == pass->thread && previous->phase != PHASE_PARTIAL;
     bool goes_on = before == PURPOSE_PREFILL || before == PURPOSE_DECODE;
     bool is_first =
         purpose == PURPOSE_PREFILL || (purpose == PURPOSE_DECODE && follows && !goes_on);

@@ -14,7 +14,7 @@ typedef enum {
 // A zeroed Filter keeps everything.
 typedef struct {
     Scope scope;
-    const struct Pattern *pattern; // only its passes, and those of its kind in other threads
+    const struct Pattern *pattern; // only its passes, and those of its kind in other streams
     enum { ANY_SLICES, ONLY_CALLS, ONLY_SAMPLES, ONLY_SAMPLES_IN_CALLS } slices;
     const Part *part;
 } Filter;

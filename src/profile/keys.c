@@ -69,6 +69,15 @@ static const char *bin_position(const Bin *bin) {
                         slot->role ? role_label(slot).text : FORMATTED("position %zu", position));
 }
 
+static const char *bin_process_name(const Bin *bin) {
+    return profile_text(profile_of(bin), "%s",
+                        process_label(bin->part->segment.thread->process).text);
+}
+
+static const char *bin_thread_name(const Bin *bin) {
+    return profile_text(profile_of(bin), "%s", thread_label(bin->part->segment.thread).text);
+}
+
 #define TEXT_CASE(id, name, rank, help, value)                                                     \
     case KEY_##id:                                                                                 \
         return (value);

@@ -32,7 +32,11 @@
     KEY(PATTERN, "pattern", 0, "with --by pattern: their kind of pass",                            \
         bin_pattern(bin) ? bin_pattern(bin)->name : "")                                            \
     KEY(PHASE, "phase", 0, "with --by phase: set-up, warm-up, prefill, ...",                       \
-        phase_name(bin->part->structure, bin->part->segment.pattern, bin->part->segment.phase))
+        phase_name(bin->part->structure, bin->part->segment.pattern, bin->part->segment.phase))    \
+    KEY(PROCESS, "process", 0, "with --by process: the process that made the calls",               \
+        bin_process_name(bin))                                                                     \
+    KEY(THREAD, "thread", 0, "with --by thread: their thread, with its OpenMP team",               \
+        bin_thread_name(bin))
 
 // For the analyses. These values are no text.
 #define INNER_KEYS(KEY)                                                                            \
@@ -42,6 +46,7 @@
     KEY(LIBRARY, bin_library(bin))                                                                 \
     KEY(EVIDENCE, bin_evidence(bin))                                                               \
     KEY(WALL_CLASS, bin->wall_class)                                                               \
+    KEY(WORKER, bin->part->segment.thread->process)                                                \
     KEY(PART, bin->part)                                                                           \
     KEY(SHARE_OF_RUN,                                                                              \
         bin->part->segment.measured ? (uintptr_t)bin_pattern(bin) : bin_run_phase(bin))            \

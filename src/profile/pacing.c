@@ -39,6 +39,7 @@ typedef struct {
     size_t passes_wanted;
     uint64_t slices;
     uint64_t segment;
+    const Thread *thread;
     EarlyPass *pass;
     int64_t timed;
     int64_t overlapped;
@@ -70,7 +71,7 @@ static void begin_pass(Previewing *previewing, EarlyPasses *pattern, const Segme
     previewing->pass = NULL;
     if (!pattern || segment->phase == PHASE_PARTIAL)
         return;
-    pattern->first_line = pattern->seen++ ? pattern->first_line : first->line;
+    pattern->first_line = pattern->seen++ ? MIN(pattern->first_line, first->line) : first->line;
     pattern->has_input |=
         first->span == NO_SPAN || !isnan(trace_span(previewing->route->trace, first->span)->batch);
     if (pattern->count < PASSES_PREVIEWED) {
@@ -88,7 +89,10 @@ static bool look_at(void *context, const Segment *segment, const TimeSlice *slic
         return true;
     if (segment->index != previewing->segment)
         begin_pass(previewing, pattern, segment, slices);
+    if (segment->thread != previewing->thread)
+        previewing->timed_until = INT64_MIN / 2;
     previewing->segment = segment->index;
+    previewing->thread = segment->thread;
     EarlyPass *pass = previewing->pass;
     for (const TimeSlice *slice = slices; slice < slices + count; slice++) {
         const Op *op =
@@ -99,7 +103,7 @@ static bool look_at(void *context, const Segment *segment, const TimeSlice *slic
             previewing->span_start = slice->stamped ? slice->start : NO_TIMESTAMP;
         if (pattern) {
             pattern->has_input |= op != NULL;
-            pattern->last_line = slice->line;
+            pattern->last_line = MAX(pattern->last_line, slice->line);
         }
         if (!pass)
             continue;

@@ -5,6 +5,7 @@
 
 typedef struct {
     uint64_t segment;
+    const Thread *thread;
     int64_t number; // in the stream, or -1
     int pattern;
     Phase phase;

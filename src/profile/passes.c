@@ -139,6 +139,7 @@ static void open_pass(PassTimer *timer, const Segment *segment, const TimeSlice 
     const Span *span = trace_span(timer->structure->profile->trace, first->span);
     timer->pattern = &timer->structure->patterns.items[segment->pattern];
     timer->pass = (Pass){segment->index,
+                         segment->thread,
                          segment->pass,
                          segment->pattern,
                          segment->phase,
@@ -237,7 +238,7 @@ void passes_finish(PassTimer *timer) {
 }
 
 void passes_show(const Structure *structure, PassObserver *observer, void *context) {
-    Structure again = {structure->profile, structure->thread, structure->route,
+    Structure again = {structure->profile, structure->stream, structure->route,
                        .timed = structure->timed};
     FOR_EACH (pattern, structure->patterns)
         ARRAY_PUSH(again.patterns, pattern_new(pattern->outline));

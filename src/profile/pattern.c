@@ -55,7 +55,7 @@ static void set_figures(Pattern *pattern, const Structure *structure) {
     PatternFigures *figures = &pattern->figures;
     const Sketch *walls = &pattern->pass_wall;
     *figures = (PatternFigures)UNKNOWN_FIGURES;
-    figures->share = ratio((double)pattern->logged.ns, (double)structure->thread->logged.ns);
+    figures->share = ratio((double)pattern->logged.ns, (double)structure->stream->logged.ns);
     figures->layer_wall = structure_wall(structure, sketch_median(&pattern->layer_wall));
     figures->layer_busy = sketch_median(&pattern->layer_busy);
     if (!pattern_knows_passes(pattern))

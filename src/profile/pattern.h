@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     double passes;
     double layers; // per pass
-    double share;  // of the thread's logged time
+    double share;  // of the stream's logged time
     double mean;
     double median;
     double p90;
@@ -44,7 +44,7 @@ typedef struct {
 
 typedef struct Pattern {
     const char *name;
-    uint64_t kind;  // equal for the patterns of other threads that contain the same
+    uint64_t kind;  // equal for the patterns of other streams that contain the same
     bool is_chosen; // by the options
     bool is_cold;   // its figures include a run's first pass, for want of others
     bool timed;

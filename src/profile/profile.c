@@ -32,32 +32,40 @@ static void take_totals(Profile *profile) {
     }
 }
 
-static void add_silent_thread(Profile *profile) {
-    static Process nobody = {.name = ""};
-    const Trace *trace = profile->trace;
-    Thread *thread = profile->silent_thread = alloc_zeroed(1, sizeof *thread);
-    thread->process = &nobody;
-    for (size_t i = trace->processes.count; i-- > 0;)
-        thread->process =
-            trace->processes.items[i]->recording ? trace->processes.items[i] : thread->process;
-    structure_find(&profile->silent, profile, thread);
+static bool has_events(const Stream *stream) {
+    return stream->logged.calls || stream->span_events;
+}
+
+static void add_silent_stream(Profile *profile) {
+    static Process nobody;
+    static Stream empty;
+    static Thread none = {&empty, &nobody, .tid = 0};
+    static Thread *threads = &none;
+    empty = (Stream){.name = "", .threads = {&threads, 1, 1}};
+    const Stream *stream = &empty;
+    FOR_EACH_POINTER (other, profile->trace->streams)
+        stream = stream == &empty && !has_events(other) ? other : stream;
+    structure_find(&profile->silent, profile, stream);
     structure_measure(&profile->silent);
     profile->main = &profile->silent;
 }
 
-// Any thread can show that an op is a tile, so all are searched before one is measured.
-static void take_threads(Profile *profile) {
+// Any stream can show that an op is a tile, so all are searched before one is measured.
+static void take_streams(Profile *profile) {
     const Trace *trace = profile->trace;
     profile->signatures = signatures_new(trace);
-    ARRAY_EXTEND(profile->structures, trace->threads.count);
-    for (size_t i = 0; i < trace->threads.count; i++)
-        structure_find(&profile->structures.items[i], profile, trace->threads.items[i]);
-    for (size_t i = 0; i < trace->threads.count; i++) {
-        Structure *structure = &profile->structures.items[i];
+    ARRAY_EXTEND(profile->structures, trace->streams.count);
+    profile->structures.count = 0;
+    FOR_EACH_POINTER (stream, trace->streams) {
+        if (has_events(stream))
+            structure_find(&profile->structures.items[profile->structures.count++], profile,
+                           stream);
+    }
+    FOR_EACH (structure, profile->structures) {
         structure_measure(structure);
         for (size_t bin = 0; bin < structure->bins.all.count; bin++)
             ARRAY_PUSH(profile->bins, structure->bins.all.items[bin]);
-        if (!profile->main || structure->thread->logged.ns > profile->main->thread->logged.ns)
+        if (!profile->main || structure->stream->logged.ns > profile->main->stream->logged.ns)
             profile->main = structure;
     }
 }
@@ -70,11 +78,11 @@ Profile *profile_new(const Trace *trace, ProfileOptions options) {
     profile->spool = alloc_zeroed(1, sizeof(Spool));
     profile->texts = alloc_zeroed(1, sizeof(Interner));
     if (trace->keeps_calls)
-        take_threads(profile);
+        take_streams(profile);
     else
         take_totals(profile);
     if (!profile->main)
-        add_silent_thread(profile);
+        add_silent_stream(profile);
     return profile;
 }
 
@@ -86,9 +94,8 @@ void profile_free(Profile *profile) {
     structure_free(&profile->silent);
     spool_free(profile->spool);
     interner_free(profile->texts);
-    FREE_ALL(profile->structures.items, profile->bins.items, profile->silent_thread,
-             profile->totals, profile->signatures, profile->purposes, profile->spool,
-             profile->texts, profile);
+    FREE_ALL(profile->structures.items, profile->bins.items, profile->totals, profile->signatures,
+             profile->purposes, profile->spool, profile->texts, profile);
 }
 
 const char *profile_text(const Profile *profile, const char *format, ...) {

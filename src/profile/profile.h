@@ -1,4 +1,4 @@
-// A trace with the structure and the sums of each of its threads: what every report starts from.
+// A trace with the structure and the sums of each of its streams: what every report starts from.
 #pragma once
 
 #include "profile/structure.h"
@@ -6,6 +6,7 @@
 typedef struct {
     size_t layers_hint;  // per pass, or 0
     const char *pattern; // the name of the one to describe, or NULL
+    bool by_thread;      // bins tell threads apart, and not only processes
 } ProfileOptions;
 
 struct Profile {
@@ -15,14 +16,13 @@ struct Profile {
     uint8_t *purposes;       // likewise, a ReorderPurpose
     Spool *spool;
     Interner *texts;
-    ARRAY(Structure) structures; // as the trace's threads
+    ARRAY(Structure) structures; // of the trace's streams that have events
     BinSet bins;                 // of them all
 
-    // The thread with the most logged time. In a trace without one, a stand-in that has the
+    // The stream with the most logged time. In a trace without one, a stand-in that has the
     // samples.
     const Structure *main;
     Structure silent;
-    Thread *silent_thread;
     Bin *totals; // where the trace has not kept its events, a bin per op
 };
 
@@ -38,7 +38,7 @@ __attribute__((format(printf, 2, 3))) const char *profile_text(const Profile *pr
 // A bin without calls, which has the keys of an op.
 Bin profile_op_bin(const Profile *profile, const Op *op);
 
-// The measured passes of a pattern and of its kind in other threads.
+// The measured passes of a pattern and of its kind in other streams.
 double profile_passes_of(const Profile *profile, const Pattern *pattern);
 
 // The steady work; or with a chosen pattern, its passes after warm-up, though they be prefills.
@@ -47,7 +47,7 @@ static inline Filter profile_steady_filter(const Profile *profile) {
     return main && main->is_chosen ? pattern_filter(main) : (Filter){.scope = SCOPE_STEADY};
 }
 
-// Steady passes of all threads; NAN unless all steady work is in passes that can be counted.
+// Steady passes of all streams; NAN unless all steady work is in passes that can be counted.
 double profile_steady_passes(const Profile *profile);
 
 // The share of the working time that the log or the samples show. NAN without timestamps.

@@ -17,12 +17,14 @@ static uint64_t count_stray_calls(const Route *route, const OpSignature *signatu
     for (size_t id = 0; id < trace_op_count(trace); id++)
         spare += STRAY_SHARE * signatures[id].flops * (double)trace_op_logged(trace, id).calls;
     Event events[EVENTS_PER_BLOCK];
-    size_t count = events_read_block(&route->thread->events, 0, events, trace->failure);
+    const Thread *thread = stream_first_worker(route->stream);
+    size_t count = events_read_block(&thread->events, 0, events, trace->failure);
     uint64_t last_line = 0;
     uint64_t strays = 0;
-    const Recording *recording = thread_recording(route->thread);
-    bool ends_here = recording && count == route->thread->events.count && !trace->is_excerpt;
-    int64_t end = ends_here ? recording->end - route->thread->timeline.origin : 0;
+    const Recording *recording = thread_recording(thread);
+    bool ends_here = recording && count == thread->events.count &&
+                     stream_worker_count(route->stream) == 1 && !trace->is_excerpt;
+    int64_t end = ends_here ? recording->end - thread->timeline.origin : 0;
     for (size_t at = 0; at < count && events[at].type == EVENT_CALL && !events[at].new_run; at++) {
         const Event *call = &events[at];
         spare -= signatures[call->op].flops;
@@ -40,21 +42,24 @@ static uint64_t count_stray_calls(const Route *route, const OpSignature *signatu
 // all.
 static uint64_t scan_products(const Route *route, const Recording *recording, uint64_t skipped,
                               int64_t work[2]) {
-    SampleCursor cursor = {recording, route->trace->failure, .block = 0};
+    const Thread *thread = stream_first_worker(route->stream);
+    SampleCursor cursor = {thread->samples, route->trace->failure, .block = 0};
     uint64_t count = 0;
     for (const Sample *sample; (sample = sample_cursor_next(&cursor, recording->end + 1));) {
         if (class_is_product(recording->functions.items[sample->function].kind.wall_class))
-            work[count++ > skipped] = sample->time - route->thread->timeline.origin;
+            work[count++ > skipped] = sample->time - thread->timeline.origin;
     }
     return count;
 }
 
 void startup_find(Route *route, const OpSignature *signatures) {
-    const Thread *thread = route->thread;
+    const Stream *stream = route->stream;
+    const Thread *thread = stream_first_worker(stream);
     const Recording *recording = thread_recording(thread);
     int64_t work[2] = {0};
     bool few_calls = thread->events.count <= EVENTS_PER_BLOCK && !thread->span_events &&
-                     !thread->has_pass_markers && !route->trace->is_excerpt;
+                     !stream->has_pass_markers && stream_worker_count(stream) == 1 &&
+                     !route->trace->is_excerpt;
     uint64_t products = few_calls && recording_has_samples(recording)
                             ? scan_products(route, recording, 0, work)
                             : 0;
@@ -63,9 +68,11 @@ void startup_find(Route *route, const OpSignature *signatures) {
                       MAX(STRAY_SAMPLES, (uint64_t)(STRAY_SHARE * (double)products)), work);
         if (!thread->events.count || work[0] - thread->timeline.clock >= STARTUP_PAUSE_NS) {
             memcpy(route->unlogged_work, work, sizeof work);
-            route->strays = thread->events.count;
+            route->strays = stream->events;
             return;
         }
     }
     route->strays = thread->events.count ? count_stray_calls(route, signatures) : 0;
+    for (size_t i = 0; i < stream->first_worker; i++)
+        route->strays += stream->threads.items[i]->events.count;
 }

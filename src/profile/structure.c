@@ -30,36 +30,35 @@ static void begin_segments(Structure *structure, uint64_t strays) {
 static void withdraw(Structure *structure, Withdrawal withdrawal) {
     Route *route = &structure->route;
     begin_segments(structure, route->strays);
-    segments_withdraw(&route->segments, structure->thread->events.count - route->strays,
-                      withdrawal);
+    segments_withdraw(&route->segments, structure->stream->events - route->strays, withdrawal);
 }
 
 // Returns what inference has against its own result.
 static Withdrawal find_segments(Structure *structure) {
     const Profile *profile = structure->profile;
-    const Thread *thread = structure->thread;
+    const Stream *stream = structure->stream;
     Route *route = &structure->route;
     Withdrawal withdrawal = NOT_WITHDRAWN;
-    bool reported = thread_has_spans(thread) || thread->has_pass_markers;
+    bool reported = stream->has_spans || stream->has_pass_markers;
     uint64_t strays = reported ? 0 : route->strays;
-    StepReader *reader = step_reader_new(profile->trace, profile->signatures, thread,
+    StepReader *reader = step_reader_new(profile->trace, profile->signatures, stream,
                                          (ReadingStart){strays, route->spans_from});
     begin_segments(structure, strays);
     if (reported)
-        find_reported_passes(reader, thread, &profile->trace->spans, &route->segments);
-    else if (thread->process->split_suggestion)
+        find_reported_passes(reader, stream, &profile->trace->spans, &route->segments);
+    else if (stream->split_suggestion)
         withdrawal = WITHDRAWN_WORKERS;
     else
-        withdrawal = infer_passes(reader, thread, profile->options.layers_hint, &route->segments);
+        withdrawal = infer_passes(reader, stream, profile->options.layers_hint, &route->segments);
     step_reader_free(reader);
     return withdrawal;
 }
 
-void structure_find(Structure *structure, const Profile *profile, const Thread *thread) {
+void structure_find(Structure *structure, const Profile *profile, const Stream *stream) {
     *structure = (Structure){profile,
-                             thread,
-                             {profile->trace, thread, .spans_from = thread->spans_from},
-                             .timed = timeline_is_timed(&thread->timeline)};
+                             stream,
+                             {profile->trace, stream, .spans_from = 0},
+                             .timed = stream_is_timed(stream)};
     startup_find(&structure->route, profile->signatures);
     Withdrawal withdrawal = find_segments(structure);
     Preview preview = pacing_preview(&structure->route, profile->signatures);
@@ -68,16 +67,15 @@ void structure_find(Structure *structure, const Profile *profile, const Thread *
         find_segments(structure);
         preview = pacing_preview(&structure->route, profile->signatures);
     }
-    if (thread_has_spans(thread) && thread->unbalanced > 1 &&
-        (double)thread->unbalanced > MOST_UNBALANCED * (double)thread->span_events)
+    if (stream->has_spans && stream->unbalanced > 1 &&
+        (double)stream->unbalanced > MOST_UNBALANCED * (double)stream->span_events)
         withdraw(structure, WITHDRAWN_SPANS);
-    else if (thread_has_spans(thread) && preview.before_span > MOST_OVERLAP)
+    else if (stream->has_spans && preview.before_span > MOST_OVERLAP)
         withdraw(structure, WITHDRAWN_THREADS);
-    else if (thread_has_spans(thread) || thread->has_pass_markers)
+    else if (stream->has_spans || stream->has_pass_markers)
         return;
-    else if ((preview.overlap > MOST_OVERLAP &&
-              thread->process->environment.one_caller_at_a_time) ||
-             thread_is_crowded(thread))
+    else if ((preview.overlap > MOST_OVERLAP && stream->environment.one_caller_at_a_time) ||
+             stream->is_crowded)
         withdraw(structure, WITHDRAWN_WORKERS);
     else if (withdrawal)
         withdraw(structure, withdrawal);
@@ -138,7 +136,7 @@ static void sum_outside(Structure *structure) {
     structure->idle = structure_wall(structure, structure->idle);
     bool steady =
         !structure->patterns.count ||
-        (double)structure->unexplained.ns > NEGLIGIBLE * (double)structure->thread->logged.ns;
+        (double)structure->unexplained.ns > NEGLIGIBLE * (double)structure->stream->logged.ns;
     bool any = !structure->patterns.count;
     for (size_t i = 0; i < structure->bins.parts.count; i++) {
         Segment *segment = &structure->bins.parts.items[i]->segment;
@@ -153,7 +151,8 @@ static bool add_slices(void *context, const Segment *segment, const TimeSlice *s
     PassTimer *timer = context;
     bins_add(&timer->structure->bins, segment, slices, count);
     if (!segment->after_warm_up && segment->index)
-        timer->structure->warm_up_until = slices[count - 1].line;
+        timer->structure->warm_up_until =
+            MAX(timer->structure->warm_up_until, slices[count - 1].line);
     return passes_add(timer, segment, slices, count);
 }
 
@@ -239,11 +238,12 @@ void structure_measure(Structure *structure) {
     measure(structure);
     bool adds_up = true;
     FOR_EACH (pattern, structure->patterns)
-        adds_up &= pattern->logged.ns <= structure->thread->logged.ns / 2 || layers_add_up(pattern);
-    if (!adds_up) {
+        adds_up &= pattern->logged.ns <= structure->stream->logged.ns / 2 || layers_add_up(pattern);
+    // Threads that take turns on a CPU stall each pass in other layers, which no median shows.
+    if (!adds_up && stream_worker_count(structure->stream) == 1) {
         structure_free_times(structure);
         withdraw(structure, WITHDRAWN_PROJECTION);
-        *structure = (Structure){structure->profile, structure->thread, structure->route,
+        *structure = (Structure){structure->profile, structure->stream, structure->route,
                                  .timed = structure->timed};
         measure(structure);
     }
@@ -284,7 +284,7 @@ double structure_unexplained_share(const Structure *structure) {
     return structure->main->outline->basis == BASIS_NONE
                ? 1
                : or_zero(ratio((double)structure->unexplained.ns,
-                               (double)structure->thread->logged.ns));
+                               (double)structure->stream->logged.ns));
 }
 
 const char *phase_name(const Structure *structure, int pattern, Phase phase) {

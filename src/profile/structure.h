@@ -1,4 +1,4 @@
-// A thread's patterns, passes and layers, with their times.
+// A stream's patterns, passes and layers, with their times.
 #pragma once
 
 #include "profile/generation.h"
@@ -11,7 +11,7 @@ typedef struct Profile Profile;
 
 struct Structure {
     const Profile *profile;
-    const Thread *thread;
+    const Stream *stream;
     Route route;
     bool timed; // without timestamps, "wall" times are only the logged calls laid end to end
     bool hint_conflicts; // the log shows another depth than the one given
@@ -23,7 +23,7 @@ struct Structure {
                                    // NULL. The pattern that the options name is both
     Bins bins;
 
-    // These two and the patterns' calls are all the thread's calls.
+    // These two and the patterns' calls are all the stream's calls.
     Tally setup;
     Tally unexplained;
     double idle; // NAN without timestamps
@@ -36,7 +36,7 @@ struct Structure {
 };
 
 // Two steps make a structure, which must not move: finding its passes, and then the walk.
-void structure_find(Structure *structure, const Profile *profile, const Thread *thread);
+void structure_find(Structure *structure, const Profile *profile, const Stream *stream);
 void structure_measure(Structure *structure);
 void structure_free(Structure *structure);
 void structure_free_times(Structure *structure); // all but its route
@@ -49,9 +49,9 @@ static inline bool structure_has_spans(const Structure *structure) {
     return route_has_spans(&structure->route);
 }
 
-// Whether anything says how long the thread took.
+// Whether anything says how long the stream took.
 static inline bool structure_has_clock(const Structure *structure) {
-    return thread_recording(structure->thread) || structure->thread->timeline.stamped_calls;
+    return stream_recording(structure->stream) || structure->stream->stamped_calls;
 }
 
 // A time with its gaps, which is unknown without timestamps.
@@ -66,7 +66,7 @@ static inline const Pattern *structure_counted_main(const Structure *structure) 
                : NULL;
 }
 
-// `wanted`, or SCOPE_ALL if the thread has no time in that.
+// `wanted`, or SCOPE_ALL if the stream has no time in that.
 Scope structure_scope(const Structure *structure, Scope wanted);
 
 // Whether it has passes, and those of all its patterns can be counted.

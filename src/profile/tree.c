@@ -14,13 +14,13 @@ typedef struct {
 
 static ModuleRow own_row(const Structure *structure, const Group *group, double passes) {
     Cost cost = group->cost;
-    bool sampled = recording_has_samples(thread_recording(structure->thread));
+    bool sampled = recording_has_samples(stream_recording(structure->stream));
     SampleMix samples = bins_mix(group->bins, (Filter){.slices = ONLY_SAMPLES});
     // A call that began before its module takes a gap of the module before it.
     double wall = fmax(0, cost_elapsed(cost)) / passes;
     ModuleRow row = {bin_module(group_first(group)),
                      .calls = cost.spans / passes,
-                     .wall = structure->thread->has_span_times ? wall : NAN,
+                     .wall = stream_first_worker(structure->stream)->has_span_times ? wall : NAN,
                      .logged = fmin((double)cost.busy / passes, wall),
                      .sampled = sampled ? (double)samples.samples * SAMPLE_PERIOD_NS / passes : NAN,
                      .top_op = bins_top_op(group->bins)};

@@ -25,12 +25,15 @@ typedef struct {
     bool resumes;    // an excerpt, so the next gap is left out
     bool restarted;
     bool is_warm;
-    bool was_warm; // before this segment
+    int64_t warm_since; // the process, on the log's clock
+    bool was_warm;      // before this segment
     bool run_has_work;
     bool awaits_timestamp;
     int64_t passes;
     int64_t layers;
-    uint64_t in_run[MOST_PATTERNS]; // passes so far
+    uint64_t in_run[MOST_PATTERNS];    // passes so far
+    int64_t cold_until[MOST_PATTERNS]; // on the log's clock: the end of the last that warms it up
+    bool warms_up;                     // the open segment does
 
     uint32_t open[DEEPEST_SPAN + 1]; // spans by depth, after NO_SPAN
     size_t depth;
@@ -122,6 +125,7 @@ static void add_pause(Walk *walk, Segment pause, int64_t from, int64_t until) {
         return;
     flush(walk);
     Segment interrupted = walk->segment;
+    pause.thread = interrupted.thread;
     pause.pattern = NO_PATTERN;
     pause.pass = -1;
     pause.samples = interrupted.samples;
@@ -136,7 +140,9 @@ static void add_pause(Walk *walk, Segment pause, int64_t from, int64_t until) {
     walk->segment = interrupted;
 }
 
-static void begin_pass(Walk *walk, Segment *segment, SegmentType type) {
+// The first passes of a process are its warm-up, and so are those that other threads begin
+// meanwhile.
+static void begin_pass(Walk *walk, Segment *segment, SegmentType type, int64_t time) {
     const FoundPattern *found = &walk->route->segments.patterns.items[segment->pattern];
     const Outline *outline = &found->outline;
     const Pacing *pacing = &walk->route->pacing[segment->pattern];
@@ -148,7 +154,9 @@ static void begin_pass(Walk *walk, Segment *segment, SegmentType type) {
         segment->first_layer = counted ? walk->layers : -1;
         walk->layers += counted ? (int64_t)outline->layers.count : 0;
     }
-    bool cold = walk->in_run[segment->pattern]++ < (walk->restarted ? MIN(warm, 1) : warm);
+    walk->warms_up = walk->in_run[segment->pattern]++ < (walk->restarted ? MIN(warm, 1) : warm);
+    bool cold =
+        walk->warms_up || (segment->thread->tid && time < walk->cold_until[segment->pattern]);
     segment->measured = type == SEGMENT_PASS && !cold;
     cold |= pacing->is_prelude && found->passes == 1 && outline->purpose == PURPOSE_ANY;
     segment->phase = type != SEGMENT_PASS                  ? PHASE_PARTIAL
@@ -163,28 +171,37 @@ static bool ends_warm_up(const Route *route, const Segment *segment) {
            !(segment->phase == PHASE_PREFILL && segment->first_of_run);
 }
 
-static void begin_segment(Walk *walk) {
+static void end_segment(Walk *walk) {
+    flush(walk);
+    if (walk->warms_up)
+        walk->cold_until[walk->segment.pattern] = walk->frontier + walk->origin;
+    walk->warms_up = false;
+}
+
+static void begin_segment(Walk *walk, int64_t time) {
     const Route *route = walk->route;
     Segment *segment = &walk->segment;
     SegmentType type = walk->step.begins;
-    flush(walk);
+    end_segment(walk);
     if (walk->begins_run) {
         memset(walk->in_run, 0, sizeof walk->in_run);
-        walk->restarted = true;
+        memset(walk->cold_until, 0, sizeof walk->cold_until);
         walk->run_has_work = false;
     }
     walk->was_warm = walk->is_warm;
     *segment = (Segment){segment->index + 1,
+                         segment->thread,
                          type == SEGMENT_UNEXPLAINED ? PHASE_UNEXPLAINED : PHASE_SETUP,
                          walk->step.pattern,
                          .pass = -1,
                          .first_of_run = !walk->run_has_work,
                          .samples = segment->samples};
     if (segment->pattern != NO_PATTERN)
-        begin_pass(walk, segment, type);
+        begin_pass(walk, segment, type, time);
     walk->is_warm |= route->work_is_in_passes
                          ? ends_warm_up(route, segment)
                          : type != SEGMENT_SETUP && segment->phase != PHASE_WARM_UP;
+    walk->warm_since = walk->is_warm ? MIN(walk->warm_since, time) : walk->warm_since;
     // A prelude has its own steady passes, before the warm-up of the rest.
     segment->after_warm_up = walk->is_warm || segment->phase == PHASE_STEADY;
     segment->steady =
@@ -194,7 +211,7 @@ static void begin_segment(Walk *walk) {
     walk->awaits_timestamp = segment->pattern == NO_PATTERN || !walk->pass_is_timed;
 }
 
-static void begin_step(Walk *walk) {
+static void begin_step(Walk *walk, const Event *first) {
     if (walk->next_step == walk->step_count) {
         walk->step_count =
             segments_read_block(&walk->route->segments, walk->next_block++, walk->steps);
@@ -203,7 +220,7 @@ static void begin_step(Walk *walk) {
     walk->stopped |= !walk->step_count;
     walk->step = walk->steps[walk->next_step++];
     if (walk->step.begins && !walk->stopped)
-        begin_segment(walk);
+        begin_segment(walk, first->start + walk->origin);
 }
 
 // How much of the gap at a segment's first timestamp is not its own. Calls without a timestamp
@@ -225,7 +242,8 @@ static bool follow_span(Walk *walk, const Event *event, TimeSlice *slice) {
     bool begins = event->type == EVENT_BEGIN;
     slice->type = SLICE_GAP;
     slice->id = 0;
-    if (event->line <= route->spans_from || !route_has_spans(route))
+    if (event->line <= MAX(route->spans_from, walk->segment.thread->spans_from) ||
+        !route_has_spans(route))
         return false;
     slice->type = begins ? SLICE_BEGIN : SLICE_END;
     slice->next_span = begins ? event->span : NO_SPAN;
@@ -260,7 +278,7 @@ static void take_pause(Walk *walk, TimeSlice *slice, int64_t from, bool begins_p
 static inline void take_event(Walk *walk, const Event *event, bool has_overlaps) {
     bool opens = !walk->step.calls;
     if (opens)
-        begin_step(walk);
+        begin_step(walk, event);
     walk->step.calls--;
     walk->begins_run = false;
     int64_t from = walk->frontier;
@@ -297,13 +315,13 @@ static inline void take_event(Walk *walk, const Event *event, bool has_overlaps)
 
 static void take_events(Walk *walk) {
     const Route *route = walk->route;
-    bool has_overlaps = route->thread->timeline.has_overlaps;
+    bool has_overlaps = walk->segment.thread->timeline.has_overlaps;
     for (uint64_t block = 0; !walk->stopped; block++) {
-        size_t count =
-            events_read_block(&route->thread->events, block, walk->events, route->segments.failure);
+        size_t count = events_read_block(&walk->segment.thread->events, block, walk->events,
+                                         route->segments.failure);
         for (const Event *event = walk->events; event < walk->events + count; event++) {
             if (event->new_run) {
-                walk->begins_run = true;
+                walk->begins_run = walk->restarted = true;
                 walk->resumes = route->trace->is_excerpt;
             }
             if (!event_is_marker(event))
@@ -312,47 +330,64 @@ static void take_events(Walk *walk) {
         if (!count)
             break;
     }
-    flush(walk);
+    end_segment(walk);
 }
 
 // A recording goes on before the first event and after the last, unless --from or --until cut it.
-static void take_run(Walk *walk, const Recording *recording) {
+static void take_thread(Walk *walk, const Thread *thread) {
     const Route *route = walk->route;
+    const Stream *stream = route->stream;
+    const Recording *recording = thread_recording(thread);
     const int64_t *work = route->unlogged_work;
-    bool has_events = route->thread->events.count;
-    bool has_work = route->thread->events.count > route->strays;
-    bool to_the_ends = recording && !(route->trace->is_excerpt && has_events);
-    int64_t start = recording ? recording->start - walk->origin : 0;
-    walk->frontier = has_events ? route->thread->timeline.first : start;
-    skip_samples(walk, to_the_ends ? start : walk->frontier);
-    if (to_the_ends)
+    bool to_the_ends = recording && !(route->trace->is_excerpt && stream->events);
+    bool opens = thread == stream_first_worker(stream);
+    int64_t start = recording ? recording_first_time(recording) - walk->origin : 0;
+    walk->frontier = stream->events ? thread->timeline.first : start;
+    skip_samples(walk, to_the_ends && opens ? start : walk->frontier);
+    if (to_the_ends && opens)
         add_pause(walk, (Segment){.phase = PHASE_SETUP}, start, walk->frontier);
     take_events(walk);
-    if (work[1] > work[0]) {
+    if (opens && work[1] > work[0]) {
         add_pause(walk, (Segment){.phase = PHASE_SETUP}, walk->frontier, work[0]);
         add_pause(walk,
                   (Segment){.phase = PHASE_UNEXPLAINED, .after_warm_up = true, .steady = true},
                   work[0], work[1]);
         walk->frontier = work[1];
     }
-    if (to_the_ends)
-        add_pause(walk, (Segment){.phase = has_work || work[1] ? PHASE_EXIT : PHASE_UNEXPLAINED},
+    bool has_work = stream->events > route->strays || work[1];
+    if (to_the_ends && (stream_worker_count(stream) > 1 ? thread == stream->last_to_end : opens))
+        add_pause(walk, (Segment){.phase = has_work ? PHASE_EXIT : PHASE_UNEXPLAINED},
                   walk->frontier, recording->end - walk->origin);
 }
 
+static void begin_thread(Walk *walk, const Thread *thread, Sampling sampling) {
+    const Thread *before = walk->segment.thread;
+    walk->segment.thread = thread;
+    walk->origin = thread->timeline.origin;
+    if (!before || before->process != thread->process) {
+        walk->begins_run = true;
+        walk->restarted = false;
+        walk->warm_since = INT64_MAX;
+    }
+    walk->is_warm = walk->warm_since <= walk->origin + thread->timeline.first;
+    walk->depth = walk->coverage.count = 0;
+    walk->resumes = false;
+    bool sampled = sampling == WITH_SAMPLES && !sample_list_is_empty(thread->samples);
+    walk->functions = sampled ? thread->stream->recording->functions.items : NULL;
+    walk->samples = (SampleCursor){thread->samples, walk->route->segments.failure, .block = 0};
+}
+
 void walk(const Route *route, Sampling sampling, SliceVisitor *visitor, void *context) {
-    const Recording *recording = thread_recording(route->thread);
     AUTO_FREE Walk *state = alloc_zeroed(1, sizeof *state);
     state->route = route;
     state->visitor = visitor;
     state->context = context;
-    state->origin = route->thread->timeline.origin;
-    if (sampling == WITH_SAMPLES && recording_has_samples(recording)) {
-        state->functions = recording->functions.items;
-        state->samples.recording = recording;
-        state->samples.failure = route->segments.failure;
-        for (size_t id = 0; id < trace_op_count(route->trace); id++)
-            state->blas_is_logged |= trace_op(route->trace, id)->is.blas;
+    for (size_t id = 0; route->stream->recording && id < trace_op_count(route->trace); id++)
+        state->blas_is_logged |= trace_op(route->trace, id)->is.blas;
+    FOR_EACH_POINTER (thread, route->stream->threads) {
+        if (state->stopped)
+            break;
+        begin_thread(state, thread, sampling);
+        take_thread(state, thread);
     }
-    take_run(state, recording);
 }

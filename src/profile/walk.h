@@ -1,6 +1,6 @@
-// The one walk over a thread's events. It cuts the thread's time into slices, and settles what each
-// belongs to: its pass, layer and module, its op or sampled function, and whether it is idle time
-// or comes after warm-up.
+// The one walk over a stream's events. It cuts each thread's time into slices, and settles what
+// each belongs to: its pass, layer and module, its op or sampled function, and whether it is idle
+// time or comes after warm-up.
 #pragma once
 
 #include "infer/segments.h"
@@ -29,7 +29,7 @@ typedef struct {
 // All that a walk needs.
 typedef struct {
     const Trace *trace;
-    const Thread *thread;
+    const Stream *stream;
     Segments segments;
     Pacing *pacing;         // by pattern
     uint64_t spans_from;    // spans up to this line do not count
@@ -47,11 +47,12 @@ typedef struct {
 
 // A pass, or a stretch of time outside the passes.
 typedef struct {
-    uint64_t index; // 0 for time without events, which can interrupt another segment
+    uint64_t index;       // 0 for time without events, which can interrupt another segment
+    const Thread *thread; // of the slices that are being visited, whose times are on its timeline
     Phase phase;
     int pattern;         // NO_PATTERN outside the passes
-    int64_t pass;        // its number in the thread, or -1
-    int64_t first_layer; // where passes are unknown, layers count through the thread; else 0
+    int64_t pass;        // its number in the stream, or -1
+    int64_t first_layer; // where passes are unknown, layers count through the stream; else 0
     bool first_of_run;
     bool after_warm_up;
     bool
@@ -71,7 +72,7 @@ typedef enum {
     SLICE_SAMPLE_IN_CALL,
 } SliceType;
 
-// Gaps and busy times add up to the thread's elapsed time.
+// Gaps and busy times add up to the threads' elapsed time.
 typedef struct {
     int64_t start;    // of its call, or else the end of its gap
     int64_t duration; // as logged
@@ -103,7 +104,7 @@ void walk(const Route *route, Sampling sampling, SliceVisitor *visitor, void *co
 void walk_ahead(const Route *route, SliceVisitor *visitor, void *context);
 
 static inline bool route_has_spans(const Route *route) {
-    return thread_has_spans(route->thread) && !route->segments.withdrawal;
+    return route->stream->has_spans && !route->segments.withdrawal;
 }
 
 // A slice's layer within its pass, or -1.

@@ -50,7 +50,7 @@ static void send_batches(Conveyor *conveyor, void *route) {
 }
 
 void walk_ahead(const Route *route, SliceVisitor *visitor, void *context) {
-    Conveyor *conveyor = route->thread->events.count < FEWEST_EVENTS
+    Conveyor *conveyor = route->stream->events < FEWEST_EVENTS
                              ? NULL
                              : conveyor_new(BLOCK_SIZE, send_batches, (void *)route);
     if (!conveyor) {

@@ -4,11 +4,16 @@
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "parse/run_record.h"
+#include "record/backlog.h"
+#include "record/cpus.h"
 
 #ifdef __x86_64__
 #include <asm/perf_regs.h>
@@ -17,104 +22,184 @@ enum { USER_REGISTERS = 1 << PERF_REG_X86_CX | 1 << PERF_REG_X86_IP | 1 << PERF_
 enum { USER_REGISTERS = 0 };
 #endif
 
-// A ring is half of what an unprivileged user may lock for each CPU.
-enum { RING_BYTES = 256 * 1024, STACK_BYTES = 1024, FAULTS_IN_BATCH = 32 };
+// The largest ring is half of what an unprivileged user may lock for each CPU. Where other runs
+// have taken that, smaller ones do.
+enum {
+    LARGEST_RING = 256 * 1024,
+    SMALLEST_RING = 32 * 1024,
+    STACK_BYTES = 1024,
+    FAULTS_IN_BATCH = 32
+};
+
+// The type of our own reports, which hold a PerfEvent and its bytes.
+enum { OWN_REPORT = 1 << 20 };
+
+// The events of one CPU. The first has the ring.
+typedef enum { TRACKER, CLOCK, FAULTS, ROLE_COUNT } Role;
 
 typedef struct {
-    int clock;
-    int faults;
+    int events[ROLE_COUNT]; // or -1
     struct perf_event_mmap_page *control;
 } Ring;
 
-// A report that is copied out of its ring.
-typedef struct {
-    int64_t time;
-    size_t offset;
-} Waiting;
-
 struct PerfEvents {
+    pid_t process;
+    bool is_delayed;
+    bool with_kernel;
+    size_t ring_bytes;
     ARRAY(Ring) rings;
-    Text bytes;
-    ARRAY(Waiting) waiting;
+    Backlog backlog;
 };
 
-static size_t mapped_size(void) {
-    return (size_t)getpagesize() + RING_BYTES;
-}
-
-// The events are ours but stay disabled here. A child inherits them, and its exec enables its copy.
-static int open_event(int cpu, bool with_kernel, bool faults) {
+static int open_event(const PerfEvents *events, int cpu, Role role) {
+    static const uint64_t configs[] = {[TRACKER] = PERF_COUNT_SW_DUMMY,
+                                       [CLOCK] = PERF_COUNT_SW_CPU_CLOCK,
+                                       [FAULTS] = PERF_COUNT_SW_PAGE_FAULTS};
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof attributes,
-        .config = faults ? PERF_COUNT_SW_PAGE_FAULTS : PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = faults ? FAULTS_IN_BATCH : SAMPLE_PERIOD_NS,
+        .config = configs[role],
+        .sample_period = role == FAULTS ? FAULTS_IN_BATCH : SAMPLE_PERIOD_NS,
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
         .disabled = true,
         .inherit = true,
-        .enable_on_exec = true,
-        .exclude_kernel = !with_kernel,
+        .enable_on_exec = role == TRACKER || !events->is_delayed,
+        .exclude_kernel = !events->with_kernel,
         .exclude_hv = true,
         .use_clockid = true,
         .clockid = CLOCK_REALTIME,
         .sample_id_all = true,
-        .mmap = !faults,
-        .comm = !faults,
-        .task = !faults,
-        .context_switch = !faults,
+        .mmap = role == TRACKER,
+        .mmap2 = role == TRACKER,
+        .comm = role == TRACKER,
+        .task = role == TRACKER,
+        .context_switch = role == CLOCK,
     };
-    if (!faults) {
+    if (role == CLOCK) {
         attributes.sample_type |=
             PERF_SAMPLE_PERIOD |
             (USER_REGISTERS ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0);
         attributes.sample_regs_user = USER_REGISTERS;
         attributes.sample_stack_user = USER_REGISTERS ? STACK_BYTES : 0;
     }
-    return (int)syscall(SYS_perf_event_open, &attributes, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return (int)syscall(SYS_perf_event_open, &attributes, events->process, cpu, -1,
+                        PERF_FLAG_FD_CLOEXEC);
+}
+
+// Page faults are counted where no sample can show them: without the kernel's, or its registers.
+static bool add_ring(PerfEvents *events, int cpu) {
+    ARRAY_PUSH(events->rings, (Ring){{-1, -1, -1}, NULL});
+    Ring *ring = ARRAY_END(events->rings) - 1;
+    for (Role role = 0; role < (events->with_kernel && USER_REGISTERS ? FAULTS : ROLE_COUNT);
+         role++) {
+        if ((ring->events[role] = open_event(events, cpu, role)) < 0)
+            return false;
+    }
+    return true;
+}
+
+static void unmap_rings(PerfEvents *events) {
+    FOR_EACH (ring, events->rings) {
+        if (ring->control)
+            munmap(ring->control, (size_t)getpagesize() + events->ring_bytes);
+        ring->control = NULL;
+    }
+}
+
+static void close_rings(PerfEvents *events) {
+    int reason = errno;
+    unmap_rings(events);
+    FOR_EACH (ring, events->rings) {
+        for (Role role = 0; role < ROLE_COUNT && ring->events[role] >= 0; role++)
+            close(ring->events[role]);
+    }
+    events->rings.count = 0;
+    errno = reason;
 }
 
 // An inherited event cannot be mapped for all CPUs at once.
-static bool add_ring(PerfEvents *events, int cpu, bool *with_kernel) {
-    Ring ring = {open_event(cpu, *with_kernel, false), -1, NULL};
-    if (ring.clock < 0 && *with_kernel && !events->rings.count) {
-        *with_kernel = false;
-        ring.clock = open_event(cpu, false, false);
+static bool add_rings(PerfEvents *events) {
+    AUTO_FREE CpuList cpus = cpus_online();
+    close_rings(events);
+    FOR_EACH (cpu, cpus) {
+        if (!add_ring(events, *cpu))
+            return false;
     }
-    if (ring.clock < 0)
-        return errno == ENODEV;
-    void *memory = mmap(NULL, mapped_size(), PROT_READ | PROT_WRITE, MAP_SHARED, ring.clock, 0);
-    ring.control = memory == MAP_FAILED ? NULL : memory;
-    if (ring.control && !*with_kernel && (ring.faults = open_event(cpu, false, true)) >= 0)
-        ioctl(ring.faults, PERF_EVENT_IOC_SET_OUTPUT, ring.clock);
-    ARRAY_PUSH(events->rings, ring);
-    return ring.control != NULL;
+    return cpus.count > 0;
 }
 
-PerfEvents *perf_events_open(bool *with_kernel) {
-    PerfEvents *events = alloc_zeroed(1, sizeof *events);
-    *with_kernel = true;
-    for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
-        if (!add_ring(events, cpu, with_kernel)) {
-            int reason = errno;
-            perf_events_close(events);
-            errno = reason;
-            return NULL;
-        }
+static bool map_rings(PerfEvents *events, size_t bytes) {
+    unmap_rings(events);
+    events->ring_bytes = bytes;
+    FOR_EACH (ring, events->rings) {
+        void *memory = mmap(NULL, (size_t)getpagesize() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+                            ring->events[TRACKER], 0);
+        if (memory == MAP_FAILED)
+            return false;
+        ring->control = memory;
     }
-    return events;
+    FOR_EACH (ring, events->rings) {
+        for (Role role = CLOCK; role < ROLE_COUNT && ring->events[role] >= 0; role++)
+            ioctl(ring->events[role], PERF_EVENT_IOC_SET_OUTPUT, ring->events[TRACKER]);
+    }
+    return true;
+}
+
+static const char *remedy_for(int reason) {
+    long paranoid = strtol(system_setting("/proc/sys/kernel/perf_event_paranoid"), NULL, 10);
+    bool is_denied = reason == EACCES || reason == EPERM;
+    if (reason == EACCES && paranoid > 2)
+        return "kernel.perf_event_paranoid is above 2, where Debian and Ubuntu allow it only with "
+               "CAP_SYS_ADMIN. To allow it: sudo sysctl kernel.perf_event_paranoid=2, on the host";
+    if ((is_denied || reason == ENOSYS) && prctl(PR_GET_SECCOMP) > 0)
+        return "A seccomp filter, such as a container's, refuses perf_event_open. To allow it in "
+               "Docker: --cap-add PERFMON";
+    return is_denied ? "A security module, such as SELinux, refuses perf_event_open"
+           : reason == EMFILE
+               ? "Sampling needs three descriptors for each CPU. Raise ulimit -n"
+               : "This kernel has no perf events, as under gVisor and some emulators";
+}
+
+PerfEvents *perf_events_open(pid_t process, bool is_delayed, bool *with_kernel, Error *refusal) {
+    PerfEvents *events =
+        alloc_copy(&(PerfEvents){process, is_delayed, true, .ring_bytes = 0}, 1, sizeof *events);
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    bool is_open = add_rings(events);
+    if (!is_open) {
+        events->with_kernel = false;
+        is_open = add_rings(events);
+    }
+    int reason = errno;
+    setrlimit(RLIMIT_NOFILE, &files);
+    *with_kernel = events->with_kernel;
+    for (size_t bytes = LARGEST_RING;
+         is_open && bytes >= MAX((size_t)SMALLEST_RING, (size_t)getpagesize()); bytes /= 2) {
+        if (map_rings(events, bytes))
+            return events;
+        reason = errno;
+    }
+    error_format(refusal, "cannot sample (%s), so time outside the log stays unknown. %s",
+                 strerror(reason),
+                 is_open ? "Other profilers hold the memory that this user may lock. Raise ulimit "
+                           "-l, or kernel.perf_event_mlock_kb"
+                         : remedy_for(reason));
+    perf_events_close(events);
+    return NULL;
+}
+
+void perf_events_start(PerfEvents *events) {
+    FOR_EACH (ring, events->rings) {
+        for (Role role = CLOCK; role < ROLE_COUNT && ring->events[role] >= 0; role++)
+            ioctl(ring->events[role], PERF_EVENT_IOC_ENABLE, 0);
+    }
 }
 
 void perf_events_close(PerfEvents *events) {
-    FOR_EACH (ring, events->rings) {
-        if (ring->control)
-            munmap(ring->control, mapped_size());
-        if (ring->faults >= 0)
-            close(ring->faults);
-        close(ring->clock);
-    }
-    FREE_ALL(events->rings.items, events->waiting.items);
-    text_free(&events->bytes);
-    free(events);
+    close_rings(events);
+    backlog_free(&events->backlog);
+    FREE_ALL(events->rings.items, events);
 }
 
 // Reports are rows of 64-bit words, after a header of one.
@@ -149,7 +234,7 @@ static void read_sample(const char *report, PerfEvent *seen) {
     Registers registers = {word_at(report, CX), word_at(report, IP), word_at(report, FLAGS)};
     seen->address = registers.ip;
     seen->place = place_of_sample(seen->process, registers, in_kernel);
-    seen->stack = (Slice){report + (size_t)8 * STACK,
+    seen->bytes = (Slice){report + (size_t)8 * STACK,
                           word_at(report, STACK + word_at(report, STACK_SIZE) / 8)};
 }
 
@@ -167,12 +252,13 @@ static bool read_report(const char *report, PerfEvent *seen) {
                      : header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? SEEN_PREEMPTION
                                                                          : SEEN_SLEEP;
         return true;
-    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
         seen->type = SEEN_MAP;
         seen->address = word_at(report, 2);
         seen->length = word_at(report, 3);
         seen->offset = word_at(report, 4);
-        seen->path = report + (size_t)8 * 5;
+        seen->inode = word_at(report, 6);
+        seen->path = report + (size_t)8 * 9;
         return true;
     case PERF_RECORD_FORK:
         seen->type = SEEN_FORK;
@@ -188,54 +274,61 @@ static bool read_report(const char *report, PerfEvent *seen) {
         seen->type = SEEN_LOSS;
         seen->length = word_at(report, 2);
         return true;
+    case OWN_REPORT:
+        memcpy(seen, report + sizeof header, sizeof *seen);
+        seen->bytes.data = report + sizeof header + sizeof *seen;
+        return true;
     default:
         return false;
     }
 }
 
 static void copy_ring(PerfEvents *events, struct perf_event_mmap_page *control) {
+    Text *bytes = &events->backlog.bytes;
     const char *data = (const char *)control + getpagesize();
     uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
     size_t size = (size_t)(head - control->data_tail);
-    size_t first = (size_t)(control->data_tail % RING_BYTES);
-    size_t straight = size < RING_BYTES - first ? size : RING_BYTES - first;
-    size_t offset = events->bytes.length;
-    text_append(&events->bytes, (Slice){data + first, straight});
-    text_append(&events->bytes, (Slice){data, size - straight});
+    size_t first = (size_t)(control->data_tail % events->ring_bytes);
+    size_t straight = MIN(size, events->ring_bytes - first);
+    size_t offset = bytes->length;
+    text_append(bytes, (Slice){data + first, straight});
+    text_append(bytes, (Slice){data, size - straight});
     __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
-    while (offset < events->bytes.length) {
-        const char *report = events->bytes.data + offset;
+    while (offset < bytes->length) {
+        const char *report = bytes->data + offset;
         struct perf_event_header header = header_of(report);
         size_t time = header.type == PERF_RECORD_SAMPLE ? 3 : header.size / 8 - 1U;
-        ARRAY_PUSH(events->waiting, (Waiting){(int64_t)word_at(report, time), offset});
+        ARRAY_PUSH(events->backlog.queue,
+                   (Queued){(int64_t)word_at(report, time), offset, header.size});
         offset += header.size;
     }
 }
 
-static int by_time(const void *left, const void *right) {
-    const Waiting *a = left;
-    const Waiting *b = right;
-    return a->time != b->time ? ORDER(a->time, b->time) : ORDER(a->offset, b->offset);
+void perf_events_add(PerfEvents *events, const PerfEvent *event) {
+    Backlog *backlog = &events->backlog;
+    struct perf_event_header header = {
+        OWN_REPORT, 0, (uint16_t)(sizeof header + sizeof *event + event->bytes.length)};
+    ARRAY_PUSH(backlog->queue, (Queued){event->time, backlog->bytes.length, header.size});
+    text_append(&backlog->bytes, (Slice){(const char *)&header, sizeof header});
+    text_append(&backlog->bytes, (Slice){(const char *)event, sizeof *event});
+    text_append(&backlog->bytes, event->bytes);
+}
+
+typedef struct {
+    void (*take)(void *context, const PerfEvent *seen);
+    void *context;
+} Delivery;
+
+static void deliver(void *context, int64_t time, Slice report) {
+    const Delivery *delivery = context;
+    PerfEvent seen = {.time = time};
+    if (read_report(report.data, &seen))
+        delivery->take(delivery->context, &seen);
 }
 
 void perf_events_drain(PerfEvents *events, int64_t until,
                        void (*take)(void *context, const PerfEvent *seen), void *context) {
     FOR_EACH (ring, events->rings)
         copy_ring(events, ring->control);
-    ARRAY_SORT(events->waiting, by_time);
-    AutoText later = {0};
-    size_t kept = 0;
-    for (size_t i = 0; i < events->waiting.count; i++) {
-        Waiting waiting = events->waiting.items[i];
-        const char *report = events->bytes.data + waiting.offset;
-        PerfEvent seen = {.time = waiting.time};
-        if (waiting.time > until) {
-            events->waiting.items[kept++] = (Waiting){waiting.time, later.length};
-            text_append(&later, (Slice){report, header_of(report).size});
-        } else if (read_report(report, &seen)) {
-            take(context, &seen);
-        }
-    }
-    events->waiting.count = kept;
-    text_set(&events->bytes, text_slice(&later));
+    backlog_drain(&events->backlog, until, deliver, &(Delivery){take, context});
 }

@@ -1,11 +1,14 @@
 // The kernel's reports on the programs that we start, through perf_event_open, in order of time.
 #pragma once
 
+#include <sys/types.h>
+
+#include "base/error.h"
 #include "record/place.h"
 
 typedef enum {
     SEEN_SAMPLE,
-    SEEN_FAULTS, // a batch of page faults; only where the kernel cannot be sampled
+    SEEN_FAULTS, // a batch of page faults; only where no sample shows them
     SEEN_SWITCH_IN,
     SEEN_SLEEP,
     SEEN_PREEMPTION,
@@ -14,6 +17,8 @@ typedef enum {
     SEEN_EXEC,
     SEEN_EXIT,
     SEEN_LOSS,
+    SEEN_WAIT, // these two come from the program itself, and have the bytes of their entries
+    SEEN_LOADING,
 } PerfEventType;
 
 typedef struct {
@@ -24,18 +29,23 @@ typedef struct {
     uint32_t parent;  // of a fork
     uint64_t address; // of a sample, in the program; of a mapping
     FunctionMode place;
-    Slice stack;     // its top
+    Slice bytes;     // the top of its stack
     uint64_t length; // of a mapping; the number of lost reports
     uint64_t offset;
+    uint64_t inode;
     const char *path;
 } PerfEvent;
 
 typedef struct PerfEvents PerfEvents;
 
-// Covers the programs that this thread starts from now on, and their children.
-// NULL, with errno set, when the kernel refuses. `with_kernel` tells if it is sampled too.
-PerfEvents *perf_events_open(bool *with_kernel);
+// Covers the process from its next exec on, and its children. Until perf_events_start(), a delayed
+// one reports only what is mapped. NULL, with the reason and its remedy, when the kernel refuses.
+PerfEvents *perf_events_open(pid_t process, bool is_delayed, bool *with_kernel, Error *refusal);
+void perf_events_start(PerfEvents *events);
 void perf_events_close(PerfEvents *events);
+
+// Puts one of our own among the kernel's.
+void perf_events_add(PerfEvents *events, const PerfEvent *event);
 
 // Hands over what happened up to `until`.
 void perf_events_drain(PerfEvents *events, int64_t until,

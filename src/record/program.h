@@ -1,31 +1,40 @@
-// A program started with verbose logging switched on, and its standard output on our descriptor.
+// A program started with the libraries' logging switched on, and our library preloaded.
 #pragma once
 
+#include <signal.h>
 #include <sys/resource.h>
-#include <sys/types.h>
 
 #include "base/error.h"
 
 typedef struct {
+    char *const *command;
+    const char *channel;     // its address
+    const char *library;     // or NULL
+    const char *python_path; // a folder to put first, or NULL
+    int descriptors[3];      // to give it as its standard ones; -1 keeps ours
+    const sigset_t *signal_mask;
+} Launch;
+
+typedef struct {
     pid_t id;
-    int output; // our end; -1 once it is closed
+    int gate; // it waits there before it runs its command
     bool ended;
-    int status; // as a shell reports it: 128 + N for signal N, 127 when not found
-    int signal; // the signal that killed it, or 0
+    int stopped_by; // a signal, or 0
+    int status;     // as a shell reports it: 128 + N for signal N, 127 when not found
+    int signal;     // the signal that killed it, or 0
     struct rusage usage;
 } Program;
 
-// Variables that the user has set are kept.
-void program_switch_logging_on(void);
+// What the program gets for a variable of oneDNN's or MKL's. A value that the user has set is kept.
+const char *program_onednn_setting(void);
+const char *program_mkl_setting(void);
 
-// If `screen` is a terminal, the program's output is one too. `errors` is as in a Capture. On
-// failure `status` is set.
-bool program_start(Program *program, char *const *command, int screen, int errors, Error *error);
+// Makes its process, so that sampling can be set up, and then lets it go. On failure `status` is
+// set.
+bool program_fork(Program *program, const Launch *launch, Error *error);
+bool program_release(Program *program, const char *name, Error *error);
 
-// Gives the program's terminal the size that `screen` has now.
-void program_resize(const Program *program, int screen);
+void program_update(Program *program);
 
-bool program_has_ended(Program *program);
-
-// The program's next write then fails, as it would have on a closed pipe.
-void program_close_output(Program *program);
+// Stops us as the program was stopped, and continues it when we are.
+void program_share_stop(Program *program);

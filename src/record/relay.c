@@ -2,102 +2,189 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
+#include "parse/chatter.h"
+#include "record/terminal.h"
+#include "record/witness.h"
 
-// How long the witness has to report. It also merges timeout(1)'s two kills into one.
-static const double PATIENCE_NS = 50e6;
+enum { INPUT, SCREEN, CONTROL }; // the descriptors of the relay's process
 
-static const int ENDING[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-static const int OTHERS[] = {SIGUSR1, SIGUSR2, SIGALRM};
+enum { PIPE_BYTES = 1024 * 1024, READ_BYTES = 128 * 1024, QUIET_MS = 20, PATIENCE_MS = 2000 };
 
-// It drops our name, or killing dnnlens by name would look like a signal to the group.
-static void be_witness(const sigset_t *watched, int reports, pid_t parent, char *const *command) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    prctl(PR_SET_NAME, "signal-witness");
-    for (char *word = program_invocation_name; word != command[0] && word != environ[0] && *word;) {
-        size_t length = strlen(word);
-        word = (char *)memset(word, ' ', length) + length + 1;
+typedef struct {
+    Channel *channel;
+    Chatter chatter;
+    Text own;
+    Terminal terminal;
+    RelayState state;
+    bool has_gap;
+    uint64_t readings; // of the channel when it was last full
+    char buffer[READ_BYTES];
+} Relaying;
+
+// `cat LOG` is faster than dnnlens, so it waits for a reader that is still at work. It leaves half
+// of the channel to those that cannot wait.
+static bool send_patiently(Relaying *relaying, const Entry *entry, const char *bytes) {
+    Channel *channel = relaying->channel;
+    for (int waited = 0; !channel_write(channel, entry, bytes, CHUNK_COUNT / 2); waited++) {
+        bool has_stalled = channel->readings == relaying->readings;
+        relaying->readings = channel->readings;
+        waited = has_stalled ? waited : 0;
+        if (has_stalled && (relaying->has_gap || waited > PATIENCE_MS))
+            return false;
+        clock_sleep_ms(1);
     }
-    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
-        close(descriptor);
-    signal(SIGTSTP, SIG_IGN);
-    while (getppid() == parent) {
-        int number = sigwaitinfo(watched, NULL);
-        if (number > 0 && write(reports, &(uint8_t){(uint8_t)number}, 1) < 0)
+    return true;
+}
+
+static void send_bytes(Relaying *relaying, Slice bytes) {
+    int64_t now = clock_wall_ns();
+    for (; bytes.length && now < relaying->channel->until; now++) {
+        Slice part = slice_at_most(bytes, LONGEST_ENTRY);
+        Entry entry = {now, .length = (uint16_t)part.length, .type = ENTRY_RELAYED,
+                       .after_gap = relaying->has_gap};
+        relaying->has_gap = !send_patiently(relaying, &entry, part.data);
+        for (size_t at = 0; relaying->has_gap && at < part.length; at++)
+            relaying->channel->dropped += part.data[at] == '\n';
+        bytes = slice_after(bytes, part.length);
+    }
+}
+
+static void show(Relaying *relaying) {
+    Slice own = text_slice(&relaying->own);
+    terminal_pass_modes(&relaying->terminal);
+    relaying->state.mid_line = relaying->chatter.mid_line;
+    while (own.length) {
+        ssize_t count = write(SCREEN, own.data, own.length);
+        if (count < 0 && errno == EAGAIN) {
+            poll(&(struct pollfd){SCREEN, POLLOUT, 0}, 1, -1);
+        } else if (count < 0 && errno != EINTR) {
+            relaying->state.failure = errno;
             break;
+        }
+        own = slice_after(own, count > 0 ? (size_t)count : 0);
     }
-    _exit(0);
+    text_truncate(&relaying->own, 0);
 }
 
-void relay_begin(Relay *relay, char *const *command) {
-    *relay = (Relay){.reports = -1, .witness = -1};
-    sigset_t watched;
-    sigemptyset(&watched);
-    for (size_t i = 0; i < COUNT_OF(ENDING) + COUNT_OF(OTHERS); i++) {
-        int number = i < COUNT_OF(ENDING) ? ENDING[i] : OTHERS[i - COUNT_OF(ENDING)];
-        struct sigaction inherited;
-        sigaction(number, NULL, &inherited);
-        // nohup and background jobs ignore some on purpose.
-        if (inherited.sa_handler != SIG_IGN)
-            sigaddset(&watched, number);
-    }
-    sigset_t all = watched;
-    sigaddset(&all, SIGCHLD);
-    sigaddset(&all, SIGWINCH);
-    sigprocmask(SIG_BLOCK, &all, &relay->old_mask);
-    int ends[2];
-    pid_t parent = getpid();
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0) {
-        relay->witness = fork();
-        if (relay->witness == 0)
-            be_witness(&watched, ends[1], parent, command);
-        close(ends[1]);
-        relay->reports = ends[0];
-    }
-    relay->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+// Returns how much it passed on, or -1 at the end. Once the screen's reader has left, the program's
+// next write must fail as it would have.
+static ssize_t pass_on(Relaying *relaying) {
+    ssize_t count = read(INPUT, relaying->buffer, sizeof relaying->buffer);
+    bool ended = count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
+    Slice bytes = {relaying->buffer, (size_t)MAX(count, 0)};
+    if (count > 0)
+        chatter_filter(&relaying->chatter, bytes, &relaying->own);
+    else
+        chatter_release(&relaying->chatter, ended, &relaying->own);
+    if (relaying->chatter.has_calls)
+        relaying->channel->output_has_records = true;
+    send_bytes(relaying, bytes);
+    show(relaying);
+    return ended || relaying->state.failure == EPIPE ? -1 : MAX(count, 0);
 }
 
-void relay_update(Relay *relay, pid_t program) {
-    double now = clock_now_ns();
-    for (struct signalfd_siginfo info; read(relay->signals, &info, sizeof info) > 0;) {
-        int number = (int)info.ssi_signo;
-        relay->resized |= number == SIGWINCH;
-        for (size_t i = 0; i < COUNT_OF(ENDING); i++)
-            relay->interrupted |= number == ENDING[i];
-        // When a terminal goes away, the kernel tells only the session's leader.
-        bool from_keyboard = info.ssi_code == SI_KERNEL && number != SIGHUP;
-        if (number != SIGCHLD && number != SIGWINCH && !from_keyboard &&
-            relay->received[number] == 0)
-            relay->received[number] = now;
-    }
-    for (uint8_t number; read(relay->reports, &number, 1) > 0;)
-        relay->witnessed[number % NSIG] = now;
-    for (int number = 1; number < NSIG; number++) {
-        double received = relay->received[number];
-        bool shared = relay->witnessed[number] > received - PATIENCE_NS;
-        if (received == 0 || (!shared && now < received + PATIENCE_NS))
+static void answer(const Relaying *relaying) {
+    send(CONTROL, &relaying->state, sizeof relaying->state, MSG_NOSIGNAL);
+}
+
+static void only_wake(int number) {
+    (void)number;
+}
+
+static void keep_relaying(Relaying *relaying) {
+    struct pollfd waits[] = {{INPUT, POLLIN, 0}, {CONTROL, POLLIN, 0}};
+    for (ssize_t count = 0; count >= 0;) {
+        bool watches = relaying->terminal.is_open || relaying->chatter.undecided.length;
+        poll(waits, COUNT_OF(waits), watches ? QUIET_MS : -1);
+        terminal_pass_size(&relaying->terminal);
+        count = pass_on(relaying);
+        char request;
+        if (count < 0 || !waits[1].revents)
             continue;
-        if (!shared && program)
-            kill(program, number);
-        relay->received[number] = 0;
+        if (read(CONTROL, &request, 1) <= 0)
+            waits[1].fd = -1;
+        for (ssize_t left = PIPE_BYTES; left > 0 && (count = pass_on(relaying)) > 0;)
+            left -= count;
+        answer(relaying);
+    }
+    answer(relaying);
+}
+
+// It keeps nothing else of ours open, since whoever waits for the end of a pipe would wait for it.
+static void be_relay(Channel *channel, const int descriptors[3], char *const *command) {
+    static const int ignored[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                  SIGUSR2, SIGALRM, SIGTSTP, SIGTTIN, SIGTTOU};
+    for (size_t i = 0; i < COUNT_OF(ignored); i++)
+        signal(ignored[i], SIG_IGN);
+    signal(SIGWINCH, only_wake);
+    take_another_name("output-relay", command);
+    int moved[3];
+    for (int i = 0; i < 3; i++)
+        moved[i] = fcntl(descriptors[i], F_DUPFD, 3);
+    for (int i = 0; i < 3; i++) {
+        if (dup2(moved[i], i) < 0)
+            close(i);
+    }
+    closefrom(3);
+    fcntl(INPUT, F_SETFL, O_NONBLOCK);
+    static Relaying relaying;
+    relaying.channel = channel;
+    relaying.terminal = terminal_watch(INPUT, SCREEN);
+    keep_relaying(&relaying);
+}
+
+bool relay_start(Relay *relay, Channel *channel, int screen, char *const *command, Error *error) {
+    int ends[2];
+    int control[2];
+    *relay = (Relay){.input = -1, .control = -1};
+    if (!terminal_open(screen, ends) && pipe2(ends, O_CLOEXEC) != 0)
+        return FAIL(error, "cannot run %s: %s", command[0], strerror(errno));
+    fcntl(ends[0], F_SETPIPE_SZ, PIPE_BYTES);
+    relay->input = ends[1];
+    int status = 1;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) == 0) {
+        // As a grandchild, it need not be waited for.
+        pid_t child = fork();
+        pid_t grandchild = child == 0 ? fork() : -1;
+        if (grandchild == 0)
+            be_relay(channel, (int[]){ends[0], screen, control[1]}, command);
+        if (child == 0)
+            _exit(grandchild < 0);
+        if (child > 0)
+            waitpid(child, &status, 0);
+        close(control[1]);
+        relay->control = control[0];
+    }
+    close(ends[0]);
+    return !status || FAIL(error, "cannot run %s: no process or descriptor is left", command[0]);
+}
+
+void relay_ask(Relay *relay) {
+    relay->unanswered += relay->control >= 0 && send(relay->control, "?", 1, MSG_NOSIGNAL) == 1;
+}
+
+void relay_update(Relay *relay) {
+    while (relay->control >= 0) {
+        ssize_t count = recv(relay->control, &relay->state, sizeof relay->state, MSG_DONTWAIT);
+        if (count < 0 && errno == EAGAIN)
+            return;
+        relay->unanswered -= count > 0 && relay->unanswered;
+        if (count == 0)
+            relay_leave(relay);
     }
 }
 
-void relay_end(Relay *relay) {
-    if (relay->witness > 0) {
-        kill(relay->witness, SIGKILL);
-        waitpid(relay->witness, NULL, 0);
-    }
-    // What came with the program's end was meant for the program.
-    relay_update(relay, 0);
-    close(relay->signals);
-    close(relay->reports);
-    sigprocmask(SIG_SETMASK, &relay->old_mask, NULL);
+void relay_leave(Relay *relay) {
+    if (relay->control >= 0)
+        close(relay->control);
+    relay->control = -1;
+    relay->unanswered = 0;
 }

@@ -1,27 +1,27 @@
-// Lets each signal that is meant for a program reach it once.
-//
-// The program shares our process group, so it already has what a terminal or a kill of the group
-// sends. Only a signal to dnnlens alone must be passed on. A process cannot see which of the two it
-// got, so a witness in the same group reports the signals that it gets too.
+// Passes a program's standard output on, without the records of what could not load our library.
+// It is a process of its own, so the output flows on if dnnlens stalls, dies or has finished.
 #pragma once
 
-#include <signal.h>
-#include <stdbool.h>
+#include "base/error.h"
+#include "record/preload/channel.h"
 
 typedef struct {
-    int signals; // readable when one has come, to us or about a child
-    int reports;
-    pid_t witness;
-    sigset_t old_mask;
-    double received[NSIG]; // when, if it is neither passed on nor witnessed yet
-    double witnessed[NSIG];
-    bool interrupted; // by a signal that asks to end
-    bool resized;
+    int failure;   // errno of the first write to the screen that failed, or 0
+    bool mid_line; // on the screen
+} RelayState;
+
+typedef struct {
+    int input;   // for the program to write to. A terminal if the screen is one
+    int control; // readable when it has answered or ended; -1 once that is known
+    size_t unanswered;
+    RelayState state;
 } Relay;
 
-// Call it before starting a thread or the program. `command` is the program's, among our arguments.
-void relay_begin(Relay *relay, char *const *command);
+bool relay_start(Relay *relay, Channel *channel, int screen, char *const *command, Error *error);
 
-// Takes what has come, and passes on what is due to `program`, unless that is 0.
-void relay_update(Relay *relay, pid_t program);
-void relay_end(Relay *relay);
+// It answers once all that was written so far has reached the screen.
+void relay_ask(Relay *relay);
+void relay_update(Relay *relay);
+
+// It goes on for as long as anything can write to it.
+void relay_leave(Relay *relay);

@@ -1,16 +1,18 @@
 #include "record/sampler.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
+#include <stddef.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
-#include "record/focus.h"
+#include "record/activity.h"
+#include "record/symbol_table.h"
 #include "record/symbols.h"
 
-// A report is in its ring within this time, so all CPUs' reports up to then can be put in order.
-enum { DRAIN_MS = 20, SETTLING_NS = 5000000, SAMPLES_IN_LINE = 100 };
+// The kernel's reports and the program's notes have all come within this time, and can be put in
+// order.
+enum { DRAIN_MS = 20, SETTLING_NS = 60000000, DRAINS_PER_WRITE = 25 };
 
 typedef struct {
     FunctionName name; // its texts are NULL until it is first looked up
@@ -22,7 +24,10 @@ struct Sampler {
     PerfEvents *events;
     Symbols *symbols;
     Classifier *classifier;
-    Focus focus;
+    Activity activity;
+    int64_t from;
+    bool has_begun;
+    unsigned drains;
     ARRAY(Candidate) candidates; // by number
     uint32_t written_functions;
     Text made;
@@ -32,6 +37,7 @@ struct Sampler {
     atomic_uint untaken; // samples
     pthread_mutex_t lock;
     Text records;
+    Text notes; // entries with their bytes
 };
 
 static Candidate *candidate_of(Sampler *sampler, uint32_t function) {
@@ -46,13 +52,18 @@ static Candidate *candidate_of(Sampler *sampler, uint32_t function) {
     return candidate;
 }
 
+static uint32_t take_location(Sampler *sampler, uint32_t process, Slice *stack) {
+    uint64_t address;
+    memcpy(&address, stack->data, sizeof address);
+    *stack = slice_after(*stack, sizeof address);
+    return symbols_locate(sampler->symbols, process, address);
+}
+
 // Generated code, and the C library's own routines, say nothing of what they are for. The nearest
 // address on the stack that has a name is as a rule their caller's.
 static uint32_t find_caller(Sampler *sampler, const PerfEvent *seen) {
-    for (size_t at = 0; at + sizeof(uint64_t) <= seen->stack.length; at += sizeof(uint64_t)) {
-        uint64_t address;
-        memcpy(&address, seen->stack.data + at, sizeof address);
-        uint32_t location = symbols_locate(sampler->symbols, seen->process, address);
+    for (Slice stack = seen->bytes; stack.length >= sizeof(uint64_t);) {
+        uint32_t location = take_location(sampler, seen->process, &stack);
         if (*symbols_location(sampler->symbols, location).name)
             return location;
     }
@@ -77,7 +88,38 @@ static void take_sample(Sampler *sampler, const PerfEvent *seen) {
     if (mode == MODE_FAULT && candidate_of(sampler, plain)->wall_class == WALL_THREADING)
         function = plain;
     sampler->untaken++;
-    focus_sample(&sampler->focus, seen, function, candidate_of(sampler, function)->wall_class);
+    activity_sample(&sampler->activity, seen, function,
+                    candidate_of(sampler, function)->wall_class);
+}
+
+static bool is_plumbing(Location place) {
+    return slice_starts_one_of(slice_of(place.library),
+                               "libc. libc- libstdc++ libc++ libpthread libdnnlens");
+}
+
+// Python waits on a condition only for its GIL. Any other wait is named by the nearest function on
+// the stack that communicates, or else by the nearest that is not the C or C++ library's.
+static void take_wait(Sampler *sampler, const PerfEvent *seen) {
+    Wait wait;
+    if (seen->bytes.length < offsetof(Wait, stack))
+        return;
+    memcpy(&wait, seen->bytes.data, offsetof(Wait, stack));
+    Slice stack = slice_after(seen->bytes, offsetof(Wait, caller));
+    Location caller = symbols_location(
+        sampler->symbols, symbols_locate(sampler->symbols, seen->process, wait.caller));
+    bool in_python = slice_starts_one_of(slice_of(caller.library), "python libpython");
+    uint32_t function = in_python && wait.is_on_condition ? MODE_GIL : MODE_ASLEEP;
+    while (function != MODE_GIL && stack.length >= sizeof(uint64_t)) {
+        uint32_t location = take_location(sampler, seen->process, &stack);
+        if (!location || is_plumbing(symbols_location(sampler->symbols, location)))
+            continue;
+        uint32_t blocked = location * MODE_SLOTS + MODE_BLOCKED;
+        bool communicates = candidate_of(sampler, blocked)->wall_class == WALL_COMMUNICATION;
+        function = communicates || function == MODE_ASLEEP ? blocked : function;
+        if (communicates || in_python)
+            break;
+    }
+    activity_name_wait(&sampler->activity, seen, wait.start, function);
 }
 
 static void take_report(void *context, const PerfEvent *seen) {
@@ -85,21 +127,21 @@ static void take_report(void *context, const PerfEvent *seen) {
     if (seen->type == SEEN_SAMPLE)
         take_sample(sampler, seen);
     else if (seen->type == SEEN_MAP)
-        symbols_map(sampler->symbols, seen->process, seen->address, seen->length, seen->offset,
-                    seen->path);
+        symbols_map(sampler->symbols, seen);
+    else if (seen->type == SEEN_WAIT)
+        take_wait(sampler, seen);
     else if (seen->type == SEEN_FORK)
         symbols_fork(sampler->symbols, seen->parent, seen->process);
-    else
-        focus_note(&sampler->focus, seen);
+    else if (seen->time >= sampler->from || seen->type == SEEN_LOADING)
+        activity_note(&sampler->activity, seen);
     if (seen->type == SEEN_EXEC || (seen->type == SEEN_EXIT && seen->thread == seen->process))
         symbols_forget(sampler->symbols, seen->process);
     if (seen->type == SEEN_LOSS)
         run_write_lost(&sampler->made, seen->length);
 }
 
-static void write_samples(Sampler *sampler) {
-    Samples *samples = &sampler->focus.samples;
-    FOR_EACH (sample, *samples) {
+static void write_samples(Sampler *sampler, ThreadId thread, Samples samples) {
+    FOR_EACH (sample, samples) {
         Candidate *function = candidate_of(sampler, sample->function);
         if (!function->id_plus_one) {
             run_write_function(&sampler->made, sampler->written_functions, function->name);
@@ -107,18 +149,50 @@ static void write_samples(Sampler *sampler) {
         }
         sample->function = function->id_plus_one - 1;
     }
-    run_write_samples(&sampler->made, samples->items, samples->count);
-    samples->count = 0;
+    run_write_samples(&sampler->made, thread, samples.items, samples.count);
 }
 
-static void drain(Sampler *sampler, bool last) {
-    int64_t until = clock_wall_ns() - (last ? 0 : SETTLING_NS);
+// A thread that has just woken keeps its samples, since it may yet say what it waited for.
+static void write_threads(Sampler *sampler, int64_t until, bool last) {
+    Activity *activity = &sampler->activity;
+    size_t kept = 0;
+    for (size_t i = 0; i < activity->with_samples.count; i++) {
+        ThreadActivity *thread = &activity->threads.items[activity->with_samples.items[i]];
+        if (!last && thread->samples.items[thread->samples.count - 1].function == MODE_ASLEEP &&
+            thread->clock > until - SAMPLE_PERIOD_NS &&
+            thread->samples.count < MOST_SAMPLES_IN_RECORD / 100) {
+            activity->with_samples.items[kept++] = activity->with_samples.items[i];
+            continue;
+        }
+        write_samples(sampler, thread->id, thread->samples);
+        free(thread->samples.items);
+        thread->samples = (Samples){0};
+    }
+    activity->with_samples.count = kept;
+}
+
+static void take_notes(Sampler *sampler) {
+    pthread_mutex_lock(&sampler->lock);
+    for (Slice rest = text_slice(&sampler->notes); rest.length;) {
+        Entry entry;
+        memcpy(&entry, rest.data, sizeof entry);
+        perf_events_add(sampler->events,
+                        &(PerfEvent){entry.type == ENTRY_WAIT ? SEEN_WAIT : SEEN_LOADING,
+                                     entry.time, entry.pid, entry.tid,
+                                     .bytes = {rest.data + sizeof entry, entry.length}});
+        rest = slice_after(rest, sizeof entry + entry.length);
+    }
+    text_truncate(&sampler->notes, 0);
+    pthread_mutex_unlock(&sampler->lock);
+}
+
+static void drain(Sampler *sampler, int64_t until, bool last) {
+    take_notes(sampler);
     perf_events_drain(sampler->events, until, take_report, sampler);
-    // A loss is reported only with the next report that fits, so a silent lead may yet be working.
-    if (last || !sampler->focus.ready)
-        focus_advance(&sampler->focus, until);
-    if (last || sampler->focus.samples.count >= SAMPLES_IN_LINE)
-        write_samples(sampler);
+    if (last)
+        activity_finish(&sampler->activity, until);
+    if (last || ++sampler->drains % DRAINS_PER_WRITE == 0)
+        write_threads(sampler, until, last);
     pthread_mutex_lock(&sampler->lock);
     text_append(&sampler->records, text_slice(&sampler->made));
     pthread_mutex_unlock(&sampler->lock);
@@ -132,7 +206,12 @@ static void *keep_draining(void *context) {
     pthread_sigmask(SIG_BLOCK, &all, NULL);
     while (!sampler->stopping) {
         clock_sleep_ms(DRAIN_MS);
-        drain(sampler, false);
+        int64_t now = clock_wall_ns();
+        if (!sampler->has_begun && now + DRAIN_MS * INT64_C(1000000) >= sampler->from) {
+            perf_events_start(sampler->events);
+            sampler->has_begun = true;
+        }
+        drain(sampler, now - SETTLING_NS, false);
     }
     return NULL;
 }
@@ -141,7 +220,8 @@ static void sampler_free(Sampler *sampler) {
     perf_events_close(sampler->events);
     symbols_free(sampler->symbols);
     classifier_free(sampler->classifier);
-    focus_free(&sampler->focus);
+    activity_free(&sampler->activity);
+    text_free(&sampler->notes);
     free(sampler->candidates.items);
     text_free(&sampler->made);
     text_free(&sampler->records);
@@ -149,23 +229,35 @@ static void sampler_free(Sampler *sampler) {
     free(sampler);
 }
 
-Sampler *sampler_new(bool *sees_kernel) {
-    PerfEvents *events = perf_events_open(sees_kernel);
+Sampler *sampler_new(pid_t process, int64_t from, bool *sees_kernel, Error *refusal) {
+    PerfEvents *events = perf_events_open(process, from > 0, sees_kernel, refusal);
     if (!events)
         return NULL;
+    symbol_servers_forget();
     Sampler *sampler = alloc_zeroed(1, sizeof *sampler);
     sampler->events = events;
     sampler->symbols = symbols_new();
     sampler->classifier = classifier_new();
-    sampler->focus.sees_kernel = *sees_kernel;
-    sampler->focus.clock = clock_wall_ns();
+    sampler->activity.sees_kernel = *sees_kernel;
+    sampler->from = from;
+    sampler->has_begun = !from;
     pthread_mutex_init(&sampler->lock, NULL);
     int failure = pthread_create(&sampler->thread, NULL, keep_draining, sampler);
     if (!failure)
         return sampler;
     sampler_free(sampler);
-    errno = failure;
+    error_format(refusal, "cannot sample (%s), so time outside the log stays unknown",
+                 strerror(failure));
     return NULL;
+}
+
+void sampler_note(Sampler *sampler, const Entry *entry, Slice bytes) {
+    Entry whole = *entry;
+    whole.length = (uint16_t)MIN(bytes.length, sizeof(Wait));
+    pthread_mutex_lock(&sampler->lock);
+    text_append(&sampler->notes, (Slice){(const char *)&whole, sizeof whole});
+    text_append(&sampler->notes, slice_at_most(bytes, whole.length));
+    pthread_mutex_unlock(&sampler->lock);
 }
 
 double sampler_take(Sampler *sampler, Text *log) {
@@ -176,12 +268,12 @@ double sampler_take(Sampler *sampler, Text *log) {
     return (double)atomic_exchange(&sampler->untaken, 0) * SAMPLE_PERIOD_NS;
 }
 
-size_t sampler_finish(Sampler *sampler, Text *log) {
+size_t sampler_finish(Sampler *sampler, int64_t time, Text *log) {
     sampler->stopping = true;
     pthread_join(sampler->thread, NULL);
-    drain(sampler, true);
+    drain(sampler, time, true);
     sampler_take(sampler, log);
-    size_t most_ready = sampler->focus.most_ready;
+    size_t most_ready = sampler->activity.most_ready;
     sampler_free(sampler);
     return most_ready;
 }

@@ -1,30 +1,34 @@
 #include "record/symbol_table.h"
 
-#include <fcntl.h>
-#include <gelf.h>
-#include <stdbool.h>
-#include <unistd.h>
+#include <elfutils/libdwfl.h>
+#include <sys/stat.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
 typedef struct {
     uint64_t start; // in the file
     uint32_t size;
-    uint32_t name; // in the string table
+    uint32_t name; // in the names
 } Function;
 
+// Names are copied, so that a file that is rebuilt meanwhile cannot crash us. libdwfl's own look-up
+// goes through all symbols, which is too slow for PyTorch's.
 struct SymbolTable {
-    Elf *elf;
-    size_t strings; // the section of the names
+    Text names;
     ARRAY(Function) functions;
 };
 
-static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header) {
-    Elf_Scn *section = NULL;
-    while ((section = elf_nextscn(elf, section)) &&
-           !(gelf_getshdr(section, header) && header->sh_type == type)) {
-    }
-    return section;
+static const char *servers;
+
+void symbol_servers_forget(void) {
+    servers = servers ? servers : getenv("DEBUGINFOD_URLS");
+    unsetenv("DEBUGINFOD_URLS");
+}
+
+void symbol_servers_restore(void) {
+    if (servers)
+        setenv("DEBUGINFOD_URLS", servers, 1);
 }
 
 static int by_start(const void *left, const void *right) {
@@ -33,54 +37,66 @@ static int by_start(const void *left, const void *right) {
     return a->start != b->start ? ORDER(a->start, b->start) : ORDER(a->size, b->size);
 }
 
-// Hand-written assembly often has neither a type nor a size. It reaches to the next symbol.
-static void read_functions(SymbolTable *table) {
+static bool has_all_symbols(Elf *elf) {
     GElf_Shdr header;
-    Elf_Scn *section = find_section(table->elf, SHT_SYMTAB, &header);
-    bool complete = section != NULL;
-    section = section ? section : find_section(table->elf, SHT_DYNSYM, &header);
-    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    table->strings = data ? header.sh_link : 0;
-    GElf_Shdr home = {0};
-    size_t home_index = SHN_UNDEF;
-    GElf_Sym symbol;
-    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-        int type = GELF_ST_TYPE(symbol.st_info);
-        if (symbol.st_shndx != home_index &&
-            !gelf_getshdr(elf_getscn(table->elf, symbol.st_shndx), &home))
-            home.sh_flags = 0;
-        home_index = symbol.st_shndx;
-        bool unsized = complete && !symbol.st_size &&
-                       (type == STT_FUNC || GELF_ST_BIND(symbol.st_info) != STB_LOCAL);
-        if (home.sh_flags & SHF_EXECINSTR && (unsized || (type == STT_FUNC && symbol.st_size)))
-            ARRAY_PUSH(table->functions, (Function){symbol.st_value - home.sh_addr + home.sh_offset,
-                                                    (uint32_t)symbol.st_size, symbol.st_name});
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
+            return true;
     }
-    ARRAY_SORT(table->functions, by_start);
+    return false;
+}
+
+// Hand-written assembly often has neither a type nor a size. It reaches to the next symbol.
+static void read_functions(SymbolTable *table, Dwfl_Module *module, GElf_Phdr code,
+                           GElf_Addr bias) {
+    Elf *known = NULL;
+    bool complete = false;
+    for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address = 0;
+        Elf *home = NULL;
+        const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, &home, NULL);
+        if (!name || !*name || *name == '$' || address - bias - code.p_vaddr >= code.p_memsz)
+            continue;
+        complete = home == known ? complete : has_all_symbols(home);
+        known = home;
+        int type = GELF_ST_TYPE(symbol.st_info);
+        bool unsized = complete && !symbol.st_size && type == STT_NOTYPE &&
+                       GELF_ST_BIND(symbol.st_info) != STB_LOCAL;
+        if (!unsized && !(type == STT_FUNC && (symbol.st_size || complete)))
+            continue;
+        ARRAY_PUSH(table->functions,
+                   (Function){address - bias - code.p_vaddr + code.p_offset,
+                              (uint32_t)symbol.st_size, (uint32_t)table->names.length});
+        text_append(&table->names, (Slice){name, strcspn(name, "@")});
+        text_append(&table->names, (Slice){"", 1});
+    }
 }
 
 SymbolTable *symbol_table_new(const char *path) {
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
     SymbolTable *table = alloc_zeroed(1, sizeof *table);
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return table;
-    elf_version(EV_CURRENT);
-    // Read, not mapped: a file that is rebuilt meanwhile must not crash us.
-    table->elf = elf_begin(file, ELF_C_READ, NULL);
-    if (table->elf) {
-        read_functions(table);
-        elf_strptr(table->elf, table->strings, 0);
-        elf_cntl(table->elf, ELF_C_FDDONE);
+    Dwfl *session = alloc_checked(dwfl_begin(&callbacks));
+    Dwfl_Module *module = dwfl_report_elf(session, path, path, -1, 0, true);
+    dwfl_report_end(session, NULL, NULL);
+    GElf_Addr bias = 0;
+    Elf *elf = module ? dwfl_module_getelf(module, &bias) : NULL;
+    GElf_Phdr segment;
+    for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+            read_functions(table, module, segment, bias);
     }
-    close(file);
+    dwfl_end(session);
+    ARRAY_SORT(table->functions, by_start);
     return table;
 }
 
 void symbol_table_free(SymbolTable *table) {
-    if (table) {
-        elf_end(table->elf);
-        FREE_ALL(table->functions.items, table);
-    }
+    if (table)
+        FREE_ALL(table->names.data, table->functions.items, table);
 }
 
 const char *symbol_table_find(const SymbolTable *table, uint64_t offset) {
@@ -94,6 +110,6 @@ const char *symbol_table_find(const SymbolTable *table, uint64_t offset) {
     }
     const Function *function = low ? &table->functions.items[low - 1] : NULL;
     return function && (!function->size || offset - function->start < function->size)
-               ? elf_strptr(table->elf, table->strings, function->name)
+               ? table->names.data + function->name
                : NULL;
 }

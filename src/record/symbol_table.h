@@ -1,9 +1,14 @@
-// The functions of one ELF file.
+// The functions of one ELF file, from its own symbols or from those that a debug package holds.
 #pragma once
 
 #include <stdint.h>
 
 typedef struct SymbolTable SymbolTable;
+
+// libdw would ask the servers in DEBUGINFOD_URLS. Call the first before starting a thread, and the
+// second in a child that is to have the variable again.
+void symbol_servers_forget(void);
+void symbol_servers_restore(void);
 
 // A file that cannot be read gives an empty table.
 SymbolTable *symbol_table_new(const char *path);

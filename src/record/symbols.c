@@ -1,6 +1,7 @@
 #include "record/symbols.h"
 
 #include <libiberty/demangle.h>
+#include <sys/stat.h>
 
 #include "base/interner.h"
 #include "record/symbol_table.h"
@@ -9,6 +10,7 @@ typedef struct {
     uint64_t start;
     uint64_t end;
     uint64_t offset;
+    uint64_t inode;
     uint32_t file;
 } Mapping;
 
@@ -17,7 +19,7 @@ typedef ARRAY(Mapping) Mappings; // in order, and disjoint
 struct Symbols {
     Interner process_ids;
     ARRAY(Mappings) processes;
-    Interner paths;
+    Interner paths;              // each followed by its inode
     ARRAY(SymbolTable *) tables; // by path, read at the file's first sample
     Interner location_ids;
     ARRAY(Location) locations;
@@ -64,12 +66,13 @@ static size_t search(const Mappings *mappings, uint64_t address) {
 }
 
 // Unmapping is not reported, so a new mapping replaces whatever it overlaps.
-void symbols_map(Symbols *symbols, uint32_t process, uint64_t start, uint64_t length,
-                 uint64_t offset, const char *path) {
-    Mappings *mappings = mappings_of(symbols, process);
+void symbols_map(Symbols *symbols, const PerfEvent *map) {
+    const char *path = map->path;
+    uint64_t start = map->address;
+    Mappings *mappings = mappings_of(symbols, map->process);
     size_t first = search(mappings, start);
     size_t end = first;
-    while (end < mappings->count && mappings->items[end].start < start + length)
+    while (end < mappings->count && mappings->items[end].start < start + map->length)
         end++;
     bool generated = string_starts(path, "//") || string_starts(path, "/memfd:") ||
                      string_starts(path, "/dev/zero") ||
@@ -80,9 +83,12 @@ void symbols_map(Symbols *symbols, uint32_t process, uint64_t start, uint64_t le
     mappings->count = first + !generated + later;
     if (generated)
         return;
-    uint32_t file = interner_add(&symbols->paths, slice_of(path));
+    AutoText key = {0};
+    text_append(&key, (Slice){path, strlen(path) + 1});
+    text_append(&key, KEY_OF(map->inode));
+    uint32_t file = interner_add(&symbols->paths, text_slice(&key));
     ARRAY_EXTEND(symbols->tables, file + 1);
-    mappings->items[first] = (Mapping){start, start + length, offset, file};
+    mappings->items[first] = (Mapping){start, start + map->length, map->offset, map->inode, file};
 }
 
 void symbols_forget(Symbols *symbols, uint32_t process) {
@@ -109,6 +115,19 @@ static const char *readable_name(Symbols *symbols, const char *symbol) {
     return interner_printable(&symbols->names, slice_of(name ? name : symbol));
 }
 
+static bool has_inode(const char *path, uint64_t inode) {
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_ino == inode;
+}
+
+// A path is the process's own, so under chroot or in a container ours can be another file. Some
+// file systems report other inodes to perf, so a living process's own view is believed.
+static SymbolTable *read_table(uint32_t process, const char *path, uint64_t inode) {
+    AutoText theirs = {0};
+    text_printf(&theirs, "/proc/%u/root%s", process, path);
+    return symbol_table_new(has_inode(path, inode) ? path : theirs.data);
+}
+
 uint32_t symbols_locate(Symbols *symbols, uint32_t process, uint64_t address) {
     const Mappings *mappings = mappings_of(symbols, process);
     size_t index = search(mappings, address);
@@ -118,7 +137,7 @@ uint32_t symbols_locate(Symbols *symbols, uint32_t process, uint64_t address) {
     const char *path = interner_key(&symbols->paths, mapping->file);
     SymbolTable **table = &symbols->tables.items[mapping->file];
     if (!*table)
-        *table = symbol_table_new(path);
+        *table = read_table(process, path, mapping->inode);
     const char *symbol = symbol_table_find(*table, address - mapping->start + mapping->offset);
     const void *key[] = {*table, symbol};
     uint32_t number = interner_add(&symbols->location_ids, KEY_OF(key));

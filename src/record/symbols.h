@@ -1,7 +1,7 @@
 // Names the addresses of running processes, from the files that they have mapped.
 #pragma once
 
-#include <stdint.h>
+#include "record/events.h"
 
 typedef struct Symbols Symbols;
 
@@ -15,8 +15,7 @@ enum { GENERATED_CODE = 0 };
 Symbols *symbols_new(void);
 void symbols_free(Symbols *symbols);
 
-void symbols_map(Symbols *symbols, uint32_t process, uint64_t start, uint64_t length,
-                 uint64_t offset, const char *path);
+void symbols_map(Symbols *symbols, const PerfEvent *map);
 void symbols_fork(Symbols *symbols, uint32_t parent, uint32_t child);
 
 // After an exec or an exit.

@@ -35,7 +35,7 @@ static PartTimes times_of(const PassPart *part) {
 }
 
 #define PARTS(COLUMN)                                                                              \
-    COLUMN(stream, "", TEXT, HIDDEN, part->structure->thread->process->name)                       \
+    COLUMN(stream, "", TEXT, HIDDEN, part->structure->stream->name)                                \
     COLUMN(part, "MEDIAN ms OF", LABEL, ALWAYS, part_name(part))                                   \
     COLUMN(stack, "", COUNT, HIDDEN, index_or_unknown(part->stack))                                \
     COLUMN(layer, "", COUNT, HIDDEN, is_layer ? (double)part->first : NAN)                         \
@@ -229,7 +229,10 @@ Table latency_table(const Structure *structure) {
     COLUMN(batch, "BATCH", COUNT, 7, pass->batch)                                                  \
     COLUMN(length, "LENGTH", COUNT, 7, pass->length)                                               \
     COLUMN(tokens, "TOKENS", COUNT, 3, pass->tokens)                                               \
-    COLUMN(usual_ms, "USUAL ms", MS, 3, structure_wall(structure, usual))
+    COLUMN(usual_ms, "USUAL ms", MS, 3, structure_wall(structure, usual))                          \
+    COLUMN(pid, "", COUNT, HIDDEN,                                                                 \
+           pass->thread->process->pid ? (double)pass->thread->process->pid : NAN)                  \
+    COLUMN(tid, "", COUNT, HIDDEN, pass->thread->tid ? (double)pass->thread->tid : NAN)
 
 static void fill_pass(const void *context, size_t index, Row *row) {
     const Structure *structure = context;

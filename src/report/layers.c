@@ -5,6 +5,7 @@
 #include "report/modules.h"
 #include "report/overview.h"
 #include "report/structure_text.h"
+#include "report/workers.h"
 
 // What fits on a screen or two.
 enum {
@@ -14,6 +15,8 @@ enum {
     OUTSIDE_SHOWN = 6,
     STACKS_SHOWN = 4,
     PATTERNS_SHOWN = 2,
+    WORKERS_SHOWN = 16,
+    WORKERS_IN_BRIEF = 4,
     STREAMS_IN_BRIEF = 4
 };
 
@@ -121,6 +124,7 @@ static void print_stream(Page *page, const Structure *structure, size_t top) {
     Table table = latency_table(structure);
     if (table.row_count > 1 || !isnan(structure->main->figures.median))
         table_print(page, table);
+    workers_print(page, structure, top ? top : WORKERS_SHOWN);
     if (structure->patterns.count)
         print_pattern(&printing, structure->main);
     for (size_t i = 0, shown = 1;
@@ -157,15 +161,14 @@ void layers_print(Page *page, const Profile *profile, size_t top) {
         page->format == FORMAT_CSV ? parts_table(&listing, false) : streams_table(profile);
     if (page->format == FORMAT_CSV || count > 1)
         table_print(page, table);
-    // Many workers run one model, so the busiest stands for them all.
+    // Many streams run one model, so the busiest stands for them all.
     bool all = top || count <= PATTERNS_SHOWN;
     for (size_t i = 0; page->format != FORMAT_CSV && i < count; i++) {
         if (!all && &profile->structures.items[i] != profile->main)
             continue;
         if (count > 1)
             page_heading(page, INK_NOTE,
-                         FORMATTED("Stream %s", profile->structures.items[i].thread->process->name),
-                         "");
+                         FORMATTED("Stream %s", profile->structures.items[i].stream->name), "");
         print_stream(page, &profile->structures.items[i], top);
     }
 }
@@ -175,14 +178,15 @@ void layers_print_brief(Page *page, const Profile *profile) {
     Text text = {0};
     for (size_t i = 0; i < count && i < STREAMS_IN_BRIEF; i++) {
         if (count > 1)
-            text_printf(&text, "Stream %s: ", profile->structures.items[i].thread->process->name);
+            text_printf(&text, "Stream %s: ", profile->structures.items[i].stream->name);
         const Structure *structure = &profile->structures.items[i];
         describe_structure(structure, &text);
-        if (structure->setup.ns > structure->thread->logged.ns / 10)
+        if (structure->setup.ns > structure->stream->logged.ns / 10)
             text_printf(&text,
                         " Set-up is %s of the logged time; dnnlens ops --steady leaves it out.",
                         DURATION(structure->setup.ns));
         page_lines(page, &text);
+        workers_print(page, structure, WORKERS_IN_BRIEF);
     }
     if (count > STREAMS_IN_BRIEF)
         page_text(page, "dnnlens layers compares all %zu streams.", count);

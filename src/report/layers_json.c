@@ -5,11 +5,12 @@
 #include "report/layer_tables.h"
 #include "report/modules.h"
 #include "report/structure_text.h"
+#include "report/workers.h"
 
 #define STREAMS(COLUMN)                                                                            \
-    COLUMN(name, "STREAM", TEXT, ALWAYS, structure->thread->process->name)                         \
-    COLUMN(calls, "CALLS", COUNT, 3, structure->thread->logged.calls)                              \
-    COLUMN(logged_ms, "LOGGED ms", MS, 4, structure->thread->logged.ns)                            \
+    COLUMN(name, "STREAM", TEXT, ALWAYS, structure->stream->name)                                  \
+    COLUMN(calls, "CALLS", COUNT, 3, structure->stream->logged.calls)                              \
+    COLUMN(logged_ms, "LOGGED ms", MS, 4, structure->stream->logged.ns)                            \
     COLUMN(passes, "PASSES", COUNT, ALWAYS, structure_passes(structure))                           \
     COLUMN(layers_per_pass, "LAYERS/PASS", COUNT, 6, main->layers)                                 \
     COLUMN(layer_count, "LAYERS", COUNT, HIDDEN, structure->layers_seen)                           \
@@ -68,7 +69,7 @@ static void add_detail(const Writing *writing, cJSON *object, const Pattern *pat
 static void add_stream(cJSON *stream, const Structure *structure) {
     json_add_text(stream, "passes_told_by", basis_name(structure->main->outline->basis));
     json_add_text(stream, "withdrawn", withdrawal_reason(structure_withdrawal(structure)));
-    json_add_text(stream, "suggested_split", structure->thread->process->split_suggestion);
+    json_add_text(stream, "suggested_split", structure->stream->split_suggestion);
     cJSON *phases = json_add_object(stream, "phases");
     static const Phase counted[] = {PHASE_PARTIAL, PHASE_WARM_UP, PHASE_PREFILL, PHASE_STEADY};
     for (size_t i = 0; structure_knows_passes(structure) && i < COUNT_OF(counted); i++)
@@ -79,6 +80,8 @@ static void add_stream(cJSON *stream, const Structure *structure) {
     json_add_ms(stream, "first_token_ms", generation_first_token(generation));
     json_add_number(stream, "tokens_per_second", generation_tokens_per_second(generation));
     json_add_table(stream, "patterns", patterns_table(structure));
+    AUTO(workers_free) Workers workers = workers_new(structure);
+    json_add_table(stream, "workers", workers_table(&workers));
 }
 
 void layers_json(cJSON *document, const Profile *profile) {

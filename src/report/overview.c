@@ -26,20 +26,25 @@ void describe_environment(const Trace *trace, Text *text) {
 
 void describe_coverage(const Trace *trace, Text *text) {
     Tally logged = trace_logged(trace);
+    size_t streams = 0;
+    size_t workers = 0;
+    bool crowded = false;
+    FOR_EACH_POINTER (stream, trace->streams) {
+        streams += stream->logged.calls || stream->span_events;
+        workers += stream->logged.calls || stream->span_events ? stream_worker_count(stream) : 0;
+        crowded |= stream->is_crowded;
+    }
+    const char *unit = workers > streams ? "threads" : "streams";
     Tally mkl = trace_logged_by(trace, SOURCE_MKL);
     double busy = trace_busy(trace);
     double span = trace_elapsed(trace);
     text_printf(text, "%s%s, %s logged", COUNTED(logged.calls, "call"),
-                trace->threads.count > 1 ? FORMATTED(" in %zu streams", trace->threads.count) : "",
-                DURATION(logged.ns));
+                workers > 1 ? FORMATTED(" in %zu %s", workers, unit) : "", DURATION(logged.ns));
     if (mkl.calls)
         text_printf(text, " (%s of it in MKL)",
                     mkl.calls == logged.calls ? "all" : DURATION(mkl.ns));
-    bool crowded = false;
-    for (size_t i = 0; i < trace->threads.count; i++)
-        crowded |= thread_is_crowded(trace->threads.items[i]);
     if (trace_concurrency(trace) > 1.005)
-        text_printf(text, "; the streams ran at the same time, so on average %s busy",
+        text_printf(text, "; the %s ran at the same time, so on average %s busy", unit,
                     DURATION(busy));
     else if (busy < 0.995 * (double)logged.ns)
         text_printf(text, "; calls overlap, so %s busy", DURATION(busy));

@@ -63,10 +63,13 @@ static void print_outcome(Page *page, const Trace *trace, const SlowPass *slow) 
     const Pass *pass = &slow->pass;
     double extra = (double)pass->wall - slow->usual;
     Text text = {0};
-    text_printf(&text, "Pass %lld (%s%s%s), at %s, %s %s", (long long)pass->number,
+    text_printf(&text, "Pass %lld (%s%s%s), at %s%s, %s %s", (long long)pass->number,
                 structure->patterns.items[pass->pattern].name,
                 *pass_size_label(pass).text ? ", " : "", pass_size_label(pass).text,
-                trace_where(trace, (Spot){structure->thread->process->file, pass->first_line}).text,
+                trace_where(trace, (Spot){structure->stream->file, pass->first_line}).text,
+                stream_worker_count(structure->stream) > 1
+                    ? FORMATTED(" in %s", thread_label(pass->thread).text)
+                    : "",
                 structure->timed ? "takes" : "logs", DURATION(pass->wall));
     if (isnan(extra))
         text_add(&text, ". Its pattern has too few other passes to tell what is usual.");

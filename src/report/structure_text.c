@@ -4,6 +4,7 @@
 
 #include "base/stats.h"
 #include "infer/plan.h"
+#include "report/workers.h"
 
 enum { STACKS_SPELLED_OUT = 4, SLOW_LAYERS_NAMED = 3, SLOW_PASSES_NAMED = 3 };
 
@@ -192,7 +193,7 @@ static void describe_generation(const Structure *structure, Text *text) {
 
 void describe_structure(const Structure *structure, Text *text) {
     const Pattern *main = structure->main;
-    const char *split = structure->thread->process->split_suggestion;
+    const char *split = structure->stream->split_suggestion;
     double unexplained = structure_unexplained_share(structure);
     if (structure_withdrawal(structure)) {
         text_printf(text, "This log cannot tell its passes and layers: %s",
@@ -218,6 +219,7 @@ void describe_structure(const Structure *structure, Text *text) {
         main->outline->basis != BASIS_NONE)
         text_printf(text, "\nUnexplained: %s, %s of the logged time, fit no pattern.",
                     COUNTED(structure->unexplained.calls, "call"), PERCENT(unexplained));
+    describe_workers(structure, text);
     describe_generation(structure, text);
 }
 
@@ -268,7 +270,7 @@ static void describe_evidence(const Structure *structure, Text *text) {
 }
 
 void describe_basis(const Structure *structure, Text *text) {
-    const Thread *thread = structure->thread;
+    const Stream *stream = structure->stream;
     bool known = structure_knows_passes(structure);
     bool measured = structure->patterns.count > 0;
     uint64_t unplanned = 0;
@@ -276,20 +278,20 @@ void describe_basis(const Structure *structure, Text *text) {
         unplanned += pattern->unplanned_calls;
     describe_evidence(structure, text);
     add_line(text, structure->phase_counts[PHASE_PARTIAL],
-             thread->mistimed ? "A pass that is cut short or has an impossible time is not counted."
+             stream->mistimed ? "A pass that is cut short or has an impossible time is not counted."
              : known          ? "The log begins or ends within a pass. That pass is not counted."
                      : "The log begins or ends within a layer. That layer is not counted.");
     add_line(text, structure->main->rows_vary,
              "Sizes differ from pass to pass, so the medians mix them.");
     add_line(text, !structure->timed && measured,
              "Without timestamps, these times are those of the logged calls alone.");
-    add_line(text, structure->timed && measured && thread->timeline.unstamped_calls,
+    add_line(text, structure->timed && measured && stream->unstamped_calls,
              "Calls without timestamps, such as MKL's, are placed by order; a gap before one shows "
              "at the next call.");
     add_line(text, structure->setup.calls,
              FORMATTED("Before the first %s: %s of set-up, %s.", known ? "pass" : "layer",
                        COUNTED(structure->setup.calls, "call"), DURATION(structure->setup.ns)));
-    add_line(text, structure->idle > (double)timeline_elapsed(&thread->timeline) / 100,
+    add_line(text, structure->idle > (double)stream->elapsed / 100,
              FORMATTED("Between the %s, and in none of them: %s idle, or in unlogged work.",
                        known ? "passes" : "layers", DURATION(structure->idle)));
     add_line(text, unplanned && !structure_has_spans(structure),
@@ -312,13 +314,12 @@ void describe_stragglers(const Structure *structure, const Pattern *pattern, Tex
     const Latency *latency = &pattern->latency;
     for (size_t rank = 0; rank < latency->slowest.count && rank < SLOW_PASSES_NAMED; rank++) {
         const Pass *pass = &latency->slowest.items[rank];
-        text_join(
-            text, "\n", "%s at %s%s takes %s, %.1f times the %s.",
-            pass->number < 0 ? "The layer" : FORMATTED("Pass %lld,", (long long)pass->number),
-            trace_where(trace, (Spot){structure->thread->process->file, pass->first_line}).text,
-            pass->number < 0 ? "" : ",", DURATION(pass->wall),
-            (double)pass->wall / latency_usual(latency, pass),
-            latency->slope > 0 ? "usual for its size" : "median");
+        text_join(text, "\n", "%s at %s%s takes %s, %.1f times the %s.",
+                  pass->number < 0 ? "The layer" : FORMATTED("Pass %lld,", (long long)pass->number),
+                  trace_where(trace, (Spot){structure->stream->file, pass->first_line}).text,
+                  pass->number < 0 ? "" : ",", DURATION(pass->wall),
+                  (double)pass->wall / latency_usual(latency, pass),
+                  latency->slope > 0 ? "usual for its size" : "median");
         if (!rank && pass->number >= 0)
             text_printf(text, " dnnlens layers --pass %lld says why.", (long long)pass->number);
     }

@@ -200,9 +200,14 @@ void wall_json(cJSON *object, const Wall *wall, size_t top) {
 
 void describe_wall_basis(const Trace *trace, const Wall *wall, Text *text) {
     const Recording *recording = trace_recording(trace);
-    if (trace->threads.count > 1)
-        text_printf(text, "This is stream %s, the busiest of %zu. ",
-                    wall->structure->thread->process->name, trace->threads.count);
+    size_t streams = wall->structure->profile->structures.count;
+    size_t workers = stream_worker_count(wall->structure->stream);
+    if (workers > 1)
+        text_printf(text, "Totals add up the time of the %zu threads that ran the model. ",
+                    workers);
+    if (streams > 1)
+        text_printf(text, "This is stream %s, the busiest of %zu. ", wall->structure->stream->name,
+                    streams);
     if (!recording)
         text_add(text, "To name the time between the calls, record the program with dnnlens run.");
     else if (recording->settings.sampling == SAMPLING_OFF ||

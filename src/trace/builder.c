@@ -1,9 +1,10 @@
 #include "trace/builder.h"
 
 #include "trace/intake.h"
+#include "trace/line_tags.h"
 #include "trace/remarks.h"
+#include "trace/roster.h"
 #include "trace/span_times.h"
-#include "trace/workers.h"
 
 enum { MAX_WAITING_CHILDREN = WINDOW_SIZE, BANNER_LINES = 200, MAX_RECORDINGS = 1024 };
 
@@ -11,20 +12,22 @@ struct Builder {
     Trace *trace;
     BuildOptions options;
     Parser *parser;
-    Interner process_names;  // of this file
-    ARRAY(Thread *) threads; // by id in process_names
-    Thread *thread;          // of the line being read
-    uint64_t thread_line;    // the line whose text chose it
-    Workers workers;
+    Interner stream_names; // of this file
+    ARRAY(Roster) rosters; // by id in stream_names
+    ThreadId writer;       // of the line being read, where the log says so
+    Thread *thread;        // of that line; NULL until the writer's is needed
+    uint64_t thread_line;  // the line whose text chose it
+    uint8_t loose_markers; // for the next call of a thread that prints none itself
+    LineTags line_tags;
     Recording *recording; // of this file, or NULL
     int64_t total_ns;
     bool skipping; // outside --from and --until
 };
 
-// Process 0 of a file has no name of its own, and takes the lines that --split does not match.
-static void select_process(Builder *builder, Slice name) {
+// Stream 0 of a file has no name of its own, and takes the lines that --split does not match.
+static void select_stream(Builder *builder, Slice name) {
     Trace *trace = builder->trace;
-    uint32_t id = interner_add(&builder->process_names, name);
+    uint32_t id = interner_add(&builder->stream_names, name);
     if (id > MAX_SPLIT_STREAMS) {
         error_format(trace->failure,
                      "--split finds more than %d streams. Its group should capture only the "
@@ -32,23 +35,19 @@ static void select_process(Builder *builder, Slice name) {
                      MAX_SPLIT_STREAMS);
         return;
     }
-    if (id == builder->threads.count) {
-        uint16_t file = trace_last_file(trace);
-        Thread *thread = alloc_zeroed(1, sizeof *thread);
-        thread->process = arena_alloc(&trace->catalog.strings.arena, sizeof(Process));
-        *thread->process = (Process){id ? trace_keep_text(trace, name) : trace->files.items[file],
-                                     file, .recording = builder->recording};
-        ARRAY_PUSH(trace->processes, thread->process);
-        thread->events.spool = &trace->spool;
-        thread->timeline.one_clock = builder->recording != NULL;
-        ARRAY_PUSH(builder->threads, thread);
-    }
-    builder->thread = builder->threads.items[id];
+    if (id == builder->rosters.count)
+        ARRAY_PUSH(builder->rosters, roster_begin(trace,
+                                                  id ? trace_keep_text(trace, name)
+                                                     : trace->files.items[trace_last_file(trace)],
+                                                  builder->recording));
+    builder->thread = builder->rosters.items[id].unnamed;
 }
 
 static Thread *thread_of_line(Builder *builder, uint64_t line) {
-    if (builder->options.split && line != builder->thread_line)
-        builder->thread = builder->threads.items[0];
+    if (!builder->thread)
+        builder->thread = roster_thread(builder->rosters.items, builder->writer, line);
+    if (builder->options.split && line != builder->thread_line && !builder->writer.tid)
+        builder->thread = builder->rosters.items->unnamed;
     return builder->thread;
 }
 
@@ -58,7 +57,7 @@ static void add_creation(Builder *builder, const Thread *thread, const TimedReco
     tally_add(total, (Tally){1, record->duration});
     ARRAY_EXTEND(trace->creations, record->op->id + 1);
     OpCreations *creations = &trace->creations.items[record->op->id];
-    Spot spot = {thread->process->file, record->line};
+    Spot spot = {thread->stream->file, record->line};
     if (!creations->all.calls++)
         creations->first_seen = spot;
     creations->all.ns += record->duration;
@@ -81,14 +80,16 @@ __attribute__((noinline)) static void take_timed(Builder *builder, const TimedRe
         return;
     if (builder->total_ns > MAX_TOTAL_NS) {
         error_format(trace->failure, "%s:%llu: the times are impossible: they add up to decades",
-                     trace->files.items[thread->process->file], (unsigned long long)record->line);
+                     trace->files.items[thread->stream->file], (unsigned long long)record->line);
         return;
     }
     builder->total_ns += record->duration;
     if (record->type == TIMED_CALL || record->type == TIMED_UNTIMED_CALL) {
         trace->untimed_calls += record->type == TIMED_UNTIMED_CALL;
-        if (record->line == builder->workers.line && !thread->process->split_suggestion)
-            thread->process->split_suggestion = workers_see_call(&builder->workers);
+        if (record->line == builder->line_tags.line && !thread->stream->split_suggestion)
+            thread->stream->split_suggestion = line_tags_see_call(&builder->line_tags);
+        thread->markers |= thread->prints_markers ? 0 : builder->loose_markers;
+        builder->loose_markers = 0;
         intake_call(trace, thread, record);
     } else if (record->type == TIMED_INNER_CALL && thread->inner.count < MAX_WAITING_CHILDREN) {
         ARRAY_PUSH(
@@ -104,7 +105,7 @@ static void on_timed(void *context, const TimedRecord *record) {
     Builder *builder = context;
     if (record->type != TIMED_CALL || record->op->id >= builder->trace->totals.count ||
         builder->skipping || builder->options.split || builder->total_ns > MAX_TOTAL_NS ||
-        record->line == builder->workers.line) {
+        record->line == builder->line_tags.line || !builder->thread || builder->loose_markers) {
         take_timed(builder, record);
         return;
     }
@@ -131,8 +132,9 @@ static void on_header(void *context, uint64_t line, HeaderField field, Slice tex
                         !thread->process->banners_in_run &&
                         window_from_end(&thread->window, 0)->type == EVENT_CALL &&
                         !trace_op(builder->trace, window_from_end(&thread->window, 0)->op)->is.blas;
-    if (is_banner && thread->window.end == thread->span_events && !builder->skipping)
-        thread->process->starts_with_header = true;
+    if (is_banner && thread->window.end == thread->span_events && !builder->skipping &&
+        !builder->writer.tid)
+        thread->starts_whole = true;
     if (is_banner && thread->window.end &&
         (thread->process->banners_in_run >> field & 1 || after_onednn)) {
         thread->restarted = true;
@@ -141,8 +143,11 @@ static void on_header(void *context, uint64_t line, HeaderField field, Slice tex
     thread->process->banners_in_run |= (unsigned)is_banner << field;
     builder->trace->banners += field == HEADER_VERSION;
     const char *value = trace_keep_text(builder->trace, text);
-    note_header(&thread->process->environment, field, value);
+    note_header(&thread->stream->environment, field, value);
     note_header(&builder->trace->environment, field, value);
+    thread->process->shares_passes |= field == HEADER_RUNTIME && string_is(value, "threadpool");
+    if (builder->writer.tid)
+        builder->thread = NULL;
 }
 
 static void on_message(void *context, const MessageRecord *record) {
@@ -159,11 +164,24 @@ static void follow_excerpt(Builder *builder, uint64_t line, Slice text) {
     Error *failure = builder->trace->failure;
     bool ends =
         !builder->skipping && options->until && regex_search(options->until, text, NULL, failure);
-    for (size_t i = 0; ends && i < builder->threads.count; i++)
-        intake_pause(builder->trace, builder->threads.items[i], line);
+    for (size_t i = 0; ends && i < builder->rosters.count; i++) {
+        FOR_EACH_POINTER (thread, builder->rosters.items[i].stream->threads)
+            intake_pause(builder->trace, thread, line);
+    }
     builder->skipping |= ends;
     if (builder->skipping && !ends && options->from)
         builder->skipping = !regex_search(options->from, text, NULL, failure);
+}
+
+// A main thread or a launcher may print the markers for the thread that does the work.
+static void see_marker(Builder *builder, uint64_t line, Slice text, Regex *pattern, unsigned span) {
+    if (!pattern || !regex_search(pattern, text, NULL, builder->trace->failure))
+        return;
+    Thread *thread = thread_of_line(builder, line);
+    thread->markers |= (uint8_t)(1 << span);
+    thread->prints_markers = true;
+    if (builder->recording && !builder->options.split)
+        builder->loose_markers |= (uint8_t)(1 << span);
 }
 
 static void on_text(void *context, uint64_t line, Slice text) {
@@ -171,20 +189,18 @@ static void on_text(void *context, uint64_t line, Slice text) {
     Trace *trace = builder->trace;
     const BuildOptions *options = &builder->options;
     Slice name;
-    if (options->split && regex_search(options->split, text, &name, trace->failure)) {
-        select_process(builder, name);
+    if (options->split && !builder->writer.tid &&
+        regex_search(options->split, text, &name, trace->failure)) {
+        select_stream(builder, name);
         builder->thread_line = line;
     }
     if (!options->split)
-        workers_see_text(&builder->workers, line, text);
-    Thread *thread = thread_of_line(builder, line);
-    if (options->pass_marker && regex_search(options->pass_marker, text, NULL, trace->failure))
-        thread->markers |= 1 << PASS_MARKER_SPAN;
-    if (options->layer_marker && regex_search(options->layer_marker, text, NULL, trace->failure))
-        thread->markers |= 1 << LAYER_MARKER_SPAN;
+        line_tags_see_text(&builder->line_tags, line, text);
+    see_marker(builder, line, text, options->pass_marker, PASS_MARKER_SPAN);
+    see_marker(builder, line, text, options->layer_marker, LAYER_MARKER_SPAN);
     Foreign foreign = foreign_of(text, line);
     if (foreign != FOREIGN_COUNT && !trace->foreign[foreign].line)
-        trace->foreign[foreign] = (Spot){thread->process->file, line};
+        trace->foreign[foreign] = (Spot){trace_last_file(trace), line};
     if (trace->is_excerpt)
         follow_excerpt(builder, line, text);
     if (line <= BANNER_LINES && trace->framework_named == FRAMEWORK_UNKNOWN)
@@ -202,27 +218,43 @@ static bool check_limits(Trace *trace) {
 }
 
 static int by_name(const void *a, const void *b) {
-    return strverscmp((*(Thread *const *)a)->process->name, (*(Thread *const *)b)->process->name);
+    return strverscmp(((const Roster *)a)->stream->name, ((const Roster *)b)->stream->name);
 }
 
-static void end_processes(Builder *builder, uint64_t line) {
-    Trace *trace = builder->trace;
-    ARRAY_SORT(builder->threads, by_name);
-    FOR_EACH_POINTER (thread, builder->threads) {
-        intake_finish(trace, thread, line);
-        if (thread->logged.calls || thread->span_events)
-            ARRAY_PUSH(trace->threads, thread);
-        else
-            thread_free(thread);
-    }
-    builder->threads.count = 0;
+static void end_streams(Builder *builder, uint64_t line) {
+    ARRAY_SORT(builder->rosters, by_name);
+    FOR_EACH (roster, builder->rosters)
+        roster_finish(roster, line);
+    builder->rosters.count = 0;
+    builder->writer = (ThreadId){0};
+    builder->loose_markers = 0;
     builder->thread_line = 0;
     builder->recording = NULL;
-    workers_free(&builder->workers);
-    interner_free(&builder->process_names);
+    line_tags_free(&builder->line_tags);
+    interner_free(&builder->stream_names);
 }
 
-// Each recording in a file is a process of its own.
+// Returns false for a record that says nothing of a thread or a process.
+static bool follow_writer(Builder *builder, uint64_t line, const RunRecord *record) {
+    Roster *roster = builder->rosters.items;
+    if (record->type == RUN_PROCESS) {
+        Process *process = roster_process(roster, record->thread.pid, line);
+        process->rank = record->rank;
+        process->command = trace_keep_text(builder->trace, record->command);
+    } else if (record->type == RUN_GAP) {
+        intake_gap(builder->trace, thread_of_line(builder, line), line);
+    } else if (record->type == RUN_THREAD) {
+        builder->writer = record->thread;
+    } else if (record->type == RUN_THREAD_END) {
+        roster_end_thread(roster, builder->writer, line);
+    } else {
+        return false;
+    }
+    builder->thread = builder->writer.tid ? NULL : roster->unnamed;
+    return true;
+}
+
+// Each recording in a file is a stream of its own.
 static void on_run(void *context, uint64_t line, const RunRecord *record) {
     Builder *builder = context;
     Trace *trace = builder->trace;
@@ -230,24 +262,27 @@ static void on_run(void *context, uint64_t line, const RunRecord *record) {
         error_format(trace->failure,
                      "%s:%llu: a newer dnnlens recorded this log. Upgrade dnnlens to read it",
                      trace->files.items[trace_last_file(trace)], (unsigned long long)line);
+    } else if (error_is_set(trace->failure) || follow_writer(builder, line, record)) {
+        return;
     } else if (record->type == RUN_SPAN) {
-        if (!error_is_set(trace->failure))
-            intake_span(trace, thread_of_line(builder, line), line, record, !builder->skipping);
+        intake_span(trace, thread_of_line(builder, line), line, record, !builder->skipping);
     } else if (record->type == RUN_START && trace->recordings.count < MAX_RECORDINGS) {
-        end_processes(builder, line);
+        end_streams(builder, line);
         builder->recording = recording_new(record, &trace->spool, &trace->catalog.strings);
         ARRAY_PUSH(trace->recordings, builder->recording);
         if (record->start.is_cut)
             remarks_add_damage(trace, line,
                                "it is cut short, so the settings of this run are unknown");
-        select_process(builder, slice_of(""));
+        select_stream(builder, slice_of(""));
     } else if (record->type == RUN_START) {
         error_format(trace->failure, "more than %d recordings", MAX_RECORDINGS);
     } else if (builder->recording) {
         if (!recording_add(builder->recording, record, trace->failure))
             remarks_add_damage(trace, line, "its samples are cut short or unreadable");
         if (record->type == RUN_EXIT)
-            span_times_see_call(trace, thread_of_line(builder, line), record->time, record->time);
+            span_times_see_call(trace, builder->rosters.items->unnamed, record->time, record->time);
+        if (record->type == RUN_EXIT && record->exit.goes_on)
+            roster_stop(builder->rosters.items, line);
     } else {
         trace->orphan_records++;
     }
@@ -270,7 +305,7 @@ bool builder_begin_file(Builder *builder, const char *name) {
         return FAIL(trace->failure, "more than %d files", UINT16_MAX + 1);
     ARRAY_PUSH(trace->files, trace_keep_text(builder->trace, slice_of(name)));
     builder->skipping = builder->options.from != NULL;
-    select_process(builder, slice_of(""));
+    select_stream(builder, slice_of(""));
     return true;
 }
 
@@ -283,7 +318,7 @@ FileTally builder_end_file(Builder *builder, InputEnd end) {
     Trace *trace = builder->trace;
     FileTally tally = parser_end_file(builder->parser, end);
     trace->lines += tally.lines;
-    end_processes(builder, tally.lines);
+    end_streams(builder, tally.lines);
     check_limits(trace);
     return tally;
 }
@@ -293,12 +328,13 @@ Tally *builder_snapshot(const Builder *builder) {
     Tally *tallies = alloc_zeroed(trace_op_count(trace), sizeof *tallies);
     for (size_t op = 0; op < trace_op_count(trace); op++)
         tallies[op] = trace_op_logged(trace, op);
-    for (size_t i = 0; i < builder->threads.count; i++) {
-        const Window *window = &builder->threads.items[i]->window;
-        for (size_t back = 0; back < window_count(window); back++) {
-            const Event *call = window_from_end(window, back);
-            if (call->type == EVENT_CALL)
-                tally_add(&tallies[call->op], (Tally){1, call->duration});
+    FOR_EACH (roster, builder->rosters) {
+        FOR_EACH_POINTER (thread, roster->stream->threads) {
+            for (size_t back = 0; back < window_count(&thread->window); back++) {
+                const Event *call = window_from_end(&thread->window, back);
+                if (call->type == EVENT_CALL)
+                    tally_add(&tallies[call->op], (Tally){1, call->duration});
+            }
         }
     }
     return tallies;
@@ -306,6 +342,6 @@ Tally *builder_snapshot(const Builder *builder) {
 
 void builder_free(Builder *builder) {
     parser_free(builder->parser);
-    workers_free(&builder->workers);
-    FREE_ALL(builder->threads.items, builder);
+    line_tags_free(&builder->line_tags);
+    FREE_ALL(builder->rosters.items, builder);
 }

@@ -2,11 +2,12 @@
 
 #include <sys/param.h>
 
+#include "parse/mkl.h"
 #include "trace/nesting.h"
 #include "trace/remarks.h"
 #include "trace/span_times.h"
 
-enum { TORN_NS = 1000000, TORN_FACTOR = 20, SIBLINGS_SEARCHED = 1024 };
+enum { TORN_NS = 1000000, TORN_FACTOR = 20, SIBLINGS_SEARCHED = 1024, FEW_THREADS = 4 };
 
 // The search goes on where it last ended, so that a log without timestamps is passed over once.
 static const Event *next_stamped(Thread *thread) {
@@ -14,7 +15,7 @@ static const Event *next_stamped(Thread *thread) {
     thread->searched = MAX(MIN(thread->searched, window->end), window->first);
     thread->last_stamped = MIN(thread->last_stamped, window->end);
     for (; thread->searched < thread->last_stamped; thread->searched++) {
-        const Event *call = &window->events[thread->searched % WINDOW_SIZE];
+        const Event *call = window_at(window, thread->searched);
         if (call->stamped || call->new_run)
             return call;
     }
@@ -31,18 +32,21 @@ static void count_oldest_block(Trace *trace, Thread *thread) {
         if (call->type != EVENT_CALL)
             continue;
         OpTotals *totals = &trace->totals.items[call->op];
-        if (!totals->time.count) {
+        if (!thread->did_work)
+            thread->did_work = mkl_shows_threads(trace_op(trace, call->op));
+        if (!totals->time.count || (call->line < totals->first_seen.line &&
+                                    totals->first_seen.file == thread->stream->file)) {
             totals->first_ns = call->duration;
-            totals->first_seen = (Spot){thread->process->file, call->line};
+            totals->first_seen = (Spot){thread->stream->file, call->line};
         }
         sketch_add(&totals->time, call->duration);
-        totals->last_line = call->line;
+        totals->last_line = thread->tid ? MAX(totals->last_line, call->line) : call->line;
         tally_add(&logged, (Tally){1, call->duration});
     }
     tally_add(&thread->logged, logged);
     if (timeline_elapsed(&thread->timeline) > MAX_TOTAL_NS)
         error_format(trace->failure, "%s: the timestamps are impossible: they span decades",
-                     thread->process->name);
+                     thread->stream->name);
     if (trace->keeps_calls && !error_is_set(trace->failure))
         events_append_block(&thread->events, calls, count, trace->failure);
 }
@@ -66,8 +70,8 @@ static void adopt_children(Trace *trace, Thread *thread, const TimedRecord *reco
 // A program can print a log that was written long ago. When its lines arrived then says nothing.
 static void check_clock(Thread *thread, Event *call) {
     Timeline *timeline = &thread->timeline;
-    if (call->stamped && !call->arrived && thread->process->recording && timeline->one_clock &&
-        call->start < thread->process->recording->start) {
+    if (call->stamped && !call->arrived && thread->stream->recording && timeline->one_clock &&
+        call->start < thread->stream->recording->start) {
         timeline->one_clock = false;
         for (size_t back = 0; back < window_count(&thread->window); back++) {
             Event *earlier = window_from_end(&thread->window, back);
@@ -75,13 +79,14 @@ static void check_clock(Thread *thread, Event *call) {
             earlier->arrived = false;
         }
     }
-    if (call->arrived && thread->process->recording && !timeline->one_clock)
+    if (call->arrived && thread->stream->recording && !timeline->one_clock)
         call->stamped = call->arrived = false;
     timeline->has_arrivals |= call->arrived;
 }
 
 __attribute__((noinline)) static void make_room(Trace *trace, Thread *thread) {
-    if (!window_grow(&thread->window))
+    size_t share = thread->stream->threads.count > FEW_THREADS ? WINDOW_SIZE / 8 : WINDOW_SIZE;
+    if (!window_grow(&thread->window, share))
         count_oldest_block(trace, thread);
 }
 
@@ -103,13 +108,13 @@ static void push_markers(Trace *trace, Thread *thread, uint64_t line) {
         push_event(trace, thread, EVENT_BEGIN, NO_TIMESTAMP, line)->span = PASS_MARKER_SPAN;
     if (thread->markers >> LAYER_MARKER_SPAN & 1)
         push_event(trace, thread, EVENT_BEGIN, NO_TIMESTAMP, line)->span = LAYER_MARKER_SPAN;
-    thread->has_pass_markers |= thread->markers >> PASS_MARKER_SPAN & 1;
+    thread->stream->has_pass_markers |= thread->markers >> PASS_MARKER_SPAN & 1;
     thread->markers = 0;
 }
 
 // A library's own clock is of use only while the stream has no other.
 static void choose_clock(const Trace *trace, Thread *thread, Event *call, bool relative) {
-    if (relative && (thread->process->recording || thread->has_real_clock))
+    if (relative && (thread->stream->recording || thread->has_real_clock))
         call->stamped = false;
     for (size_t back = 1;
          !relative && !thread->has_real_clock && back < window_count(&thread->window); back++) {
@@ -175,10 +180,10 @@ __attribute__((noinline)) static void settle_clock(const Trace *trace, Thread *t
     const Op *op = record->op;
     if (record->relative || !thread->has_real_clock)
         choose_clock(trace, thread, call, record->relative);
-    if (thread->process->recording || record->arrived)
+    if (thread->stream->recording || record->arrived)
         check_clock(thread, call);
     if (op->is.device == DEVICE_GPU && !op->is.blas && op->op_kind != KIND_PARTITION &&
-        !thread->process->environment.waits_for_gpu)
+        !thread->stream->environment.waits_for_gpu)
         wait_in_queue(thread, call, op);
 }
 
@@ -201,7 +206,7 @@ void intake_call(Trace *trace, Thread *thread, const TimedRecord *record) {
         thread->last_call_start = record->timestamp;
     }
     bool is_routine = record->arrived ? thread->timeline.has_arrivals && thread->timeline.one_clock
-                                      : !thread->process->recording;
+                                      : !thread->stream->recording;
     if (!is_routine || record->relative || !thread->has_real_clock || op->is.device == DEVICE_GPU)
         settle_clock(trace, thread, call, record);
 }
@@ -249,20 +254,20 @@ void intake_span(Trace *trace, Thread *thread, uint64_t line, const RunRecord *r
         bool log_began_within =
             !depth && (!thread->span_events || known < interner_count(&trace->spans.names));
         thread->spans_from = log_began_within ? line : thread->spans_from;
-        thread->unbalanced += !log_began_within;
+        thread->stream->unbalanced += !log_began_within;
         remarks_add_span_fault(trace, SPAN_LACKS_BEGINNING, line,
                                trace_keep_text(trace, span.name));
         return;
     }
-    thread->unbalanced += depth - staying - span.ends;
+    thread->stream->unbalanced += depth - staying - span.ends;
     cut_spans(trace, thread, staying + span.ends, line);
     if (span.ends) {
-        thread->span_cost_ns += thread->spans_shown && span.cost_ns > 0 ? span.cost_ns : 0;
+        thread->stream->span_cost_ns += thread->spans_shown && span.cost_ns > 0 ? span.cost_ns : 0;
         close_span(trace, thread, EVENT_END, record->time, line);
     } else if (staying == DEEPEST_SPAN || MAX(trace->spans.all.count, known) >= MOST_SPANS) {
         error_format(trace->failure,
                      "%s:%llu: spans can nest %d deep and have %d names and sizes at most",
-                     trace->files.items[thread->process->file], (unsigned long long)line,
+                     trace->files.items[thread->stream->file], (unsigned long long)line,
                      DEEPEST_SPAN, MOST_SPANS);
     } else {
         uint32_t id = spans_begin(&trace->spans, open, &span);
@@ -281,10 +286,17 @@ void intake_pause(Trace *trace, Thread *thread, uint64_t line) {
     thread->markers = 0;
 }
 
+void intake_gap(Trace *trace, Thread *thread, uint64_t line) {
+    intake_pause(trace, thread, line);
+    thread->open_spans.count = 0;
+    thread->starts_whole &= thread->window.end > 0;
+}
+
 void intake_finish(Trace *trace, Thread *thread, uint64_t line) {
     cut_spans(trace, thread, 0, line);
     while (window_count(&thread->window) && !error_is_set(trace->failure))
         count_oldest_block(trace, thread);
     free(thread->window.events);
     thread->window = (Window){0};
+    timeline_finish(&thread->timeline);
 }

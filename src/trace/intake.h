@@ -14,5 +14,8 @@ void intake_span(Trace *trace, Thread *thread, uint64_t line, const RunRecord *r
 // What follows is left out, up to the next call.
 void intake_pause(Trace *trace, Thread *thread, uint64_t line);
 
+// The same where the lines were never recorded, and so neither were the ends of the open spans.
+void intake_gap(Trace *trace, Thread *thread, uint64_t line);
+
 // Counts what is still waiting. `line` is the last.
 void intake_finish(Trace *trace, Thread *thread, uint64_t line);

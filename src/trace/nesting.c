@@ -69,7 +69,7 @@ static bool recurs_within(const Window *window, size_t back) {
 static size_t mark_by_budget(const Trace *trace, const Thread *thread, const Event *parent) {
     const Window *window = &thread->window;
     const Op *op = trace_op(trace, parent->op);
-    const char *header = thread->process->environment.fields[HEADER_THREADS];
+    const char *header = thread->stream->environment.fields[HEADER_THREADS];
     double threads = header ? leading_number(slice_of(header), 1) : 64;
     bool parallel = op->is.per_head;
     double spent = 0;

@@ -2,16 +2,7 @@
 
 #include <sys/param.h>
 
-// A packed sample is its function and the microseconds since the one before. A longer time takes
-// words of its own, which count in PAUSE microseconds.
-enum {
-    US = 1000,
-    TIME_BITS = 12,
-    PAUSE = (1 << TIME_BITS) - 1,
-    LONGEST_PAUSE = MOST_FUNCTIONS - 1
-};
-
-_Static_assert(MOST_FUNCTIONS <= 1 << (32 - TIME_BITS), "a word has room for the function");
+enum { US = 1000 };
 
 Recording *recording_new(const RunRecord *record, Spool *spool, Interner *strings) {
     Recording recording = {spool, strings, .start = record->time, .end = record->time,
@@ -27,7 +18,16 @@ void recording_free(Recording *recording) {
     classifier_free(recording->classifier);
     free(recording->functions.items);
     interner_free(&recording->function_ids);
-    FREE_ALL(recording->blocks.items, recording->newest.items, recording);
+    FOR_EACH_POINTER (thread, recording->threads) {
+        sample_list_free(&thread->samples);
+        free(thread);
+    }
+    FOR_EACH_POINTER (list, recording->reduced) {
+        sample_list_free(list);
+        free(list);
+    }
+    interner_free(&recording->thread_ids);
+    FREE_ALL(recording->threads.items, recording->reduced.items, recording);
 }
 
 // `run` numbers functions in order, so an id is nearly always its own place.
@@ -55,34 +55,27 @@ static void add_function(Recording *recording, const RunRecord *record) {
                    record->id};
 }
 
-static inline void add_word(Recording *recording, uint32_t word, Error *error) {
-    ARRAY_PUSH(recording->newest, word);
-    if (recording->newest.count < SAMPLES_PER_BLOCK)
-        return;
-    ARRAY_PUSH(recording->blocks, spool_size(recording->spool));
-    spool_append(recording->spool,
-                 (Slice){(const char *)recording->newest.items, SAMPLES_PER_BLOCK * sizeof word},
-                 error);
-    recording->newest.count = 0;
+const SampledThread *recording_find_thread(const Recording *recording, ThreadId id) {
+    uint32_t index = interner_find(&recording->thread_ids, KEY_OF(id));
+    return index == NOT_INTERNED ? NULL : recording->threads.items[index];
 }
 
 static bool add_samples(Recording *recording, const RunRecord *record, Error *error) {
-    Sample samples[MOST_SAMPLES_IN_RECORD];
+    Sample samples[MOST_ITEMS_IN_RECORD];
     size_t count = run_samples_take(record, samples);
-    int64_t sampled_us = recording->sampled_us;
-    for (const Sample *sample = samples; sample < samples + count; sample++) {
-        int64_t us = MAX(0, (sample->time - recording->start) / US - sampled_us);
-        sampled_us += us;
-        for (int64_t pauses; us >= PAUSE; us -= pauses * PAUSE) {
-            pauses = MIN(us / PAUSE, LONGEST_PAUSE);
-            add_word(recording, (uint32_t)pauses << TIME_BITS | PAUSE, error);
-        }
-        add_word(recording, place_of(recording, sample->function) << TIME_BITS | (uint32_t)us,
-                 error);
+    if (!count)
+        return false;
+    uint32_t index = interner_add(&recording->thread_ids, KEY_OF(record->thread));
+    if (index == recording->threads.count) {
+        SampledThread thread = {record->thread, {recording->spool, .origin = recording->start}};
+        ARRAY_PUSH(recording->threads, alloc_copy(&thread, 1, sizeof thread));
     }
-    recording->sampled_us = sampled_us;
-    recording->end = MAX(recording->end, recording->start + sampled_us * US);
-    return count > 0;
+    for (Sample *sample = samples; sample < samples + count; sample++)
+        sample->function = place_of(recording, sample->function);
+    SampleList *list = &recording->threads.items[index]->samples;
+    sample_list_add(list, samples, count, error);
+    recording->end = MAX(recording->end, recording->start + list->last_us * US);
+    return true;
 }
 
 bool recording_add(Recording *recording, const RunRecord *record, Error *error) {
@@ -90,35 +83,12 @@ bool recording_add(Recording *recording, const RunRecord *record, Error *error) 
         add_function(recording, record);
     } else if (record->type == RUN_LOST) {
         recording->lost += record->lost;
+    } else if (record->type == RUN_DROPPED) {
+        recording->dropped += record->lost;
     } else if (record->type == RUN_EXIT) {
-        recording->has_exit = true;
+        recording->has_exit = !record->exit.goes_on;
         recording->exit = record->exit;
         recording->end = MAX(recording->start, record->time);
     }
     return record->type != RUN_SAMPLES || add_samples(recording, record, error);
-}
-
-bool sample_cursor_refill(SampleCursor *cursor) {
-    const Recording *recording = cursor->recording;
-    cursor->next = cursor->count = 0;
-    while (recording && !cursor->count && cursor->block <= recording->blocks.count) {
-        uint32_t stored[SAMPLES_PER_BLOCK];
-        bool is_stored = cursor->block < recording->blocks.count;
-        if (is_stored && !spool_read(recording->spool, recording->blocks.items[cursor->block],
-                                     stored, sizeof stored, cursor->failure))
-            return false;
-        const uint32_t *words = is_stored ? stored : recording->newest.items;
-        size_t count = 0;
-        int64_t elapsed = cursor->elapsed;
-        for (size_t at = 0; at < (is_stored ? SAMPLES_PER_BLOCK : recording->newest.count); at++) {
-            int64_t us = words[at] & PAUSE;
-            elapsed += US * (us == PAUSE ? us * (words[at] >> TIME_BITS) : us);
-            cursor->samples[count] = (Sample){recording->start + elapsed, words[at] >> TIME_BITS};
-            count += us != PAUSE;
-        }
-        cursor->count = count;
-        cursor->elapsed = elapsed;
-        cursor->block++;
-    }
-    return cursor->count > 0;
 }

@@ -1,11 +1,10 @@
 // What `dnnlens run` saw of a program besides its log.
 #pragma once
 
-#include "base/interner.h"
-#include "base/spool.h"
-#include "parse/run_record.h"
+#include <math.h>
 
-enum { SAMPLES_PER_BLOCK = 1024 };
+#include "base/interner.h"
+#include "trace/samples.h"
 
 typedef struct {
     FunctionMode mode;
@@ -20,6 +19,17 @@ static inline bool function_holds_up(const Function *function) {
     return function->mode == MODE_FAULT || function->mode == MODE_PREEMPTED;
 }
 
+// It waits for work, as far as anything shows.
+static inline bool function_sleeps(const Function *function) {
+    return function->mode == MODE_ASLEEP ||
+           (function->mode == MODE_BLOCKED && function->kind.wall_class != WALL_COMMUNICATION);
+}
+
+typedef struct {
+    ThreadId id;
+    SampleList samples;
+} SampledThread;
+
 typedef struct {
     Spool *spool;
     Interner *strings;
@@ -30,12 +40,13 @@ typedef struct {
     RunStart settings;
     bool has_exit;
     RunExit exit;
-    double lost;
+    double lost;               // samples
+    double dropped;            // lines
     ARRAY(Function) functions; // as they first appear, which is how samples name them
     Interner function_ids;
-    int64_t sampled_us;     // from the start to the latest sample
-    ARRAY(uint64_t) blocks; // offsets in the spool
-    ARRAY(uint32_t) newest; // packed samples that are not yet in a block
+    ARRAY(SampledThread *) threads; // version 1 has one, without ids, for the whole program
+    Interner thread_ids;
+    ARRAY(SampleList *) reduced;
 } Recording;
 
 // `record` is its start. The spool and the strings must outlive it.
@@ -44,31 +55,20 @@ Recording *recording_new(const RunRecord *record, Spool *spool, Interner *string
 bool recording_add(Recording *recording, const RunRecord *record, Error *error);
 void recording_free(Recording *recording);
 
+// NULL if the thread has none.
+const SampledThread *recording_find_thread(const Recording *recording, ThreadId id);
+
 static inline bool recording_has_samples(const Recording *recording) {
-    return recording && (recording->blocks.count || recording->newest.count);
+    return recording && recording->threads.count;
 }
 
-// Goes through the samples in order. One with its first two fields set is at the start.
-typedef struct {
-    const Recording *recording;
-    Error *failure;
-    size_t block;
-    size_t next;
-    size_t count;
-    int64_t elapsed; // at the end of the block
-    Sample samples[SAMPLES_PER_BLOCK];
-} SampleCursor;
-
-bool sample_cursor_refill(SampleCursor *cursor);
-
-// The next sample if it is before `time`, and else NULL.
-static inline const Sample *sample_cursor_next(SampleCursor *cursor, int64_t time) {
-    if (cursor->next == cursor->count && !sample_cursor_refill(cursor))
-        return NULL;
-    return cursor->samples[cursor->next].time < time ? &cursor->samples[cursor->next++] : NULL;
+// When recording began, which --delay puts after the program's start.
+static inline int64_t recording_first_time(const Recording *recording) {
+    return recording->start + (int64_t)recording->settings.delay_ns;
 }
 
-// Makes the sample that was just taken the next one again.
-static inline void sample_cursor_put_back(SampleCursor *cursor) {
-    cursor->next--;
+// How many the program could keep busy, by its affinity and its cgroup's quota.
+static inline double recording_cpus(const Recording *recording) {
+    return recording->settings.quota < recording->settings.cpus ? recording->settings.quota
+                                                                : recording->settings.cpus;
 }

@@ -16,7 +16,7 @@ static Event *timed_span(const Thread *thread, size_t back) {
     if (back >= thread->timed_span_count)
         return NULL;
     uint64_t index = thread->timed_spans[thread->timed_span_count - 1 - back];
-    return index >= thread->window.first ? &thread->window.events[index % WINDOW_SIZE] : NULL;
+    return index >= thread->window.first ? window_at(&thread->window, index) : NULL;
 }
 
 static size_t count_later(const Thread *thread, int64_t time) {
@@ -30,7 +30,7 @@ static size_t count_later(const Thread *thread, int64_t time) {
 static void rule_out(Trace *trace, Thread *thread, Event *event) {
     event->stamped = false;
     event->mistimed = true;
-    thread->mistimed++;
+    thread->stream->mistimed++;
     remarks_add_span_fault(trace, SPAN_MISTIMED, event->line, trace_span(trace, event->span)->name);
 }
 
@@ -59,7 +59,7 @@ void span_times_see_call(Trace *trace, Thread *thread, int64_t start, int64_t wr
         written < thread->last_call_start || thread->restarted ? 0 : count_later(thread, written);
     for (size_t back = late; back-- > 0;) {
         Event *event = timed_span(thread, back);
-        if (thread->process->recording && event->start - written < READING_LAG_NS)
+        if (thread->stream->recording && event->start - written < READING_LAG_NS)
             event->start = start;
         else
             rule_out(trace, thread, event);
@@ -73,7 +73,7 @@ void span_times_see_call(Trace *trace, Thread *thread, int64_t start, int64_t wr
 void span_times_see_span(Trace *trace, Thread *thread) {
     Event *event = window_from_end(&thread->window, 0);
     check_last_call(trace, thread, 1, event->start);
-    const Recording *recording = thread->timeline.one_clock ? thread->process->recording : NULL;
+    const Recording *recording = thread->timeline.one_clock ? thread->stream->recording : NULL;
     size_t late = count_later(thread, event->start);
     bool too_early = event->start + rounding_of(event) <
                      MAX(thread->last_call_start, recording ? recording->start : 0);

@@ -81,7 +81,7 @@ static void cover(Timeline *timeline, const Event *call) {
     int64_t end = call->start + call->duration;
     if (call->start >= timeline->clock) {
         if (call->duration)
-            coverage_append(&timeline->coverage, call->start, end);
+            coverage_append(timeline->coverage, call->start, end);
         timeline->busy += call->duration;
         timeline->clock = end;
         return;
@@ -89,11 +89,13 @@ static void cover(Timeline *timeline, const Event *call) {
     timeline->first = MIN(timeline->first, call->start);
     timeline->clock = MAX(timeline->clock, end);
     timeline->has_overlaps |= call->duration > 0;
-    timeline->busy += call->duration ? coverage_add(&timeline->coverage, call->start, end) : 0;
+    timeline->busy += call->duration ? coverage_add(timeline->coverage, call->start, end) : 0;
     timeline->busy = MIN(timeline->busy, timeline_elapsed(timeline));
 }
 
 void timeline_place(Timeline *timeline, Event *calls, size_t count, const Event *next_stamped) {
+    if (!timeline->coverage)
+        timeline->coverage = alloc_zeroed(1, sizeof *timeline->coverage);
     if (timeline->has_arrivals)
         lay_out_arrivals(timeline, calls, count);
     const Event *ahead = calls; // the end of the current run of calls without timestamps
@@ -115,4 +117,9 @@ void timeline_place(Timeline *timeline, Event *calls, size_t count, const Event 
         if (!call->lane)
             timeline->fork = timeline->clock;
     }
+}
+
+void timeline_finish(Timeline *timeline) {
+    free(timeline->coverage);
+    timeline->coverage = NULL;
 }

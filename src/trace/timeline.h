@@ -31,18 +31,15 @@ typedef struct {
     int64_t
         squeezed; // by how much calls without timestamps had to overlap, to fit between those with
     bool has_overlaps;
-    Coverage coverage;
+    Coverage *coverage; // until timeline_finish()
 } Timeline;
 
 // Turns each call's timestamp, or its lack of one, into a start on the timeline.
 // `next_stamped` is the first call after these that has one or begins a run, or NULL.
 void timeline_place(Timeline *timeline, Event *calls, size_t count, const Event *next_stamped);
 
+void timeline_finish(Timeline *timeline);
+
 static inline int64_t timeline_elapsed(const Timeline *timeline) {
     return timeline->clock - timeline->first;
-}
-
-// Gaps are real only between timestamps.
-static inline bool timeline_is_timed(const Timeline *timeline) {
-    return timeline->stamped_calls > 1;
 }

@@ -19,6 +19,7 @@ Trace *trace_new(size_t max_ops) {
 }
 
 void thread_free(Thread *thread) {
+    timeline_finish(&thread->timeline);
     FREE_ALL(thread->events.blocks.items, thread->window.events, thread->open_spans.items,
              thread->inner.items, thread);
 }
@@ -28,11 +29,14 @@ void trace_free(Trace *trace) {
         return;
     FOR_EACH (total, trace->totals)
         sketch_free(&total->time);
-    for (size_t i = 0; i < trace->threads.count; i++)
-        thread_free(trace->threads.items[i]);
+    FOR_EACH_POINTER (stream, trace->streams) {
+        FOR_EACH_POINTER (thread, stream->threads)
+            thread_free(thread);
+        free(stream->threads.items);
+    }
     for (size_t i = 0; i < trace->recordings.count; i++)
         recording_free(trace->recordings.items[i]);
-    FREE_ALL(trace->processes.items, trace->recordings.items, trace->totals.items,
+    FREE_ALL(trace->streams.items, trace->recordings.items, trace->totals.items,
              trace->creations.items, trace->children.items, trace->messages.items,
              trace->threads.items, trace->files.items, trace->failure);
     spans_free(&trace->spans);
@@ -49,10 +53,21 @@ const char *trace_keep_text(Trace *trace, Slice text) {
 
 const Recording *thread_recording(const Thread *thread) {
     const Timeline *timeline = &thread->timeline;
-    const Recording *recording = thread->process->recording;
+    const Recording *recording = thread->stream->recording;
     bool within = recording && timeline->one_clock && timeline->anchorings == 1 &&
                   (!recording->has_exit || timeline->origin + timeline->first <= recording->end);
     return within || !(thread->logged.calls + thread->span_events) ? recording : NULL;
+}
+
+Label process_label(const Process *process) {
+    return !process->pid          ? (Label){"unknown"}
+           : isnan(process->rank) ? label_printf("pid %u", process->pid)
+                                  : label_printf("rank %.0f (pid %u)", process->rank, process->pid);
+}
+
+Label thread_label(const Thread *thread) {
+    Label process = process_label(thread->process);
+    return thread->tid ? label_printf("thread %u of %s", thread->tid, process.text) : process;
 }
 
 Tally trace_logged(const Trace *trace) {

@@ -1,4 +1,4 @@
-// Everything kept of a log: its ops with their running totals, and its processes and threads.
+// Everything kept of a log: its ops with their running totals, and its streams of threads.
 // trace/builder.h fills one; the analyses only read it.
 #pragma once
 
@@ -19,7 +19,8 @@ enum {
     DAMAGE_KEPT = 10,
     SPAN_FAULTS_KEPT = 3,
     MAX_MESSAGES = 10000,
-    MAX_SPLIT_STREAMS = 256
+    MAX_SPLIT_STREAMS = 256,
+    MAX_THREADS = 100000
 };
 
 typedef struct {
@@ -91,37 +92,80 @@ typedef struct {
     int64_t free;
 } Queue;
 
-// What one file, one recording or one name of --split holds. Reports call it a stream.
+typedef struct Thread Thread;
+
+// What one file, one recording or one name of --split holds. Its threads' passes are pooled.
 typedef struct {
     const char *name;
     uint16_t file;
     Environment environment;
-    bool starts_with_header;      // so its first call is the program's first
-    const Recording *recording;   // or NULL
+    Recording *recording;         // or NULL
     const char *split_suggestion; // when its lines are tagged with several workers
-    unsigned banners_in_run;      // a bit per HeaderField
-} Process;
 
-// A sequence of events. No log says yet which thread made a call, so a process has one.
-typedef struct {
-    Process *process;
-    bool has_pass_markers;
-    bool has_span_times;
-    uint64_t span_events;    // markers apart
-    uint64_t last_pass_line; // where the last outermost span begins
-    uint64_t spans_from;     // the log begins within spans up to this line, so those do not count
+    // Those with events: first the ones that did no work, and then process by process, by time.
+    // A stream without events has one stand-in, for its samples.
+    ARRAY(Thread *) threads;
+    size_t first_worker; // the index of the first that did work, or else of the last
+    const Thread *last_to_end;
+
+    // Over all its threads.
+    Tally logged;
+    uint64_t events;
+    uint64_t span_events; // markers apart
     uint64_t unbalanced; // spans that lack their beginning or their end, but for the log's own ends
     uint64_t mistimed;   // span events with an impossible time
     double span_cost_ns; // of reporting them all
     uint64_t restarts;
+    uint64_t stamped_calls;
+    uint64_t unstamped_calls;
+    int64_t elapsed;
+    bool has_pass_markers;
+    bool has_spans;
+    bool is_crowded; // calls without timestamps must have run side by side, so their places are
+                     // guesses
+} Stream;
+
+// Lines that do not say which process wrote them have one whose pid is 0.
+typedef struct {
+    uint32_t pid;
+    uint32_t index; // in the trace
+    double rank;    // or NAN
+    const char *command;
+    uint64_t first_line;
+    size_t workers; // its threads that did work
+
+    // While reading.
+    unsigned banners_in_run; // a bit per HeaderField
+    Thread *first_thread;
+    bool shares_passes; // its threads run the ops of one pass, as TensorFlow's do, so they count as
+                        // one
+} Process;
+
+// The events of one thread, with those of the OpenMP team that it leads.
+struct Thread {
+    Stream *stream;
+    Process *process;
+    uint32_t tid;   // 0 where the log does not say, and where several threads count as one
+    uint32_t index; // in the trace
+    uint64_t first_line;
+    bool starts_whole; // its first call is the first that it made
+    bool ends_whole;
+    bool did_work; // more than importing a library does
+    bool has_span_times;
+    uint64_t span_events;
+    uint64_t last_pass_line; // where the last outermost span begins
+    uint64_t spans_from;     // the log begins within spans up to this line, so those do not count
+    uint64_t restarts;
     Tally logged;
     Timeline timeline;
-    EventList events; // empty unless the trace keeps them
+    EventList events;          // empty unless the trace keeps them
+    const SampleList *samples; // what its work was waiting for, or NULL
 
     // While reading.
     Window window;
     bool restarted;  // since its last event
     uint8_t markers; // seen since then, a bit per marker's span
+    bool prints_markers;
     OpenSpans open_spans;
     size_t spans_shown; // how many of those have begun within the part that is kept
     ARRAY(Event) inner; // children of the next call
@@ -135,7 +179,7 @@ typedef struct {
     int64_t last_call_start;
     int64_t early_time;   // of the last span event, if it was too early; else 0
     Queue queues[QUEUES]; // by GPU
-} Thread;
+};
 
 typedef struct {
     Spot spot;
@@ -156,8 +200,9 @@ typedef struct {
     ARRAY(OpCreations) creations; // by op, as far as any was created
     ARRAY(Children) children;
     ARRAY(Message) messages;
-    ARRAY(Process *) processes;
+    ARRAY(Stream *) streams; // those with events or a recording
     ARRAY(Thread *) threads; // those with events
+    uint32_t process_count;
     ARRAY(Recording *) recordings;
     Spans spans;
     ARRAY(const char *) files;
@@ -211,12 +256,29 @@ static inline bool event_is_marker(const Event *event) {
            (event->span == PASS_MARKER_SPAN || event->span == LAYER_MARKER_SPAN);
 }
 
-static inline bool thread_has_spans(const Thread *thread) {
-    return thread->last_pass_line > thread->spans_from;
+// Gaps are real only between timestamps.
+static inline bool stream_is_timed(const Stream *stream) {
+    return stream->stamped_calls > 1;
 }
+
+static inline const Thread *stream_first_worker(const Stream *stream) {
+    return stream->threads.items[stream->first_worker];
+}
+
+static inline size_t stream_worker_count(const Stream *stream) {
+    return stream->threads.count - stream->first_worker;
+}
+
+// "rank 1 (pid 4242)", "pid 4242" or "unknown"; and "thread 4250 of pid 4242".
+Label process_label(const Process *process);
+Label thread_label(const Thread *thread);
 
 // The recording whose clock the thread's events are on, or NULL.
 const Recording *thread_recording(const Thread *thread);
+
+static inline const Recording *stream_recording(const Stream *stream) {
+    return thread_recording(stream_first_worker(stream));
+}
 
 // The first one, or NULL.
 static inline const Recording *trace_recording(const Trace *trace) {
@@ -246,11 +308,6 @@ double trace_unlogged(const Trace *trace);
 
 // The threads' elapsed times together over the trace's: above 1 when they ran at the same time.
 double trace_concurrency(const Trace *trace);
-
-// Whether calls without timestamps must have run side by side, so that their places are guesses.
-static inline bool thread_is_crowded(const Thread *thread) {
-    return thread->timeline.squeezed > thread->logged.ns / 10;
-}
 
 // NULL when no header gave the field, or headers disagree.
 const char *trace_header(const Trace *trace, HeaderField field);

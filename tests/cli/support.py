@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -95,6 +96,25 @@ def recorded(log, between, gap):
         lines += [line, f"{lead}samples,{clock + 0.5:.3f},{' '.join(map(str, ids))}\n"]
         clock += len(ids)
     return "".join(lines) + f"{lead}exit,{clock:.3f},status:0 user_ms:1 system_ms:1 faults:1 threads:4\n"
+
+
+def threaded(threads, cpus=2, quota_pct=0, ranks=()):
+    """The log that `run` would save of threads that start together. Each is (pid, tid, items). An item is a call of whole
+    milliseconds, a span's line, or (FUNCTION, MS) for time between the calls."""
+    lead, start, timed, functions = "dnnlens_verbose,v2,", 1.7e12, [], {"run,libdnnl.so.3,jit_kernel": 0}
+    for pid, tid, items in threads:
+        clock = start
+        for item in items:
+            function, ms = item if isinstance(item, tuple) else ("run,libdnnl.so.3,jit_kernel", int(float(item.rsplit(",", 1)[1])) if ",exec," in item else 0)
+            line = "" if isinstance(item, tuple) else re.sub(r",v1,(?=prim)|(?<=,begin),,|(?<=,end),,", lambda found: f"{found[0][:-1]}{',' * ('v' in found[0])}{clock:.3f},", item)
+            if ms:
+                line += f"{lead}samples,{pid},{tid},{clock + 0.5:.3f},{functions.setdefault(function, len(functions))}*{ms}\n"
+            clock += ms
+            timed.append((clock, len(timed), f"{lead}thread,{pid},{tid}\n{line}"))
+    head = f"{lead}start,{start - 1:.3f},sampling:all cpus:{cpus} quota_pct:{quota_pct} onednn:1 mkl:1\n"
+    head += "".join(f"{lead}function,{number},{function}\n" for function, number in functions.items())
+    head += "".join(f"{lead}process,{pid},{rank},train.py\n" for rank, pid in enumerate(ranks))
+    return head + "".join(text for _, _, text in sorted(timed)) + f"{lead}exit,{max(timed)[0]:.3f},status:0 user_ms:1 system_ms:1 faults:1 threads:4\n"
 
 
 class Case(unittest.TestCase):

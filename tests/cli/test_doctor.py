@@ -1,7 +1,7 @@
 import json
 import unittest
 
-from support import AMX, AVX512, DATA, Case, call, conv, expectations, gelu, header, linear, norm, recorded, stamped, trace
+from support import AMX, AVX512, DATA, Case, call, conv, expectations, gelu, header, linear, norm, recorded, stamped, threaded, trace
 
 ATTENTION = call(shape="12x128x64:12x64x128", tags="abc acb abc")
 SOFTMAX = call("softmax", "12x128x128", tags="abc abc", aux="axis:2")
@@ -32,6 +32,11 @@ def costing(function):
     return recorded(call(ms=3) * 50, [function], gap=2), recorded(call(ms=23) * 50, [function], gap=2)
 
 
+def ranks(late):
+    step, waits = [call(ms=9), conv(ms=1)], "blocked,libtorch_cpu.so,c10d::Work::wait"
+    return threaded([(7, 7, [*step, (waits, 1 + late)] * 30), (8, 8, [*step, (waits, 1), ("loading,,", late)] * 30)], ranks=(7, 8))
+
+
 # Per rule: a log that fires it, a near miss, and options.
 RULES = {
     "no-records": (header(), header() + call()),
@@ -44,6 +49,8 @@ RULES = {
     "unlogged-time": (stamped(call(ms=1) * 9, gap=0.4), stamped(call(ms=1) * 9, gap=0.3)),
     "page-faults": costing("fault,libc.so.6,memset"),
     "cpu-contention": costing("preempted,,"),
+    "oversubscription": tuple(threaded([(7, tid, [call(ms=3), conv(ms=1), ("preempted,,", 2)] * 40) for tid in (7, 8, 9)], cpus) for cpus in (2, 3)),
+    "straggler": (ranks(late=4), ranks(late=1)),
     "framework-overhead": costing("run,python3.11,_PyEval_EvalFrameDefault"),
     "logging-cost": costing("run,libc.so.6,vfprintf"),
     "reference-kernel": (call(impl="conv:any+ref:any"), call("concat", "2x2:2x2", impl="ref:any") + call(impl="ref:any", ms=0.001)),

@@ -38,7 +38,7 @@ class Running(Case):
         self.assertIn("1 call, 0.500 ms logged", done.stdout)
         lines = log.read_text().splitlines(True)
         self.assertEqual("".join(line for line in lines if not line.startswith("dnnlens_verbose,")), f"hello\n{call()}bye\n")
-        self.assertRegex(lines[-1], r"^dnnlens_verbose,v1,exit,[\d.]+,status:7 ")
+        self.assertRegex(lines[-1], r"^dnnlens_verbose,v2,exit,[\d.]+,status:7 ")
 
     def test_a_document_stays_clear_of_the_programs_output(self):
         done = self.dnnlens("run", "--format", "json", "--", "sh", "-c", f"echo hello; {PRINT_CALL}")
@@ -54,7 +54,7 @@ class Running(Case):
         release = self.folder / "release"
         self.addCleanup(time.sleep, 0.3)
         self.addCleanup(release.touch)
-        daemon = f"(while [ -d {self.folder} ] && [ ! -e {release} ]; do sleep 0.1; done) 2>/dev/null &"
+        daemon = f"(while [ -d {self.folder} ] && [ ! -e {release} ]; do sleep 0.1; done) >/dev/null 2>&1 &"
         self.assertIn("1 call", self.text("run", "--", "sh", "-c", f"{daemon} {PRINT_CALL}"))
 
     def test_a_worker_may_outlive_its_launcher(self):
@@ -80,7 +80,7 @@ class Running(Case):
         self.assertEqual(process.stdout.readline(), "ready\n")
         process.send_signal(signal.SIGINT)
         self.assertIn("1 call", process.communicate(timeout=60)[0])
-        self.assertEqual(process.returncode, 130)
+        self.assertEqual(process.returncode, -signal.SIGINT)
 
     @needs_proc
     def test_follow_reads_what_is_appended_until_ctrl_c(self):

@@ -145,18 +145,20 @@ START_TEST(a_record_over_the_limit_is_skipped) {
 }
 END_TEST
 
+#define MENTIONS "{\"saw\":\"" MATMUL "0.5\"}\nsee onednn_verbose,v1,primitive,exec here\n"
+
 START_TEST(a_programs_own_output_passes_the_filter) {
-    Slice output =
-        slice_of("one\n40%|##" MATMUL "0.5\n" SGEMM "1us\nset MKL_VERBOSE to 1\nName? on");
+    Slice output = slice_of("one\n40%|##" MATMUL "0.5\n" SGEMM
+                            "1us\nset MKL_VERBOSE to 1\n" MENTIONS "Name? on");
     Chatter chatter = {0};
     Text own = {0};
     for (size_t step = (size_t)_i; output.length; output = slice_after(output, step)) {
         step = output.length < step ? output.length : step;
         chatter_filter(&chatter, (Slice){output.data, step}, &own);
     }
-    chatter_release(&chatter, &own);
+    chatter_release(&chatter, true, &own);
     text_free(&chatter.undecided);
-    ck_assert_str_eq(own.data, "one\n40%|##set MKL_VERBOSE to 1\nName? on");
+    ck_assert_str_eq(own.data, "one\n40%|##set MKL_VERBOSE to 1\n" MENTIONS "Name? on");
     text_free(&own);
 }
 END_TEST

@@ -54,7 +54,7 @@ static void add_samples(Snapshot *snapshot, const Profile *profile) {
     const Structure *main = profile->main;
     AUTO(breakdown_free) Breakdown steady = breakdown_new(profile, (Filter){.scope = SCOPE_STEADY});
     snapshot->sampled =
-        recording_has_samples(thread_recording(main->thread)) && main->phase_counts[PHASE_STEADY];
+        recording_has_samples(stream_recording(main->stream)) && main->phase_counts[PHASE_STEADY];
     for (unsigned wall_class = 0; snapshot->sampled && wall_class < WALL_CLASS_COUNT; wall_class++)
         snapshot->by_class[wall_class] =
             steady.unlogged[wall_class] / (double)main->phase_counts[PHASE_STEADY];

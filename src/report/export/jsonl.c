@@ -10,7 +10,8 @@ typedef struct {
     const Structure *structure;
     int64_t only_pass;
     Fragments ops;
-    char *thread;
+    char *stream;
+    int64_t first; // its earliest time, on the log's clock
     uint32_t span;
     char *module; // of that span
 } Writing;
@@ -34,6 +35,10 @@ static bool write_calls(void *context, const Segment *segment, const TimeSlice *
     if (writing->only_pass >= 0 && pass != writing->only_pass)
         return pass < writing->only_pass;
     bool named = segment->pattern != NO_PATTERN && structure->main->outline->basis != BASIS_NONE;
+    const Thread *thread = segment->thread;
+    Label pid = number_or_null(thread->process->pid ? (int64_t)thread->process->pid : -1);
+    Label tid = number_or_null(thread->tid ? (int64_t)thread->tid : -1);
+    int64_t offset = thread->timeline.origin - writing->first;
     char *pattern = json_text_member(
         "pattern", named ? structure->patterns.items[segment->pattern].name : NULL);
     for (const TimeSlice *call = slices; call < slices + count; call++) {
@@ -48,19 +53,25 @@ static bool write_calls(void *context, const Segment *segment, const TimeSlice *
             writing->span = call->span;
         }
         fprintf(writing->out,
-                "{%s,\"line\":%llu,%s,\"ms\":%s,\"start_ms\":%s,\"pass\":%s,\"layer\":%s,\"phase\":"
+                "{%s,\"pid\":%s,\"tid\":%s,\"line\":%llu,%s,\"ms\":%s,\"start_ms\":%s,\"pass\":%s,"
+                "\"layer\":%s,\"phase\":"
                 "\"%s\",%s,%s}\n",
-                writing->thread, (unsigned long long)call->line,
+                writing->stream, pid.text, tid.text, (unsigned long long)call->line,
                 fragment_of(&writing->ops, trace_op(writing->trace, call->id)),
                 exact_label(call->duration, NS_IN_MS).text,
-                call->stamped
-                    ? exact_label(call->start - structure->thread->timeline.first, NS_IN_MS).text
-                    : "null",
+                call->stamped ? exact_label(call->start + offset, NS_IN_MS).text : "null",
                 number_or_null(pass).text, number_or_null(slice_layer(segment, call)).text,
                 phase_name(structure, segment->pattern, segment->phase), pattern, writing->module);
     }
     cJSON_free(pattern);
     return !ferror(writing->out);
+}
+
+static int64_t stream_first_time(const Stream *stream) {
+    int64_t first = INT64_MAX;
+    FOR_EACH_POINTER (thread, stream->threads)
+        first = MIN(first, thread->timeline.origin + thread->timeline.first);
+    return first;
 }
 
 void export_jsonl(FILE *out, const Profile *profile, int64_t only_pass) {
@@ -71,9 +82,10 @@ void export_jsonl(FILE *out, const Profile *profile, int64_t only_pass) {
                        .module = json_text_member("module", NULL)};
     FOR_EACH (structure, profile->structures) {
         writing.structure = structure;
-        writing.thread = json_text_member("stream", writing.structure->thread->process->name);
+        writing.first = stream_first_time(structure->stream);
+        writing.stream = json_text_member("stream", writing.structure->stream->name);
         walk(&writing.structure->route, WITHOUT_SAMPLES, write_calls, &writing);
-        cJSON_free(writing.thread);
+        cJSON_free(writing.stream);
     }
     cJSON_free(writing.module);
     fragments_free(&writing.ops);

@@ -5,7 +5,13 @@
 #include "model/cost.h"
 #include "report/export/fragments.h"
 
-enum { NS_IN_US = 1000, MOST_TRACKS = 1024, SAMPLE_TRACK = MOST_TRACKS, SPAN_TRACK };
+enum {
+    NS_IN_US = 1000,
+    MOST_TRACKS = 1024,
+    SAMPLE_TRACK = MOST_TRACKS,
+    SPAN_TRACK,
+    TRACKS_PER_THREAD
+};
 
 // A pass or a layer that is open on the first track.
 typedef struct {
@@ -19,16 +25,19 @@ typedef struct {
     FILE *out;
     const Trace *trace;
     const Structure *structure;
+    const Thread *thread; // that is being written, or NULL
     size_t process;
+    size_t first_track; // of that thread
+    int64_t earliest;   // on the clock of the stream's file
     int64_t only_pass;
-    int64_t offset; // from the stream's timeline to the file's
+    int64_t offset; // from the thread's timeline to the file's
     Fragments ops;
     ARRAY(int64_t) tracks; // when each is free again
     int64_t frontier;
     Frame pass;
     Frame layer;
     const char *separator;
-    int64_t shown_from; // the part of the stream's timeline that has been written
+    int64_t shown_from; // the part of the thread's timeline that has been written
     int64_t span_starts[DEEPEST_SPAN];
 } Writing;
 
@@ -47,17 +56,23 @@ static void write_name(Writing *writing, const char *what, size_t track, const c
     json_add_text(event, "name", what);
     json_add_text(event, "ph", "M");
     json_add_number(event, "pid", (double)writing->process);
-    json_add_number(event, "tid", (double)track + 1);
+    json_add_number(event, "tid", (double)(writing->first_track + track + 1));
     json_add_text(json_add_object(event, "args"), "name", name);
     fputs(writing->separator, writing->out);
     json_write_compact(writing->out, event);
     writing->separator = ",\n";
 }
 
+static void name_track(Writing *writing, size_t track, const char *name) {
+    uint32_t tid = writing->thread->tid;
+    write_name(writing, "thread_name", track, tid ? FORMATTED("thread %u: %s", tid, name) : name);
+}
+
 static void write_slice(Writing *writing, size_t track, int64_t start, int64_t end,
                         const char *members) {
     fprintf(writing->out, ",\n{\"ph\":\"X\",\"pid\":%zu,\"tid\":%zu,\"ts\":%s,\"dur\":%s,%s}",
-            writing->process, track + 1, exact_label(start + writing->offset, NS_IN_US).text,
+            writing->process, writing->first_track + track + 1,
+            exact_label(start + writing->offset, NS_IN_US).text,
             exact_label(end - start, NS_IN_US).text, members);
 }
 
@@ -99,7 +114,7 @@ static size_t free_track(Writing *writing, const TimeSlice *call) {
         track++;
     if (track == writing->tracks.count) {
         ARRAY_PUSH(writing->tracks, 0);
-        write_name(writing, "thread_name", track, FORMATTED("overlapping calls %zu", track));
+        name_track(writing, track, FORMATTED("overlapping calls %zu", track));
     }
     writing->tracks.items[track] = call->start + call->duration;
     return track;
@@ -123,12 +138,16 @@ static void write_span(Writing *writing, const TimeSlice *slice) {
     cJSON_free(members);
 }
 
+static void switch_thread(Writing *writing, const Thread *thread);
+
 static bool write_calls(void *context, const Segment *segment, const TimeSlice *slices,
                         size_t count) {
     Writing *writing = context;
     int64_t pass = segment->pass;
-    if (!segment->index)
-        return true;
+    if (!segment->index || (writing->only_pass >= 0 && pass > writing->only_pass))
+        return !segment->index;
+    if (segment->thread != writing->thread)
+        switch_thread(writing, segment->thread);
     if (writing->only_pass >= 0 && pass != writing->only_pass) {
         // A pass's own span begins at the end of the last slice before it.
         writing->span_starts[0] = slices[count - 1].start;
@@ -164,9 +183,9 @@ static void write_function(Writing *writing, const Function *function, int64_t s
 // A sample stands for the period before it, and a run of samples of one function is one slice.
 static void write_samples(Writing *writing, const Thread *thread) {
     const Recording *recording = thread_recording(thread);
-    SampleCursor cursor = {recording, writing->trace->failure, .block = 0};
-    if (recording_has_samples(recording))
-        write_name(writing, "thread_name", SAMPLE_TRACK, "samples");
+    SampleCursor cursor = {thread->samples, writing->trace->failure, .block = 0};
+    if (!sample_list_is_empty(thread->samples))
+        name_track(writing, SAMPLE_TRACK, "samples");
     const Function *function = NULL;
     int64_t start = 0;
     int64_t end = MAX(writing->shown_from, -writing->offset);
@@ -188,18 +207,51 @@ static void write_samples(Writing *writing, const Thread *thread) {
         write_function(writing, function, start, end);
 }
 
-// The processes of one file share a clock, and keep their places relative to each other.
-static int64_t offset_of(const Trace *trace, const Thread *thread) {
-    int64_t own = thread->timeline.origin + thread->timeline.first;
-    int64_t earliest = own;
-    for (size_t i = 0;
-         thread->timeline.stamped_calls && !thread->restarts && i < trace->threads.count; i++) {
-        const Thread *other = trace->threads.items[i];
-        if (other->process->file == thread->process->file && other->timeline.stamped_calls &&
-            !other->restarts)
-            earliest = MIN(earliest, other->timeline.origin + other->timeline.first);
+static bool has_one_clock(const Thread *thread) {
+    return thread->timeline.anchorings == 1 && (!thread->restarts || thread->process->pid);
+}
+
+// The threads of one file share a clock, and keep their places relative to each other.
+static int64_t earliest_time(const Trace *trace, const Stream *stream) {
+    int64_t earliest = INT64_MAX;
+    FOR_EACH_POINTER (thread, trace->threads) {
+        if (thread->stream->file == stream->file && has_one_clock(thread))
+            earliest = MIN(earliest, thread->timeline.origin + thread->timeline.first);
     }
-    return own - earliest - thread->timeline.first;
+    return earliest;
+}
+
+// NULL only ends the thread before.
+static void switch_thread(Writing *writing, const Thread *thread) {
+    const Thread *before = writing->thread;
+    if (before) {
+        close_frame(writing, &writing->layer);
+        close_frame(writing, &writing->pass);
+        write_samples(writing, before);
+    }
+    writing->thread = thread;
+    if (!thread)
+        return;
+    const Timeline *timeline = &thread->timeline;
+    const Process *process = thread->process;
+    bool is_new_process = !before || before->process != process;
+    writing->process += is_new_process;
+    writing->first_track = is_new_process ? 0 : writing->first_track + TRACKS_PER_THREAD;
+    writing->offset =
+        has_one_clock(thread) ? timeline->origin - writing->earliest : -timeline->first;
+    writing->frontier = timeline->first;
+    writing->shown_from = INT64_MAX;
+    writing->tracks.count = 0;
+    ARRAY_PUSH(writing->tracks, writing->frontier);
+    if (is_new_process)
+        write_name(writing, "process_name", 0,
+                   process->pid ? process_label(process).text : thread->stream->name);
+    name_track(writing, 0,
+               !writing->structure->timed  ? "calls laid end to end: the log has no timestamps"
+               : timeline->unstamped_calls ? "calls (those without timestamps placed by order)"
+                                           : "calls");
+    if (structure_has_spans(writing->structure))
+        name_track(writing, SPAN_TRACK, "modules");
 }
 
 void export_perfetto(FILE *out, const Profile *profile, int64_t only_pass) {
@@ -210,27 +262,11 @@ void export_perfetto(FILE *out, const Profile *profile, int64_t only_pass) {
                        .separator = "\n"};
     fprintf(out, "{\"format_version\":%d,\"displayTimeUnit\":\"ms\",\"traceEvents\":[",
             JSON_FORMAT_VERSION);
-    for (size_t i = 0; i < profile->structures.count; i++) {
-        const Structure *structure = writing.structure = &profile->structures.items[i];
-        const Thread *thread = structure->thread;
-        writing.process = i + 1;
-        writing.offset = offset_of(profile->trace, thread);
-        writing.frontier = thread->timeline.first;
-        writing.shown_from = INT64_MAX;
-        writing.tracks.count = 0;
-        ARRAY_PUSH(writing.tracks, writing.frontier);
-        write_name(&writing, "process_name", 0, thread->process->name);
-        write_name(&writing, "thread_name", 0,
-                   !structure->timed ? "calls laid end to end: the log has no timestamps"
-                   : thread->timeline.unstamped_calls
-                       ? "calls (those without timestamps placed by order)"
-                       : "calls");
-        if (structure_has_spans(structure))
-            write_name(&writing, "thread_name", SPAN_TRACK, "modules");
+    FOR_EACH (structure, profile->structures) {
+        writing.structure = structure;
+        writing.earliest = earliest_time(profile->trace, structure->stream);
         walk(&structure->route, WITHOUT_SAMPLES, write_calls, &writing);
-        close_frame(&writing, &writing.layer);
-        close_frame(&writing, &writing.pass);
-        write_samples(&writing, thread);
+        switch_thread(&writing, NULL);
     }
     fputs("\n]}\n", out);
     free(writing.tracks.items);

@@ -75,7 +75,7 @@ function addFindings() {
 
 function passTip(pass, ms) {
   const size = [["batch", pass.batch], ["length", pass.length], ["tokens", pass.tokens]].filter(([, value]) => value !== null);
-  return lines(`pass ${pass.pass}, ${pass.phase}: ${duration(ms)}`, pass.pattern, size.map((fact) => fact.join(" ")).join(", "),
+  return lines(`pass ${pass.pass}, ${pass.phase}: ${duration(ms)}`, pass.pattern, pass.tid && `thread ${pass.tid} of pid ${pass.pid}`, size.map((fact) => fact.join(" ")).join(", "),
     pass.usual_ms !== null && `usual for its size: ${duration(pass.usual_ms)}`);
 }
 
@@ -108,6 +108,22 @@ function addRequests() {
   parent.append(html("div", { class: "legend" }, [...kinds].map(([name, shade]) => html("span", {}, swatch(shade), prose(name)))));
 }
 
+function addWorkers() {
+  const workers = data.stream.workers.filter((worker) => worker.passes !== 0);
+  if (workers.length < 2) return;
+  const waits = [["communication_ms", "Communication ms"], ["data_ms", "Data ms"], ["cpu_wait_ms", "CPU wait ms"], ["gil_wait_ms", "GIL wait ms"]];
+  const parent = section("workers", "Workers");
+  table(parent, [
+    { key: "pid", title: "Process", text: (worker) => (worker.rank === null ? `pid ${worker.pid}` : `rank ${worker.rank} (pid ${worker.pid})`) },
+    { key: "mean_ms", title: "Mean pass ms", format: milliseconds },
+    { key: "passes", title: "Count", format: count },
+    { key: "threads", title: "Threads", format: count },
+    ...waits.filter(([key]) => workers.some((worker) => worker[key] > 0)).map(([key, title]) => ({ key, title, format: milliseconds })),
+    { key: "command", title: "Command" },
+  ], workers);
+  fill(parent, {}, [muted("Communication, data and waits are per pass too, but include the time between the passes.")]);
+}
+
 function addOps() {
   const cut = data.op_count > data.ops.length ? ` These are the costliest ${data.ops.length} of ${data.op_count}.` : "";
   table(section("ops", "Ops", muted(`All calls, set-up and warm-up included. Shares are of the logged time, and rates are at the median.${cut}`)), [
@@ -128,5 +144,5 @@ function addOps() {
 addLead();
 if (wallClasses.length) addWall();
 addFindings();
-if (data.stream) [addRequests, addPattern].forEach((add) => add());
+if (data.stream) [addRequests, addWorkers, addPattern].forEach((add) => add());
 if (data.ops.length) [addRoofline, addOps].forEach((add) => add());

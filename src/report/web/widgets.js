@@ -57,6 +57,8 @@ const TERMS = new Map(Object.entries({
   "within noise": "The mean moved, but the times vary too much to call that a change.",
   framework: "The framework's own code around the ops, such as dispatch.",
   interpreter: "Python itself.",
+  communication: "Exchanging tensors with other ranks, and waiting for them.",
+  data: "Getting a batch from a data loader.",
   threading: "Starting threads, and waiting for them.",
   logging: "Writing this log. A normal run does not have it.",
   unknown: "Time that neither the log nor a sample names.",

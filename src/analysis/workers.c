@@ -1,0 +1,153 @@
+#include "analysis/workers.h"
+
+#include "base/stats.h"
+
+// Fewer passes or samples give no figure per pass that is worth comparing.
+enum { FEWEST_PASSES = 3 };
+
+static double count_passes(BinSet bins, Filter filter) {
+    AutoGroups parts = group_by(bins, filter, BY(KEY_PART));
+    double passes = 0;
+    FOR_EACH (group, parts) {
+        const Part *part = group_first(group)->part;
+        if (part->segment.pattern != NO_PATTERN && part->segment.phase != PHASE_PARTIAL)
+            passes += (double)part->segments;
+    }
+    return passes;
+}
+
+static void add_waits(Worker *worker, BinSet bins, double passes) {
+    AutoGroups late = group_by(bins, (Filter){.scope = SCOPE_AFTER_WARM_UP}, BY(KEY_WALL_CLASS));
+    double ns = late.all.cost.samples ? 0 : NAN;
+    *worker = (Worker){worker->process,
+                       worker->threads,
+                       worker->passes,
+                       worker->mean,
+                       cost_elapsed(late.all.cost) / passes,
+                       ns,
+                       ns,
+                       ns,
+                       ns};
+    FOR_EACH_POINTER (bin, late.all.bins) {
+        if (!bin->function)
+            continue;
+        ns = (bin->type == SLICE_SAMPLE_IN_CALL ? (double)bin->cost.samples * SAMPLE_PERIOD_NS
+                                                : bin->cost.sampled) /
+             passes;
+        worker->communication += bin->wall_class == WALL_COMMUNICATION ? ns : 0;
+        worker->data += bin->wall_class == WALL_DATA ? ns : 0;
+        worker->without_cpu += bin->function->mode == MODE_PREEMPTED ? ns : 0;
+        worker->gil += bin->function->mode == MODE_GIL ? ns : 0;
+    }
+}
+
+static Worker worker_of(const Structure *structure, const Group *group) {
+    const Process *process = group_first(group)->part->segment.thread->process;
+    const Pattern *main = structure_counted_main(structure);
+    bool has_passes = structure_knows_passes(structure);
+    double late =
+        has_passes ? count_passes(group->bins, (Filter){.scope = SCOPE_AFTER_WARM_UP}) : 0;
+    Worker worker = {process,
+                     fmax(1, (double)process->workers),
+                     has_passes ? count_passes(group->bins, (Filter){0}) : NAN,
+                     NAN,
+                     NAN,
+                     NAN,
+                     NAN,
+                     NAN,
+                     NAN};
+    if (main)
+        worker.mean = ratio(cost_elapsed(bins_cost(group->bins, pattern_filter(main))),
+                            count_passes(group->bins, pattern_filter(main)));
+    if (late > 0)
+        add_waits(&worker, group->bins, late);
+    return worker;
+}
+
+static int by_rank(const void *left, const void *right) {
+    const Process *a = ((const Worker *)left)->process;
+    const Process *b = ((const Worker *)right)->process;
+    int order = ORDER(!a->workers, !b->workers);
+    order = order ? order
+                  : ORDER(isnan(a->rank) ? INFINITY : a->rank, isnan(b->rank) ? INFINITY : b->rank);
+    return order ? order : ORDER(a->index, b->index);
+}
+
+// Where a thread's first call begins or its last one ends.
+typedef struct {
+    int64_t time;
+    int change;
+    uint32_t process;
+} Edge;
+
+static int by_time(const void *a, const void *b) {
+    const Edge *left = a;
+    const Edge *right = b;
+    return left->time != right->time ? ORDER(left->time, right->time)
+                                     : ORDER(left->change, right->change);
+}
+
+static void count_at_once(Workers *workers, const Structure *structure) {
+    AUTO_FREE ARRAY(Edge) edges = {0};
+    FOR_EACH_POINTER (thread, structure->stream->threads) {
+        const Timeline *timeline = &thread->timeline;
+        if (!thread->did_work || !thread->process->pid || !timeline_elapsed(timeline))
+            continue;
+        ARRAY_PUSH(edges, (Edge){timeline->origin + timeline->first, 1, thread->process->index});
+        ARRAY_PUSH(edges, (Edge){timeline->origin + timeline->clock, -1, thread->process->index});
+    }
+    ARRAY_SORT(edges, by_time);
+    AUTO_FREE int *living = alloc_zeroed(structure->profile->trace->process_count, sizeof *living);
+    double threads = 0;
+    double processes = 0;
+    double elapsed = 0;
+    FOR_EACH (edge, edges) {
+        elapsed += threads > 0 ? (double)(edge->time - edge[-1].time) : 0;
+        processes -= living[edge->process] > 0;
+        living[edge->process] += edge->change;
+        processes += living[edge->process] > 0;
+        threads += edge->change;
+        workers->threads_at_once = fmax(workers->threads_at_once, threads);
+        workers->processes_at_once = fmax(workers->processes_at_once, processes);
+    }
+    workers->mean_in_passes =
+        ratio(cost_elapsed(bins_cost(structure->bins.all, (Filter){.scope = SCOPE_WORK})), elapsed);
+}
+
+Workers workers_new(const Structure *structure) {
+    Workers workers = {0};
+    AutoGroups processes = group_by(structure->bins.all, (Filter){0}, BY(KEY_WORKER));
+    FOR_EACH (group, processes) {
+        const Process *process = group_first(group)->part->segment.thread->process;
+        if (!process->pid)
+            continue;
+        ARRAY_PUSH(workers.all, worker_of(structure, group));
+        workers.working += process->workers > 0;
+    }
+    ARRAY_SORT(workers.all, by_rank);
+    count_at_once(&workers, structure);
+    return workers;
+}
+
+void workers_free(Workers *workers) {
+    free(workers->all.items);
+}
+
+static int by_communication(const void *a, const void *b) {
+    return ORDER((*(const Worker *const *)a)->communication,
+                 (*(const Worker *const *)b)->communication);
+}
+
+const Worker *workers_straggler(const Workers *workers, const Worker **others) {
+    AUTO_FREE ARRAY(const Worker *) ranks = {0};
+    FOR_EACH (worker, workers->all) {
+        if (worker->passes > FEWEST_PASSES && worker->communication >= 0 &&
+            (!isnan(worker->process->rank) || worker->communication > 0))
+            ARRAY_PUSH(ranks, worker);
+    }
+    if (ranks.count < 2)
+        return NULL;
+    ARRAY_SORT(ranks, by_communication);
+    *others = ranks.items[(ranks.count + 1) / 2];
+    return ranks.items[0];
+}

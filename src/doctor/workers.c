@@ -1,0 +1,156 @@
+// Threads and processes that hold each other up.
+#include "analysis/workers.h"
+#include "doctor/checks.h"
+
+// The CPUs and the threads that want them. What the log does not tell is NAN.
+typedef struct {
+    double cpus;
+    double team;    // of each caller
+    double callers; // threads that ran the model at once
+    double processes;
+    double mean_callers;
+    double waited; // for a CPU, as a share of the working time
+} Demand;
+
+static Demand demand_of(const Exam *exam) {
+    const Structure *structure = exam->profile->main;
+    const Recording *recording = trace_recording(exam->trace);
+    const Breakdown *work = exam_sampled(exam);
+    AUTO(workers_free) Workers workers = workers_new(structure);
+    bool is_this_run = exam->trace->threads.count && stream_recording(structure->stream);
+    return (Demand){
+        recording ? recording_cpus(recording) : NAN,
+        is_this_run ? trace_team_size(exam->trace) : NAN,
+        workers.working ? workers.threads_at_once : NAN,
+        workers.processes_at_once,
+        workers.mean_in_passes,
+        work ? (work->preempted_between + work->preempted_within) / exam_working_ns(exam) : NAN};
+}
+
+// A large pool that serves one request at a time wants no more than one team's CPUs. MKL names its
+// threads only when it uses several.
+static bool is_oversubscribed(Demand demand) {
+    double team = fmax(1, demand.team);
+    return demand.callers > 1 && demand.callers * team > demand.cpus &&
+           demand.mean_callers * team >= OVERSUBSCRIBED * demand.cpus && demand.mean_callers > 1 &&
+           !(demand.waited < SHARE(CONTENTION_PCT));
+}
+
+static void cite_cpus(const Exam *exam, const char *more) {
+    const RunStart *settings = &trace_recording(exam->trace)->settings;
+    if (settings->quota < settings->cpus)
+        CITE(exam, "its cgroup's quota is worth %g of its %s%s", settings->quota,
+             COUNTED(settings->cpus, "CPU"), more);
+    else
+        CITE(exam, "it could use %s%s", COUNTED(settings->cpus, "CPU"), more);
+}
+
+void check_oversubscription(Exam *exam) {
+    Demand demand = demand_of(exam);
+    if (!is_oversubscribed(demand))
+        return;
+    double team = fmax(1, demand.team);
+    double cpus = fmax(1, floor(demand.cpus));
+    double waited = demand.waited * exam_working_ns(exam);
+    exam_report(exam, SEVERITY_WARNING, waited,
+                "%.0f %s run the model at once%s, so they want %.0f CPUs, and the program has %g",
+                demand.callers,
+                demand.processes == demand.callers ? "processes"
+                : demand.processes > 1 ? FORMATTED("threads in %.0f processes", demand.processes)
+                                       : "threads",
+                team > 1 ? FORMATTED(", each with a team of %.0f threads", team) : "",
+                demand.callers * team, demand.cpus);
+    CITE(exam, "on average, %.1f of them were within a pass", demand.mean_callers);
+    if (!isnan(waited))
+        CITE(exam, "they waited for a CPU for %s of their working time",
+             stake_label(waited, demand.waited).text);
+    cite_cpus(exam, "");
+    double share = fmax(1, floor(cpus / demand.callers));
+    if (share < team)
+        ADVISE(exam,
+               "Divide the CPUs among them. Set this for the whole program, or call "
+               "torch.set_num_threads(%.0f) in each process:\n  OMP_NUM_THREADS=%.0f",
+               share, share);
+    if (demand.callers > cpus)
+        ADVISE(exam,
+               "Let at most %.0f run the model at once, with fewer workers, a smaller pool or a "
+               "semaphore. More only make each pass longer; the others then wait in a queue.",
+               cpus);
+}
+
+// Threads that take turns on a CPU all seem to work, so samples can miss what the header shows.
+void check_cpu_contention(Exam *exam) {
+    Demand demand = demand_of(exam);
+    const Breakdown *work = exam_sampled(exam);
+    const Recording *recording = trace_recording(exam->trace);
+    bool waits = demand.waited >= SHARE(CONTENTION_PCT);
+    if (!recording || !(waits || demand.team > ceil(demand.cpus)) || is_oversubscribed(demand))
+        return;
+    if (waits)
+        exam_report(exam, SEVERITY_WARNING, demand.waited * work->ns,
+                    "the program waited for a CPU for %s of the working time between the logged "
+                    "calls, and for %s more within them",
+                    stake_label(work->preempted_between, work->preempted_between / work->ns).text,
+                    DURATION(work->preempted_within));
+    else
+        exam_report(exam, SEVERITY_WARNING, NAN, "the program has more threads than CPUs");
+    double ready =
+        fmax(demand.team, recording->exit.most_threads > 0 ? recording->exit.most_threads : NAN);
+    cite_cpus(exam, FORMATTED(", and had up to %s ready to run", COUNTED(ready, "thread")));
+    double share = fmax(1, floor(demand.cpus / fmax(1, demand.callers)));
+    if (demand.team > share)
+        ADVISE(exam,
+               "Give it as many threads as there are CPUs, or fewer for each of several "
+               "processes:\n  OMP_NUM_THREADS=%.0f",
+               share);
+    else if (ready > demand.cpus)
+        ADVISE(exam,
+               "More of its threads wanted a CPU than there are CPUs. Use fewer workers, for the "
+               "model or for loading data, or a smaller thread pool.");
+    else
+        ADVISE(exam, "Other programs, or a container's CPU quota, took the time. Stop them or "
+                     "pin this one to free CPUs with taskset, and record it again: every time in "
+                     "this log is inflated.");
+}
+
+static double own_work(const Worker *worker) {
+    return worker->cycle - worker->communication - worker->data - worker->without_cpu;
+}
+
+void check_straggler(Exam *exam) {
+    AUTO(workers_free) Workers workers = workers_new(exam->profile->main);
+    const Worker *other = NULL;
+    const Worker *slow = isnan(exam_working_ns(exam)) ? NULL : workers_straggler(&workers, &other);
+    double wait = slow ? other->communication - slow->communication : NAN;
+    if (!slow || wait < SHARE(STRAGGLER_PCT) * other->cycle)
+        return;
+    exam_report(exam, SEVERITY_WARNING, wait * other->passes,
+                "%s holds the other ranks up for %s of each step",
+                process_label(slow->process).text, stake_label(wait, wait / other->cycle).text);
+    CITE(exam, "per step, it spends %s in communication, and %s spends %s",
+         DURATION(slow->communication), process_label(other->process).text,
+         DURATION(other->communication));
+    const struct {
+        const char *what;
+        double slow, other;
+        const char *remedy;
+    } causes[] = {
+        {"loading data", slow->data, other->data,
+         "Its data comes more slowly than the others'. Compare the ranks' shards and storage, and "
+         "load ahead with the DataLoader's num_workers."},
+        {"waiting for a CPU", slow->without_cpu, other->without_cpu,
+         "It shares its CPUs with more work than the others do. Pin each rank to CPUs of its own."},
+        {"on everything else", own_work(slow), own_work(other),
+         "It has more to do, or does it more slowly. dnnlens ops --by process shows whether that "
+         "is in "
+         "its ops, as with longer inputs. Without --modules, loading data counts here too."}};
+    size_t chief = 0;
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        if (causes[i].slow - causes[i].other >= wait / 10)
+            CITE(exam, "it spends %s %s, against %s", DURATION(causes[i].slow), causes[i].what,
+                 DURATION(causes[i].other));
+        chief =
+            causes[i].slow - causes[i].other > causes[chief].slow - causes[chief].other ? i : chief;
+    }
+    ADVISE(exam, "%s", causes[chief].remedy);
+}

@@ -1,0 +1,126 @@
+#include "record/activity.h"
+
+#include <sys/param.h>
+
+// A sample is this late before it counts as missing.
+static const int64_t OVERDUE_NS = SAMPLE_PERIOD_NS * 3 / 2;
+
+static void emit(Activity *activity, ThreadActivity *thread, Sample sample) {
+    const Sample *last = thread->samples.count ? ARRAY_END(thread->samples) - 1 : NULL;
+    if (last)
+        sample.time = MAX(sample.time, last->time + (int64_t)(last->count - 1) * SAMPLE_PERIOD_NS);
+    else
+        ARRAY_PUSH(activity->with_samples, (uint32_t)(thread - activity->threads.items));
+    if (thread->is_loading && sample.function != MODE_PREEMPTED)
+        sample.function = MODE_LOADING;
+    ARRAY_PUSH(thread->samples, sample);
+}
+
+// Off a CPU, a thread is sampled at each whole period of the clock.
+static void advance(Activity *activity, ThreadActivity *thread, int64_t time) {
+    int64_t from = thread->clock;
+    thread->clock = MAX(from, time);
+    if (thread->state == THREAD_RUNNING) {
+        // Where the kernel is not sampled, a tick that lands in it gives no sample.
+        for (thread->unsampled += thread->clock - from;
+             !activity->sees_kernel && thread->unsampled >= OVERDUE_NS; thread->faulted = false)
+            emit(activity, thread,
+                 (Sample){time - (thread->unsampled -= SAMPLE_PERIOD_NS),
+                          thread->faulted ? MODE_FAULT : MODE_KERNEL, 1});
+        return;
+    }
+    int64_t last = thread->state == THREAD_UNKNOWN ? 0 : thread->clock / SAMPLE_PERIOD_NS;
+    for (int64_t tick = from / SAMPLE_PERIOD_NS + 1; tick <= last; tick += MOST_SAMPLES_IN_RECORD)
+        emit(activity, thread,
+             (Sample){tick * SAMPLE_PERIOD_NS,
+                      thread->state == THREAD_PREEMPTED ? MODE_PREEMPTED : MODE_ASLEEP,
+                      (uint32_t)MIN(last - tick + 1, MOST_SAMPLES_IN_RECORD)});
+}
+
+static ThreadActivity *thread_at(Activity *activity, const PerfEvent *seen) {
+    ThreadId id = {seen->process, seen->thread};
+    uint32_t index = interner_add(&activity->ids, KEY_OF(id));
+    ARRAY_EXTEND(activity->threads, index + 1);
+    ThreadActivity *thread = &activity->threads.items[index];
+    thread->id = id;
+    advance(activity, thread, seen->time);
+    return thread;
+}
+
+static bool wants_cpu(unsigned state) {
+    return state == THREAD_RUNNING || state == THREAD_PREEMPTED;
+}
+
+static void set_state(Activity *activity, ThreadActivity *thread, unsigned state) {
+    activity->ready += (size_t)wants_cpu(state) - wants_cpu(thread->state);
+    thread->state = state;
+}
+
+void activity_sample(Activity *activity, const PerfEvent *seen, uint32_t function,
+                     unsigned wall_class) {
+    ThreadActivity *thread = thread_at(activity, seen);
+    set_state(activity, thread, THREAD_RUNNING);
+    emit(activity, thread,
+         (Sample){seen->time, function == MODE_KERNEL && thread->faulted ? MODE_FAULT : function,
+                  1});
+    thread->unsampled = MAX(thread->unsampled - SAMPLE_PERIOD_NS, -SAMPLE_PERIOD_NS);
+    thread->faulted = false;
+    if (class_is_kernel(wall_class))
+        activity->most_ready = MAX(activity->most_ready, activity->ready);
+}
+
+void activity_name_wait(Activity *activity, const PerfEvent *seen, int64_t start,
+                        uint32_t function) {
+    Samples *samples = &thread_at(activity, seen)->samples;
+    for (size_t i = samples->count; i-- > 0 && samples->items[i].time >= start;) {
+        if (samples->items[i].function == MODE_ASLEEP)
+            samples->items[i].function = function;
+    }
+}
+
+// A thread's clock starts with the thread, so one that ends within a period is never sampled.
+static void end_thread(Activity *activity, ThreadActivity *thread, int64_t time) {
+    activity->missed += MIN(thread->unsampled, OVERDUE_NS);
+    if (activity->missed >= SAMPLE_PERIOD_NS) {
+        activity->missed -= SAMPLE_PERIOD_NS;
+        emit(activity, thread, (Sample){time, MODE_MISSED, 1});
+    }
+    activity->missed = MAX(activity->missed, 0);
+    thread->unsampled = 0;
+    thread->is_loading = false;
+    set_state(activity, thread, THREAD_UNKNOWN);
+}
+
+void activity_note(Activity *activity, const PerfEvent *seen) {
+    // After a loss no thread's state is known, so the time until its next report stays unknown.
+    if (seen->type == SEEN_LOSS) {
+        FOR_EACH (thread, activity->threads)
+            set_state(activity, thread, THREAD_UNKNOWN);
+        return;
+    }
+    ThreadActivity *thread = thread_at(activity, seen);
+    thread->faulted |= seen->type == SEEN_FAULTS;
+    if (seen->type == SEEN_LOADING)
+        thread->is_loading = seen->bytes.length && *seen->bytes.data;
+    else if (seen->type == SEEN_EXIT)
+        end_thread(activity, thread, seen->time);
+    else
+        set_state(activity, thread,
+                  seen->type == SEEN_PREEMPTION ? THREAD_PREEMPTED
+                  : seen->type == SEEN_SLEEP    ? THREAD_ASLEEP
+                                                : THREAD_RUNNING);
+}
+
+void activity_finish(Activity *activity, int64_t time) {
+    FOR_EACH (thread, activity->threads) {
+        if (thread->state != THREAD_RUNNING)
+            advance(activity, thread, time);
+    }
+}
+
+void activity_free(Activity *activity) {
+    FOR_EACH (thread, activity->threads)
+        free(thread->samples.items);
+    FREE_ALL(activity->threads.items, activity->with_samples.items);
+    interner_free(&activity->ids);
+}
