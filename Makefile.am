@@ -173,6 +173,7 @@ libdnnlens_a_SOURCES = \
 	src/profile/groups.c src/profile/groups.h \
 	src/profile/keys.c src/profile/keys.h \
 	src/profile/latency.c src/profile/latency.h \
+	src/profile/overlap.c src/profile/overlap.h \
 	src/profile/pacing.c src/profile/pacing.h \
 	src/profile/pass.h \
 	src/profile/passes.c src/profile/passes.h \

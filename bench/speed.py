@@ -24,17 +24,20 @@ TRACES = Path(__file__).resolve().parent.parent / "tests/data/traces"
 AWK_SUM = '$5 == "exec" { ms[$7] += $NF } END { for (kind in ms) print kind, ms[kind] }'
 DISTINCT_OPS = 100_000
 
-MODELS = {
-    "Llama, 8 layers of 512, one token": "T.LlamaModel(T.LlamaConfig(vocab_size=4000, hidden_size=512, intermediate_size=2048, num_hidden_layers=8, num_attention_heads=8)), torch.ones(1, 1).long()",
-    "BERT-base, 128 tokens": "T.BertModel(T.BertConfig()), torch.ones(1, 128).long()",
-}
-TIME_MODEL = """
-import statistics, timeit, torch, transformers as T
+DECODE_SERVER = """
+import sys, time, torch, transformers as T
 torch.set_grad_enabled(False)
-model, given = {}
-model.eval()
-print(statistics.median(timeit.repeat(lambda: model(given), number=1, repeat=25)), len(list(model.modules())))
+model = T.LlamaForCausalLM(T.LlamaConfig(vocab_size=4000, hidden_size=512, intermediate_size=2048, num_hidden_layers=8, num_attention_heads=8)).eval()
+token = torch.ones(1, 1).long()
+for request in sys.stdin:
+    cache, times = model(torch.ones(1, 16).long()).past_key_values, []
+    for _ in range(int(request)):
+        start = time.perf_counter()
+        model(token, past_key_values=cache)
+        times.append(time.perf_counter() - start)
+    print("step", sum(times) / len(times), file=sys.stderr, flush=True)
 """
+STEPS_IN_TURN = 20
 
 Command = list[str]
 
@@ -72,16 +75,17 @@ def mkl_log() -> Iterator[str]:
 
 def recorded_log() -> Iterator[str]:
     """The MKL log as `run` saves it, with arrival times and a sample per millisecond."""
-    lead, clock, sampled = "dnnlens_verbose,v1,", 1.7e12, 1.7e12
+    lead, clock, sampled = "dnnlens_verbose,v2,", 1.7e12, 1.7e12
     pick = random.Random(1).randrange
     yield f"{lead}start,{clock:.3f},sampling:all cpus:2 onednn:1 mkl:1"
+    yield f"{lead}thread,7,7"
     yield from (f"{lead}function,{number},run,libtorch_cpu.so,at::native::kernel_{number}" for number in range(300))
     for line in mkl_log():
         number, unit = re.findall(r"\) ([\d.]+)(.)s", line)[0]
         clock += float(number) / (1000 if unit == "u" else 1) + 0.05
         yield f"{line} Seen:{clock:.3f}"
         while clock > sampled + 100:
-            yield f"{lead}samples,{sampled:.3f},{' '.join(str(pick(300)) for _ in range(100))}"
+            yield f"{lead}samples,7,7,{sampled:.3f},{' '.join(str(pick(300)) for _ in range(100))}"
             sampled += 100
 
 
@@ -150,19 +154,52 @@ def tracing_cost(dnnlens: str, encoder: Path, folder: Path, runs: int) -> None:
         print(f"| {way} | {median:.3f} | {low:.3f} to {high:.3f} |")
 
 
-def modules_cost(dnnlens: str, python: str, runs: int) -> None:
-    """The median pass of small models by their own clock, with and without --modules."""
-    print("\n| Model | Modules per pass | With `--modules` | Quartiles | us per module |\n|---|--:|--:|--:|--:|")
-    for name, code in MODELS.items():
-        def timed(*flags: str) -> tuple[float, float]:
-            done = subprocess.run([dnnlens, "run", *flags, "--", python, "-c", TIME_MODEL.format(code)], capture_output=True, text=True, check=True)
-            seconds, modules = done.stdout.split()[:2]
-            return float(seconds), float(modules)
+def start_decoder(python: str, *launcher: str) -> "subprocess.Popen[str]":
+    return subprocess.Popen([*launcher, python, "-c", DECODE_SERVER], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
-        pairs = [(timed("--modules"), timed()) for _ in range(runs)]
-        low, median, high = statistics.quantiles([hooked[0] / plain[0] for hooked, plain in pairs], n=4)
-        each = statistics.median((hooked[0] - plain[0]) / plain[1] for hooked, plain in pairs)
-        print(f"| {name} | {pairs[0][0][1]:.0f} | {median:.2f} | {low:.2f} to {high:.2f} | {1e6 * each:.0f} |", flush=True)
+
+def decode(decoder: "subprocess.Popen[str]") -> float:
+    """The mean of a few steps, in seconds by the program's own clock."""
+    assert decoder.stdin and decoder.stderr
+    print(STEPS_IN_TURN, file=decoder.stdin, flush=True)
+    return next(float(line.split()[1]) for line in decoder.stderr if line.startswith("step "))
+
+
+def decode_cost(dnnlens: str, python: str, starts: int) -> None:
+    """Programs that are alive together take short turns, which takes out the machine's drift. Where a
+    process's weights lie changes its speed too, so they are started afresh several times."""
+    ways = {"unlogged": [], "unlogged again": [], "`run`": [dnnlens, "run", "--"], "`run --modules`": [dnnlens, "run", "--modules", "--"]}
+    ratios: dict[str, list[float]] = {way: [] for way in ways}
+    plain: list[float] = []
+    for start in range(starts):
+        order = random.Random(start).sample(list(ways), len(ways))
+        decoders = {way: start_decoder(python, *ways[way]) for way in order}
+        rounds = []
+        for turn in range(22):
+            steps = {}
+            for way in random.Random(turn).sample(order, len(order)):
+                time.sleep(0.25)  # the last one's OpenMP threads spin for a while
+                steps[way] = decode(decoders[way])
+            rounds.append(steps)
+        for way, decoder in decoders.items():
+            decoder.communicate()
+            ratios[way].append(statistics.median(steps[way] / steps["unlogged"] for steps in rounds[2:]))
+        plain += [steps["unlogged"] for steps in rounds[2:]]
+    print(f"| A decode step of {1e3 * statistics.median(plain):.1f} ms | Median | Range |\n|---|--:|--:|")
+    for way in list(ways)[1:]:
+        print(f"| {way} | {statistics.median(ratios[way]):.3f} | {min(ratios[way]):.3f} to {max(ratios[way]):.3f} |", flush=True)
+
+
+def recorder_memory(dnnlens: str, python: str, minutes: int) -> None:
+    recorder = start_decoder(python, dnnlens, "run", "--modules", "--")
+    print("\n| Minute | The recorder's own memory, MiB |\n|--:|--:|")
+    for minute in range(1, minutes + 1):
+        end = time.monotonic() + 60
+        while time.monotonic() < end:
+            decode(recorder)
+        kib = re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{recorder.pid}/status").read_text())[0]
+        print(f"| {minute} | {int(kib) / 1024:.1f} |", flush=True)
+    recorder.communicate()
 
 
 def main() -> None:
@@ -171,11 +208,15 @@ def main() -> None:
     parser.add_argument("--calls", type=int, default=2_000_000)
     parser.add_argument("--runs", type=int, default=9)
     parser.add_argument("--converter", help="the path of oneDNN's verbose_converter.py")
-    parser.add_argument("--torch", metavar="PYTHON", help="only measure run --modules, with this Python")
+    parser.add_argument("--torch", metavar="PYTHON", help="only measure what run costs a small Llama, with this Python")
+    parser.add_argument("--minutes", type=int, help="with --torch: only watch the recorder's memory for this long")
     options = parser.parse_args()
     dnnlens = str(options.build / "dnnlens")
+    if options.torch and options.minutes:
+        recorder_memory(dnnlens, options.torch, options.minutes)
+        return
     if options.torch:
-        modules_cost(dnnlens, options.torch, options.runs)
+        decode_cost(dnnlens, options.torch, options.runs)
         return
     makers: dict[str, Callable[[], Iterator[str]]] = {"resnet": resnet_log, "mkl": mkl_log, "run": recorded_log, "many-ops": many_ops_log}
     with tempfile.TemporaryDirectory() as name:

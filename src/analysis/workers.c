@@ -73,47 +73,6 @@ static int by_rank(const void *left, const void *right) {
     return order ? order : ORDER(a->index, b->index);
 }
 
-// Where a thread's first call begins or its last one ends.
-typedef struct {
-    int64_t time;
-    int change;
-    uint32_t process;
-} Edge;
-
-static int by_time(const void *a, const void *b) {
-    const Edge *left = a;
-    const Edge *right = b;
-    return left->time != right->time ? ORDER(left->time, right->time)
-                                     : ORDER(left->change, right->change);
-}
-
-static void count_at_once(Workers *workers, const Structure *structure) {
-    AUTO_FREE ARRAY(Edge) edges = {0};
-    FOR_EACH_POINTER (thread, structure->stream->threads) {
-        const Timeline *timeline = &thread->timeline;
-        if (!thread->did_work || !thread->process->pid || !timeline_elapsed(timeline))
-            continue;
-        ARRAY_PUSH(edges, (Edge){timeline->origin + timeline->first, 1, thread->process->index});
-        ARRAY_PUSH(edges, (Edge){timeline->origin + timeline->clock, -1, thread->process->index});
-    }
-    ARRAY_SORT(edges, by_time);
-    AUTO_FREE int *living = alloc_zeroed(structure->profile->trace->process_count, sizeof *living);
-    double threads = 0;
-    double processes = 0;
-    double elapsed = 0;
-    FOR_EACH (edge, edges) {
-        elapsed += threads > 0 ? (double)(edge->time - edge[-1].time) : 0;
-        processes -= living[edge->process] > 0;
-        living[edge->process] += edge->change;
-        processes += living[edge->process] > 0;
-        threads += edge->change;
-        workers->threads_at_once = fmax(workers->threads_at_once, threads);
-        workers->processes_at_once = fmax(workers->processes_at_once, processes);
-    }
-    workers->mean_in_passes =
-        ratio(cost_elapsed(bins_cost(structure->bins.all, (Filter){.scope = SCOPE_WORK})), elapsed);
-}
-
 Workers workers_new(const Structure *structure) {
     Workers workers = {0};
     AutoGroups processes = group_by(structure->bins.all, (Filter){0}, BY(KEY_WORKER));
@@ -125,7 +84,6 @@ Workers workers_new(const Structure *structure) {
         workers.working += process->workers > 0;
     }
     ARRAY_SORT(workers.all, by_rank);
-    count_at_once(&workers, structure);
     return workers;
 }
 

@@ -1,4 +1,4 @@
-// What each process of a recording did, and how many threads ran the model at once.
+// What each process of a recording did.
 #pragma once
 
 #include "profile/profile.h"
@@ -19,9 +19,6 @@ typedef struct {
 typedef struct {
     ARRAY(Worker) all; // by rank, and those that did no work last
     size_t working;
-    double processes_at_once; // at most; of those that did work
-    double threads_at_once;
-    double mean_in_passes; // how many threads were within a pass, on average
 } Workers;
 
 // Empty unless the log says which process made each call.

@@ -225,8 +225,8 @@ void session_warn(const Session *session) {
                         COUNTED((*recording)->dropped, "line"));
         if ((*recording)->lost > 0)
             console_say(
-                "the kernel dropped %s, as dnnlens could not keep up; that time counts as unknown",
-                COUNTED((*recording)->lost, "sample"));
+                "the OS dropped %s, as dnnlens could not keep up; that time counts as unknown",
+                FORMATTED("%.0f samples and context switches", (*recording)->lost));
     }
     if (trace->orphan_records)
         console_say(

@@ -2,8 +2,6 @@
 
 #include <glob.h>
 
-#include "analysis/workers.h"
-
 static bool found(const Symptoms *symptoms, const char *ids) {
     FOR_EACH (finding, symptoms->diagnosis->findings) {
         if (slice_is_one_of(slice_of(finding->rule->id), ids))
@@ -45,9 +43,8 @@ static bool suits_huge_pages(const Symptoms *symptoms) {
 
 // The share of each thread that runs the model.
 static double cpus_of(const Symptoms *symptoms) {
-    AUTO(workers_free) Workers workers = workers_new(symptoms->structure);
     return fmax(1, floor(recording_cpus(trace_recording(symptoms->trace)) /
-                         fmax(1, workers.threads_at_once)));
+                         fmax(1, round(symptoms->structure->threads_at_once))));
 }
 
 static bool suits_all_cpus(const Symptoms *symptoms) {

@@ -6,33 +6,25 @@
 typedef struct {
     double cpus;
     double team;    // of each caller
-    double callers; // threads that ran the model at once
-    double processes;
-    double mean_callers;
-    double waited; // for a CPU, as a share of the working time
+    double callers; // threads that ran the model at once, on average
+    double waited;  // for a CPU, as a share of the working time
 } Demand;
 
 static Demand demand_of(const Exam *exam) {
     const Structure *structure = exam->profile->main;
     const Recording *recording = trace_recording(exam->trace);
     const Breakdown *work = exam_sampled(exam);
-    AUTO(workers_free) Workers workers = workers_new(structure);
     bool is_this_run = exam->trace->threads.count && stream_recording(structure->stream);
     return (Demand){
         recording ? recording_cpus(recording) : NAN,
-        is_this_run ? trace_team_size(exam->trace) : NAN,
-        workers.working ? workers.threads_at_once : NAN,
-        workers.processes_at_once,
-        workers.mean_in_passes,
+        is_this_run ? trace_team_size(exam->trace) : NAN, round(structure->threads_at_once),
         work ? (work->preempted_between + work->preempted_within) / exam_working_ns(exam) : NAN};
 }
 
-// A large pool that serves one request at a time wants no more than one team's CPUs. MKL names its
-// threads only when it uses several.
+// A large pool that serves one request at a time wants no more than one team's CPUs.
 static bool is_oversubscribed(Demand demand) {
-    double team = fmax(1, demand.team);
-    return demand.callers > 1 && demand.callers * team > demand.cpus &&
-           demand.mean_callers * team >= OVERSUBSCRIBED * demand.cpus && demand.mean_callers > 1 &&
+    return demand.callers > 1 &&
+           demand.callers * fmax(1, demand.team) >= OVERSUBSCRIBED * demand.cpus &&
            !(demand.waited < SHARE(CONTENTION_PCT));
 }
 
@@ -53,17 +45,16 @@ void check_oversubscription(Exam *exam) {
     double cpus = fmax(1, floor(demand.cpus));
     double waited = demand.waited * exam_working_ns(exam);
     exam_report(exam, SEVERITY_WARNING, waited,
-                "%.0f %s run the model at once%s, so they want %.0f CPUs, and the program has %g",
+                "about %.0f threads run the model at once%s, so they want %.0f CPUs, and the "
+                "program has %g",
                 demand.callers,
-                demand.processes == demand.callers ? "processes"
-                : demand.processes > 1 ? FORMATTED("threads in %.0f processes", demand.processes)
-                                       : "threads",
-                team > 1 ? FORMATTED(", each with a team of %.0f threads", team) : "",
+                team > 1 ? FORMATTED(", each with an OpenMP team of %.0f", team) : "",
                 demand.callers * team, demand.cpus);
-    CITE(exam, "on average, %.1f of them were within a pass", demand.mean_callers);
     if (!isnan(waited))
-        CITE(exam, "they waited for a CPU for %s of their working time",
-             stake_label(waited, demand.waited).text);
+        CITE(exam,
+             "they waited for a CPU for %s between the logged calls, and for %s more within them",
+             DURATION(exam_sampled(exam)->preempted_between),
+             DURATION(exam_sampled(exam)->preempted_within));
     cite_cpus(exam, "");
     double share = fmax(1, floor(cpus / demand.callers));
     if (share < team)

@@ -150,6 +150,8 @@ static bool add_slices(void *context, const Segment *segment, const TimeSlice *s
                        size_t count) {
     PassTimer *timer = context;
     bins_add(&timer->structure->bins, segment, slices, count);
+    if (stream_worker_count(timer->structure->stream) > 1)
+        overlap_add(&timer->structure->overlap, segment, slices, count);
     if (!segment->after_warm_up && segment->index)
         timer->structure->warm_up_until =
             MAX(timer->structure->warm_up_until, slices[count - 1].line);
@@ -165,6 +167,7 @@ static void measure(Structure *structure) {
     PassTimer timer = {.structure = structure};
     walk_ahead(route, add_slices, &timer);
     passes_finish(&timer);
+    structure->threads_at_once = overlap_finish(&structure->overlap);
     bins_finish(&structure->bins);
     sum_outside(structure);
     FOR_EACH (pattern, structure->patterns)

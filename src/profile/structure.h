@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/generation.h"
+#include "profile/overlap.h"
 #include "profile/pattern.h"
 
 // Single passes are kept for the start of a log only, so that memory stays bounded.
@@ -29,6 +30,8 @@ struct Structure {
     double idle; // NAN without timestamps
     uint64_t phase_counts[PHASE_COUNT];
     uint64_t layers_seen;
+    Overlap overlap;
+    double threads_at_once; // on average, while they work; NAN with one thread
     uint64_t warm_up_until; // the last line before the first steady call
     ARRAY(Pass) passes;
     Generation generation;

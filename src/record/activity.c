@@ -43,6 +43,8 @@ static ThreadActivity *thread_at(Activity *activity, const PerfEvent *seen) {
     ARRAY_EXTEND(activity->threads, index + 1);
     ThreadActivity *thread = &activity->threads.items[index];
     thread->id = id;
+    if (thread->state == THREAD_ASLEEP && seen->type != SEEN_SWITCH_IN)
+        thread->state = THREAD_UNKNOWN;
     advance(activity, thread, seen->time);
     return thread;
 }
@@ -91,11 +93,21 @@ static void end_thread(Activity *activity, ThreadActivity *thread, int64_t time)
     set_state(activity, thread, THREAD_UNKNOWN);
 }
 
-void activity_note(Activity *activity, const PerfEvent *seen) {
-    // After a loss no thread's state is known, so the time until its next report stays unknown.
-    if (seen->type == SEEN_LOSS) {
-        FOR_EACH (thread, activity->threads)
+// The time of the loss stays unknown. A sleeper that did not wake in it shows that by its next
+// report.
+static void note_loss(Activity *activity, const PerfEvent *loss) {
+    FOR_EACH (thread, activity->threads) {
+        if (thread->state == THREAD_ASLEEP)
+            advance(activity, thread, loss->since);
+        else
             set_state(activity, thread, THREAD_UNKNOWN);
+        thread->clock = MAX(thread->clock, loss->time);
+    }
+}
+
+void activity_note(Activity *activity, const PerfEvent *seen) {
+    if (seen->type == SEEN_LOSS) {
+        note_loss(activity, seen);
         return;
     }
     ThreadActivity *thread = thread_at(activity, seen);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -11,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "parse/run_record.h"
 #include "record/backlog.h"
 #include "record/cpus.h"
@@ -40,6 +42,7 @@ typedef enum { TRACKER, CLOCK, FAULTS, ROLE_COUNT } Role;
 typedef struct {
     int events[ROLE_COUNT]; // or -1
     struct perf_event_mmap_page *control;
+    int64_t latest; // the time of its last report
 } Ring;
 
 struct PerfEvents {
@@ -88,7 +91,7 @@ static int open_event(const PerfEvents *events, int cpu, Role role) {
 
 // Page faults are counted where no sample can show them: without the kernel's, or its registers.
 static bool add_ring(PerfEvents *events, int cpu) {
-    ARRAY_PUSH(events->rings, (Ring){{-1, -1, -1}, NULL});
+    ARRAY_PUSH(events->rings, (Ring){{-1, -1, -1}, NULL, 0});
     Ring *ring = ARRAY_END(events->rings) - 1;
     for (Role role = 0; role < (events->with_kernel && USER_REGISTERS ? FAULTS : ROLE_COUNT);
          role++) {
@@ -272,6 +275,7 @@ static bool read_report(const char *report, PerfEvent *seen) {
         return true;
     case PERF_RECORD_LOST:
         seen->type = SEEN_LOSS;
+        seen->since = (int64_t)word_at(report, 1);
         seen->length = word_at(report, 2);
         return true;
     case OWN_REPORT:
@@ -283,7 +287,8 @@ static bool read_report(const char *report, PerfEvent *seen) {
     }
 }
 
-static void copy_ring(PerfEvents *events, struct perf_event_mmap_page *control) {
+static void copy_ring(PerfEvents *events, Ring *ring) {
+    struct perf_event_mmap_page *control = ring->control;
     Text *bytes = &events->backlog.bytes;
     const char *data = (const char *)control + getpagesize();
     uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
@@ -295,13 +300,27 @@ static void copy_ring(PerfEvents *events, struct perf_event_mmap_page *control) 
     text_append(bytes, (Slice){data, size - straight});
     __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
     while (offset < bytes->length) {
-        const char *report = bytes->data + offset;
+        char *report = bytes->data + offset;
         struct perf_event_header header = header_of(report);
         size_t time = header.type == PERF_RECORD_SAMPLE ? 3 : header.size / 8 - 1U;
         ARRAY_PUSH(events->backlog.queue,
                    (Queued){(int64_t)word_at(report, time), offset, header.size});
+        // The event's id is of no use, so its word says when the loss began.
+        if (header.type == PERF_RECORD_LOST)
+            memcpy(report + sizeof header, &ring->latest, sizeof ring->latest);
+        ring->latest = (int64_t)word_at(report, time);
         offset += header.size;
     }
+}
+
+// Once the program has ended, its events stay ready.
+void perf_events_wait(const PerfEvents *events, int most_ms) {
+    AUTO_FREE ARRAY(struct pollfd) waits = {0};
+    FOR_EACH (ring, events->rings)
+        ARRAY_PUSH(waits, (struct pollfd){ring->events[TRACKER], POLLIN, 0});
+    if (poll(waits.items, waits.count, most_ms) < 0 ||
+        (waits.count && waits.items->revents & POLLHUP))
+        clock_sleep_ms(most_ms);
 }
 
 void perf_events_add(PerfEvents *events, const PerfEvent *event) {
@@ -329,6 +348,6 @@ static void deliver(void *context, int64_t time, Slice report) {
 void perf_events_drain(PerfEvents *events, int64_t until,
                        void (*take)(void *context, const PerfEvent *seen), void *context) {
     FOR_EACH (ring, events->rings)
-        copy_ring(events, ring->control);
+        copy_ring(events, ring);
     backlog_drain(&events->backlog, until, deliver, &(Delivery){take, context});
 }

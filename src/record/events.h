@@ -31,6 +31,7 @@ typedef struct {
     FunctionMode place;
     Slice bytes;     // the top of its stack
     uint64_t length; // of a mapping; the number of lost reports
+    int64_t since;   // of a loss
     uint64_t offset;
     uint64_t inode;
     const char *path;
@@ -43,6 +44,9 @@ typedef struct PerfEvents PerfEvents;
 PerfEvents *perf_events_open(pid_t process, bool is_delayed, bool *with_kernel, Error *refusal);
 void perf_events_start(PerfEvents *events);
 void perf_events_close(PerfEvents *events);
+
+// Returns early when a ring is half full.
+void perf_events_wait(const PerfEvents *events, int most_ms);
 
 // Puts one of our own among the kernel's.
 void perf_events_add(PerfEvents *events, const PerfEvent *event);

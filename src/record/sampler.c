@@ -205,7 +205,7 @@ static void *keep_draining(void *context) {
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
     while (!sampler->stopping) {
-        clock_sleep_ms(DRAIN_MS);
+        perf_events_wait(sampler->events, DRAIN_MS);
         int64_t now = clock_wall_ns();
         if (!sampler->has_begun && now + DRAIN_MS * INT64_C(1000000) >= sampler->from) {
             perf_events_start(sampler->events);

@@ -64,7 +64,9 @@ void workers_print(Page *page, const Structure *structure, size_t most) {
         page_text(page, "and %s; dnnlens layers --top all shows them",
                   COUNTED(workers.working - table.row_count, "more process"));
     if (sum.communication + sum.data + sum.without_cpu + sum.gil > 0)
-        page_text(page, "The columns after the mean are per pass too, but include the time between "
-                        "the passes.");
+        page_text(
+            page,
+            "The columns after the mean are per pass too. They count the time between passes, "
+            "and waits within logged calls.");
     page_gap(page);
 }

@@ -120,9 +120,9 @@ START_TEST(segments_cover_every_call_and_all_the_time) {
     tally_add(&parts, structure->unexplained);
     for (size_t i = 0; i < structure->patterns.count; i++)
         tally_add(&parts, structure->patterns.items[i].logged);
-    ck_assert_mem_eq(&coverage.calls, &structure->thread->logged, sizeof(Tally));
-    ck_assert_mem_eq(&parts, &structure->thread->logged, sizeof(Tally));
-    ck_assert_int_eq(coverage.wall, timeline_elapsed(&structure->thread->timeline));
+    ck_assert_mem_eq(&coverage.calls, &structure->stream->logged, sizeof(Tally));
+    ck_assert_mem_eq(&parts, &structure->stream->logged, sizeof(Tally));
+    ck_assert_int_eq(coverage.wall, structure->stream->elapsed);
     profile_free(profile);
     builder_free(builder);
     regex_free(options.pass_marker);
