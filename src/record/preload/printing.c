@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "record/preload/preload.h"
@@ -30,6 +31,15 @@ char *wrap_getenv(const char *name) {
     if (!has_library && (strstr(name, "DNN") || strstr(name, "MKL")))
         has_library = strstr(name, "_VERBOSE") || strstr(name, "ZENDNN") == name;
     return secure_getenv(name);
+}
+
+// MKL times each call that it logs with this. Its own version runs cpuid, which leaves a virtual
+// machine for microseconds.
+EXPORTED double mkl_serv_dsecnd(void);
+double mkl_serv_dsecnd(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 static bool is_library_text(const FILE *stream, const char *text, size_t length) {
@@ -198,9 +208,10 @@ WRAPPER(int, putchar, int byte) {
     return take(stdout, &(char){(char)byte}, 1) ? (unsigned char)byte : next_putchar()(byte);
 }
 
-// A library flushes each of its lines, which would send the program's buffered output early.
+// oneDNN flushes standard output after each line and MKL all streams, which would send the program's
+// buffered output early.
 WRAPPER(int, fflush, FILE *stream) {
-    bool is_librarys = stream == stdout && place == AFTER_LIBRARY_LINE;
+    bool is_librarys = (stream == stdout || !stream) && place == AFTER_LIBRARY_LINE;
     place = is_librarys ? AFTER_OWN_TEXT : place;
     return is_librarys ? 0 : next_fflush()(stream);
 }
