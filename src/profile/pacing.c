@@ -21,6 +21,7 @@ typedef struct {
     double longest_gap;
     double rows;
     bool first_of_run;
+    const Process *process;
 } EarlyPass;
 
 typedef struct {
@@ -77,6 +78,7 @@ static void begin_pass(Previewing *previewing, EarlyPasses *pattern, const Segme
     if (pattern->count < PASSES_PREVIEWED) {
         previewing->pass = &pattern->passes[pattern->count++];
         previewing->pass->first_of_run = segment->first_of_run;
+        previewing->pass->process = segment->thread->process;
         previewing->passes_wanted--;
     }
 }
@@ -119,14 +121,22 @@ static bool look_at(void *context, const Segment *segment, const TimeSlice *slic
 }
 
 // The first pass is warm-up, and so are those after it while they are much slower than most.
-// A decoder has warmed up in its prefill.
-static uint64_t count_warm_passes(const EarlyPasses *early, const Outline *outline, double median) {
+// A decoder has warmed up in its prefill. Another process can have quite another pace.
+static uint64_t count_warm_passes(const EarlyPasses *early, const Outline *outline) {
     const EarlyPass *passes = early->passes;
     size_t later = 0;
-    for (size_t i = 1; i < early->count; i++)
-        later += !passes[i].first_of_run;
+    double walls[PASSES_PREVIEWED];
+    size_t own = 0;
+    size_t timed = 0;
+    for (size_t i = 0; i < early->count; i++) {
+        later += i && !passes[i].first_of_run;
+        own += passes[i].process == passes->process;
+        walls[timed] = passes[i].wall;
+        timed += passes[i].process == passes->process && !passes[i].first_of_run;
+    }
+    double median = stats_median(walls, timed);
     size_t warm = later && (outline->purpose != PURPOSE_DECODE || passes->first_of_run);
-    while (later && warm < early->count / 2 && passes[warm].rows == passes[early->count - 1].rows &&
+    while (later && warm < own / 2 && passes[warm].rows == passes[own - 1].rows &&
            passes[warm].wall > SLOW_PASS * median)
         warm++;
     return warm;
@@ -159,8 +169,7 @@ static Pacing judge(const EarlyPasses *early, const Outline *outline) {
         own ? 2 * fmax(pause, gap) +
                   (basis_knows_passes(outline->basis) ? or_zero(wall) : FEW_LAYERS * pause)
             : 2 * gap;
-    return (Pacing){count_warm_passes(early, outline, wall), (int64_t)longest, (int64_t)usual,
-                    false};
+    return (Pacing){count_warm_passes(early, outline), (int64_t)longest, (int64_t)usual, false};
 }
 
 static double estimated_time(const EarlyPasses *early, const FoundPattern *pattern) {

@@ -75,7 +75,7 @@ void structure_find(Structure *structure, const Profile *profile, const Stream *
     else if (stream->has_spans || stream->has_pass_markers)
         return;
     else if ((preview.overlap > MOST_OVERLAP && stream->environment.one_caller_at_a_time) ||
-             stream->is_crowded)
+             stream->is_crowded || stream->mixes_threads)
         withdraw(structure, WITHDRAWN_WORKERS);
     else if (withdrawal)
         withdraw(structure, withdrawal);

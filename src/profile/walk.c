@@ -366,7 +366,7 @@ static void begin_thread(Walk *walk, const Thread *thread, Sampling sampling) {
     walk->origin = thread->timeline.origin;
     if (!before || before->process != thread->process) {
         walk->begins_run = true;
-        walk->restarted = false;
+        walk->restarted = before && before->did_work;
         walk->warm_since = INT64_MAX;
     }
     walk->is_warm = walk->warm_since <= walk->origin + thread->timeline.first;

@@ -8,6 +8,7 @@
 
 enum { STACKS_SPELLED_OUT = 4, SLOW_LAYERS_NAMED = 3, SLOW_PASSES_NAMED = 3 };
 
+#define RECORD_IT "A new recording with dnnlens run tells them apart."
 #define NAME_A_MARKER "name a line that the program prints before each pass with --pass-marker."
 
 const char *basis_name(Basis basis) {
@@ -24,11 +25,12 @@ const char *basis_name(Basis basis) {
 const char *withdrawal_reason(Withdrawal withdrawal) {
     static const char *const reasons[] = {
         [WITHDRAWN_WORKERS] =
-            "the calls of several workers are interleaved. Give each process its own "
-            "log, or separate them with --split",
-        [WITHDRAWN_THREADS] = "calls begin before the spans that they end in, so several threads "
-                              "ran the model at once, and the log does not say which made a call. "
-                              "Record it with one request at a time.",
+            "the calls of several threads or processes are interleaved, and it does "
+            "not say which made a call. " RECORD_IT
+            " Lines with a rank before them can be separated with --split",
+        [WITHDRAWN_THREADS] =
+            "calls begin before the spans that they end in, so several threads "
+            "ran the model at once, and the log does not say which made a call. " RECORD_IT,
         [WITHDRAWN_MISFIT] =
             "most calls fit no pattern. If several workers share the log, separate "
             "them with --split; if not, " NAME_A_MARKER,
@@ -43,7 +45,7 @@ const char *withdrawal_reason(Withdrawal withdrawal) {
             "tell them apart, " NAME_A_MARKER,
         [WITHDRAWN_SPANS] =
             "many spans lack their beginning or their end, as when several threads or processes "
-            "report them. Let one report, or separate processes with --split.",
+            "report them. " RECORD_IT,
         [WITHDRAWN_PROJECTION] =
             "the layers that were found do not add up to their pass, because of "
             "stalls or a wrong pattern. To settle it, " NAME_A_MARKER,
@@ -288,7 +290,7 @@ void describe_basis(const Structure *structure, Text *text) {
     add_line(text, structure->timed && measured && stream->unstamped_calls,
              "Calls without timestamps, such as MKL's, are placed by order; a gap before one shows "
              "at the next call.");
-    add_line(text, structure->setup.calls,
+    add_line(text, structure->setup.calls && measured,
              FORMATTED("Before the first %s: %s of set-up, %s.", known ? "pass" : "layer",
                        COUNTED(structure->setup.calls, "call"), DURATION(structure->setup.ns)));
     add_line(text, structure->idle > (double)stream->elapsed / 100,

@@ -104,6 +104,7 @@ static void count_thread(Stream *stream, Thread *thread) {
     stream->elapsed += timeline_elapsed(timeline);
     stream->has_spans |= thread->last_pass_line > thread->spans_from;
     stream->is_crowded |= timeline->squeezed > thread->logged.ns / 10;
+    stream->mixes_threads |= !thread->process->pid && timeline_mixes_threads(timeline);
     stream->first_worker += !thread->did_work && stream->first_worker + 1 < stream->threads.count;
     thread->process->workers += thread->did_work;
     if (!stream->last_to_end || end_of(thread) > end_of(stream->last_to_end))

@@ -32,6 +32,16 @@ static int64_t stamped_start(Timeline *timeline, Event *call) {
     return call->start - timeline->origin;
 }
 
+static void note_caller(Timeline *timeline, const Event *call) {
+    if (call->start > timeline->callers_arrival) {
+        timeline->callers_room = call->start - timeline->callers_arrival;
+        timeline->callers_arrival = call->start;
+    }
+    timeline->callers_time += call->duration;
+    timeline->callers_overlap += MAX(0, call->duration - timeline->callers_room);
+    timeline->callers_room = MAX(0, timeline->callers_room - call->duration);
+}
+
 // A line arrives when its call has ended, but after the lines of the batch before. Lines that
 // arrive together are laid out backwards from then, those of each thread one after the other.
 static void lay_out_arrivals(Timeline *timeline, Event *calls, size_t count) {
@@ -43,6 +53,8 @@ static void lay_out_arrivals(Timeline *timeline, Event *calls, size_t count) {
             timeline->last_arrival = calls[at].start;
         }
         floors[at] = floor;
+        if (calls[at].arrived && calls[at].lane <= 1)
+            note_caller(timeline, &calls[at]);
     }
     int64_t next_start[UINT8_MAX + 1] = {0};
     int64_t next_edge = INT64_MAX;

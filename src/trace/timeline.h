@@ -24,6 +24,13 @@ typedef struct {
     bool has_arrivals;
     int64_t last_arrival;
 
+    // Of the arrivals from outside OpenMP teams: their time, and how much of it must have been
+    // beside another's to end when they did.
+    int64_t callers_time;
+    int64_t callers_overlap;
+    int64_t callers_arrival; // the latest
+    int64_t callers_room;    // what is left of the time since the one before
+
     int64_t fork; // where the lanes began
     int64_t lanes[UINT8_MAX + 1];
 
@@ -37,6 +44,13 @@ typedef struct {
 // Turns each call's timestamp, or its lack of one, into a start on the timeline.
 // `next_stamped` is the first call after these that has one or begins a run, or NULL.
 void timeline_place(Timeline *timeline, Event *calls, size_t count, const Event *next_stamped);
+
+// Lines that only arrive late overlap by a tenth on a busy machine, and those of two threads by
+// half. Those of an old log that a program prints overlap wholly.
+static inline bool timeline_mixes_threads(const Timeline *timeline) {
+    return timeline->callers_overlap > timeline->callers_time / 4 &&
+           timeline->callers_overlap < timeline->callers_time - timeline->callers_time / 16;
+}
 
 void timeline_finish(Timeline *timeline);
 

@@ -121,8 +121,9 @@ typedef struct {
     int64_t elapsed;
     bool has_pass_markers;
     bool has_spans;
-    bool is_crowded; // calls without timestamps must have run side by side, so their places are
-                     // guesses
+    bool mixes_threads; // by when MKL's lines arrived, several threads wrote those that name none
+    bool is_crowded;    // calls without timestamps must have run side by side, so their places are
+                        // guesses
 } Stream;
 
 // Lines that do not say which process wrote them have one whose pid is 0.
