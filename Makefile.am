@@ -336,11 +336,15 @@ CLI_TESTS = \
 	tests/cli/test_ops.py \
 	tests/cli/test_patterns.py \
 	tests/cli/test_reading.py \
+	tests/cli/test_recording.py \
 	tests/cli/test_running.py \
+	tests/cli/test_services.py \
 	tests/cli/test_spans.py \
+	tests/cli/test_terminal.py \
 	tests/cli/test_tune.py \
 	tests/cli/test_wall.py \
-	tests/cli/test_what_if.py
+	tests/cli/test_what_if.py \
+	tests/cli/test_workers.py
 
 TESTS = $(CLI_TESTS)
 TEST_EXTENSIONS = .py
@@ -374,11 +378,12 @@ dist_man_MANS = man/dnnlens.1
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/dnnlens
 nobase_dist_doc_DATA = README.md docs/architecture.md docs/diff.md docs/json.md docs/layers.md \
-	docs/logs.md docs/models.md docs/modules.md docs/no-matmul.md docs/recording.md docs/report.png docs/speed.md
+	docs/logs.md docs/models.md docs/modules.md docs/no-matmul.md docs/recording.md docs/report.png docs/speed.md \
+	docs/workers.md
 
 EXTRA_DIST = bootstrap bench src/embed.sh $(EMBEDDED_FILES) \
 	samples/encoder.log.gz samples/encoder-own-matmul.log.gz \
-	$(CLI_TESTS) tests/cli/support.py tests/data tests/fuzz/run.sh tests/fuzz/log.dict
+	$(CLI_TESTS) tests/cli/support.py tests/cli/mock_server.c tests/data tests/fuzz/run.sh tests/fuzz/log.dict
 
 dist-hook:
 	rm -rf $(distdir)/bench/__pycache__

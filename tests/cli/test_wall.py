@@ -128,6 +128,7 @@ class Wall(Case):
     @unittest.skipUnless(os.geteuid() == 0, "only root can become another user; every other test is then unprivileged")
     def test_an_unprivileged_user_can_sample(self):
         self.folder.chmod(0o777)
+        shutil.copy(BUILD / "libdnnlens-preload.so", self.folder)
         command = [shutil.copy(DNNLENS, self.folder), "run", "-o", "run.log", "--", "awk", "BEGIN { while (n++ < 9e6); }"]
         subprocess.run(command, user=65534, group=65534, cwd=self.folder, env=self.env, capture_output=True, check=True)
         if "sampling:refused" in (self.folder / "run.log").read_text():
@@ -139,7 +140,14 @@ class Wall(Case):
         command = [DNNLENS, "run", "--format", "json", "--", "sh", "-c", f"echo '{line}'; sleep 0.2; echo '{line}'"]
         done = subprocess.run([sys.executable, "-c", REFUSE, *command], env=self.env, capture_output=True, text=True, check=True)
         self.assertRegex(done.stderr, r"\A[^\n]*sampl[^\n]*\n\Z")
+        self.assertIn("seccomp", done.stderr)
         self.assertIsNotNone(json.loads(done.stdout)["totals"]["span_ms"])
+
+    def test_a_kernel_without_perf_events_is_not_taken_for_a_sleeping_program(self):
+        no_device = REFUSE.replace("0x50001", "0x50013")
+        done = subprocess.run([sys.executable, "-c", no_device, DNNLENS, "run", "--", *BUSY], env=self.env, capture_output=True, text=True, check=True)
+        self.assertIn("gVisor", done.stderr)
+        self.assertNotIn("asleep", done.stdout)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,11 @@
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "record/place.h"
+#include "base/temporary.h"
+#include "record/activity.h"
+#include "record/cpus.h"
+#include "record/payload.h"
 #include "suites.h"
 
 // The thread stands at the third byte of the code.
@@ -38,9 +43,85 @@ START_TEST(code_that_is_gone_keeps_its_tick) {
 }
 END_TEST
 
+static void write_setting(const char *root, const char *name, const char *text) {
+    AutoText path = {0};
+    text_printf(&path, "%s/%s", root, name);
+    for (char *slash = path.data + strlen(root) + 1; (slash = strchr(slash, '/')); *slash++ = '/') {
+        *slash = '\0';
+        mkdir(path.data, 0700);
+    }
+    FILE *file = fopen(path.data, "w");
+    ck_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+START_TEST(the_least_quota_of_the_cgroups_counts) {
+    Payload temporary = {0};
+    text_printf(&temporary.folder, "%s/dnnlens-XXXXXX", temporary_folder());
+    const char *root = mkdtemp(temporary.folder.data);
+    ck_assert(root && isnan(cpus_quota(root)));
+    write_setting(root, "proc/self/cgroup", "4:cpu,cpuacct:/docker/1\n0::/pods/a\n");
+    write_setting(root, "sys/fs/cgroup/pods/a/cpu.max", "max 100000\n");
+    ck_assert(isnan(cpus_quota(root)));
+    write_setting(root, "sys/fs/cgroup/pods/cpu.max", "250000 100000\n");
+    ck_assert_double_eq(cpus_quota(root), 2.5);
+    write_setting(root, "sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
+    write_setting(root, "sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+    ck_assert_double_eq(cpus_quota(root), 0.5);
+    payload_remove(&temporary);
+}
+END_TEST
+
+// Runs, pauses and single samples come back as they were written, to the microsecond that is kept.
+START_TEST(samples_survive_the_log_and_the_spool) {
+    uint64_t seed = (uint64_t)_i;
+    const int64_t origin = INT64_C(1700000000000000000);
+    Sample samples[3000];
+    int64_t time = origin;
+    for (Sample *sample = samples; sample < samples + COUNT_OF(samples); sample++) {
+        time +=
+            1000 * (int64_t)(1020 + random_below(&seed, random_below(&seed, 9) ? 4000 : 9000000));
+        *sample = (Sample){time, 0, 1 + random_below(&seed, random_below(&seed, 4) ? 1 : 50)};
+        time += (int64_t)(sample->count - 1) * SAMPLE_PERIOD_NS;
+    }
+    AutoText log = {0};
+    run_write_start(&log, origin,
+                    &(RunStart){SAMPLING_ALL, 2, .onednn_setting = slice_of("1"),
+                                .mkl_setting = slice_of("1")});
+    run_write_samples(&log, (ThreadId){7, 8}, samples, COUNT_OF(samples));
+    Trace *trace = trace_in_steps(text_slice(&log), SIZE_MAX);
+    SampleCursor cursor = {
+        &recording_find_thread(trace_recording(trace), (ThreadId){7, 8})->samples, trace->failure,
+        .block = 0};
+    for (const Sample *sample = samples; sample < samples + COUNT_OF(samples); sample++) {
+        for (int64_t at = 0; at < sample->count; at++) {
+            const Sample *found = sample_cursor_next(&cursor, INT64_MAX);
+            if (!found || found->time != sample->time + at * SAMPLE_PERIOD_NS)
+                ck_abort_msg("sample %td differs", sample - samples);
+        }
+    }
+    ck_assert_ptr_null(sample_cursor_next(&cursor, INT64_MAX));
+    trace_free(trace);
+}
+END_TEST
+
+START_TEST(threads_shorter_than_a_period_are_not_lost) {
+    Activity activity = {.sees_kernel = true};
+    for (uint32_t thread = 1; thread <= 100; thread++) {
+        int64_t start = INT64_C(1000000000) + (int64_t)thread * 400000;
+        activity_note(&activity, &(PerfEvent){SEEN_SWITCH_IN, start, 1, .thread = thread});
+        activity_note(&activity, &(PerfEvent){SEEN_EXIT, start + 300000, 1, .thread = thread});
+    }
+    ck_assert_uint_eq(activity.with_samples.count, 30);
+    activity_free(&activity);
+}
+END_TEST
+
 TCase *record_tests(void) {
     TCase *tests = tcase_create("record");
     tcase_add_loop_test(tests, a_tick_that_the_kernel_held_back_is_the_kernels, 0, COUNT_OF(TICKS));
     tcase_add_test(tests, code_that_is_gone_keeps_its_tick);
+    tcase_add_test(tests, the_least_quota_of_the_cgroups_counts);
+    tcase_add_loop_test(tests, samples_survive_the_log_and_the_spool, 1, 5);
+    tcase_add_test(tests, threads_shorter_than_a_period_are_not_lost);
     return tests;
 }
