@@ -168,7 +168,7 @@ def decode(decoder: "subprocess.Popen[str]") -> float:
 def decode_cost(dnnlens: str, python: str, starts: int) -> None:
     """Programs that are alive together take short turns, which takes out the machine's drift. Where a
     process's weights lie changes its speed too, so they are started afresh several times."""
-    ways = {"unlogged": [], "unlogged again": [], "`run`": [dnnlens, "run", "--"], "`run --modules`": [dnnlens, "run", "--modules", "--"]}
+    ways: dict[str, Command] = {"unlogged": [], "unlogged again": [], "`run`": [dnnlens, "run", "--"], "`run --modules`": [dnnlens, "run", "--modules", "--"]}
     ratios: dict[str, list[float]] = {way: [] for way in ways}
     plain: list[float] = []
     for start in range(starts):

@@ -14,6 +14,14 @@ from pathlib import Path
 from support import BUILD, DNNLENS, ROOT, Case, call
 
 LIBRARY = BUILD / "libdnnlens-preload.so"
+RIVALS = """
+import threading, time
+def spin():
+    while time.process_time() < 0.4: pass
+threads = [threading.Thread(target=spin) for _ in range(2)]
+for thread in threads: thread.start()
+for thread in threads: thread.join()
+"""
 
 
 def wait_for(condition):
@@ -190,10 +198,7 @@ class Recording(Case):
         return self.log.read_text()
 
     def test_waits_have_causes(self):
-        log = self.sampled_log(sys.executable, "-c", "import threading, time\n"
-                                "def spin():\n while time.process_time() < 0.4: pass\n"
-                                "threads = [threading.Thread(target=spin) for _ in range(2)]\n"
-                                "[thread.start() for thread in threads]; [thread.join() for thread in threads]")
+        log = self.sampled_log(sys.executable, "-c", RIVALS)
         self.assertRegex(log, r",function,\d+,gil,")
         self.assertRegex(log, r",function,\d+,blocked,(lib)?python")
 
