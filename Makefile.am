@@ -154,6 +154,7 @@ libdnnlens_a_SOURCES = \
 	src/parse/onednn.c \
 	src/parse/onednn_timed.c src/parse/onednn_timed.h \
 	src/parse/op.c src/parse/op.h \
+	src/parse/op_record.c \
 	src/parse/parser.c src/parse/parser.h \
 	src/parse/paste.c src/parse/paste.h \
 	src/parse/problem.c src/parse/problem.h \
@@ -190,7 +191,9 @@ libdnnlens_a_SOURCES = \
 	src/record/cpus.c src/record/cpus.h \
 	src/record/events.c src/record/events.h \
 	src/record/inbox.c src/record/inbox.h \
+	src/record/inductor.c src/record/inductor.h \
 	src/record/payload.c src/record/payload.h \
+	src/record/perf_map.c src/record/perf_map.h \
 	src/record/place.c src/record/place.h \
 	src/record/program.c src/record/program.h \
 	src/record/recorder.c src/record/recorder.h \
@@ -267,7 +270,8 @@ EMBEDDED_FILES = \
 	src/report/web/roofline.js \
 	src/report/web/report.js \
 	src/report/web/diff.js \
-	src/record/dnnlens_models.py src/record/dnnlens_spans.py src/record/sitecustomize.py
+	src/record/dnnlens_models.py src/record/dnnlens_products.py \
+	src/record/dnnlens_spans.py src/record/sitecustomize.py
 nodist_libdnnlens_a_SOURCES = assets.c
 CLEANFILES = assets.c
 
@@ -280,6 +284,8 @@ assets.c: src/embed.sh $(EMBEDDED_FILES)
 preloaddir = $(pkglibdir)
 preload_PROGRAMS = libdnnlens-preload.so
 libdnnlens_preload_so_SOURCES = \
+	src/record/preload/binding.c \
+	src/record/preload/blas.c src/record/preload/blas.h \
 	src/record/preload/channel.h \
 	src/record/preload/exec.c \
 	src/record/preload/preload.h \
@@ -287,7 +293,8 @@ libdnnlens_preload_so_SOURCES = \
 	src/record/preload/sender.c \
 	src/record/preload/threads.c
 libdnnlens_preload_so_CFLAGS = -std=c11 $(WARNINGS) $(WERROR) -fPIC -fvisibility=hidden
-libdnnlens_preload_so_LDFLAGS = -shared -Wl,--as-needed,-z,nodelete,-z,now,-Bsymbolic-functions
+libdnnlens_preload_so_LDFLAGS = -shared -Wl,--as-needed,-z,nodelete,-z,now,-Bsymbolic-functions \
+	-Wl,--version-script=$(srcdir)/src/record/preload/versions.map
 libdnnlens_preload_so_LDADD =
 
 # Samples
@@ -381,7 +388,7 @@ nobase_dist_doc_DATA = README.md docs/architecture.md docs/diff.md docs/json.md 
 	docs/logs.md docs/models.md docs/modules.md docs/no-matmul.md docs/recording.md docs/report.png docs/speed.md \
 	docs/workers.md
 
-EXTRA_DIST = bootstrap bench src/embed.sh $(EMBEDDED_FILES) \
+EXTRA_DIST = bootstrap bench src/embed.sh src/record/preload/versions.map $(EMBEDDED_FILES) \
 	samples/encoder.log.gz samples/encoder-own-matmul.log.gz \
 	$(CLI_TESTS) tests/cli/support.py tests/cli/mock_server.c tests/data tests/fuzz/run.sh tests/fuzz/log.dict
 

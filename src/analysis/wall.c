@@ -10,21 +10,41 @@ static void add_row(Breakdown *breakdown, const Group *group) {
                                              : NULL;
     if (ns <= 0)
         return;
-    ARRAY_PUSH(breakdown->rows, (WallRow){bin->wall_class, bin_evidence(bin), bin_name(bin),
-                                          bin_library(bin), product, ns, ratio(ns, breakdown->ns)});
+    ARRAY_PUSH(breakdown->rows,
+               (WallRow){bin->wall_class, bin_evidence(bin), bin_name(bin), bin_library(bin),
+                         bin->function && bin->function->mode == MODE_OWN_PYTHON, product, ns,
+                         ratio(ns, breakdown->ns)});
     breakdown->by_class[bin->wall_class] += ns;
     breakdown->unlogged[bin->wall_class] += ns - (double)group->cost.busy;
 }
 
-static void add_hold_ups(Breakdown *breakdown, BinSet bins) {
+static void add_causes(Breakdown *breakdown, BinSet bins) {
     FOR_EACH_POINTER (bin, bins) {
         bool within = bin->type == SLICE_SAMPLE_IN_CALL;
         double ns = within ? (double)bin->cost.samples * SAMPLE_PERIOD_NS : bin->cost.sampled;
+        FunctionMode mode = bin->function && !within && bin->wall_class == WALL_INTERPRETER
+                                ? bin->function->mode
+                                : MODE_RUN;
+        breakdown->asleep += bin->function && !within && function_sleeps(bin->function) ? ns : 0;
+        breakdown->named_python += mode == MODE_PYTHON || mode == MODE_OWN_PYTHON ? ns : 0;
+        breakdown->own_python += mode == MODE_OWN_PYTHON ? ns : 0;
         if (bin->function && bin->function->mode == MODE_FAULT)
             breakdown->faults += ns;
         else if (bin->function && bin->function->mode == MODE_PREEMPTED)
             *(within ? &breakdown->preempted_within : &breakdown->preempted_between) += ns;
     }
+}
+
+static const char *find_module_library(BinSet bins) {
+    AutoGroups products =
+        group_by(bins, (Filter){.slices = ONLY_SAMPLES_IN_CALLS}, BY(KEY_WALL_CLASS, KEY_PRODUCT));
+    const Group *most = NULL;
+    FOR_EACH (group, products) {
+        if (class_is_product(group_first(group)->wall_class) &&
+            (!most || group->cost.samples > most->cost.samples))
+            most = group;
+    }
+    return most ? group_first(most)->function->kind.product : NULL;
 }
 
 Breakdown breakdown_new(const Profile *profile, Filter filter) {
@@ -36,7 +56,8 @@ Breakdown breakdown_new(const Profile *profile, Filter filter) {
     groups_rank(&rows);
     FOR_EACH (row, rows)
         add_row(&breakdown, row);
-    add_hold_ups(&breakdown, rows.all.bins);
+    add_causes(&breakdown, rows.all.bins);
+    breakdown.module_library = find_module_library(rows.all.bins);
     for (size_t i = 0; i < bins->parts.count; i++)
         breakdown.samples += filter_keeps_part(filter, bins->parts.items[i])
                                  ? (double)bins->parts.items[i]->samples

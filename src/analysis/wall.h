@@ -8,6 +8,7 @@ typedef struct {
     Evidence source;
     const char *name;    // or NULL
     const char *library; // a file, or for a logged op its source; or NULL
+    bool is_own_code;    // the user's Python
     const char *product; // the name that people know the library by, or NULL
     double ns;
     double share;
@@ -21,7 +22,13 @@ typedef struct {
     double unlogged[WALL_CLASS_COUNT]; // the part of that which is not from the log
     double gaps;                       // all of those parts
     double unknown;                    // what neither the log nor a sample shows
+    double asleep;                     // known to be waiting, but not for what
     double samples;
+    const char *module_library; // that most samples within the modules' ops name, or NULL
+
+    // Of the interpreter's time: what is in functions with a name, and in the user's own of those.
+    double named_python;
+    double own_python;
 
     // Time that is lost wherever it falls, between the calls and within them.
     double faults;
@@ -32,6 +39,11 @@ typedef struct {
 // Of the busiest stream.
 Breakdown breakdown_new(const Profile *profile, Filter filter);
 void breakdown_free(Breakdown *breakdown);
+
+// The share of its time that has an op, a function or a cause for waiting.
+static inline double breakdown_explained(const Breakdown *breakdown) {
+    return 1 - (breakdown->unknown + breakdown->asleep) / breakdown->ns;
+}
 
 // The largest row of a class, or NULL. With `unlogged`, only among those that are not from the log.
 const WallRow *breakdown_top_row(const Breakdown *breakdown, unsigned wall_class, bool unlogged);

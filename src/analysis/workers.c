@@ -29,7 +29,8 @@ static void add_waits(Worker *worker, BinSet bins, double passes) {
                        ns,
                        ns};
     FOR_EACH_POINTER (bin, late.all.bins) {
-        if (!bin->function)
+        if (!bin->function ||
+            (bin->type == SLICE_SAMPLE_IN_CALL && !function_holds_up(bin->function)))
             continue;
         ns = (bin->type == SLICE_SAMPLE_IN_CALL ? (double)bin->cost.samples * SAMPLE_PERIOD_NS
                                                 : bin->cost.sampled) /

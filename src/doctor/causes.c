@@ -28,7 +28,7 @@ static const Cause CAUSES[] = {
     {FRAMEWORK_PYTORCH, CLASS_MATMUL,
      "PyTorch sends f32 matmuls to its BLAS, which on x86 is MKL, not to oneDNN. " SEE_MKL
      "\nIf no MKL lines appear, the build uses another BLAS (torch.__config__.show()) or an int8 "
-     "engine such as fbgemm, and the samples of dnnlens run name it."
+     "engine such as fbgemm, and dnnlens run --modules records those too."
      "\n" TO_MKLDNN " That measures other kernels, and attention stays in MKL."},
     {FRAMEWORK_PYTORCH, CLASS_ATTENTION,
      "PyTorch runs attention's products in MKL or in its own fused kernel, even when the Linear "
@@ -84,15 +84,16 @@ static const Cause CAUSES[] = {
 static const char *likely_cause(const Exam *exam, OpClass absent) {
     Framework framework = exam->contents->framework;
     bool product = absent == CLASS_MATMUL || absent == CLASS_ATTENTION;
-    if (product && exam->contents->has_mkl)
-        return "MKL is logged and has no such call either, so another library or the framework's "
-               "own kernel does this work, as PyTorch's fbgemm does for int8. Samples show "
-               "which:" RUN_COMMAND;
+    if (product && exam->contents->blas_op)
+        return "The BLAS is logged and has no such call either, so another library or the "
+               "framework's "
+               "own kernel does this work, as PyTorch's fbgemm does for int8. This shows "
+               "which, and gives each Linear module its shape:\n  dnnlens run --modules -- YOUR "
+               "COMMAND";
     if (product && exam_is_pytorch(exam) &&
         (exam->isa.level == ISA_NEON || exam->isa.level == ISA_SVE))
         return "PyTorch on Arm sends only some matmuls to oneDNN, and the rest to its BLAS, "
-               "usually OpenBLAS, which has no per-call log. " TORCH_PROFILER
-               "aten::addmm and aten::bmm.";
+               "usually OpenBLAS, which has no log of its own. This records its calls:" RUN_COMMAND;
     for (const Cause *cause = CAUSES; cause < CAUSES + COUNT_OF(CAUSES); cause++) {
         bool same_framework =
             cause->framework == framework ||
@@ -137,6 +138,10 @@ bool prove_absence(const Exam *exam, OpClass op_class) {
            "Nothing is lost: %s writes no log of these calls, and dnnlens wall counts "
            "their time by function.",
            home);
+    if (exam_is_pytorch(exam) && !exam->profile->main->stream->has_spans &&
+        (op_class == CLASS_MATMUL || op_class == CLASS_CONVOLUTION))
+        ADVISE(exam,
+               "For the shape and the rate of each:\n  dnnlens run --modules -- YOUR COMMAND");
     return true;
 }
 
@@ -154,7 +159,7 @@ static void explain_under_run(const Exam *exam) {
         ADVISE(exam, "%s",
                work ? "No sample shows it either: it is fused into another kernel, or "
                       "takes little time. dnnlens wall lists what ran."
-                    : "It ran outside oneDNN and MKL. This run has no samples, which would "
+                    : "It ran outside oneDNN and the BLAS. This run has no samples, which would "
                       "show where.");
 }
 

@@ -31,10 +31,10 @@ static void explain_recorded_silence(const Exam *exam, const RunStart *settings)
                      "To log the calls, unset the variable or make it 1.");
         return;
     }
-    CITE(exam, "both logs were on, and neither oneDNN nor MKL wrote a line");
+    CITE(exam, "logging was on, and neither oneDNN nor a BLAS made a call");
     if (!prove_absence(exam, CLASS_MATMUL) && !prove_absence(exam, CLASS_CONVOLUTION))
         ADVISE(exam,
-               "The program called neither, sent its standard output elsewhere, or has a "
+               "The program called neither, cleared its environment, or has a "
                "oneDNN built without verbose mode.%s",
                exam->options->wall ? " dnnlens wall lists what it ran." : "");
 }
@@ -43,7 +43,12 @@ void check_no_records(Exam *exam) {
     const Trace *trace = exam->trace;
     if (trace_has_calls(trace))
         return;
-    exam_report(exam, SEVERITY_ERROR, NAN, "the log has no executed call");
+    const Breakdown *work = exam_sampled(exam);
+    bool is_explained = !isnan(exam_working_ns(exam)) && !trace->damaged &&
+                        breakdown_explained(work) >= SHARE(EXPLAINED_PCT);
+    exam_report(exam, is_explained ? SEVERITY_NOTE : SEVERITY_ERROR, NAN,
+                "the log has no executed call%s",
+                is_explained ? ", but the samples show what ran" : "");
     for (Foreign kind = 0; kind < FOREIGN_COUNT; kind++) {
         if (trace->foreign[kind].line) {
             CITE(exam, "%s is in a format that dnnlens does not read",

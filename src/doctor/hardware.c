@@ -134,8 +134,9 @@ void check_slow_blas(Exam *exam) {
         return;
     Suspects slow = {0};
     FOR_EACH_OP (op, exam->trace) {
-        if (op->is.blas && is_cpu_product(op) && op->tensors->src->family == TYPE_F32 &&
-            op->problem.m >= SLOW_BLAS_ROWS && op->problem.n >= SLOW_BLAS_ROWS)
+        if (op->source == SOURCE_MKL && is_cpu_product(op) &&
+            op->tensors->src->family == TYPE_F32 && op->problem.m >= SLOW_BLAS_ROWS &&
+            op->problem.n >= SLOW_BLAS_ROWS)
             suspects_add(&slow, op, exam_working(exam, op->id));
     }
     if (!exam_blame(exam, isnan(bits) ? SEVERITY_NOTE : SEVERITY_WARNING, &slow, exam->working,

@@ -57,7 +57,8 @@ void check_thread_overhead(Exam *exam) {
     for (size_t id = 0; threads >= MANY_THREADS && id < trace_op_count(exam->trace); id++) {
         const Op *op = trace_op(exam->trace, id);
         const Sketch *time = &exam->usage->ops[id].steady;
-        bool threaded = !op->is.blas && op->is.device == DEVICE_CPU && !op->is.reference &&
+        bool threaded = !op->is.blas && op->source != SOURCE_MODULE &&
+                        op->is.device == DEVICE_CPU && !op->is.reference &&
                         op->op_kind != KIND_GEMM_API;
         // Ten FLOPs per element allow for an exp.
         double alone = op_flops(op) * (op_is_product(op) ? 1 : 10) / SLOW_THREAD_GFLOPS +
@@ -116,10 +117,10 @@ void check_far_from_bound(Exam *exam) {
              exam_where(exam, worst->op), op_label(worst->op).text, DURATION(worst->measured),
              DURATION(worst->estimate.bound), DURATION(worst->estimate.predicted));
         if (worst->op->is.blas)
-            ADVISE(
-                exam,
-                "MKL ran it, so try the same product in oneDNN, as with bf16. Look too for other "
-                "load, unpinned threads, or page faults on freshly allocated outputs.");
+            ADVISE(exam,
+                   "%s ran it, so try the same product in oneDNN, as with bf16. Look too for other "
+                   "load, unpinned threads, or page faults on freshly allocated outputs.",
+                   source_title(worst->op->source));
         if (nominal)
             CITE(exam, "the bound is a preset's; `dnnlens calibrate` measures it");
         if (far.ops > 1)

@@ -97,6 +97,42 @@ static void report_missing_linears(Exam *exam) {
         explain_absence(exam, CLASS_MATMUL);
 }
 
+// Returns whether much of the product time is in calls that only `run` has timed.
+static bool report_recorded_products(Exam *exam) {
+    Suspects by_source[SOURCE_COUNT] = {0};
+    Source chief = SOURCE_MODULE;
+    int64_t all = 0;
+    FOR_EACH_OP (op, exam->trace) {
+        Tally tally = op->op_class == CLASS_MATMUL ? exam_working(exam, op->id) : (Tally){0};
+        all += tally.ns;
+        if (!source_has_log(op->source))
+            suspects_add(&by_source[op->source], op, tally);
+        chief = by_source[op->source].all.ns > by_source[chief].all.ns ? op->source : chief;
+    }
+    const Suspects *products = &by_source[chief];
+    if (!products->ops || (double)products->all.ns < SHARE(SAMPLED_MATMUL_PCT) * (double)all)
+        return false;
+    const Breakdown *work = exam_sampled(exam);
+    const char *library = chief != SOURCE_MODULE         ? source_title(chief)
+                          : work && work->module_library ? work->module_library
+                                                         : "the framework's own kernels";
+    exam_report(exam, SEVERITY_NOTE, NAN,
+                "oneDNN's log lacks %s of the matmul time, because it ran in %s; dnnlens %s",
+                PERCENT(ratio((double)products->all.ns, (double)all)), library,
+                chief == SOURCE_MODULE ? "timed the modules instead"
+                                       : "recorded those calls itself");
+    exam_cite_suspects(exam, products);
+    ADVISE(exam, "%s",
+           chief == SOURCE_MODULE
+               ? "Nothing is lost. Each such op has its module's shapes, and the whole time of its "
+                 "call, "
+                 "which includes any conversion of the input."
+               : "Nothing is lost. The program gives its products to that library, which has no "
+                 "log of its "
+                 "own, so they are missing from a log that is piped into dnnlens.");
+    return true;
+}
+
 void check_missing_matmul(Exam *exam) {
     const Contents *contents = exam->contents;
     const Breakdown *work = exam_sampled(exam);
@@ -110,7 +146,9 @@ void check_missing_matmul(Exam *exam) {
         exam_report(exam, SEVERITY_WARNING, NAN, "%s in the log",
                     contents->has[CLASS_MATMUL] ? "some matmuls are not" : "no matmul is");
         prove_absence(exam, CLASS_MATMUL);
-    } else if (transformer && !contents->has_attention_products && !contents->has_mkl) {
+    } else if (report_recorded_products(exam)) {
+        return;
+    } else if (transformer && !contents->has_attention_products && !contents->blas_op) {
         exam_report(exam, SEVERITY_NOTE, NAN,
                     "the Linear layers are logged, but not attention's two products");
         cite_family(exam, CLASS_COUNT);

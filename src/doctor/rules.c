@@ -11,17 +11,17 @@
 // The formatter cannot lay out strings with macros between them.
 // clang-format off
 const Rule RULES[] = {
-    {"no-records", "The log has no executed call.", "None.",
+    {"no-records", "The log has no executed call.", "It is a note when the samples explain " QUOTED(EXPLAINED_PCT) "% of the time.",
      "Run the program as `dnnlens run -- COMMAND`, which sets the variables of every version and "
      "reads the right stream.",
      check_no_records},
     {"missing-matmul",
      "A transformer's log lacks its Linear layers or its attention products, samples show matmuls "
      "that it lacks, or --expect names matmul. MKL calls, gemm_api, sdpa and graph partitions "
-     "count as present.",
+     "count as present. It is also a note when run itself timed the matmuls, in a BLAS or as modules.",
      "For samples, " QUOTED(SAMPLED_MATMUL_PCT) "% of the wall time. It is a warning when the "
      "Linear layers are absent, and a note when only attention is.",
-     "Log the BLAS as well: `dnnlens run -- COMMAND`, or MKL_VERBOSE=1.", check_missing_matmul},
+     "Record the BLAS as well: `dnnlens run -- COMMAND`, or MKL_VERBOSE=1.", check_missing_matmul},
     {"missing-convolution",
      "The log has a CNN's pooling and normalization but no convolution, or --expect names "
      "convolution.",

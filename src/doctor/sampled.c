@@ -46,7 +46,12 @@ void check_framework_overhead(Exam *exam) {
         return;
     cite_top_row(exam, WALL_INTERPRETER);
     cite_top_row(exam, WALL_FRAMEWORK);
-    if (exam_is_pytorch(exam))
+    if (work->own_python > ns / 2)
+        ADVISE(
+            exam,
+            "Most of it is your own Python, which compiling the model or a larger batch will not "
+            "shorten. dnnlens wall lists those functions.");
+    else if (exam_is_pytorch(exam))
         ADVISE(exam, "The ops are too small to outweigh the cost of calling them. Use a "
                      "larger batch, or compile the model:\n"
                      "  model = torch.compile(model)");

@@ -2,6 +2,7 @@
 // number.
 #pragma once
 
+#define EXPLAINED_PCT 90
 #define SAMPLED_MATMUL_PCT 10
 #define UNLOGGED_NOTE_PCT 25
 #define UNLOGGED_WARNING_PCT 50

@@ -78,7 +78,8 @@ static OpClass partition_class(const char *kind) {
 }
 
 static void classify(Op *op, const Descriptor *descriptor) {
-    const KindEntry *entry = descriptor->source != SOURCE_MKL ? find_kind(descriptor->kind) : NULL;
+    const KindEntry *entry =
+        !source_is_blas(descriptor->source) ? find_kind(descriptor->kind) : NULL;
     op->source = descriptor->source;
     op->op_kind = descriptor->op_kind;
     op->op_class = descriptor->op_kind == KIND_MATMUL ? CLASS_MATMUL : CLASS_OTHER;
@@ -169,8 +170,9 @@ const Op *catalog_add(Catalog *catalog, const Descriptor *descriptor) {
 // The op is typed again from its text, so that a report matches logs as this release reads them.
 const Op *catalog_restore(Catalog *catalog, Descriptor descriptor, const char *source,
                           const char *op_class) {
-    if (string_is(source, source_name(SOURCE_MKL))) {
-        descriptor.source = SOURCE_MKL;
+    Source named = source_named(slice_of(source));
+    if (named != SOURCE_COUNT && (source_is_blas(named) || named == SOURCE_MODULE)) {
+        descriptor.source = named;
         bool multiplies = string_is(op_class, class_name(CLASS_MATMUL)) ||
                           string_is(op_class, class_name(CLASS_ATTENTION));
         descriptor.op_kind = multiplies ? KIND_MATMUL : KIND_UNKNOWN;

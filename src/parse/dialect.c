@@ -22,6 +22,8 @@ static Opening judge_fields(Slice text) {
 
 static const char *read_run(Slice text, const ReadContext *context, Reading *reading) {
     (void)context;
+    if (slice_skip(&text, "v2,op,"))
+        return op_record_read(text, reading);
     reading->type = READ_RUN;
     return run_record_read(text, &reading->run);
 }
@@ -49,7 +51,7 @@ const Dialect DIALECTS[MARKER_NONE] = {
     [MARKER_ZEN_COUNTERS] = ZENDNN("[PERF", ':'),
     [MARKER_ZEN_LIBRARY] = ZENDNN("[PROF  ", ' '),
     [MARKER_RUN] = {MARKED(RUN_MARKER, "dnnlens"), .separator = ',', .read = read_run,
-                    .judge = judge_fields},
+                    .describe = op_record_describe, .judge = judge_fields},
 };
 
 // grep's colours and Markdown's bold can come between a marker and its separator.

@@ -6,6 +6,11 @@ static const struct {
     unsigned wall_class;
     const char *expression;
 } CLASSES[] = {
+    // torch.compile's kernels are named after all the ops that they came from.
+    {CLASS_SOFTMAX, " cpp_fused\\w*softmax"},
+    {CLASS_NORM, " cpp_fused\\w*((layer|batch|group|rms)_norm|rsqrt)"},
+    {CLASS_ACTIVATION, " cpp_fused\\w*(gelu|silu|relu|tanh|sigmoid)"},
+    {CLASS_ELEMENTWISE, " cpp_fused"},
     {WALL_LOGGING, "(?i:verbose)|^libdnnlens|^libc\\S* "
                    "_*(_IO_|\\w*printf|f?write$|fflush|fputs|mpn_)|^libmkl\\S* "
                    "\\w*(print|dsecnd|_clock|serv_str)|"
@@ -18,7 +23,8 @@ static const struct {
      " (__kmp_|GOMP_|gomp_|blas_thread_server|exec_blas|bli_thr)|pthreadpool|"
      "(ThreadPoolTempl|EventCount|RunQueue|concurrency)\\b.*::(Worker|Steal|Wait|Spin|Pop|NonEmpty|"
      "End|Run|Commit|Prewait|Notify)|"
-     " (nsync|absl\\S*::(Mutex|synchronization|base_internal::Spin))|SpinPause"},
+     " (nsync|absl\\S*::(Mutex|synchronization|base_internal::Spin))|SpinPause| "
+     "ggml_(barrier|graph_compute_\\w*thread)"},
     {WALL_MEMORY, "^lib(tcmalloc|jemalloc|mimalloc)|^lib(c|stdc)\\S* "
                   "(\\w*(alloc|memalign|_trim)|c?free|m(un|re)?map(64)?|madvise|mprotect|s?brk|"
                   "operator (new|delete))\\b|"
@@ -41,6 +47,11 @@ static const struct {
      "gebp_kernel|gemm_pack_|general_matrix_|TensorContraction|cpublas::|blas_impl::|"
      "(?i:gem[mv])\\w*_(kernel|t::|notrans|trans)|"
      "_gemm_|gemm_(info|driver)|brgemm|bmm_cpu_kernel|dot_with_fp32|int[48]pack_mm|tinygemm| "
+     "(ggml_(vec_dot|gem[mv]_|compute_forward_mul_mat)|llamafile_sgemm|kai_\\w*matmul|(a64|sve|"
+     "sme2?)_\\w*(gemm|hybrid|interleaved))|"
+     "tinyBLAS|ggml::cpu::\\S*(mul_mat|gem[mv])|arm_gemm::|arm_compute::\\S*(Gemm|GEMM)|ynn::\\S*"
+     "dot|xnn_\\w*pack\\w*_(gemm|w)|"
+     "xla::cpu::\\S*(MatMul|DotThunk)|Mlas\\w*(PackB|CopyPack)| "
      "(dot|__xla_cpu_runtime_\\w*MatMul)\\w*(\\.\\d+)?$"},
     {CLASS_SOFTMAX, "(?i:softmax)\\w*(_kernel|_impl|lastdim|Functor|Threaded|Output)|vec_host_"
                     "softmax|MlasComputeSumExp|MlasReduceMaximum"},
@@ -76,7 +87,7 @@ static const struct {
      "^_C\\.|^ld-| "
      "(at|c10|torch|tensorflow|tsl|xla|onnxruntime|pybind11|nanobind|dnnl|ideep)::|^libmkl\\S* "
      "mkl_serv"},
-    {CLASS_MATMUL, "^libmkl"},
+    {CLASS_MATMUL, "^libmkl| \\S*(?i:mat_?mul|gemm)"},
 };
 
 // The names by which people know libraries, also where they are linked into another.
@@ -87,6 +98,11 @@ static const struct {
     {"MKL", "^libmkl| mkl_(blas|serv|vml|lapack)"},
     {"OpenBLAS", "openblas"},
     {"BLIS", "^libblis| bli_"},
+    {"ArmPL", "^libarmpl"},
+    {"torch.compile", " cpp_fused"},
+    {"Arm Compute Library", "^libarm_compute| (\\w+ )?arm_(gemm|compute)::"},
+    {"KleidiAI", " kai_"},
+    {"ggml", "^libggml| ggml_"},
     {"FBGEMM", "fbgemm"},
     {"MLAS", "Mlas"},
     {"XNNPACK", " xnn_"},
@@ -153,6 +169,8 @@ static const struct {
     [MODE_BLOCKED] = {"waiting in ", WALL_WAITING},
     [MODE_GIL] = {"waiting for the GIL", WALL_WAITING},
     [MODE_LOADING] = {"getting a batch from a data loader", WALL_DATA},
+    [MODE_PYTHON] = {"", WALL_INTERPRETER},
+    [MODE_OWN_PYTHON] = {"", WALL_INTERPRETER},
     [MODE_MISSED] = {"threads too short to be sampled", WALL_UNKNOWN},
 };
 
@@ -167,6 +185,10 @@ static unsigned class_in_mode(FunctionName function, unsigned own) {
 }
 
 FunctionKind classifier_judge(Classifier *classifier, FunctionName function) {
+    if (function.mode == MODE_PYTHON || function.mode == MODE_OWN_PYTHON)
+        return (FunctionKind){slice_starts(function.library, "dnnlens/") ? WALL_LOGGING
+                                                                         : WALL_INTERPRETER,
+                              false, true, NULL};
     text_truncate(&classifier->subject, 0);
     text_printf(&classifier->subject, "%.*s %.*s", SLICE_ARGS(function.library),
                 SLICE_ARGS(function.name));
@@ -238,7 +260,8 @@ void function_describe(FunctionName function, Text *text) {
     text_add(text, in_python ? "waiting for a Python lock or queue" : MODES[function.mode].lead);
     if (in_python || !mode_names_function(function.mode))
         return;
-    if (slice_find(function.name, "::") || slice_find(function.name, "<"))
+    bool is_python = function.mode == MODE_PYTHON || function.mode == MODE_OWN_PYTHON;
+    if (!is_python && (slice_find(function.name, "::") || slice_find(function.name, "<")))
         append_essence(function.name, text);
     else
         text_append(text, function.name.length      ? function.name

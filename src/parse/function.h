@@ -34,11 +34,15 @@ typedef enum {
     MODE_BLOCKED,   // the function waited for another thread, on a condition or a semaphore
     MODE_GIL,
     MODE_LOADING, // in a data loader, working or waiting
-    MODE_MISSED,  // on a CPU, in threads that ended before their first sample
+    MODE_PYTHON,  // in the interpreter, for a library's Python function; the library is then its
+                  // file
+    MODE_OWN_PYTHON,
+    MODE_MISSED, // on a CPU, in threads that ended before their first sample
 } FunctionMode;
 
 static inline bool mode_names_function(FunctionMode mode) {
-    return mode == MODE_RUN || mode == MODE_UNDER || mode == MODE_CALL || mode == MODE_BLOCKED;
+    return mode == MODE_RUN || mode == MODE_UNDER || mode == MODE_CALL || mode == MODE_BLOCKED ||
+           mode == MODE_PYTHON || mode == MODE_OWN_PYTHON;
 }
 static inline bool mode_is_off_cpu(FunctionMode mode) {
     return mode == MODE_ASLEEP || mode == MODE_PREEMPTED || mode == MODE_READER ||
@@ -54,7 +58,7 @@ typedef struct {
 
 typedef struct {
     uint8_t wall_class;  // WallClass or OpClass
-    bool in_logged_blas; // MKL_VERBOSE prints the calls that it serves
+    bool in_mkl_product; // whose line MKL_VERBOSE prints
     bool never_in_blas;  // no BLAS call can be running it
     const char *product; // "OpenBLAS", or NULL
 } FunctionKind;

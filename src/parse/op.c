@@ -10,9 +10,31 @@ static const char *const CLASS_NAMES[CLASS_COUNT] = {
 static const struct {
     const char *name;
     const char *title;
-} SOURCES[SOURCE_COUNT] = {[SOURCE_ONEDNN] = {"onednn", "oneDNN"},
-                           [SOURCE_MKL] = {"mkl", "MKL"},
-                           [SOURCE_ZENDNN] = {"zendnn", "ZenDNN"}};
+    bool is_blas;
+    bool has_log;
+} SOURCES[SOURCE_COUNT] = {[SOURCE_ONEDNN] = {"onednn", "oneDNN", false, true},
+                           [SOURCE_MKL] = {"mkl", "MKL", true, true},
+                           [SOURCE_ZENDNN] = {"zendnn", "ZenDNN", false, true},
+                           [SOURCE_OPENBLAS] = {"openblas", "OpenBLAS", true, false},
+                           [SOURCE_BLIS] = {"blis", "BLIS", true, false},
+                           [SOURCE_ARMPL] = {"armpl", "ArmPL", true, false},
+                           [SOURCE_OTHER_BLAS] = {"blas", "BLAS", true, false},
+                           [SOURCE_MODULE] = {"module", "module span", false, false}};
+
+Source source_named(Slice name) {
+    Source source = 0;
+    while (source < SOURCE_COUNT && !slice_is(name, SOURCES[source].name))
+        source++;
+    return source;
+}
+
+bool source_is_blas(Source source) {
+    return SOURCES[source].is_blas;
+}
+
+bool source_has_log(Source source) {
+    return SOURCES[source].has_log;
+}
 
 const char *source_name(Source source) {
     return SOURCES[source].name;

@@ -8,7 +8,17 @@
 #include "base/units.h"
 #include "parse/isa.h"
 
-typedef enum { SOURCE_ONEDNN, SOURCE_MKL, SOURCE_ZENDNN, SOURCE_COUNT } Source;
+typedef enum {
+    SOURCE_ONEDNN,
+    SOURCE_MKL,
+    SOURCE_ZENDNN,
+    SOURCE_OPENBLAS, // run times the products of these four, which log nothing
+    SOURCE_BLIS,
+    SOURCE_ARMPL,
+    SOURCE_OTHER_BLAS,
+    SOURCE_MODULE, // a module's span, in which no product was logged
+    SOURCE_COUNT
+} Source;
 
 typedef enum {
     CLASS_MATMUL,
@@ -101,8 +111,8 @@ typedef struct {
     uint8_t device;    // Device; of the source, for a copy between two
     uint8_t device_number;
     bool crosses_devices : 1;
-    bool blas : 1;       // a BLAS routine, not a primitive: no creation, post-ops or own timestamp
-    bool calls_blas : 1; // its kernel is the external BLAS, whose own lines are then inside it
+    bool blas : 1;         // a BLAS routine, not a primitive: no creation or post-ops
+    bool calls_blas : 1;   // its kernel is the external BLAS, whose own lines are then inside it
     bool calls_onednn : 1; // the same for a wrapper around oneDNN
     bool step : 1;         // one operation of a graph partition
     bool plain_gemm : 1;   // oneDNN's own GEMM, which has fast code for x86 only
@@ -195,6 +205,9 @@ typedef struct {
 
 const char *source_name(Source source);
 const char *source_title(Source source);
+Source source_named(Slice name); // SOURCE_COUNT for an unknown one
+bool source_is_blas(Source source);
+bool source_has_log(Source source); // of its own
 const char *class_name(OpClass op_class);
 
 // "eltwise gelu_erf", "convolution backward_data".

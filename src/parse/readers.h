@@ -8,6 +8,9 @@ const char *onednn_read(Slice text, const ReadContext *context, Reading *reading
 
 // Takes apart a profiling record of ZenDNN: of its oneDNN fork, 3.3 to 5.1, and of zendnnl.
 const char *zendnn_read(Slice text, const ReadContext *context, Reading *reading);
+const char *op_record_read(Slice text, Reading *reading); // after "op,"
+void op_record_describe(Slice key, Text *scratch, Descriptor *op);
+
 Opening zendnn_judge(Slice text);
 
 // The time since the library's start that a line gives, or -1.

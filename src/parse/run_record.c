@@ -10,7 +10,8 @@
 
 #define LEAD RUN_MARKER ",v2,"
 #define SAMPLING_WORDS "off refused user all"
-#define MODE_WORDS "run under call fault kernel asleep preempted reader blocked gil loading missed"
+#define MODE_WORDS                                                                                 \
+    "run under call fault kernel asleep preempted reader blocked gil loading python own missed"
 
 // A sample this near to a period after the last one is written without its time.
 enum { NEGLIGIBLE_US = 10, US = 1000, LONGEST_NAME = 600 };
@@ -118,6 +119,12 @@ void run_write_gap(Text *log) {
 
 void run_write_thread_end(Text *log) {
     text_add(log, LEAD "ended,\n");
+}
+
+void run_write_op(Text *log, Slice fields) {
+    text_add(log, LEAD "op,");
+    text_append(log, fields);
+    text_add(log, "\n");
 }
 
 void run_write_span(Text *log, bool ends, int64_t time, Slice facts_and_name) {

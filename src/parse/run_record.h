@@ -116,6 +116,7 @@ void run_write_process(Text *log, uint32_t pid, int rank, Slice command); // ran
 void run_write_thread(Text *log, ThreadId thread);
 void run_write_gap(Text *log);
 void run_write_thread_end(Text *log);
+void run_write_op(Text *log, Slice fields);
 void run_write_span(Text *log, bool ends, int64_t time, Slice facts_and_name);
 void run_write_exit(Text *log, int64_t time, const RunExit *exit);
 

@@ -121,7 +121,8 @@ static inline Bin *bin_of(Bins *bins, const uint64_t place[2], SliceType type, u
 static void follow_product(Bins *bins, Bin *bin, int64_t duration) {
     const Op *op = bin->op;
     if (bin->takes_post_ops) {
-        bins->producer = !op->is.blas && op->direction == FORWARD ? op : NULL;
+        bins->producer =
+            !op->is.blas && op->source != SOURCE_MODULE && op->direction == FORWARD ? op : NULL;
         return;
     }
     bool on_result = op->direction == FORWARD && op->problem.known &&
@@ -190,6 +191,7 @@ typedef struct {
     double samples;
     double interpreter; // samples
     double spans;
+    bool names_python;
     double ns_per_sample;
     double in_hook; // the share of the interpreter's time
 } Budget;
@@ -205,8 +207,8 @@ static void add_stand_in(Bins *bins, const Part *part, const Function *function,
 }
 
 // The gaps are known exactly, and the samples there say how they divide. Where samples are missing,
-// as much stays unknown. The hook that reports modules is Python, so its samples are the
-// interpreter's; it times itself.
+// as much stays unknown. Where Python's functions have no names, the samples of the hook that
+// reports modules are the interpreter's; it times itself.
 static void share_out(Bins *bins, Budget *budgets, const double elapsed[2]) {
     const Stream *stream = bins->structure->stream;
     double samples[2] = {1, 1};
@@ -223,8 +225,11 @@ static void share_out(Bins *bins, Budget *budgets, const double elapsed[2]) {
                 : 0;
         budget->ns_per_sample = or_zero(ratio(named, budget->samples));
         double interpreter = budget->interpreter * budget->ns_per_sample;
-        double hook = fmin(interpreter, or_zero(ratio(stream->span_cost_ns * 2 * budget->spans,
-                                                      (double)stream->span_events)));
+        double hook =
+            budget->names_python
+                ? 0
+                : fmin(interpreter, or_zero(ratio(stream->span_cost_ns * 2 * budget->spans,
+                                                  (double)stream->span_events)));
         budget->in_hook = or_zero(ratio(hook, interpreter));
         add_stand_in(bins, part, &HOOK, (Cost){.sampled = hook});
         add_stand_in(bins, part, &UNKNOWN, (Cost){.unknown = budget->gap - named});
@@ -242,6 +247,7 @@ void bins_finish(Bins *bins) {
         budget->gap += (double)bin->cost.gap;
         budget->spans += bin->cost.spans;
         budget->samples += samples;
+        budget->names_python |= bin->function && bin->function->mode == MODE_PYTHON;
         budget->interpreter += bin->wall_class == WALL_INTERPRETER ? samples : 0;
         elapsed[bin->part->segment.after_warm_up] += cost_elapsed(bin->cost);
     }

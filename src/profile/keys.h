@@ -8,7 +8,7 @@
 
 // What an op's own line says.
 #define OP_KEYS(KEY)                                                                               \
-    KEY(KIND, "kind", 9, "the primitive, MKL routine or graph partition", bin->op->kind)           \
+    KEY(KIND, "kind", 9, "the primitive, BLAS routine or graph partition", bin->op->kind)          \
     KEY(ALG, "alg", 0, "its algorithm, such as gelu_erf", bin->op->alg)                            \
     KEY(CLASS, "class", 0, "its family: matmul, convolution, norm, ...",                           \
         class_name(bin->wall_class))                                                               \
@@ -20,7 +20,8 @@
     KEY(ATTRS, "attrs", 0, "post-ops, scales and other attributes", bin->op->attrs)                \
     KEY(AUX, "aux", 0, "the line's auxiliary field", bin->op->aux)                                 \
     KEY(ENGINE, "engine", 0, "cpu or gpu", bin->op->engine)                                        \
-    KEY(SOURCE, "source", 0, "onednn, mkl or zendnn", source_name(bin->op->source))                \
+    KEY(SOURCE, "source", 0, "who timed it: onednn, mkl, openblas, module, ...",                   \
+        source_name(bin->op->source))                                                              \
     KEY(REORDER, "reorder", 0, "what a reorder is for", reorder_purpose_name(bin->purpose))
 
 // Where a call was made. A row of ops has these only when it is grouped by them.
@@ -44,6 +45,7 @@
     KEY(SIGNATURE, bin_signature(bin))                                                             \
     KEY(NAME, bin_name(bin))                                                                       \
     KEY(LIBRARY, bin_library(bin))                                                                 \
+    KEY(PRODUCT, bin->function ? bin->function->kind.product : NULL)                               \
     KEY(EVIDENCE, bin_evidence(bin))                                                               \
     KEY(WALL_CLASS, bin->wall_class)                                                               \
     KEY(WORKER, bin->part->segment.thread->process)                                                \

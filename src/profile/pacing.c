@@ -58,7 +58,7 @@ static void note_overlap(Previewing *previewing, const TimeSlice *call, const Op
         previewing->before_span +=
             MAX(0, MIN(call->duration, previewing->span_start - call->start));
     }
-    if (op->is.one_thread || op->is.blas)
+    if (op->is.one_thread || op->source == SOURCE_MKL || previewing->thread->tid)
         return;
     if (previewing->timed)
         previewing->overlapped +=

@@ -44,7 +44,8 @@ typedef struct {
 
     const Function *functions; // NULL without samples
     int64_t origin;
-    bool blas_is_logged;
+    bool mkl_is_logged;
+    bool has_module_ops;
     bool after_estimate; // the latest call has only an estimated start
     SampleCursor samples;
     Event events[EVENTS_PER_BLOCK];
@@ -86,8 +87,14 @@ static void send_marks_ahead(Walk *walk) {
 static inline bool is_in_call(const Walk *walk, const Sample *sample, int64_t calls_end,
                               bool is_estimate) {
     FunctionKind kind = walk->functions[sample->function].kind;
-    return (kind.in_logged_blas && walk->blas_is_logged) ||
+    return (kind.in_mkl_product && walk->mkl_is_logged) ||
            (sample->time - walk->origin < calls_end && !(is_estimate && kind.never_in_blas));
+}
+
+static bool is_modules_op(Walk *walk) {
+    const TimeSlice *slice = open_slice(walk);
+    return walk->has_module_ops && slice->type == SLICE_CALL &&
+           trace_op(walk->route->trace, slice->id)->source == SOURCE_MODULE;
 }
 
 // Gives the open slice the samples of its gap, which starts at `from`, and of its call. One that
@@ -104,7 +111,8 @@ static inline void take_samples(Walk *walk, int64_t from, int64_t until, bool is
             break;
         }
         walk->segment.samples++;
-        if (in_call && !function_holds_up(&walk->functions[sample->function]))
+        if (in_call && !function_holds_up(&walk->functions[sample->function]) &&
+            !is_modules_op(walk))
             continue;
         if (walk->mark_count == MARKS_PER_BATCH)
             send_marks_ahead(walk);
@@ -382,8 +390,10 @@ void walk(const Route *route, Sampling sampling, SliceVisitor *visitor, void *co
     state->route = route;
     state->visitor = visitor;
     state->context = context;
-    for (size_t id = 0; route->stream->recording && id < trace_op_count(route->trace); id++)
-        state->blas_is_logged |= trace_op(route->trace, id)->is.blas;
+    for (size_t id = 0; route->stream->recording && id < trace_op_count(route->trace); id++) {
+        state->mkl_is_logged |= trace_op(route->trace, id)->source == SOURCE_MKL;
+        state->has_module_ops |= trace_op(route->trace, id)->source == SOURCE_MODULE;
+    }
     FOR_EACH_POINTER (thread, route->stream->threads) {
         if (state->stopped)
             break;

@@ -39,7 +39,8 @@ typedef struct {
     int64_t unlogged_work[2]; // its first and last time, where only samples show any; else zeros
 } Route;
 
-// A sample of a slice. Within a call, only those are listed that show it held up.
+// A sample of a slice. Within a call, only those are listed that show it held up, or that show
+// who ran a module's op.
 typedef struct {
     uint32_t function : 31;
     uint32_t in_call : 1;

@@ -95,6 +95,12 @@ def named_modules(root: Any) -> Iterator[tuple[str, Any]]:
             waiting += [(".".join((name, key)) if name else str.__str__(key), child) for key, child in children]
 
 
+def multiplies(module: Any) -> bool:
+    """Whether it is a Linear or a convolution, quantized or not, or Hugging Face's Conv1D."""
+    attributes = attributes_of(module)
+    return any(first in attributes and second in attributes for first, second in (("in_features", "out_features"), ("in_channels", "transposed"), ("nx", "nf")))
+
+
 def one_line(text: str) -> bytes:
     return " ".join(text.replace("\0", " ").split()).encode(errors="replace")
 
@@ -102,10 +108,11 @@ def one_line(text: str) -> bytes:
 class Span:
     """The texts that begin and end a span, encoded ahead of the calls."""
 
-    __slots__ = ("facts", "name", "beginning", "ending")
+    __slots__ = ("facts", "name", "beginning", "ending", "products")
 
-    def __init__(self, name: bytes, facts: bytes = b"") -> None:
+    def __init__(self, name: bytes, facts: bytes = b"", multiplies: bool = False) -> None:
         self.facts, self.name = facts, name
+        self.products: dict[Any, bytes | None] | None = {} if multiplies else None  # by the shapes of a call
         self.beginning, self.ending = facts + b"," + name, b"," + name
 
 
@@ -133,7 +140,7 @@ class Model:
             if not name or type(module) is torch.nn.Sequential:  # its children's names show it
                 spans[id(module)] = SILENT
             else:
-                spans[id(module)] = Span(one_line(name), b"type:" + one_line(class_name(module).replace(",", " ")).replace(b" ", b"_"))
+                spans[id(module)] = Span(one_line(name), b"type:" + one_line(class_name(module).replace(",", " ")).replace(b" ", b"_"), multiplies(module))
         self.spans, self.references, self.has_weights = spans, references, weighty
 
     def is_outdated(self, root: Any) -> bool:

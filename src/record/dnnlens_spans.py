@@ -16,6 +16,7 @@ from typing import Any, Callable
 import torch
 
 import dnnlens_models as models
+import dnnlens_products as products
 from dnnlens_models import SILENT, Model, Span
 
 LONGEST_HISTORY = 100000
@@ -23,7 +24,7 @@ OUTERMOST = Span(b"")  # stands for a call that Thread.leave() must follow
 BACKWARD, OPTIMIZER = Span(b"backward"), Span(b"optimizer")
 
 library = ctypes.PyDLL(os.environ["DNNLENS_PRELOAD"])  # unlike CDLL, it keeps the GIL
-library.dnnlens_end.restype = library.dnnlens_loading_data.restype = library.dnnlens_set_rank.restype = None
+library.dnnlens_end.restype = library.dnnlens_add_product.restype = library.dnnlens_loading_data.restype = library.dnnlens_set_rank.restype = None
 
 
 def do_nothing(*_: object) -> None:
@@ -277,6 +278,15 @@ def forget_parents_spans() -> None:
     local.thread = Thread()
 
 
+def add_product(module: Any, source: Any, result: Any, known: dict[Any, bytes | None]) -> None:
+    try:
+        product = products.describe(module, source, result, known)
+    except Exception:
+        return  # it only looks like a module that multiplies
+    if product:
+        library.dnnlens_add_product(product, ctypes.c_void_p(id(module)))
+
+
 def reporting_module_call(original: Any) -> Any:
     # It does the original's small job itself, which saves a frame. Forward hooks would turn off fast paths.
     def _wrapped_call_impl(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -305,7 +315,10 @@ def reporting_module_call(original: Any) -> Any:
             thread.begin(span.beginning)
             if thread.keeps_history:
                 thread.remember_path()
-            return call(*arguments, **keywords)
+            result = call(*arguments, **keywords)
+            if span.products is not None and arguments and not library.dnnlens_has_product():
+                add_product(self, arguments[0], result, span.products)
+            return result
         finally:
             path.pop()
             thread.end(span.ending)

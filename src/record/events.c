@@ -79,11 +79,10 @@ static int open_event(const PerfEvents *events, int cpu, Role role) {
         .context_switch = role == CLOCK,
     };
     if (role == CLOCK) {
-        attributes.sample_type |=
-            PERF_SAMPLE_PERIOD |
-            (USER_REGISTERS ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0);
+        attributes.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_STACK_USER |
+                                  (USER_REGISTERS ? PERF_SAMPLE_REGS_USER : 0);
         attributes.sample_regs_user = USER_REGISTERS;
-        attributes.sample_stack_user = USER_REGISTERS ? STACK_BYTES : 0;
+        attributes.sample_stack_user = STACK_BYTES;
     }
     return (int)syscall(SYS_perf_event_open, &attributes, events->process, cpu, -1,
                         PERF_FLAG_FD_CLOEXEC);
@@ -225,7 +224,8 @@ static void read_ids(const char *report, size_t index, uint32_t *first, uint32_t
 
 // A sample is its address, ids, time and, for the clock, its period, registers and stack.
 static void read_sample(const char *report, PerfEvent *seen) {
-    enum { ADDRESS = 1, IDS, PERIOD = 4, ABI, CX, IP, FLAGS, STACK_SIZE, STACK };
+    enum { ADDRESS = 1, IDS, PERIOD = 4, ABI, CX, IP, FLAGS };
+    enum { STACK_SIZE = USER_REGISTERS ? FLAGS + 1 : ABI, STACK };
     struct perf_event_header header = header_of(report);
     bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     read_ids(report, IDS, &seen->process, &seen->thread);
@@ -234,11 +234,13 @@ static void read_sample(const char *report, PerfEvent *seen) {
     seen->place = in_kernel ? MODE_KERNEL : MODE_RUN;
     if (header.size <= 8 * STACK || word_at(report, ABI) == PERF_SAMPLE_REGS_ABI_NONE)
         return;
+    seen->bytes = (Slice){report + (size_t)8 * STACK,
+                          word_at(report, STACK + word_at(report, STACK_SIZE) / 8)};
+    if (!USER_REGISTERS)
+        return;
     Registers registers = {word_at(report, CX), word_at(report, IP), word_at(report, FLAGS)};
     seen->address = registers.ip;
     seen->place = place_of_sample(seen->process, registers, in_kernel);
-    seen->bytes = (Slice){report + (size_t)8 * STACK,
-                          word_at(report, STACK + word_at(report, STACK_SIZE) / 8)};
 }
 
 // Every other report ends in its ids and time. Returns false for one that is of no interest.

@@ -12,7 +12,8 @@
 #include "base/temporary.h"
 
 // embed.sh makes them from the Python files beside this one.
-extern const char ASSET_sitecustomize_py[], ASSET_dnnlens_models_py[], ASSET_dnnlens_spans_py[];
+extern const char ASSET_sitecustomize_py[], ASSET_dnnlens_models_py[], ASSET_dnnlens_products_py[],
+    ASSET_dnnlens_spans_py[];
 
 // Beside the program, as in a build; where a moved installation has it; and where it was installed.
 static void find_library(Text *library) {
@@ -51,6 +52,7 @@ static bool write_file(const char *folder, const char *name, const char *text) {
 static bool write_hook(const char *folder) {
     return write_file(folder, "sitecustomize.py", ASSET_sitecustomize_py) &&
            write_file(folder, "dnnlens_models.py", ASSET_dnnlens_models_py) &&
+           write_file(folder, "dnnlens_products.py", ASSET_dnnlens_products_py) &&
            write_file(folder, "dnnlens_spans.py", ASSET_dnnlens_spans_py);
 }
 

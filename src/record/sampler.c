@@ -52,38 +52,83 @@ static Candidate *candidate_of(Sampler *sampler, uint32_t function) {
     return candidate;
 }
 
-static uint32_t take_location(Sampler *sampler, uint32_t process, Slice *stack) {
-    uint64_t address;
-    memcpy(&address, stack->data, sizeof address);
-    *stack = slice_after(*stack, sizeof address);
-    return symbols_locate(sampler->symbols, process, address);
+static uint64_t take_word(Slice *stack) {
+    uint64_t word;
+    memcpy(&word, stack->data, sizeof word);
+    *stack = slice_after(*stack, sizeof word);
+    return word;
 }
 
-// Generated code, and the C library's own routines, say nothing of what they are for. The nearest
-// address on the stack that has a name is as a rule their caller's.
-static uint32_t find_caller(Sampler *sampler, const PerfEvent *seen) {
+static bool is_libc(Location place) {
+    return slice_starts_one_of(slice_of(place.library), "libc. libc-");
+}
+
+static bool is_mathematical(Location place) {
+    return slice_starts_one_of(slice_of(place.library), "libm. libm- libmvec libsleef") ||
+           string_starts(place.name, "Sleef_");
+}
+
+// The nearest address on the stack that has a name is as a rule the caller's. The C library calls
+// no generated code, so for that its addresses are left over from earlier calls.
+static uint32_t find_caller(Sampler *sampler, const PerfEvent *seen, Location callee) {
     for (Slice stack = seen->bytes; stack.length >= sizeof(uint64_t);) {
-        uint32_t location = take_location(sampler, seen->process, &stack);
-        if (*symbols_location(sampler->symbols, location).name)
+        uint32_t location =
+            symbols_locate_caller(sampler->symbols, seen->process, take_word(&stack));
+        Location place = symbols_location(sampler->symbols, location);
+        if (*place.name && !location_is_python(place) && !is_mathematical(place) &&
+            (*callee.library || !is_libc(place)))
             return location;
     }
     return GENERATED_CODE;
 }
 
+// Python calls each function through a trampoline of its own.
+static uint32_t find_python_function(Sampler *sampler, const PerfEvent *seen) {
+    uint32_t location = GENERATED_CODE;
+    for (Slice stack = seen->bytes; !location && stack.length >= sizeof(uint64_t);)
+        location = symbols_locate_python(sampler->symbols, seen->process, take_word(&stack));
+    return location;
+}
+
+static uint32_t running_function(const Sampler *sampler, uint32_t location) {
+    Location place = symbols_location(sampler->symbols, location);
+    return location * MODE_SLOTS + (place.kind == OWN_PYTHON       ? MODE_OWN_PYTHON
+                                    : place.kind == LIBRARY_PYTHON ? MODE_PYTHON
+                                                                   : MODE_RUN);
+}
+
+// Generated code, the C library's own routines and the interpreter say nothing of what they are
+// for. Nor does a mathematical function that a kernel of torch.compile calls.
+static uint32_t function_at(Sampler *sampler, const PerfEvent *seen, uint32_t location) {
+    Location place = symbols_location(sampler->symbols, location);
+    bool says_nothing =
+        !*place.name && (!*place.library || is_libc(place) || *place.library == '[');
+    uint32_t caller =
+        says_nothing || is_mathematical(place) ? find_caller(sampler, seen, place) : GENERATED_CODE;
+    bool is_compiled = symbols_location(sampler->symbols, caller).kind == COMPILED_BY_TORCH;
+    caller = says_nothing || is_compiled ? caller : GENERATED_CODE;
+    uint32_t function =
+        (caller ? caller : location) * MODE_SLOTS +
+        (caller && !is_compiled && seen->place == MODE_RUN ? MODE_UNDER : seen->place);
+    if (seen->place != MODE_RUN)
+        return function;
+    if (location_is_python(place))
+        return running_function(sampler, location);
+    uint32_t python = candidate_of(sampler, function)->wall_class == WALL_INTERPRETER
+                          ? find_python_function(sampler, seen)
+                          : GENERATED_CODE;
+    return python ? running_function(sampler, python) : function;
+}
+
 static void take_sample(Sampler *sampler, const PerfEvent *seen) {
     FunctionMode mode = seen->place;
+    symbols_update(sampler->symbols, seen->process, seen->time);
     uint32_t location = mode == MODE_KERNEL
                             ? GENERATED_CODE
                             : symbols_locate(sampler->symbols, seen->process, seen->address);
-    Location place = symbols_location(sampler->symbols, location);
-    bool says_nothing =
-        !*place.name && (!*place.library || string_starts(place.library, "libc.") ||
-                         string_starts(place.library, "libc-") || *place.library == '[');
-    uint32_t caller =
-        says_nothing && mode_names_function(mode) ? find_caller(sampler, seen) : GENERATED_CODE;
     uint32_t plain = location * MODE_SLOTS + MODE_RUN;
-    uint32_t function = (caller ? caller : location) * MODE_SLOTS +
-                        (caller && mode == MODE_RUN ? MODE_UNDER : mode);
+    uint32_t function = mode_names_function(mode) ? function_at(sampler, seen, location)
+                                                  : location * MODE_SLOTS + mode;
     // A worker that spins is interrupted too, and that is no page fault.
     if (mode == MODE_FAULT && candidate_of(sampler, plain)->wall_class == WALL_THREADING)
         function = plain;
@@ -94,7 +139,8 @@ static void take_sample(Sampler *sampler, const PerfEvent *seen) {
 
 static bool is_plumbing(Location place) {
     return slice_starts_one_of(slice_of(place.library),
-                               "libc. libc- libstdc++ libc++ libpthread libdnnlens");
+                               "libc. libc- libstdc++ libc++ libpthread libdnnlens") ||
+           location_is_python(place);
 }
 
 // Python waits on a condition only for its GIL. Any other wait is named by the nearest function on
@@ -110,7 +156,8 @@ static void take_wait(Sampler *sampler, const PerfEvent *seen) {
     bool in_python = slice_starts_one_of(slice_of(caller.library), "python libpython");
     uint32_t function = in_python && wait.is_on_condition ? MODE_GIL : MODE_ASLEEP;
     while (function != MODE_GIL && stack.length >= sizeof(uint64_t)) {
-        uint32_t location = take_location(sampler, seen->process, &stack);
+        uint32_t location =
+            symbols_locate_caller(sampler->symbols, seen->process, take_word(&stack));
         if (!location || is_plumbing(symbols_location(sampler->symbols, location)))
             continue;
         uint32_t blocked = location * MODE_SLOTS + MODE_BLOCKED;
@@ -135,7 +182,7 @@ static void take_report(void *context, const PerfEvent *seen) {
     else if (seen->time >= sampler->from || seen->type == SEEN_LOADING)
         activity_note(&sampler->activity, seen);
     if (seen->type == SEEN_EXEC || (seen->type == SEEN_EXIT && seen->thread == seen->process))
-        symbols_forget(sampler->symbols, seen->process);
+        symbols_forget(sampler->symbols, seen->process, seen->type == SEEN_EXIT);
     if (seen->type == SEEN_LOSS)
         run_write_lost(&sampler->made, seen->length);
 }
@@ -236,7 +283,7 @@ Sampler *sampler_new(pid_t process, int64_t from, bool *sees_kernel, Error *refu
     symbol_servers_forget();
     Sampler *sampler = alloc_zeroed(1, sizeof *sampler);
     sampler->events = events;
-    sampler->symbols = symbols_new();
+    sampler->symbols = symbols_new(!getenv("PYTHONPERFSUPPORT"));
     sampler->classifier = classifier_new();
     sampler->activity.sees_kernel = *sees_kernel;
     sampler->from = from;

@@ -31,6 +31,7 @@ def load(name: str) -> Any:
 def install_hook() -> None:
     if "dnnlens_spans" not in sys.modules:
         load("dnnlens_models")
+        load("dnnlens_products")
         load("dnnlens_spans").install()
 
 

@@ -99,7 +99,7 @@ void symbol_table_free(SymbolTable *table) {
         FREE_ALL(table->names.data, table->functions.items, table);
 }
 
-const char *symbol_table_find(const SymbolTable *table, uint64_t offset) {
+const char *symbol_table_find(const SymbolTable *table, uint64_t offset, bool *is_start) {
     size_t low = 0;
     for (size_t high = table->functions.count; low < high;) {
         size_t middle = (low + high) / 2;
@@ -109,6 +109,7 @@ const char *symbol_table_find(const SymbolTable *table, uint64_t offset) {
             high = middle;
     }
     const Function *function = low ? &table->functions.items[low - 1] : NULL;
+    *is_start = function && function->start == offset;
     return function && (!function->size || offset - function->start < function->size)
                ? table->names.data + function->name
                : NULL;

@@ -1,6 +1,7 @@
 // The functions of one ELF file, from its own symbols or from those that a debug package holds.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct SymbolTable SymbolTable;
@@ -16,4 +17,4 @@ void symbol_table_free(SymbolTable *table);
 
 // The mangled name of the function at an offset in the file, or NULL. A stripped library has only
 // its exported functions, so their sizes are respected.
-const char *symbol_table_find(const SymbolTable *table, uint64_t offset);
+const char *symbol_table_find(const SymbolTable *table, uint64_t offset, bool *is_start);

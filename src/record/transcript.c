@@ -163,6 +163,9 @@ void transcript_add(Transcript *transcript, const Entry *entry, Slice bytes) {
         find_clock_start(transcript, entry->time, bytes);
     if (entry->type == ENTRY_LOG || entry->type == ENTRY_RELAYED) {
         add_pieces(transcript, entry, bytes);
+    } else if (entry->type == ENTRY_OP) {
+        turn_to(transcript, thread);
+        run_write_op(transcript->log, bytes);
     } else if (entry->type == ENTRY_BEGIN || entry->type == ENTRY_END) {
         turn_to(transcript, thread);
         run_write_span(transcript->log, entry->type == ENTRY_END, entry->time, bytes);

@@ -19,9 +19,30 @@ void describe_environment(const Trace *trace, Text *text) {
                trace_team_size(trace) == 1 ? " thread" : " threads");
     add_header(text, trace, HEADER_GPU, "", "");
     add_header(text, trace, HEADER_MKL, "", "");
+    for (Source source = 0; source < SOURCE_COUNT; source++) {
+        if (source_is_blas(source) && !source_has_log(source) &&
+            trace_logged_by(trace, source).calls)
+            text_join(text, ", ", "%s", source_title(source));
+    }
     add_header(text, trace, HEADER_FILTER, "filtered to ", "");
     if (!text->length)
         text_add(text, "No header, so the version, ISA and thread count are unknown.");
+}
+
+static void describe_sources(const Trace *trace, Tally logged, Text *text) {
+    AutoText parts = {0};
+    for (Source source = 0; source < SOURCE_COUNT; source++) {
+        Tally own = source_is_blas(source) || source == SOURCE_MODULE
+                        ? trace_logged_by(trace, source)
+                        : (Tally){0};
+        if (own.calls)
+            text_join(&parts, ", ", "%s%s in %s",
+                      own.calls == logged.calls ? "all" : DURATION(own.ns),
+                      parts.length ? "" : " of it",
+                      source == SOURCE_MODULE ? "modules that log nothing" : source_title(source));
+    }
+    if (parts.length)
+        text_printf(text, " (%s)", parts.data);
 }
 
 void describe_coverage(const Trace *trace, Text *text) {
@@ -35,14 +56,11 @@ void describe_coverage(const Trace *trace, Text *text) {
         crowded |= stream->is_crowded;
     }
     const char *unit = workers > streams ? "threads" : "streams";
-    Tally mkl = trace_logged_by(trace, SOURCE_MKL);
     double busy = trace_busy(trace);
     double span = trace_elapsed(trace);
     text_printf(text, "%s%s, %s logged", COUNTED(logged.calls, "call"),
                 workers > 1 ? FORMATTED(" in %zu %s", workers, unit) : "", DURATION(logged.ns));
-    if (mkl.calls)
-        text_printf(text, " (%s of it in MKL)",
-                    mkl.calls == logged.calls ? "all" : DURATION(mkl.ns));
+    describe_sources(trace, logged, text);
     if (trace_concurrency(trace) > 1.005)
         text_printf(text, "; the %s ran at the same time, so on average %s busy", unit,
                     DURATION(busy));
@@ -91,9 +109,8 @@ cJSON *overview_json(const Trace *trace) {
             json_add_text(environment, ENVIRONMENT_KEYS[field], trace->environment.fields[field]);
     }
     cJSON *totals = json_add_object(document, "totals");
-    add_tally(totals, "onednn", trace_logged_by(trace, SOURCE_ONEDNN));
-    add_tally(totals, "mkl", trace_logged_by(trace, SOURCE_MKL));
-    add_tally(totals, "zendnn", trace_logged_by(trace, SOURCE_ZENDNN));
+    for (Source source = 0; source < SOURCE_COUNT; source++)
+        add_tally(totals, source_name(source), trace_logged_by(trace, source));
     add_tally(totals, "create", trace->created);
     add_tally(totals, "compile", trace->compiled);
     json_add_ms(totals, "busy_ms", trace_busy(trace));

@@ -10,6 +10,8 @@ enum { ROWS_SHOWN = 15, PARTS_NAMED = 5 };
 // Smaller classes share a line in the summary.
 static const double LEAST_SHARE = 0.01;
 
+static const double LEAST_PYTHON_SHARE = 0.05;
+
 static const char *const SOURCE_NAMES[] = {[FROM_LOG] = "logged",
                                            [FROM_SAMPLES] = "sampled",
                                            [FROM_OFF_CPU] = "off-cpu",
@@ -22,7 +24,8 @@ static const char *const SOURCE_NAMES[] = {[FROM_LOG] = "logged",
            row->for_people && own->product ? own->product : own->library)                          \
     COLUMN(source, "FROM", TEXT, 4, SOURCE_NAMES[own->source])                                     \
     COLUMN(ms, "TOTAL ms", MS, 7, own->ns)                                                         \
-    COLUMN(share_pct, "SHARE", PERCENT, ALWAYS, own->share)
+    COLUMN(share_pct, "SHARE", PERCENT, ALWAYS, own->share)                                        \
+    COLUMN(code, "", TEXT, HIDDEN, own->is_own_code ? "own" : own->library ? "library" : NULL)
 
 static void fill_row(const void *context, size_t index, Row *row) {
     const WallRow *own = &((const Wall *)context)->all.rows.items[index];
@@ -132,9 +135,15 @@ void describe_wall(const Wall *wall, Text *text) {
     if (pattern && pattern->pass_wall.count > 1 && !isnan(wall->ns))
         text_printf(text, ", a mean of %s each", DURATION(pattern->figures.mean));
     text_add(text, ".");
+    if (wall->recording && shown->ns > 0)
+        text_printf(text, " The log and the samples explain %s of that time.",
+                    PERCENT(breakdown_explained(shown)));
+    if (shown->asleep >= LEAST_SHARE * shown->ns && shown->asleep > 0)
+        text_printf(text, " In %s the program was waiting, and nothing shows for what.",
+                    PERCENT(shown->asleep / shown->ns));
     if (shown->unknown >= LEAST_SHARE * shown->ns && shown->unknown > 0)
-        text_printf(text, " Neither the log nor a sample shows what ran in %s of that time.",
-                    PERCENT(shown->unknown / shown->ns));
+        text_printf(text, " Neither the log nor a sample shows what ran in %s%s.",
+                    PERCENT(shown->unknown / shown->ns), wall->recording ? "" : " of that time");
 }
 
 static void describe_part(const WallPart *part, Text *text) {
@@ -155,6 +164,27 @@ static void describe_part(const WallPart *part, Text *text) {
                     wall_class_name(part->top_class));
 }
 
+static void describe_python(const Breakdown *shown, Text *text) {
+    const WallRow *top = breakdown_top_row(shown, WALL_INTERPRETER, true);
+    double ns = shown->by_class[WALL_INTERPRETER];
+    if (!top || ns < LEAST_PYTHON_SHARE * shown->ns)
+        return;
+    const WallRow *own = shown->rows.items;
+    while (own != ARRAY_END(shown->rows) && !own->is_own_code)
+        own++;
+    if (own != ARRAY_END(shown->rows) && shown->own_python >= ns / 10)
+        text_join(text, " ",
+                  "Your own Python has %s of the interpreter's time, and most of all %s in %s.",
+                  PERCENT(shown->own_python / ns), own->name, own->library);
+    else if (shown->named_python >= ns / 2)
+        text_join(text, " ", "The interpreter's time is in libraries' Python, hardly in your own.");
+    else if (top->product && string_is(top->product, "Python"))
+        text_join(text, " ",
+                  "The Python functions have no names here. That takes a recording of Python 3.12 "
+                  "or later, "
+                  "with PYTHONPERFSUPPORT not set to 0.");
+}
+
 void describe_wall_rest(const Wall *wall, Text *text) {
     const Pattern *other = NULL;
     size_t count = 0;
@@ -170,6 +200,7 @@ void describe_wall_rest(const Wall *wall, Text *text) {
         text_add(text, count > PARTS_NAMED ? "; and less in other parts of the run." : ".");
     if (other)
         text_add(text, " --pattern NAME describes another pattern's passes.");
+    describe_python(wall_described(wall), text);
 }
 
 static void print_classes(Page *page, const Wall *wall, double least_share) {
@@ -187,6 +218,8 @@ void wall_print_brief(Page *page, const Wall *wall) {
 void wall_json(cJSON *object, const Wall *wall, size_t top) {
     json_add_ms(object, "wall_ms", wall->ns);
     json_add_percent(object, "named_pct", wall->seen);
+    json_add_percent(object, "explained_pct",
+                     isnan(wall->ns) ? NAN : breakdown_explained(wall_described(wall)));
     json_add_text(object, "pattern", wall->pattern ? wall->pattern->name : NULL);
     json_add_ms(object, "mean_ms", wall->pattern ? wall->pattern->figures.mean : NAN);
     json_add_number(object, "passes", wall->passes);

@@ -128,10 +128,11 @@ static void on_header(void *context, uint64_t line, HeaderField field, Slice tex
     Thread *thread = thread_of_line(builder, line);
     // MKL's banner and oneDNN's come at their first use, which can be after the other's calls.
     bool is_banner = field == HEADER_VERSION || field == HEADER_MKL;
-    bool after_onednn = field == HEADER_VERSION && window_count(&thread->window) &&
-                        !thread->process->banners_in_run &&
-                        window_from_end(&thread->window, 0)->type == EVENT_CALL &&
-                        !trace_op(builder->trace, window_from_end(&thread->window, 0)->op)->is.blas;
+    bool after_onednn =
+        field == HEADER_VERSION && window_count(&thread->window) &&
+        !thread->process->banners_in_run &&
+        window_from_end(&thread->window, 0)->type == EVENT_CALL &&
+        trace_op(builder->trace, window_from_end(&thread->window, 0)->op)->source == SOURCE_ONEDNN;
     if (is_banner && thread->window.end == thread->span_events && !builder->skipping &&
         !builder->writer.tid)
         thread->starts_whole = true;

@@ -31,6 +31,8 @@ static void note(const char *kind, const char *text) {
 }
 int dnnlens_begin(const char *text) { note("begin", text); return !getenv("STUB_PAUSED"); }
 void dnnlens_end(const char *text) { note("end", text); }
+int dnnlens_has_product(void) { return 1; }
+void dnnlens_add_product(void) {}
 void dnnlens_loading_data(int is_loading) { note("event", is_loading ? "<load" : "load>"); }
 void dnnlens_set_rank(int rank) { char text[20]; sprintf(text, "rank=%d", rank); note("event", text); }
 """

@@ -44,7 +44,7 @@ static void note_classes(Contents *contents, const Op *op, bool is_tile) {
         is_tile || op->op_class == CLASS_ATTENTION ||
         (op->op_class == CLASS_MATMUL &&
          (op->problem.batched || opaque || op->op_kind == KIND_GEMM_API));
-    contents->has_mkl |= op->is.blas;
+    contents->blas_op = op->is.blas && !contents->blas_op ? op : contents->blas_op;
     contents->has_backward |= op->direction != FORWARD;
 }
 
@@ -80,7 +80,7 @@ static void note_signs(Signs *signs, const Op *op, Tally used, bool is_tile) {
     signs->linear_ns += linear ? used.ns : 0;
     signs->routine_ns += op->is.blas && !op->is.helper && op->op_class == CLASS_OTHER ? used.ns : 0;
     signs->image_ops += on_image || (op->op_class == CLASS_ACTIVATION && problem->rank == 4);
-    signs->onednn_ops += !op->is.blas;
+    signs->onednn_ops += source_has_log(op->source) && !op->is.blas;
     // OpenVINO uses them too, with TBB or on a GPU.
     signs->scratchpad_ops += op->is.user_scratchpad && op->is.device == DEVICE_CPU;
     signs->trains |= op->is.for_training;

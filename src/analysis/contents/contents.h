@@ -15,7 +15,7 @@ typedef struct {
     bool has[CLASS_COUNT]; // fused, nested and MKL calls count
     bool has_linear;
     bool has_attention_products;
-    bool has_mkl;
+    const Op *blas_op; // the first, or NULL
     bool has_backward;
 } Contents;
 

@@ -30,6 +30,7 @@ enum {
 
 typedef enum {
     ENTRY_LOG,   // a library's line, or a piece of one
+    ENTRY_OP,    // the fields of an op record
     ENTRY_BEGIN, // "FACTS,NAME" of a span
     ENTRY_END,
     ENTRY_PRINTED, // a copy of one of the program's own lines

@@ -46,12 +46,26 @@ void send_logged(EntryType type, const char *text, size_t length);
 // What is worth less than a call, and may be left out when the channel is half full.
 bool send_remark(EntryType type, const void *bytes, size_t length);
 
+// How many lines and spans this thread has logged.
+uint64_t sender_count(void);
+
+// `op` is the fields of an op record from SOURCE on. `threads` is 0 where it is unknown.
+void send_product(int64_t start, int64_t end, unsigned threads, const void *weights,
+                  const char *op);
+
+// Appends it, and returns the new end. printf would cost more than a small product.
+char *put_number(char *at, uint64_t number, int fewest_digits);
+
 // The thread whose calls this one's count as.
 uint32_t sender_leader(void);
+bool sender_is_member(void);
 void sender_join_team(uint32_t leader);
 
 // For the Python hook. The text is "FACTS,NAME". A span that is not recorded gives 0.
 EXPORTED int dnnlens_begin(const char *text);
 EXPORTED void dnnlens_end(const char *text);
+EXPORTED int dnnlens_has_product(void); // was one logged within the innermost span?
+EXPORTED void dnnlens_add_product(const char *op,
+                                  const void *module); // it took the rest of that span
 EXPORTED void dnnlens_loading_data(int is_loading);
 EXPORTED void dnnlens_set_rank(int rank);

@@ -9,7 +9,7 @@
 
 #include "record/preload/preload.h"
 
-enum { NO_RANK = -1, UNANNOUNCED = -2, LONGEST_COMMAND = 300 };
+enum { NO_RANK = -1, UNANNOUNCED = -2, LONGEST_COMMAND = 300, LONGEST_OP = 1000, LINE_HEAD = 96 };
 
 static Channel *_Atomic channel;
 static _Atomic enum { UNTRIED, TAKES_LINES, LEAVES_LINES } mode;
@@ -30,6 +30,8 @@ static PER_THREAD struct {
     uint32_t leader; // 0 unless it is a member of a team
     uint32_t depth;  // of its open spans
     uint64_t entries;
+    uint64_t products; // a bit for each open span that holds one
+    int64_t product_end;
     int64_t time;
     enum { SENDING, OUTSIDE_WINDOW, DROPPING } state; // it changes back only between passes
     bool has_gap;
@@ -105,6 +107,10 @@ uint32_t sender_leader(void) {
     return self.leader ? self.leader : self.tid;
 }
 
+bool sender_is_member(void) {
+    return self.leader;
+}
+
 void sender_join_team(uint32_t leader) {
     self.leader = leader;
 }
@@ -173,10 +179,22 @@ static bool put_logged(EntryType type, const char *text, size_t length) {
     return true;
 }
 
+// By the routine or the kind that a library's line names near its start.
+static bool is_product(const char *text, size_t length) {
+    static const char *const words[] = {"GEM", "gem", "matmul", "inner_product", "convolution"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (memmem(text, length < LINE_HEAD ? length : LINE_HEAD, words[i], strlen(words[i])))
+            return true;
+    }
+    return false;
+}
+
 void send_logged(EntryType type, const char *text, size_t length) {
     if (!sender_channel())
         return;
     tick();
+    if (self.depth && (type == ENTRY_OP || (type == ENTRY_LOG && is_product(text, length))))
+        self.products = UINT64_MAX;
     if (self.time >= channel->until)
         self.state = OUTSIDE_WINDOW;
     else if (!self.depth)
@@ -199,13 +217,50 @@ bool send_remark(EntryType type, const void *bytes, size_t length) {
 
 int dnnlens_begin(const char *text) {
     send_logged(ENTRY_BEGIN, text, strnlen(text, LONGEST_ENTRY));
-    self.depth++;
+    self.products &= ~(UINT64_C(1) << ++self.depth % 64);
     return channel && self.state != OUTSIDE_WINDOW;
 }
 
 void dnnlens_end(const char *text) {
     send_logged(ENTRY_END, text, strnlen(text, LONGEST_ENTRY));
     self.depth -= self.depth > 0;
+}
+
+uint64_t sender_count(void) {
+    return self.entries;
+}
+
+char *put_number(char *at, uint64_t number, int fewest_digits) {
+    if (number > 9 || fewest_digits > 1)
+        at = put_number(at, number / 10, fewest_digits - 1);
+    *at = (char)('0' + number % 10);
+    return at + 1;
+}
+
+static char *put_ms(char *at, int64_t ns) {
+    at = stpcpy(put_number(at, (uint64_t)ns / 1000000, 1), ".");
+    return stpcpy(put_number(at, (uint64_t)ns % 1000000, 6), ",");
+}
+
+void send_product(int64_t start, int64_t end, unsigned threads, const void *weights,
+                  const char *op) {
+    char text[LONGEST_OP + 128];
+    char *at = put_ms(put_ms(text, start), end > start ? end - start : 0);
+    at = stpcpy(put_number(at, threads, 1), ",");
+    at = stpcpy(put_number(at, (uintptr_t)weights * 0x9E3779B97F4A7C15 >> 48, 1), ",");
+    at = mempcpy(at, op, strnlen(op, LONGEST_OP));
+    send_logged(ENTRY_OP, text, (size_t)(at - text));
+}
+
+int dnnlens_has_product(void) {
+    bool has_one = self.state != SENDING || self.products >> self.depth % 64 & 1;
+    self.product_end = has_one ? 0 : sender_now();
+    return has_one;
+}
+
+// It begins after whatever else was logged in the span, so that nothing counts twice.
+void dnnlens_add_product(const char *op, const void *module) {
+    send_product(self.time, self.product_end, 0, module, op);
 }
 
 void dnnlens_loading_data(int is_loading) {

@@ -54,7 +54,7 @@ function addWall() {
     { key: "from", title: "From" },
   ], wallClasses);
   fill(parent, {}, [muted(data.text.wall_rest)]);
-  folded(parent, data.text.wall_rest ? "The largest ops and functions, with the time that the table leaves out" : "The largest ops and functions", (details) => table(details, [
+  folded(parent, data.wall.pattern && data.wall.parts.length > 1 ? "The largest ops and functions, with the time that the table leaves out" : "The largest ops and functions", (details) => table(details, [
     { key: "name", title: "Op or function", text: (row) => row.name ?? row.class, cell: withSwatch },
     { key: "share_pct", title: "Share", format: percent },
     { key: "ms", title: "Total ms", format: milliseconds },

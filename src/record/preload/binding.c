@@ -1,0 +1,196 @@
+// Finds the function that a BLAS call was meant for. Python loads its extensions with RTLD_LOCAL,
+// so the global scope often lacks it, and two callers can have different libraries.
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "record/preload/blas.h"
+
+enum { MOST_BINDINGS = 1024 };
+
+typedef struct {
+    uintptr_t address; // that it must hold; or 0, and it is the file at `index`
+    size_t index;
+    uintptr_t first;
+    uintptr_t end;
+    char name[PATH_MAX];
+} File;
+
+static int match_file(struct dl_phdr_info *object, size_t size, void *context) {
+    File *file = context;
+    (void)size;
+    file->first = UINTPTR_MAX;
+    file->end = 0;
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
+        uintptr_t first = object->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD) {
+            file->first = first < file->first ? first : file->first;
+            file->end = first + segment->p_memsz;
+        }
+    }
+    if (file->address ? file->address < file->first || file->address >= file->end
+                      : file->index-- > 0)
+        return false;
+    snprintf(file->name, sizeof file->name, "%s", object->dlpi_name);
+    return true;
+}
+
+static bool find_file(File *file, const void *address, size_t index) {
+    file->address = (uintptr_t)address;
+    file->index = index;
+    return dl_iterate_phdr(match_file, file);
+}
+
+// Among the file and those that it needs.
+static void *look_up(const File *file, const char *symbol) {
+    void *handle = dlopen(*file->name ? file->name : NULL, RTLD_LAZY | RTLD_NOLOAD);
+    void *found = handle ? dlsym(handle, symbol) : NULL;
+    if (handle)
+        dlclose(handle);
+    return found;
+}
+
+// A caller may rely on the file that loaded it, or have been left by a tail call.
+static void *find_function(const char *symbol, const File *caller) {
+    void *found = dlsym(RTLD_NEXT, symbol);
+    found = found || !caller ? found : look_up(caller, symbol);
+    File other;
+    for (size_t index = 0; !found && find_file(&other, NULL, index); index++)
+        found = look_up(&other, symbol);
+    return found;
+}
+
+// NumPy's and SciPy's copies of OpenBLAS have a prefix, and those with 64-bit integers a suffix.
+static void *look_up_openblas(const File *library, const char *symbol, const char *name) {
+    char whole[64];
+    snprintf(whole, sizeof whole, "%sopenblas_%s%s", strstr(symbol, "scipy_") ? "scipy_" : "", name,
+             strstr(symbol, "64_") ? "64_" : "");
+    return look_up(library, whole);
+}
+
+// A library's file is often only called libblas.
+static void describe_library(Binding *binding, const char *symbol, const File *library) {
+    char real[PATH_MAX];
+    const char *path = realpath(library->name, real) ? real : library->name;
+    const char *(*config)(void) =
+        __extension__(const char *(*)(void)) look_up_openblas(library, symbol, "get_config");
+    const char *verbose = secure_getenv("MKL_VERBOSE");
+    binding->threads =
+        __extension__(int (*)(void)) look_up_openblas(library, symbol, "get_num_threads");
+    binding->has_wide_integers =
+        strstr(symbol, "64") || (config && strstr(config(), "USE64BITINT"));
+    binding->is_silent = (verbose && strcmp(verbose, "0") == 0) || strstr(path, "libmkl");
+    binding->source = config ? "openblas"
+                      : look_up(library, "bli_info_get_version_str") || strstr(path, "blis")
+                          ? "blis"
+                      : look_up(library, "armplversion") || strstr(path, "armpl") ? "armpl"
+                                                                                  : "blas";
+}
+
+static Binding bind(const char *symbol, void *address) {
+    File caller;
+    File library;
+    bool has_file = find_file(&caller, address, 0);
+    Binding binding = {.first = has_file ? caller.first : (uintptr_t)address,
+                       .end = has_file ? caller.end : (uintptr_t)address + 1,
+                       .function = find_function(symbol, has_file ? &caller : NULL),
+                       .source = "blas"};
+    if (!binding.function) {
+        dprintf(STDERR_FILENO, "%s: symbol lookup error: undefined symbol: %s\n",
+                program_invocation_name, symbol);
+        _exit(127);
+    }
+    if (has_file)
+        binding.in_parallel = __extension__(int (*)(void)) look_up(&caller, "omp_in_parallel");
+    if (find_file(&library, binding.function, 0)) {
+        // The library must outlive the binding.
+        dlopen(*library.name ? library.name : NULL, RTLD_LAZY | RTLD_NOLOAD);
+        describe_library(&binding, symbol, &library);
+        binding.is_own_call = library.first == binding.first;
+    }
+    dlerror();
+    return binding;
+}
+
+Binding *binding_of(Routine *routine, void *caller) {
+    static Binding bindings[MOST_BINDINGS];
+    static _Atomic size_t count;
+    static PER_THREAD Binding spare;
+    for (Binding *known = routine->bindings; known; known = known->next) {
+        if ((uintptr_t)caller >= known->first && (uintptr_t)caller < known->end)
+            return known;
+    }
+    int kept = errno;
+    size_t index = count++;
+    Binding *binding = index < MOST_BINDINGS ? &bindings[index] : &spare;
+    *binding = bind(routine->symbol, caller);
+    while (binding != &spare &&
+           !atomic_compare_exchange_weak(&routine->bindings, &binding->next, binding)) {
+    }
+    errno = kept;
+    return binding;
+}
+
+static void *pointer_to(uintptr_t address) {
+    void *pointer;
+    memcpy((void *)&pointer, &address, sizeof pointer);
+    return pointer;
+}
+
+static void clear_slot(void **slot, const ElfW(Phdr) * read_only, uintptr_t base) {
+    uintptr_t page = (uintptr_t)slot & -(uintptr_t)getpagesize();
+    bool is_protected =
+        read_only && (uintptr_t)slot >= base + read_only->p_vaddr &&
+        page + (uintptr_t)getpagesize() <= base + read_only->p_vaddr + read_only->p_memsz;
+    if (is_protected && mprotect(pointer_to(page), 1, PROT_READ | PROT_WRITE) != 0)
+        return;
+    *slot = NULL;
+    if (is_protected)
+        mprotect(pointer_to(page), 1, PROT_READ);
+}
+
+// A program can ask whether it has a BLAS through a weak symbol, which the loader has bound to
+// ours.
+static int clear_weak_symbols(struct dl_phdr_info *object, size_t size, void *context) {
+    const File *ours = context;
+    const ElfW(Phdr) *read_only = NULL;
+    uintptr_t values[DT_NUM] = {0};
+    uintptr_t relative = 0;
+    (void)size;
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
+        read_only = segment->p_type == PT_GNU_RELRO ? segment : read_only;
+        for (const ElfW(Dyn) *entry = pointer_to(object->dlpi_addr + segment->p_vaddr);
+             segment->p_type == PT_DYNAMIC && segment->p_flags & PF_W && entry->d_tag; entry++) {
+            relative = entry->d_tag == DT_RELACOUNT ? entry->d_un.d_val : relative;
+            if (entry->d_tag < DT_NUM)
+                values[entry->d_tag] = entry->d_un.d_val;
+        }
+    }
+    const ElfW(Rela) *relocations = pointer_to(values[DT_RELA]);
+    for (size_t i = relative;
+         values[DT_RELA] > object->dlpi_addr && i < values[DT_RELASZ] / sizeof *relocations; i++) {
+        const ElfW(Sym) *symbol =
+            (const ElfW(Sym) *)pointer_to(values[DT_SYMTAB]) + ELF64_R_SYM(relocations[i].r_info);
+        void **slot = pointer_to(object->dlpi_addr + relocations[i].r_offset);
+        const char *name = pointer_to(values[DT_STRTAB] + symbol->st_name);
+        if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF &&
+            strstr(name, "gem") && (uintptr_t)*slot >= ours->first &&
+            (uintptr_t)*slot < ours->end && !dlsym(RTLD_NEXT, name))
+            clear_slot(slot, read_only, object->dlpi_addr);
+    }
+    return false;
+}
+
+__attribute__((constructor)) static void hide_from_weak_symbols(void) {
+    static File ours;
+    int kept = errno;
+    if (find_file(&ours, &ours, 0))
+        dl_iterate_phdr(clear_weak_symbols, &ours);
+    dlerror();
+    errno = kept;
+}
