@@ -61,6 +61,13 @@ static OpRow row_of(const Trace *trace, const OpRows *rows, const OpsQuery *quer
     Cost steady = bins_cost(group->bins, (Filter){.scope = SCOPE_STEADY});
     Cost in_pattern =
         rows->pattern ? bins_cost(group->bins, pattern_filter(rows->pattern)) : (Cost){0};
+    double passes = rows->passes;
+    // A worker's calls are those of its own passes.
+    if (in_pattern.calls &&
+        (key_list_has(&query->by, KEY_PROCESS) || key_list_has(&query->by, KEY_THREAD))) {
+        AutoGroups own = group_by(group->bins, pattern_filter(rows->pattern), BY(KEY_PART));
+        passes = group_segments(&own.all);
+    }
     bool logs_creations = trace->created.calls + trace->compiled.calls > 0;
     double creates = logs_creations && !key_list_has_places(&query->by) ? 0 : NAN;
     return (OpRow){first,
@@ -79,8 +86,8 @@ static OpRow row_of(const Trace *trace, const OpRows *rows, const OpsQuery *quer
                    .p95 = sketch_quantile(durations, 0.95),
                    .max = (double)durations->max,
                    .share = op_rows_share(rows, group->cost.logged),
-                   .calls_per_pass = ratio((double)in_pattern.calls, rows->passes),
-                   .ns_per_pass = ratio((double)in_pattern.logged, rows->passes)};
+                   .calls_per_pass = ratio((double)in_pattern.calls, passes),
+                   .ns_per_pass = ratio((double)in_pattern.logged, passes)};
 }
 
 static void set_rates(OpRow *row) {

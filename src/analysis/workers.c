@@ -1,6 +1,7 @@
 #include "analysis/workers.h"
 
 #include "base/stats.h"
+#include "profile/passes.h"
 
 // Fewer passes or samples give no figure per pass that is worth comparing.
 enum { FEWEST_PASSES = 3 };
@@ -90,6 +91,26 @@ Workers workers_new(const Structure *structure) {
 
 void workers_free(Workers *workers) {
     free(workers->all.items);
+}
+
+typedef struct {
+    const Process *process;
+    int pattern;
+    Sketch walls;
+} PassesOfProcess;
+
+static void add_pass(void *context, const Pass *pass) {
+    PassesOfProcess *own = context;
+    if (pass->measured && pass->pattern == own->pattern && pass->thread->process == own->process)
+        sketch_add(&own->walls, MAX(0, pass->wall));
+}
+
+double worker_median_pass(const Structure *structure, const Worker *worker) {
+    PassesOfProcess own = {
+        worker->process, (int)(structure->main - structure->patterns.items), {0}};
+    passes_show(structure, add_pass, &own);
+    AUTO(sketch_free) Sketch walls = own.walls;
+    return sketch_median(&walls);
 }
 
 static int by_communication(const void *a, const void *b) {

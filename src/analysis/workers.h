@@ -25,6 +25,9 @@ typedef struct {
 Workers workers_new(const Structure *structure);
 void workers_free(Workers *workers);
 
+// The median of its passes of the main pattern, from another walk.
+double worker_median_pass(const Structure *structure, const Worker *worker);
+
 // The worker that the others wait for in communication, or NULL. `others` is set to the one of them
 // that waits for a median time.
 const Worker *workers_straggler(const Workers *workers, const Worker **others);

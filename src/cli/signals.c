@@ -30,7 +30,11 @@ static void clean_up(void) {
     restore_terminal();
 }
 
+// A failed write is an error. Its signal is not ignored, since a program that we start would
+// inherit that.
 static void on_signal(int number) {
+    if (number == SIGPIPE || number == SIGXFSZ)
+        return;
     if (number == SIGINT && reading && !interrupted) {
         interrupted = 1;
     } else if (number == SIGTSTP) {
@@ -45,17 +49,15 @@ static void on_signal(int number) {
 }
 
 void signals_install(void) {
-    static const int fatal[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
-                                SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP};
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    static const int handled[] = {SIGPIPE, SIGXFSZ, SIGINT,  SIGTERM, SIGHUP,
+                                  SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP};
     signal(SIGCHLD, SIG_DFL);
-    for (size_t i = 0; i < COUNT_OF(fatal); i++) {
+    for (size_t i = 0; i < COUNT_OF(handled); i++) {
         struct sigaction inherited;
-        sigaction(fatal[i], NULL, &inherited);
+        sigaction(handled[i], NULL, &inherited);
         // nohup and background jobs ignore some on purpose.
         if (inherited.sa_handler != SIG_IGN)
-            sigaction(fatal[i],
+            sigaction(handled[i],
                       &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
     }
     atexit(clean_up);

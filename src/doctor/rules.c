@@ -69,7 +69,7 @@ const Rule RULES[] = {
      check_oversubscription},
     {"straggler",
      "The other ranks of a job wait in communication for one of them. This needs samples.",
-     "The median of the others waits longer than it does, by " QUOTED(STRAGGLER_PCT) "% of a step.",
+     "The median of the others waits longer than it does, by " QUOTED(STRAGGLER_PCT) "% of a step. It is a note when a few steps have most of that.",
      "Give the ranks equal work, equally fast data and CPUs of their own.", check_straggler},
     {"framework-overhead",
      "The interpreter and the framework's own code take much of the time. This needs samples.",

@@ -1,6 +1,7 @@
 // Threads and processes that hold each other up.
 #include "analysis/workers.h"
 #include "doctor/checks.h"
+#include "model/cost.h"
 
 // The CPUs and the threads that want them. What the log does not tell is NAN.
 typedef struct {
@@ -10,14 +11,25 @@ typedef struct {
     double waited;  // for a CPU, as a share of the working time
 } Demand;
 
+// oneDNN's header is printed once, perhaps before the program chose its threads. A BLAS says it for
+// each call.
+static double team_size(const Trace *trace) {
+    int64_t alone = 0;
+    int64_t in_team = 0;
+    FOR_EACH_OP (op, trace)
+        *(op->is.one_thread ? &alone : &in_team) +=
+            op->is.blas && op_is_product(op) ? trace_op_logged(trace, op->id).ns : 0;
+    return alone > 10 * in_team ? 1 : trace_team_size(trace);
+}
+
 static Demand demand_of(const Exam *exam) {
     const Structure *structure = exam->profile->main;
     const Recording *recording = trace_recording(exam->trace);
     const Breakdown *work = exam_sampled(exam);
     bool is_this_run = exam->trace->threads.count && stream_recording(structure->stream);
     return (Demand){
-        recording ? recording_cpus(recording) : NAN,
-        is_this_run ? trace_team_size(exam->trace) : NAN, round(structure->threads_at_once),
+        recording ? recording_cpus(recording) : NAN, is_this_run ? team_size(exam->trace) : NAN,
+        round(structure->threads_at_once),
         work ? (work->preempted_between + work->preempted_within) / exam_working_ns(exam) : NAN};
 }
 
@@ -108,6 +120,17 @@ static double own_work(const Worker *worker) {
     return worker->cycle - worker->communication - worker->data - worker->without_cpu;
 }
 
+static void report_stalls(Exam *exam, const Worker *slow, const Worker *other, double wait) {
+    exam_report(exam, SEVERITY_NOTE, wait * other->passes,
+                "%s held the other ranks up in a few steps, for about %s in all",
+                process_label(slow->process).text, DURATION(wait * other->passes));
+    CITE(exam, "the median pass of %s takes %s, and the mean %s",
+         process_label(other->process).text,
+         DURATION(worker_median_pass(exam->profile->main, other)), DURATION(other->mean));
+    ADVISE(exam, "Look for work that only this rank does now and then, such as a checkpoint or an "
+                 "evaluation. dnnlens layers lists the slow passes.");
+}
+
 void check_straggler(Exam *exam) {
     AUTO(workers_free) Workers workers = workers_new(exam->profile->main);
     const Worker *other = NULL;
@@ -115,6 +138,10 @@ void check_straggler(Exam *exam) {
     double wait = slow ? other->communication - slow->communication : NAN;
     if (!slow || wait < SHARE(STRAGGLER_PCT) * other->cycle)
         return;
+    if (other->mean - worker_median_pass(exam->profile->main, other) > wait / 2) {
+        report_stalls(exam, slow, other, wait);
+        return;
+    }
     exam_report(exam, SEVERITY_WARNING, wait * other->passes,
                 "%s holds the other ranks up for %s of each step",
                 process_label(slow->process).text, stake_label(wait, wait / other->cycle).text);

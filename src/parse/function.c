@@ -17,7 +17,7 @@ static const struct {
                    "dnnl::impl::(\\w+::)*(get_msec|md2\\w+|init_info\\w*|pd_info_t)"},
     {WALL_COMMUNICATION,
      "^lib(gloo|mpi|open-pal|o?n?e?ccl|fabric|uc[pst]\\b)| (\\S+ )?(gloo|ccl)::| P?MPI_|"
-     "c10d::(\\w*(Work|ProcessGroup)\\w*::|Reducer::finalize_backward)"},
+     "c10d::(\\w*(Work|ProcessGroup)\\w*::(?!runLoop|workLoop)|Reducer::finalize_backward)"},
     {WALL_THREADING,
      "^lib(gomp|i?omp|tbb|pthread)|^libc\\S* _*(sched_yield|pthread_|lll_|sem_|syscall$)|"
      " (__kmp_|GOMP_|gomp_|blas_thread_server|exec_blas|bli_thr)|pthreadpool|"

@@ -71,12 +71,11 @@ static void set_environment(const Launch *launch) {
         join_paths("PYTHONPATH", launch->python_path, getenv("PYTHONPATH"));
 }
 
-// The program must not inherit the signals that dnnlens handles, ignores or holds back.
+// The program must not inherit the signals that dnnlens handles or holds back.
 static void be_program(const Launch *launch, int gate) {
     for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
-        if (sigaction(number, NULL, &action) == 0 &&
-            (action.sa_handler != SIG_IGN || number == SIGPIPE || number == SIGXFSZ))
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             signal(number, SIG_DFL);
     }
     for (int descriptor = 0; descriptor < 3; descriptor++) {

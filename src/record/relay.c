@@ -120,10 +120,13 @@ static void keep_relaying(Relaying *relaying) {
 
 // It keeps nothing else of ours open, since whoever waits for the end of a pipe would wait for it.
 static void be_relay(Channel *channel, const int descriptors[3], char *const *command) {
-    static const int ignored[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                  SIGUSR2, SIGALRM, SIGTSTP, SIGTTIN, SIGTTOU};
-    for (size_t i = 0; i < COUNT_OF(ignored); i++)
-        signal(ignored[i], SIG_IGN);
+    for (int number = 1; number < NSIG; number++) {
+        if (signal_is_passed_on(number))
+            signal(number, SIG_IGN);
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGWINCH, only_wake);
     take_another_name("output-relay", command);
     int moved[3];

@@ -15,7 +15,17 @@
 static const double PATIENCE_NS = 50e6;
 
 static const int ENDING[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-static const int OTHERS[] = {SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP};
+
+// These cannot be caught, or are about a process's own faults, limits and children.
+static const int OUR_OWN[] = {SIGKILL, SIGSTOP, SIGCONT, SIGCHLD, SIGSEGV, SIGBUS,  SIGILL,
+                              SIGFPE,  SIGTRAP, SIGSYS,  SIGPIPE, SIGXFSZ, SIGXCPU, SIGPROF};
+
+bool signal_is_passed_on(int number) {
+    bool is_ours = number > SIGSYS && number < SIGRTMIN; // the C library's
+    for (size_t i = 0; i < COUNT_OF(OUR_OWN); i++)
+        is_ours |= number == OUR_OWN[i];
+    return !is_ours;
+}
 
 void take_another_name(const char *name, char *const *command) {
     prctl(PR_SET_NAME, name);
@@ -43,12 +53,11 @@ void witness_begin(Witness *witness, char *const *command) {
     *witness = (Witness){.reports = -1, .id = -1};
     sigset_t watched;
     sigemptyset(&watched);
-    for (size_t i = 0; i < COUNT_OF(ENDING) + COUNT_OF(OTHERS); i++) {
-        int number = i < COUNT_OF(ENDING) ? ENDING[i] : OTHERS[i - COUNT_OF(ENDING)];
+    for (int number = 1; number < NSIG; number++) {
         struct sigaction inherited;
-        sigaction(number, NULL, &inherited);
         // nohup and background jobs ignore some on purpose.
-        if (inherited.sa_handler != SIG_IGN)
+        if (signal_is_passed_on(number) && sigaction(number, NULL, &inherited) == 0 &&
+            inherited.sa_handler != SIG_IGN)
             sigaddset(&watched, number);
     }
     sigset_t all = watched;
@@ -70,7 +79,8 @@ void witness_update(Witness *witness, pid_t program) {
     double now = clock_now_ns();
     for (struct signalfd_siginfo info; read(witness->signals, &info, sizeof info) > 0;) {
         int number = (int)info.ssi_signo;
-        witness->suspended |= number == SIGTSTP;
+        witness->suspended |= number == SIGTSTP || ((number == SIGTTIN || number == SIGTTOU) &&
+                                                    info.ssi_code == SI_KERNEL);
         for (size_t i = 0; i < COUNT_OF(ENDING); i++)
             witness->interruption = number == ENDING[i] ? number : witness->interruption;
         // When a terminal goes away, the kernel tells only the session's leader.

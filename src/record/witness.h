@@ -16,7 +16,7 @@ typedef struct {
     double received[NSIG]; // when, if it is neither passed on nor witnessed yet
     double witnessed[NSIG];
     int interruption; // the latest signal that asks to end, or 0
-    bool suspended;   // Ctrl-Z or its signal has come
+    bool suspended;   // Ctrl-Z has come, or the terminal has stopped the job
 } Witness;
 
 // Call it before starting a thread or the program. `command` is the program's, among our arguments.
@@ -25,6 +25,8 @@ void witness_begin(Witness *witness, char *const *command);
 // Takes what has come, and passes on what is due to `program`, unless that is 0.
 void witness_update(Witness *witness, pid_t program);
 void witness_end(Witness *witness);
+
+bool signal_is_passed_on(int number);
 
 // For a helper process, which must not be killed with dnnlens by name.
 void take_another_name(const char *name, char *const *command);

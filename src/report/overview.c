@@ -53,6 +53,8 @@ void describe_coverage(const Trace *trace, Text *text) {
     FOR_EACH_POINTER (stream, trace->streams) {
         streams += stream->logged.calls || stream->span_events;
         workers += stream->logged.calls || stream->span_events ? stream_worker_count(stream) : 0;
+        for (size_t i = 0; i < stream->first_worker; i++)
+            workers += stream->threads.items[i]->kind_count > 0;
         crowded |= stream->is_crowded;
     }
     const char *unit = workers > streams ? "threads" : "streams";

@@ -8,6 +8,8 @@
 
 enum { STACKS_SPELLED_OUT = 4, SLOW_LAYERS_NAMED = 3, SLOW_PASSES_NAMED = 3 };
 
+static const double NOTABLE_PAUSE = 0.25;
+
 #define RECORD_IT "A new recording with dnnlens run tells them apart."
 #define NAME_A_MARKER "name a line that the program prints before each pass with --pass-marker."
 
@@ -193,6 +195,20 @@ static void describe_generation(const Structure *structure, Text *text) {
     text_add(text, ".");
 }
 
+// A regular sleep between requests looks the same as unlogged work at a pass's start or end.
+static void describe_pause(const Structure *structure, Text *text) {
+    const Pattern *main = structure_counted_main(structure);
+    if (!main || !stream_recording(structure->stream) || structure_has_spans(structure))
+        return;
+    double pause = (double)structure->route.pacing[main - structure->patterns.items].usual_pause;
+    if (pause > NOTABLE_PAUSE * main->figures.median)
+        text_join(
+            text, "\n",
+            "A pass includes about %s from the last call of the one before, which may be a pause. "
+            "With --modules it is exactly the model's call.",
+            DURATION(pause));
+}
+
 void describe_structure(const Structure *structure, Text *text) {
     const Pattern *main = structure->main;
     const char *split = structure->stream->split_suggestion;
@@ -221,6 +237,7 @@ void describe_structure(const Structure *structure, Text *text) {
         main->outline->basis != BASIS_NONE)
         text_printf(text, "\nUnexplained: %s, %s of the logged time, fit no pattern.",
                     COUNTED(structure->unexplained.calls, "call"), PERCENT(unexplained));
+    describe_pause(structure, text);
     describe_workers(structure, text);
     describe_generation(structure, text);
 }

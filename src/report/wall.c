@@ -121,7 +121,9 @@ void describe_wall(const Wall *wall, Text *text) {
         text_add(text, "Without timestamps, this log cannot tell its wall time. These are shares "
                        "of the logged time");
     else if (!pattern)
-        text_printf(text, "The %s is %s", scope_words(wall), DURATION(wall->ns));
+        text_printf(text, "The %s is %s%s", scope_words(wall), DURATION(wall->ns),
+                    stream_worker_count(wall->structure->stream) > 1 ? ", added up over the threads"
+                                                                     : "");
     if (pattern)
         text_printf(text, "%s%s%s%s%s", isnan(wall->ns) ? " in " : "",
                     COUNTED(pattern->pass_wall.count, "pass"),

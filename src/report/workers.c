@@ -36,6 +36,19 @@ void describe_workers(const Structure *structure, Text *text) {
                   threads > processes ? COUNTED(threads, "thread") : "",
                   threads > processes ? " in " : "",
                   processes > 1 ? COUNTED(processes, "process") : "one process");
+    Tally others = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < stream->first_worker; i++) {
+        if (stream->threads.items[i]->kind_count) {
+            tally_add(&others, stream->threads.items[i]->logged);
+            count++;
+        }
+    }
+    if (others.ns > stream->logged.ns / 100)
+        text_join(text, "\n",
+                  "%s made calls but ran no pass, as a data loader's workers do. Their %s count as "
+                  "set-up.",
+                  COUNTED(count, "other thread"), DURATION(others.ns));
 }
 
 void workers_print(Page *page, const Structure *structure, size_t most) {
@@ -66,7 +79,7 @@ void workers_print(Page *page, const Structure *structure, size_t most) {
     if (sum.communication + sum.data + sum.without_cpu + sum.gil > 0)
         page_text(
             page,
-            "The columns after the mean are per pass too. They count the time between passes, "
-            "and waits within logged calls.");
+            "The times to the right of the mean are each process's totals divided by its passes. "
+            "They include the time between passes, and waits within logged calls.");
     page_gap(page);
 }

@@ -28,12 +28,19 @@ static Activity activity_of(const Recording *recording, const Sample *sample) {
                                                                                       : WORKING;
 }
 
+// Whatever another thread waits for, such as an idle worker of Gloo's, says nothing of the lead.
+static Activity activity_of_other(const Recording *recording, const Sample *sample) {
+    FunctionMode mode = recording->functions.items[sample->function].mode;
+    return mode_is_off_cpu(mode) && mode != MODE_PREEMPTED ? WAITING
+                                                           : activity_of(recording, sample);
+}
+
 static uint64_t work_of(const Focus *focus, const SampleList *list) {
     SampleCursor cursor = {list, focus->failure, .block = 0};
     uint64_t work = 0;
     while (sample_cursor_refill(&cursor)) {
         const Function *function = &focus->recording->functions.items[cursor.ahead.function];
-        if (activity_of(focus->recording, &cursor.ahead) == WORKING)
+        if (activity_of_other(focus->recording, &cursor.ahead) == WORKING)
             work += (uint64_t)cursor.ahead.count *
                     (class_is_product(function->kind.wall_class) ? PRODUCT_WEIGHT : 1);
     }
@@ -52,7 +59,7 @@ static int64_t follow_others(Focus *focus, int64_t time) {
     for (size_t i = focus->open.count; i-- > 0;) {
         SampleCursor *cursor = focus->open.items[i];
         for (const Sample *sample; (sample = sample_cursor_next(cursor, time + 1));) {
-            Sample *latest = &focus->latest[activity_of(focus->recording, sample)];
+            Sample *latest = &focus->latest[activity_of_other(focus->recording, sample)];
             *latest = sample->time >= latest->time ? *sample : *latest;
         }
         if (cursor->ahead.count) {
@@ -95,7 +102,7 @@ static void fill(Focus *focus, int64_t until) {
 static void reduce(Focus *focus, const SampleList *lead) {
     fill(focus, lead->first - SAMPLE_PERIOD_NS / 2);
     SampleCursor cursor = {lead, focus->failure, .block = 0};
-    for (const Sample *sample; (sample = sample_cursor_next(&cursor, INT64_MAX));) {
+    for (const Sample *sample; (sample = sample_cursor_next(&cursor, focus->recording->end + 1));) {
         bool waits = activity_of(focus->recording, sample) == WAITING;
         if (waits)
             follow_others(focus, sample->time);

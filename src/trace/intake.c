@@ -22,6 +22,15 @@ static const Event *next_stamped(Thread *thread) {
     return NULL;
 }
 
+static void note_kind(Thread *thread, const Op *op) {
+    uint32_t kind = op->problem.invariant ^ op->op_kind;
+    bool is_new = mkl_shows_threads(op);
+    for (size_t i = 0; i < thread->kind_count; i++)
+        is_new &= thread->kinds_of_op[i] != kind;
+    if (is_new)
+        thread->kinds_of_op[thread->kind_count++] = kind;
+}
+
 static void count_oldest_block(Trace *trace, Thread *thread) {
     size_t count = 0;
     Event *calls = window_take_block(&thread->window, &count);
@@ -32,8 +41,8 @@ static void count_oldest_block(Trace *trace, Thread *thread) {
         if (call->type != EVENT_CALL)
             continue;
         OpTotals *totals = &trace->totals.items[call->op];
-        if (!thread->did_work)
-            thread->did_work = mkl_shows_threads(trace_op(trace, call->op));
+        if (thread->kind_count < FEWEST_OPS_OF_MODEL)
+            note_kind(thread, trace_op(trace, call->op));
         if (!totals->time.count || (call->line < totals->first_seen.line &&
                                     totals->first_seen.file == thread->stream->file)) {
             totals->first_ns = call->duration;

@@ -1,5 +1,7 @@
 #include "trace/roster.h"
 
+#include <sys/param.h>
+
 #include "trace/focus.h"
 #include "trace/intake.h"
 
@@ -133,7 +135,6 @@ static void keep_threads_with_events(Roster *roster, uint64_t line) {
     for (size_t i = 0; i < stream->threads.count; i++) {
         Thread *thread = stream->threads.items[i];
         intake_finish(roster->trace, thread, line);
-        thread->did_work |= thread->span_events > 0;
         bool stands_in = !kept && i + 1 == stream->threads.count && stream->recording;
         if (thread->logged.calls || thread->span_events || stands_in)
             stream->threads.items[kept++] = thread;
@@ -143,10 +144,26 @@ static void keep_threads_with_events(Roster *roster, uint64_t line) {
     stream->threads.count = kept;
 }
 
+static int evidence_of_model(const Thread *thread) {
+    return thread->span_events                         ? 3
+           : thread->kind_count == FEWEST_OPS_OF_MODEL ? 2
+                                                       : thread->kind_count > 0;
+}
+
+// The model's threads are those with the best evidence of one.
+static void find_workers(Stream *stream) {
+    int best = 1;
+    FOR_EACH_POINTER (thread, stream->threads)
+        best = MAX(best, evidence_of_model(thread));
+    FOR_EACH_POINTER (thread, stream->threads)
+        thread->did_work = evidence_of_model(thread) == best;
+}
+
 void roster_finish(Roster *roster, uint64_t line) {
     Trace *trace = roster->trace;
     Stream *stream = roster->stream;
     keep_threads_with_events(roster, line);
+    find_workers(stream);
     ARRAY_SORT(stream->threads, by_place);
     FOR_EACH_POINTER (thread, stream->threads) {
         count_thread(stream, thread);

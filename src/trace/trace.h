@@ -85,7 +85,7 @@ typedef struct {
 // What reports call each field.
 extern const char *const ENVIRONMENT_KEYS[HEADER_COUNT];
 
-enum { QUEUES = 16, SPAN_TIMES_CHECKED = 4 };
+enum { FEWEST_OPS_OF_MODEL = 3, QUEUES = 16, SPAN_TIMES_CHECKED = 4 };
 
 typedef struct {
     int64_t last_queued;
@@ -102,8 +102,8 @@ typedef struct {
     Recording *recording;         // or NULL
     const char *split_suggestion; // when its lines are tagged with several workers
 
-    // Those with events: first the ones that did no work, and then process by process, by time.
-    // A stream without events has one stand-in, for its samples.
+    // Those with events: first the ones that did not run the model, and then process by process, by
+    // time. A stream without events has one stand-in, for its samples.
     ARRAY(Thread *) threads;
     size_t first_worker; // the index of the first that did work, or else of the last
     const Thread *last_to_end;
@@ -151,7 +151,10 @@ struct Thread {
     uint64_t first_line;
     bool starts_whole; // its first call is the first that it made
     bool ends_whole;
-    bool did_work; // more than importing a library does
+    uint32_t kinds_of_op[FEWEST_OPS_OF_MODEL]; // the first that differ in more than their batch or
+                                               // length
+    uint8_t kind_count;
+    bool did_work; // it ran the model, and not only an import or a data loader's transform
     bool has_span_times;
     uint64_t span_events;
     uint64_t last_pass_line; // where the last outermost span begins

@@ -178,6 +178,18 @@ class Recording(Case):
         process.terminate()
         self.assertEqual(process.wait(timeout=60), -signal.SIGTERM)
 
+    def test_other_signals_reach_the_program(self):
+        for number in (signal.SIGTTIN, signal.SIGWINCH, signal.SIGRTMIN + 1):
+            process = self.start("--", sys.executable, "-c", f"import signal; signal.pthread_sigmask(signal.SIG_BLOCK, [{number}]); print(flush=True); print(int(signal.sigwait([{number}])))")
+            process.stdout.readline()
+            process.send_signal(number)
+            self.assertEqual(process.communicate(timeout=60)[0].split()[0], str(int(number)))
+
+    def test_an_ignored_signal_stays_ignored(self):
+        command = ("run", "--", "sh", "-c", "kill -PIPE $$; echo alive")
+        self.assertIn("alive", self.text(*command, restore_signals=False))
+        self.assertNotIn("alive", self.text(*command, status=128 + signal.SIGPIPE))
+
     def test_a_script_without_its_first_line(self):
         script = self.save("script", "echo fine\n")
         script.chmod(0o755)

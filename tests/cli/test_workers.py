@@ -53,6 +53,27 @@ class Workers(Case):
         log = threaded([(7, 7, [call(ms=1), (ASLEEP, 9)] * 30), (7, 8, [("run,libopenblas.so.0,sgemm_kernel", 300)])])
         self.assertEqual(self.report("wall", log=log)["rows"][0]["name"], "sgemm_kernel")
 
+    def test_a_loaders_calls_leave_the_passes_alone(self):
+        log = threaded([(7, 7, request(spans=False) * 6), (8, 8, [linear(9, 9, ms=1)] * 130)])
+        self.assertEqual((self.stream(log)["passes"], self.stream(log)["setup_ms"]), (6, 130))
+        self.assertIn("1 other thread made calls but ran no pass", self.text("layers", log=log))
+
+    def test_an_idle_communication_thread_is_not_what_a_rank_waits_for(self):
+        log = threaded([(7, 7, [call(ms=1), (ASLEEP, 9)] * 30), (7, 8, [("blocked,libtorch_cpu.so,gloo::transport::Loop::run", 300)])])
+        self.assertNotIn("communication", [row["class"] for row in self.report("wall", log=log)["classes"]])
+
+    def test_each_worker_has_its_own_passes_in_a_table_of_ops(self):
+        log = threaded([(7, 7, request() * 9), (8, 8, request() * 3)])
+        for key in ("process", "thread"):
+            self.assertEqual([row["calls_per_pass"] for row in self.report("ops", "--by", key, log=log)["rows"]], [11, 11])
+
+    def test_one_stall_is_not_said_to_be_in_each_step(self):
+        waiting = request(pause=0)
+        held = waiting[:2] + [("blocked,libtorch_cpu.so,c10d::Work::wait", 900)] + waiting[2:]
+        log = threaded([(7, 7, waiting * 9 + [(ASLEEP, 900)] + waiting * 9), (8, 8, waiting * 9 + held + waiting * 8)], ranks=(7, 8))
+        (finding,) = [each for each in self.report("doctor", log=log)["findings"] if each["id"] == "straggler"]
+        self.assertRegex(finding["severity"] + finding["title"], "^noterank 0 .* in a few steps")
+
     def test_tensorflows_threads_count_as_one(self):
         header = "onednn_verbose,v1,info,cpu,runtime:threadpool,nthr:2\n"
         items = request(spans=False) * 8

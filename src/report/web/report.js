@@ -121,7 +121,7 @@ function addWorkers() {
     ...waits.filter(([key]) => workers.some((worker) => worker[key] > 0)).map(([key, title]) => ({ key, title, format: milliseconds })),
     { key: "command", title: "Command" },
   ], workers);
-  fill(parent, {}, [muted("Communication, data and waits are per pass too. They count the time between passes, and waits within logged calls.")]);
+  fill(parent, {}, [muted("Communication, data and waits are each process's totals divided by its passes. They include the time between passes, and waits within logged calls.")]);
 }
 
 function addOps() {
