@@ -188,6 +188,7 @@ libdnnlens_a_SOURCES = \
 	src/profile/walk_ahead.c \
 	src/record/activity.c src/record/activity.h \
 	src/record/backlog.c src/record/backlog.h \
+	src/record/callers.c src/record/callers.h \
 	src/record/cpus.c src/record/cpus.h \
 	src/record/events.c src/record/events.h \
 	src/record/inbox.c src/record/inbox.h \
@@ -340,6 +341,7 @@ CLI_TESTS = \
 	tests/cli/test_layers.py \
 	tests/cli/test_manual.py \
 	tests/cli/test_models.py \
+	tests/cli/test_names.py \
 	tests/cli/test_ops.py \
 	tests/cli/test_patterns.py \
 	tests/cli/test_reading.py \
@@ -390,7 +392,8 @@ nobase_dist_doc_DATA = README.md docs/architecture.md docs/diff.md docs/json.md 
 
 EXTRA_DIST = bootstrap bench src/embed.sh src/record/preload/versions.map $(EMBEDDED_FILES) \
 	samples/encoder.log.gz samples/encoder-own-matmul.log.gz \
-	$(CLI_TESTS) tests/cli/support.py tests/cli/mock_server.c tests/data tests/fuzz/run.sh tests/fuzz/log.dict
+	$(CLI_TESTS) tests/cli/support.py tests/cli/mock_blas.c \
+	tests/cli/mock_server.c tests/data tests/fuzz/run.sh tests/fuzz/log.dict
 
 dist-hook:
 	rm -rf $(distdir)/bench/__pycache__

@@ -168,14 +168,15 @@ def decode(decoder: "subprocess.Popen[str]") -> float:
 def decode_cost(dnnlens: str, python: str, starts: int) -> None:
     """Programs that are alive together take short turns, which takes out the machine's drift. Where a
     process's weights lie changes its speed too, so they are started afresh several times."""
-    ways: dict[str, Command] = {"unlogged": [], "unlogged again": [], "`run`": [dnnlens, "run", "--"], "`run --modules`": [dnnlens, "run", "--modules", "--"]}
+    ways: dict[str, Command] = {"unlogged": [], "unlogged again": [], "`run --no-samples`": [dnnlens, "run", "--no-samples", "--"],
+                                "`run`": [dnnlens, "run", "--"], "`run --modules`": [dnnlens, "run", "--modules", "--"]}
     ratios: dict[str, list[float]] = {way: [] for way in ways}
     plain: list[float] = []
     for start in range(starts):
         order = random.Random(start).sample(list(ways), len(ways))
         decoders = {way: start_decoder(python, *ways[way]) for way in order}
         rounds = []
-        for turn in range(22):
+        for turn in range(14):
             steps = {}
             for way in random.Random(turn).sample(order, len(order)):
                 time.sleep(0.25)  # the last one's OpenMP threads spin for a while

@@ -117,7 +117,7 @@ static bool report_recorded_products(Exam *exam) {
                           : work && work->module_library ? work->module_library
                                                          : "the framework's own kernels";
     exam_report(exam, SEVERITY_NOTE, NAN,
-                "oneDNN's log lacks %s of the matmul time, because it ran in %s; dnnlens %s",
+                "%s of the matmul time was in %s, so oneDNN's log lacks it; dnnlens %s",
                 PERCENT(ratio((double)products->all.ns, (double)all)), library,
                 chief == SOURCE_MODULE ? "timed the modules instead"
                                        : "recorded those calls itself");

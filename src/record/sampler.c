@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "record/activity.h"
+#include "record/callers.h"
 #include "record/symbol_table.h"
-#include "record/symbols.h"
 
 // The kernel's reports and the program's notes have all come within this time, and can be put in
 // order.
@@ -23,6 +23,7 @@ typedef struct {
 struct Sampler {
     PerfEvents *events;
     Symbols *symbols;
+    Callers callers;
     Classifier *classifier;
     Activity activity;
     int64_t from;
@@ -52,44 +53,6 @@ static Candidate *candidate_of(Sampler *sampler, uint32_t function) {
     return candidate;
 }
 
-static uint64_t take_word(Slice *stack) {
-    uint64_t word;
-    memcpy(&word, stack->data, sizeof word);
-    *stack = slice_after(*stack, sizeof word);
-    return word;
-}
-
-static bool is_libc(Location place) {
-    return slice_starts_one_of(slice_of(place.library), "libc. libc-");
-}
-
-static bool is_mathematical(Location place) {
-    return slice_starts_one_of(slice_of(place.library), "libm. libm- libmvec libsleef") ||
-           string_starts(place.name, "Sleef_");
-}
-
-// The nearest address on the stack that has a name is as a rule the caller's. The C library calls
-// no generated code, so for that its addresses are left over from earlier calls.
-static uint32_t find_caller(Sampler *sampler, const PerfEvent *seen, Location callee) {
-    for (Slice stack = seen->bytes; stack.length >= sizeof(uint64_t);) {
-        uint32_t location =
-            symbols_locate_caller(sampler->symbols, seen->process, take_word(&stack));
-        Location place = symbols_location(sampler->symbols, location);
-        if (*place.name && !location_is_python(place) && !is_mathematical(place) &&
-            (*callee.library || !is_libc(place)))
-            return location;
-    }
-    return GENERATED_CODE;
-}
-
-// Python calls each function through a trampoline of its own.
-static uint32_t find_python_function(Sampler *sampler, const PerfEvent *seen) {
-    uint32_t location = GENERATED_CODE;
-    for (Slice stack = seen->bytes; !location && stack.length >= sizeof(uint64_t);)
-        location = symbols_locate_python(sampler->symbols, seen->process, take_word(&stack));
-    return location;
-}
-
 static uint32_t running_function(const Sampler *sampler, uint32_t location) {
     Location place = symbols_location(sampler->symbols, location);
     return location * MODE_SLOTS + (place.kind == OWN_PYTHON       ? MODE_OWN_PYTHON
@@ -102,20 +65,19 @@ static uint32_t running_function(const Sampler *sampler, uint32_t location) {
 static uint32_t function_at(Sampler *sampler, const PerfEvent *seen, uint32_t location) {
     Location place = symbols_location(sampler->symbols, location);
     bool says_nothing =
-        !*place.name && (!*place.library || is_libc(place) || *place.library == '[');
-    uint32_t caller =
-        says_nothing || is_mathematical(place) ? find_caller(sampler, seen, place) : GENERATED_CODE;
-    bool is_compiled = symbols_location(sampler->symbols, caller).kind == COMPILED_BY_TORCH;
-    caller = says_nothing || is_compiled ? caller : GENERATED_CODE;
+        !*place.name && (!*place.library || location_is_libc(place) || *place.library == '[');
+    uint32_t caller = says_nothing ? callers_find_named(&sampler->callers, seen, place)
+                                   : callers_find_compiled(&sampler->callers, seen, place);
+    bool is_under = caller && seen->place == MODE_RUN &&
+                    symbols_location(sampler->symbols, caller).kind != COMPILED_BY_TORCH;
     uint32_t function =
-        (caller ? caller : location) * MODE_SLOTS +
-        (caller && !is_compiled && seen->place == MODE_RUN ? MODE_UNDER : seen->place);
+        (caller ? caller : location) * MODE_SLOTS + (is_under ? MODE_UNDER : seen->place);
     if (seen->place != MODE_RUN)
         return function;
     if (location_is_python(place))
         return running_function(sampler, location);
     uint32_t python = candidate_of(sampler, function)->wall_class == WALL_INTERPRETER
-                          ? find_python_function(sampler, seen)
+                          ? callers_find_python(&sampler->callers, seen, place)
                           : GENERATED_CODE;
     return python ? running_function(sampler, python) : function;
 }
@@ -137,12 +99,6 @@ static void take_sample(Sampler *sampler, const PerfEvent *seen) {
                     candidate_of(sampler, function)->wall_class);
 }
 
-static bool is_plumbing(Location place) {
-    return slice_starts_one_of(slice_of(place.library),
-                               "libc. libc- libstdc++ libc++ libpthread libdnnlens") ||
-           location_is_python(place);
-}
-
 // Python waits on a condition only for its GIL. Any other wait is named by the nearest function on
 // the stack that communicates, or else by the nearest that is not the C or C++ library's.
 static void take_wait(Sampler *sampler, const PerfEvent *seen) {
@@ -155,11 +111,9 @@ static void take_wait(Sampler *sampler, const PerfEvent *seen) {
         sampler->symbols, symbols_locate(sampler->symbols, seen->process, wait.caller));
     bool in_python = slice_starts_one_of(slice_of(caller.library), "python libpython");
     uint32_t function = in_python && wait.is_on_condition ? MODE_GIL : MODE_ASLEEP;
-    while (function != MODE_GIL && stack.length >= sizeof(uint64_t)) {
-        uint32_t location =
-            symbols_locate_caller(sampler->symbols, seen->process, take_word(&stack));
-        if (!location || is_plumbing(symbols_location(sampler->symbols, location)))
-            continue;
+    for (uint32_t location;
+         function != MODE_GIL &&
+         (location = callers_take_next(&sampler->callers, seen->process, &stack));) {
         uint32_t blocked = location * MODE_SLOTS + MODE_BLOCKED;
         bool communicates = candidate_of(sampler, blocked)->wall_class == WALL_COMMUNICATION;
         function = communicates || function == MODE_ASLEEP ? blocked : function;
@@ -283,7 +237,7 @@ Sampler *sampler_new(pid_t process, int64_t from, bool *sees_kernel, Error *refu
     symbol_servers_forget();
     Sampler *sampler = alloc_zeroed(1, sizeof *sampler);
     sampler->events = events;
-    sampler->symbols = symbols_new(!getenv("PYTHONPERFSUPPORT"));
+    sampler->callers.symbols = sampler->symbols = symbols_new(!getenv("PYTHONPERFSUPPORT"));
     sampler->classifier = classifier_new();
     sampler->activity.sees_kernel = *sees_kernel;
     sampler->from = from;

@@ -176,7 +176,8 @@ static void describe_python(const Breakdown *shown, Text *text) {
         own++;
     if (own != ARRAY_END(shown->rows) && shown->own_python >= ns / 10)
         text_join(text, " ",
-                  "Your own Python has %s of the interpreter's time, and most of all %s in %s.",
+                  "Your own Python has %s of the interpreter's time; its costliest function is %s, "
+                  "in %s.",
                   PERCENT(shown->own_python / ns), own->name, own->library);
     else if (shown->named_python >= ns / 2)
         text_join(text, " ", "The interpreter's time is in libraries' Python, hardly in your own.");
