@@ -7,6 +7,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
+enum { REDRAW_MS = 50 };
+
 // The screen turns newlines into what it needs, so ours must not.
 bool terminal_open(int screen, int ends[2]) {
     struct termios modes;
@@ -53,12 +57,15 @@ void terminal_pass_modes(Terminal *terminal) {
     tcsetattr(terminal->screen, TCSADRAIN, &wanted);
 }
 
-// The program has had its signal before the new size was there to read, so it gets another.
+// The program has had its signal before the new size was there to read, so it gets another. curses
+// would miss one that came while it was still drawing for the first.
 void terminal_pass_size(const Terminal *terminal) {
     struct winsize real;
     struct winsize ours;
     if (terminal->is_open && ioctl(terminal->screen, TIOCGWINSZ, &real) == 0 &&
         ioctl(terminal->ours, TIOCGWINSZ, &ours) == 0 && memcmp(&real, &ours, sizeof real) != 0 &&
-        ioctl(terminal->ours, TIOCSWINSZ, &real) == 0)
+        ioctl(terminal->ours, TIOCSWINSZ, &real) == 0) {
+        clock_sleep_ms(REDRAW_MS);
         kill(0, SIGWINCH);
+    }
 }

@@ -16,6 +16,7 @@ from support import DNNLENS, Case
 CURSES = """
 import curses, signal
 def main(screen):
+    screen.timeout(300)  # it misses signals while it draws, until it next asks for a key
     while True:
         screen.erase(); screen.addstr("size-%dx%d." % screen.getmaxyx()); screen.redrawwin()
         key = screen.getch()
@@ -58,7 +59,6 @@ class Terminal(Case):
         for way in self.ways:
             self.resize(24, 80)
             self.expect("size-24x80.", f"{way} -- {sys.executable} {self.save('ui.py', CURSES)}\n")
-            time.sleep(1)  # curses misses signals while it draws
             self.resize(30, 100)
             self.expect("size-30x100.")
             time.sleep(1)
