@@ -292,7 +292,8 @@ libdnnlens_preload_so_SOURCES = \
 	src/record/preload/preload.h \
 	src/record/preload/printing.c \
 	src/record/preload/sender.c \
-	src/record/preload/threads.c
+	src/record/preload/threads.c \
+	src/record/preload/weak.c
 libdnnlens_preload_so_CFLAGS = -std=c11 $(WARNINGS) $(WERROR) -fPIC -fvisibility=hidden
 libdnnlens_preload_so_LDFLAGS = -shared -Wl,--as-needed,-z,nodelete,-z,now,-Bsymbolic-functions \
 	-Wl,--version-script=$(srcdir)/src/record/preload/versions.map

@@ -135,8 +135,8 @@ bool prove_absence(const Exam *exam, OpClass op_class) {
     text_free(&evidence);
     exam->finding->ns = work->unlogged[op_class];
     ADVISE(exam,
-           "Nothing is lost: %s writes no log of these calls, and dnnlens wall counts "
-           "their time by function.",
+           "%s writes no log of these calls, so they have no shapes. dnnlens wall counts their "
+           "time by function.",
            home);
     if (exam_is_pytorch(exam) && !exam->profile->main->stream->has_spans &&
         (op_class == CLASS_MATMUL || op_class == CLASS_CONVOLUTION))

@@ -31,7 +31,8 @@ static void explain_recorded_silence(const Exam *exam, const RunStart *settings)
                      "To log the calls, unset the variable or make it 1.");
         return;
     }
-    CITE(exam, "logging was on, and neither oneDNN nor a BLAS made a call");
+    CITE(exam,
+         "logging was on, and there was no call of oneDNN, nor a gemm or gemv call of a BLAS");
     if (!prove_absence(exam, CLASS_MATMUL) && !prove_absence(exam, CLASS_CONVOLUTION))
         ADVISE(exam,
                "The program called neither, cleared its environment, or has a "
@@ -44,8 +45,8 @@ void check_no_records(Exam *exam) {
     if (trace_has_calls(trace))
         return;
     const Breakdown *work = exam_sampled(exam);
-    bool is_explained = !isnan(exam_working_ns(exam)) && !trace->damaged &&
-                        breakdown_explained(work) >= SHARE(EXPLAINED_PCT);
+    bool is_explained =
+        work && !trace->damaged && breakdown_explained(work) >= SHARE(EXPLAINED_PCT);
     exam_report(exam, is_explained ? SEVERITY_NOTE : SEVERITY_ERROR, NAN,
                 "the log has no executed call%s",
                 is_explained ? ", but the samples show what ran" : "");

@@ -7,6 +7,7 @@ static const struct {
     const char *expression;
 } CLASSES[] = {
     // torch.compile's kernels are named after all the ops that they came from.
+    {CLASS_MATMUL, " cpp_fused\\w*_(add|badd)?b?mm_"},
     {CLASS_SOFTMAX, " cpp_fused\\w*softmax"},
     {CLASS_NORM, " cpp_fused\\w*((layer|batch|group|rms)_norm|rsqrt)"},
     {CLASS_ACTIVATION, " cpp_fused\\w*(gelu|silu|relu|tanh|sigmoid)"},
@@ -33,6 +34,11 @@ static const struct {
     {WALL_INTERPRETER, "^(lib)?python[\\d.]*\\S* |^(lib)?(ruby|node|jvm|R)\\b"},
     {CLASS_ATTENTION,
      "flash_attention|_fusion_kernel|scaled_dot_product|FlashAttention|AttentionCPU"},
+    {CLASS_ACTIVATION, " ynn::(tanh|erf|sigmoid)_"},
+    {CLASS_REDUCTION,
+     " ynn::(sum|min|max)\\w*_k\\w+_|^lib(scipy_)?(openblas|blis|blas)\\S* \\w*(nrm2|asum|amax)"},
+    {CLASS_ELEMENTWISE,
+     " ynn::(?!dot|pack)\\w+_(fp|bf)\\d+_|^lib(scipy_)?(openblas|blis|blas)\\S* \\w*(axpy|scal)"},
     {CLASS_MOVEMENT, "im2col|Im2col|unfolded2d"},
     {CLASS_CONVOLUTION, "(?i:conv(olution|[123]d|_?nchw|sym|depthwise)|depthwise|winograd)\\w*(?i:"
                         "kernel|fwd|bwd|forward_out|functor)|MlasConv|nnp_|SpatialConvolution|"

@@ -50,7 +50,7 @@ static void read_kernel(Op *op) {
     is->plain_gemm = impl_has(op->impl, "gemm") && impl_has(op->impl, "jit") &&
                      is->isa.level == ISA_UNKNOWN && is->device == DEVICE_CPU;
     is->crosses_devices = strchr(op->engine, '2') != NULL;
-    is->calls_blas = impl_has(op->impl, "blas");
+    is->calls_blas = !source_is_blas(op->source) && impl_has(op->impl, "blas");
     is->reference = is_reference(op);
     is->per_head = impl_has(op->impl, "decomp");
     is->helper |= op->op_class == CLASS_REORDER;

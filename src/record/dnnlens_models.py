@@ -98,7 +98,14 @@ def named_modules(root: Any) -> Iterator[tuple[str, Any]]:
 def multiplies(module: Any) -> bool:
     """Whether it is a Linear or a convolution, quantized or not, or Hugging Face's Conv1D."""
     attributes = attributes_of(module)
-    return any(first in attributes and second in attributes for first, second in (("in_features", "out_features"), ("in_channels", "transposed"), ("nx", "nf")))
+    weight = dict(entries(module, "_parameters")).get("weight")
+    if type(weight) is torch.nn.Parameter:
+        with torch._C.DisableTorchFunction():
+            has_matrix = TensorBase.dim(weight) >= 2
+    else:
+        names = [*attributes, *(name for table in ("_parameters", "_buffers", "_modules") for name, _ in entries(module, table))]
+        has_matrix = any(is_a(name, str) and ("weight" in name or name in ("_packed_params", "parametrizations")) for name in names)
+    return has_matrix and any(first in attributes and second in attributes for first, second in (("in_features", "out_features"), ("in_channels", "transposed"), ("nx", "nf")))
 
 
 def one_line(text: str) -> bytes:
@@ -125,6 +132,7 @@ class Model:
     def __init__(self, root: Any) -> None:
         self.root = weakref.ref(root, partial(known_models.pop, id(root)))
         self.name = one_line(class_name(root))
+        self.products: dict[Any, bytes | None] | None = {} if multiplies(root) else None
         self.strangers: dict[int, weakref.ref[Any]] = {}  # called within it, but not registered
         self.last_stranger_of_class: dict[str, weakref.ref[Any]] = {}
         self.read(root)

@@ -305,7 +305,10 @@ def reporting_module_call(original: Any) -> Any:
             span = thread.span_for(self, arguments, keywords)
             if span is OUTERMOST:
                 try:
-                    return call(*arguments, **keywords)
+                    result = call(*arguments, **keywords)
+                    if thread.model and thread.model.products is not None and not library.dnnlens_has_product():
+                        add_product(self, next(iter(arguments or keywords.values()), None), result, thread.model.products)
+                    return result
                 finally:
                     thread.leave()
         if span is SILENT or span in path:
@@ -316,8 +319,8 @@ def reporting_module_call(original: Any) -> Any:
             if thread.keeps_history:
                 thread.remember_path()
             result = call(*arguments, **keywords)
-            if span.products is not None and arguments and not library.dnnlens_has_product():
-                add_product(self, arguments[0], result, span.products)
+            if span.products is not None and not library.dnnlens_has_product():
+                add_product(self, next(iter(arguments or keywords.values()), None), result, span.products)
             return result
         finally:
             path.pop()

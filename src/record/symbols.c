@@ -159,7 +159,8 @@ static SymbolTable *read_table(uint32_t process, const char *path, uint64_t inod
 // An installed package is named from its top folder on, and any other file by itself.
 static Location python_location(Symbols *symbols, Slice entry) {
     Slice name = slice_take(&entry, ':');
-    const char *package = slice_find(entry, "-packages/");
+    const char *package = slice_find(entry, "site-packages/");
+    package = package ? package : slice_find(entry, "dist-packages/");
     const char *standard = slice_find(entry, "/python3");
     const char *hook = slice_find(entry, "/dnnlens-");
     bool is_standard = standard && (slice_ends(slice_between(entry.data, standard), "/lib") ||

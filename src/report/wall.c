@@ -181,7 +181,7 @@ static void describe_python(const Breakdown *shown, Text *text) {
                   PERCENT(shown->own_python / ns), own->name, own->library);
     else if (shown->named_python >= ns / 2)
         text_join(text, " ", "The interpreter's time is in libraries' Python, hardly in your own.");
-    else if (top->product && string_is(top->product, "Python"))
+    else if (shown->named_python == 0 && top->product && string_is(top->product, "Python"))
         text_join(text, " ",
                   "The Python functions have no names here. That takes a recording of Python 3.12 "
                   "or later, "

@@ -8,14 +8,20 @@ enum { PRODUCT_WEIGHT = 3 };
 // A sample is this late before it counts as missing.
 enum { OVERDUE_NS = SAMPLE_PERIOD_NS * 3 / 2 };
 
-typedef enum { WORKING, PREEMPTED, WAITING, ACTIVITY_COUNT } Activity;
+// A SPINNER has no work, but would spin if it had a CPU.
+typedef enum { WORKING, PREEMPTED, SPINNER, WAITING, ACTIVITY_COUNT } Activity;
+
+typedef struct {
+    SampleCursor samples;
+    bool spins; // when it last ran
+} Follower;
 
 typedef struct {
     const Recording *recording;
     Error *failure;
     ARRAY(const SampleList *) others; // by their first time
     size_t begun;
-    ARRAY(SampleCursor *) open;
+    ARRAY(Follower *) open;
     Sample latest[ACTIVITY_COUNT]; // of the others
     SampleList *result;
     int64_t clock; // of its last sample
@@ -51,22 +57,27 @@ static uint64_t work_of(const Focus *focus, const SampleList *list) {
 static int64_t follow_others(Focus *focus, int64_t time) {
     for (; focus->begun < focus->others.count && focus->others.items[focus->begun]->first <= time;
          focus->begun++) {
-        SampleCursor cursor = {focus->others.items[focus->begun], focus->failure, .block = 0};
-        ARRAY_PUSH(focus->open, alloc_copy(&cursor, 1, sizeof cursor));
+        Follower other = {{focus->others.items[focus->begun], focus->failure, .block = 0}, false};
+        ARRAY_PUSH(focus->open, alloc_copy(&other, 1, sizeof other));
     }
     int64_t next =
         focus->begun < focus->others.count ? focus->others.items[focus->begun]->first : INT64_MAX;
     for (size_t i = focus->open.count; i-- > 0;) {
-        SampleCursor *cursor = focus->open.items[i];
+        Follower *other = focus->open.items[i];
+        SampleCursor *cursor = &other->samples;
         for (const Sample *sample; (sample = sample_cursor_next(cursor, time + 1));) {
-            Sample *latest = &focus->latest[activity_of_other(focus->recording, sample)];
+            Activity activity = activity_of_other(focus->recording, sample);
+            if (!mode_is_off_cpu(focus->recording->functions.items[sample->function].mode))
+                other->spins = activity == WAITING;
+            Sample *latest =
+                &focus->latest[activity == PREEMPTED && other->spins ? SPINNER : activity];
             *latest = sample->time >= latest->time ? *sample : *latest;
         }
         if (cursor->ahead.count) {
             next = MIN(next, cursor->ahead.time);
         } else {
             focus->open.items[i] = focus->open.items[--focus->open.count];
-            free(cursor);
+            free(other);
         }
     }
     return next;
@@ -76,11 +87,16 @@ static const Sample *recent(const Focus *focus, Activity activity, int64_t time)
     return time - focus->latest[activity].time < OVERDUE_NS ? &focus->latest[activity] : NULL;
 }
 
-// Work or a wait for a CPU among the others, or else `otherwise`.
+// Work or a wait for a CPU among the others, or else `otherwise`. Only a thread that waits for its
+// team is held up by a spinner.
 static const Sample *awaited(const Focus *focus, int64_t time, const Sample *otherwise) {
-    return recent(focus, WORKING, time)     ? recent(focus, WORKING, time)
-           : recent(focus, PREEMPTED, time) ? recent(focus, PREEMPTED, time)
-                                            : otherwise;
+    bool waits_for_team =
+        !otherwise ||
+        focus->recording->functions.items[otherwise->function].kind.wall_class == WALL_THREADING;
+    return recent(focus, WORKING, time)                     ? recent(focus, WORKING, time)
+           : recent(focus, PREEMPTED, time)                 ? recent(focus, PREEMPTED, time)
+           : waits_for_team && recent(focus, SPINNER, time) ? recent(focus, SPINNER, time)
+                                                            : otherwise;
 }
 
 static void emit(Focus *focus, int64_t time, const Sample *sample) {
@@ -140,8 +156,8 @@ const SampleList *focus_samples(Recording *recording, ThreadId lead, bool whole,
                               sizeof(SampleList));
     ARRAY_PUSH(recording->reduced, focus.result);
     reduce(&focus, leader);
-    FOR_EACH_POINTER (cursor, focus.open)
-        free(cursor);
+    FOR_EACH_POINTER (other, focus.open)
+        free(other);
     FREE_ALL(focus.open.items, focus.others.items);
     return focus.result;
 }

@@ -11,8 +11,11 @@
 #ifdef SEEKER
 __attribute__((weak)) void sgemm_(void);
 
-int main(void) {
+// An argument is a library to load.
+int main(int count, char **arguments) {
     printf("%d %d\n", sgemm_ != NULL, dlsym(dlopen(NULL, RTLD_LAZY), "cblas_sgemm") != NULL);
+    if (count > 1)
+        printf("%d\n", dlopen(arguments[1], RTLD_NOW) != NULL);
     return 0;
 }
 #else
@@ -40,12 +43,14 @@ int multiply(void);
 int multiply(void) {
     const float x[] = {1.5F, 2.25F, 3, 4, 5};
     const INTEGER n[] = {3, 5, 7, 11, 13, 17};
+    const INTEGER wide[] = {20, 20};
     sgemm_("T", "N", n, n + 1, n + 2, x, x + 2, n + 3, x + 3, n + 4, x + 1, x + 4, n + 5, 1, 1);
     cblas_sgemm(101, 111, 112, 2, 4, 6, 0.1F, x, 6, x + 1, 6, 1e-40F, x + 2, 4);
     cblas_sgemm(101, 111, 112, 0, 4, 6, 0.1F, x, 6, x + 1, 6, 1e-40F, x + 2, 4);
-    scipy_cblas_dgemv64_(101, 111, 8, 9, 0.1, x, INT64_C(1) << 40, x, 1, -0.3, x, 2);
-    cblas_sbgemm_batch(101, (int[]){111, 111}, (int[]){111, 111}, n, n + 2, n + 4, x, x, n, x, n, x,
-                       x, n, 2, n + 1);
+    cblas_sgemm(101, 111, 112, 2, 4, 6, 0.1F, x, 5, x + 1, 6, 1e-40F, x + 2, 4); // 5 is too small
+    scipy_cblas_dgemv64_(101, 111, 8, 9, 0.1, x, (INT64_C(1) << 40) + 9, x, 1, -0.3, x, 2);
+    cblas_sbgemm_batch(101, (int[]){111, 111}, (int[]){111, 111}, n, n + 2, n + 4, x, x, wide, x,
+                       wide, x, x, wide, 2, n + 1);
     cblas_sgemm_batch_strided(102, 112, 111, 2, 3, 4, 0.7F, x, 4, 0, x, 4, 12, 0.9F, x, 2, 6, 10);
     return 0;
 }

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import unittest
 
-from support import DATA, ROOT, Case, call, recorded
+from support import DATA, ROOT, Case, call, recorded, threaded
 
 TORCH_PYTHON = os.environ.get("TORCH_PYTHON")
 SOURCE = ROOT / "tests/cli/mock_blas.c"
@@ -20,6 +20,11 @@ warnings.simplefilter("ignore"); torch.set_grad_enabled(False); torch.manual_see
 mlp = nn.Sequential(nn.Linear(64, 256), nn.ReLU(), nn.Linear(256, 10))
 images = nn.Sequential(nn.Conv2d(4, 6, 3, stride=2, padding=1, groups=2), nn.ConvTranspose2d(6, 2, 2)).bfloat16()
 torch.backends.mkldnn.enabled = False
+class Scale(nn.Module):
+    def __init__(self):
+        super().__init__(); self.in_features = self.out_features = 64; self.weight = nn.Parameter(torch.ones(64)); self.linear = nn.Identity()
+    def forward(self, x): return x * self.weight
+nn.Sequential(Scale())(torch.ones(9, 64)); nn.Linear(64, 7).bfloat16()(input=torch.ones(9, 64).bfloat16())
 for model, x in ((mlp, torch.ones(8, 64)), (torch.ao.quantization.quantize_dynamic(mlp, {nn.Linear}), torch.ones(2, 3, 64)), (images, torch.ones(5, 4, 9, 8).bfloat16())):
     print([float(model(x).float().sum()) for _ in range(3)])
 """
@@ -80,6 +85,24 @@ class Names(Case):
 
     def test_a_program_without_a_blas_finds_none(self):
         self.assertEqual(self.record(self.build("seeker", "-DSEEKER", "-ldl")), ("0 0\n", []))
+        plugin = self.build("plugin.so", "-DSEEKER", "-shared", "-fPIC")
+        self.assertEqual(self.record(sys.executable, "-c", f"import ctypes; ctypes.CDLL('{plugin}').main(1, None)"), ("0 0\n", []))
+        self.assertEqual(self.record(self.folder / "seeker", "plugin.so"), ("0 0\n1\n", []), "its own search path is used")
+
+    def test_a_blas_that_becomes_global_later_takes_no_calls(self):
+        self.build("libfirst.so", "-shared", "-fPIC")
+        late = self.build("liblate.so", "-shared", "-fPIC", "-DINTEGER=long")
+        early = self.build("early.so", "-shared", "-fPIC", "-DCALLER", "-lfirst")
+        command = [sys.executable, "-c", f"import ctypes as c; early = c.CDLL('{early}'); c.CDLL('{late}', c.RTLD_GLOBAL); early.multiply()"]
+        self.assertEqual(self.record(*command)[0], subprocess.check_output(command, text=True))
+
+    def test_calls_of_an_unknown_blas_are_not_within_each_other(self):
+        log = "".join(f"dnnlens_verbose,v2,op,{1.7e12 + 3 * at:.3f},{at % 2 + 0.5},1,3,blas,dgemm,,f64:f64:f64,ab:ab:ab,{at % 2 + 1}x2:2x2\n" for at in range(10))
+        self.assertEqual([row["calls"] for row in self.report("ops", log=log)["rows"]], [5, 5])
+
+    def test_a_spinning_thread_does_not_turn_sleep_into_a_wait_for_a_cpu(self):
+        log = threaded([(7, 7, [call(ms=1), ("asleep,,", 9)] * 30), (7, 8, [("run,libgomp.so.1,do_spin", 1), ("preempted,,", 299)])])
+        self.assertEqual(self.report("wall", log=log)["rows"][0]["name"], "asleep or blocked")
 
     @unittest.skipUnless(shutil.which("aarch64-linux-gnu-gcc") and shutil.which("qemu-aarch64"), "there is no cross compiler or no qemu-user")
     def test_the_wrappers_run_on_aarch64(self):
@@ -111,6 +134,7 @@ class Names(Case):
         rows = {(row["kind"], row["shape"], row["dtype"], row["calls"]) for row in self.report("ops", self.log)["rows"] if row["source"] == "module"}
         self.assertLessEqual({("linear", "6x64:64x256", "u8:s8:f32", 3), ("linear", "6x256:256x10", "u8:s8:f32", 3)}, rows)
         self.assertIn(("convolution", "g2mb5_ic4oc6_ih9oh5kh3sh2dh0ph1_iw8ow4kw3sw2dw0pw1", "bf16", 3), rows)
+        self.assertEqual([row[1] for row in rows if row[1].startswith("9x")], ["9x64:64x7"])
         self.assertEqual(sum(each["shape"] == "8x64:64x256" for each in calls), 3)
 
     def test_python_functions_have_their_names_and_files(self):

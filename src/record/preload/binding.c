@@ -1,10 +1,8 @@
 // Finds the function that a BLAS call was meant for. Python loads its extensions with RTLD_LOCAL,
 // so the global scope often lacks it, and two callers can have different libraries.
 #include <errno.h>
-#include <limits.h>
 #include <link.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "record/preload/blas.h"
@@ -13,11 +11,14 @@ enum { MOST_BINDINGS = 1024 };
 
 typedef struct {
     uintptr_t address; // that it must hold; or 0, and it is the file at `index`
-    size_t index;
+    size_t index;      // in the order of loading
+    size_t passed;
     uintptr_t first;
     uintptr_t end;
-    char name[PATH_MAX];
+    const char *name;
 } File;
+
+static size_t files_at_start;
 
 static int match_file(struct dl_phdr_info *object, size_t size, void *context) {
     File *file = context;
@@ -32,16 +33,17 @@ static int match_file(struct dl_phdr_info *object, size_t size, void *context) {
             file->end = first + segment->p_memsz;
         }
     }
+    size_t index = file->passed++;
     if (file->address ? file->address < file->first || file->address >= file->end
-                      : file->index-- > 0)
+                      : index < file->index)
         return false;
-    snprintf(file->name, sizeof file->name, "%s", object->dlpi_name);
+    file->index = index;
+    file->name = object->dlpi_name;
     return true;
 }
 
 static bool find_file(File *file, const void *address, size_t index) {
-    file->address = (uintptr_t)address;
-    file->index = index;
+    *file = (File){(uintptr_t)address, index, .passed = 0};
     return dl_iterate_phdr(match_file, file);
 }
 
@@ -54,11 +56,15 @@ static void *look_up(const File *file, const char *symbol) {
     return found;
 }
 
-// A caller may rely on the file that loaded it, or have been left by a tail call.
+// A global library comes first, unless it was loaded too late for the caller to be bound to it. A
+// caller may also rely on the file that loaded it, or have been left by a tail call.
 static void *find_function(const char *symbol, const File *caller) {
-    void *found = dlsym(RTLD_NEXT, symbol);
-    found = found || !caller ? found : look_up(caller, symbol);
     File other;
+    void *found = dlsym(RTLD_NEXT, symbol);
+    bool came_later = found && caller && find_file(&other, found, 0) &&
+                      other.index > caller->index && other.index >= files_at_start;
+    void *own = caller && (!found || came_later) ? look_up(caller, symbol) : NULL;
+    found = own ? own : found;
     for (size_t index = 0; !found && find_file(&other, NULL, index); index++)
         found = look_up(&other, symbol);
     return found;
@@ -74,8 +80,8 @@ static void *look_up_openblas(const File *library, const char *symbol, const cha
 
 // A library's file is often only called libblas.
 static void describe_library(Binding *binding, const char *symbol, const File *library) {
-    char real[PATH_MAX];
-    const char *path = realpath(library->name, real) ? real : library->name;
+    char *real = realpath(library->name, NULL);
+    const char *path = real ? real : library->name;
     const char *(*config)(void) =
         __extension__(const char *(*)(void)) look_up_openblas(library, symbol, "get_config");
     const char *verbose = secure_getenv("MKL_VERBOSE");
@@ -89,6 +95,7 @@ static void describe_library(Binding *binding, const char *symbol, const File *l
                           ? "blis"
                       : look_up(library, "armplversion") || strstr(path, "armpl") ? "armpl"
                                                                                   : "blas";
+    free(real);
 }
 
 static Binding bind(const char *symbol, void *address) {
@@ -135,62 +142,8 @@ Binding *binding_of(Routine *routine, void *caller) {
     return binding;
 }
 
-static void *pointer_to(uintptr_t address) {
-    void *pointer;
-    memcpy((void *)&pointer, &address, sizeof pointer);
-    return pointer;
-}
-
-static void clear_slot(void **slot, const ElfW(Phdr) * read_only, uintptr_t base) {
-    uintptr_t page = (uintptr_t)slot & -(uintptr_t)getpagesize();
-    bool is_protected =
-        read_only && (uintptr_t)slot >= base + read_only->p_vaddr &&
-        page + (uintptr_t)getpagesize() <= base + read_only->p_vaddr + read_only->p_memsz;
-    if (is_protected && mprotect(pointer_to(page), 1, PROT_READ | PROT_WRITE) != 0)
-        return;
-    *slot = NULL;
-    if (is_protected)
-        mprotect(pointer_to(page), 1, PROT_READ);
-}
-
-// A program can ask whether it has a BLAS through a weak symbol, which the loader has bound to
-// ours.
-static int clear_weak_symbols(struct dl_phdr_info *object, size_t size, void *context) {
-    const File *ours = context;
-    const ElfW(Phdr) *read_only = NULL;
-    uintptr_t values[DT_NUM] = {0};
-    uintptr_t relative = 0;
-    (void)size;
-    for (const ElfW(Phdr) *segment = object->dlpi_phdr;
-         segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
-        read_only = segment->p_type == PT_GNU_RELRO ? segment : read_only;
-        for (const ElfW(Dyn) *entry = pointer_to(object->dlpi_addr + segment->p_vaddr);
-             segment->p_type == PT_DYNAMIC && segment->p_flags & PF_W && entry->d_tag; entry++) {
-            relative = entry->d_tag == DT_RELACOUNT ? entry->d_un.d_val : relative;
-            if (entry->d_tag < DT_NUM)
-                values[entry->d_tag] = entry->d_un.d_val;
-        }
-    }
-    const ElfW(Rela) *relocations = pointer_to(values[DT_RELA]);
-    for (size_t i = relative;
-         values[DT_RELA] > object->dlpi_addr && i < values[DT_RELASZ] / sizeof *relocations; i++) {
-        const ElfW(Sym) *symbol =
-            (const ElfW(Sym) *)pointer_to(values[DT_SYMTAB]) + ELF64_R_SYM(relocations[i].r_info);
-        void **slot = pointer_to(object->dlpi_addr + relocations[i].r_offset);
-        const char *name = pointer_to(values[DT_STRTAB] + symbol->st_name);
-        if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF &&
-            strstr(name, "gem") && (uintptr_t)*slot >= ours->first &&
-            (uintptr_t)*slot < ours->end && !dlsym(RTLD_NEXT, name))
-            clear_slot(slot, read_only, object->dlpi_addr);
-    }
-    return false;
-}
-
-__attribute__((constructor)) static void hide_from_weak_symbols(void) {
-    static File ours;
-    int kept = errno;
-    if (find_file(&ours, &ours, 0))
-        dl_iterate_phdr(clear_weak_symbols, &ours);
-    dlerror();
-    errno = kept;
+__attribute__((constructor)) static void count_files(void) {
+    File none;
+    find_file(&none, NULL, SIZE_MAX);
+    files_at_start = none.passed;
 }

@@ -37,6 +37,7 @@ typedef struct {
     int32_t batch, m, k, n;
     bool is_source_plain, are_weights_plain, shares_weights;
     const void *weights;
+    bool is_refused; // a leading dimension is too small, so the library only prints an error
 } Shape;
 
 // No size needs more than the low half of a wide integer.
@@ -78,7 +79,8 @@ static Shape shape_of(const Call *call, size_t group) {
                        true,
                        plain != rows,
                        false,
-                       call->words[3 + alpha]};
+                       call->words[3 + alpha],
+                       scalar(call, 4 + alpha) < scalar(call, 1 + rows)};
     }
     bool is_strided = routine->form == GEMM_BATCH_STRIDED;
     size_t a = 5 + alpha;
@@ -90,7 +92,13 @@ static Shape shape_of(const Call *call, size_t group) {
                    is_plain(call, !rows),
                    is_plain(call, rows),
                    is_strided && !scalar(call, weights + 2),
-                   call->words[weights]};
+                   call->words[weights],
+                   false};
+    size_t b = a + 2 + is_strided;
+    shape.is_refused =
+        size_of(call, weights + 1, group) < (shape.are_weights_plain ? shape.n : shape.k) ||
+        size_of(call, (rows ? a : b) + 1, group) < (shape.is_source_plain ? shape.k : shape.m) ||
+        size_of(call, b + 3 + is_strided + alpha, group) < shape.n;
     if (is_strided)
         shape.batch = scalar(call, a + 9 + alpha);
     if (routine->form == GEMM_BATCH) {
@@ -126,7 +134,7 @@ static bool describe(const Call *call, const Binding *binding, bool is_alone, ch
     char *shapes = at = stpcpy(at, is_batched ? "abc," : "ab,");
     for (size_t group = 0; group < (size_t)groups; group++) {
         Shape shape = group ? shape_of(call, group) : *first;
-        if (shape.batch <= 0 || shape.m <= 0 || shape.k <= 0 || shape.n <= 0)
+        if (shape.batch <= 0 || shape.m <= 0 || shape.k <= 0 || shape.n <= 0 || shape.is_refused)
             continue;
         if (at > text + LONGEST_TEXT - LONGEST_GROUP) {
             *shapes = '\0';
@@ -157,18 +165,28 @@ static void log_call(const Routine *routine, const Binding *binding, const Word 
     errno = kept;
 }
 
+static bool is_made_by(const Binding *binding, const void *code) {
+    return (uintptr_t)code >= binding->first && (uintptr_t)code < binding->end;
+}
+
 // One entry point may call another, on this thread or on the library's team. An error handler may
-// leave by longjmp, so a call counts as being within another by its place on the stack.
+// leave by longjmp, so a call is within another only if it is deeper in the stack and comes from a
+// BLAS, or from here after a tail call.
 static Word pass_on(Routine *routine, void *caller, const Word *words, double alpha, double beta) {
     static PER_THREAD uintptr_t outer_frame;
+    static PER_THREAD const void *outer_function;
     Binding *binding = binding_of(routine, caller);
     AnyRoutine *function = __extension__(AnyRoutine *) binding->function;
     uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    if (binding->is_silent || frame < outer_frame || !sender_channel() ||
+    bool is_inner =
+        frame < outer_frame && (binding->is_own_call || is_made_by(binding, outer_function) ||
+                                is_made_by(binding, routine));
+    if (binding->is_silent || is_inner || !sender_channel() ||
         (binding->is_own_call && sender_is_member()))
         return function(WORDS(FROM_ARRAY), alpha, beta);
     uint64_t logged = sender_count();
     outer_frame = frame;
+    outer_function = binding->function;
     int64_t start = sender_now();
     Word result = function(WORDS(FROM_ARRAY), alpha, beta);
     outer_frame = 0;
