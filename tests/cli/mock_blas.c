@@ -91,7 +91,7 @@ void cblas_sbgemm_batch(int order, const int *a_order, const int *b_order, const
                         const INTEGER *n, const INTEGER *k, const void *alpha, const void *a,
                         const void *lda, const void *b, const void *ldb, const void *beta,
                         const void *c, const void *ldc, INTEGER groups, const INTEGER *sizes) {
-    printf("%d %d %ld %ld %ld %d\n", order, *a_order + *b_order, (long)(*m + *n + *k), (long)groups,
+    printf("%d %d %ld %ld %ld %d\n", order, *a_order + *b_order, (long)*m + *n + *k, (long)groups,
            (long)*sizes, alpha == a && a == b && beta == c && lda == ldb && ldb == ldc);
 }
 

@@ -358,6 +358,7 @@ class Hook(Case):
         self.assertEqual((self.result, spans), (0, " ".join(["Sequential(0)"] * 1000)))
 
     @program("""
+        warnings.simplefilter("ignore", DeprecationWarning)  # of threads that other programs here left
         class Forking(Net):
             def forward(self, x):
                 return os.fork()
