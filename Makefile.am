@@ -164,6 +164,8 @@ libdnnlens_a_SOURCES = \
 	src/parse/run_record.c src/parse/run_record.h \
 	src/parse/scanner.c src/parse/scanner.h \
 	src/parse/sizes.c src/parse/sizes.h \
+	src/parse/spec.c src/parse/spec.h \
+	src/parse/spec_attributes.c \
 	src/parse/stencils.c src/parse/stencils.h \
 	src/parse/tensors.c src/parse/tensors.h \
 	src/parse/traits.c src/parse/traits.h \

@@ -1,8 +1,17 @@
 #include "report/export/benchdnn_case.h"
 
 #include <ctype.h>
+#include <math.h>
 
-#include "parse/sizes.h"
+// A case is written from its op's spec. Kinds with more tensors than that has, such as a concat or
+// an RNN, take those from the op.
+typedef struct {
+    const Op *op;
+    const OpSpec *spec;
+    Text *line;
+} Case;
+
+#define ADD(...) text_printf(c->line, __VA_ARGS__)
 
 // oneDNN 0.x names no types for most kinds; its int8 kernels are ruled out before this is asked.
 static const char *type_of(const Tensor *tensor) {
@@ -10,223 +19,215 @@ static const char *type_of(const Tensor *tensor) {
 }
 
 static const char *tag_of(const Tensor *tensor) {
-    bool packed =
-        tensor->flags[0] && !string_is(tensor->flags, "f0") && string_is(tensor->name, "wei");
-    return strchr(tensor->properties, 'a') || packed ||
-                   slice_is_one_of(slice_of(tensor->tag), "packed opaque wino rnn_packed *")
-               ? "any"
-               : tensor->tag;
+    return tensor_is_free(tensor) ? "any" : tensor->tag;
 }
 
-static const Tensor *result_of(const Op *op) {
-    const Tensor *fused = op_tensor(op, "src_fused");
-    return fused ? fused : op->tensors->dst;
+static const char *role_type(const Case *c, TensorRole role) {
+    return *c->spec->tensors[role].type.text ? c->spec->tensors[role].type.text : "f32";
+}
+
+static const char *role_tag(const Case *c, TensorRole role) {
+    return c->spec->tensors[role].library_chose ? "any" : c->spec->tensors[role].tag.text;
+}
+
+static void add_number(const Case *c, const char *option, double value) {
+    if (!isnan(value))
+        ADD(" --%s=%g", option, value);
 }
 
 // Each of the blank-separated fields that the op has becomes an option of the same name.
-static void add_aux(const Op *op, Text *line, const char *keys) {
+static void add_aux(const Case *c, const char *keys) {
     for (Slice rest = slice_of(keys); rest.length;) {
         Slice key = slice_take(&rest, ' ');
-        Slice value = field_value(op->aux, FORMATTED("%.*s", SLICE_ARGS(key)));
+        Slice value = field_value(c->op->aux, name_of(key).text);
         if (value.length)
-            text_printf(line, " --%.*s=%.*s", SLICE_ARGS(key), SLICE_ARGS(value));
+            ADD(" --%.*s=%.*s", SLICE_ARGS(key), SLICE_ARGS(value));
     }
 }
 
-static void add_upper(Text *line, const char *option, Slice value) {
-    text_printf(line, " --%s=", option);
+static void add_upper(const Case *c, const char *option, Slice value) {
+    ADD(" --%s=", option);
     for (size_t i = 0; i < value.length; i++)
-        text_printf(line, "%c", toupper((unsigned char)value.data[i]));
+        ADD("%c", toupper((unsigned char)value.data[i]));
 }
 
-static void add_short_alg(const Op *op, Text *line) {
-    Slice alg = slice_of(op->alg);
+static void add_short_alg(const Case *c) {
+    Slice alg = slice_of(c->op->alg);
     slice_skip(&alg, "convolution_");
     if (alg.length)
-        text_printf(line, " --alg=%.*s", SLICE_ARGS(alg));
+        ADD(" --alg=%.*s", SLICE_ARGS(alg));
 }
 
-static void add_product_types(const Op *op, Text *line) {
-    const Tensor *bias = op_tensor(op, "bia");
-    text_printf(line, " --dt=%s:%s:%s", type_of(op->tensors->src), type_of(op->tensors->weights),
-                type_of(result_of(op)));
+static void add_product_types(const Case *c) {
+    ADD(" --dt=%s:%s:%s", role_type(c, TENSOR_SRC), role_type(c, TENSOR_WEIGHTS),
+        role_type(c, TENSOR_DST));
+    const Tensor *bias = op_tensor(c->op, "bia");
     if (bias)
-        text_printf(line, " --bia-dt=%s", type_of(bias));
+        ADD(" --bia-dt=%s", type_of(bias));
 }
 
-static void add_data(const Op *op, Text *line) {
-    text_printf(line, " --dt=%s --tag=%s", type_of(op->tensors->src), op->tensors->src->tag);
+static void add_data(const Case *c) {
+    ADD(" --dt=%s --tag=%s", role_type(c, TENSOR_SRC), c->spec->tensors[TENSOR_SRC].tag.text);
 }
 
-static void add_two_types(const Op *op, Text *line) {
-    text_printf(line, " --sdt=%s --ddt=%s", type_of(op->tensors->src), type_of(op->tensors->dst));
+static void add_two_types(const Case *c) {
+    ADD(" --sdt=%s --ddt=%s", role_type(c, TENSOR_SRC), role_type(c, TENSOR_DST));
 }
 
-static void add_source_and_result(const Op *op, Text *line) {
-    add_two_types(op, line);
-    text_printf(line, " --stag=%s --dtag=%s", tag_of(op->tensors->src), tag_of(op->tensors->dst));
+static void add_source_and_result(const Case *c) {
+    add_two_types(c);
+    ADD(" --stag=%s --dtag=%s", role_tag(c, TENSOR_SRC), role_tag(c, TENSOR_DST));
 }
 
-// gemm_api gives a leading dimension where a primitive gives strides.
-static Label strides_of(const Op *op, const Tensor *tensor) {
-    Slice leading = op->op_kind != KIND_GEMM_API || tensor == op->tensors->dst
-                        ? slice_of("")
-                        : field_value(op->attrs, tensor == op->tensors->src ? "lda" : "ldb");
-    if (leading.length)
-        return label_printf(string_is(tensor->tag, "ab") ? "%.*sx1" : "1x%.*s",
-                            SLICE_ARGS(leading));
-    return label_printf("%s",
-                        string_is(tag_of(tensor), "any") || strpbrk(tensor->tag, "ABCDEFGHIJKL")
-                            ? ""
-                            : tensor->strides);
+static const Dims *strides_of(const Case *c, TensorRole role) {
+    static const Dims none;
+    return c->spec->tensors[role].library_chose ? &none : &c->spec->tensors[role].strides;
 }
 
 // A plain tensor with strides goes by them instead of its tag.
-static void add_tags_or_strides(const Op *op, Text *line) {
-    const Tensor *tensors[] = {op->tensors->src, op->tensors->weights, op->tensors->dst};
+static void add_tags_or_strides(const Case *c) {
+    static const TensorRole roles[] = {TENSOR_SRC, TENSOR_WEIGHTS, TENSOR_DST};
     AutoText strides = {0};
-    for (size_t i = 0; i < COUNT_OF(tensors); i++) {
-        if (!*tensors[i]->name)
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        if (!*c->spec->tensors[roles[i]].type.text)
             continue;
-        Label own = strides_of(op, tensors[i]);
-        if (!own.text[0])
-            text_printf(line, " --%ctag=%s", "swd"[i], tag_of(tensors[i]));
-        text_printf(&strides, "%s%s", i ? ":" : "", own.text);
+        if (!strides_of(c, roles[i])->rank)
+            ADD(" --%ctag=%s", "swd"[i], role_tag(c, roles[i]));
+        text_add(&strides, i ? ":" : "");
+        benchdnn_dims(&strides, "", strides_of(c, roles[i]));
     }
-    text_printf(line, " --strides=%s", text_string(&strides));
+    ADD(" --strides=%s", text_string(&strides));
 }
 
-static void write_convolution(const Op *op, Text *line) {
-    add_product_types(op, line);
-    text_printf(line, " --stag=%s --wtag=%s --dtag=%s", tag_of(op->tensors->src),
-                tag_of(op->tensors->weights), tag_of(result_of(op)));
+static void write_convolution(const Case *c) {
+    add_short_alg(c);
+    add_product_types(c);
+    ADD(" --stag=%s --wtag=%s --dtag=%s", role_tag(c, TENSOR_SRC), role_tag(c, TENSOR_WEIGHTS),
+        role_tag(c, TENSOR_DST));
 }
 
-static void write_matmul(const Op *op, Text *line) {
-    const char *mask = strstr(op->tensors->bias->flags, "_mask");
-    text_printf(line, " --runtime_dims_masks=%.*s",
-                SLICE_ARGS(field_value(op->aux, "runtime_dims_masks")));
-    if (mask)
-        text_printf(line, " --bia_mask=%s", mask + strlen("_mask"));
-    add_product_types(op, line);
-    add_tags_or_strides(op, line);
+static void write_matmul(const Case *c) {
+    ADD(" --runtime_dims_masks=%.*s", SLICE_ARGS(field_value(c->op->aux, "runtime_dims_masks")));
+    if (c->spec->bias_mask != NO_MASK)
+        ADD(" --bia_mask=%d", c->spec->bias_mask);
+    add_product_types(c);
+    add_tags_or_strides(c);
 }
 
-static void write_brgemm(const Op *op, Text *line) {
-    const Tensors *tensors = op->tensors;
-    Label weights = strides_of(op, tensors->weights);
-    add_product_types(op, line);
-    if (!weights.text[0])
-        text_printf(line, " --wtag=%s", tag_of(tensors->weights));
-    text_printf(line, " --strides=:%s: --ld=%.*s::%.*s", weights.text,
-                (int)strcspn(tensors->src->strides, "x"), tensors->src->strides,
-                (int)strcspn(tensors->dst->strides, "x"), tensors->dst->strides);
-}
-
-static void add_compensation(const Tensor *tensor, const char *option, Text *line) {
-    static const char *const parts[][2] = {{":s8m", "s8s8_comp"}, {":zpm", "zp_comp"}};
-    for (size_t i = 0, written = 0; i < COUNT_OF(parts); i++) {
-        const char *found = strstr(tensor->flags, parts[i][0]);
-        if (found)
-            text_printf(line, "%s%s:%.0f", written++ ? "+" : option, parts[i][1],
-                        leading_number(slice_of(found + strlen(parts[i][0])), 0));
+static void write_brgemm(const Case *c) {
+    add_aux(c, "bs beta");
+    add_product_types(c);
+    if (!strides_of(c, TENSOR_WEIGHTS)->rank)
+        ADD(" --wtag=%s", role_tag(c, TENSOR_WEIGHTS));
+    ADD(" --strides=:");
+    benchdnn_dims(c->line, "", strides_of(c, TENSOR_WEIGHTS));
+    for (int i = 0; i < 2; i++) {
+        const Dims *strides = strides_of(c, i ? TENSOR_DST : TENSOR_SRC);
+        ADD("%s%s", i ? "::" : ": --ld=", strides->rank ? FORMATTED("%.0f", strides->size[0]) : "");
     }
 }
 
-static void write_reorder(const Op *op, Text *line) {
-    add_two_types(op, line);
-    add_tags_or_strides(op, line);
-    add_compensation(op->tensors->src, " --iflag=", line);
-    add_compensation(op->tensors->dst, " --oflag=", line);
+static void add_compensation(const Case *c, TensorRole role, const char *option) {
+    const TensorSpec *tensor = &c->spec->tensors[role];
+    if (tensor->signed_compensation != NO_MASK)
+        ADD("%ss8s8_comp:%d", option, tensor->signed_compensation);
+    if (tensor->zero_point_compensation != NO_MASK)
+        ADD("%szp_comp:%d", tensor->signed_compensation == NO_MASK ? option : "+",
+            tensor->zero_point_compensation);
 }
 
-static void write_pooling(const Op *op, Text *line) {
-    text_printf(line, " --dt=%s:%s --tag=%s", type_of(op->tensors->src), type_of(op->tensors->dst),
-                op->tensors->src->tag);
+static void write_reorder(const Case *c) {
+    add_aux(c, "runtime-dim-mask");
+    add_two_types(c);
+    add_tags_or_strides(c);
+    add_compensation(c, TENSOR_SRC, " --iflag=");
+    add_compensation(c, TENSOR_DST, " --oflag=");
 }
 
-static void write_resampling(const Op *op, Text *line) {
-    add_two_types(op, line);
-    text_printf(line, " --tag=%s", op->tensors->src->tag);
+static void write_pooling(const Case *c) {
+    add_aux(c, "alg");
+    ADD(" --dt=%s:%s --tag=%s", role_type(c, TENSOR_SRC), role_type(c, TENSOR_DST),
+        c->spec->tensors[TENSOR_SRC].tag.text);
 }
 
-static void add_eltwise_alg(const Op *op, Text *line) {
-    // 1.0 wrote "alg:eltwise_relu:ALPHA:BETA".
-    Slice rest = field_value(op->aux, "alg");
-    Slice alg = slice_take(&rest, ':');
-    Slice alpha = slice_take(&rest, ':');
-    text_printf(line, " --alg=%.*s", SLICE_ARGS(alg));
-    if (alpha.length)
-        text_printf(line, " --alpha=%.*s --beta=%.*s", SLICE_ARGS(alpha), SLICE_ARGS(rest));
+static void write_resampling(const Case *c) {
+    add_short_alg(c);
+    add_two_types(c);
+    ADD(" --tag=%s", c->spec->tensors[TENSOR_SRC].tag.text);
 }
 
-static void add_lrn_alg(const Op *op, Text *line) {
-    text_add(line, strstr(op->alg, "within") ? " --alg=WITHIN" : " --alg=ACROSS");
+static void write_eltwise(const Case *c) {
+    ADD(" --alg=%s", c->spec->algorithm.text);
+    add_number(c, "alpha", c->spec->alpha);
+    add_number(c, "beta", c->spec->beta);
+    add_data(c);
 }
 
-static void write_shuffle(const Op *op, Text *line) {
-    const Tensor *format = op_tensor(op, "mt");
-    Slice size = field_value(op->aux, "group_size");
-    if (size.length)
-        text_printf(line, " --group=%.*s", SLICE_ARGS(size));
-    text_printf(line, " --dt=%s --tag=%s", type_of(op->tensors->src),
-                format ? format->tag : op->tensors->src->tag);
+static void write_lrn(const Case *c) {
+    ADD(" --alg=%s", strstr(c->spec->algorithm.text, "within") ? "WITHIN" : "ACROSS");
+    add_data(c);
 }
 
-// Flags were a number up to 1.1, and 'S' stood for scale and shift up to 2.7.
-static void add_norm_flags(const Op *op, Text *line) {
-    Slice flags = field_value(op->aux, "flags");
-    unsigned bits =
-        flags.length == 1 && is_digit(flags.data[0]) ? (unsigned)(flags.data[0] - '0') : 0;
-    text_printf(line, " --flags=%s%s%s", bits & 1 ? "G" : "", bits & 2 ? "CH" : "",
-                bits & 4 ? "R" : "");
-    for (size_t i = 0; i < flags.length && !is_digit(flags.data[i]); i++)
-        text_append(line, flags.data[i] == 'S' ? slice_of("CH") : (Slice){flags.data + i, 1});
+static void write_softmax(const Case *c) {
+    ADD(" --alg=%s", c->spec->algorithm.text);
+    add_number(c, "axis", c->spec->axis);
+    add_source_and_result(c);
 }
 
-static void write_norm(const Op *op, Text *line) {
-    const Tensors *tensors = op->tensors;
-    const Tensor *scale = NULL;
-    for (size_t i = 0; i < tensors->count && !scale; i++) {
-        if (strstr(tensors->all[i].name, "scale") || strstr(tensors->all[i].name, "shift"))
-            scale = &tensors->all[i];
+static void write_reduction(const Case *c) {
+    add_short_alg(c);
+    add_number(c, "p", c->spec->alpha);
+    add_number(c, "eps", c->spec->beta);
+    add_source_and_result(c);
+}
+
+static void write_shuffle(const Case *c) {
+    const Tensor *format = op_tensor(c->op, "mt");
+    add_number(c, "axis", c->spec->axis);
+    add_number(c, "group", c->spec->groups);
+    ADD(" --dt=%s --tag=%s", role_type(c, TENSOR_SRC),
+        format ? format->tag : c->spec->tensors[TENSOR_SRC].tag.text);
+}
+
+static void write_norm(const Case *c) {
+    ADD(" --flags=");
+    for (unsigned bit = 0; NORM_FLAG_LETTERS[bit]; bit++)
+        ADD("%.*s", (int)(c->spec->norm_flags >> bit & 1), &NORM_FLAG_LETTERS[bit]);
+    if (c->spec->kind == KIND_BATCH_NORM) {
+        add_data(c);
+        return;
     }
-    const Tensor *statistics = op_tensor(op, "stats");
-    text_printf(line, " --dt=%s:%s", type_of(tensors->src), type_of(tensors->dst));
-    if (scale)
-        text_printf(line, " --ss_dt=%s", scale->type);
-    text_printf(line, " --tag=%s:%s", tag_of(tensors->src), tag_of(tensors->dst));
+    ADD(" --dt=%s:%s", role_type(c, TENSOR_SRC), role_type(c, TENSOR_DST));
+    if (*c->spec->scale_type.text)
+        ADD(" --ss_dt=%s", c->spec->scale_type.text);
+    ADD(" --tag=%s:%s", role_tag(c, TENSOR_SRC), role_tag(c, TENSOR_DST));
+    const Tensor *statistics = op_tensor(c->op, "stats");
     if (statistics)
-        text_printf(line, " --stat_tag=%s", tag_of(statistics));
+        ADD(" --stat_tag=%s", tag_of(statistics));
 }
 
-static void add_softmax_alg(const Op *op, Text *line) {
-    Slice alg = field_value(op->aux, "alg");
-    if (!slice_starts(alg, "softmax_"))
-        alg = slice_of(string_is(op->kind, "logsoftmax") ? "softmax_log" : "softmax_accurate");
-    text_printf(line, " --alg=%.*s", SLICE_ARGS(alg));
-}
-
-static void add_inputs(const Op *op, Text *line, const char *option,
-                       const char *(*property)(const Tensor *), size_t most) {
-    for (size_t i = 0, written = 0; i < op->tensors->count && written < most; i++) {
-        if (string_is(op->tensors->all[i].name, "src"))
-            text_printf(line, "%s%s", written++ ? ":" : option, property(&op->tensors->all[i]));
+static void add_inputs(const Case *c, const char *option, const char *(*property)(const Tensor *),
+                       size_t most) {
+    const Tensors *tensors = c->op->tensors;
+    for (size_t i = 0, written = 0; i < tensors->count && written < most; i++) {
+        if (string_is(tensors->all[i].name, "src"))
+            ADD("%s%s", written++ ? ":" : option, property(&tensors->all[i]));
     }
 }
 
-static void write_many_inputs(const Op *op, Text *line) {
-    size_t most = op->op_kind == KIND_BINARY ? 2 : SIZE_MAX;
-    add_inputs(op, line, " --sdt=", type_of, op->op_kind == KIND_CONCAT ? 1 : most);
-    text_printf(line, " --ddt=%s", type_of(op->tensors->dst));
-    add_inputs(op, line, " --stag=", tag_of, most);
-    text_printf(line, " --dtag=%s", tag_of(op->tensors->dst));
+static void write_many_inputs(const Case *c) {
+    size_t most = c->spec->kind == KIND_BINARY ? 2 : SIZE_MAX;
+    add_short_alg(c);
+    add_number(c, "axis", c->spec->axis);
+    add_inputs(c, " --sdt=", type_of, c->spec->kind == KIND_CONCAT ? 1 : most);
+    ADD(" --ddt=%s", role_type(c, TENSOR_DST));
+    add_inputs(c, " --stag=", tag_of, most);
+    ADD(" --dtag=%s", role_tag(c, TENSOR_DST));
 }
 
-static void write_prelu(const Op *op, Text *line) {
-    const Tensors *tensors = op->tensors;
-    text_printf(line, " --sdt=%s:%s --stag=%s:%s", type_of(tensors->src), type_of(tensors->weights),
-                tag_of(tensors->src), tag_of(tensors->weights));
+static void write_prelu(const Case *c) {
+    ADD(" --sdt=%s:%s --stag=%s:%s", role_type(c, TENSOR_SRC), role_type(c, TENSOR_WEIGHTS),
+        role_tag(c, TENSOR_SRC), role_tag(c, TENSOR_WEIGHTS));
 }
 
 // One type when the states agree, else all of theirs run together.
@@ -249,15 +250,17 @@ static void add_rnn_types(const Op *op, Text *line) {
     text_printf(line, " --cfg=%s%s", agree ? common : text_string(&all), agree ? bias : "");
 }
 
-static void write_rnn(const Op *op, Text *line) {
+static void write_rnn(const Case *c) {
+    const Op *op = c->op;
+    Text *line = c->line;
     static const char *const layers[] = {"src_layer", "wei_layer", "dst_layer"};
     Slice direction = field_value(op->aux, "direction");
     Slice activation = field_value(op->aux, "activation");
     slice_take(&direction, '_');
-    add_upper(line, "alg", slice_of(op->alg));
+    add_upper(c, "alg", slice_of(op->alg));
     text_printf(line, " --direction=%.*s", SLICE_ARGS(direction));
     if (slice_skip(&activation, "eltwise_"))
-        add_upper(line, "activation", activation);
+        add_upper(c, "activation", activation);
     if (strstr(op->aux, "flags:"))
         text_printf(line, " --flags=%.*s", SLICE_ARGS(field_value(op->aux, "flags")));
     add_rnn_types(op, line);
@@ -275,7 +278,9 @@ static void write_rnn(const Op *op, Text *line) {
                 *op->tensors->src->strides || (state && *state->strides) ? "false" : "true");
 }
 
-static void write_sdpa(const Op *op, Text *line) {
+static void write_sdpa(const Case *c) {
+    const Op *op = c->op;
+    Text *line = c->line;
     const Tensor *value = op_tensor(op, "val");
     const Tensor *mask = op_tensor(op, "msk");
     const Tensor *tensors[] = {op->tensors->src, op->tensors->weights,
@@ -299,86 +304,66 @@ static void write_sdpa(const Op *op, Text *line) {
         text_printf(line, " --%ctag=%s", "qkvd"[i], tag_of(tensors[i]));
 }
 
-// A case's options are those of the three parts, in this order.
-typedef struct {
+static const struct {
     const char *name;
-    void (*add_algorithm)(const Op *op, Text *line); // or NULL
-    const char *aux_keys;
-    void (*write)(const Op *op, Text *line);
-} Driver;
-
-static const Driver DRIVERS[KIND_PARTITION + 1] = {
-    [KIND_CONVOLUTION] = {"conv", add_short_alg, "", write_convolution},
-    [KIND_DECONVOLUTION] = {"deconv", add_short_alg, "", write_convolution},
-    [KIND_INNER_PRODUCT] = {"ip", add_short_alg, "", write_convolution},
-    [KIND_MATMUL] = {"matmul", NULL, "", write_matmul},
-    [KIND_GEMM_API] = {"matmul", NULL, "", write_matmul},
-    [KIND_BRGEMM] = {"brgemm", NULL, "bs beta", write_brgemm},
-    [KIND_SDPA] = {"sdpa", NULL, "", write_sdpa},
-    [KIND_RNN] = {"rnn", NULL, "", write_rnn},
-    [KIND_POOLING] = {"pool", NULL, "alg", write_pooling},
-    [KIND_BATCH_NORM] = {"bnorm", add_norm_flags, "", add_data},
-    [KIND_LAYER_NORM] = {"lnorm", add_norm_flags, "", write_norm},
-    [KIND_GROUP_NORM] = {"gnorm", add_norm_flags, "", write_norm},
-    [KIND_LRN] = {"lrn", add_lrn_alg, "", add_data},
-    [KIND_SOFTMAX] = {"softmax", add_softmax_alg, "axis", add_source_and_result},
-    [KIND_ELTWISE] = {"eltwise", add_eltwise_alg, "alpha beta", add_data},
-    [KIND_BINARY] = {"binary", add_short_alg, "axis", write_many_inputs},
-    [KIND_PRELU] = {"prelu", NULL, "", write_prelu},
-    [KIND_REDUCTION] = {"reduction", add_short_alg, "p eps", add_source_and_result},
-    [KIND_RESAMPLING] = {"resampling", add_short_alg, "", write_resampling},
-    [KIND_CONCAT] = {"concat", add_short_alg, "axis", write_many_inputs},
-    [KIND_SUM] = {"sum", add_short_alg, "axis", write_many_inputs},
-    [KIND_REORDER] = {"reorder", NULL, "runtime-dim-mask", write_reorder},
-    [KIND_SHUFFLE] = {"shuffle", NULL, "axis group", write_shuffle},
-    [KIND_ZERO_PAD] = {"zeropad", NULL, "", add_data},
+    void (*write)(const Case *c);
+} DRIVERS[KIND_PARTITION + 1] = {
+    [KIND_CONVOLUTION] = {"conv", write_convolution},
+    [KIND_DECONVOLUTION] = {"deconv", write_convolution},
+    [KIND_INNER_PRODUCT] = {"ip", write_convolution},
+    [KIND_MATMUL] = {"matmul", write_matmul},
+    [KIND_GEMM_API] = {"matmul", write_matmul},
+    [KIND_BRGEMM] = {"brgemm", write_brgemm},
+    [KIND_SDPA] = {"sdpa", write_sdpa},
+    [KIND_RNN] = {"rnn", write_rnn},
+    [KIND_POOLING] = {"pool", write_pooling},
+    [KIND_BATCH_NORM] = {"bnorm", write_norm},
+    [KIND_LAYER_NORM] = {"lnorm", write_norm},
+    [KIND_GROUP_NORM] = {"gnorm", write_norm},
+    [KIND_LRN] = {"lrn", write_lrn},
+    [KIND_SOFTMAX] = {"softmax", write_softmax},
+    [KIND_ELTWISE] = {"eltwise", write_eltwise},
+    [KIND_BINARY] = {"binary", write_many_inputs},
+    [KIND_PRELU] = {"prelu", write_prelu},
+    [KIND_REDUCTION] = {"reduction", write_reduction},
+    [KIND_RESAMPLING] = {"resampling", write_resampling},
+    [KIND_CONCAT] = {"concat", write_many_inputs},
+    [KIND_SUM] = {"sum", write_many_inputs},
+    [KIND_REORDER] = {"reorder", write_reorder},
+    [KIND_SHUFFLE] = {"shuffle", write_shuffle},
+    [KIND_ZERO_PAD] = {"zeropad", add_data},
 };
 
-static void add_old_resampling_problem(Slice text, Text *line) {
-    Dims src;
-    Dims dst;
-    if (!dims_parse(&src, slice_take(&text, ' ')) || !dims_parse(&dst, text) || src.rank < 3 ||
-        src.rank > 5 || dst.rank != src.rank)
-        return;
-    text_printf(line, "mb%.0fic%.0f", src.size[0], src.size[1]);
-    for (size_t i = 2; i < src.rank; i++) {
-        char axis = "dhw"[3 + i - src.rank];
-        text_printf(line, "_i%c%.0fo%c%.0f", axis, src.size[i], axis, dst.size[i]);
+static void add_windows(const Case *c) {
+    const OpSpec *spec = c->spec;
+    const Dims *src = &spec->tensors[TENSOR_SRC].dims;
+    const Dims *dst = &spec->tensors[TENSOR_DST].dims;
+    ADD(" %smb%.0f", spec->groups > 0 ? FORMATTED("g%.0f", spec->groups) : "", src->size[0]);
+    if (c->op->op_class == CLASS_CONVOLUTION)
+        ADD("_ic%.0foc%.0f", src->size[1], dst->size[1]);
+    else
+        ADD("ic%.0f", src->size[1]);
+    for (size_t i = 2; i < src->rank && src->rank <= 2 + MOST_WINDOW_AXES; i++) {
+        char name = "dhw"[3 + i - src->rank];
+        const WindowAxis *axis = &spec->window[i - 2];
+        ADD("_i%c%.0fo%c%.0f", name, src->size[i], name, dst->size[i]);
+        if (spec->kind != KIND_RESAMPLING)
+            ADD("k%c%.0fs%c%.0fd%c%.0fp%c%.0f", name, axis->kernel, name, axis->stride, name,
+                axis->dilation, name, axis->padding_before);
     }
 }
 
-// Older versions wrote some problems in forms that benchdnn no longer reads.
-static void add_problem(const Op *op, Text *line) {
-    const Problem *problem = &op->problem;
-    Slice text = slice_of(op->shape);
-    Keyed keyed;
-    text_add(line, " ");
-    if (op->op_kind == KIND_MATMUL && is_letter(*op->shape)) {
-        Label batch = problem->rank > 2 ? label_printf("%.0fx", problem->batch) : (Label){""};
-        text_printf(line, "%s%.0fx%.0f:%s%.0fx%.0f", batch.text, problem->m, problem->k, batch.text,
-                    problem->k, problem->n);
-    } else if ((op->op_kind == KIND_ELTWISE || op->op_kind == KIND_SOFTMAX) &&
-               keyed_parse(&keyed, text)) {
-        for (size_t i = 0; i < keyed.count; i++)
-            text_printf(line, "%s%.0f", i ? "x" : "", keyed.items[i].value);
-    } else if (op->op_kind == KIND_RESAMPLING && is_digit(*op->shape)) {
-        add_old_resampling_problem(text, line);
+// The other kinds' sizes are in benchdnn's syntax in every version.
+static void add_problem(const Case *c) {
+    OpKind kind = c->spec->kind;
+    bool has_two = kind == KIND_BINARY || kind == KIND_MATMUL;
+    if (c->op->op_class == CLASS_CONVOLUTION || kind == KIND_POOLING || kind == KIND_RESAMPLING) {
+        add_windows(c);
+    } else if (has_two || kind == KIND_ELTWISE || kind == KIND_SOFTMAX) {
+        benchdnn_dims(c->line, " ", &c->spec->tensors[TENSOR_SRC].dims);
+        benchdnn_dims(c->line, ":", has_two ? &c->spec->tensors[TENSOR_WEIGHTS].dims : &(Dims){0});
     } else {
-        text = slice_take(&text, ' ');
-        if (op->op_kind == KIND_BINARY || op->op_kind == KIND_MATMUL) {
-            Slice rest = text;
-            slice_take(&rest, ':');
-            text = slice_between(text.data, slice_end(slice_take(&rest, ':')));
-        }
-        // A single group goes with weights that have no dimension for it.
-        const char *group = op->op_class == CLASS_CONVOLUTION &&
-                                    !strchr("gG", *op->tensors->weights->tag) &&
-                                    op->tensors->weights->tagged_as_weights
-                                ? slice_find(text, "g1ic")
-                                : NULL;
-        text_append(line, group ? slice_between(text.data, group) : text);
-        if (group)
-            text_append(line, slice_between(group + strlen("g1"), slice_end(text)));
+        ADD(" %.*s", SLICE_ARGS(slice_word_at(c->op->shape, 0)));
     }
 }
 
@@ -408,24 +393,25 @@ const char *benchdnn_case(const Op *op, Text *line) {
     const char *obstacle = find_obstacle(op);
     if (obstacle)
         return obstacle;
-    const Driver *driver = &DRIVERS[op->op_kind];
+    OpSpec spec;
+    spec_read(&spec, op);
+    if (spec.attributes.is_incomplete)
+        return "it has more attributes than oneDNN allows";
     int direction = slice_word_index(
         slice_of(op->prop),
         "forward_training forward_inference backward_data backward_weights backward");
     // A transfer between engines is a reorder on the GPU's.
     bool crosses = slice_is_one_of(slice_of(op->engine), "cpu2gpu gpu2cpu");
-    text_printf(line, "--%s --reset --allow-enum-tags-only=0 --engine=%s", driver->name,
-                crosses ? "gpu" : op->engine);
+    text_printf(line, "--%s --reset --allow-enum-tags-only=0 --engine=%s",
+                DRIVERS[op->op_kind].name, crosses ? "gpu" : op->engine);
     if (crosses)
         text_printf(line, " --cross-engine=%s", op->engine);
     if (direction >= 0)
         text_printf(line, " --%s=%.*s", op->op_kind == KIND_RNN ? "prop" : "dir",
                     SLICE_ARGS(slice_word_at("FWD_D FWD_I BWD_D BWD_W BWD_DW", (size_t)direction)));
-    if (driver->add_algorithm)
-        driver->add_algorithm(op, line);
-    add_aux(op, line, driver->aux_keys);
-    driver->write(op, line);
-    benchdnn_attrs(op, line);
-    add_problem(op, line);
+    Case written = {op, &spec, line};
+    DRIVERS[op->op_kind].write(&written);
+    benchdnn_attrs(&spec.attributes, line);
+    add_problem(&written);
     return NULL;
 }
