@@ -19,6 +19,7 @@ dnnlens_SOURCES = \
 	src/cli/cmd_model.c \
 	src/cli/cmd_ops.c \
 	src/cli/cmd_predict.c \
+	src/cli/cmd_replay.c \
 	src/cli/cmd_run.c \
 	src/cli/cmd_summary.c \
 	src/cli/cmd_tune.c \
@@ -57,6 +58,7 @@ libdnnlens_a_SOURCES = \
 	src/analysis/op_rows.c src/analysis/op_rows.h \
 	src/analysis/predict/forecast.c src/analysis/predict/forecast.h \
 	src/analysis/predict/prediction.c src/analysis/predict/prediction.h \
+	src/analysis/replay.c src/analysis/replay.h \
 	src/analysis/slow_pass.c src/analysis/slow_pass.h \
 	src/analysis/usage.c src/analysis/usage.h \
 	src/analysis/wall.c src/analysis/wall.h \
@@ -67,6 +69,7 @@ libdnnlens_a_SOURCES = \
 	src/base/clock.h \
 	src/base/conveyor.c src/base/conveyor.h \
 	src/base/error.c src/base/error.h \
+	src/base/installed.c src/base/installed.h \
 	src/base/interner.c src/base/interner.h \
 	src/base/regex.c src/base/regex.h \
 	src/base/sketch.c src/base/sketch.h \
@@ -207,6 +210,9 @@ libdnnlens_a_SOURCES = \
 	src/record/terminal.c src/record/terminal.h \
 	src/record/transcript.c src/record/transcript.h \
 	src/record/witness.c src/record/witness.h \
+	src/replay/changes.c src/replay/changes.h \
+	src/replay/protocol.h \
+	src/replay/replayer.c src/replay/replayer.h \
 	src/report/compare.c src/report/compare.h \
 	src/report/diff.c src/report/diff.h \
 	src/report/diff_text.c src/report/diff_text.h \
@@ -233,6 +239,7 @@ libdnnlens_a_SOURCES = \
 	src/report/overview.c src/report/overview.h \
 	src/report/page.c src/report/page.h \
 	src/report/predict.c src/report/predict.h \
+	src/report/replay.c src/report/replay.h \
 	src/report/rows.c src/report/rows.h \
 	src/report/samples.c src/report/samples.h \
 	src/report/saved.c \
@@ -285,7 +292,7 @@ assets.c: src/embed.sh $(EMBEDDED_FILES)
 # programs that have no sanitizer, so it has none.
 
 preloaddir = $(pkglibdir)
-preload_PROGRAMS = libdnnlens-preload.so
+preload_PROGRAMS = libdnnlens-preload.so dnnlens-replay
 libdnnlens_preload_so_SOURCES = \
 	src/record/preload/binding.c \
 	src/record/preload/blas.c src/record/preload/blas.h \
@@ -300,6 +307,15 @@ libdnnlens_preload_so_CFLAGS = -std=c11 $(WARNINGS) $(WERROR) -fPIC -fvisibility
 libdnnlens_preload_so_LDFLAGS = -shared -Wl,--as-needed,-z,nodelete,-z,now,-Bsymbolic-functions \
 	-Wl,--version-script=$(srcdir)/src/record/preload/versions.map
 libdnnlens_preload_so_LDADD =
+
+# The process in which `replay` and `calibrate` load oneDNN
+
+dnnlens_replay_SOURCES = \
+	src/replay/worker/library.c src/replay/worker/library.h \
+	src/replay/worker/main.c \
+	src/replay/worker/primitive.c src/replay/worker/primitive.h \
+	src/replay/worker/primitive_attributes.c
+dnnlens_replay_LDADD = libdnnlens.a
 
 # Samples
 
@@ -349,6 +365,7 @@ CLI_TESTS = \
 	tests/cli/test_patterns.py \
 	tests/cli/test_reading.py \
 	tests/cli/test_recording.py \
+	tests/cli/test_replay.py \
 	tests/cli/test_running.py \
 	tests/cli/test_services.py \
 	tests/cli/test_spans.py \

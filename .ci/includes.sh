@@ -2,7 +2,7 @@
 # Data flows one way: a folder of src/ includes only from itself and the folders before it.
 set -eu
 cd "$(dirname "$0")/../src"
-set -- base input parse record trace model infer profile analysis doctor report cli
+set -- base input parse record replay trace model infer profile analysis doctor report cli
 status=0
 while [ $# -gt 1 ]; do
     folder=$1

@@ -34,6 +34,7 @@ int report_summary(Session *session, Page *page);
 int report_wall(Session *session, Page *page);
 int report_layers(Session *session, Page *page);
 int report_prediction(Session *session, Page *page);
+int report_replay(Session *session, Page *page);
 
 int command_ops(const Options *options, Page *page);
 int command_doctor(const Options *options, Page *page);

@@ -8,7 +8,7 @@
 
 #define AT(field) offsetof(Options, field)
 
-#define FILE_READERS "summary wall ops layers doctor predict export"
+#define FILE_READERS "summary wall ops layers doctor predict replay export"
 #define READERS FILE_READERS " diff compare tune run"
 #define EVERY_COMMAND READERS " calibrate model"
 #define JUDGES "summary doctor run export"
@@ -44,9 +44,12 @@ const Option OPTIONS[] = {
      .help = "leave out set-up, warm-up and prefill, and add per-pass columns"},
     {"top", "N", VALUE_COUNT_OR_ALL, AT(top), "summary wall ops layers predict diff run",
      .help = "show the first N rows, or all"},
+    {"top", "N", VALUE_COUNT_OR_ALL, AT(top), "replay",
+     .help = "replay and show the N costliest ops, or all"},
     {"whole", NULL, VALUE_NONE, AT(whole), "summary wall run",
      .help = "include start-up, warm-up and the program's exit"},
-    {"pattern", "NAME", VALUE_TEXT, AT(pattern), "summary wall ops layers predict run export",
+    {"pattern", "NAME", VALUE_TEXT, AT(pattern),
+     "summary wall ops layers predict replay run export",
      .help = "give the figures per pass for this pattern of dnnlens layers"},
     {"no-samples", NULL, VALUE_NONE, AT(no_samples), "run compare tune",
      .help = "only log, and do not sample"},
@@ -84,6 +87,10 @@ const Option OPTIONS[] = {
      .help = "the log's own batch size, where it cannot tell"},
     {"from-log", "LOG", VALUE_FILE, AT(from_log), "calibrate",
      .help = "fit the machine to a log instead of measuring"},
+    {"onednn", "LIBRARY", VALUE_FILE, AT(onednn), "replay calibrate",
+     .help = "the libdnnl.so to use instead of the system's"},
+    {"time-limit", "SECONDS", VALUE_COUNT, AT(time_limit), "replay",
+     .help = "start no op after this long; 300 by default"},
     {"kernels", "SET", VALUE_WORD, AT(kernels), "calibrate",
      "measure with these kernels, not the widest", .words = KERNEL_NAMES},
     {"batch", "B", VALUE_COUNT, AT(batch), "model", .help = "gemm: batches, folded into the rows"},
@@ -141,7 +148,7 @@ const Option OPTIONS[] = {
     {"max-ops", "N", VALUE_COUNT, AT(max_ops), READERS " calibrate",
      "distinct ops to allow; 1000000 by default", .most = MAX_OP_ID},
     {"format", "FORMAT", VALUE_WORD, AT(format),
-     "summary wall ops layers doctor predict calibrate model tune run", "the report's form",
+     "summary wall ops layers doctor predict replay calibrate model tune run", "the report's form",
      .words = "table json csv markdown"},
     {"format", "FORMAT", VALUE_WORD, AT(format), "diff compare", "the report's form",
      .words = FORMAT_NAMES},

@@ -62,6 +62,7 @@ typedef struct {
     const char *machine;
     size_t threads;
     const char *from_log;
+    const char *onednn;
     int kernels;
     size_t batch;
     size_t log_batch;

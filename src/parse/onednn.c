@@ -71,6 +71,7 @@ static void read_message(MessageType type, Slice text, Reading *reading) {
     MessageRecord *message = &reading->message;
     reading->type = READ_MESSAGE;
     message->type = type;
+    message->location = slice_after(text, without_location(text).length);
     text = without_location(text);
     if (slice_find(text, ","))
         message->subject = slice_take(&text, ',');

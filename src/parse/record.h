@@ -45,6 +45,7 @@ typedef struct {
     MessageType type;
     Slice subject;
     Slice text;
+    Slice location; // in oneDNN's source, or empty
     // Empty unless the record names the op.
     Slice impl;
     Slice tensors;

@@ -2,34 +2,17 @@
 
 #include <errno.h>
 #include <ftw.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/installed.h"
 #include "base/temporary.h"
 
 // embed.sh makes them from the Python files beside this one.
 extern const char ASSET_sitecustomize_py[], ASSET_dnnlens_models_py[], ASSET_dnnlens_products_py[],
     ASSET_dnnlens_spans_py[];
-
-// Beside the program, as in a build; where a moved installation has it; and where it was installed.
-static void find_library(Text *library) {
-    uintptr_t address = getauxval(AT_EXECFN);
-    const char *started_as;
-    memcpy((void *)&started_as, &address, sizeof started_as);
-    AUTO_FREE char *program = realpath(started_as, NULL);
-    const char *home = program ? dirname(program) : PKGLIBDIR;
-    const char *const folders[][2] = {{home, ""}, {home, "/../lib/dnnlens"}, {PKGLIBDIR, ""}};
-    for (size_t i = 0; i < COUNT_OF(folders) && !library->length; i++) {
-        AutoText path = {0};
-        text_printf(&path, "%s%s/" PRELOAD_FILE, folders[i][0], folders[i][1]);
-        AUTO_FREE char *real = realpath(path.data, NULL);
-        text_add(library, real ? real : "");
-    }
-}
 
 // Its path is absolute, since the program may change its directory. Workers may change their user.
 static bool make_folder(Text *folder) {
@@ -64,7 +47,8 @@ static bool link_library(Payload *payload) {
 }
 
 bool payload_prepare(Payload *payload, bool modules, Error *error) {
-    find_library(&payload->library);
+    AUTO_FREE char *library = installed_file(PRELOAD_FILE);
+    text_add(&payload->library, library ? library : "");
     if (modules && !payload->library.length)
         return FAIL(error, "--modules needs " PRELOAD_FILE
                            ", which is neither beside dnnlens nor in " PKGLIBDIR);

@@ -16,5 +16,9 @@ typedef struct {
     bool is_amd;
 } Host;
 
+static inline double host_cache_bytes(const Host *host) {
+    return host->cache_bytes[LEVEL_L1] + host->cache_bytes[LEVEL_L2] + host->cache_bytes[LEVEL_L3];
+}
+
 // `threads` 0 means one per core that the affinity mask allows, as OpenMP frameworks use.
 bool host_describe(Host *host, size_t threads, Error *error);

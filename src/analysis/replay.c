@@ -1,0 +1,366 @@
+#include "analysis/replay.h"
+
+#include <sys/param.h>
+
+#include "analysis/op_rows.h"
+#include "base/clock.h"
+#include "base/stats.h"
+#include "model/cost.h"
+#include "profile/reorders.h"
+
+// An op's variants take turns, so that a noisy moment spoils a part of each and all of none.
+enum { ROUNDS = 5, ROUNDS_OF_A_LONG_OP = 2, MOST_OPS = 100, SLOWEST_CALL_S = 2 };
+static const double TURN_NS = 4e6;
+
+static const double LONG_OP_NS = 50e6;
+
+static const double COVERED_SHARE = 0.99;
+
+// Two timings of one thing differ by this much on a shared machine.
+static const double NOISE = 0.1;
+static const double SAME_PACE = 1.25;
+static const double TIMER_NS = 3000;
+
+static const double LEAST_GAIN = 0.02;
+
+// A trial is stopped when it takes this many times as long as the op did.
+static const double PATIENCE = 30;
+
+typedef struct {
+    Replay *replay;
+    Replayer *replayer;
+    bool trains;
+    bool has_convolutions;
+} Replaying;
+
+// One thing to time, whose median is added to `result`.
+typedef struct {
+    Request request;
+    double *result;
+    const char **failure;
+    const ChangeTrial *trial; // that it is a part of, or NULL
+    double times[ROUNDS];
+} Timing;
+
+typedef ARRAY(Timing) Timings;
+
+static bool has_fixed_weights(const Replaying *replaying, const Op *op) {
+    return op_is_product(op) && !op->problem.batched && !replaying->trains &&
+           !replaying->replay->profile->signatures[op->id].is_tile;
+}
+
+static Outcome make(const Replaying *replaying, const Request *request) {
+    return replayer_run(replaying->replayer, request, LONGEST_REQUEST_S * NS_PER_S);
+}
+
+// A log does not always say which layouts the program left to the library. Of the ways to read it,
+// the best gives the log's kernel, and the next best one that is as optimized.
+static Outcome make_as_logged(const Replaying *replaying, const Op *op, Request *request) {
+    Request ways[3] = {*request, *request, *request};
+    for (TensorRole role = 0; role < TENSOR_COUNT; role++)
+        ways[1].spec.tensors[role].library_chose &=
+            !tensor_tag_rank(&ways[1].spec.tensors[role]) ||
+            string_is(ways[1].spec.tensors[role].tag.text, "any");
+    spec_free_blocked_layouts(&ways[2].spec);
+    Outcome best = {0};
+    int best_merit = -1;
+    for (size_t way = 0; way < COUNT_OF(ways) && best_merit < 3; way++) {
+        Outcome outcome = make(replaying, &ways[way]);
+        int merit = !outcome.op                                    ? 0
+                    : string_is(outcome.op->impl, op->impl)        ? 3
+                    : outcome.op->is.reference != op->is.reference ? 1
+                                                                   : 2;
+        if (merit > best_merit) {
+            best = outcome;
+            best_merit = merit;
+            *request = ways[way];
+        }
+        if (outcome.failure && string_starts(outcome.failure, "it was stopped"))
+            break;
+    }
+    return best;
+}
+
+// Packing weights once, and channels last throughout, leave these reorders with nothing to do.
+static bool makes_needless(const Replaying *replaying, Change change, const Op *op) {
+    ReorderPurpose purpose = replaying->replay->profile->purposes[op->id];
+    if (change == CHANGE_PACKED_WEIGHTS)
+        return purpose == REORDER_WEIGHTS && !replaying->trains && replaying->replay->pattern;
+    return change == CHANGE_CHANNELS_LAST && purpose == REORDER_LAYOUT && op->problem.rank >= 4 &&
+           replaying->has_convolutions && op->tensors->src->type == op->tensors->dst->type &&
+           (op->tensors->src->layout == LAYOUT_PLAIN || op->tensors->dst->layout == LAYOUT_PLAIN);
+}
+
+// A library that is left to choose may choose what there was.
+static bool is_same_work(const Op *a, const Op *b) {
+    return a->impl == b->impl && a->attrs == b->attrs && a->tensors->types == b->tensors->types &&
+           a->tensors->layouts == b->tensors->layouts &&
+           a->tensors->weights->strides == b->tensors->weights->strides;
+}
+
+static void plan_trial(const Replaying *replaying, ReplayedOp *row, Change change, Request request,
+                       Timings *timings) {
+    const Replay *replay = replaying->replay;
+    bool fixed = has_fixed_weights(replaying, row->op);
+    int threads = change == CHANGE_FEWER_THREADS  ? replay->fewer_threads
+                  : change == CHANGE_MORE_THREADS ? replay->more_threads
+                                                  : 0;
+    ChangeTrial *trial = &row->trials[row->trial_count];
+    *trial = (ChangeTrial){.change = change};
+    if (makes_needless(replaying, change, row->op)) {
+        row->trial_count++;
+        return;
+    }
+    if (threads ? row->op->is.one_thread && replay->threads > 1
+                : !change_apply(change, &request.spec, fixed))
+        return;
+    request.threads = threads ? threads : request.threads;
+    Outcome outcome = make(replaying, &request);
+    if (!threads && outcome.op && is_same_work(outcome.op, row->made))
+        return;
+    row->trial_count++;
+    trial->op = outcome.op;
+    trial->failure = outcome.op && outcome.op->is.reference && !row->made->is.reference
+                         ? "this oneDNN has only a reference kernel for it on this CPU"
+                         : outcome.failure;
+    if (!outcome.op || trial->failure)
+        return;
+    ARRAY_PUSH(*timings, (Timing){request, &trial->ns, &trial->failure, trial, {0}});
+    OpSpec before;
+    OpSpec after;
+    spec_read(&before, row->made);
+    spec_read(&after, outcome.op);
+    request.cold_weights = false;
+    for (size_t i = 0;
+         !change_is_for_all(change) && change_extra(&before, &after, fixed, i, &request.spec); i++)
+        ARRAY_PUSH(*timings, (Timing){request, &trial->extra_ns, &trial->failure, trial, {0}});
+}
+
+// Sorting works on a copy, since the rounds are compared later.
+static double median_of(Timing timing, size_t rounds) {
+    return stats_median(timing.times, rounds);
+}
+
+static void take_turns(const Replaying *replaying, ReplayedOp *row, Timings *timings) {
+    double limit = LONGEST_REQUEST_S * NS_PER_S;
+    size_t rounds = ROUNDS;
+    for (size_t round = 0; round < rounds && !row->skipped; round++) {
+        for (Timing *timing = timings->items; timing != ARRAY_END(*timings) && !row->skipped;
+             timing++) {
+            if (*timing->failure)
+                continue;
+            timing->request.ns = TURN_NS;
+            Outcome outcome = replayer_run(replaying->replayer, &timing->request, limit);
+            timing->times[round] = outcome.ns;
+            *timing->failure = outcome.failure;
+            if (timing == timings->items && !round) {
+                limit = fmin(limit, 2 * NS_PER_S + PATIENCE * outcome.ns);
+                rounds = outcome.ns > LONG_OP_NS ? ROUNDS_OF_A_LONG_OP : ROUNDS;
+            }
+        }
+    }
+    FOR_EACH (timing, *timings)
+        *timing->result += *timing->failure || row->skipped ? NAN : median_of(*timing, rounds);
+}
+
+static Pace pace_of(const Replay *replay, const ReplayedOp *row) {
+    if (!string_is(row->made->impl, row->op->impl) || replay->has_other_isa ||
+        replay->has_other_threads)
+        return PACE_UNKNOWN;
+    return row->alone > SAME_PACE * row->measured + TIMER_NS    ? PACE_FASTER
+           : row->measured <= SAME_PACE * row->alone + TIMER_NS ? PACE_KERNEL
+           : 2 * row->cold >= row->measured + row->alone        ? PACE_COLD
+                                                                : PACE_SLOWER;
+}
+
+// -1 if the trial was faster than `base` in every round, 1 if it was slower in every one, else 0.
+static int compare_rounds(const Timings *timings, const ChangeTrial *trial, const Timing *base) {
+    bool was[3] = {false};
+    for (size_t round = 0; round < ROUNDS && base->times[round] > 0; round++) {
+        double sum = 0;
+        FOR_EACH (timing, *timings)
+            sum += timing->trial == trial ? timing->times[round] : 0;
+        was[1 + ORDER(sum, base->times[round])] = true;
+    }
+    return was[2] - was[0];
+}
+
+// A change can win no more than the op takes in the program, nor time that is lost to something
+// other than the kernel. What oneDNN did not run has only the program's time to compare with.
+static double gain_of(const Replay *replay, const ReplayedOp *row, const ChangeTrial *trial,
+                      const Timings *timings) {
+    const Timing *base = &timings->items[replay->cold_weights && !isnan(row->cold)];
+    bool is_for_all = change_is_for_all(trial->change);
+    bool is_foreign = row->op->source != SOURCE_ONEDNN;
+    if (trial->failure ||
+        (is_foreign && (is_for_all || replay->has_other_isa || replay->has_other_threads)))
+        return NAN;
+    double before = is_foreign ? row->measured : *base->result;
+    double after = trial->ns + trial->extra_ns;
+    int sign = is_foreign ? -1 : compare_rounds(timings, trial, base);
+    if (sign < 0 && after < (1 - NOISE) * before)
+        return row->calls * fmax(0, fmin(before, row->measured) - after);
+    return sign > 0 && after > (1 + NOISE) * before && is_for_all ? row->calls * (before - after)
+                                                                  : 0;
+}
+
+static const char *find_obstacle(const ReplayedOp *row) {
+    const Op *op = row->op;
+    return op->is.device == DEVICE_GPU || op->is.crosses_devices ? "it ran on a GPU"
+           : op->op_kind == KIND_UNKNOWN || op->op_kind == KIND_PARTITION
+               ? "replay does not cover this kind of op"
+           : !op->problem.known                        ? "the log does not give all its sizes"
+           : strchr(op->shape, '+')                    ? "its groups have different sizes"
+           : row->measured > SLOWEST_CALL_S * NS_PER_S ? "a call took more than 2 s in the program"
+                                                       : NULL;
+}
+
+static void replay_op(const Replaying *replaying, ReplayedOp *row) {
+    const Replay *replay = replaying->replay;
+    Request request = {.threads = row->op->is.one_thread ? 1 : replay->threads};
+    spec_read(&request.spec, row->op);
+    Outcome outcome = make_as_logged(replaying, row->op, &request);
+    row->made = outcome.op;
+    row->skipped = outcome.failure;
+    if (!row->made)
+        return;
+    bool fixed = has_fixed_weights(replaying, row->op);
+    AUTO_FREE Timings timings = {0};
+    row->alone = 0;
+    ARRAY_PUSH(timings, (Timing){request, &row->alone, &row->skipped, NULL, {0}});
+    request.cold_weights = fixed;
+    row->cold = fixed ? 0 : NAN;
+    if (fixed)
+        ARRAY_PUSH(timings, (Timing){request, &row->cold, &row->skipped, NULL, {0}});
+    request.cold_weights &= replay->cold_weights;
+    bool is_foreign = row->op->source != SOURCE_ONEDNN;
+    row->trial_count = is_foreign;
+    for (Change change = CHANGE_FREE_LAYOUTS; change < CHANGE_COUNT; change++)
+        plan_trial(replaying, row, change, request, &timings);
+    take_turns(replaying, row, &timings);
+    if (row->skipped) {
+        *row = (ReplayedOp){row->op, row->calls, row->measured, .skipped = row->skipped, NAN, NAN};
+        return;
+    }
+    if (is_foreign)
+        row->trials[0] = (ChangeTrial){CHANGE_LIBRARY, row->made,
+                                       .ns = request.cold_weights ? row->cold : row->alone};
+    row->pace = pace_of(replay, row);
+    make(replaying, &request); // for its refusals
+    for (ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count; trial++) {
+        trial->ns = trial->failure ? NAN : trial->ns;
+        trial->gain = gain_of(replay, row, trial, &timings);
+        if (trial->op && trial->op->impl != row->made->impl &&
+            trial->ns < (1 - NOISE) * row->alone && !change_is_inexact(trial->change))
+            trial->reason = replayer_reason(replaying->replayer, trial->op->impl);
+    }
+}
+
+static int by_time(const void *left, const void *right) {
+    const ReplayedOp *a = left;
+    const ReplayedOp *b = right;
+    int order = ORDER(b->calls * b->measured, a->calls * a->measured);
+    return order ? order : ORDER(a->op->id, b->op->id);
+}
+
+static void choose_ops(Replaying *replaying, const Usage *usage, const ReplayOptions *options) {
+    Replay *replay = replaying->replay;
+    AUTO(op_rows_free) OpRows rows = op_rows_new(replay->profile, &(OpsQuery){.scope = SCOPE_ALL});
+    replay->pattern = rows.passes > 0 ? rows.pattern : NULL;
+    double weight_bytes = 0;
+    FOR_EACH (row, rows.rows) {
+        const Op *op = row->bin->op;
+        const Sketch *steady = &usage->ops[op->id].steady;
+        if (!row->time.calls)
+            continue;
+        ReplayedOp chosen = {
+            op,
+            replay->pattern ? or_zero(row->calls_per_pass)
+                            : (double)(usage->steady.calls ? steady->count : row->time.calls),
+            steady->count ? sketch_median(steady) : row->median, .alone = NAN, NAN};
+        ARRAY_PUSH(replay->ops, chosen);
+        replay->logged += chosen.calls * chosen.measured;
+        replaying->trains |= op->direction != FORWARD;
+        replaying->has_convolutions |= op->op_class == CLASS_CONVOLUTION;
+        if (has_fixed_weights(replaying, op))
+            weight_bytes += (replay->pattern ? chosen.calls : 0) * op->problem.weights *
+                            op->tensors->weights->bits / 8;
+    }
+    replay->cold_weights = weight_bytes > options->cache_bytes && !replaying->trains;
+    ARRAY_SORT(replay->ops, by_time);
+    size_t count = 0;
+    for (double sum = 0; count < MIN(replay->ops.count, MOST_OPS) &&
+                         (!count || sum < COVERED_SHARE * replay->logged);
+         count++)
+        sum += replay->ops.items[count].calls * replay->ops.items[count].measured;
+    replay->ops.count = options->top ? MIN(options->top, replay->ops.count) : count;
+}
+
+static void compare_with_log(Replay *replay, const Trace *trace, const ReplayOptions *options) {
+    const LibraryFacts *library = &replay->library;
+    const char *version = trace_header(trace, HEADER_VERSION);
+    double logged = trace_team_size(trace);
+    replay->threads = !library->sets_threads ? (int)library->threads
+                      : isnan(logged)        ? options->cores
+                                             : (int)fmax(1, fmin(logged, options->cpus));
+    replay->fewer_threads = library->sets_threads ? replay->threads / 2 : 0;
+    replay->more_threads =
+        library->sets_threads && options->cores > replay->threads ? options->cores : 0;
+    replay->has_other_threads = !isnan(logged) && logged != replay->threads;
+    replay->has_other_version = version && !string_is(version, library->version.text);
+    Isa theirs = isa_from_header(trace_header(trace, HEADER_ISA));
+    Isa ours = isa_from_header(library->isa);
+    replay->has_other_isa =
+        theirs.level != ISA_UNKNOWN && (theirs.level != ours.level || theirs.amx != ours.amx ||
+                                        theirs.vnni != ours.vnni || theirs.bf16 != ours.bf16);
+}
+
+Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer,
+                  const ReplayOptions *options) {
+    Replay replay = {.profile = profile, *replayer_facts(replayer)};
+    Replaying replaying = {&replay, replayer, .trains = false};
+    compare_with_log(&replay, profile->trace, options);
+    choose_ops(&replaying, usage, options);
+    double end = clock_now_ns() + options->limit_ns;
+    FOR_EACH (row, replay.ops) {
+        row->skipped =
+            clock_now_ns() > end ? "the time of --time-limit was used up"
+            : !options->progress((size_t)(row - replay.ops.items), replay.ops.count, row->op)
+                ? "the replay was interrupted"
+                : find_obstacle(row);
+        if (!row->skipped)
+            replay_op(&replaying, row);
+        replay.replayed += row->skipped ? 0 : row->calls * row->measured;
+        for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count;
+             trial++) {
+            ChangeTotal *total = &replay.changes[trial->change];
+            total->gain += or_zero(trial->gain);
+            total->ran += isnan(trial->gain) ? 0 : 1;
+            total->helped += trial->gain > 0;
+        }
+    }
+    return replay;
+}
+
+void replay_free(Replay *replay) {
+    free(replay->ops.items);
+}
+
+Change replay_best_change(const Replay *replay, bool may_be_inexact) {
+    Change best = CHANGE_COUNT;
+    double most = LEAST_GAIN * replay->logged;
+    for (Change change = 0; change < CHANGE_COUNT; change++) {
+        if (replay->changes[change].gain > most && (may_be_inexact || !change_is_inexact(change))) {
+            best = change;
+            most = replay->changes[change].gain;
+        }
+    }
+    return best;
+}
+
+const ChangeTrial *replayed_best_trial(const ReplayedOp *row) {
+    const ChangeTrial *best = NULL;
+    for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count; trial++)
+        best = trial->gain > (best ? best->gain : 0) ? trial : best;
+    return best;
+}

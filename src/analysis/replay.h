@@ -1,0 +1,79 @@
+// A log's costliest ops, run alone on the real library, as they were and with one change at a time.
+#pragma once
+
+#include "analysis/usage.h"
+#include "replay/changes.h"
+#include "replay/replayer.h"
+
+// Times are ns per call, and gains ns per pass.
+typedef struct {
+    Change change;
+    const Op *op; // as the library made it; NULL if it failed, or the change makes the op needless
+    double ns;
+    double extra_ns; // of the reorders and separate post-ops that it needs
+    double gain;     // can be negative only for a change to all ops
+    const char *failure;
+    const char *reason; // for which its kernel declined the op as it was, or NULL
+} ChangeTrial;
+
+// Why the program's calls take what they take.
+typedef enum {
+    PACE_UNKNOWN, // the replay differs from the program in its kernel, CPU or threads
+    PACE_KERNEL,  // they take as long alone
+    PACE_COLD,    // cold weights explain most of the difference
+    PACE_SLOWER,  // than either
+    PACE_FASTER,
+} Pace;
+
+typedef struct {
+    const Op *op;
+    double calls; // per pass
+    double measured;
+    const Op *made; // or NULL, and `skipped` says why
+    const char *skipped;
+    double alone;
+    double cold; // NAN for an op without fixed weights
+    Pace pace;
+    ChangeTrial trials[CHANGE_COUNT];
+    size_t trial_count;
+} ReplayedOp;
+
+typedef struct {
+    double gain;
+    size_t ran; // these two count ops
+    size_t helped;
+} ChangeTotal;
+
+typedef struct {
+    ARRAY(ReplayedOp) ops;
+    const Profile *profile;
+    LibraryFacts library;
+    const Pattern *pattern; // or NULL, and a pass is all the calls
+    double logged;          // time per pass, of all ops
+    double replayed;        // and of those that ran here
+    int threads;
+    int fewer_threads; // these two are 0 where there is nothing to try
+    int more_threads;
+    bool has_other_threads; // than the log
+    bool has_other_isa;
+    bool has_other_version;
+    bool cold_weights; // those of a pass do not fit in the caches, so the trials read them cold
+    ChangeTotal changes[CHANGE_COUNT];
+} Replay;
+
+typedef struct {
+    size_t top; // 0 for those that make up most of the time
+    int cpus;   // that this process may use
+    int cores;
+    double cache_bytes;
+    double limit_ns;
+    bool (*progress)(size_t done, size_t count, const Op *op); // returns false to stop
+} ReplayOptions;
+
+Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer,
+                  const ReplayOptions *options);
+void replay_free(Replay *replay);
+
+// The one that gains most, or CHANGE_COUNT if none gains enough to tell.
+Change replay_best_change(const Replay *replay, bool may_be_inexact);
+const ChangeTrial *replayed_best_trial(const ReplayedOp *row);

@@ -1,0 +1,37 @@
+// Runs ops on a real libdnnl. The library is in a child process, so an op that crashes or hangs it
+// costs only that op.
+#pragma once
+
+#include "parse/catalog.h"
+#include "replay/protocol.h"
+
+typedef struct Replayer Replayer;
+
+typedef struct {
+    Label version;
+    char isa[256];     // as its header has it
+    bool sets_threads; // it is built on OpenMP
+    double threads;    // that it uses unless they are set
+    bool gives_reasons;
+} LibraryFacts;
+
+// Its texts last as long as the replayer.
+typedef struct {
+    const Op *op;        // as the library printed it, with its kernel and layouts; NULL on failure
+    double ns;           // of a call, or NAN
+    const char *failure; // or NULL
+} Outcome;
+
+// `library` may be NULL, for the system's own. A `most_bytes` of 0 stands for half of the free
+// memory, up to MOST_TENSOR_GIB.
+enum { MOST_TENSOR_GIB = 8, LONGEST_REQUEST_S = 10 };
+Replayer *replayer_new(const char *library, WorkerSettings settings, Error *error);
+void replayer_free(Replayer *replayer);
+
+const LibraryFacts *replayer_facts(const Replayer *replayer);
+
+// It gives up after `limit_ns`.
+Outcome replayer_run(Replayer *replayer, const Request *request, double limit_ns);
+
+// Why that kernel declined the op of the last request, in the library's words; or NULL.
+const char *replayer_reason(const Replayer *replayer, const char *impl);

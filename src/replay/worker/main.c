@@ -1,0 +1,158 @@
+// The worker, which makes and times ops on request.
+#include <dlfcn.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/stats.h"
+#include "replay/protocol.h"
+#include "replay/worker/primitive.h"
+
+enum { FEWEST_CALLS = 3, MOST_CALLS = 2000, PAGE_BYTES = 4096, CACHED_PRIMITIVES = 1024 };
+
+// In every floating-point type, this byte over and over is an ordinary number.
+enum { FILLING = 0x3c };
+
+// Past this, one call after the first is enough.
+static const double LONG_CALL_NS = 50e6;
+
+static const double CACHES_PER_POOL = 4;
+static const double LARGEST_POOL_BYTES = 2e9;
+
+// It is kept from op to op, since fresh pages cost more than most ops.
+typedef struct {
+    char *bytes;
+    size_t size;
+} Room;
+
+typedef struct {
+    Library library;
+    const WorkerSettings *settings;
+    Room tensors;
+    Room pool; // of weights, which cold calls go through in turn
+    size_t pool_offset;
+} Worker;
+
+typedef struct {
+    int id;
+    void *memory;
+} Operand;
+
+static bool make_room(Library *library, Room *room, size_t size) {
+    if (size <= room->size)
+        return true;
+    if (room->size)
+        munmap(room->bytes, room->size);
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *room = bytes == MAP_FAILED ? (Room){0} : (Room){bytes, size};
+    if (!room->size)
+        LIBRARY_FAIL(library, "there is no memory for its %s", BYTES(size));
+    return room->size;
+}
+
+static size_t size_of(Library *library, const Argument *argument) {
+    size_t size = DNNL_VALUE(size_t, library, "memory_desc_get_size", argument->descriptor);
+    return size > SIZE_MAX / 2 ? size : (size / PAGE_BYTES + 1) * PAGE_BYTES;
+}
+
+static void make_operands(Worker *worker, const Primitive *primitive, Operand *operands) {
+    Library *library = &worker->library;
+    double total = 0;
+    for (size_t i = 0; i < primitive->argument_count; i++)
+        total += (double)size_of(library, &primitive->arguments[i]);
+    if (total > worker->settings->most_bytes)
+        LIBRARY_FAIL(library, "its tensors take %s, and the limit is %s", BYTES(total),
+                     BYTES(worker->settings->most_bytes));
+    if (error_is_set(&library->error) || !make_room(library, &worker->tensors, (size_t)total))
+        return;
+    char *at = worker->tensors.bytes;
+    for (size_t i = 0; i < primitive->argument_count; i++) {
+        const Argument *argument = &primitive->arguments[i];
+        size_t size = size_of(library, argument);
+        memset(at, argument->id == ARGUMENT_WORKSPACE ? 0 : FILLING, size);
+        operands[i].id = argument->id;
+        DNNL(library, "memory_create", &operands[i].memory, argument->descriptor, library->engine,
+             at);
+        library_own(library, operands[i].memory, "memory_destroy");
+        at += size;
+    }
+}
+
+static void move_weights(Worker *worker, void *memory, size_t size) {
+    double wanted = fmin(CACHES_PER_POOL * worker->settings->cache_bytes,
+                         fmin(LARGEST_POOL_BYTES, worker->settings->most_bytes));
+    if (!worker->pool.size && make_room(&worker->library, &worker->pool, (size_t)wanted))
+        memset(worker->pool.bytes, FILLING, worker->pool.size);
+    if (size > worker->pool.size)
+        return;
+    worker->pool_offset = worker->pool_offset + size > worker->pool.size ? 0 : worker->pool_offset;
+    DNNL(&worker->library, "memory_set_data_handle", memory,
+         worker->pool.bytes + worker->pool_offset);
+    worker->pool_offset += size;
+}
+
+// The first call loads the caches and starts the threads, and does not count.
+static double time_calls(Worker *worker, const Request *request, const Primitive *primitive) {
+    Library *library = &worker->library;
+    Operand operands[MOST_ARGUMENTS] = {{0}};
+    make_operands(worker, primitive, operands);
+    int (*execute)(void *, void *, int, const Operand *) =
+        library_function(library, "primitive_execute");
+    int (*wait)(void *) = library_function(library, "stream_wait");
+    int count = (int)primitive->argument_count;
+    int weights = 0;
+    while (weights < count && operands[weights].id != ARGUMENT_WEIGHTS)
+        weights++;
+    static double times[MOST_CALLS + 1];
+    double spent = 0;
+    size_t calls = 0;
+    while (execute && wait && !error_is_set(&library->error) && calls <= MOST_CALLS &&
+           (spent < request->ns || (calls <= FEWEST_CALLS && spent < LONG_CALL_NS))) {
+        if (request->cold_weights && weights < count)
+            move_weights(worker, operands[weights].memory,
+                         size_of(library, &primitive->arguments[weights]));
+        double start = clock_now_ns();
+        library_check(library, execute(primitive->handle, library->stream, count, operands));
+        wait(library->stream);
+        times[calls] = clock_now_ns() - start;
+        spent += calls ? times[calls] : 0;
+        calls++;
+    }
+    return error_is_set(&library->error) ? NAN : stats_median(times + 1, calls - 1);
+}
+
+int main(int argument_count, char **arguments) {
+    static WorkerSettings settings;
+    static Worker worker = {.settings = &settings};
+    static Request request;
+    const int socket = STDIN_FILENO;
+    Library *library = &worker.library;
+    if (recv(socket, &settings, sizeof settings, 0) != sizeof settings) {
+        fputs("This is a part of dnnlens. Use: dnnlens replay LOG\n", stderr);
+        return 2;
+    }
+    if (*settings.isa_limit.text) {
+        setenv("ONEDNN_MAX_CPU_ISA", settings.isa_limit.text, 1);
+        setenv("DNNL_MAX_CPU_ISA", settings.isa_limit.text, 1);
+    }
+    bool is_open = library_open(library, argument_count > 1 ? arguments[1] : NULL);
+    void (*set_threads)(int) = is_open ? dlsym(library->handle, "omp_set_num_threads") : NULL;
+    Reply reply = {
+        library->error, NAN, {library->major, library->minor, library->patch}, set_threads};
+    while (send(socket, &reply, sizeof reply, MSG_NOSIGNAL) > 0 && is_open &&
+           recv(socket, &request, sizeof request, 0) == sizeof request) {
+        Primitive primitive;
+        if (set_threads)
+            set_threads(request.threads);
+        // Kernels say why they decline only for a primitive that is not in the library's cache.
+        DNNL(library, "set_primitive_cache_capacity", request.ns > 0 ? CACHED_PRIMITIVES : 0);
+        primitive_make(library, &request.spec, &primitive);
+        reply.ns = request.ns > 0 ? time_calls(&worker, &request, &primitive) : NAN;
+        reply.error = library->error;
+        library_release(library);
+        fflush(stdout);
+    }
+    return 0;
+}

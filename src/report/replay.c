@@ -1,0 +1,302 @@
+#include "report/replay.h"
+
+#include <sys/param.h>
+
+#include "base/stats.h"
+#include "report/overview.h"
+
+enum { OPS_SHOWN = 12, OPS_WITH_TRIALS = 3 };
+
+static const struct {
+    const char *name;
+    const char *advice; // after "is to"
+} CHANGES[CHANGE_COUNT] = {
+    [CHANGE_LIBRARY] = {"oneDNN's matmul", "run the products in oneDNN"},
+    [CHANGE_FREE_LAYOUTS] = {"layouts left to the library", "leave the layouts to the library"},
+    [CHANGE_CHANNELS_LAST] = {"channels last", "keep all images in the channels-last layout"},
+    [CHANGE_PACKED_WEIGHTS] = {"weights packed once",
+                               "pack the weights once, in the library's layout"},
+    [CHANGE_NO_POST_OPS] = {"no post-ops", "run the post-ops by themselves"},
+    [CHANGE_BF16] = {"bf16", "multiply in bf16"},
+    [CHANGE_INT8] = {"int8", "quantize the products to int8"},
+};
+
+static const struct {
+    const char *name;
+    const char *meaning;
+} PACES[] = {
+    [PACE_UNKNOWN] = {NULL, NULL},
+    [PACE_KERNEL] = {"kernel", "it takes as long alone, so the time is the kernel's own"},
+    [PACE_COLD] = {"cold weights", "it is faster alone, but not when its weights come from memory"},
+    [PACE_SLOWER] = {"surroundings", "it is faster alone, so look for other load, inputs that are "
+                                     "not in a cache, page faults, or a slower CPU"},
+    [PACE_FASTER] = {"slower here",
+                     "the program was faster, so its CPU is faster or this machine is busy"},
+};
+
+static Label change_label(const Replay *replay, Change change) {
+    return CHANGES[change].name ? label_printf("%s", CHANGES[change].name)
+                                : count_label(change == CHANGE_FEWER_THREADS ? replay->fewer_threads
+                                                                             : replay->more_threads,
+                                              "thread");
+}
+
+#define OPS(COLUMN)                                                                                \
+    COLUMN(kind, "KIND", TEXT, ALWAYS, one->op->kind)                                              \
+    COLUMN(alg, "", TEXT, HIDDEN, one->op->alg)                                                    \
+    COLUMN(shape, "SHAPE", TEXT, ALWAYS, one->op->shape)                                           \
+    COLUMN(dtype, "", TEXT, HIDDEN, one->op->tensors->types)                                       \
+    COLUMN(layout, "", TEXT, HIDDEN, one->op->tensors->layouts)                                    \
+    COLUMN(impl, "", TEXT, HIDDEN, one->op->impl)                                                  \
+    COLUMN(replay_impl, "KERNEL HERE", TEXT, 2, one->made ? one->made->impl : NULL)                \
+    COLUMN(calls, "CALLS", NUMBER, 1, one->calls)                                                  \
+    COLUMN(measured_ms, "IN PROGRAM", MS, ALWAYS, one->measured)                                   \
+    COLUMN(replay_ms, "ALONE", MS, ALWAYS, one->alone)                                             \
+    COLUMN(cold_ms, "COLD", MS, 6, one->cold)                                                      \
+    COLUMN(cause, "CAUSE", TEXT, 7, PACES[one->pace].name)                                         \
+    COLUMN(best_change, "BEST CHANGE", LABEL, 5,                                                   \
+           best ? change_label(replay, best->change) : (Label){""})                                \
+    COLUMN(skipped, "", TEXT, HIDDEN, one->skipped)
+
+static void fill_op(const void *context, size_t index, Row *row) {
+    const Replay *replay = context;
+    const ReplayedOp *one = &replay->ops.items[index];
+    const ChangeTrial *best = replayed_best_trial(one);
+    OPS(FILL_COLUMN)
+    row_show(row, true, "kind", op_name(one->op));
+    row_show(row, true, "shape", op_short_shape(one->op));
+    row_blank(row, isnan(one->cold), "cold_ms");
+    row_blank(row, one->pace == PACE_UNKNOWN, "cause");
+    row_show(row, one->skipped, "cause", (Label){"skipped"});
+}
+
+#define TRIALS(COLUMN)                                                                             \
+    COLUMN(change, "CHANGE", LABEL, ALWAYS, change_label(listing->replay, trial->change))          \
+    COLUMN(impl, "KERNEL", TEXT, ALWAYS, trial->op ? trial->op->impl : NULL)                       \
+    COLUMN(ms, "ms", MS, ALWAYS, trial->ns)                                                        \
+    COLUMN(extra_ms, "EXTRA ms", MS, 7, trial->failure ? NAN : trial->extra_ns)                    \
+    COLUMN(gain_ms, "GAIN ms", MS, 8, trial->gain)                                                 \
+    COLUMN(skipped, "", TEXT, HIDDEN, trial->failure)                                              \
+    COLUMN(declined, "", TEXT, HIDDEN, trial->reason)
+
+typedef struct {
+    const Replay *replay;
+    const ReplayedOp *op;
+} TrialListing;
+
+static void fill_trial(const void *context, size_t index, Row *row) {
+    const TrialListing *listing = context;
+    const ChangeTrial *trial = &listing->op->trials[index];
+    TRIALS(FILL_COLUMN)
+    row_show(row, !trial->op || trial->failure, "impl",
+             trial->failure ? (Label){"(cannot run here)"} : (Label){"(the op is not needed)"});
+    row_blank(row, trial->extra_ns == 0 || trial->failure, "extra_ms");
+}
+
+static Table trials_table(const TrialListing *listing) {
+    return TABLE(TRIALS, listing->op->trial_count, fill_trial, listing);
+}
+
+// As a verbose line has it.
+static void describe_op(const Op *op, Text *text) {
+    if (!op)
+        return;
+    text_printf(text, "%s,%s,%s,%s,", op->engine, op->kind, op->impl, op->prop);
+    for (const Tensor *tensor = op->tensors->all; tensor < op->tensors->all + op->tensors->count;
+         tensor++)
+        text_printf(text, "%s%s:%s:%s:%s:%s:%s:%s", tensor == op->tensors->all ? "" : " ",
+                    tensor->name, tensor->type, tensor->properties,
+                    *tensor->tag ? "blocked" : "undef", tensor->tag, tensor->strides,
+                    tensor->flags);
+    text_printf(text, ",%s,%s,%s", op->attrs, op->aux, op->shape);
+}
+
+static void add_trials(const void *context, size_t index, cJSON *object) {
+    const Replay *replay = context;
+    JSON_DESCRIBE(object, "replay_descriptor", describe_op, replay->ops.items[index].made);
+    json_add_table(object, "trials",
+                   trials_table(&(TrialListing){replay, &replay->ops.items[index]}));
+}
+
+#define TOTALS(COLUMN)                                                                             \
+    COLUMN(change, "CHANGE", LABEL, ALWAYS, change_label(replay, change))                          \
+    COLUMN(ops, "OPS TRIED", COUNT, 5, replay->changes[change].ran)                                \
+    COLUMN(faster_ops, "FASTER", COUNT, 6, replay->changes[change].helped)                         \
+    COLUMN(gain_ms, "GAIN ms", MS, ALWAYS, replay->changes[change].gain)                           \
+    COLUMN(gain_pct, "OF LOGGED TIME", PERCENT, 7,                                                 \
+           ratio(replay->changes[change].gain, replay->logged))
+
+typedef struct {
+    const Replay *replay;
+    Change changes[CHANGE_COUNT];
+} TotalListing;
+
+static void fill_total(const void *context, size_t index, Row *row) {
+    const TotalListing *listing = context;
+    const Replay *replay = listing->replay;
+    Change change = listing->changes[index];
+    TOTALS(FILL_COLUMN)
+}
+
+static Table totals_table(TotalListing *listing) {
+    size_t count = 0;
+    for (Change change = 0; change < CHANGE_COUNT; change++) {
+        if (listing->replay->changes[change].ran)
+            listing->changes[count++] = change;
+    }
+    return TABLE(TOTALS, count, fill_total, listing);
+}
+
+static void describe_differences(const Replay *replay, Text *text) {
+    const Trace *trace = replay->profile->trace;
+    size_t others = 0;
+    FOR_EACH (row, replay->ops)
+        others += row->made && row->op->source == SOURCE_ONEDNN &&
+                  !string_is(row->made->impl, row->op->impl);
+    if (replay->has_other_version)
+        text_join(text, " ",
+                  "The log is from oneDNN %s; --onednn LIBRARY replays it on another version.",
+                  trace_header(trace, HEADER_VERSION));
+    if (replay->has_other_isa)
+        text_join(
+            text, " ",
+            "The log ran with other instructions (%s), so its times cannot be compared with these.",
+            trace_header(trace, HEADER_ISA));
+    if (replay->has_other_threads)
+        text_join(text, " ", "The log ran on %s, so its times cannot be compared with these.",
+                  COUNTED(trace_team_size(trace), "thread"));
+    if (others)
+        text_join(text, " ", "%s got another kernel than in the log.", COUNTED(others, "op"));
+}
+
+static void describe_gain(const Replay *replay, Change change, Text *text) {
+    double gain = replay->changes[change].gain;
+    text_printf(text, "to %s, which saves %s %s (%s of the logged time)",
+                CHANGES[change].advice ? CHANGES[change].advice
+                                       : FORMATTED("use %s", change_label(replay, change).text),
+                DURATION(gain), replay->pattern ? "per pass" : "over all calls",
+                PERCENT(gain / replay->logged));
+}
+
+static void describe_conclusion(const Replay *replay, Text *text) {
+    Change best = replay_best_change(replay, true);
+    Change exact = replay_best_change(replay, false);
+    if (best == CHANGE_COUNT) {
+        text_add(text, replay->replayed > 0
+                           ? "None of the changes makes the logged time measurably shorter."
+                           : "No op of the passes could be replayed.");
+        return;
+    }
+    text_add(text, "The best change is ");
+    describe_gain(replay, best, text);
+    text_add(text, change_is_for_all(best) ? "" : ", reorders included");
+    text_add(text, best != exact ? ", but alters the results" : "");
+    if (best != exact && exact != CHANGE_COUNT) {
+        text_add(text, "; the best that keeps them is ");
+        describe_gain(replay, exact, text);
+    }
+    text_add(text, replay->changes[CHANGE_LIBRARY].ran
+                       ? ", provided that the log is from this machine when it was otherwise idle."
+                       : ".");
+}
+
+static void print_trials(Page *page, const Replay *replay, const ReplayedOp *row) {
+    page_heading(
+        page, INK_BOLD, op_label(row->op).text,
+        FORMATTED("%s%s%s", row->op->impl,
+                  string_is(row->op->impl, row->made->impl) ? "" : " in the log, and here ",
+                  string_is(row->op->impl, row->made->impl) ? "" : row->made->impl));
+    table_print(page, trials_table(&(TrialListing){replay, row}));
+    const char *said = NULL;
+    for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count; trial++) {
+        if (trial->reason && trial->op->impl != said)
+            page_text(page, "%s declined the op as it is. oneDNN's reason: %s.", trial->op->impl,
+                      trial->reason);
+        said = trial->reason ? trial->op->impl : said;
+    }
+}
+
+static void print_notes(Page *page, const Replay *replay, size_t shown) {
+    for (Pace pace = PACE_KERNEL; pace < COUNT_OF(PACES); pace++) {
+        size_t index = 0;
+        while (index < shown && replay->ops.items[index].pace != pace)
+            index++;
+        if (index < shown)
+            page_item(page, "- ",
+                      slice_of(profile_text(replay->profile, "%s: %s.", PACES[pace].name,
+                                            PACES[pace].meaning)));
+    }
+    for (const ReplayedOp *row = replay->ops.items; row < replay->ops.items + shown; row++) {
+        if (row->skipped)
+            page_item(page, "- ",
+                      slice_of(profile_text(replay->profile, "%s was skipped: %s.",
+                                            op_label(row->op).text, row->skipped)));
+    }
+}
+
+static void print_for_people(Page *page, const Replay *replay, bool lists_all) {
+    size_t shown = lists_all ? replay->ops.count : MIN(OPS_SHOWN, replay->ops.count);
+    size_t ran = 0;
+    FOR_EACH (row, replay->ops)
+        ran += !row->skipped;
+    page_text(page, "%s with %s of the logged time ran alone on oneDNN %s, with %s and %s.",
+              COUNTED(ran, "op"), PERCENT(ratio(replay->replayed, replay->logged)),
+              replay->library.version.text, replay->library.isa,
+              COUNTED(replay->threads, "thread"));
+    PAGE_DESCRIBE(page, describe_differences, replay);
+    page_gap(page);
+    page_text(
+        page,
+        "Times are the median ms of a call%s. COLD is alone, with weights that no cache holds.",
+        replay->pattern ? ", and calls are per pass" : "");
+    table_print(page, TABLE(OPS, shown, fill_op, replay));
+    if (shown < replay->ops.count)
+        page_text(page, "and %s; --top %zu shows them, with their trials",
+                  COUNTED(replay->ops.count - shown, "more op"), replay->ops.count);
+    print_notes(page, replay, shown);
+    for (size_t i = 0, listed = 0; i < shown && (lists_all || listed < OPS_WITH_TRIALS); i++) {
+        if (replay->ops.items[i].trial_count) {
+            print_trials(page, replay, &replay->ops.items[i]);
+            listed++;
+        }
+    }
+    TotalListing listing = {.replay = replay};
+    Table totals = totals_table(&listing);
+    if (totals.row_count) {
+        page_heading(page, INK_BOLD, "All the ops together", "");
+        table_print(page, totals);
+        page_text(
+            page,
+            "EXTRA is the reorders or separate post-ops that a change needs, and GAIN is what it "
+            "saves %s with them.%s%s",
+            replay->pattern ? "per pass" : "over all calls",
+            replay->cold_weights
+                ? " The weights of a pass do not fit in the caches, so the trials read them cold."
+                : "",
+            replay->library.gives_reasons
+                ? ""
+                : " oneDNN 3.2 and later also say why a faster kernel declined.");
+    }
+    page_gap(page);
+    PAGE_DESCRIBE(page, describe_conclusion, replay);
+}
+
+void replay_print(Page *page, const Replay *replay, bool lists_all) {
+    Table ops = TABLE(OPS, replay->ops.count, fill_op, replay);
+    if (page_is_for_people(page)) {
+        print_for_people(page, replay, lists_all);
+    } else if (page->format == FORMAT_JSON) {
+        cJSON *document = overview_json(replay->profile->trace);
+        json_add_text(document, "library", replay->library.version.text);
+        json_add_text(document, "isa", replay->library.isa);
+        json_add_number(document, "threads", replay->threads);
+        json_add_text(document, "pattern", replay->pattern ? replay->pattern->name : NULL);
+        json_add_flag(document, "cold_weights", replay->cold_weights);
+        JSON_DESCRIBE(document, "differences", describe_differences, replay);
+        json_add_table(document, "changes", totals_table(&(TotalListing){.replay = replay}));
+        JSON_DESCRIBE(document, "conclusion", describe_conclusion, replay);
+        json_write_with_rows(page->out, document, ops, add_trials);
+    } else {
+        table_print(page, ops);
+    }
+}

@@ -1,0 +1,137 @@
+"""`replay` runs a log's ops on the real library. DNNLENS_ONEDNN can name another library than the system's."""
+
+import ctypes.util
+import os
+import random
+import subprocess
+import unittest
+
+from support import BUILD, Case, call, header, trace
+
+LIBRARY = os.environ.get("DNNLENS_ONEDNN")
+HAS_LIBRARY = LIBRARY or ctypes.util.find_library("dnnl")
+PLAIN_DEPTHWISE = call("convolution", "g32mb2_ic32oc32_ih40oh40kh3sh1dh0ph1_iw40ow40kw3sw1dw0pw1", 900, "x64:gemm:jit", tags="abcd abcde abcd",
+                       aux="alg:convolution_direct", prop="forward_inference")
+# Stands for a library that dies on an eltwise, and hangs on a softmax.
+FAULTY = """
+#include <stdlib.h>
+#include <unistd.h>
+void dnnl_eltwise_forward_desc_init(void) { abort(); }
+void dnnl_eltwise_forward_primitive_desc_create(void) { abort(); }
+void dnnl_softmax_forward_desc_init(void) { pause(); }
+void dnnl_softmax_forward_primitive_desc_create(void) { pause(); }
+"""
+
+
+def random_op(pick):
+    """A line as oneDNN 3 prints it, with a layout, attributes and sizes of its own."""
+    def size():
+        return pick.randint(2, 24)
+
+    def window(axes):
+        text = ""
+        for axis in axes:
+            kernel, stride, gaps = pick.randint(2, 3), pick.randint(1, 2), pick.randint(0, 1)
+            pad, wide = pick.randint(0, 1), size() + 6
+            text += f"_i{axis}{wide}o{axis}{(wide + 2 * pad - (kernel - 1) * (gaps + 1) - 1) // stride + 1}k{axis}{kernel}s{axis}{stride}d{axis}{gaps}p{axis}{pad}"
+        return text
+
+    image, forward = pick.choice(["abcd", "acdb", "aBcd8b"]), pick.choice(["forward_inference", "forward_training"])
+    prop = pick.choice([forward, forward, "backward_data"])
+    post_ops = pick.choice(["", "attr-post-ops:sum", "attr-post-ops:eltwise_relu:0.5", "attr-post-ops:sum:0.25+eltwise_tanh", "attr-post-ops:binary_add:f32:2"])
+    dims, (m, k, n), groups = "x".join(str(size()) for _ in range(4)), (size(), size(), size()), pick.choice([0, 2])
+    return pick.choice([
+        call("convolution", f"{'g2' if groups else ''}mb2_ic{2 * k}oc{2 * n}{window('hw')}", impl="ref:any", tags=f"{image} {'abcde' if groups else 'abcd'} {image}",
+             aux="alg:convolution_direct", prop=prop, attrs="" if "back" in prop else post_ops),
+        call("convolution", f"mb1_ic{k}oc{n}{window('dhw')}", tags="abcde abcde abcde", aux="alg:convolution_direct", prop=pick.choice([forward, "backward_weights"])),
+        call("matmul", f"{m}x{k}:{k}x{n}", tags=f"ab {pick.choice(['ab', 'ba'])} ab", attrs=post_ops),
+        call("matmul", f"3x{m}x{k}:{pick.choice([1, 3])}x{k}x{n}", tags="abc acb abc", attrs="attr-scratchpad:user"),
+        call("inner_product", f"mb{m}ic{k}oc{n}", prop=prop),
+        call("reorder", dims, tags=f"{image} {pick.choice(['ABcd8b8a', 'dcba', 'Acdb16a'])}"),
+        call("eltwise", dims, tags=image, aux=f"alg:eltwise_{pick.choice(['relu', 'elu', 'swish'])} alpha:0.5 beta:0", prop=prop),
+        call("binary", f"{m}x{k}x{n}:{m}x1x{n}", tags="abc abc abc", aux=f"alg:binary_{pick.choice(['add', 'mul'])}").replace("wei:", "src:"),
+        call("softmax", f"{m}x{k}x{n}", tags="abc abc", aux=f"alg:softmax_accurate axis:{pick.randint(0, 2)}", prop=forward),
+        call("pooling", f"mb2ic{k}{window('hw')}", tags=f"{image} {image}", aux=f"alg:pooling_{pick.choice(['max', 'avg_include_padding'])}", prop=prop),
+        call("batch_normalization", f"mb2ic{k}ih{m}iw{n}", tags=image, aux=f"flags:{pick.choice(['GCH', 'CH', 'G'])}", prop=forward),
+        call("layer_normalization", f"{m}x{k}x{n}", tags="abc abc", aux="flags:CH", prop=forward),
+    ])
+
+
+class Replay(Case):
+    def replay(self, *arguments, **more):
+        return self.report("replay", *(["--onednn", LIBRARY] if LIBRARY else []), *arguments, **more)
+
+    def test_a_missing_library_is_named(self):
+        self.refuses("--onednn: /no/libdnnl.so: cannot open", "replay", "--onednn", "/no/libdnnl.so", self.save("a.log", call()))
+        self.refuses("is not a library of oneDNN", "replay", "--onednn", "libm.so.6", self.save("a.log", call()))
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_an_op_comes_back_from_the_library_as_it_went_in(self):
+        def cases(log):
+            return sorted(line for line in self.dnnlens("export", "--to", "benchdnn", log=log).stdout.splitlines() if line.startswith("--"))
+
+        pick = random.Random(7)
+        log = header(threads=1) + "".join(random_op(pick) for _ in range(90))
+        rows = self.replay("--top", "all", log=log)["rows"]
+        self.assertEqual([(row["shape"], row["skipped"]) for row in rows if row["skipped"]], [])
+        echo = "".join(f"onednn_verbose,v1,primitive,exec,{row['replay_descriptor']},1\n" for row in rows)
+        unstated = {"--bia-dt=undef", "--stat_tag=ab", "--stat_tag=undef", "--stat_tag=", "--ss_dt=f32"}
+        self.assertEqual(*([sorted(set(case.split()) - unstated) for case in cases(text)] for text in (echo, log)))
+        again = self.replay("--top", "all", log=header(threads=1) + echo)["rows"]
+        self.assertEqual([row["replay_impl"] for row in again], [row["impl"] for row in again])
+
+    @unittest.skipUnless(HAS_LIBRARY and os.uname().machine == "x86_64", "it needs oneDNN's kernels for x86")
+    def test_a_plain_layout_gets_trials_with_their_reorders(self):
+        report = self.replay(log=header(threads=1) + PLAIN_DEPTHWISE * 3)
+        (row,) = report["rows"]
+        trials = {trial["change"]: trial for trial in row["trials"]}
+        free = trials["layouts left to the library"]
+        self.assertEqual((row["replay_impl"], "dw" in free["impl"], free["extra_ms"] > 0, trials["channels last"]["extra_ms"]), ("x64:gemm:jit", True, True, 0))
+        self.assertEqual(bool(free["declined"]), [int(part) for part in report["library"].split(".")] >= [3, 2])
+        self.assertNotIn("weights packed once", trials, "the library chooses what there was")
+        self.assertLessEqual(free["gain_ms"], 3 * row["replay_ms"], "time that the kernel does not take cannot be won")
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_what_differs_from_the_log_is_said(self):
+        report = self.replay(log=header("AArch64 SVE (512 bits)", 60000).replace("3.7.0", "1.7.0") + call(impl="gemm:acl"))
+        self.assertRegex(report["differences"], "oneDNN 1.7.0.*other instructions.*60000 threads.*another kernel")
+        self.assertIsNone(report["rows"][0]["cause"])
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_a_blas_product_runs_as_a_matmul(self):
+        (row,) = self.replay("--top", 1, trace("distilbert-with-mkl"))["rows"]
+        self.assertEqual((row["kind"], row["trials"][0]["change"], row["replay_descriptor"].split(",")[1]), ("sgemm", "oneDNN's matmul", "matmul"))
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_an_op_that_cannot_run_is_skipped_and_the_rest_go_on(self):
+        (self.folder / "faulty.c").write_text(FAULTY)
+        faulty = self.folder / "faulty.so"
+        real = [LIBRARY, f"-Wl,-rpath,{os.path.dirname(LIBRARY)}"] if LIBRARY else [f"-l:{HAS_LIBRARY}"]
+        subprocess.run(["cc", "-shared", "-fPIC", self.folder / "faulty.c", "-o", faulty, "-Wl,--no-as-needed", *real], check=True)
+        reasons = {
+            call("eltwise", "8x8", 9, tags="ab", aux="alg:eltwise_relu"): "crashed the library",
+            call("softmax", "8x8", 8, tags="ab ab", aux="alg:softmax_accurate axis:1"): "stopped after 10",
+            call("reorder", "900000x900000", 7, tags="ab ba"): "the limit is",
+            call("reorder", "9x9", 6, tags="ab aB9z"): "does not fit its sizes",
+            call("matmul", "7x7:7x7", 5, attrs="attr-post-ops:eltwise_unheard_of"): "does not know eltwise_unheard_of",
+            call("shuffle", "8x8", 4, tags="ab", aux="axis:1 group:2"): "does not cover",
+            call("matmul", "6x6:6x6", 3).replace(",cpu,", ",gpu,"): "GPU",
+            call("matmul", "5x5:5x5", 2): None,
+        }
+        rows = self.report("replay", "--onednn", faulty, "--top", "all", log=header(threads=1) + "".join(reasons))["rows"]
+        for row, reason in zip(rows, reasons.values()):
+            self.assertRegex(row["skipped"] or "ran", reason or "^ran$")
+            self.assertEqual(row["replay_ms"] is None, reason is not None)
+        self.assertEqual(len(rows), len(reasons))
+
+    @unittest.skipUnless((BUILD / "samples/encoder").exists() and not LIBRARY, "the samples are not built")
+    def test_a_real_programs_ops_get_their_kernels(self):
+        log = self.folder / "encoder.log"
+        self.dnnlens("run", "-o", log, "--", BUILD / "samples/encoder")
+        report = self.replay(log)
+        self.assertEqual([row["replay_impl"] for row in report["rows"]], [row["impl"] for row in report["rows"]])
+        self.assertRegex(self.text("replay", "--top", 1, log), "ran alone on oneDNN .* ALONE .*(The best change|None of the changes)")
+
+
+if __name__ == "__main__":
+    unittest.main()
