@@ -129,6 +129,7 @@ libdnnlens_a_SOURCES = \
 	src/model/calibrate/kernels_narrow.c \
 	src/model/calibrate/kernels_neon.c \
 	src/model/calibrate/kernels_portable.c \
+	src/model/calibrate/library_rates.c src/model/calibrate/library_rates.h \
 	src/model/calibrate/team.c src/model/calibrate/team.h \
 	src/model/cost.c src/model/cost.h \
 	src/model/estimate.h \
@@ -137,6 +138,7 @@ libdnnlens_a_SOURCES = \
 	src/model/machine_file.c src/model/machine_file.h \
 	src/model/models.c src/model/models.h \
 	src/model/presets.c src/model/presets.h \
+	src/model/rates.c src/model/rates.h \
 	src/model/roofline.c \
 	src/model/synthetic.c src/model/synthetic.h \
 	src/model/tiling.c src/model/tiling.h \

@@ -31,13 +31,14 @@ CHANGES = [
 
 class Bench:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
-        self.dnnlens, self.sweep = str(options.build / "dnnlens"), str(options.build / "samples/sweep")
+        self.dnnlens, self.sweep = str(options.build / "dnnlens"), str(options.sweep or options.build / "samples/sweep")
         self.options, self.folder = options, folder
 
     def calibrate(self, turn: int) -> Path:
         machine = self.folder / f"machine-{turn}.json"
         kernels = ["--kernels", self.options.kernels] if self.options.kernels else []
-        subprocess.run([self.dnnlens, "calibrate", "-o", machine, *kernels], check=True, capture_output=True)
+        library = ["--onednn", self.options.onednn] if self.options.onednn else []
+        subprocess.run([self.dnnlens, "calibrate", "-o", machine, *kernels, *library], check=True, capture_output=True)
         return machine
 
     def record(self, name: str, *command: str) -> Path:
@@ -71,6 +72,15 @@ def judge_ops(bench: Bench) -> None:
         errors = {key: [median(abs(runs[turn][key] / time - 1) for runs, time in zip(ops, times)) for turn in range(bench.options.runs)] for key in ("predicted_ms", "measured_ms")}
         least = min(run["measured_ms"] / run["bound_ms"] for runs in ops for run in runs)
         print(f"| {group} | {len(ops)} | {median(errors['predicted_ms']):.1%} | {max(errors['predicted_ms']):.1%} | {median(errors['measured_ms']):.1%} | {least:.2f} |")
+
+
+def judge_replay(bench: Bench) -> None:
+    library = ["--onednn", bench.options.onednn] if bench.options.onednn else []
+    rows = [row for _ in range(bench.options.runs) for kind in ("f32", "int8") for seed in bench.options.seeds
+            for row in bench.report("replay", "--top", "all", *library, bench.record("sweep", bench.sweep, str(seed), kind))["rows"]]
+    ratios = [row["replay_ms"] / row["measured_ms"] for row in rows if row["replay_ms"]]
+    print("| Ops | Same kernel | Median of replayed over logged time | Median distance |\n|--:|--:|--:|--:|")
+    print(f"| {len(rows)} | {sum(row['impl'] == row['replay_impl'] for row in rows) / len(rows):.1%} | {median(ratios):.2f} | {median(abs(each - 1) for each in ratios):.1%} |")
 
 
 def judge_models(bench: Bench) -> None:
@@ -109,13 +119,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102])
-    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--kernels", help="for calibrate; avx2 goes with ONEDNN_MAX_CPU_ISA=AVX2")
+    parser.add_argument("--onednn", metavar="LIBRARY", help="for calibrate: the one that the samples were built on")
+    parser.add_argument("--sweep", type=Path, help="samples/sweep of another build")
+    parser.add_argument("--replay", action="store_true", help="judge replay on the same ops instead")
     parser.add_argument("--each", action="store_true", help="print every op too")
     parser.add_argument("--torch", metavar="PYTHON", help="judge whole models instead, with this Python")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        (judge_models if options.torch else judge_ops)(Bench(options, Path(folder)))
+        (judge_models if options.torch else judge_replay if options.replay else judge_ops)(Bench(options, Path(folder)))
 
 
 if __name__ == "__main__":

@@ -49,23 +49,23 @@ static bool has_fixed_weights(const Replaying *replaying, const Op *op) {
            !replaying->replay->profile->signatures[op->id].is_tile;
 }
 
-static Outcome make(const Replaying *replaying, const Request *request) {
+static ReplayResult make(const Replaying *replaying, const Request *request) {
     return replayer_run(replaying->replayer, request, LONGEST_REQUEST_S * NS_PER_S);
 }
 
 // A log does not always say which layouts the program left to the library. Of the ways to read it,
 // the best gives the log's kernel, and the next best one that is as optimized.
-static Outcome make_as_logged(const Replaying *replaying, const Op *op, Request *request) {
+static ReplayResult make_as_logged(const Replaying *replaying, const Op *op, Request *request) {
     Request ways[3] = {*request, *request, *request};
     for (TensorRole role = 0; role < TENSOR_COUNT; role++)
         ways[1].spec.tensors[role].library_chose &=
             !tensor_tag_rank(&ways[1].spec.tensors[role]) ||
             string_is(ways[1].spec.tensors[role].tag.text, "any");
     spec_free_blocked_layouts(&ways[2].spec);
-    Outcome best = {0};
+    ReplayResult best = {0};
     int best_merit = -1;
     for (size_t way = 0; way < COUNT_OF(ways) && best_merit < 3; way++) {
-        Outcome outcome = make(replaying, &ways[way]);
+        ReplayResult outcome = make(replaying, &ways[way]);
         int merit = !outcome.op                                    ? 0
                     : string_is(outcome.op->impl, op->impl)        ? 3
                     : outcome.op->is.reference != op->is.reference ? 1
@@ -115,7 +115,7 @@ static void plan_trial(const Replaying *replaying, ReplayedOp *row, Change chang
                 : !change_apply(change, &request.spec, fixed))
         return;
     request.threads = threads ? threads : request.threads;
-    Outcome outcome = make(replaying, &request);
+    ReplayResult outcome = make(replaying, &request);
     if (!threads && outcome.op && is_same_work(outcome.op, row->made))
         return;
     row->trial_count++;
@@ -150,7 +150,7 @@ static void take_turns(const Replaying *replaying, ReplayedOp *row, Timings *tim
             if (*timing->failure)
                 continue;
             timing->request.ns = TURN_NS;
-            Outcome outcome = replayer_run(replaying->replayer, &timing->request, limit);
+            ReplayResult outcome = replayer_run(replaying->replayer, &timing->request, limit);
             timing->times[round] = outcome.ns;
             *timing->failure = outcome.failure;
             if (timing == timings->items && !round) {
@@ -219,7 +219,7 @@ static void replay_op(const Replaying *replaying, ReplayedOp *row) {
     const Replay *replay = replaying->replay;
     Request request = {.threads = row->op->is.one_thread ? 1 : replay->threads};
     spec_read(&request.spec, row->op);
-    Outcome outcome = make_as_logged(replaying, row->op, &request);
+    ReplayResult outcome = make_as_logged(replaying, row->op, &request);
     row->made = outcome.op;
     row->skipped = outcome.failure;
     if (!row->made)

@@ -13,8 +13,6 @@ static const double BUSY = 0.25;
 static void show_progress(double fraction, const char *activity) {
     if (isatty(STDERR_FILENO))
         fprintf(stderr, "\rcalibrating: %3.0f%% %-20s", 100 * fraction, activity);
-    else if (fraction == 0)
-        console_say("calibrating; this takes about five seconds");
 }
 
 static int measure(Machine *machine, const Options *options) {
@@ -22,20 +20,26 @@ static int measure(Machine *machine, const Options *options) {
     Slice kernels = options->kernels == NOT_GIVEN
                         ? slice_of("")
                         : slice_word_at(KERNEL_NAMES, (size_t)options->kernels);
-    double lost = 0;
-    bool good = calibrate_machine(machine, options->threads, kernels, show_progress, &lost, &error);
+    Calibration calibration = {options->threads, kernels, options->onednn, show_progress,
+                               .lost = 0};
+    if (!isatty(STDERR_FILENO))
+        console_say("calibrating; this takes up to 30 seconds");
+    bool good = calibrate_machine(machine, &calibration, &error);
     if (good && isatty(STDERR_FILENO))
         fprintf(stderr, "\r%40s\r", "");
-    if (lost > BUSY)
-        console_say("this machine is busy: %s of the processors' time went elsewhere. The rates "
-                    "are those of its quiet moments, so real runs will be slower now",
-                    PERCENT(lost));
+    if (good && error_is_set(&calibration.no_library))
+        console_say("only the ceilings were measured, so predictions will be rough: %s",
+                    calibration.no_library.message);
+    if (calibration.lost > BUSY)
+        console_say("this machine is busy: %s of the processors' time went elsewhere. Calibrate "
+                    "again when it is quiet",
+                    PERCENT(calibration.lost));
     return good ? EXIT_DONE : TROUBLE("%s", error.message);
 }
 
 static int fit(Machine *machine, const Options *options) {
-    if (options->threads || options->kernels != NOT_GIVEN)
-        return TROUBLE("--threads and --kernels are for measuring, not for --from-log");
+    if (options->threads || options->kernels != NOT_GIVEN || options->onednn)
+        return TROUBLE("--threads, --kernels and --onednn are for measuring, not for --from-log");
     Session session;
     Error error = {0};
     if (!session_begin(&session, options, false) || !session_read_file(&session, options->from_log))
@@ -62,7 +66,7 @@ static int calibrate_into(const char *path, const Options *options, Page *page) 
     int status = options->from_log ? fit(&machine, options) : measure(&machine, options);
     bool to_file = output.file != stdout;
     if (status == EXIT_DONE)
-        json_write(output.file, machine_json(&machine));
+        json_write(output.file, machine_file_json(&machine));
     if (!output_close(&output, status == EXIT_DONE))
         return EXIT_TROUBLE;
     if (status == EXIT_DONE && to_file) {

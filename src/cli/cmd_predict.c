@@ -12,7 +12,7 @@ static bool find_logs_machine(Machine *own, const Options *options, const Trace 
     Options plain = {.machine = options->machine, .dtype = NOT_GIVEN};
     for (int attempt = 0; attempt < 2 && machines_choose(own, &plain, trace); attempt++) {
         if (own->type == MACHINE_ROOFLINE && own->origin != ORIGIN_FITTED && !isnan(threads))
-            machine_set_threads(own, threads);
+            roofline_set_threads(&own->roofline, threads);
         if (own->type == MACHINE_ROOFLINE && !machine_mismatch(own, trace).text[0])
             return attempt == 0;
         plain.machine = NULL;

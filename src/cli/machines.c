@@ -50,7 +50,7 @@ bool machines_choose(Machine *machine, const Options *options, const Trace *trac
         *machine = preset_guess(trace ? trace_header(trace, HEADER_ISA) : NULL, threads);
     bool is_cpu = good && machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED;
     if (is_cpu && options->threads && machine->roofline.threads != threads)
-        machine_set_threads(machine, threads);
+        roofline_set_threads(&machine->roofline, threads);
     else if (good && options->threads && !is_cpu)
         console_say("--threads changes only a CPU that is measured or a preset");
     // An accelerator's or a mesh's rates are those of its own type, and stay.

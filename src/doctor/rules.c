@@ -173,7 +173,7 @@ const Rule RULES[] = {
      "with a preset it is only a note. Cold caches alone can explain a smaller factor.",
      QUOTED(FAR_FROM_BOUND) " times the bound and " QUOTED(FAR_FROM_PREDICTION) " times the "
      "prediction, and " QUOTED(FAR_PCT) "% of the steady logged time to win.",
-     "Reproduce the op alone with `dnnlens export --to benchdnn`. If it is slow there too, report "
+     "Run the op alone with `dnnlens replay`, which also tries other layouts and types. If it is slow there too, `dnnlens export --to benchdnn` has a case for it: report "
      "that line to oneDNN. If not, look for other load, unpinned threads, or page faults on "
      "freshly allocated outputs.",
      check_far_from_bound},

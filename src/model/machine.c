@@ -7,6 +7,8 @@
 // About so many cores fill a socket's memory channels.
 static const double CORES_FOR_DRAM = 10;
 
+static const double USUAL_MOST_CORES_PER_SOCKET = 64;
+
 #define ROOFLINE(member)                                                                           \
     .offset = offsetof(Machine, roofline.member), .types = 1U << MACHINE_ROOFLINE
 #define ACCELERATOR(member)                                                                        \
@@ -15,13 +17,14 @@ static const double CORES_FOR_DRAM = 10;
 
 const MachineField MACHINE_FIELDS[] = {
     {"threads", "threads", ROOFLINE(threads)},
+    {"machine_cores", "cores of the machine", ROOFLINE(cores), .revision = 2},
+    {"threads_per_core", "threads per core", ROOFLINE(threads_per_core), .revision = 2},
+    {"sockets", "sockets", ROOFLINE(sockets), .revision = 2},
     {"vector_bits", "vector width, bits", ROOFLINE(vector_bits)},
     {"peak_f32_gflops", "f32 FMA peak, GFLOP/s", ROOFLINE(peak[PRECISION_F32])},
-    {"peak_bf16_gflops", "bf16 peak, GFLOP/s", ROOFLINE(peak[PRECISION_BF16]),
-     .peak_of = PRECISION_BF16},
-    {"peak_int8_gops", "int8 peak, GOP/s", ROOFLINE(peak[PRECISION_INT8]),
-     .peak_of = PRECISION_INT8},
-    {"gemm_gflops", "blocked f32 GEMM, GFLOP/s", ROOFLINE(gemm)},
+    {"peak_bf16_gflops", "bf16 peak, GFLOP/s", ROOFLINE(peak[PRECISION_BF16])},
+    {"peak_int8_gops", "int8 peak, GOP/s", ROOFLINE(peak[PRECISION_INT8])},
+    {"gemm_gflops", "large f32 matmul, GFLOP/s", ROOFLINE(gemm)},
     {"exp_per_ns", "vector exp, elements/ns", ROOFLINE(exp_rate)},
     {"overhead_us", "thread start and join, us", ROOFLINE(overhead_us), .may_be_zero = true},
     {"l1_bytes", "L1 size, bytes", ROOFLINE(levels[LEVEL_L1].bytes), .may_be_zero = true},
@@ -71,35 +74,64 @@ void machine_set(Machine *machine, const MachineField *field, double value) {
     *(double *)((char *)machine + field->offset) = value;
 }
 
-// A type without instructions of its own is multiplied in the next wider one that has them.
-Precision op_precision(const Op *op, Isa isa) {
-    const Tensor *src = op->tensors->src;
-    bool native = isa.level == ISA_UNKNOWN || isa_support(isa, src->family) >= SUPPORT_VECTOR;
-    if (src->family == TYPE_FP8 && !native)
-        return isa.amx ? PRECISION_BF16 : PRECISION_F32;
-    if (src->bits && src->bits <= 8)
-        return PRECISION_INT8;
-    return (src->bits == 16 && (native || src->family != TYPE_F16)) || op->is.may_round
-               ? PRECISION_BF16
-               : PRECISION_F32;
+uint64_t machine_field_bit(const Machine *machine, const double *value) {
+    size_t index = 0;
+    while (MACHINE_FIELDS[index].offset != (size_t)((const char *)value - (const char *)machine))
+        index++;
+    return UINT64_C(1) << index;
 }
 
-void machine_set_threads(Machine *machine, double threads) {
-    Roofline *cpu = &machine->roofline;
-    double factor = threads / cpu->threads;
+// A type without instructions of its own is multiplied in the next wider one that has them. The
+// kernel's name can show tiles that the machine's file does not.
+Precision op_precision(const Op *op, Isa isa) {
+    TypeFamily type = op->tensors->src->family;
+    unsigned bits = op->tensors->src->bits;
+    bool has_tiles = isa.amx && op->is.isa.amx;
+    bool native = isa.level == ISA_UNKNOWN || has_tiles || isa_support(isa, type) >= SUPPORT_VECTOR;
+    if (type == TYPE_FP8 && !native)
+        return isa.amx ? PRECISION_BF16 : PRECISION_F32;
+    if (bits && bits <= 8)
+        return PRECISION_INT8;
+    // On x86, only tiles make use of leave to round.
+    bool rounds = op->is.may_round && (!isa_is_x86(isa.level) || has_tiles ||
+                                       (isa.amx && op->is.isa.level == ISA_UNKNOWN));
+    return (bits == 16 && (native || type != TYPE_F16)) || rounds ? PRECISION_BF16 : PRECISION_F32;
+}
+
+double roofline_cores(const Roofline *cpu, double threads) {
+    return fmax(fmin(threads, cpu->cores), threads / cpu->threads_per_core);
+}
+
+// Threads fill one socket before the next, and have only their sockets' memory channels.
+static double dram_share(const Roofline *cpu, double cores) {
+    return fmin(cores,
+                CORES_FOR_DRAM * fmin(cpu->sockets, ceil(cores * cpu->sockets / cpu->cores)));
+}
+
+void roofline_set_threads(Roofline *cpu, double threads) {
+    double before = roofline_cores(cpu, cpu->threads);
+    double after = roofline_cores(cpu, threads);
+    double factor = after / before;
     for (int precision = 0; precision < PRECISION_COUNT; precision++)
         cpu->peak[precision] *= factor;
     cpu->gemm *= factor;
     cpu->exp_rate *= factor;
-    cpu->overhead_us = threads > 1 ? fmax(0, cpu->overhead_us + log2(factor) / 2) : 0;
+    cpu->overhead_us =
+        threads > 1 ? fmax(0, cpu->overhead_us + log2(threads / cpu->threads) / 2) : 0;
     for (int level = 0; level < LEVEL_COUNT; level++) {
-        double rate = level == LEVEL_DRAM
-                          ? fmin(threads, CORES_FOR_DRAM) / fmin(cpu->threads, CORES_FOR_DRAM)
-                          : factor;
+        double rate =
+            level == LEVEL_DRAM ? dram_share(cpu, after) / dram_share(cpu, before) : factor;
         cpu->levels[level].bytes *= level < LEVEL_L3 ? factor : 1;
         cpu->levels[level].read *= rate;
         cpu->levels[level].copy *= rate;
         cpu->dram_usual *= level == LEVEL_DRAM ? rate : 1;
     }
     cpu->threads = threads;
+}
+
+// A few threads were more likely a part of the machine, or virtual.
+void roofline_assume_cores(Roofline *cpu) {
+    cpu->cores = cpu->threads;
+    cpu->threads_per_core = isa_is_x86(cpu->isa.level) && cpu->threads > CORES_FOR_DRAM ? 2 : 1;
+    cpu->sockets = ceil(cpu->cores / USUAL_MOST_CORES_PER_SOCKET);
 }

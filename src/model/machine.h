@@ -19,13 +19,45 @@ typedef struct {
     double copy; // bytes read plus bytes written
 } MemoryLevel;
 
+// The ops that calibrate times on the library. Each stands for others like it.
+typedef enum {
+    RATE_MATMUL,
+    RATE_PACKED_MATMUL,
+    RATE_CONVOLUTION,
+    RATE_DEPTHWISE,
+    RATE_SOFTMAX,
+    RATE_LAYER_NORM,
+    RATE_GELU,
+    RATE_RELU,
+    RATE_CLASS_COUNT
+} RateClass;
+#define RATE_CLASS_NAMES "matmul packed-matmul convolution depthwise softmax layer-norm gelu relu"
+
+enum { MOST_RATES = 800, RATE_SIZES = 6, RATE_AXES = 5 };
+
+// One of them, as it was measured.
+typedef struct {
+    uint8_t rate_class;
+    uint8_t type; // TypeFamily
+    bool cold_weights;
+    uint16_t threads;
+    float sizes[RATE_SIZES]; // m, k, n; images, side, in, out, kernel, stride; or rows, width
+    float us;
+    // rates_prepare() derives these two.
+    float place[RATE_AXES];
+    float excess; // the logarithm of its time over the roofline's prediction
+} Rate;
+
 // A CPU, or anything that a log was fitted to. Rates are those of all threads together.
 typedef struct {
     double threads;
+    double cores; // these three are of the whole machine
+    double threads_per_core;
+    double sockets;
     Isa isa; // of unknown level for a fitted machine
     double vector_bits;
     double peak[PRECISION_COUNT];
-    double gemm;        // what a blocked f32 GEMM reaches
+    double gemm;        // what a large f32 matmul reaches
     double exp_rate;    // elements per ns
     double overhead_us; // starting and joining the threads
     MemoryLevel levels[LEVEL_COUNT];
@@ -66,9 +98,12 @@ typedef struct {
     char isa[256];        // as a log's header would give it, or ""
     Label kernels;        // those that calibrate ran
     Label fitted_log;     // the fingerprint of the log that it was fitted to
-    unsigned from_table;  // a bit per Precision whose peak calibrate could not measure
+    uint64_t from_table;  // a bit for each of MACHINE_FIELDS that calibrate could not measure
     double element_bytes; // an accelerator or mesh runs everything in one type
     Roofline roofline;
+    Label library; // the version of oneDNN that has these rates
+    size_t rate_count;
+    Rate rates[MOST_RATES];
     Accelerator accelerator;
     Mesh mesh;
 } Machine;
@@ -80,8 +115,7 @@ typedef struct {
     size_t offset;  // of a double in Machine
     unsigned types; // a bit per MachineType that has it
     bool may_be_zero;
-    int revision;      // that added it
-    Precision peak_of; // of the narrow type whose peak it is, or PRECISION_F32
+    int revision; // that added it
 } MachineField;
 
 extern const MachineField MACHINE_FIELDS[];
@@ -93,8 +127,18 @@ static inline bool machine_has(const Machine *machine, const MachineField *field
 double machine_get(const Machine *machine, const MachineField *field);
 void machine_set(Machine *machine, const MachineField *field, double value);
 
+// The bit in `from_table` of the field at this address.
+uint64_t machine_field_bit(const Machine *machine, const double *value);
+
 // The precision whose peak bounds a product of this op's types.
 Precision op_precision(const Op *op, Isa isa);
 
-// Gives a CPU another number of cores. Their rates and private caches scale, and its L3 stays.
-void machine_set_threads(Machine *machine, double threads);
+// The cores that so many threads keep busy. Past the machine's own, it is a larger one of its kind.
+double roofline_cores(const Roofline *cpu, double threads);
+
+// Gives a CPU another number of threads. Rates and private caches scale with the cores, and L3
+// stays.
+void roofline_set_threads(Roofline *cpu, double threads);
+
+// For a machine whose file does not have them: it was measured with a thread on each of its cores.
+void roofline_assume_cores(Roofline *cpu);

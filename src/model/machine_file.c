@@ -2,11 +2,18 @@
 
 #include <stdio.h>
 
-#define TEXT_FIELDS "format_version type origin name isa kernels fitted_log from_table"
-#define COUNT_FIELDS "threads vector_bits cores tiles vector_width vector_count"
+#include "model/rates.h"
+#include "model/variant.h"
+
+#define TEXT_FIELDS                                                                                \
+    "format_version type origin name isa kernels fitted_log from_table library rates"
+#define COUNT_FIELDS                                                                               \
+    "threads machine_cores threads_per_core sockets vector_bits cores tiles vector_width "         \
+    "vector_count"
 
 static const double SMALLEST = 1e-6;
 static const double LARGEST = 1e15;
+static const double LARGEST_SIZE = 1e7;
 
 static bool refuse(const Document *document, const char *field, const char *problem, Error *error) {
     return FAIL(error, "%s:%lu: field \"%s\" %s", document->name, document_line_of(document, field),
@@ -65,6 +72,49 @@ static bool check_names(const Machine *machine, const Document *document, Error 
     return true;
 }
 
+static bool read_rate(Rate *rate, json_t *object) {
+    const char *class_name = NULL;
+    const char *type = NULL;
+    double threads = 0;
+    int cold = 0;
+    double us = 0;
+    json_t *sizes = NULL;
+    if (json_unpack(object, "{s:s s:s s:F s:b s:o s:F !}", "class", &class_name, "type", &type,
+                    "threads", &threads, "cold_weights", &cold, "sizes", &sizes, "us", &us) != 0)
+        return false;
+    int rate_class = slice_word_index(slice_of(class_name), RATE_CLASS_NAMES);
+    TypeFamily family = dtype_family(slice_word_index(slice_of(type), DTYPE_NAMES));
+    if (rate_class < 0 || !family || threads < 1 || threads > UINT16_MAX || us < SMALLEST ||
+        us > LARGEST || json_array_size(sizes) != rate_size_count((RateClass)rate_class))
+        return false;
+    *rate = (Rate){(uint8_t)rate_class, (uint8_t)family, cold, (uint16_t)threads, .us = (float)us};
+    for (size_t i = 0; i < json_array_size(sizes); i++) {
+        double size = json_number_value(json_array_get(sizes, i));
+        if (size < 1 || size > LARGEST_SIZE)
+            return false;
+        rate->sizes[i] = (float)size;
+    }
+    return true;
+}
+
+static bool read_rates(Machine *machine, const Document *document, Error *error) {
+    const json_t *rates = json_object_get(document->root, "rates");
+    if (rates && (machine->type != MACHINE_ROOFLINE || !json_is_array(rates) ||
+                  json_array_size(rates) > MOST_RATES))
+        return refuse(document, "rates",
+                      FORMATTED("must be a list of at most %d, in a roofline machine", MOST_RATES),
+                      error);
+    for (; machine->rate_count < json_array_size(rates); machine->rate_count++) {
+        if (!read_rate(&machine->rates[machine->rate_count],
+                       json_array_get(rates, machine->rate_count)))
+            return refuse(
+                document, "rates",
+                FORMATTED("is wrong in entry %zu, counted from 1", machine->rate_count + 1), error);
+    }
+    rates_prepare(machine);
+    return read_text(document, "library", machine->library.text, sizeof machine->library, error);
+}
+
 bool machine_from_document(Machine *machine, const Document *document, Error *error) {
     int type = 0;
     int origin = 0;
@@ -93,8 +143,9 @@ bool machine_from_document(Machine *machine, const Document *document, Error *er
     for (size_t at = 0; at < json_array_size(listed); at++) {
         const char *key = json_string_value(json_array_get(listed, at));
         for (size_t i = 0; key && i < MACHINE_FIELD_COUNT; i++)
-            machine->from_table |=
-                string_is(key, MACHINE_FIELDS[i].key) ? 1U << MACHINE_FIELDS[i].peak_of : 0;
+            machine->from_table |= string_is(key, MACHINE_FIELDS[i].key) ? UINT64_C(1) << i : 0;
     }
-    return good;
+    if (good && machine->revision < 2)
+        roofline_assume_cores(&machine->roofline);
+    return good && read_rates(machine, document, error);
 }

@@ -4,7 +4,7 @@
 #include "input/document.h"
 #include "model/machine.h"
 
-enum { MACHINE_FORMAT_VERSION = 2 };
+enum { MACHINE_FORMAT_VERSION = 3 };
 
 // An error names the line and the field.
 bool machine_from_document(Machine *machine, const Document *document, Error *error);

@@ -1,6 +1,7 @@
 #include "model/models.h"
 
 #include "model/cost.h"
+#include "model/rates.h"
 #include "model/tiling.h"
 
 Estimate estimate_op(const Machine *machine, const Op *op, Conditions conditions) {
@@ -10,7 +11,13 @@ Estimate estimate_op(const Machine *machine, const Op *op, Conditions conditions
         return accelerator_estimate(machine, op);
     if (machine->type == MACHINE_MESH)
         return tiling_estimate(machine, op);
-    return roofline_estimate(&machine->roofline, op, conditions);
+    Estimate estimate = roofline_estimate(&machine->roofline, op, conditions);
+    double correction = rates_correction(machine, op, conditions);
+    estimate.working *= correction;
+    estimate.predicted *= correction;
+    // What the library was seen to do is possible, whatever the ceilings say.
+    estimate.bound = fmin(estimate.bound, estimate.predicted);
+    return estimate;
 }
 
 double machine_peak(const Machine *machine, Precision precision) {

@@ -13,5 +13,8 @@ bool preset_find(Machine *machine, const char *name, double threads);
 // A rough machine from a header's ISA, which may be NULL, and thread count, which may be NAN.
 Machine preset_guess(const char *isa, double threads);
 
+// Sets the rates of a matmul and an exp from the f32 peak, to what most cores reach.
+void preset_scale_rates(Roofline *cpu);
+
 // Sets the bf16 and int8 peaks from the f32 one, by the table of operations per cycle.
 void preset_scale_peaks(Roofline *roofline, Isa isa, bool is_amd);

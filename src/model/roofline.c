@@ -23,6 +23,10 @@ static const double CALL_NS = 2000;
 // A register tile is this many rows of two vectors.
 static const double TILE_ROWS = 2;
 
+// AMX's tiles are larger, and the caches cannot feed them at more than a part of their peak.
+static const double AMX_TILE_SIDE = 16;
+static const double AMX_EFFICIENCY = 0.35;
+
 int roofline_level(const Roofline *cpu, double bytes) {
     int level = 0;
     double held = cpu->levels[0].bytes;
@@ -78,6 +82,11 @@ static double product_time(const Roofline *cpu, const Op *op, double threads) {
     const Problem *problem = &op->problem;
     double lanes = lanes_of(cpu);
     bool depthwise = op->op_class == CLASS_CONVOLUTION && problem->n == 1;
+    bool uses_amx = cpu->isa.amx && op_precision(op, cpu->isa) != PRECISION_F32;
+    if (uses_amx && !depthwise) {
+        double rows = round_up(problem->m, AMX_TILE_SIDE) / fmax(1, problem->m);
+        return op_flops(op) * rows / (peak_of(cpu, op) * AMX_EFFICIENCY);
+    }
     double columns = depthwise ? problem->batch : problem->n;
     double tiles =
         (depthwise ? 1 : problem->batch) * ceil(problem->m / TILE_ROWS) * ceil(columns / lanes);
@@ -86,7 +95,8 @@ static double product_time(const Roofline *cpu, const Op *op, double threads) {
         useful > 0 && problem->m > 1 ? round_up(tiles, threads) * TILE_ROWS * lanes / useful : 1;
     // A depthwise kernel loads an operand for every multiply-add.
     double efficiency = cpu->gemm / cpu->peak[PRECISION_F32] / (depthwise ? 2 : 1);
-    return op_flops(op) * padding / (peak_of(cpu, op) * efficiency);
+    return op_flops(op) * padding /
+           ((uses_amx ? cpu->peak[PRECISION_F32] : peak_of(cpu, op)) * efficiency);
 }
 
 static double exps_per_element(const Op *op) {
@@ -163,6 +173,7 @@ Estimate roofline_estimate(const Roofline *cpu, const Op *op, Conditions conditi
         packs_weights(op) ? hypot(fetch, 4 * op->problem.weights / cpu->levels[LEVEL_L2].copy) : 0;
     memory += packs_weights(op) ? 0 : fetch;
     // Arithmetic and transfers overlap, but not fully.
-    double working = (hypot(compute, memory) + packing) * cpu->threads / threads;
+    double working =
+        (hypot(compute, memory) + packing) * (alone ? roofline_cores(cpu, cpu->threads) : 1);
     return estimate_from_parts(bound, working, overhead, compute > memory + packing);
 }

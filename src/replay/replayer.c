@@ -218,7 +218,7 @@ const LibraryFacts *replayer_facts(const Replayer *replayer) {
     return &replayer->facts;
 }
 
-Outcome replayer_run(Replayer *replayer, const Request *request, double limit_ns) {
+ReplayResult replayer_run(Replayer *replayer, const Request *request, double limit_ns) {
     Reply reply = {.ns = NAN};
     if (replayer->worker || start_worker(replayer, &reply.error)) {
         send(replayer->socket, request, sizeof *request, MSG_NOSIGNAL);
@@ -230,8 +230,8 @@ Outcome replayer_run(Replayer *replayer, const Request *request, double limit_ns
             &reply.error,
             "the library does not say what it made, so it may be built without verbose mode");
     return error_is_set(&reply.error)
-               ? (Outcome){NULL, NAN, keep(replayer, slice_of(reply.error.message))}
-               : (Outcome){replayer->made, reply.ns, NULL};
+               ? (ReplayResult){NULL, NAN, keep(replayer, slice_of(reply.error.message))}
+               : (ReplayResult){replayer->made, reply.ns, NULL};
 }
 
 // Many refusals name no kernel, but only its source file.

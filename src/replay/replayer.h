@@ -20,7 +20,7 @@ typedef struct {
     const Op *op;        // as the library printed it, with its kernel and layouts; NULL on failure
     double ns;           // of a call, or NAN
     const char *failure; // or NULL
-} Outcome;
+} ReplayResult;
 
 // `library` may be NULL, for the system's own. A `most_bytes` of 0 stands for half of the free
 // memory, up to MOST_TENSOR_GIB.
@@ -31,7 +31,7 @@ void replayer_free(Replayer *replayer);
 const LibraryFacts *replayer_facts(const Replayer *replayer);
 
 // It gives up after `limit_ns`.
-Outcome replayer_run(Replayer *replayer, const Request *request, double limit_ns);
+ReplayResult replayer_run(Replayer *replayer, const Request *request, double limit_ns);
 
 // Why that kernel declined the op of the last request, in the library's words; or NULL.
 const char *replayer_reason(const Replayer *replayer, const char *impl);

@@ -12,6 +12,8 @@ static const struct {
     [SHARE_UNMODELLED] = {"no model", "carried along", "the time in ops without a model", false},
     [SHARE_KERNELS] = {"sampled kernels", "scaled with the batch and threads",
                        "the time in sampled kernels", false},
+    [SHARE_CONTENTION] = {"waiting for a CPU", "scaled with the batch", "the wait for a CPU",
+                          false},
     [SHARE_REST] = {"unlogged", "carried along", "the time in no logged op", false},
 };
 
@@ -47,8 +49,8 @@ static void fill_share(const void *context, size_t index, Row *row) {
     PARTS(FILL_COLUMN)
     row_show(row, SHARES[share].is_modelled, "part",
              label_printf("ops limited by %s", SHARES[share].name));
-    row_show(row, !SHARES[share].is_modelled && share != SHARE_KERNELS, "basis",
-             (Label){"unchanged"});
+    row_show(row, !SHARES[share].is_modelled && share != SHARE_KERNELS && share != SHARE_CONTENTION,
+             "basis", (Label){"unchanged"});
 }
 
 static Table shares_table(ShareListing *listing, const Forecast *forecast) {
@@ -62,6 +64,7 @@ static Table shares_table(ShareListing *listing, const Forecast *forecast) {
 }
 
 static void print_caveats(Page *page, const Baseline *baseline, const Forecast *forecast) {
+    const Roofline *cpu = &forecast->scenario.machine.roofline;
     if (forecast->batch_changes && baseline->batch_assumed)
         page_text(page, "This log cannot tell the batch from the sequence length, so today's batch "
                         "is taken to be 1. --log-batch N settles it.");
@@ -71,17 +74,22 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
         page_text(page, "Some of the unlogged time will grow with the batch too. The samples of "
                         "dnnlens run tell how much.");
     if (forecast->emulated)
-        page_text(page, "This machine cannot multiply that type. The figures assume a kernel that "
-                        "converts at no cost; real ones are often several times slower.");
+        page_text(page, "This CPU has no instructions for that type, so it gains nothing, and real "
+                        "kernels are often several times slower.");
+    if (forecast->shares_cores && forecast->threads_change)
+        page_text(page, "These threads share %s, and a core's second thread adds no arithmetic.",
+                  COUNTED(roofline_cores(cpu, cpu->threads), "core"));
 }
 
 void forecast_print(Page *page, const Baseline *baseline, const Forecast *forecast) {
     AutoText text = {0};
-    text_printf(&text, "%s from %s to %s: %s times the speed%s. The limit is then %s.",
+    text_printf(&text, "%s from %s to %s: %s times the speed%s%s. The limit is then %s.",
                 baseline->pattern ? FORMATTED("the mean pass of %s goes", baseline->pattern->name)
                                   : "the steady calls go",
                 DURATION(forecast->today), DURATION(forecast->predicted), NUMBER(forecast->speedup),
-                forecast->batch_changes ? " per sequence" : "", SHARES[forecast->limit].limit);
+                forecast->batch_changes ? " per sequence" : "",
+                forecast->from_table ? ", by rates from a table, not measured ones" : "",
+                SHARES[forecast->limit].limit);
     if (!isnan(forecast->tokens_per_second[0]))
         text_printf(&text, " Each sequence goes from %s to %s tokens per second",
                     NUMBER(forecast->tokens_per_sequence[0]),
@@ -126,6 +134,7 @@ void forecast_json(cJSON *document, const Baseline *baseline, const Forecast *fo
     json_add_number(object, "log_batch", baseline->batch);
     json_add_flag(object, "log_batch_assumed", baseline->batch_assumed);
     json_add_flag(object, "emulated", forecast->emulated);
+    json_add_flag(object, "from_table", forecast->from_table);
     ShareListing listing;
     json_add_table(object, "parts", shares_table(&listing, forecast));
 }
@@ -138,8 +147,12 @@ void suggestions_print(Page *page, const Forecast *forecasts, size_t count) {
             "No other type, batch or thread count is predicted to gain 10%% on this machine.");
         return;
     }
+    bool from_table = false;
+    for (size_t i = 0; i < count; i++)
+        from_table |= forecasts[i].from_table;
     page_heading(page, INK_BOLD, "What would gain most",
-                 "per pass, and a batch's speed-up per sequence");
+                 FORMATTED("per pass, and a batch's speed-up per sequence%s",
+                           from_table ? ", by rates from a table" : ""));
     table_print(page, outcomes_table(forecasts, count));
     page_text(
         page,

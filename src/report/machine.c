@@ -1,5 +1,9 @@
 #include "report/machine.h"
 
+#include "model/cost.h"
+#include "model/rates.h"
+#include "model/variant.h"
+
 typedef struct {
     const Machine *machine;
     const MachineField *fields[MOST_COLUMNS];
@@ -7,7 +11,7 @@ typedef struct {
 } FieldListing;
 
 static bool is_from_table(const Machine *machine, const MachineField *field) {
-    return field->peak_of && machine->from_table >> field->peak_of & 1;
+    return machine->from_table >> (field - MACHINE_FIELDS) & 1;
 }
 
 static FieldListing list_fields(const Machine *machine) {
@@ -27,6 +31,7 @@ cJSON *machine_json(const Machine *machine) {
     const char *texts[][2] = {{"name", machine->name.text},
                               {"isa", machine->isa},
                               {"kernels", machine->kernels.text},
+                              {"library", machine->library.text},
                               {"fitted_log", machine->fitted_log.text}};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (*texts[i][1])
@@ -41,6 +46,45 @@ cJSON *machine_json(const Machine *machine) {
             cJSON_AddItemToArray(from_table, cJSON_CreateString(listing.fields[i]->key));
     }
     return document;
+}
+
+cJSON *machine_file_json(const Machine *machine) {
+    cJSON *document = machine_json(machine);
+    cJSON *rates = machine->rate_count ? json_add_array(document, "rates") : NULL;
+    for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
+        cJSON *object = json_append_object(rates);
+        json_add_slice(object, "class", slice_word_at(RATE_CLASS_NAMES, rate->rate_class));
+        json_add_text(object, "type", dtype_name(rate->type));
+        json_add_number(object, "threads", rate->threads);
+        json_add_flag(object, "cold_weights", rate->cold_weights);
+        cJSON_AddItemToObject(
+            object, "sizes",
+            cJSON_CreateFloatArray(rate->sizes, (int)rate_size_count(rate->rate_class)));
+        json_add_number(object, "us", round(1e3 * rate->us) / 1e3);
+    }
+    return document;
+}
+
+// "oneDNN 3.7.0 ran 500 ops. Its best matmul rates were 150 GFLOP/s in f32 and ..."
+static void describe_rates(const Machine *machine, Text *text) {
+    AUTO(catalog_free) Catalog catalog = {0};
+    double best[TYPE_COMPLEX] = {0};
+    for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
+        const Op *op = rate_op(&catalog, rate);
+        best[rate->type] =
+            fmax(best[rate->type],
+                 op->op_class == CLASS_MATMUL ? op_flops(op) / (rate->us * NS_PER_US) : 0);
+    }
+    AutoText list = {0};
+    for (TypeFamily type = 0; type < COUNT_OF(best); type++) {
+        if (best[type] > 0)
+            text_join(&list, ", ", "%s in %s", NUMBER(best[type]), dtype_name(type));
+    }
+    if (list.length)
+        text_printf(text,
+                    "Predictions follow the %s that were timed on oneDNN %s. Its best matmul "
+                    "rates, in GFLOP/s, were %s.",
+                    COUNTED(machine->rate_count, "op"), machine->library.text, list.data);
 }
 
 Label machine_label(const Machine *machine) {
@@ -68,13 +112,14 @@ static void fill_field(const void *context, size_t index, Row *row) {
 
 void machine_print(Page *page, const Machine *machine) {
     if (page->format == FORMAT_JSON) {
-        json_write(page->out, machine_json(machine));
+        json_write(page->out, machine_file_json(machine));
         return;
     }
     FieldListing listing = list_fields(machine);
     page_text(page, "%s%s%s", machine_label(machine).text,
               machine->kernels.text[0] ? ", with the kernels for " : "", machine->kernels.text);
     table_print(page, TABLE(FIELDS, listing.count, fill_field, &listing));
+    PAGE_DESCRIBE(page, describe_rates, machine);
     if (machine->origin == ORIGIN_FITTED)
         page_text(page, "Only the rates that the log's ops depend on are fitted. The sizes and the "
                         "other rates are guesses, so use this machine for similar ops only.");

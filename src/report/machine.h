@@ -8,6 +8,9 @@
 // The machine file's document.
 cJSON *machine_json(const Machine *machine);
 
+// The same with its rates, which reports leave out.
+cJSON *machine_file_json(const Machine *machine);
+
 // "AMD EPYC, 2 threads (measured)"
 Label machine_label(const Machine *machine);
 

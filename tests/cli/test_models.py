@@ -3,9 +3,11 @@ import os
 import unittest
 from pathlib import Path
 
-from support import AVX512, DATA, Case, call, header, trace
+from support import AMX, AVX512, DATA, Case, call, gelu, header, trace
 
 MEASURED = DATA / "stored/machine-v1-roofline.json"
+RATED = DATA / "stored/machine-v3-roofline.json"
+XEON = DATA / "faults/two-socket-xeon.json"
 
 
 class Models(Case):
@@ -62,9 +64,45 @@ class Models(Case):
                 self.assertNotIn(peak, machine["from_table"])
             self.assertGreaterEqual(machine[peak], machine["peak_f32_gflops"])
         self.assertLessEqual(machine["dram_usual_read_gbps"], machine["dram_read_gbps"])
+        self.assertEqual("gemm_gflops" in machine["from_table"], "library" not in machine)
+        if "library" in machine:
+            self.assertLessEqual({"matmul", "convolution", "softmax", "relu"}, {rate["class"] for rate in machine.pop("rates")})
         self.assertEqual(self.report("predict", log=call())["machine"], machine)
+        self.refuses("--onednn: /no/libdnnl.so", "calibrate", "--onednn", "/no/libdnnl.so")
         self.assertIn("ran on 7 threads", self.dnnlens("predict", log=header("", 7) + call()).stderr)
         self.refuses("may use only", "calibrate", "--threads", 60000)
+
+    def test_predictions_follow_the_measured_rates_of_their_class_and_type(self):
+        machine = json.loads(RATED.read_text())
+        for rate in machine["rates"]:
+            rate["us"] *= 3 if (rate["class"], rate["type"]) == ("matmul", "f32") else 1
+        log = header() + call(shape="300x700:700x900") + call(shape="300x700:700x901", dtype="u8") + gelu()
+        usual, slow = ({row["shape"]: row["predicted_ms"] for row in self.report("predict", "--machine", each, log=log)["rows"]}
+                       for each in (RATED, self.save("slow.json", json.dumps(machine))))
+        self.assertEqual({shape: round(slow[shape] / usual[shape], 2) for shape in usual}, {"300x700:700x900": 3, "300x700:700x901": 1, "1x128x3072": 1})
+        machine["rates"][4]["sizes"] = [1, 2]
+        self.refuses('"rates" is wrong in entry 5', "predict", "--machine", self.save("bad.json", json.dumps(machine)), log=log)
+
+    def test_a_cores_second_thread_and_another_sockets_memory_add_nothing(self):
+        for name, cores in ((XEON, 112), ("sapphire-rapids", 120)):
+            few, whole, doubled = (self.report("predict", "--machine", name, "--threads", threads, log=call())["machine"] for threads in (10, cores, 2 * cores))
+            self.assertEqual(doubled["peak_f32_gflops"], whole["peak_f32_gflops"])
+            self.assertLessEqual(few["dram_read_gbps"], whole["dram_read_gbps"] / 2)
+
+    def test_tiles_and_rounding_get_the_peak_that_they_have(self):
+        (f16,), (tf32,) = (self.report("predict", "--machine", XEON, DATA / f"faults/{name}.log")["rows"] for name in ("amx-f16", "tf32"))
+        self.assertLess(f16["bound_ms"], f16["measured_ms"])
+        self.near(tf32["times_bound"], 1.23, 0.01)
+
+    def test_a_what_if_promises_nothing_that_the_machine_cannot_give(self):
+        def speedup(log, *flags):
+            return self.report("predict", DATA / f"faults/{log}.log.gz", "--machine", "zen3", *flags)["what_if"]["speedup"]
+
+        self.assertLessEqual(speedup("bert-f32-avx2", "--dtype", "bf16"), 1)
+        self.near(speedup("contended-openblas", "--batch", 8), 1.25, 0.25)
+        log = header(AMX, 112) + call(shape="4096x4096:4096x4096", ms=10) * 5
+        self.assertRegex(self.text("predict", "--machine", XEON, "--dtype", "bf16", log=log), r": [2-7]\.\d+ times the speed, by rates from a table")
+        self.assertFalse(self.report("predict", "--machine", RATED, "--dtype", "int8", log=header() + call())["what_if"]["from_table"])
 
     def test_the_costs_of_special_ops(self):
         for name, field, want in (("grouped-matmul", "flops", 491520), ("csr-matmul", "flops", None), ("sdpa-one-query", "flops", 67108864), ("post-op-bytes", "bytes", 22528)):
@@ -108,7 +146,7 @@ class Models(Case):
             f'bad.json:{line}: field "gemm_gflops" must be a number': {**good, "gemm_gflops": -1},
             'field "gem_gflops" is not one': {**good, "gem_gflops": 1},
             'field "threads" is missing': {key: value for key, value in good.items() if key != "threads"},
-            "Upgrade dnnlens": {**good, "format_version": 3},
+            "Upgrade dnnlens": {**good, "format_version": 4},
         }
         for message, machine in edits.items():
             self.refuses(message, "predict", "--machine", self.save("bad.json", json.dumps(machine, indent=1)), log=call())

@@ -2,10 +2,12 @@
 
 #include "base/stats.h"
 #include "model/cost.h"
+#include "model/rates.h"
 
-// A call that takes longer than this many predictions spends the rest on what does not grow with
-// it.
+// A call that takes longer than this many predictions spends the rest on something else. A little
+// of that can be a cost per call. More is contention, which no change wins.
 static const double SLOWEST_KERNEL = 2.5;
+static const double MOST_PER_CALL_NS = 50e3;
 
 static const ForecastShare SHARES[] = {[LIMIT_UNKNOWN] = SHARE_UNMODELLED,
                                        [LIMIT_COMPUTE] = SHARE_COMPUTE,
@@ -22,6 +24,9 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
     AutoGroups parts = group_by(structure->bins.all,
                                 pattern ? pattern_filter(pattern) : (Filter){.scope = SCOPE_STEADY},
                                 BY(KEY_OP, KEY_WALL_CLASS));
+    FOR_EACH_POINTER (bin, parts.all.bins)
+        baseline->without_cpu +=
+            bin->function && bin->function->mode == MODE_PREEMPTED ? bin->cost.sampled / passes : 0;
     FOR_EACH (part, parts) {
         const Bin *bin = group_first(part);
         if (bin->op) {
@@ -32,7 +37,8 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
         }
     }
     baseline->rest =
-        structure_wall(structure, fmax(0, (double)parts.all.cost.gap / passes - baseline->kernels));
+        structure_wall(structure, fmax(0, (double)parts.all.cost.gap / passes - baseline->kernels -
+                                              baseline->without_cpu));
 }
 
 static double find_batch(const Baseline *baseline, const Structure *structure) {
@@ -84,17 +90,18 @@ Variation scenario_variation(const Scenario *scenario, const Baseline *baseline)
 
 // An op that keeps its kernel keeps its distance from the prediction. Any other gets the
 // prediction.
-static double new_time(const Baseline *baseline, const Scenario *scenario,
-                       const OpPrediction *row) {
+static double new_time(const Baseline *baseline, const Scenario *scenario, const OpPrediction *row,
+                       double batch_factor) {
     double ns = baseline->by_op[row->op->id];
     double today = baseline->today[row->op->id];
     double calls = baseline->calls[row->op->id];
     double distance = fmin(ratio(ns, calls * today), SLOWEST_KERNEL);
-    double fixed = fmax(0, ns - distance * calls * today);
+    double excess = or_zero(fmax(0, ns - distance * calls * today));
+    double fixed = fmin(excess, calls * MOST_PER_CALL_NS);
     bool keeps_kernel =
         !scenario->moves && !(row->retyped && op_is_product(row->op)) && !isnan(distance);
     return (keeps_kernel ? distance : 1) * calls * row->shared +
-           (scenario->moves ? 0 : or_zero(fixed));
+           (scenario->moves ? 0 : fixed + (excess - fixed) * batch_factor);
 }
 
 static void add_up(Forecast *forecast, const Baseline *baseline, double batch_factor) {
@@ -128,14 +135,23 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
         .batch_changes = batch_factor != 1,
         .emulated = scenario->type && machine->type == MACHINE_ROOFLINE &&
                     machine->roofline.isa.level != ISA_UNKNOWN && scenario->type != TYPE_INT8 &&
-                    isa_support(machine->roofline.isa, scenario->type) < SUPPORT_VECTOR};
+                    isa_support(machine->roofline.isa, scenario->type) < SUPPORT_VECTOR,
+        .from_table = machine->type == MACHINE_ROOFLINE &&
+                      !rates_cover(machine, scenario->type ? scenario->type : TYPE_F32) &&
+                      machine->origin != ORIGIN_FITTED,
+        .shares_cores = machine->type == MACHINE_ROOFLINE &&
+                        roofline_cores(&machine->roofline, machine->roofline.threads) <
+                            machine->roofline.threads};
     Prediction prediction = prediction_new(baseline->profile, baseline->usage, machine, variation);
     FOR_EACH (row, prediction.ops) {
         Limit limit = row->estimate.limit;
         double ns = baseline->by_op[row->op->id];
         forecast.before[SHARES[limit]] += ns;
-        forecast.after[SHARES[limit]] +=
-            limit == LIMIT_UNKNOWN ? ns : new_time(baseline, scenario, row);
+        double after =
+            limit == LIMIT_UNKNOWN ? ns : new_time(baseline, scenario, row, batch_factor);
+        // A type that the CPU lacks is converted to one that it has, at a cost.
+        bool converts = forecast.emulated && row->retyped && !scenario->moves;
+        forecast.after[SHARES[limit]] += converts ? fmax(after, ns * batch_factor) : after;
     }
     prediction_free(&prediction);
     bool same_cpu = !scenario->moves && machine->type == MACHINE_ROOFLINE &&
@@ -144,6 +160,8 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
     forecast.after[SHARE_KERNELS] =
         baseline->kernels * batch_factor *
         (same_cpu ? machine_bandwidth(baseline->machine) / machine_bandwidth(machine) : 1);
+    forecast.before[SHARE_CONTENTION] = baseline->without_cpu;
+    forecast.after[SHARE_CONTENTION] = baseline->without_cpu * batch_factor;
     forecast.before[SHARE_REST] = forecast.after[SHARE_REST] = baseline->rest;
     add_up(&forecast, baseline, batch_factor);
     return forecast;

@@ -9,6 +9,7 @@ typedef enum {
     SHARE_OVERHEAD,
     SHARE_UNMODELLED, // logged, without a cost formula
     SHARE_KERNELS,    // sampled, in the framework's own kernels and page faults
+    SHARE_CONTENTION, // sampled, waiting for a CPU
     SHARE_REST,       // sampled in anything else, or unlogged
     SHARE_COUNT
 } ForecastShare;
@@ -23,6 +24,7 @@ typedef struct {
     double *calls;          // by op, per pass
     double *today;          // by op: what is predicted for a call, as the op is
     double kernels;
+    double without_cpu;
     double rest; // NAN without timestamps
     double batch;
     bool batch_assumed; // the log cannot tell it from the sequence length
@@ -52,7 +54,9 @@ typedef struct {
     double tokens_per_second[2];   // of all sequences, before and after; NAN unless it decodes
     double tokens_per_sequence[2]; // the same, of each
     bool batch_changes;
-    bool emulated; // the machine has no instructions for the type
+    bool emulated;     // the machine has no instructions for the type
+    bool from_table;   // nobody has measured its rates in the type
+    bool shares_cores; // it has more threads than cores
 } Forecast;
 
 Variation scenario_variation(const Scenario *scenario, const Baseline *baseline);

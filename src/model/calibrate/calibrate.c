@@ -7,21 +7,17 @@
 #include "base/clock.h"
 #include "base/stats.h"
 #include "model/calibrate/host.h"
+#include "model/calibrate/library_rates.h"
 #include "model/calibrate/team.h"
 #include "model/presets.h"
 
 // The probes take turns, so that a noisy second spoils a part of each rather than all of one.
-enum {
-    TURNS = 30,
-    MOST_TRIALS = 1000,
-    EXP_FLOATS = 2048,
-    FMA_ROUNDS = 2000,
-    GEMM_FLOATS = GEMM_M * GEMM_K + 2 * GEMM_K * GEMM_N + GEMM_M * GEMM_N
-};
+enum { TURNS = 24, MOST_TRIALS = 1000, FMA_ROUNDS = 2000 };
 static const double TURN_NS = 12e6;
 
 // Trials are short, so that most of them escape other programs' time slices.
 static const double TRIAL_NS = 0.3e6;
+static const double LOOKS_AT_THE_CLOCK = 10;
 static const size_t DRAM_TRIAL_FLOATS = 1 << 20;
 
 // A ceiling is nearly the best trial. A usual rate is that of a quiet moment, which repeats far
@@ -31,16 +27,7 @@ static const double USUAL = 0.75;
 
 static const double MOST_DRAM_BYTES = 4e9;
 
-typedef enum {
-    PROBE_FILL,
-    PROBE_IDLE,
-    PROBE_FMA,
-    PROBE_NARROW,
-    PROBE_GEMM,
-    PROBE_EXP,
-    PROBE_READ,
-    PROBE_COPY
-} ProbeType;
+typedef enum { PROBE_FILL, PROBE_IDLE, PROBE_FMA, PROBE_NARROW, PROBE_READ, PROBE_COPY } ProbeType;
 
 typedef struct {
     ProbeType type;
@@ -61,6 +48,8 @@ typedef struct {
     const Probe *probe;
     size_t offset;
     size_t swept;
+    double deadline;     // until which each thread repeats its work, if there is one
+    _Atomic size_t done; // repeats, by all threads
 } Bench;
 
 static void run_once(const Bench *bench, float *array) {
@@ -85,54 +74,56 @@ static void run_once(const Bench *bench, float *array) {
     case PROBE_COPY:
         kernels->scale(array + floats / 2, array, floats / 2, 1);
         break;
-    case PROBE_EXP:
-        kernels->exp(array + floats, array, floats);
-        break;
-    case PROBE_GEMM: {
-        float *b = array + (size_t)GEMM_M * GEMM_K;
-        float *packed = b + (size_t)GEMM_K * GEMM_N;
-        kernels->gemm(packed + (size_t)GEMM_K * GEMM_N, array, b, packed);
-    }
     }
 }
 
+// Each thread does what it can in the time, so that a hybrid CPU's fast cores wait for no slow one.
 static void run_job(void *context, size_t member) {
-    const Bench *bench = context;
-    for (size_t i = 0; i < bench->probe->repeats; i++)
-        run_once(bench, bench->arrays[member] + bench->offset);
+    Bench *bench = context;
+    size_t done = 0;
+    do {
+        for (size_t i = 0; i < bench->probe->repeats; i++)
+            run_once(bench, bench->arrays[member] + bench->offset);
+        done += bench->probe->repeats;
+    } while (bench->deadline > 0 && clock_now_ns() < bench->deadline);
+    if (bench->probe->type != PROBE_IDLE)
+        bench->done += done;
 }
 
-static double run_trial(Team *team, Bench *bench) {
+static double run_trial(Team *team, Bench *bench, double ns) {
+    bench->deadline = ns > 0 ? clock_now_ns() + ns : 0;
+    bench->done = 0;
     const Probe *probe = bench->probe;
     bench->offset = probe->whole ? (bench->swept += probe->floats) % probe->whole : 0;
     return fmax(1, team_run(team, run_job, bench));
 }
 
-static void take_turn(Team *team, Bench *bench, Probe *probe, double threads) {
+static void take_turn(Team *team, Bench *bench, Probe *probe) {
     bench->probe = probe;
     double end = clock_now_ns() + TURN_NS;
     // The first run loads the caches, and the second sizes the trials.
     probe->repeats = 1;
-    run_trial(team, bench);
-    double once = run_trial(team, bench);
-    probe->repeats =
-        probe->type == PROBE_IDLE || probe->whole ? 1 : (size_t)fmax(1, TRIAL_NS / once);
+    run_trial(team, bench, 0);
+    double once = run_trial(team, bench, 0);
+    bool repeats = probe->type != PROBE_IDLE && !probe->whole;
+    probe->repeats = repeats ? (size_t)fmax(1, TRIAL_NS / LOOKS_AT_THE_CLOCK / once) : 1;
     size_t trials = 0;
     do {
-        double ns = run_trial(team, bench);
+        double ns = run_trial(team, bench, repeats ? TRIAL_NS : 0);
         ARRAY_PUSH(probe->rates, probe->type == PROBE_IDLE
                                      ? ns / NS_PER_US
-                                     : probe->work * (double)probe->repeats * threads / ns);
+                                     : probe->work * (double)bench->done / ns);
     } while (clock_now_ns() < end && ++trials < MOST_TRIALS);
 }
 
 // A size well inside a level and well outside the one before.
 static size_t floats_in_level(const Host *host, int level) {
     const double *caches = host->cache_bytes;
-    double all = caches[LEVEL_L1] + caches[LEVEL_L2] + caches[LEVEL_L3];
-    double bytes = level == LEVEL_DRAM ? fmin(fmax(8 * all, 128e6), MOST_DRAM_BYTES)
-                   : level == LEVEL_L3 ? fmax(caches[level] / 4, 2 * caches[LEVEL_L2])
-                                       : caches[level] / 2;
+    double bytes =
+        level == LEVEL_DRAM ? fmin(fmax(8 * host_cache_bytes(host), 128e6), MOST_DRAM_BYTES)
+        : level == LEVEL_L3
+            ? fmax(caches[level] / 4, caches[LEVEL_L2] + fmin(caches[LEVEL_L2], caches[level] / 2))
+            : caches[level] / 2;
     size_t grain = (size_t)2 * KERNEL_GRAIN;
     return (size_t)fmax(1, bytes / sizeof(float) / (double)(host->threads * grain)) * grain;
 }
@@ -155,10 +146,6 @@ static size_t plan_probes(Probe *probes, const Host *host, const Kernels *kernel
                                       .quantile = CEILING,
                                       .narrow = narrow};
     }
-    probes[count++] = (Probe){PROBE_GEMM, "blocked GEMM", .work = 2.0 * GEMM_M * GEMM_K * GEMM_N,
-                              .result = &cpu->gemm, .quantile = USUAL};
-    probes[count++] =
-        (Probe){PROBE_EXP, "vector exp", EXP_FLOATS, EXP_FLOATS, &cpu->exp_rate, .quantile = USUAL};
     for (int level = 0; level < LEVEL_COUNT; level++) {
         size_t floats = level == LEVEL_DRAM ? DRAM_TRIAL_FLOATS : floats_in_level(host, level);
         size_t whole =
@@ -184,9 +171,9 @@ static double lost_share(const Probe *probe) {
 
 static double measure(Team *team, const Host *host, Bench *bench, Roofline *cpu,
                       Progress *progress) {
-    Probe probes[6 + 2 * LEVEL_COUNT];
+    Probe probes[4 + 2 * LEVEL_COUNT];
     size_t count = plan_probes(probes, host, bench->kernels, cpu);
-    Probe fill = {PROBE_FILL, .floats = GEMM_FLOATS, .repeats = 1};
+    Probe fill = {PROBE_FILL, .floats = KERNEL_GRAIN, .repeats = 1};
     for (size_t i = 0; i < count; i++)
         fill.floats = MAX(fill.floats, MAX(probes[i].floats, probes[i].whole));
     bench->arrays = alloc_zeroed(host->threads, sizeof *bench->arrays);
@@ -197,7 +184,7 @@ static double measure(Team *team, const Host *host, Bench *bench, Roofline *cpu,
 
     for (size_t turn = 0; turn < TURNS * count; turn++) {
         progress((double)turn / (double)(TURNS * count), probes[turn % count].activity);
-        take_turn(team, bench, &probes[turn % count], cpu->threads);
+        take_turn(team, bench, &probes[turn % count]);
     }
     double lost = 0;
     for (Probe *probe = probes; probe < probes + count; probe++) {
@@ -230,37 +217,64 @@ const Kernels *kernels_find(Slice name) {
     return NULL;
 }
 
-bool calibrate_machine(Machine *machine, size_t threads, Slice kernel_name, Progress *progress,
-                       double *lost, Error *error) {
-    const Kernels *kernels = kernels_find(kernel_name);
+// With narrower kernels, or a library that is held back, it stands for a machine without wider
+// ones.
+static void name_isa(Machine *machine, const Host *host, bool is_narrowed,
+                     const Replayer *replayer) {
+    const char *library = replayer ? replayer_facts(replayer)->isa : "";
+    Isa used = isa_from_header(library);
+    bool is_held = used.level != ISA_UNKNOWN &&
+                   (used.level != host->features.level || used.amx != host->features.amx);
+    snprintf(machine->isa, sizeof machine->isa, "%s",
+             is_held       ? library
+             : is_narrowed ? "Intel AVX2"
+                           : host->isa.text);
+    machine->roofline.isa = is_held || is_narrowed ? isa_from_header(machine->isa) : host->features;
+}
+
+static void fill_from_table(Machine *machine, bool is_amd) {
+    Roofline *cpu = &machine->roofline;
+    Roofline nominal = *cpu;
+    preset_scale_peaks(&nominal, cpu->isa, is_amd);
+    for (int precision = PRECISION_BF16; precision < PRECISION_COUNT; precision++) {
+        double *peak = &cpu->peak[precision];
+        machine->from_table |= *peak == 0 ? machine_field_bit(machine, peak) : 0;
+        *peak = *peak > 0 ? fmax(*peak, cpu->peak[PRECISION_F32]) : nominal.peak[precision];
+    }
+    preset_scale_rates(cpu);
+    machine->from_table |=
+        machine_field_bit(machine, &cpu->gemm) | machine_field_bit(machine, &cpu->exp_rate);
+}
+
+bool calibrate_machine(Machine *machine, Calibration *calibration, Error *error) {
+    const Kernels *kernels = kernels_find(calibration->kernels);
     if (!kernels)
         return FAIL(error, "--kernels %.*s: this processor cannot run them",
-                    SLICE_ARGS(kernel_name));
+                    SLICE_ARGS(calibration->kernels));
     Host host;
-    Team *team =
-        host_describe(&host, threads, error) ? team_new(host.cpus, host.threads, error) : NULL;
-    if (!team)
+    if (!host_describe(&host, calibration->threads, error))
         return false;
-    *machine = (Machine){.origin = ORIGIN_MEASURED,
-                         .revision = 1,
-                         .name = host.name,
-                         .kernels = label_printf("%s", kernels->name)};
-    // With narrower kernels it stands for a machine that has no wider ones.
-    bool narrowed = host.features.level == ISA_AVX512 && kernels->vector_bits == 256;
-    snprintf(machine->isa, sizeof machine->isa, "%s", narrowed ? "Intel AVX2" : host.isa.text);
-    Roofline *cpu = &machine->roofline;
-    *cpu =
-        (Roofline){(double)host.threads, narrowed ? isa_from_header(machine->isa) : host.features,
-                   .vector_bits = kernels->vector_bits};
-    *lost = measure(team, &host, &(Bench){.kernels = kernels}, cpu, progress);
-    team_free(team);
-    Roofline nominal = *cpu;
-    preset_scale_peaks(&nominal, cpu->isa, host.is_amd);
-    for (int precision = PRECISION_BF16; precision < PRECISION_COUNT; precision++) {
-        machine->from_table |= (unsigned)(cpu->peak[precision] == 0) << precision;
-        cpu->peak[precision] = cpu->peak[precision] > 0
-                                   ? fmax(cpu->peak[precision], cpu->peak[PRECISION_F32])
-                                   : nominal.peak[precision];
+    bool is_narrowed = host.features.level == ISA_AVX512 && kernels->vector_bits == 256;
+    WorkerSettings settings = {host_cache_bytes(&host),
+                               .isa_limit = is_narrowed ? (Name){"AVX2"} : (Name){""}};
+    Replayer *replayer = replayer_new(calibration->library, settings,
+                                      calibration->library ? error : &calibration->no_library);
+    Team *team = error_is_set(error) ? NULL : team_new(host.cpus, host.threads, error);
+    if (team) {
+        *machine = (Machine){.origin = ORIGIN_MEASURED,
+                             .revision = 2,
+                             .name = host.name,
+                             .kernels = label_printf("%s", kernels->name),
+                             .roofline = {(double)host.threads, host.cores, host.threads_per_core,
+                                          host.sockets, .vector_bits = kernels->vector_bits}};
+        name_isa(machine, &host, is_narrowed, replayer);
+        calibration->lost = measure(team, &host, &(Bench){.kernels = kernels}, &machine->roofline,
+                                    calibration->progress);
+        team_free(team);
+        fill_from_table(machine, host.is_amd);
     }
-    return true;
+    if (team && replayer)
+        calibrate_rates(machine, replayer, calibration->progress);
+    replayer_free(replayer);
+    return team;
 }

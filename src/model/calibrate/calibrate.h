@@ -1,4 +1,4 @@
-// Measures this machine in about five seconds.
+// Measures this machine in under 30 seconds.
 #pragma once
 
 #include "base/error.h"
@@ -11,7 +11,14 @@ const Kernels *kernels_find(Slice name);
 
 typedef void Progress(double fraction, const char *activity);
 
-// `threads` 0 means one per usable core. `lost` is the share of the processors' time that went to
-// other work meanwhile.
-bool calibrate_machine(Machine *machine, size_t threads, Slice kernel_name, Progress *progress,
-                       double *lost, Error *error);
+typedef struct {
+    size_t threads; // 0 for one per usable core
+    Slice kernels;
+    const char *library; // or NULL for the system's own
+    Progress *progress;  // it goes from 0 to 1 for the ceilings, and again for the library
+
+    double lost;      // the share of the processors' time that went to other work meanwhile
+    Error no_library; // why the system's own could not be used
+} Calibration;
+
+bool calibrate_machine(Machine *machine, Calibration *calibration, Error *error);

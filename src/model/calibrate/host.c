@@ -1,9 +1,11 @@
 #include "model/calibrate/host.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "base/interner.h"
 #include "parse/sizes.h"
+#include "record/cpus.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -11,7 +13,7 @@
 #include <sys/auxv.h>
 #endif
 
-enum { MOST_CACHES = 8 };
+enum { MOST_CACHES = 8, FEWEST_CORES_PER_SOCKET = 4 };
 
 // For systems that do not describe their caches.
 static const double USUAL_CACHE_BYTES[LEVEL_DRAM] = {32 * 1024, 512 * 1024, 2 * 1024 * 1024};
@@ -53,6 +55,22 @@ static size_t list_cpus(Host *host, size_t *allowed) {
     return interner_count(&cores);
 }
 
+static void count_cores(Host *host) {
+    AUTO(interner_free) Interner cores = {0};
+    AUTO(interner_free) Interner sockets = {0};
+    AUTO_FREE CpuList online = cpus_online();
+    FOR_EACH (cpu, online) {
+        Label siblings = cpu_attribute(*cpu, "topology/thread_siblings_list");
+        interner_add(&cores, siblings.text[0] ? slice_of(siblings.text) : KEY_OF(*cpu));
+        interner_add(&sockets, slice_of(cpu_attribute(*cpu, "topology/physical_package_id").text));
+    }
+    host->cores = fmax(1, (double)interner_count(&cores));
+    host->threads_per_core = fmax(1, (double)online.count / host->cores);
+    // A virtual machine may call each of its processors a socket.
+    host->sockets = fmax(
+        1, fmin((double)interner_count(&sockets), floor(host->cores / FEWEST_CORES_PER_SOCKET)));
+}
+
 static void add_up_caches(Host *host) {
     AUTO(interner_free) Interner seen = {0};
     for (size_t thread = 0; thread < host->threads; thread++) {
@@ -83,13 +101,15 @@ static void identify(Host *host) {
     bool vnni = leaves[0][2] >> 11 & 1 || leaves[1][0] >> 4 & 1;
     bool bf16 = leaves[1][0] >> 5 & 1;
     bool amx = leaves[0][3] >> 24 & 1;
-    host->isa = label_printf("Intel %s%s%s%s",
-                             avx512                           ? "AVX-512"
-                             : __builtin_cpu_supports("avx2") ? "AVX2"
-                             : __builtin_cpu_supports("avx")  ? "AVX"
-                                                              : "SSE4.1",
-                             vnni ? " with Intel DL Boost" : "",
-                             bf16 ? " and bfloat16 support" : "", amx ? " and Intel AMX" : "");
+    bool amx_f16 = leaves[1][0] >> 21 & 1;
+    host->isa =
+        label_printf("Intel %s%s%s%s%s",
+                     avx512                           ? "AVX-512"
+                     : __builtin_cpu_supports("avx2") ? "AVX2"
+                     : __builtin_cpu_supports("avx")  ? "AVX"
+                                                      : "SSE4.1",
+                     vnni ? " with Intel DL Boost" : "", bf16 ? " and bfloat16 support" : "",
+                     amx ? " and Intel AMX" : "", amx && amx_f16 ? " with float16" : "");
     host->features = isa_from_header(host->isa.text);
     host->is_amd = __builtin_cpu_is("amd");
     unsigned brand[3][4] = {{0}};
@@ -124,6 +144,7 @@ bool host_describe(Host *host, size_t threads, Error *error) {
     if (host->threads > allowed)
         return FAIL(error, "--threads %zu: this process may use only %s", threads,
                     COUNTED(allowed, "processor"));
+    count_cores(host);
     add_up_caches(host);
     identify(host);
     return true;

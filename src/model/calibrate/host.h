@@ -9,6 +9,9 @@
 typedef struct {
     int cpus[CPU_SETSIZE]; // one per core first, then their hyperthreads
     size_t threads;
+    double cores; // these three are of the whole machine
+    double threads_per_core;
+    double sockets;
     double cache_bytes[LEVEL_DRAM]; // of all the caches that those threads use
     Label name;
     Label isa; // in the words of oneDNN's header

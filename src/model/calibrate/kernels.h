@@ -1,11 +1,8 @@
-// The vector kernels that calibrate times, one set per instruction set.
+// The vector kernels with which calibrate finds the ceilings that no library op shows, one set per
+// instruction set.
 #pragma once
 
 #include "model/machine.h"
-
-// The blocked GEMM's sizes: C (M x N) += A (M x K) by B (K x N). They divide into every tile.
-// B and C are too large for an L2 cache, as real ones are.
-enum { GEMM_M = 96, GEMM_K = 256, GEMM_N = 1536 };
 
 // Counts are in floats, and are multiples of KERNEL_GRAIN. Arrays are 64-byte aligned.
 enum { KERNEL_GRAIN = 128 };
@@ -17,9 +14,6 @@ typedef struct {
     float (*fma)(size_t rounds, float seed);
     float (*sum)(const float *in, size_t count);
     void (*scale)(float *out, const float *in, size_t count, float factor);
-    void (*exp)(float *out, const float *in, size_t count);
-    // Row-major. `packed` has room for GEMM_K x GEMM_N floats.
-    void (*gemm)(float *c, const float *a, const float *b, float *packed);
 } Kernels;
 
 // Runs multiply-adds of a narrow type, and returns how many operations each round had.

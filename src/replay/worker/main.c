@@ -10,13 +10,22 @@
 #include "replay/protocol.h"
 #include "replay/worker/primitive.h"
 
-enum { FEWEST_CALLS = 3, MOST_CALLS = 2000, PAGE_BYTES = 4096, CACHED_PRIMITIVES = 1024 };
+enum {
+    FEWEST_CALLS = 3,
+    WARMING_CALLS = 16,
+    MOST_CALLS = 2000,
+    PAGE_BYTES = 4096,
+    CACHED_PRIMITIVES = 1024
+};
 
 // In every floating-point type, this byte over and over is an ordinary number.
 enum { FILLING = 0x3c };
 
 // Past this, one call after the first is enough.
 static const double LONG_CALL_NS = 50e6;
+
+// It takes several calls for data to settle in an L3 cache, which is worth this long.
+static const double WARMING_NS = 6e6;
 
 static const double CACHES_PER_POOL = 4;
 static const double LARGEST_POOL_BYTES = 2e9;
@@ -93,7 +102,7 @@ static void move_weights(Worker *worker, void *memory, size_t size) {
     worker->pool_offset += size;
 }
 
-// The first call loads the caches and starts the threads, and does not count.
+// The first half of the calls load the caches and start the threads, and do not count.
 static double time_calls(Worker *worker, const Request *request, const Primitive *primitive) {
     Library *library = &worker->library;
     Operand operands[MOST_ARGUMENTS] = {{0}};
@@ -109,7 +118,8 @@ static double time_calls(Worker *worker, const Request *request, const Primitive
     double spent = 0;
     size_t calls = 0;
     while (execute && wait && !error_is_set(&library->error) && calls <= MOST_CALLS &&
-           (spent < request->ns || (calls <= FEWEST_CALLS && spent < LONG_CALL_NS))) {
+           (spent < request->ns || (calls < WARMING_CALLS && spent < WARMING_NS) ||
+            (calls <= FEWEST_CALLS && spent < LONG_CALL_NS))) {
         if (request->cold_weights && weights < count)
             move_weights(worker, operands[weights].memory,
                          size_of(library, &primitive->arguments[weights]));
@@ -120,7 +130,7 @@ static double time_calls(Worker *worker, const Request *request, const Primitive
         spent += calls ? times[calls] : 0;
         calls++;
     }
-    return error_is_set(&library->error) ? NAN : stats_median(times + 1, calls - 1);
+    return error_is_set(&library->error) ? NAN : stats_median(times + calls / 2, calls - calls / 2);
 }
 
 int main(int argument_count, char **arguments) {

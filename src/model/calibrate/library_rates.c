@@ -1,0 +1,186 @@
+#include "model/calibrate/library_rates.h"
+
+#include "base/clock.h"
+#include "base/stats.h"
+#include "model/cost.h"
+#include "model/models.h"
+#include "model/rates.h"
+
+// The ops take turns, so that a noisy second spoils one timing of a few, and the last turn ends
+// when the time is up.
+enum { TURNS = 5, CANDIDATES_PER_OP = 20 };
+static const double ALL_NS = 21e9;
+static const double OP_NS = 2e6;
+
+// So a larger machine gets larger ops.
+static const double LONGEST_CALL_NS = 6e6;
+static const double LARGEST_BYTES = 5e8;
+
+static const struct {
+    RateClass rate_class;
+    bool cold_weights;
+    size_t in_f32; // how many shapes there are in that type, and in each other one
+    size_t in_others;
+} SETS[] = {
+    {RATE_MATMUL, false, 64, 24},        {RATE_MATMUL, true, 20, 0},
+    {RATE_PACKED_MATMUL, false, 20, 16}, {RATE_PACKED_MATMUL, true, 8, 8},
+    {RATE_CONVOLUTION, false, 56, 14},   {RATE_DEPTHWISE, false, 8, 0},
+    {RATE_SOFTMAX, false, 24, 0},        {RATE_LAYER_NORM, false, 24, 0},
+    {RATE_GELU, false, 18, 0},           {RATE_RELU, false, 26, 0},
+};
+
+// A multiple of `unit` between `low` and `high`, on a log scale. Steps by the roots of primes
+// spread the shapes evenly along every axis, however many are taken.
+static float size_at(size_t shape, size_t axis, double low, double high, double unit) {
+    static const double primes[RATE_SIZES] = {2, 3, 5, 7, 11, 13};
+    double where = fmod((double)(shape + 1) * sqrt(primes[axis]), 1);
+    return (float)(unit * fmax(1, round(low * pow(high / low, where) / unit)));
+}
+
+static void choose_sizes(Rate *rate, size_t shape, double cores) {
+    float *sizes = rate->sizes;
+    if (rate_size_count(rate->rate_class) == 2) {
+        sizes[1] = size_at(shape, 1, 64, 4096, 64);
+        sizes[0] = size_at(shape, 0, 1e4 / sizes[1], 2e7 * sqrt(cores) / sizes[1], 2);
+    } else if (rate_size_count(rate->rate_class) == 3) {
+        sizes[0] = size_at(shape, 0, 0.6, (rate->cold_weights ? 256 : 3000) * sqrt(cores), 1);
+        sizes[1] = size_at(shape, 1, rate->cold_weights ? 384 : 96, 6144, 64);
+        sizes[2] = size_at(shape, 2, rate->cold_weights ? 384 : 96, 6144, 64);
+    } else {
+        // As in a CNN, smaller images have more channels.
+        sizes[0] = size_at(shape, 2, 0.8, 8 * cores, 1);
+        sizes[1] = size_at(shape, 0, 7, 112, 1);
+        sizes[2] = size_at(shape, 1, 1200 / sizes[1], 12000 / sizes[1], 16);
+        sizes[3] = size_at(shape, 3, 1200 / sizes[1], 12000 / sizes[1], 16);
+        sizes[3] = rate->rate_class == RATE_DEPTHWISE ? sizes[2] : sizes[3];
+        sizes[4] = rate->rate_class == RATE_DEPTHWISE || shape % 2 ? 3 : 1;
+        sizes[5] = shape % 8 == 1 ? 2 : 1;
+    }
+}
+
+static ReplayResult run(Replayer *replayer, const Rate *rate, double ns) {
+    AUTO(catalog_free) Catalog catalog = {0};
+    Request request = {.threads = rate->threads, .cold_weights = rate->cold_weights, .ns = ns};
+    spec_read(&request.spec, rate_op(&catalog, rate));
+    return replayer_run(replayer, &request, 2 * NS_PER_S);
+}
+
+// A reference kernel is no use of the type, and would take all the time.
+static bool has_kernel(Replayer *replayer, Rate rate) {
+    choose_sizes(&rate, 1, 1);
+    const Op *made = run(replayer, &rate, 0).op;
+    return made && !made->is.reference;
+}
+
+static void add_shapes(Machine *machine, Rate rate, size_t count) {
+    AUTO(catalog_free) Catalog catalog = {0};
+    Roofline cpu = machine->roofline;
+    roofline_set_threads(&cpu, rate.threads);
+    size_t wanted = machine->rate_count + count;
+    for (size_t shape = 0; shape < CANDIDATES_PER_OP * count && machine->rate_count < wanted &&
+                           machine->rate_count < MOST_RATES;
+         shape++) {
+        choose_sizes(&rate, shape, machine->roofline.threads);
+        const Op *op = rate_op(&catalog, &rate);
+        double longest = (op_is_product(op) ? 1 : 3) * LONGEST_CALL_NS;
+        if (roofline_estimate(&cpu, op, (Conditions){rate.cold_weights, false}).predicted <
+                longest &&
+            op_bytes(op) < LARGEST_BYTES)
+            machine->rates[machine->rate_count++] = rate;
+    }
+}
+
+// Half as many are timed on fewer threads, in turn on one and on a few, to show how they scale.
+static void choose_ops(Machine *machine, Replayer *replayer) {
+    static const TypeFamily types[] = {TYPE_F32, TYPE_INT8, TYPE_BF16, TYPE_F16};
+    uint16_t all = (uint16_t)machine->roofline.threads;
+    uint16_t few = all >= 8 ? (uint16_t)sqrt(all) : 0;
+    for (size_t type = 0; type < COUNT_OF(types); type++) {
+        for (size_t set = 0; set < COUNT_OF(SETS); set++) {
+            Rate rate = {SETS[set].rate_class, types[type], SETS[set].cold_weights, all, .us = 0};
+            size_t count = type ? SETS[set].in_others : SETS[set].in_f32;
+            if (!count || !has_kernel(replayer, rate))
+                continue;
+            add_shapes(machine, rate, count);
+            for (int part = 0;
+                 part < (few ? 2 : 1) && all > 1 && replayer_facts(replayer)->sets_threads;
+                 part++) {
+                rate.threads = part ? few : 1;
+                add_shapes(machine, rate, count / (few ? 4 : 2));
+            }
+        }
+    }
+}
+
+// The best of a few tries at a size that suits the machine, in FLOPs or elements per ns; or 0.
+static double best_rate(Replayer *replayer, const Rate *rate, double work) {
+    double best = 0;
+    for (int turn = 0; turn < TURNS; turn++)
+        best = fmax(best, work / run(replayer, rate, OP_NS).ns);
+    return best;
+}
+
+static void measure_usual_rates(Machine *machine, Replayer *replayer) {
+    // oneDNN's GELU takes the time of so many exps.
+    static const double EXPS_PER_GELU = 3.5;
+    Roofline *cpu = &machine->roofline;
+    uint16_t threads = (uint16_t)cpu->threads;
+    float rows = 256.0F * (float)threads;
+    double gemm = best_rate(
+        replayer, &(Rate){RATE_MATMUL, TYPE_F32, false, threads, {rows, 768, 768}, .us = 0},
+        2.0 * rows * 768 * 768);
+    double exps =
+        best_rate(replayer, &(Rate){RATE_GELU, TYPE_F32, false, threads, {rows, 128}, .us = 0},
+                  EXPS_PER_GELU * rows * 128);
+    if (gemm > 0 && exps > 0) {
+        cpu->gemm = gemm;
+        cpu->exp_rate = exps;
+        machine->from_table &=
+            ~(machine_field_bit(machine, &cpu->gemm) | machine_field_bit(machine, &cpu->exp_rate));
+    }
+}
+
+// No ceiling is below what the library reached.
+static void raise_peaks(Machine *machine) {
+    AUTO(catalog_free) Catalog catalog = {0};
+    Roofline *cpu = &machine->roofline;
+    cpu->peak[PRECISION_F32] = fmax(cpu->peak[PRECISION_F32], cpu->gemm);
+    for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
+        const Op *op = rate_op(&catalog, rate);
+        double *peak = &cpu->peak[op_precision(op, cpu->isa)];
+        if (op->op_class == CLASS_MATMUL && rate->threads == cpu->threads)
+            *peak = fmax(*peak, op_flops(op) / (rate->us * NS_PER_US));
+    }
+    for (Precision precision = 0; precision < PRECISION_COUNT; precision++)
+        cpu->peak[precision] = fmax(cpu->peak[precision], cpu->peak[PRECISION_F32]);
+}
+
+void calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress) {
+    double start = clock_now_ns();
+    measure_usual_rates(machine, replayer);
+    choose_ops(machine, replayer);
+    size_t count = machine->rate_count;
+    struct {
+        double ns[TURNS];
+        size_t count;
+    } *timings = alloc_zeroed(count, sizeof *timings);
+    // A prime step goes through all classes at once, so that a turn that is cut misses none.
+    for (size_t step = 0; step < TURNS * count && clock_now_ns() < start + ALL_NS; step++) {
+        size_t index = step * 1009 % count;
+        progress(fmax((clock_now_ns() - start) / ALL_NS, (double)step / (double)(TURNS * count)),
+                 "oneDNN's ops");
+        double ns = run(replayer, &machine->rates[index], OP_NS).ns;
+        if (ns > 0)
+            timings[index].ns[timings[index].count++] = ns;
+    }
+    machine->rate_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        machine->rates[i].us = (float)(stats_median(timings[i].ns, timings[i].count) / NS_PER_US);
+        if (timings[i].count)
+            machine->rates[machine->rate_count++] = machine->rates[i];
+    }
+    free(timings);
+    machine->library = replayer_facts(replayer)->version;
+    raise_peaks(machine);
+    rates_prepare(machine);
+}

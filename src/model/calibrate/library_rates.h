@@ -1,0 +1,8 @@
+// Times a built-in set of ops on the real oneDNN, for every type that it has kernels for.
+#pragma once
+
+#include "model/calibrate/calibrate.h"
+#include "replay/replayer.h"
+
+// The machine has its ceilings already. This adds its rates, and those of a matmul and an exp.
+void calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress);

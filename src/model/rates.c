@@ -1,0 +1,150 @@
+#include "model/rates.h"
+
+#include "model/cost.h"
+#include "model/models.h"
+
+// Within this squared distance, ops count about alike, which averages out their noise.
+static const double NEAR = 0.25;
+
+// What so much of a difference counts for, against a factor of e in a size.
+static const double THREADS_WEIGHT = 4;
+static const double COLD_WEIGHT = 3;
+
+size_t rate_size_count(RateClass rate_class) {
+    return rate_class == RATE_MATMUL || rate_class == RATE_PACKED_MATMUL    ? 3
+           : rate_class == RATE_CONVOLUTION || rate_class == RATE_DEPTHWISE ? 6
+                                                                            : 2;
+}
+
+static Label convolution_shape(const Rate *rate) {
+    const float *size = rate->sizes;
+    double padding = floorf(size[4] / 2);
+    double out = floor((size[1] + 2 * padding - size[4]) / size[5]) + 1;
+    Label shape =
+        label_printf("%smb%.0f_ic%.0foc%.0f",
+                     rate->rate_class == RATE_DEPTHWISE ? FORMATTED("g%.0f", size[2]) : "", size[0],
+                     size[2], size[3]);
+    for (const char *axis = "hw"; *axis; axis++)
+        shape = label_printf("%s_i%c%.0fo%c%.0fk%c%.0fs%c%.0fp%c%.0f", shape.text, *axis, size[1],
+                             *axis, out, *axis, size[4], *axis, size[5], *axis, padding);
+    return shape;
+}
+
+const Op *rate_op(Catalog *catalog, const Rate *rate) {
+    static const struct {
+        const char *kind, *aux, *tag, *weights_tag;
+    } classes[RATE_CLASS_COUNT] = {
+        [RATE_MATMUL] = {"matmul", "", "ab", "ab"},
+        [RATE_PACKED_MATMUL] = {"matmul", "", "ab", "packed"},
+        [RATE_CONVOLUTION] = {"convolution", "alg:convolution_direct", "any", "any"},
+        [RATE_DEPTHWISE] = {"convolution", "alg:convolution_direct", "any", "any"},
+        [RATE_SOFTMAX] = {"softmax", "alg:softmax_accurate axis:1", "ab", NULL},
+        [RATE_LAYER_NORM] = {"layer_normalization", "flags:CH", "ab", NULL},
+        [RATE_GELU] = {"eltwise", "alg:eltwise_gelu_erf", "ab", NULL},
+        [RATE_RELU] = {"eltwise", "alg:eltwise_relu", "ab", NULL},
+    };
+    const __typeof__(*classes) *its = &classes[rate->rate_class];
+    const float *size = rate->sizes;
+    size_t count = rate_size_count(rate->rate_class);
+    Label shape = count == 2 ? label_printf("%.0fx%.0f", size[0], size[1])
+                  : count == 3
+                      ? label_printf("%.0fx%.0f:%.0fx%.0f", size[0], size[1], size[1], size[2])
+                      : convolution_shape(rate);
+    const char *type = rate->type == TYPE_BF16 ? "bf16" : rate->type == TYPE_F16 ? "f16" : "f32";
+    bool is_int8 = rate->type == TYPE_INT8;
+    return catalog_add(catalog,
+                       &(Descriptor){.kind = slice_of(its->kind),
+                                     .prop = slice_of("forward_inference"),
+                                     .aux = slice_of(its->aux),
+                                     .shape = slice_of(shape.text),
+                                     .operands = {{is_int8 ? "u8" : type,
+                                                   !its->weights_tag ? NULL
+                                                   : is_int8         ? "s8"
+                                                                     : type,
+                                                   type},
+                                                  {its->tag, its->weights_tag, its->tag}}});
+}
+
+static RateClass class_of(const Op *op) {
+    Layout weights = op->tensors->weights->layout;
+    if (op->op_class == CLASS_CONVOLUTION)
+        return op->problem.n == 1 ? RATE_DEPTHWISE : RATE_CONVOLUTION;
+    if (op_is_product(op))
+        return op->op_class != CLASS_MATMUL || weights == LAYOUT_BLOCKED || weights == LAYOUT_PACKED
+                   ? RATE_PACKED_MATMUL
+                   : RATE_MATMUL;
+    return op->op_kind == KIND_SOFTMAX                                    ? RATE_SOFTMAX
+           : op->op_kind == KIND_LAYER_NORM                               ? RATE_LAYER_NORM
+           : op->op_kind == KIND_ELTWISE && op->is.algorithm != ALG_OTHER ? RATE_GELU
+                                                                          : RATE_RELU;
+}
+
+// Ops are alike if their sizes are, by ratio. Nothing changes a product's kernel as much as having
+// only a few rows.
+static void find_place(const Op *op, double threads, bool cold_weights, float place[RATE_AXES]) {
+    const Problem *problem = &op->problem;
+    double rows = fmax(1, problem->m);
+    double axes[RATE_AXES] = {2 * log(fmax(1, problem->src)), log(fmax(1, problem->n)) / 2, 0,
+                              THREADS_WEIGHT * log(threads),
+                              COLD_WEIGHT * (cold_weights && op->op_class == CLASS_MATMUL)};
+    if (op_is_product(op)) {
+        axes[0] = log(rows) - 2 / rows;
+        axes[1] = log(fmax(1, problem->k));
+        axes[2] = log(fmax(1, class_of(op) == RATE_DEPTHWISE ? problem->batch : problem->n));
+    }
+    // A convolution's weights are never timed cold, and its window matters instead.
+    if (problem->channels > 0)
+        axes[4] = log(fmax(1, problem->batch * problem->k / problem->channels));
+    for (size_t axis = 0; axis < RATE_AXES; axis++)
+        place[axis] = (float)axes[axis];
+}
+
+void rates_prepare(Machine *machine) {
+    AUTO(catalog_free) Catalog catalog = {0};
+    for (Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
+        const Op *op = rate_op(&catalog, rate);
+        Roofline cpu = machine->roofline;
+        roofline_set_threads(&cpu, rate->threads);
+        find_place(op, roofline_cores(&cpu, rate->threads), rate->cold_weights, rate->place);
+        double excess =
+            log(rate->us * NS_PER_US /
+                roofline_estimate(&cpu, op, (Conditions){rate->cold_weights, false}).predicted);
+        rate->excess = isfinite(excess) ? (float)excess : 0;
+    }
+}
+
+bool rates_cover(const Machine *machine, TypeFamily type) {
+    for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
+        if (rate->type == type)
+            return true;
+    }
+    return false;
+}
+
+double rates_correction(const Machine *machine, const Op *op, Conditions conditions) {
+    const Roofline *cpu = &machine->roofline;
+    if (!machine->rate_count)
+        return 1;
+    RateClass rate_class = class_of(op);
+    TypeFamily type = op->tensors->src->family;
+    type = !op_is_product(op) || type == TYPE_OTHER                           ? TYPE_F32
+           : type == TYPE_F32 && op_precision(op, cpu->isa) == PRECISION_BF16 ? TYPE_BF16
+                                                                              : type;
+    float place[RATE_AXES];
+    find_place(op, conditions.one_thread ? 1 : roofline_cores(cpu, cpu->threads),
+               conditions.cold_weights && !op->problem.batched, place);
+    double sum = 0;
+    double weights = 0;
+    for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
+        if (rate->rate_class != rate_class || rate->type != type)
+            continue;
+        double distance = NEAR;
+        for (size_t axis = 0; axis < RATE_AXES; axis++)
+            distance +=
+                (double)(place[axis] - rate->place[axis]) * (place[axis] - rate->place[axis]);
+        double weight = 1 / (distance * distance * distance);
+        sum += weight * rate->excess;
+        weights += weight;
+    }
+    return weights > 0 ? exp(sum / weights) : 1;
+}

@@ -1,0 +1,21 @@
+// Corrects the roofline's predictions by the ops that calibrate has timed on the library.
+#pragma once
+
+#include "model/estimate.h"
+#include "parse/catalog.h"
+
+// How many of a rate's sizes its class has.
+size_t rate_size_count(RateClass rate_class);
+
+// The op that a rate stands for. It lives as long as the catalog.
+const Op *rate_op(Catalog *catalog, const Rate *rate);
+
+// Call it once the rates and the ceilings are there, and before the threads are changed.
+void rates_prepare(Machine *machine);
+
+// Whether a matmul of this type was timed.
+bool rates_cover(const Machine *machine, TypeFamily type);
+
+// The factor by which the nearest measured ops of its class and type differ from the roofline,
+// or 1.
+double rates_correction(const Machine *machine, const Op *op, Conditions conditions);
