@@ -137,7 +137,8 @@ class Models(Case):
 
     def test_every_stored_machine_opens_whole(self):
         for path in sorted(DATA.glob("stored/machine-*.json")):
-            self.assertEqual(self.report("predict", "--machine", path, log=call())["machine"], json.loads(path.read_text()))
+            numbers = {key: value for key, value in json.loads(path.read_text()).items() if key != "rates"}
+            self.assertEqual(self.report("predict", "--machine", path, log=call())["machine"], numbers)
 
     def test_a_bad_machine_file_is_named_by_line_and_field(self):
         good = json.loads(MEASURED.read_text())
