@@ -39,7 +39,8 @@ dnnlens_SOURCES = \
 	src/cli/session.c src/cli/session.h \
 	src/cli/settings.c src/cli/settings.h \
 	src/cli/signals.c src/cli/signals.h \
-	src/cli/trial.c src/cli/trial.h
+	src/cli/trial.c src/cli/trial.h \
+	
 
 noinst_LIBRARIES = libdnnlens.a
 libdnnlens_a_SOURCES = \
@@ -409,8 +410,8 @@ dist_man_MANS = man/dnnlens.1
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/dnnlens
 nobase_dist_doc_DATA = README.md docs/architecture.md docs/diff.md docs/json.md docs/layers.md \
-	docs/logs.md docs/models.md docs/modules.md docs/no-matmul.md docs/recording.md docs/report.png docs/speed.md \
-	docs/workers.md
+	docs/logs.md docs/models.md docs/modules.md docs/no-matmul.md docs/recording.md \
+	docs/replay.md docs/report.png docs/speed.md docs/workers.md
 
 EXTRA_DIST = bootstrap bench src/embed.sh src/record/preload/versions.map $(EMBEDDED_FILES) \
 	samples/encoder.log.gz samples/encoder-own-matmul.log.gz \

@@ -21,6 +21,8 @@ static const double NOISE = 0.1;
 static const double SAME_PACE = 1.25;
 static const double TIMER_NS = 3000;
 
+static const double VAST = 20;
+
 static const double LEAST_GAIN = 0.02;
 
 // A trial is stopped when it takes this many times as long as the op did.
@@ -45,7 +47,10 @@ typedef struct {
 typedef ARRAY(Timing) Timings;
 
 static bool has_fixed_weights(const Replaying *replaying, const Op *op) {
-    return op_is_product(op) && !op->problem.batched && !replaying->trains &&
+    // A BLAS also runs convolutions, with the image in the place of the weights. A Linear layer's
+    // are transposed.
+    bool may_be_image = op->is.blas && op->tensors->weights->layout == LAYOUT_PLAIN;
+    return op_is_product(op) && !may_be_image && !op->problem.batched && !replaying->trains &&
            !replaying->replay->profile->signatures[op->id].is_tile;
 }
 
@@ -164,8 +169,7 @@ static void take_turns(const Replaying *replaying, ReplayedOp *row, Timings *tim
 }
 
 static Pace pace_of(const Replay *replay, const ReplayedOp *row) {
-    if (!string_is(row->made->impl, row->op->impl) || replay->has_other_isa ||
-        replay->has_other_threads)
+    if (!string_is(row->made->impl, row->op->impl) || !replay_is_comparable(replay))
         return PACE_UNKNOWN;
     return row->alone > SAME_PACE * row->measured + TIMER_NS    ? PACE_FASTER
            : row->measured <= SAME_PACE * row->alone + TIMER_NS ? PACE_KERNEL
@@ -185,23 +189,40 @@ static int compare_rounds(const Timings *timings, const ChangeTrial *trial, cons
     return was[2] - was[0];
 }
 
+// What the kernel here would save, against the one in the log. Only the program's time shows that
+// one, so this holds where nothing else has slowed the program, or the difference is vast.
+static double gain_of_kernel(const Replay *replay, const ReplayedOp *row, double after) {
+    bool is_vast = row->measured > VAST * after && row->op->is.reference;
+    if (!is_vast && (!replay_is_comparable(replay) || replay->held_up > NOISE * replay->logged))
+        return NAN;
+    double least = row->op->source == SOURCE_ONEDNN ? 2 : 1 / (1 - NOISE);
+    return row->measured > least * after ? row->calls * (row->measured - after) : 0;
+}
+
 // A change can win no more than the op takes in the program, nor time that is lost to something
-// other than the kernel. What oneDNN did not run has only the program's time to compare with.
+// other than the kernel. For another machine, only the ratio carries over.
 static double gain_of(const Replay *replay, const ReplayedOp *row, const ChangeTrial *trial,
                       const Timings *timings) {
     const Timing *base = &timings->items[replay->cold_weights && !isnan(row->cold)];
-    bool is_for_all = change_is_for_all(trial->change);
-    bool is_foreign = row->op->source != SOURCE_ONEDNN;
-    if (trial->failure ||
-        (is_foreign && (is_for_all || replay->has_other_isa || replay->has_other_threads)))
-        return NAN;
-    double before = is_foreign ? row->measured : *base->result;
+    double before = *base->result;
     double after = trial->ns + trial->extra_ns;
-    int sign = is_foreign ? -1 : compare_rounds(timings, trial, base);
-    if (sign < 0 && after < (1 - NOISE) * before)
-        return row->calls * fmax(0, fmin(before, row->measured) - after);
-    return sign > 0 && after > (1 + NOISE) * before && is_for_all ? row->calls * (before - after)
-                                                                  : 0;
+    bool is_same_kernel =
+        string_is(row->made->impl, row->op->impl) || row->op->source != SOURCE_ONEDNN;
+    if (trial->failure ||
+        (!is_same_kernel && !replay_is_comparable(replay) && trial->change != CHANGE_KERNEL))
+        return NAN;
+    if (trial->change == CHANGE_LIBRARY || trial->change == CHANGE_KERNEL)
+        return gain_of_kernel(replay, row, after);
+    if (!trial->op)
+        return row->calls * row->measured;
+    int sign = compare_rounds(timings, trial, base);
+    bool counts =
+        sign < 0 ? after < (1 - NOISE) * before
+                 : sign > 0 && after > (1 + NOISE) * before && change_is_for_all(trial->change);
+    double stake = replay_is_comparable(replay) ? fmin(before, row->measured) : row->measured;
+    return !counts ? 0
+                   : row->calls * (is_same_kernel || sign > 0 ? stake * (1 - after / before)
+                                                              : fmax(0, stake - after));
 }
 
 static const char *find_obstacle(const ReplayedOp *row) {
@@ -234,7 +255,8 @@ static void replay_op(const Replaying *replaying, ReplayedOp *row) {
         ARRAY_PUSH(timings, (Timing){request, &row->cold, &row->skipped, NULL, {0}});
     request.cold_weights &= replay->cold_weights;
     bool is_foreign = row->op->source != SOURCE_ONEDNN;
-    row->trial_count = is_foreign;
+    row->trial_count = is_foreign || !string_is(row->made->impl, row->op->impl);
+    bool has_other_kernel = row->trial_count;
     for (Change change = CHANGE_FREE_LAYOUTS; change < CHANGE_COUNT; change++)
         plan_trial(replaying, row, change, request, &timings);
     take_turns(replaying, row, &timings);
@@ -242,8 +264,8 @@ static void replay_op(const Replaying *replaying, ReplayedOp *row) {
         *row = (ReplayedOp){row->op, row->calls, row->measured, .skipped = row->skipped, NAN, NAN};
         return;
     }
-    if (is_foreign)
-        row->trials[0] = (ChangeTrial){CHANGE_LIBRARY, row->made,
+    if (has_other_kernel)
+        row->trials[0] = (ChangeTrial){is_foreign ? CHANGE_LIBRARY : CHANGE_KERNEL, row->made,
                                        .ns = request.cold_weights ? row->cold : row->alone};
     row->pace = pace_of(replay, row);
     make(replaying, &request); // for its refusals
@@ -271,7 +293,8 @@ static void choose_ops(Replaying *replaying, const Usage *usage, const ReplayOpt
     FOR_EACH (row, rows.rows) {
         const Op *op = row->bin->op;
         const Sketch *steady = &usage->ops[op->id].steady;
-        if (!row->time.calls)
+        if (!row->time.calls ||
+            (replay->pattern && !(row->calls_per_pass > 0) && options->top != SIZE_MAX))
             continue;
         ReplayedOp chosen = {
             op,
@@ -307,6 +330,8 @@ static void compare_with_log(Replay *replay, const Trace *trace, const ReplayOpt
     replay->more_threads =
         library->sets_threads && options->cores > replay->threads ? options->cores : 0;
     replay->has_other_threads = !isnan(logged) && logged != replay->threads;
+    if (replay->has_other_threads)
+        replay->fewer_threads = replay->more_threads = 0;
     replay->has_other_version = version && !string_is(version, library->version.text);
     Isa theirs = isa_from_header(trace_header(trace, HEADER_ISA));
     Isa ours = isa_from_header(library->isa);
@@ -315,12 +340,28 @@ static void compare_with_log(Replay *replay, const Trace *trace, const ReplayOpt
                                         theirs.vnni != ours.vnni || theirs.bf16 != ours.bf16);
 }
 
+static void measure_holdups(Replay *replay) {
+    const Profile *profile = replay->profile;
+    Filter filter =
+        replay->pattern ? pattern_filter(replay->pattern) : (Filter){.scope = SCOPE_STEADY};
+    double each =
+        SAMPLE_PERIOD_NS / (replay->pattern ? profile_passes_of(profile, replay->pattern) : 1);
+    FOR_EACH_POINTER (bin, profile->bins) {
+        if (bin->type != SLICE_SAMPLE_IN_CALL || !function_holds_up(bin->function) ||
+            !filter_keeps_part(filter, bin->part))
+            continue;
+        replay->held_up += (double)bin->cost.samples * each;
+        replay->faults += bin->function->mode == MODE_FAULT ? (double)bin->cost.samples * each : 0;
+    }
+}
+
 Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer,
                   const ReplayOptions *options) {
     Replay replay = {.profile = profile, *replayer_facts(replayer)};
     Replaying replaying = {&replay, replayer, .trains = false};
     compare_with_log(&replay, profile->trace, options);
     choose_ops(&replaying, usage, options);
+    measure_holdups(&replay);
     double end = clock_now_ns() + options->limit_ns;
     FOR_EACH (row, replay.ops) {
         row->skipped =
@@ -331,6 +372,9 @@ Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer
         if (!row->skipped)
             replay_op(&replaying, row);
         replay.replayed += row->skipped ? 0 : row->calls * row->measured;
+        if (row->pace == PACE_SLOWER)
+            replay.surroundings +=
+                row->calls * (row->measured - fmax(row->alone, or_zero(row->cold)));
         for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count;
              trial++) {
             ChangeTotal *total = &replay.changes[trial->change];
@@ -358,9 +402,11 @@ Change replay_best_change(const Replay *replay, bool may_be_inexact) {
     return best;
 }
 
-const ChangeTrial *replayed_best_trial(const ReplayedOp *row) {
+const ChangeTrial *replayed_best_trial(const Replay *replay, const ReplayedOp *row) {
     const ChangeTrial *best = NULL;
     for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count; trial++)
-        best = trial->gain > (best ? best->gain : 0) ? trial : best;
+        best = trial->gain > (best ? best->gain : 0) && replay->changes[trial->change].gain > 0
+                   ? trial
+                   : best;
     return best;
 }

@@ -51,6 +51,9 @@ typedef struct {
     const Pattern *pattern; // or NULL, and a pass is all the calls
     double logged;          // time per pass, of all ops
     double replayed;        // and of those that ran here
+    double surroundings;    // of that, what ops of PACE_SLOWER take beyond their time alone
+    double held_up; // what samples show the calls to lose to page faults and waits for a CPU
+    double faults;
     int threads;
     int fewer_threads; // these two are 0 where there is nothing to try
     int more_threads;
@@ -74,6 +77,11 @@ Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer
                   const ReplayOptions *options);
 void replay_free(Replay *replay);
 
+// Whether the program's times can be set beside those here.
+static inline bool replay_is_comparable(const Replay *replay) {
+    return !replay->has_other_isa && !replay->has_other_threads;
+}
+
 // The one that gains most, or CHANGE_COUNT if none gains enough to tell.
 Change replay_best_change(const Replay *replay, bool may_be_inexact);
-const ChangeTrial *replayed_best_trial(const ReplayedOp *row);
+const ChangeTrial *replayed_best_trial(const Replay *replay, const ReplayedOp *row);

@@ -38,6 +38,7 @@ int report_replay(Session *session, Page *page) {
     if (!replayer)
         return TROUBLE("%s", error.message);
     signals_begin_reading();
+    replayer_watch(replayer, signals_interrupted);
     AUTO(replay_free)
     Replay replay = replay_new(session_profile(session), usage, replayer, &settings);
     signals_end_reading();

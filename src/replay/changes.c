@@ -118,7 +118,9 @@ static OpSpec post_op_alone(const PostOp *post, TensorSpec dst) {
 bool change_extra(const OpSpec *before, const OpSpec *after, bool has_fixed_weights, size_t index,
                   OpSpec *extra) {
     static const TensorRole roles[] = {TENSOR_SRC, TENSOR_DST, TENSOR_WEIGHTS};
-    for (size_t i = 0; i < COUNT_OF(roles) - has_fixed_weights; i++) {
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        if (roles[i] == TENSOR_WEIGHTS && has_fixed_weights)
+            continue;
         TensorSpec old = fixed(before->tensors[roles[i]]);
         TensorSpec new = fixed(after->tensors[roles[i]]);
         if ((string_is(old.type.text, new.type.text) && string_is(old.tag.text, new.tag.text)) ||

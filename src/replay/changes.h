@@ -5,6 +5,7 @@
 
 typedef enum {
     CHANGE_LIBRARY, // from a BLAS to oneDNN's matmul
+    CHANGE_KERNEL,  // from the log's to the one that this oneDNN chooses
     CHANGE_FREE_LAYOUTS,
     CHANGE_CHANNELS_LAST,
     CHANGE_PACKED_WEIGHTS,

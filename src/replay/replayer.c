@@ -28,7 +28,8 @@ struct Replayer {
     char *program;
     char *library; // or NULL
     LibraryFacts facts;
-    pid_t worker; // or 0
+    bool (*is_cancelled)(void); // or NULL
+    pid_t worker;               // or 0
     int socket;
     int printed; // a file that gets the worker's output
     Catalog catalog;
@@ -104,12 +105,16 @@ static int stop_worker(Replayer *replayer) {
 static Reply await_reply(Replayer *replayer, double limit_ns) {
     Reply reply = {.ns = NAN};
     struct pollfd wanted = {replayer->socket, POLLIN, 0};
-    for (int waits = 0; waits < limit_ns / NS_PER_MS / POLL_MS && !wanted.revents; waits++)
+    for (int waits = 0; waits < limit_ns / NS_PER_MS / POLL_MS && !wanted.revents &&
+                        !(replayer->is_cancelled && replayer->is_cancelled());
+         waits++)
         poll(&wanted, 1, POLL_MS);
     if (wanted.revents && recv(replayer->socket, &reply, sizeof reply, 0) == sizeof reply)
         return reply;
     int status = stop_worker(replayer);
-    if (!wanted.revents)
+    if (!wanted.revents && replayer->is_cancelled && replayer->is_cancelled())
+        error_format(&reply.error, "the replay was interrupted");
+    else if (!wanted.revents)
         error_format(&reply.error, "it was stopped after %s", DURATION(limit_ns));
     else
         error_format(&reply.error, "it crashed the library (%s)",
@@ -212,6 +217,10 @@ void replayer_free(Replayer *replayer) {
     parser_free(replayer->parser);
     catalog_free(&replayer->catalog);
     FREE_ALL(replayer->refusals.items, replayer->program, replayer->library, replayer);
+}
+
+void replayer_watch(Replayer *replayer, bool (*is_cancelled)(void)) {
+    replayer->is_cancelled = is_cancelled;
 }
 
 const LibraryFacts *replayer_facts(const Replayer *replayer) {

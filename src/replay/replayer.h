@@ -28,6 +28,9 @@ enum { MOST_TENSOR_GIB = 8, LONGEST_REQUEST_S = 10 };
 Replayer *replayer_new(const char *library, WorkerSettings settings, Error *error);
 void replayer_free(Replayer *replayer);
 
+// Requests fail at once while the function returns true.
+void replayer_watch(Replayer *replayer, bool (*is_cancelled)(void));
+
 const LibraryFacts *replayer_facts(const Replayer *replayer);
 
 // It gives up after `limit_ns`.

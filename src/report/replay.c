@@ -7,11 +7,14 @@
 
 enum { OPS_SHOWN = 12, OPS_WITH_TRIALS = 3 };
 
+static const double NOTABLE = 0.1;
+
 static const struct {
     const char *name;
     const char *advice; // after "is to"
 } CHANGES[CHANGE_COUNT] = {
     [CHANGE_LIBRARY] = {"oneDNN's matmul", "run the products in oneDNN"},
+    [CHANGE_KERNEL] = {"the kernel here", "use the kernels that this oneDNN chooses"},
     [CHANGE_FREE_LAYOUTS] = {"layouts left to the library", "leave the layouts to the library"},
     [CHANGE_CHANNELS_LAST] = {"channels last", "keep all images in the channels-last layout"},
     [CHANGE_PACKED_WEIGHTS] = {"weights packed once",
@@ -25,7 +28,8 @@ static const struct {
     const char *name;
     const char *meaning;
 } PACES[] = {
-    [PACE_UNKNOWN] = {NULL, NULL},
+    [PACE_UNKNOWN] =
+        {NULL, "the replay has another kernel, CPU or number of threads than the program had"},
     [PACE_KERNEL] = {"kernel", "it takes as long alone, so the time is the kernel's own"},
     [PACE_COLD] = {"cold weights", "it is faster alone, but not when its weights come from memory"},
     [PACE_SLOWER] = {"surroundings", "it is faster alone, so look for other load, inputs that are "
@@ -61,12 +65,12 @@ static Label change_label(const Replay *replay, Change change) {
 static void fill_op(const void *context, size_t index, Row *row) {
     const Replay *replay = context;
     const ReplayedOp *one = &replay->ops.items[index];
-    const ChangeTrial *best = replayed_best_trial(one);
+    const ChangeTrial *best = replayed_best_trial(replay, one);
     OPS(FILL_COLUMN)
     row_show(row, true, "kind", op_name(one->op));
     row_show(row, true, "shape", op_short_shape(one->op));
     row_blank(row, isnan(one->cold), "cold_ms");
-    row_blank(row, one->pace == PACE_UNKNOWN, "cause");
+    row_show(row, one->pace == PACE_UNKNOWN, "cause", (Label){"cannot tell"});
     row_show(row, one->skipped, "cause", (Label){"skipped"});
 }
 
@@ -89,7 +93,10 @@ static void fill_trial(const void *context, size_t index, Row *row) {
     const ChangeTrial *trial = &listing->op->trials[index];
     TRIALS(FILL_COLUMN)
     row_show(row, !trial->op || trial->failure, "impl",
-             trial->failure ? (Label){"(cannot run here)"} : (Label){"(the op is not needed)"});
+             trial->failure ? label_printf("%s", strstr(trial->failure, "on this CPU")
+                                                     ? "(no fast kernel here)"
+                                                     : "(failed)")
+                            : (Label){"(the op is not needed)"});
     row_blank(row, trial->extra_ns == 0 || trial->failure, "extra_ms");
 }
 
@@ -165,6 +172,9 @@ static void describe_differences(const Replay *replay, Text *text) {
     if (replay->has_other_threads)
         text_join(text, " ", "The log ran on %s, so its times cannot be compared with these.",
                   COUNTED(trace_team_size(trace), "thread"));
+    if (!replay_is_comparable(replay))
+        text_join(text, " ",
+                  "Gains are the ratios that were measured here, applied to the log's times.");
     if (others)
         text_join(text, " ", "%s got another kernel than in the log.", COUNTED(others, "op"));
 }
@@ -178,13 +188,33 @@ static void describe_gain(const Replay *replay, Change change, Text *text) {
                 PERCENT(gain / replay->logged));
 }
 
+static void describe_surroundings(const Replay *replay, Text *text) {
+    const char *unit = replay->pattern ? "per pass" : "over all calls";
+    if (replay->held_up > NOTABLE * replay->logged)
+        text_printf(text,
+                    "The samples show that the calls lose %s %s (%s of the logged time) mostly to "
+                    "%s, not to their kernels; dnnlens doctor has the remedy. ",
+                    DURATION(replay->held_up), unit,
+                    PERCENT(fmin(1, replay->held_up / replay->logged)),
+                    replay->faults > replay->held_up / 2 ? "page faults" : "waiting for a CPU");
+    else if (replay->surroundings > NOTABLE * replay->logged)
+        text_printf(text,
+                    "The ops take %s %s (%s of the logged time) longer in the program than alone, "
+                    "which is not their kernels' doing. ",
+                    DURATION(replay->surroundings), unit,
+                    PERCENT(replay->surroundings / replay->logged));
+}
+
 static void describe_conclusion(const Replay *replay, Text *text) {
     Change best = replay_best_change(replay, true);
     Change exact = replay_best_change(replay, false);
+    bool has_one = false;
+    FOR_EACH (row, replay->ops)
+        has_one |= !row->skipped;
+    describe_surroundings(replay, text);
     if (best == CHANGE_COUNT) {
-        text_add(text, replay->replayed > 0
-                           ? "None of the changes makes the logged time measurably shorter."
-                           : "No op of the passes could be replayed.");
+        text_add(text, has_one ? "None of the changes makes the logged time measurably shorter."
+                               : "No op could be replayed.");
         return;
     }
     text_add(text, "The best change is ");
@@ -195,9 +225,17 @@ static void describe_conclusion(const Replay *replay, Text *text) {
         text_add(text, "; the best that keeps them is ");
         describe_gain(replay, exact, text);
     }
-    text_add(text, replay->changes[CHANGE_LIBRARY].ran
-                       ? ", provided that the log is from this machine when it was otherwise idle."
-                       : ".");
+    bool rests_on_log = best == CHANGE_LIBRARY || exact == CHANGE_LIBRARY ||
+                        best == CHANGE_KERNEL || exact == CHANGE_KERNEL;
+    text_add(text, rests_on_log ? ", provided that the log is from this machine, and its calls "
+                                  "lost no time to other load or page faults."
+                                : ".");
+    size_t foreign = 0;
+    FOR_EACH (row, replay->ops)
+        foreign += row->made && row->op->source != SOURCE_ONEDNN;
+    if (foreign && (best != CHANGE_LIBRARY || exact != CHANGE_LIBRARY))
+        text_add(text,
+                 " For products that ran in another library, the changes were tried in oneDNN.");
 }
 
 static void print_trials(Page *page, const Replay *replay, const ReplayedOp *row) {
@@ -212,18 +250,23 @@ static void print_trials(Page *page, const Replay *replay, const ReplayedOp *row
         if (trial->reason && trial->op->impl != said)
             page_text(page, "%s declined the op as it is. oneDNN's reason: %s.", trial->op->impl,
                       trial->reason);
+        if (trial->failure && !strstr(trial->failure, "on this CPU"))
+            page_text(page, "The trial of %s failed: %s.", change_label(replay, trial->change).text,
+                      trial->failure);
         said = trial->reason ? trial->op->impl : said;
     }
 }
 
 static void print_notes(Page *page, const Replay *replay, size_t shown) {
-    for (Pace pace = PACE_KERNEL; pace < COUNT_OF(PACES); pace++) {
+    for (Pace pace = 0; pace < COUNT_OF(PACES); pace++) {
         size_t index = 0;
-        while (index < shown && replay->ops.items[index].pace != pace)
+        while (index < shown &&
+               (replay->ops.items[index].pace != pace || replay->ops.items[index].skipped))
             index++;
         if (index < shown)
             page_item(page, "- ",
-                      slice_of(profile_text(replay->profile, "%s: %s.", PACES[pace].name,
+                      slice_of(profile_text(replay->profile, "%s: %s.",
+                                            pace ? PACES[pace].name : "cannot tell",
                                             PACES[pace].meaning)));
     }
     for (const ReplayedOp *row = replay->ops.items; row < replay->ops.items + shown; row++) {
