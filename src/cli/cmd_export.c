@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 #include "cli/machines.h"
-#include "model/presets.h"
 #include "report/export/formats.h"
 #include "report/export/html.h"
 
@@ -11,10 +10,11 @@ static int export_page(Session *session, FILE *out) {
     if (!machines_choose(&machine, options, trace))
         return EXIT_TROUBLE;
     const Machine *own = machines_for_findings(&machine, options, trace);
-    // A saved machine that is not the log's would put a wrong roof over its ops.
-    if (!own && !options->machine)
-        machine = preset_guess(trace_header(trace, HEADER_ISA), trace_team_size(trace));
     AUTO(diagnosis_free) Diagnosis diagnosis = session_diagnose(session, own);
+    // A saved machine that is not the log's would put a wrong roof over its ops.
+    Machine logs;
+    if (machines_of_log(&logs, options, trace) ? !options->threads : !options->machine)
+        machine = logs;
     const Profile *profile = session_profile(session);
     AUTO(op_rows_free) OpRows groups = op_rows_new(profile, &(OpsQuery){0});
     AUTO(prediction_free)

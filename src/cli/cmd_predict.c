@@ -1,32 +1,15 @@
 #include "cli/commands.h"
 #include "cli/machines.h"
 #include "model/fit.h"
-#include "model/presets.h"
 #include "report/machine.h"
 #include "report/predict.h"
-
-// The machine that the log ran on, with its threads: the chosen one if it can be, else the one that
-// calibrate saved, else a guess. Returns whether it is the chosen one.
-static bool find_logs_machine(Machine *own, const Options *options, const Trace *trace) {
-    double threads = trace_team_size(trace);
-    Options plain = {.machine = options->machine, .dtype = NOT_GIVEN};
-    for (int attempt = 0; attempt < 2 && machines_choose(own, &plain, trace); attempt++) {
-        if (own->type == MACHINE_ROOFLINE && own->origin != ORIGIN_FITTED && !isnan(threads))
-            roofline_set_threads(&own->roofline, threads);
-        if (own->type == MACHINE_ROOFLINE && !machine_mismatch(own, trace).text[0])
-            return attempt == 0;
-        plain.machine = NULL;
-    }
-    *own = preset_guess(trace_header(trace, HEADER_ISA), threads);
-    return false;
-}
 
 static void predict(Session *session, const Machine *machine, Page *page) {
     const Options *options = session->options;
     const Trace *trace = session->trace;
     const Profile *profile = session_profile(session);
     Machine own;
-    Scenario scenario = {*machine, !find_logs_machine(&own, options, trace),
+    Scenario scenario = {*machine, !machines_of_log(&own, options, trace),
                          dtype_family(options->dtype), (double)options->batch};
     AUTO(baseline_free) Baseline baseline = {.batch = 1};
     Forecast forecasts[MOST_SUGGESTIONS];
@@ -43,6 +26,7 @@ static void predict(Session *session, const Machine *machine, Page *page) {
             report.what_if = forecasts;
             report.machine = &scenario.machine;
         } else {
+            report.machine = &scenario.machine;
             report.suggestion_count = forecast_suggest(&baseline, machine, forecasts);
         }
     }
@@ -66,6 +50,13 @@ int report_prediction(Session *session, Page *page) {
     if (silent && page_is_for_people(page))
         return EXIT_NOTHING;
     Label mismatch = machine_mismatch(&machine, session->trace);
+    // With fewer threads, the log can well be from this machine.
+    if (trace_team_size(session->trace) < machine.roofline.threads &&
+        machine.origin == ORIGIN_MEASURED) {
+        Machine part = machine;
+        part.roofline.threads = trace_team_size(session->trace);
+        mismatch = machine_mismatch(&part, session->trace);
+    }
     if (mismatch.text[0] && !options->threads && options->dtype == NOT_GIVEN && !options->batch)
         console_say("%s is not where this log ran: %s", machine_label(&machine).text,
                     mismatch.text);

@@ -49,7 +49,7 @@ bool machines_choose(Machine *machine, const Options *options, const Trace *trac
     else
         *machine = preset_guess(trace ? trace_header(trace, HEADER_ISA) : NULL, threads);
     bool is_cpu = good && machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED;
-    if (is_cpu && options->threads && machine->roofline.threads != threads)
+    if (is_cpu && options->threads)
         roofline_set_threads(&machine->roofline, threads);
     else if (good && options->threads && !is_cpu)
         console_say("--threads changes only a CPU that is measured or a preset");
@@ -70,4 +70,18 @@ const Machine *machines_for_findings(const Machine *machine, const Options *opti
                           (trace_header(trace, HEADER_ISA) && !isnan(trace_team_size(trace))))
                ? machine
                : NULL;
+}
+
+bool machines_of_log(Machine *own, const Options *options, const Trace *trace) {
+    double threads = trace_team_size(trace);
+    Options plain = {.machine = options->machine, .dtype = NOT_GIVEN};
+    for (int attempt = 0; attempt < 2 && machines_choose(own, &plain, trace); attempt++) {
+        if (own->type == MACHINE_ROOFLINE && own->origin != ORIGIN_FITTED && !isnan(threads))
+            roofline_set_threads(&own->roofline, threads);
+        if (own->type == MACHINE_ROOFLINE && !machine_mismatch(own, trace).text[0])
+            return attempt == 0;
+        plain.machine = NULL;
+    }
+    *own = preset_guess(trace_header(trace, HEADER_ISA), threads);
+    return false;
 }

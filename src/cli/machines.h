@@ -13,3 +13,7 @@ bool machines_choose(Machine *machine, const Options *options, const Trace *trac
 // `machine`, if it can be held against the log's times; else NULL.
 const Machine *machines_for_findings(const Machine *machine, const Options *options,
                                      const Trace *trace);
+
+// The machine that the log ran on, with its threads: the chosen one if it can be, else the one that
+// calibrate saved, else a guess. Returns whether it is the chosen one.
+bool machines_of_log(Machine *own, const Options *options, const Trace *trace);

@@ -109,6 +109,8 @@ static double dram_share(const Roofline *cpu, double cores) {
 }
 
 void roofline_set_threads(Roofline *cpu, double threads) {
+    if (threads == cpu->threads)
+        return;
     double before = roofline_cores(cpu, cpu->threads);
     double after = roofline_cores(cpu, threads);
     double factor = after / before;

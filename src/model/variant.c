@@ -30,7 +30,8 @@ double dtype_bytes(TypeFamily type) {
 static void retype(Variant *variant, Use use, TypeFamily type) {
     Op *op = &variant->op;
     unsigned bits = TYPES[type].bits;
-    bool weighted = class_is_product(op->op_class) && use == USE_ROWS && !op->problem.batched;
+    bool weighted = class_is_product(op->op_class) && use == USE_ROWS && !op->problem.batched &&
+                    op->direction == FORWARD;
     for (size_t i = 0; i < (bits > 8 ? COUNT_OF(variant->own) : weighted ? 2 : 0); i++) {
         Tensor *tensor = &variant->own[i];
         if (tensor->family == TYPE_OTHER || tensor->family == TYPE_COMPLEX ||

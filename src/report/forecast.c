@@ -88,7 +88,9 @@ void forecast_print(Page *page, const Baseline *baseline, const Forecast *foreca
                                   : "the steady calls go",
                 DURATION(forecast->today), DURATION(forecast->predicted), NUMBER(forecast->speedup),
                 forecast->batch_changes ? " per sequence" : "",
-                forecast->from_table ? ", by rates from a table, not measured ones" : "",
+                forecast->outgrows_machine ? ", on a larger machine than the one that was measured"
+                : forecast->from_table     ? ", by rates from a table, not measured ones"
+                                           : "",
                 SHARES[forecast->limit].limit);
     if (!isnan(forecast->tokens_per_second[0]))
         text_printf(&text, " Each sequence goes from %s to %s tokens per second",

@@ -93,7 +93,11 @@ Label machine_label(const Machine *machine) {
     bool has_threads = machine->type == MACHINE_ROOFLINE && machine->isa[0];
     return label_printf("%s%s%s (%s)", machine->name.text, has_threads ? ", " : "",
                         has_threads ? COUNTED(machine->roofline.threads, "thread") : "",
-                        origins[machine->origin]);
+                        machine->origin == ORIGIN_MEASURED &&
+                                machine->roofline.threads >
+                                    machine->roofline.cores * machine->roofline.threads_per_core
+                            ? "scaled up from a smaller machine"
+                            : origins[machine->origin]);
 }
 
 #define FIELDS(COLUMN)                                                                             \

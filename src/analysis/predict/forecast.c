@@ -73,13 +73,18 @@ Baseline baseline_new(const Profile *profile, const Usage *usage, const Machine 
     baseline.batch = baseline.batch_assumed ? 1 : batch;
     AUTO(prediction_free)
     Prediction prediction = prediction_new(profile, usage, machine, (Variation){0});
-    FOR_EACH (op, prediction.ops)
+    baseline.limits = alloc_zeroed(ops, sizeof(Limit));
+    FOR_EACH (op, prediction.ops) {
         baseline.today[op->op->id] = op->shared;
+        baseline.limits[op->op->id] = op->estimate.limit;
+        baseline.trains |= op->op->direction != FORWARD;
+    }
+    baseline.trains |= baseline.pattern && baseline.pattern->outline->purpose == PURPOSE_TRAINING;
     return baseline;
 }
 
 void baseline_free(Baseline *baseline) {
-    FREE_ALL(baseline->by_op, baseline->calls, baseline->today);
+    FREE_ALL(baseline->by_op, baseline->calls, baseline->today, baseline->limits);
 }
 
 Variation scenario_variation(const Scenario *scenario, const Baseline *baseline) {
@@ -100,8 +105,12 @@ static double new_time(const Baseline *baseline, const Scenario *scenario, const
     double fixed = fmin(excess, calls * MOST_PER_CALL_NS);
     bool keeps_kernel =
         !scenario->moves && !(row->retyped && op_is_product(row->op)) && !isnan(distance);
-    return (keeps_kernel ? distance : 1) * calls * row->shared +
-           (scenario->moves ? 0 : fixed + (excess - fixed) * batch_factor);
+    // How far it was from one limit says nothing of another, so only that time is carried over.
+    bool keeps_limit = row->estimate.limit == baseline->limits[row->op->id] || batch_factor <= 1;
+    double kernel = !keeps_kernel ? row->shared
+                    : keeps_limit ? distance * row->shared
+                                  : row->shared + (distance - 1) * today;
+    return calls * kernel + (scenario->moves ? 0 : fixed + (excess - fixed) * batch_factor);
 }
 
 static void add_up(Forecast *forecast, const Baseline *baseline, double batch_factor) {
@@ -139,6 +148,9 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
         .from_table = machine->type == MACHINE_ROOFLINE &&
                       !rates_cover(machine, scenario->type ? scenario->type : TYPE_F32) &&
                       machine->origin != ORIGIN_FITTED,
+        .outgrows_machine = machine->origin == ORIGIN_MEASURED &&
+                            machine->roofline.threads >
+                                machine->roofline.cores * machine->roofline.threads_per_core,
         .shares_cores = machine->type == MACHINE_ROOFLINE &&
                         roofline_cores(&machine->roofline, machine->roofline.threads) <
                             machine->roofline.threads};
@@ -183,9 +195,10 @@ size_t forecast_suggest(const Baseline *baseline, const Machine *machine,
     for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
         forecasts[count] = forecast_new(baseline, &scenarios[i]);
         // Without samples, how the unlogged time grows with the batch is unknown.
-        bool founded =
-            !forecasts[count].emulated && (scenarios[i].batch == 0 || baseline->kernels > 0 ||
-                                           baseline->rest < forecasts[count].today / 10);
+        bool founded = !forecasts[count].emulated &&
+                       !(baseline->trains && scenarios[i].type == TYPE_INT8) &&
+                       (scenarios[i].batch == 0 || baseline->kernels > 0 ||
+                        baseline->rest < forecasts[count].today / 10);
         count += founded && forecasts[count].speedup >= LEAST_SPEEDUP;
     }
     array_sort(forecasts, count, sizeof *forecasts, by_speedup);

@@ -23,6 +23,8 @@ typedef struct {
     double *by_op;          // ns per pass
     double *calls;          // by op, per pass
     double *today;          // by op: what is predicted for a call, as the op is
+    Limit *limits;          // likewise
+    bool trains;
     double kernels;
     double without_cpu;
     double rest; // NAN without timestamps
@@ -54,9 +56,10 @@ typedef struct {
     double tokens_per_second[2];   // of all sequences, before and after; NAN unless it decodes
     double tokens_per_sequence[2]; // the same, of each
     bool batch_changes;
-    bool emulated;     // the machine has no instructions for the type
-    bool from_table;   // nobody has measured its rates in the type
-    bool shares_cores; // it has more threads than cores
+    bool emulated;         // the machine has no instructions for the type
+    bool from_table;       // nobody has measured its rates in the type
+    bool outgrows_machine; // it has more threads than the machine that was measured
+    bool shares_cores;     // it has more threads than cores
 } Forecast;
 
 Variation scenario_variation(const Scenario *scenario, const Baseline *baseline);
