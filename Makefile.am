@@ -111,6 +111,7 @@ libdnnlens_a_SOURCES = \
 	src/infer/reported.c \
 	src/infer/roles.c src/infer/roles.h \
 	src/infer/rotation.c src/infer/rotation.h \
+	src/infer/rules.c src/infer/rules.h \
 	src/infer/segments.c src/infer/segments.h \
 	src/infer/signatures.c src/infer/signatures.h \
 	src/infer/step.h \
@@ -369,6 +370,7 @@ CLI_TESTS = \
 	tests/cli/test_reading.py \
 	tests/cli/test_recording.py \
 	tests/cli/test_replay.py \
+	tests/cli/test_rules.py \
 	tests/cli/test_running.py \
 	tests/cli/test_services.py \
 	tests/cli/test_spans.py \

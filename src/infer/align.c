@@ -82,7 +82,8 @@ static size_t pair_moved_steps(Aligner *aligner, StepView plan, StepView ahead) 
             continue;
         int32_t *moved = NULL;
         FOR_EACH (step, aligner->missing) {
-            if (*step != NO_STEP && plan.items[*step].signature == ahead.items[at].signature)
+            if (rule_applies(RULE_MOVED_STEPS) && *step != NO_STEP &&
+                plan.items[*step].signature == ahead.items[at].signature)
                 moved = step;
         }
         if (moved) {
@@ -117,7 +118,8 @@ static Fit align(Aligner *aligner, Plan *plan, StepView ahead, Tolerance toleran
     trace_back(aligner, steps, ahead, edits, diagonal);
     size_t mismatches = pair_moved_steps(aligner, steps, ahead);
     size_t allowed = MIN(steps.count / 8, tolerance == TOLERATE_MANY ? SIZE_MAX : FOREIGN_STEPS);
-    if (mismatches > allowed && mismatches <= allowed + FOREIGN_STEPS)
+    if (mismatches > allowed && mismatches <= allowed + FOREIGN_STEPS &&
+        rule_applies(RULE_FOREIGN_STEPS))
         allowed += count_foreign(aligner, steps, ahead);
     return mismatches <= allowed
                ? (Fit){plan, aligner->matches.count, mismatches, aligner->matches.items}

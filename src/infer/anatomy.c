@@ -95,12 +95,19 @@ size_t anatomy_layer_start(StepView view, const Repeat *repeat, bool cut) {
     return repeat->start ? repeat->start + slack : 0;
 }
 
+bool anatomy_is_trivial(const Step *step) {
+    return step->type == STEP_OP && !step_is_product(step) && step_class(step) != CLASS_NORM &&
+           step_class(step) != CLASS_SOFTMAX && !op_is_feed_forward_activation(step->op) &&
+           rule_applies(RULE_TRIVIAL_OP);
+}
+
 bool anatomy_is_layer(StepView unit, BlockTraits model) {
     BlockTraits own = anatomy_traits(unit);
     size_t attending = 0;
     while (attending < unit.count && anatomy_attends(&unit.items[attending]))
         attending++;
-    if (attending == unit.count || (unit.count == 1 && step_is_product(unit.items)))
+    if (attending == unit.count ||
+        (unit.count == 1 && (step_is_product(unit.items) || anatomy_is_trivial(unit.items))))
         return false;
     return own.convolution || own.gradient ||
            (own.attention >= model.attention && own.feed_forward >= model.feed_forward);

@@ -47,3 +47,6 @@ size_t anatomy_stem(StepView view);
 
 // Whether each product's input is as wide as some product's output, so that it could feed itself.
 bool anatomy_is_closed(StepView view);
+
+// Whether it is too slight to be all that a log shows of a layer.
+bool anatomy_is_trivial(const Step *step);

@@ -13,7 +13,29 @@ typedef struct {
     bool one_token;
 } Fingerprint;
 
-static Fingerprint fingerprint_of(StepView steps) {
+// Of an attention with one query, or else 0.
+static double keys_of(const Step *step) {
+    if (!step->op || !step->op->problem.known || op_is_weight_gradient(step->op) ||
+        !anatomy_attends(step) || step->op->problem.m != 1)
+        return 0;
+    return step->type == STEP_ATTENTION     ? step->keys
+           : step->op->op_kind == KIND_SDPA ? step->op->problem.k
+                                            : step->op->problem.n;
+}
+
+// Gates and cross-attention can come before the attention that shows a decoder's steps. Returns
+// its place in the unit, or 0.
+static size_t find_growing_keys(StepView two_units) {
+    size_t period = two_units.count / 2;
+    for (size_t at = 0; at < period && rule_applies(RULE_GROWING_KEYS); at++) {
+        if (keys_of(&two_units.items[at]) > 0 &&
+            keys_of(&two_units.items[at + period]) == keys_of(&two_units.items[at]) + 1)
+            return at;
+    }
+    return 0;
+}
+
+static Fingerprint fingerprint_of(StepView steps, size_t keys_from) {
     Fingerprint fingerprint = {0};
     FOR_EACH (step, steps) {
         if (!step->op || !step->op->problem.known || op_is_weight_gradient(step->op))
@@ -21,10 +43,8 @@ static Fingerprint fingerprint_of(StepView steps) {
         const Problem *problem = &step->op->problem;
         if (step_linear(step) && step->weights)
             fingerprint.weights += signature_of(step->weights, 0);
-        if (anatomy_attends(step) && problem->m == 1 && fingerprint.keys == 0)
-            fingerprint.keys = step->type == STEP_ATTENTION     ? step->keys
-                               : step->op->op_kind == KIND_SDPA ? problem->k
-                                                                : problem->n;
+        if (fingerprint.keys == 0 && step >= steps.items + keys_from)
+            fingerprint.keys = keys_of(step);
         // Experts get other rows in every layer, so only the first op is asked.
         if (fingerprint.rows == 0 && step->type != STEP_EXPERTS && !step->applied &&
             problem->rank <= 4)
@@ -116,9 +136,12 @@ static Evidence gather(const Unit *unit) {
     AUTO_FREE Fingerprints units = {0};
     for (const Repeat *repeat = unit->repeats; repeat < unit->repeats + unit->count; repeat++) {
         size_t start = unit_start(unit, repeat);
+        size_t keys_from = start + 2 * repeat->period <= repeat->end
+                               ? find_growing_keys(view_part(unit->view, start, 2 * repeat->period))
+                               : 0;
         units.count = 0;
         for (size_t at = start; at + repeat->period <= repeat->end; at += repeat->period)
-            ARRAY_PUSH(units, fingerprint_of(view_part(unit->view, at, repeat->period)));
+            ARRAY_PUSH(units, fingerprint_of(view_part(unit->view, at, repeat->period), keys_from));
         if (units.count < 2)
             continue;
         note_weights(&evidence, &units, start);
@@ -180,7 +203,8 @@ Depth depth_from_neighbours(const Unit *unit) {
         depth.units = common_divisor(depth.units, (repeat->end - depth.start) / repeat->period);
         stretches++;
     }
-    if (stretches >= STRETCHES_NEEDED && depth.units > 1 && depth.units <= DEEPEST_MODEL)
+    if (rule_applies(RULE_NEIGHBOURS) && stretches >= STRETCHES_NEEDED && depth.units > 1 &&
+        depth.units <= DEEPEST_MODEL)
         depth.basis = BASIS_REPETITION;
     return depth;
 }

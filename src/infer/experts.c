@@ -30,6 +30,9 @@ Experts experts_find(const Step *before, StepView ahead) {
         downs++;
         length = (size_t)(step - up) + 1;
     }
+    if (routed && length < ahead.count && up[length].signature == before->signature &&
+        rule_applies(RULE_HEAD_IS_NO_ROUTER))
+        return (Experts){MAX(1, length), 0};
     if (routed && downs)
         return (Experts){0, length};
     // Projections of the same size can come just before the first products.

@@ -25,14 +25,6 @@ bool plan_cuts_stack(const Plan *plan, StepView before, StepView from, size_t le
             is_layer(plan, first, view_after(before, before.count - first->length)));
 }
 
-// Whether the run ends within a pass of the plan, which would only seem to stray.
-static bool is_unfinished(Plan *plan, StepView ahead) {
-    size_t left = 0;
-    while (left < ahead.count && left < plan->steps.count && ahead.items[left].type != STEP_BARRIER)
-        left++;
-    return plans_find_part(&(Plans){plan, 1, 1}, view_part(ahead, 0, left), false);
-}
-
 static void pass_over(Follower *follower, const Step *step) {
     Steps *passed = &follower->passed;
     if (passed->count == (size_t)2 * LONGEST_PASS) {
@@ -48,8 +40,8 @@ Fit follower_next(Follower *follower, StepView ahead) {
     if (aligner->work < WORK_AT_ONCE)
         fit = aligner_fit(aligner, follower->plans, ahead,
                           follower->anchored ? follower->tolerance : TOLERATE_SWAPS, false);
-    if (fit.plan && (plan_cuts_stack(fit.plan, steps_view(&follower->passed), ahead, fit.length) ||
-                     (fit.mismatches && is_unfinished(fit.plan, ahead))))
+    if (fit.plan && rule_applies(RULE_CUT_STACK) &&
+        plan_cuts_stack(fit.plan, steps_view(&follower->passed), ahead, fit.length))
         fit.plan = NULL;
     if (fit.plan) {
         follower->passed.count = 0;

@@ -76,7 +76,7 @@ static void take_pass(Inference *inference, Fit fit, StepView ahead) {
     inference->run_is_new = false;
     inference->opening_calls = ahead.items->calls;
     inference->misfits += fit.mismatches;
-    inference->torn |= is_torn(&fit, ahead);
+    inference->torn |= rule_applies(RULE_TORN) && is_torn(&fit, ahead);
 }
 
 static void take_misfit(Inference *inference, const Step *step) {
@@ -150,8 +150,8 @@ static void take_whole(Inference *inference, StepView all, size_t lead) {
     StepView steps = view_part(all, lead, all.count - lead - 1);
     Layers layers = layers_find(steps);
     bool from_input = !inference->cut_start && layers.count && anatomy_stem(steps) == 0;
-    bool single = from_input || weights_never_recur(steps, &layers) ||
-                  (layers.count && layers.count == inference->layers_hint);
+    bool single =
+        from_input || (rule_applies(RULE_OWN_WEIGHTS) && weights_never_recur(steps, &layers));
     if (!single) {
         steps = view_part(all, 0, all.count - 1);
         free(layers.items);
@@ -190,10 +190,10 @@ static bool depths_disagree(const Plans *plans) {
 static Withdrawal check(const Inference *inference) {
     if (!inference->plans.count)
         return inference->position > LONGEST_PASS ? WITHDRAWN_TOO_LONG : NOT_WITHDRAWN;
-    return 2 * inference->misfits > inference->position ? WITHDRAWN_MISFIT
-           : inference->torn                            ? WITHDRAWN_TORN
-           : depths_disagree(&inference->plans)         ? WITHDRAWN_DEPTHS
-                                                        : NOT_WITHDRAWN;
+    return 2 * inference->misfits > inference->position                           ? WITHDRAWN_MISFIT
+           : inference->torn                                                      ? WITHDRAWN_TORN
+           : rule_applies(RULE_MANY_DEPTHS) && depths_disagree(&inference->plans) ? WITHDRAWN_DEPTHS
+                                                                                  : NOT_WITHDRAWN;
 }
 
 Withdrawal infer_passes(StepReader *reader, const Stream *stream, size_t layers_hint,

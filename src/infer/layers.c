@@ -184,7 +184,7 @@ static Layers find_layers(StepView pass, size_t ring) {
     if (layers.count)
         return layers;
     add_stacks(&layers, pass, ring);
-    if (!anatomy_traits(pass).gradient)
+    if (!anatomy_traits(pass).gradient && rule_applies(RULE_LONE_BLOCKS))
         add_lone_blocks(&layers, pass);
     return layers;
 }

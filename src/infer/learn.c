@@ -130,10 +130,10 @@ static bool has_dense_layers(const Plan *plan) {
 static bool is_whole_model(const Learner *learner, const Plan *plan) {
     StepView steps = steps_view(&plan->steps);
     size_t stem = anatomy_stem(steps);
-    return outgrows_layer(steps) ||
-           (stem < steps.count && steps.count > 2 &&
+    return (rule_applies(RULE_TOO_LARGE) && outgrows_layer(steps)) ||
+           (rule_applies(RULE_STEM) && stem < steps.count && steps.count > 2 &&
             steps.items[stem].op->problem.channels == learner->fewest_channels) ||
-           (has_dense_layers(plan) &&
+           (rule_applies(RULE_HOLDS_LAYERS) && has_dense_layers(plan) &&
             (!plan->only_layers || plan->outline.purpose == PURPOSE_TRAINING) &&
             is_mostly_layers(plan));
 }
@@ -146,16 +146,36 @@ static bool is_no_layer(const Learner *learner, const Plan *plan) {
         deep_stacks += stack->layers > 1;
     return is_whole_model(learner, plan) || plan->outline.purpose == PURPOSE_TRAINING ||
            (is_mostly_layers(plan) && (!plan->only_layers || deep_stacks > 1)) ||
-           (!is_transformer_block(anatomy_traits(steps)) && !anatomy_is_closed(steps));
+           (rule_applies(RULE_OPEN_UNIT) && !is_transformer_block(anatomy_traits(steps)) &&
+            !anatomy_is_closed(steps));
 }
 
 static Plan plan_of(StepView steps, Basis basis) {
     return plan_new(steps, layers_find(steps), basis);
 }
 
+static bool has_product(StepView steps) {
+    FOR_EACH (step, steps) {
+        if (step_is_product(step))
+            return true;
+    }
+    return false;
+}
+
+// Beside products, such steps are set-up or noise.
+static bool is_no_model(StepView steps) {
+    bool has_class = false;
+    FOR_EACH (step, steps)
+        has_class |= step_class(step) != CLASS_OTHER;
+    return (!has_class && rule_applies(RULE_NO_MODEL)) ||
+           (steps.count == 1 && anatomy_is_trivial(steps.items));
+}
+
 // Keeps the plan if `wanted`, and else frees it.
 static bool keep_plan(Learner *learner, Plan plan, bool wanted) {
-    wanted = wanted && plan.steps.count <= LONGEST_PASS;
+    wanted = wanted && plan.steps.count <= LONGEST_PASS &&
+             (has_product(steps_view(&plan.steps)) || !has_product(learner->sample) ||
+              !is_no_model(steps_view(&plan.steps)));
     FOR_EACH (other, *learner->plans)
         wanted &= other->outline.signature != plan.outline.signature;
     if (wanted)
@@ -313,8 +333,8 @@ static bool learn_from_gaps(Learner *learner) {
         bool again = interner_add(&seen, KEY_OF(sum)) < known;
         if (steps.count < 3 || steps.count > LONGEST_PASS)
             continue;
-        learnt = !again && gap->next && learn_opening(learner, gap);
-        if (!learnt && again) {
+        learnt = !again && gap->next && rule_applies(RULE_OPENING) && learn_opening(learner, gap);
+        if (!learnt && again && rule_applies(RULE_IN_GAPS)) {
             Plan plan = plan_of(shortest_part(steps), BASIS_REPETITION);
             bool bounded = gap->next || gap->after_pass || anatomy_stem(steps) == 0;
             learnt = keep_plan(learner, plan, bounded && is_whole_model(learner, &plan));
@@ -328,16 +348,13 @@ static bool learn_widest(Learner *learner) {
     FOR_EACH (unit, learner->units)
         best = !best.count || unit_saving(unit) > unit_saving(&best) ? *unit : best;
     StepView view = learner->sample;
-    bool goes_on = view.items[view.count - 1].type != STEP_BARRIER;
-    // What begins late may be a part of a longer pass. It is left to the next sample.
-    if (!best.count || (double)unit_saving(&best) < LEAST_SAVING * (double)view.count ||
-        (goes_on && best.repeats->start > view.count / 2))
+    if (!best.count || (double)unit_saving(&best) < LEAST_SAVING * (double)view.count)
         return false;
     Depth depth = depth_from_evidence(&best);
     bool recurs =
         (double)repeat_saving(best.repeats) >= LEAST_SAVING * (double)view.count && best.count == 1;
     if ((covers_most(learner, &best) || best.repeats->period > 2 ||
-         (recurs && learner->plans->count)) &&
+         (recurs && learner->plans->count && rule_applies(RULE_RECURS_BESIDE))) &&
         learn_unit(learner, &best, is_no_layer))
         return true;
     if (learner->layers_hint)
@@ -364,7 +381,8 @@ static size_t find_first_recurring(StepView view) {
 
 size_t learn_plans(StepView sample, bool cut_start, size_t layers_hint, Plans *plans) {
     Learner learner = {sample, cut_start, layers_hint, .plans = plans};
-    learner.lead = learner.first_recurring = cut_start ? 0 : find_first_recurring(sample);
+    learner.lead = learner.first_recurring =
+        cut_start || !rule_applies(RULE_ONE_TIME_STEPS) ? 0 : find_first_recurring(sample);
     for (bool learnt = true; learnt && plans->count + 1 < MOST_PLANS;) {
         find_repeats(&learner, TOLERATE_FEW);
         learnt = learn_proven(&learner);

@@ -1,6 +1,7 @@
 #include "infer/signatures.h"
 
 #include "base/stats.h"
+#include "infer/rules.h"
 #include "model/cost.h"
 
 static const double WIDEST_HEAD = 512;
@@ -67,6 +68,22 @@ static void keep_twins(const Trace *trace, OpSignature *signatures) {
     }
 }
 
+// A kernel may change with the length, but one problem in two kernels is a benchmark of them.
+static void tell_kernels_apart(const Trace *trace, OpSignature *signatures) {
+    AUTO(interner_free) Interner problems = {0};
+    AUTO_FREE const char **kernels = alloc_zeroed(trace_op_count(trace), sizeof *kernels);
+    FOR_EACH_OP (op, trace) {
+        uint64_t problem[] = {signatures[op->id].hash, op->problem.identity, (uintptr_t)op->kind};
+        if (!signatures[op->id].hash || !trace_op_logged(trace, op->id).calls || op->is.blas)
+            continue;
+        uint32_t id = interner_add(&problems, KEY_OF(problem));
+        if (!kernels[id])
+            kernels[id] = op->impl;
+        else if (kernels[id] != op->impl)
+            signatures[op->id].hash = signature_of(problem[0], hash_slice(slice_of(op->impl)));
+    }
+}
+
 OpSignature *signatures_new(const Trace *trace) {
     OpSignature *signatures = alloc_zeroed(trace_op_count(trace), sizeof *signatures);
     bool only_helpers = true;
@@ -77,6 +94,9 @@ OpSignature *signatures_new(const Trace *trace) {
             signatures[op->id] = (OpSignature){op_signature(op), (float)or_zero(op_flops(op)),
                                                possible_side(op), false};
     }
-    keep_twins(trace, signatures);
+    if (rule_applies(RULE_OTHER_KERNEL))
+        tell_kernels_apart(trace, signatures);
+    if (rule_applies(RULE_TILE_TWINS))
+        keep_twins(trace, signatures);
     return signatures;
 }

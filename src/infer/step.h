@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "infer/rules.h"
 #include "parse/op.h"
 
 typedef enum {

@@ -87,14 +87,11 @@ static void push_boundary(StepReader *reader, StepType type) {
 // The reorder right after an op, of as many elements as it wrote, converts its result. Only a
 // product chooses a layout of its own.
 static bool converts_result(const Op *producer, const Op *op) {
-    bool other_layout = producer->op_class == CLASS_CONVOLUTION && producer->direction == FORWARD &&
-                        op->tensors->src->tag != producer->tensors->dst->tag;
     double written = producer->direction == FORWARD            ? producer->problem.dst
                      : producer->direction == BACKWARD_WEIGHTS ? producer->problem.weights
                                                                : producer->problem.src;
-    return op->problem.src == written && !other_layout &&
-           (class_is_product(producer->op_class) ||
-            producer->tensors->dst->layout == LAYOUT_BLOCKED);
+    return op->problem.src == written && (class_is_product(producer->op_class) ||
+                                          producer->tensors->dst->layout == LAYOUT_BLOCKED);
 }
 
 static void take_helper(StepReader *reader, const Op *op) {
@@ -174,7 +171,7 @@ static void take_tile(StepReader *reader, const Op *op, const Event *call, TileS
     // Backwards, a Linear layer has one gradient for each such twin, and attention has two.
     bool backward =
         burst->seen[TILE_VALUE] > 1 && burst->seen[TILE_GRADIENT] > burst->seen[TILE_VALUE] + 1;
-    if (side == TILE_VALUE && turns_back)
+    if (side == TILE_VALUE && turns_back && rule_applies(RULE_TURNS_BACK))
         *burst = (Burst){0};
     else if (side == TILE_MICROKERNEL || (side == TILE_VALUE && burst->seen[TILE_SCORE]) ||
              backward)
@@ -228,7 +225,7 @@ static void fold_experts(StepReader *reader, size_t end) {
     size_t settled = reader->steps.count - (reader->ended ? 0 : HELD_BACK / 2 + 1);
     while (at < end) {
         Experts experts = {1, 0};
-        if (step_linear(&steps[at]))
+        if (step_linear(&steps[at]) && rule_applies(RULE_EXPERTS))
             experts = experts_find(reader->last_product.op ? &reader->last_product : NULL,
                                    (StepView){steps + at, settled - at});
         for (; experts.skipped; experts.skipped--)

@@ -243,7 +243,7 @@ void structure_measure(Structure *structure) {
     FOR_EACH (pattern, structure->patterns)
         adds_up &= pattern->logged.ns <= structure->stream->logged.ns / 2 || layers_add_up(pattern);
     // Threads that take turns on a CPU stall each pass in other layers, which no median shows.
-    if (!adds_up && stream_worker_count(structure->stream) == 1) {
+    if (!adds_up && rule_applies(RULE_ADDS_UP) && stream_worker_count(structure->stream) == 1) {
         structure_free_times(structure);
         withdraw(structure, WITHDRAWN_PROJECTION);
         *structure = (Structure){structure->profile, structure->stream, structure->route,
@@ -257,7 +257,7 @@ void structure_measure(Structure *structure) {
 
 void structure_free(Structure *structure) {
     structure_free_times(structure);
-    FREE_ALL(structure->ranked.items, structure->route.pacing);
+    FREE_ALL(structure->ranked.items, structure->route.pacing, structure->route.was_stopped.items);
     segments_free(&structure->route.segments);
 }
 

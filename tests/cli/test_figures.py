@@ -164,7 +164,7 @@ class Passes(Case):
     def test_tokens_per_second_say_whether_they_are_per_sequence(self):
         log = FAULTS / "tokens-per-second.log"
         self.assertEqual(self.report("layers", log)["streams"][0]["tokens_per_second"], 100)
-        self.assertRegex(self.text("predict", "--format", "json", log),
+        self.assertRegex(self.text("predict", "--format", "json", "--dtype", "int8", log),
                          '"today_tokens_per_second": 400,.*"today_tokens_per_second_per_sequence": 100,')
 
     def test_a_long_log_has_the_figures_of_a_short_one(self):
