@@ -32,7 +32,7 @@ static const Spelling IN_HEADERS[] = {
     {"AVX 10", ISA_AVX512},
     {"AVX2", ISA_AVX2},
     {"AVX", ISA_AVX},
-    {"SSE4", ISA_SSE},
+    {"SSE", ISA_SSE},
     {"Intel 64", ISA_GENERIC},
     {"Generic", ISA_GENERIC},
     {"No instruction set", ISA_GENERIC},

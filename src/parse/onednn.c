@@ -119,6 +119,11 @@ static bool find_event(Slice operation, TimedType *type) {
     return true;
 }
 
+// A graph's kernels check whether they suit a partition, and decline with such a line.
+static bool is_about_a_kernel(Slice text) {
+    return slice_find(text, "/kernels/") || slice_starts_one_of(text, "sdp mqa");
+}
+
 const char *onednn_read(Slice text, const ReadContext *context, Reading *reading) {
     reading->lead = (Slice){text.data, 0};
     if (text.length > 1 && text.data[0] == 'v' && is_digit(text.data[1])) {
@@ -137,7 +142,8 @@ const char *onednn_read(Slice text, const ReadContext *context, Reading *reading
     }
     if (slice_is(operation, "info"))
         read_info(text, reading);
-    else if (slice_ends(operation, ":dispatch"))
+    else if (slice_ends(operation, ":dispatch") ||
+             (graph && slice_ends(operation, ":check") && is_about_a_kernel(text)))
         read_message(MESSAGE_DISPATCH, text, reading);
     else if (slice_ends(operation, ":check"))
         read_message(MESSAGE_CHECK, text, reading);

@@ -148,7 +148,10 @@ static bool take_middle(Slice *text, Marker marker, Descriptor *op) {
 
 static const char *read_problem_and_time(Slice text, const ReadContext *context, Reading *reading) {
     Descriptor *op = &reading->descriptor;
-    if (!take_field(&text, &op->shape)) {
+    bool has_more = take_field(&text, &op->shape);
+    reading->lacks_time = reading->timed.type == TIMED_CALL && op->shape.length &&
+                          !(has_more && slice_trim(text, " \r").length);
+    if (!has_more) {
         op->shape = slice_trim(op->shape, " \r");
         bool untimed = slice_starts(op->engine, "gpu") && reading->timed.type == TIMED_CALL &&
                        (context->gpu_untimed || context->marker == MARKER_MKLDNN) &&

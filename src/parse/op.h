@@ -119,6 +119,7 @@ typedef struct {
     bool helper : 1;       // it only serves other ops, as reorders and a BLAS's packing do
     bool one_thread : 1;
     bool reference : 1; // an unoptimized kernel
+    bool generic : 1;   // one that takes what the fast ones decline, under another name than ref
     bool per_head : 1;  // a partition that runs its primitives per head, from all threads at once
     bool for_training : 1;
     bool user_scratchpad : 1;

@@ -146,11 +146,22 @@ static void emit(Parser *parser, const Piece *piece, Reading *reading, uint64_t 
     }
 }
 
+static void emit_sighting(Parser *parser) {
+    Held *held = &parser->held;
+    Reading reading;
+    read_record(parser, &held->piece, text_slice(&held->text), &reading);
+    const Op *op = reading.lacks_time ? catalog_intern(parser->catalog, &reading.descriptor) : NULL;
+    if (op && op->problem.known)
+        parser->sink.timed(parser->sink.context,
+                           &(TimedRecord){op, .line = held->line, .type = TIMED_SIGHTING});
+}
+
 // Gives up waiting: the held record counts as what it is.
 static void release(Parser *parser) {
     Held *held = &parser->held;
     if (held->state == HELD_DAMAGED) {
         parser->sink.damage(parser->sink.context, held->line, held->damage);
+        emit_sighting(parser);
         if (held->lines > 1 && held->first_width == parser->damaged_width)
             parser->tally.wrap_column = held->first_width;
         parser->damaged_width = held->first_width;

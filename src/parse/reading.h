@@ -21,6 +21,7 @@ typedef struct {
     Slice lead;            // oneDNN: the text between the marker and the timestamp or key
     Slice rest;            // what follows the record in its line
     int time_digits;       // significant digits of the duration
+    bool lacks_time;       // it is damaged, but its descriptor seems whole
     bool ends_in_time;     // so more digits could have followed
     bool lacks_threads;    // MKL: the line ends before it says on how many threads the call ran
     unsigned threads;      // MKL: how many the process has at least

@@ -12,6 +12,7 @@ typedef enum {
     TIMED_CACHE_HIT,
     TIMED_NESTED_CREATE,
     TIMED_COMPILE,
+    TIMED_SIGHTING, // no call: a damaged record, which lacks only its time
 } TimedType;
 
 typedef struct {

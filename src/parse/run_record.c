@@ -91,6 +91,14 @@ void run_write_lost(Text *log, uint64_t count) {
     text_printf(log, LEAD "lost,%" PRIu64 "\n", count);
 }
 
+void run_write_stop(Text *log, int64_t from, int64_t until) {
+    text_add(log, LEAD "stopped,");
+    run_write_time(log, from);
+    text_add(log, ",");
+    run_write_time(log, until);
+    text_add(log, "\n");
+}
+
 void run_write_dropped(Text *log, uint64_t count) {
     text_printf(log, LEAD "dropped,%" PRIu64 "\n", count);
 }
@@ -239,6 +247,10 @@ static bool read_timed(Slice type, Slice text, RunRecord *record) {
         record->type = RUN_SAMPLES;
         record->samples = text;
         return true;
+    }
+    if (slice_is(type, "stopped")) {
+        record->type = RUN_STOP;
+        return (record->until = run_take_time(&text)) >= record->time;
     }
     if (slice_is(type, "start")) {
         int sampling = slice_word_index(slice_value_of(text, "sampling", ':'), SAMPLING_WORDS);

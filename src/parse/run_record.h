@@ -77,13 +77,15 @@ typedef struct {
         RUN_SAMPLES,
         RUN_LOST,
         RUN_DROPPED,
+        RUN_STOP, // the program was stopped, to let another take its turn
         RUN_EXIT,
         RUN_NEWER
     } type;
     ThreadId thread;
     double rank; // or NAN
     Slice command;
-    int64_t time; // negative for a span without one
+    int64_t time;  // negative for a span without one
+    int64_t until; // of a stop
     SpanRecord span;
     RunStart start;
     RunExit exit;
@@ -110,6 +112,7 @@ const char *run_missing_time(Slice text);
 void run_write_start(Text *log, int64_t time, const RunStart *start);
 void run_write_function(Text *log, uint32_t id, FunctionName function);
 void run_write_samples(Text *log, ThreadId thread, const Sample *samples, size_t count);
+void run_write_stop(Text *log, int64_t from, int64_t until);
 void run_write_lost(Text *log, uint64_t count);
 void run_write_dropped(Text *log, uint64_t count);
 void run_write_process(Text *log, uint32_t pid, int rank, Slice command); // rank -1 is none

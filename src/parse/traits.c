@@ -39,6 +39,18 @@ static bool is_reference(const Op *op) {
            (impl_has(inner ? inner + 1 : op->impl, "ref") || string_is(op->impl, "reference"));
 }
 
+static bool is_generic(const Op *op) {
+    // For these, the simple kernel is the usual one.
+    if (op->op_kind == KIND_CONCAT || op->op_kind == KIND_SUM || op->op_kind == KIND_RNN)
+        return false;
+    if (op->op_kind == KIND_PARTITION)
+        return op->op_class == CLASS_ATTENTION && strstr(op->impl, "larger_partition");
+    bool unrolls_images = op->op_class == CLASS_CONVOLUTION && impl_has(op->impl, "gemm") &&
+                          !impl_has(op->impl, "acl");
+    return unrolls_images || impl_has(op->impl, "simple") || impl_has(op->impl, "generic") ||
+           impl_has(op->impl, "ncsp") || impl_has(op->impl, "nspc");
+}
+
 static void read_kernel(Op *op) {
     Traits *is = &op->is;
     is->isa = isa_from_impl(op->impl);
@@ -52,6 +64,7 @@ static void read_kernel(Op *op) {
     is->crosses_devices = strchr(op->engine, '2') != NULL;
     is->calls_blas = !source_is_blas(op->source) && impl_has(op->impl, "blas");
     is->reference = is_reference(op);
+    is->generic = is_generic(op);
     is->per_head = impl_has(op->impl, "decomp");
     is->helper |= op->op_class == CLASS_REORDER;
     is->one_thread |= op->op_kind == KIND_BRGEMM || op->op_kind == KIND_TRANSFORM;
@@ -82,5 +95,6 @@ void traits_read(Op *op) {
     is->rms = slice_find(flags, "M") != NULL;
     is->unreadable = !op->problem.known && !strstr(op->tensors->layouts, "sparse") &&
                      op->op_kind != KIND_UNKNOWN && op->op_kind != KIND_PARTITION && *op->shape &&
-                     !strchr(op->shape, '*');
+                     !strchr(op->shape, '*') &&
+                     !strstr(op->shape, "-9223372036854775808"); // 1.x's '*'
 }

@@ -152,6 +152,30 @@ static void describe_operator(Slice fields, Text *text) {
     text_printf(text, "|%s", text_string(&shape));
 }
 
+// "post-op:relu", or "post_op=[relu,binary_add]", in oneDNN's syntax.
+static void describe_post_ops(Slice fields, Text *text) {
+    const char *lead = "attr-post-ops:";
+    for (const char *found;
+         (found = slice_find(fields, "post-op")) || (found = slice_find(fields, "post_op"));) {
+        fields = slice_between(found + strlen("post-op"), slice_end(fields));
+        Slice list = fields;
+        slice_skip(&list, "s");
+        if (!slice_skip(&list, ":") && !slice_skip(&list, "="))
+            continue;
+        list = slice_take(&list, slice_skip(&list, "[") ? ']' : ',');
+        for (Slice name; list.length;
+             list = slice_after(list, name.length + (name.length < list.length))) {
+            name = slice_at_most(list, word_length(list));
+            if (!name.length || slice_is(name, "none"))
+                continue;
+            text_printf(text, "%s%s%.*s", lead,
+                        slice_starts_one_of(name, "binary sum eltwise") ? "" : "eltwise_",
+                        SLICE_ARGS(name));
+            lead = "+";
+        }
+    }
+}
+
 // The first row whose words are in the record decides.
 static const struct {
     const char *words;
@@ -187,7 +211,9 @@ static const char *read_library(Slice text, Text *scratch, Reading *reading) {
     name.length = word_length(name);
     if (row < COUNT_OF(CALLS) && CALLS[row].describe)
         CALLS[row].describe(slice_between(text.data, key), scratch);
-    Slice described = text_slice(scratch);
+    size_t attributes = scratch->length;
+    describe_post_ops(slice_between(text.data, key), scratch);
+    Slice described = slice_at_most(text_slice(scratch), attributes);
     Slice kernel = value_of(text, "kernel");
     Descriptor *op = &reading->descriptor;
     *op = (Descriptor){.engine = slice_of("cpu"),
@@ -197,6 +223,7 @@ static const char *read_library(Slice text, Text *scratch, Reading *reading) {
     op->tensors = slice_take(&described, '|');
     op->shape = slice_take(&described, '|');
     op->aux = described;
+    op->attrs = slice_after(text_slice(scratch), attributes);
     reading->type = READ_TIMED;
     if (slice_starts(text, "Operator") && !slice_starts(text, "Operator execute"))
         reading->timed.type = TIMED_CREATE;

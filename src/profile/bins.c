@@ -118,6 +118,7 @@ static inline Bin *bin_of(Bins *bins, const uint64_t place[2], SliceType type, u
 }
 
 // A batch norm with given statistics folds into the convolution, so it does not stand between.
+// Nor does a reorder, of the result or of anything else.
 static void follow_product(Bins *bins, Bin *bin, int64_t duration) {
     const Op *op = bin->op;
     if (bin->takes_post_ops) {
@@ -131,7 +132,7 @@ static void follow_product(Bins *bins, Bin *bin, int64_t duration) {
         bin->producer = bins->producer;
         tally_add(&bin->fusable, (Tally){1, duration});
     }
-    if (!on_result || (op->op_kind != KIND_REORDER && op->op_kind != KIND_BATCH_NORM))
+    if (!op->is.helper && (!on_result || op->op_kind != KIND_BATCH_NORM))
         bins->producer = NULL;
 }
 

@@ -215,6 +215,27 @@ static uint64_t find_prelude(Route *route, const EarlyPasses *early) {
     return built_until;
 }
 
+static bool find_stops(void *context, const Segment *segment, const TimeSlice *slices,
+                       size_t count) {
+    Route *route = context;
+    const Recording *recording = trace_recording(route->trace);
+    int64_t origin = segment->thread->timeline.origin;
+    int64_t from = origin + slices->start - MAX(0, slices->gap);
+    int64_t until = origin + slices[count - 1].start + slices[count - 1].duration;
+    size_t low = 0;
+    for (size_t high = recording->stops.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        *(recording->stops.items[middle].until <= from ? &low : &high) =
+            middle + (recording->stops.items[middle].until <= from);
+    }
+    if (segment->index && low < recording->stops.count &&
+        recording->stops.items[low].from < until) {
+        ARRAY_EXTEND(route->was_stopped, segment->index + 1);
+        route->was_stopped.items[segment->index] = true;
+    }
+    return true;
+}
+
 Preview pacing_preview(Route *route, const OpSignature *signatures) {
     const FoundPattern *patterns = route->segments.patterns.items;
     size_t count = route->segments.patterns.count;
@@ -226,6 +247,9 @@ Preview pacing_preview(Route *route, const OpSignature *signatures) {
         route->pacing[i].longest_pause = INT64_MAX;
         previewing.passes_wanted += MIN(patterns[i].passes, (uint64_t)PASSES_PREVIEWED);
     }
+    route->was_stopped.count = 0;
+    if (trace_recording(route->trace) && trace_recording(route->trace)->stops.count)
+        walk(route, WITHOUT_SAMPLES, find_stops, route);
     walk(route, WITHOUT_SAMPLES, look_at, &previewing);
     for (size_t i = 0; i < count; i++)
         route->pacing[i] = judge(&previewing.patterns[i], &patterns[i].outline);

@@ -204,17 +204,20 @@ static void begin_segment(Walk *walk, int64_t time) {
                          .pass = -1,
                          .first_of_run = !walk->run_has_work,
                          .samples = segment->samples};
+    bool was_stopped =
+        segment->index < route->was_stopped.count && route->was_stopped.items[segment->index];
     if (segment->pattern != NO_PATTERN)
-        begin_pass(walk, segment, type, time);
+        begin_pass(walk, segment, was_stopped && type == SEGMENT_PASS ? SEGMENT_UNFINISHED : type,
+                   time);
     walk->is_warm |= route->work_is_in_passes
                          ? ends_warm_up(route, segment)
                          : type != SEGMENT_SETUP && segment->phase != PHASE_WARM_UP;
     walk->warm_since = walk->is_warm ? MIN(walk->warm_since, time) : walk->warm_since;
     // A prelude has its own steady passes, before the warm-up of the rest.
     segment->after_warm_up = walk->is_warm || segment->phase == PHASE_STEADY;
-    segment->steady =
-        segment->phase == PHASE_STEADY || (segment->phase == PHASE_UNEXPLAINED &&
-                                           segment->after_warm_up && route->unexplained_is_steady);
+    segment->steady = segment->phase == PHASE_STEADY ||
+                      (segment->phase == PHASE_UNEXPLAINED && segment->after_warm_up &&
+                       route->unexplained_is_steady && !was_stopped);
     walk->run_has_work |= segment->pattern != NO_PATTERN || segment->steady;
     walk->awaits_timestamp = segment->pattern == NO_PATTERN || !walk->pass_is_timed;
 }

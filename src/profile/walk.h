@@ -9,7 +9,7 @@
 typedef enum {
     PHASE_SETUP,
     PHASE_UNEXPLAINED,
-    PHASE_PARTIAL, // the log begins or ends within it
+    PHASE_PARTIAL, // the log begins or ends within it, or the program was stopped
     PHASE_WARM_UP,
     PHASE_PREFILL,
     PHASE_STEADY, // in a decoder, the decode steps
@@ -31,9 +31,11 @@ typedef struct {
     const Trace *trace;
     const Stream *stream;
     Segments segments;
-    Pacing *pacing;         // by pattern
-    uint64_t spans_from;    // spans up to this line do not count
-    uint64_t strays;        // first events, from imports and the like, which are set-up
+    Pacing *pacing;      // by pattern
+    uint64_t spans_from; // spans up to this line do not count
+    uint64_t strays;     // first events, from imports and the like, which are set-up
+    ARRAY(bool)
+    was_stopped; // by segment: the program was stopped within it, so its times do not count
     bool work_is_in_passes; // so only a pass can end warm-up
     bool unexplained_is_steady;
     int64_t unlogged_work[2]; // its first and last time, where only samples show any; else zeros

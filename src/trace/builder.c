@@ -91,6 +91,10 @@ __attribute__((noinline)) static void take_timed(Builder *builder, const TimedRe
         thread->markers |= thread->prints_markers ? 0 : builder->loose_markers;
         builder->loose_markers = 0;
         intake_call(trace, thread, record);
+    } else if (record->type == TIMED_SIGHTING) {
+        if (trace->untimed_ops.count < MAX_MESSAGES)
+            ARRAY_PUSH(trace->untimed_ops,
+                       (Sighting){record->op->id, {trace_last_file(trace), record->line}});
     } else if (record->type == TIMED_INNER_CALL && thread->inner.count < MAX_WAITING_CHILDREN) {
         ARRAY_PUSH(
             thread->inner,

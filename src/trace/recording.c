@@ -27,7 +27,7 @@ void recording_free(Recording *recording) {
         free(list);
     }
     interner_free(&recording->thread_ids);
-    FREE_ALL(recording->threads.items, recording->reduced.items, recording);
+    FREE_ALL(recording->threads.items, recording->reduced.items, recording->stops.items, recording);
 }
 
 // `run` numbers functions in order, so an id is nearly always its own place.
@@ -85,6 +85,8 @@ bool recording_add(Recording *recording, const RunRecord *record, Error *error) 
         recording->lost += record->lost;
     } else if (record->type == RUN_DROPPED) {
         recording->dropped += record->lost;
+    } else if (record->type == RUN_STOP) {
+        ARRAY_PUSH(recording->stops, (Stop){record->time, record->until});
     } else if (record->type == RUN_EXIT) {
         recording->has_exit = !record->exit.goes_on;
         recording->exit = record->exit;

@@ -31,6 +31,11 @@ typedef struct {
 } SampledThread;
 
 typedef struct {
+    int64_t from;
+    int64_t until;
+} Stop;
+
+typedef struct {
     Spool *spool;
     Interner *strings;
     Classifier *classifier;
@@ -47,6 +52,7 @@ typedef struct {
     ARRAY(SampledThread *) threads; // version 1 has one, without ids, for the whole program
     Interner thread_ids;
     ARRAY(SampleList *) reduced;
+    ARRAY(Stop) stops; // in order
 } Recording;
 
 // `record` is its start. The spool and the strings must outlive it.

@@ -38,7 +38,7 @@ void trace_free(Trace *trace) {
         recording_free(trace->recordings.items[i]);
     FREE_ALL(trace->streams.items, trace->recordings.items, trace->totals.items,
              trace->creations.items, trace->children.items, trace->messages.items,
-             trace->threads.items, trace->files.items, trace->failure);
+             trace->untimed_ops.items, trace->threads.items, trace->files.items, trace->failure);
     spans_free(&trace->spans);
     catalog_free(&trace->catalog);
     spool_free(&trace->spool);

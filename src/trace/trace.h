@@ -76,6 +76,11 @@ typedef struct {
 } Message;
 
 typedef struct {
+    uint32_t op;
+    Spot spot;
+} Sighting;
+
+typedef struct {
     const char *fields[HEADER_COUNT]; // the first value of each, or NULL
     bool mixed[HEADER_COUNT];         // a later header disagreed
     bool one_caller_at_a_time; // its threading runtime runs no two primitives of a model at once
@@ -215,7 +220,8 @@ typedef struct {
     Tally created;
     Tally compiled;
     uint64_t lines;
-    uint64_t banners; // oneDNN's, one per process and copy of the library
+    uint64_t banners;            // oneDNN's, one per process and copy of the library
+    ARRAY(Sighting) untimed_ops; // of damaged records that lack only their time
     uint64_t untimed_calls;
     uint64_t messages_dropped;
     uint64_t orphan_records;      // of `run`, in a log that lacks their start
