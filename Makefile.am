@@ -56,6 +56,7 @@ libdnnlens_a_SOURCES = \
 	src/analysis/diff/snapshot.c src/analysis/diff/snapshot.h \
 	src/analysis/diff/unlogged.c src/analysis/diff/unlogged.h \
 	src/analysis/diff/verdict.c src/analysis/diff/verdict.h \
+	src/analysis/differences.c src/analysis/differences.h \
 	src/analysis/op_rows.c src/analysis/op_rows.h \
 	src/analysis/predict/forecast.c src/analysis/predict/forecast.h \
 	src/analysis/predict/prediction.c src/analysis/predict/prediction.h \

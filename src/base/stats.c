@@ -46,15 +46,32 @@ static double t_tail(double t, size_t freedom) {
     return fmax(0, 1 - inside);
 }
 
-double stats_t_test(const double *a, size_t a_count, const double *b, size_t b_count) {
-    size_t freedom = a_count + b_count - 2;
-    double variance =
-        (squared_deviations(a, a_count) + squared_deviations(b, b_count)) / (double)freedom;
-    double error = sqrt(variance * (1 / (double)a_count + 1 / (double)b_count));
+WelchTest stats_welch_test(const double *a, size_t a_count, const double *b, size_t b_count) {
+    double counts[] = {(double)a_count, (double)b_count};
+    double variances[] = {ratio(squared_deviations(a, a_count), counts[0] - 1),
+                          ratio(squared_deviations(b, b_count), counts[1] - 1)};
+    double parts[2];
+    for (int side = 0; side < 2; side++)
+        parts[side] = variances[isnan(variances[side]) ? !side : side] / counts[side];
+    double error = sqrt(parts[0] + parts[1]);
     double difference = fabs(mean_of(a, a_count) - mean_of(b, b_count));
     if (error < 1e-12)
-        return difference < 1e-9 ? 1 : 0;
-    return t_tail(difference / error, freedom);
+        return (WelchTest){difference < 1e-9 ? 1 : 0, 0, a_count + b_count - 2};
+    double freedom = a_count == 1 || b_count == 1
+                         ? counts[0] + counts[1] - 2
+                         : pow(error, 4) / (parts[0] * parts[0] / (counts[0] - 1) +
+                                            parts[1] * parts[1] / (counts[1] - 1));
+    size_t whole = (size_t)fmax(1, freedom + 1e-9);
+    return (WelchTest){t_tail(difference / error, whole), error, whole};
+}
+
+double stats_t_critical(double chance, size_t freedom) {
+    double t = 1;
+    for (int halvings = 0; halvings < 13; halvings++) {
+        double step = pow(64, ldexp(1, -halvings));
+        t *= t_tail(t * step, freedom) > chance ? step : 1;
+    }
+    return t;
 }
 
 // Lai's confidence sequence: the means that a t-test's Bayes factor, with a normal prior on the

@@ -10,8 +10,17 @@ static inline double stats_median(double *values, size_t count) {
     return stats_quantile(values, count, 0.5);
 }
 
-// The two-sided p-value of Student's t-test with pooled variance. It needs three values in all.
-double stats_t_test(const double *a, size_t a_count, const double *b, size_t b_count);
+typedef struct {
+    double p_value; // two-sided
+    double error;   // of the difference of the means
+    size_t freedom;
+} WelchTest;
+
+// Welch's test, in which each side has its own variance. A side with one value borrows the other's.
+WelchTest stats_welch_test(const double *a, size_t a_count, const double *b, size_t b_count);
+
+// The t that is exceeded with that two-sided chance.
+double stats_t_critical(double chance, size_t freedom);
 
 typedef struct {
     double mean;

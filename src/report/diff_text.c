@@ -1,6 +1,7 @@
 #include "report/diff_text.h"
 
 #include "analysis/diff/causes.h"
+#include "analysis/differences.h"
 #include "profile/reorders.h"
 
 const char *diff_verdict_words(const Diff *diff, const Change *change) {
@@ -102,6 +103,13 @@ void diff_describe_basis(const Diff *diff, Text *text) {
         text_add(text, " Each kind of pass is weighted by its count in the baseline.");
     text_printf(text, " Faster and slower mean a significant change of at least %g%%.",
                 100 * diff->standard.threshold);
+    double least = diff_whole(diff)->least_shown;
+    if (least > 0)
+        text_printf(text,
+                    least > 1
+                        ? " These samples could not even have shown a doubling of the whole."
+                        : " These samples could have shown a change of the whole from about %s.",
+                    PERCENT(fmax(least, diff->standard.threshold)));
     if (diff->standard.by_run)
         text_printf(text, " The test takes one value per run: %zu before, %zu after.",
                     diff->sides[BEFORE]->runs, diff->sides[AFTER]->runs);
@@ -127,30 +135,29 @@ static Label call_noun(const DiffRow *row) {
 }
 
 // Only what holds for the shape that changed most, since the others may differ.
-static void describe_means(const DiffRow *row, Text *text) {
-    static const struct {
-        Key key;
-        const char *words;
-    } means[] = {{KEY_ENGINE, ", on another device"},
-                 {KEY_DTYPE, ", in other data types"},
-                 {KEY_LAYOUT, ", in another layout"},
-                 {KEY_IMPL, ", with another kernel"}};
+static void describe_means(const Diff *diff, const DiffRow *row, Text *text) {
     const Entry *const *main = row->shapes->main;
     if (!main[BEFORE] || !main[AFTER]) {
         text_add(text, ", on other sizes");
         return;
     }
-    for (size_t i = 0; i < COUNT_OF(means); i++) {
-        const char *before = main[BEFORE]->values[means[i].key];
-        const char *after = main[AFTER]->values[means[i].key];
-        if (*before && *after && !string_is(before, after)) {
-            text_add(text, means[i].words);
-            return;
-        }
+    const char *names[DIFFERENCE_COUNT + 1];
+    size_t count = 0;
+    for (Difference difference = 0; difference < DIFFERENCE_COUNT; difference++) {
+        if (ops_differ_in(difference, main[BEFORE]->op, main[AFTER]->op))
+            names[count++] = difference_name(difference);
     }
+    const char *threads[] = {diff->sides[BEFORE]->headers[HEADER_THREADS],
+                             diff->sides[AFTER]->headers[HEADER_THREADS]};
+    Label team = label_printf("%s threads instead of %s", threads[AFTER] ? threads[AFTER] : "",
+                              threads[BEFORE] ? threads[BEFORE] : "");
+    if (threads[BEFORE] && threads[AFTER] && !string_is(threads[BEFORE], threads[AFTER]))
+        names[count++] = team.text;
+    for (size_t i = 0; i < count; i++)
+        text_printf(text, "%s%s", !i ? ", with " : i + 1 < count ? ", " : " and ", names[i]);
 }
 
-static void describe_row(const Cause *cause, Text *text) {
+static void describe_row(const Diff *diff, const Cause *cause, Text *text) {
     const DiffRow *row = cause->row;
     Verdict verdict = row->change.verdict;
     Label noun = call_noun(row);
@@ -173,13 +180,13 @@ static void describe_row(const Cause *cause, Text *text) {
     } else {
         text_printf(text, "The %ss take %s %s time", noun.text, PERCENT(fabs(cause->relative)),
                     more);
-        describe_means(row, text);
+        describe_means(diff, row, text);
     }
 }
 
 static void describe_cause(const Diff *diff, const Cause *cause, Text *text) {
     if (cause->row)
-        describe_row(cause, text);
+        describe_row(diff, cause, text);
     else if (cause->unlogged)
         text_printf(text, "Outside the log, %s goes from %s to %s",
                     cause->unlogged->wall_class == WALL_MEMORY
@@ -189,6 +196,12 @@ static void describe_cause(const Diff *diff, const Cause *cause, Text *text) {
     else
         text_printf(text, "The time between the logged calls %s",
                     cause->ns < 0 ? "shrinks" : "grows");
+    const DiffRow *host = cause->row ? diff_fused_with(diff, cause->row) : NULL;
+    if (host)
+        text_printf(text,
+                    cause->ns < 0 ? ", because the work is now fused into the %s"
+                                  : ", because the work is no longer fused into the %s",
+                    host->label);
     text_printf(text, " (%s%s%s%s).", cause->ns < 0 ? "-" : "+", DURATION(fabs(cause->ns)),
                 diff->per_pass ? "" : " a call",
                 cause->proven || !(cause->row || cause->unlogged) ? "" : ", unproven by itself");
@@ -226,12 +239,13 @@ const char *diff_wall_name(const Diff *diff) {
 }
 
 void diff_describe_shape(const DiffShape *shape, Text *text) {
-    static const Key keys[] = {KEY_IMPL, KEY_DTYPE, KEY_ENGINE, KEY_LAYOUT};
-    for (size_t i = 0; shape->main[BEFORE] && shape->main[AFTER] && i < COUNT_OF(keys); i++) {
-        const char *before = shape->main[BEFORE]->values[keys[i]];
-        const char *after = shape->main[AFTER]->values[keys[i]];
-        if (*before && *after && !string_is(before, after))
-            text_join(text, "; ", "%s -> %s", before, after);
+    for (Difference difference = 0;
+         shape->main[BEFORE] && shape->main[AFTER] && difference < DIFFERENCE_COUNT; difference++) {
+        const Op *before = shape->main[BEFORE]->op;
+        const Op *after = shape->main[AFTER]->op;
+        if (ops_differ_in(difference, before, after))
+            text_join(text, "; ", "%s -> %s", difference_value(difference, before).text,
+                      difference_value(difference, after).text);
     }
 }
 

@@ -41,6 +41,22 @@ class Diff(Case):
         self.near(sum(row["change_ms"] for row in report["rows"]) + unlogged["change_ms"], whole["change_ms"])
         self.assertEqual((report["rows"][0]["kind"], report["rows"][0]["verdict"]), ("reorder", "removed"))
 
+    def test_every_difference_is_named_and_the_kernel_first(self):
+        before, after = (DATA / f"faults/diff-blames-layout{side}.log" for side in ("-before", ""))
+        self.assertIn("with another kernel, another algorithm and another layout", self.text("diff", before, after))
+
+    def test_fusion_is_recognised_and_passes_the_gate(self):
+        before, after = (DATA / f"faults/diff-misses-fusion{side}.log" for side in ("-before", ""))
+        self.assertIn("now fused into", self.text("diff", before, after, "--fail-on-regression"))
+        self.assertIn("no longer fused into", self.text("diff", after, before))
+
+    def test_tied_samples_are_no_proof(self):
+        self.dnnlens("diff", *(DATA / f"faults/tied-{side}.log" for side in ("before", "after")), "--fail-on-regression")
+
+    def test_it_says_how_small_a_change_could_have_shown(self):
+        quiet = [self.save(f"{seed}.log", noisy(200, seed, (call(), 1), (SOFTMAX, 1))) for seed in (1, 2)]
+        self.assertIn("could have shown a change of the whole from about 10.0%", self.text("diff", *quiet))
+
     def test_a_longer_run_is_not_slower(self):
         model = (call(), 2), (SOFTMAX, 1)
         self.assertEqual(self.verdicts(noisy(8, 1, *model), noisy(300, 2, *model), "--fail-on-regression"), {"matmul": "same", "softmax": "same"})

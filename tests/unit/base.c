@@ -31,12 +31,14 @@ END_TEST
 START_TEST(t_test_agrees_with_the_tables) {
     double shift = 2.776 * sqrt(2.0 / 3);
     ck_assert_double_eq_tol(
-        stats_t_test((double[]){-1, 0, 1}, 3, (double[]){shift - 1, shift, shift + 1}, 3), 0.05,
-        1e-4);
-    shift = 4.032 * sqrt(6.0 / 5 * (1.0 / 3 + 1.0 / 4));
-    ck_assert_double_eq_tol(stats_t_test((double[]){-1, 0, 1}, 3,
-                                         (double[]){shift - 1, shift - 1, shift + 1, shift + 1}, 4),
-                            0.01, 1e-4);
+        stats_welch_test((double[]){-1, 0, 1}, 3, (double[]){shift - 1, shift, shift + 1}, 3)
+            .p_value,
+        0.05, 1e-4);
+    // A quiet side does not vouch for a noisy one: 2 values have one degree of freedom.
+    WelchTest uneven =
+        stats_welch_test((double[]){0, 0, 0, 0, 0, 0}, 6, (double[]){11.706, 13.706}, 2);
+    ck_assert_double_eq_tol(uneven.p_value, 0.05, 1e-4);
+    ck_assert_double_eq_tol(stats_t_critical(0.01, 5), 4.032, 0.02);
 }
 END_TEST
 

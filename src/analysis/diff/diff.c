@@ -281,13 +281,58 @@ static bool fails_gate(const Diff *diff, const Change *change) {
            change_of(change) >= GATE_SHARE * diff->logged.steady[BEFORE];
 }
 
+// Per pass, or else as a share of the calls that both sides have.
+static double calls_lost(const Diff *diff, const Change *change, int side) {
+    double calls[SIDES];
+    for (int each = BEFORE; each < SIDES; each++)
+        calls[each] =
+            change->steady_calls[each] /
+            (diff->per_pass ? diff->sides[each]->passes : fmax(1, diff->shared_calls[each]));
+    return calls[!side] > 0 ? 1 - calls[side] / calls[!side] : 0;
+}
+
+static bool has_as_post_op(const Op *host, const Op *op) {
+    bool adds = op->op_kind == KIND_SUM || string_is(op->alg, "add");
+    return (adds && strstr(host->attrs, "sum")) ||
+           (op->op_kind == KIND_SUM && strstr(host->attrs, "binary_add")) ||
+           (!op_is_linear(op) &&
+            strstr(host->attrs, FORMATTED("%s%s%s", op->kind, *op->alg ? "_" : "", op->alg)));
+}
+
+const DiffRow *diff_fused_with(const Diff *diff, const DiffRow *row) {
+    int fused = change_of(&row->change) < 0 ? AFTER : BEFORE;
+    const Entry *alone = row->shapes->main[!fused];
+    if (!alone || calls_lost(diff, &row->change, fused) < MIX_TOLERANCE)
+        return NULL;
+    FOR_EACH (host, diff->rows) {
+        for (const DiffShape *shape = host->shapes; shape < host->shapes + host->shape_count;
+             shape++) {
+            if (shape->main[fused] && has_as_post_op(shape->main[fused]->op, alone->op) &&
+                !(shape->main[!fused] && has_as_post_op(shape->main[!fused]->op, alone->op)))
+                return host;
+        }
+    }
+    return NULL;
+}
+
+// Some calls are gone and the whole is no slower, so the other ops may have been given their work.
+static bool work_has_moved(const Diff *diff) {
+    bool has_fewer = false;
+    FOR_EACH (row, diff->rows)
+        has_fewer |= calls_lost(diff, &row->change, AFTER) >= MIX_TOLERANCE &&
+                     -change_of(&row->change) >= GATE_SHARE * diff->logged.steady[BEFORE];
+    return has_fewer && change_of(diff_whole(diff)) <= 0;
+}
+
 // A slower shape counts only if its row as a whole lost as much, not when work merely moved.
 static Regression find_regression(const Diff *diff) {
+    bool has_moved = work_has_moved(diff);
     FOR_EACH (row, diff->rows) {
         bool fails = fails_gate(diff, &row->change);
         for (size_t i = 0; i < row->shape_count; i++)
             fails |= fails_gate(diff, &row->shapes[i].change);
-        if (fails && change_of(&row->change) >= GATE_SHARE * diff->logged.steady[BEFORE])
+        if (fails && !has_moved &&
+            change_of(&row->change) >= GATE_SHARE * diff->logged.steady[BEFORE])
             return (Regression){REGRESSION_IN_PART, row->label};
     }
     FOR_EACH (pattern, diff->patterns) {

@@ -10,6 +10,9 @@ static const double SIGNIFICANCE = 0.01;
 // Samples further than this many median deviations from the median are pulled in to it.
 static const double OUTLIER_DEVIATIONS = 4.5;
 
+// Calls that always take one step of oneDNN's timer more may differ by next to nothing.
+static const double TIMER_STEP_NS = 1001;
+
 const char *verdict_name(Verdict verdict) {
     static const char *const names[] = {NULL, "same", "faster", "slower", "added", "removed"};
     return names[verdict];
@@ -62,9 +65,10 @@ static double prepare(const Change *change, int side, bool by_run, double *logs)
     for (size_t i = 0; i < count; i++)
         deviations[i] = fabs(logs[i] - median);
     // A handful of samples cannot say which of them is the odd one. An odd run is the very noise to
-    // allow for.
+    // allow for. Where most samples tie, the others are all the noise that there is.
+    double deviation = stats_median(deviations, count);
     double reach =
-        count > 5 && !by_run ? OUTLIER_DEVIATIONS * stats_median(deviations, count) : INFINITY;
+        count > 5 && !by_run && deviation > 0 ? OUTLIER_DEVIATIONS * deviation : INFINITY;
     for (size_t i = 0; i < count; i++)
         logs[i] = fmin(fmax(logs[i], median - reach), median + reach);
     return median;
@@ -73,7 +77,7 @@ static double prepare(const Change *change, int side, bool by_run, double *logs)
 // Leaves a verdict of faster or slower for the correction to confirm.
 static void test(Change *change, Standard standard) {
     double threshold = standard.threshold;
-    change->p_value = NAN;
+    change->p_value = change->least_shown = NAN;
     bool steady = change->steady_calls[BEFORE] > 0 || change->steady_calls[AFTER] > 0;
     const double *calls = steady ? change->steady_calls : change->calls;
     change->verdict = (calls[BEFORE] > 0) == (calls[AFTER] > 0) ? VERDICT_TOO_FEW
@@ -87,8 +91,12 @@ static void test(Change *change, Standard standard) {
                          prepare(change, BEFORE, standard.by_run, logs[BEFORE])) -
                      1;
     double mean = change_relative(change);
-    change->p_value =
-        stats_t_test(logs[BEFORE], change->samples[BEFORE], logs[AFTER], change->samples[AFTER]);
+    WelchTest result = stats_welch_test(logs[BEFORE], change->samples[BEFORE], logs[AFTER],
+                                        change->samples[AFTER]);
+    double per_call =
+        change->total[AFTER] / change->calls[AFTER] - change->total[BEFORE] / change->calls[BEFORE];
+    change->p_value = result.error == 0 && fabs(per_call) <= TIMER_STEP_NS ? 1 : result.p_value;
+    change->least_shown = expm1(result.error * stats_t_critical(SIGNIFICANCE, result.freedom));
     bool slower = typical >= threshold && mean >= threshold;
     change->verdict = slower                                        ? VERDICT_SLOWER
                       : typical <= -threshold && mean <= -threshold ? VERDICT_FASTER

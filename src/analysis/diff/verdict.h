@@ -31,7 +31,8 @@ typedef struct {
     double stretched[SIDES][SERIES_LENGTH]; // each entry's series, stretched to one length
     size_t samples[SIDES];                  // how many of those are distinct in the costliest entry
     double heaviest[SIDES];
-    double p_value; // after the correction for the number of rows; NAN when untested
+    double p_value;     // after the correction for the number of rows; NAN when untested
+    double least_shown; // the change that would just have been significant by itself; or NAN
     Verdict verdict;
 } Change;
 
