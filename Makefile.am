@@ -57,6 +57,7 @@ libdnnlens_a_SOURCES = \
 	src/analysis/diff/unlogged.c src/analysis/diff/unlogged.h \
 	src/analysis/diff/verdict.c src/analysis/diff/verdict.h \
 	src/analysis/differences.c src/analysis/differences.h \
+	src/analysis/losses.c src/analysis/losses.h \
 	src/analysis/op_rows.c src/analysis/op_rows.h \
 	src/analysis/predict/forecast.c src/analysis/predict/forecast.h \
 	src/analysis/predict/prediction.c src/analysis/predict/prediction.h \
@@ -93,6 +94,7 @@ libdnnlens_a_SOURCES = \
 	src/doctor/missing.c \
 	src/doctor/rules.c \
 	src/doctor/sampled.c \
+	src/doctor/slow.c \
 	src/doctor/startup.c \
 	src/doctor/thresholds.h \
 	src/doctor/workers.c \
@@ -412,7 +414,7 @@ endif
 dist_man_MANS = man/dnnlens.1
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/dnnlens
-nobase_dist_doc_DATA = README.md docs/architecture.md docs/diff.md docs/json.md docs/layers.md \
+nobase_dist_doc_DATA = README.md docs/architecture.md docs/diff.md docs/doctor.md docs/json.md docs/layers.md \
 	docs/logs.md docs/models.md docs/modules.md docs/no-matmul.md docs/recording.md \
 	docs/replay.md docs/report.png docs/speed.md docs/workers.md
 

@@ -12,8 +12,12 @@ void check_missing_class(Exam *exam);
 void check_no_records(Exam *exam);
 void check_unlogged_time(Exam *exam);
 
-// kernels.c
+// slow.c
 void check_reference_kernel(Exam *exam);
+void check_fallback_kernel(Exam *exam);
+void check_slow_op(Exam *exam);
+
+// kernels.c
 void check_thread_overhead(Exam *exam);
 void check_unfused_eltwise(Exam *exam);
 void check_far_from_bound(Exam *exam);
@@ -27,6 +31,7 @@ AmxUse measure_amx_use(const Exam *exam);
 // layouts.c
 void check_weights_repacked(Exam *exam);
 void check_layout_ping_pong(Exam *exam);
+void check_data_movement(Exam *exam);
 
 // startup.c
 void check_creation_cost(Exam *exam);

@@ -42,7 +42,8 @@ static void explain_recorded_silence(const Exam *exam, const RunStart *settings)
 
 void check_no_records(Exam *exam) {
     const Trace *trace = exam->trace;
-    if (trace_has_calls(trace))
+    if (trace_has_calls(trace) ||
+        (trace->damaged > 1 && trace->untimed_ops.count == trace->damaged))
         return;
     const Breakdown *work = exam_sampled(exam);
     bool is_explained =

@@ -27,6 +27,18 @@ static void finding_free(Finding *finding) {
     text_free(&finding->remedy);
 }
 
+// Its own thread pool ignores OpenMP's variable.
+static void name_tensorflows_threads(Text *remedy) {
+    Text changed = {0};
+    const char *rest = text_string(remedy);
+    for (const char *found; (found = strstr(rest, "OMP_NUM_THREADS"));
+         rest = found + strlen("OMP_NUM_THREADS"))
+        text_printf(&changed, "%.*sTF_NUM_INTRAOP_THREADS", (int)(found - rest), rest);
+    text_add(&changed, rest);
+    text_free(remedy);
+    *remedy = changed;
+}
+
 Diagnosis diagnose(const Profile *profile, const Usage *usage, const DoctorOptions *options) {
     Diagnosis diagnosis = {.contents = contents_of(profile, options->config, options->framework)};
     diagnosis.hidden = hidden_new(profile, usage, &diagnosis.contents, options->config);
@@ -45,15 +57,18 @@ Diagnosis diagnose(const Profile *profile, const Usage *usage, const DoctorOptio
         exam.working.ns += (double)(exam_working(&exam, id).ns - trace->totals.items[id].nested.ns);
     }
     diagnosis.seen = options->wall ? options->wall->seen : profile_seen_share(profile);
+    diagnosis.losses = losses_new(profile, usage);
     diagnosis.amx = measure_amx_use(&exam);
     for (size_t i = 0; i < RULE_COUNT; i++) {
         size_t before = diagnosis.findings.count;
         exam.rule = &RULES[i];
         exam.finding = NULL;
         exam.rule->check(&exam);
+        exam.warned |= exam.finding && exam.finding->severity != SEVERITY_NOTE ? 1U << i : 0;
         for (; options->ignored >> i & 1 && diagnosis.findings.count > before; diagnosis.ignored++)
             finding_free(&diagnosis.findings.items[--diagnosis.findings.count]);
     }
+    bool has_lost_time = false;
     FOR_EACH (finding, diagnosis.findings) {
         // In a log that covers little of the time, a large share of it can still be nothing.
         if (finding->severity == SEVERITY_WARNING &&
@@ -62,8 +77,13 @@ Diagnosis diagnose(const Profile *profile, const Usage *usage, const DoctorOptio
             finding->severity = SEVERITY_NOTE;
         if (!finding->remedy.length)
             text_add(&finding->remedy, finding->rule->remedy);
+        if (diagnosis.contents.framework == FRAMEWORK_TENSORFLOW)
+            name_tensorflows_threads(&finding->remedy);
+        has_lost_time |= slice_is_one_of(slice_of(finding->rule->id), "slow-op data-movement");
     }
     ARRAY_SORT(diagnosis.findings, by_stake);
+    diagnosis.is_clear = !diagnosis_reaches(&diagnosis, SEVERITY_WARNING) && !has_lost_time &&
+                         !diagnosis.ignored && diagnosis.losses.judged >= SHARE(JUDGED_PCT);
     return diagnosis;
 }
 
@@ -71,5 +91,6 @@ void diagnosis_free(Diagnosis *diagnosis) {
     FOR_EACH (finding, diagnosis->findings)
         finding_free(finding);
     free(diagnosis->findings.items);
+    losses_free(&diagnosis->losses);
     hidden_free(&diagnosis->hidden);
 }

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "analysis/contents/hidden.h"
+#include "analysis/losses.h"
 #include "analysis/wall.h"
 
 typedef enum { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR } Severity;
 #define SEVERITY_NAMES "note warning error"
 
 // Makes glibc keep freed memory. It is a remedy, and a setting that tune tries.
-#define KEEP_MEMORY                                                                                \
-    "GLIBC_TUNABLES=glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=4294967295"
+#define KEEP_MEMORY "GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4294967295"
 
 typedef struct Exam Exam;
 
@@ -59,7 +59,9 @@ typedef struct {
     Contents contents;
     Hidden hidden;
     AmxUse amx;
-    double seen; // the share of the working time that the log or the samples show; or NAN
+    Losses losses;
+    bool is_clear; // the ops were judged, and nothing is wrong
+    double seen;   // the share of the working time that the log or the samples show; or NAN
     size_t ignored;
 } Diagnosis;
 

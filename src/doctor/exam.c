@@ -112,3 +112,11 @@ double whole_share(Whole whole, int64_t ns) {
 Label stake_label(double ns, double share) {
     return label_printf("%s (%s)", DURATION(ns), PERCENT(share));
 }
+
+bool exam_warns_of(const Exam *exam, const char *ids) {
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        if (exam->warned >> i & 1 && slice_is_one_of(slice_of(RULES[i].id), ids))
+            return true;
+    }
+    return false;
+}

@@ -20,6 +20,7 @@ struct Exam {
     Isa isa;      // the header's
     Whole steady; // the logged time that exam_steady() and exam_working() cover
     Whole working;
+    uint32_t warned;  // a bit for each earlier rule that found a warning, silenced or not
     const Rule *rule; // being checked
     Finding *finding; // its latest, or NULL
 };
@@ -52,6 +53,9 @@ bool exam_blame(Exam *exam, Severity severity, const Suspects *suspects, Whole w
 #define CITE(exam, ...) add_line(&(exam)->finding->evidence, __VA_ARGS__)
 #define ADVISE(exam, ...) add_line(&(exam)->finding->remedy, __VA_ARGS__)
 __attribute__((format(printf, 2, 3))) void add_line(Text *text, const char *format, ...);
+
+// Whether an earlier rule with one of these ids, which have blanks between them, has warned.
+bool exam_warns_of(const Exam *exam, const char *ids);
 
 void exam_cite_suspects(const Exam *exam, const Suspects *suspects);
 void exam_cite_isa(const Exam *exam);

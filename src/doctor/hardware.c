@@ -6,6 +6,27 @@ static bool is_cpu_product(const Op *op) {
     return op_is_product(op) && op->is.device == DEVICE_CPU && op->op_kind != KIND_PARTITION;
 }
 
+// MKL's banner names the widest instructions that it will use.
+static void check_mkl_isa(Exam *exam) {
+    const char *banner = trace_header(exam->trace, HEADER_MKL_ISA);
+    IsaLevel used = isa_from_header(banner).level;
+    if (used != ISA_SSE && used != ISA_AVX && !(used == ISA_AVX2 && exam->isa.level == ISA_AVX512))
+        return;
+    Suspects narrow = {0};
+    FOR_EACH_OP (op, exam->trace) {
+        if (op->source == SOURCE_MKL)
+            suspects_add(&narrow, op, exam_working(exam, op->id));
+    }
+    if (!exam_blame(exam, SEVERITY_WARNING, &narrow, exam->working, MISFIT_PCT,
+                    FORMATTED("is in MKL, which uses no more than %s",
+                              used == ISA_SSE ? "SSE" : isa_level_name(used))))
+        return;
+    CITE(exam, "MKL's banner says: %s", banner);
+    exam_cite_suspects(exam, &narrow);
+    ADVISE(exam, "Unset MKL_ENABLE_INSTRUCTIONS and MKL_CBWR, and check that a virtual machine "
+                 "passes the CPU's features on (lscpu).");
+}
+
 void check_low_isa(Exam *exam) {
     Isa cpu = exam->isa;
     bool capped = cpu.level == ISA_SSE || cpu.level == ISA_AVX;
@@ -24,8 +45,10 @@ void check_low_isa(Exam *exam) {
     if (!exam_blame(exam, SEVERITY_WARNING, &narrow, exam->working, MISFIT_PCT,
                     FORMATTED(capped ? "is in kernels limited to %s, which has no FMA"
                                      : "is in kernels for an older ISA than %s",
-                              isa_level_name(wanted))))
+                              isa_level_name(wanted)))) {
+        check_mkl_isa(exam);
         return;
+    }
     exam_cite_isa(exam);
     exam_cite_suspects(exam, &narrow);
 }
@@ -86,6 +109,40 @@ static void cite_f32_twin(const Exam *exam, const Op *op) {
     }
 }
 
+// PyTorch keeps a narrow type out of oneDNN where the CPU lacks it, and multiplies with plain
+// loops.
+static bool report_emulation_outside_log(Exam *exam) {
+    const Breakdown *work = exam_sampled(exam);
+    const WallRow *top = NULL;
+    double ns = 0;
+    for (size_t i = 0; work && i < work->rows.count; i++) {
+        const WallRow *row = &work->rows.items[i];
+        if (row->wall_class == CLASS_MATMUL && row->name &&
+            strstr(row->name, "16_dot_with_fp32_arith")) {
+            top = top ? top : row;
+            ns += row->ns;
+        }
+    }
+    Suspects modules = {0};
+    FOR_EACH_OP (op, exam->trace) {
+        const char *library = work ? work->module_library : NULL;
+        if (op->source == SOURCE_MODULE && op->tensors->src->bits == 16 &&
+            op->problem.m >= SLOW_BLAS_ROWS && library && string_is(library, "PyTorch"))
+            suspects_add(&modules, op, exam_steady(exam, op->id));
+    }
+    ns += (double)modules.all.ns;
+    if (!work || !(ns >= SHARE(SLOW_BLAS_PCT) * work->ns))
+        return false;
+    exam_report(exam, SEVERITY_WARNING, ns,
+                "%s of the working time multiplies 16-bit floats in PyTorch's own loops, as it "
+                "does on a CPU with no arithmetic for them",
+                stake_label(ns, fmin(1, ns / work->ns)).text);
+    if (top)
+        CITE(exam, "the samples show %s", top->name);
+    exam_cite_suspects(exam, &modules);
+    return true;
+}
+
 void check_dtype_without_hardware(Exam *exam) {
     static const char *const titles[MISFIT_COUNT] = {
         [BF16_EMULATED] = "bf16 on a CPU with no bf16 arithmetic",
@@ -96,6 +153,8 @@ void check_dtype_without_hardware(Exam *exam) {
         [BF16_WITHOUT_AMX] = "bf16 in AVX-512's own instructions, without AMX",
     };
     Isa cpu = exam->isa;
+    if (report_emulation_outside_log(exam))
+        return;
     Suspects by_misfit[MISFIT_COUNT] = {0};
     Misfit worst = BF16_EMULATED;
     FOR_EACH_OP (op, exam->trace) {

@@ -1,54 +1,10 @@
-// Kernels that are slow, or used badly.
+// Kernels that are used badly, or far from the machine's bound.
 #include "analysis/predict/prediction.h"
 #include "doctor/checks.h"
 #include "model/cost.h"
 
 static const double SLOW_THREAD_GFLOPS = 10;
 static const double SLOW_THREAD_GBPS = 5;
-
-enum { REASONS_NAMED = 4 };
-
-static void cite_refusals(const Exam *exam, const Op *op) {
-    const Trace *trace = exam->trace;
-    size_t named = 0;
-    for (size_t i = trace->messages.count; i-- > 0 && named < REASONS_NAMED;) {
-        // The kernels are tried from the best down, so the last to decline came nearest.
-        const Message *message = &trace->messages.items[i];
-        if (message->type == MESSAGE_DISPATCH && message->shape == op->shape &&
-            string_is(message->subject, op->kind) && !impl_has(message->impl, "ref")) {
-            CITE(exam, "%s: %s declined: %s", trace_where(trace, message->first_seen).text,
-                 message->impl, message->text);
-            named++;
-        }
-    }
-    if (named)
-        ADVISE(exam, "Remove the reason that the fast kernels give: most often by another data "
-                     "type, layout or post-op. A newer oneDNN may have a fast kernel.");
-}
-
-void check_reference_kernel(Exam *exam) {
-    Suspects slow = {0};
-    IsaLevel isa = exam->isa.level;
-    for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
-        Traits is = trace_op(exam->trace, id)->is;
-        if (is.reference || (is.plain_gemm && (isa == ISA_NEON || isa == ISA_SVE)))
-            suspects_add(&slow, trace_op(exam->trace, id), exam_working(exam, id));
-    }
-    const Op *worst = slow.items[0].op;
-    if (!worst || !exam_blame(exam, SEVERITY_WARNING, &slow, exam->working, REFERENCE_PCT,
-                              "is in unoptimized reference kernels"))
-        return;
-    exam_cite_suspects(exam, &slow);
-    if (!worst->is.reference)
-        ADVISE(exam, "oneDNN's own GEMM has fast code for x86 only. Use a build with "
-                     "the Arm Compute Library, and a type that it has on this CPU; "
-                     "ONEDNN_VERBOSE=profile,dispatch says why its kernels declined.");
-    if (worst->op_kind == KIND_MATMUL && worst->problem.bias > 0 &&
-        worst->problem.bias != worst->problem.n)
-        ADVISE(exam, "Its bias is not one value per column, which the fast kernels of oneDNN 1.x "
-                     "decline. Add it as a binary post-op, or use a newer oneDNN.");
-    cite_refusals(exam, worst);
-}
 
 void check_thread_overhead(Exam *exam) {
     double threads = trace_team_size(exam->trace);

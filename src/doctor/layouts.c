@@ -30,29 +30,53 @@ void check_weights_repacked(Exam *exam) {
                      "torch.no_grad(), with\n  TORCHINDUCTOR_FREEZING=1");
 }
 
+typedef struct {
+    const char *tags[2];
+    const char *types[2];
+    double elements;
+} Conversion;
+
+// Layouts change all through a CNN. A transpose or a cast is undone only by one of the same size.
+static Conversion conversion_of(const Exam *exam, const Op *op, bool backwards) {
+    const Tensor *from = backwards ? op->tensors->dst : op->tensors->src;
+    const Tensor *to = backwards ? op->tensors->src : op->tensors->dst;
+    if (exam->profile->purposes[op->id] == REORDER_LAYOUT)
+        return (Conversion){{from->tag, to->tag}, {NULL, NULL}, 0};
+    return from->type == to->type
+               ? (Conversion){{from->tag, to->tag}, {NULL, NULL}, op->problem.src}
+               : (Conversion){{NULL, NULL}, {from->type, to->type}, op->problem.src};
+}
+
+static bool converts_activations(const Exam *exam, const Op *op) {
+    ReorderPurpose purpose = exam->profile->purposes[op->id];
+    return purpose != REORDER_NOT && purpose != REORDER_WEIGHTS && op->op_kind == KIND_REORDER &&
+           exam_steady(exam, op->id).calls &&
+           (op->tensors->src->tag != op->tensors->dst->tag ||
+            op->tensors->src->type != op->tensors->dst->type);
+}
+
 void check_layout_ping_pong(Exam *exam) {
-    Interner routes = {0};
+    AUTO(interner_free) Interner routes = {0};
     Suspects trips = {0};
     Suspects one_way = {0};
     for (int routes_known = 0; routes_known < 2; routes_known++) {
         FOR_EACH_OP (op, exam->trace) {
-            if (exam->profile->purposes[op->id] != REORDER_LAYOUT ||
-                !exam_steady(exam, op->id).calls)
+            if (!converts_activations(exam, op))
                 continue;
-            const char *out[] = {op->tensors->src->tag, op->tensors->dst->tag};
-            const char *back[] = {out[1], out[0]};
+            Conversion route = conversion_of(exam, op, routes_known);
             if (!routes_known)
-                interner_add(&routes, KEY_OF(out));
-            else if (interner_find(&routes, KEY_OF(back)) != NOT_INTERNED)
+                interner_add(&routes, KEY_OF(route));
+            else if (interner_find(&routes, KEY_OF(route)) != NOT_INTERNED)
                 suspects_add(&trips, op, exam_steady(exam, op->id));
-            else if (exam->contents->has[CLASS_CONVOLUTION])
+            else if (exam->contents->has[CLASS_CONVOLUTION] &&
+                     exam->profile->purposes[op->id] == REORDER_LAYOUT)
                 suspects_add(&one_way, op, exam_steady(exam, op->id));
         }
     }
-    interner_free(&routes);
     bool returns = trips.all.ns >= one_way.all.ns;
     trips = returns ? trips : one_way;
-    // One conversion on the way into a model and one on the way out are no ping-pong.
+    // One conversion on the way into a model and one on the way out are no ping-pong, unless they
+    // cost much.
     double passes = profile_steady_passes(exam->profile);
     double convolutions = 0;
     for (size_t id = 0; id < trace_op_count(exam->trace); id++) {
@@ -60,15 +84,45 @@ void check_layout_ping_pong(Exam *exam) {
             convolutions += (double)exam_steady(exam, id).calls;
     }
     bool before_each = !returns && (double)trips.all.calls >= fmax(6, 0.75 * convolutions);
-    if ((!before_each && (double)trips.all.calls < (isnan(passes) ? 6 : 4 * passes)) ||
+    bool is_costly = returns && whole_share(exam->steady, trips.all.ns) >= SHARE(MOVEMENT_PCT);
+    const Op *worst = trips.items[0].op;
+    bool casts = worst && worst->tensors->src->tag == worst->tensors->dst->tag;
+    if (!worst ||
+        (!before_each && !is_costly &&
+         (double)trips.all.calls < (isnan(passes) ? 6 : 4 * passes)) ||
         !exam_blame(exam, SEVERITY_WARNING, &trips, exam->steady, REORDER_PCT,
-                    returns ? "moves activations into a layout and back"
-                            : "moves activations into another layout, again and again"))
+                    casts     ? "casts activations to a type and back"
+                    : returns ? "moves activations into a layout and back"
+                              : "moves activations into another layout, again and again"))
         return;
     exam_cite_suspects(exam, &trips);
-    if (exam_is_pytorch(exam))
+    if (casts)
+        ADVISE(exam, "Keep activations in one type from op to op. With the oneDNN API, a primitive "
+                     "can write the type that the next one reads.");
+    else if (exam->profile->purposes[worst->id] == REORDER_TRANSPOSE)
+        ADVISE(exam, "Leave the tensor as it lies: a matmul reads either order, and swapping its "
+                     "operands gives the transposed result.");
+    else if (exam_is_pytorch(exam))
         ADVISE(exam,
                "Give PyTorch the model and its input in the layout that oneDNN's convolutions work "
                "in:\n  model = model.to(memory_format=torch.channels_last)\n  image = "
                "image.to(memory_format=torch.channels_last)");
+}
+
+void check_data_movement(Exam *exam) {
+    Suspects moves = {0};
+    FOR_EACH_OP (op, exam->trace) {
+        if (op->op_class == CLASS_REORDER || op->op_class == CLASS_MOVEMENT)
+            suspects_add(&moves, op, exam_steady(exam, op->id));
+    }
+    // A benchmark of reorders has nothing else to do.
+    if (exam_warns_of(exam, "weights-repacked layout-ping-pong") ||
+        moves.all.calls == exam->usage->steady.calls ||
+        (double)moves.all.ns < SHARE(LOST_PCT) * (double)exam->usage->steady_wall)
+        return;
+    bool recurs = exam->profile->main->main->outline->basis != BASIS_NONE &&
+                  exam->profile->main->main->outline->basis != BASIS_SINGLE;
+    if (exam_blame(exam, recurs ? SEVERITY_WARNING : SEVERITY_NOTE, &moves, exam->steady,
+                   MOVEMENT_PCT, "is in ops that only move or convert data"))
+        exam_cite_suspects(exam, &moves);
 }

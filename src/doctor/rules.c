@@ -90,6 +90,14 @@ const Rule RULES[] = {
      "and later). The usual causes are a data type that the CPU lacks, an unusual layout, and a "
      "post-op. A newer oneDNN may have a fast kernel.",
      check_reference_kernel},
+    {"fallback-kernel",
+     "Ops run in a generic kernel that is not called ref: a simple or plain-layout one, a convolution "
+     "through a GEMM, or attention that is not fused. It counts if it is slow, or the log has the "
+     "refusal of a better one.",
+     QUOTED(LOST_PCT) "% of the logged time after set-up.",
+     "The usual causes are a plain layout, a data type and an attribute. This tries others, and quotes "
+     "why the fast kernel declined:\n  dnnlens replay LOG",
+     check_fallback_kernel},
     {"weights-repacked",
      "Weights are reordered again in steady passes. That is normal in training, and once at "
      "set-up.",
@@ -98,12 +106,19 @@ const Rule RULES[] = {
      "layout at load time.",
      check_weights_repacked},
     {"layout-ping-pong",
-     "Activations are reordered into a layout and back again in steady passes, or into that of "
-     "each convolution.",
+     "Activations are reordered, transposed or cast, and then back again, in steady passes. Or they "
+     "are reordered into the layout of each convolution.",
      QUOTED(REORDER_PCT) "% of the steady logged time.",
      "Keep activations in one layout from op to op: channels-last, or with the oneDNN API the "
      "layout that format_tag::any gives.",
      check_layout_ping_pong},
+    {"data-movement",
+     "Ops that only move or convert data take much of the time, and neither of the two rules before "
+     "explains it.",
+     QUOTED(MOVEMENT_PCT) "% of the steady logged time, and " QUOTED(LOST_PCT) "% of the steady time.",
+     "Let each op write the layout and the type that the next one reads. This lists the conversions "
+     "by their purpose:\n  dnnlens ops --steady --by reorder,layout,dtype LOG",
+     check_data_movement},
     {"creation-cost",
      "Creating primitives takes much of the time. This needs creations in the log: DNNL_VERBOSE=2.",
      "A note from " QUOTED(CREATION_NOTE_PCT) "% of creation and execution together, with at "
@@ -129,7 +144,7 @@ const Rule RULES[] = {
      "distinct ops; its default is 1024. PyTorch has a second cache, sized by LRU_CACHE_CAPACITY.",
      check_cache_thrash},
     {"low-isa",
-     "The library is limited to instructions older than AVX2, or its matmul and convolution "
+     "oneDNN or MKL is limited to instructions older than AVX2, or their matmul and convolution "
      "kernels use older ones than the CPU has.",
      "For kernels, " QUOTED(MISFIT_PCT) "% of the logged time after set-up.",
      "Unset ONEDNN_MAX_CPU_ISA and DNNL_MAX_CPU_ISA, and check that a virtual machine passes the "
@@ -177,6 +192,13 @@ const Rule RULES[] = {
      "that line to oneDNN. If not, look for other load, unpinned threads, or page faults on "
      "freshly allocated outputs.",
      check_far_from_bound},
+    {"slow-op",
+     "Ops lose time, and no other rule says why. Each is held against the same problem elsewhere in "
+     "the log, against the log's other ops of its class, and against a modest device of the log's header.",
+     QUOTED(TIMES_TWIN) ", " QUOTED(TIMES_PEERS) " and " QUOTED(TIMES_HARDWARE) " times those, or twice "
+     "as much for an op with fewer than 3 calls; and " QUOTED(LOST_PCT) "% of the logged time after set-up to win.",
+     "Run the op alone, which tells a slow kernel from a busy machine:\n  dnnlens replay LOG",
+     check_slow_op},
     {"no-implementation",
      "Every kernel declined an op, the reference one too, and the op never ran. This needs "
      "ONEDNN_VERBOSE=dispatch or all.",

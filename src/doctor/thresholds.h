@@ -17,6 +17,9 @@
 #define FRAMEWORK_PCT 25
 #define LOGGING_PCT 10
 
+#define LOST_PCT 10
+#define JUDGED_PCT 75
+#define MOVEMENT_PCT 30
 #define REFERENCE_PCT 2
 #define REORDER_PCT 3
 #define UNFUSED_PCT 3

@@ -1,6 +1,7 @@
 #include "report/findings.h"
 
 #include "base/stats.h"
+#include "doctor/thresholds.h"
 #include "model/cost.h"
 #include "report/overview.h"
 
@@ -93,6 +94,17 @@ void findings_print_brief(Page *page, const Diagnosis *diagnosis) {
 }
 
 void describe_all_clear(const Diagnosis *diagnosis, Text *text) {
+    double judged = diagnosis->losses.judged;
+    if (!diagnosis->is_clear) {
+        text_add(text, diagnosis->ignored            ? "nothing else was found"
+                       : judged >= SHARE(JUDGED_PCT) ? "time may be lost, as the notes say"
+                       : isnan(judged)
+                           ? "this log has no timed op, so it cannot tell whether any is slow"
+                           : FORMATTED("no rule applies, but only %s of the logged time is in ops "
+                                       "that can be judged",
+                                       PERCENT(judged)));
+        return;
+    }
     if (isnan(diagnosis->seen))
         text_add(text, "nothing is wrong in the logged calls. Without timestamps, this log cannot "
                        "tell how much of the time they are");
@@ -228,7 +240,8 @@ void doctor_print(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
     if (!diagnosis_reaches(diagnosis, SEVERITY_WARNING)) {
         AutoText text = {0};
         describe_all_clear(diagnosis, &text);
-        page_heading(page, INK_BOLD, "All clear", text_string(&text));
+        page_heading(page, INK_BOLD, diagnosis->is_clear ? "All clear" : "No verdict",
+                     text_string(&text));
     }
     for (size_t i = 0; i < count_unusual(diagnosis); i++)
         finding_print(page, &diagnosis->findings.items[i]);

@@ -54,8 +54,10 @@ RULES = {
     "framework-overhead": costing("run,python3.11,_PyEval_EvalFrameDefault"),
     "logging-cost": costing("run,libc.so.6,vfprintf"),
     "reference-kernel": (call(impl="conv:any+ref:any"), call("concat", "2x2:2x2", impl="ref:any") + call(impl="ref:any", ms=0.001)),
+    "fallback-kernel": (conv(impl="x64:gemm:jit", tags="abcd abcd abcd", ms=9) * 4, conv(impl="x64:gemm:jit", tags="acdb cdba acdb") * 4),
     "weights-repacked": ((PACK + conv()) * 4, PACK + conv() * 4),
-    "layout-ping-pong": ((IN + conv() + OUT + IN + conv(16, 8) + OUT) * 4, (IN + conv() + conv(16, 8) + OUT) * 4),
+    "layout-ping-pong": ((IN + conv() + OUT + IN + conv(16, 8) + OUT) * 4, (IN + conv(ms=5) + conv(16, 8, ms=5) + OUT) * 4),
+    "data-movement": tuple((conv() + call("concat", "1x32x56x56:1x32x56x56", tags="aBcd8b aBcd8b", ms=ms)) * 4 for ms in (0.5, 0.05)),
     "creation-cost": (call(event=MISS, ms=30) + call(ms=10) * 9, call(event=MISS, ms=20) + call(ms=10) * 9),
     "dynamic-shapes": (ragged([2, 3, 4, 5, 6]), ragged([2, 3, 2, 3, 2])),
     "cache-thrash": ((call(event=MISS) + call()) * 4, (header() + call(event=MISS) + call()) * 4),
@@ -66,6 +68,7 @@ RULES = {
     "thread-overhead": (header(threads=64) + call(ms=0.2) * 6, header(threads=64) + call(ms=0.004) * 6),
     "unfused-eltwise": ((conv() + RELU) * 4, (conv() + POOL + RELU) * 4),
     "far-from-bound": (header() + call(**BIG, ms=9) * 6, header() + call(**BIG, ms=5) * 6, "--machine", "zen3"),
+    "slow-op": (header() + call(**BIG, impl="novel:avx2", ms=200) * 6, header() + call(**BIG, impl="novel:avx2", ms=5) * 6),
     "no-implementation": (declined("ref:any"), declined("ref:any") + call(impl="ref_int8:any")),
     "library-errors": (ERROR + call(), "onednn_verbose,v1,primitive,create:check,matmul,bad rank,src/a.cpp:1\n" + call()),
 }
@@ -168,7 +171,30 @@ class Doctor(Case):
         self.assertNotIn("weights-repacked", self.findings(log=one_pass(0.01) * 5 + one_pass(35) + one_pass(0.01) * 5))
 
     def test_all_clear_says_what_it_saw(self):
-        self.assertIn("nothing is wrong in the 80.", self.text("doctor", log=stamped(call(ms=4) * 99, gap=1)))
+        self.assertIn("nothing is wrong in the 80.", self.text("doctor", log=stamped(call(**BIG, ms=4) * 99, gap=1)))
+
+    def test_all_clear_needs_ops_that_could_be_judged(self):
+        text = self.text("doctor", log=header() + call("novel_kind", "abc", tags="a", ms=4) * 9)
+        self.assertIn("No verdict", text)
+        self.assertNotIn("All clear", text)
+
+    def test_an_op_is_held_against_its_twin(self):
+        finding = self.findings(log=header() + (call(**BIG, ms=3) + call(**BIG, tags="ba ab ab", ms=9)) * 6)["slow-op"]
+        self.near(finding["ms"], 36, 0.2)
+        self.assertRegex(finding["evidence"][1], "3.00 times as long as the same problem at line 6, which has another layout")
+
+    def test_causes_that_were_once_missed(self):
+        warned = {"mkl-old-isa": ("low-isa", ""), "graph-fallback-silent": ("fallback-kernel", "too few heads"), "simple-reorder-fallback": ("fallback-kernel", ""),
+                  "gpu-simple-fallback": ("fallback-kernel", "unsupported group size"), "gemm-conv-plain-layout": ("fallback-kernel", "plain layout"),
+                  "transposes-around-matmul": ("layout-ping-pong", ""), "cast-round-trip": ("layout-ping-pong", ""),
+                  "unfused-past-weight-reorder": ("unfused-eltwise", ""), "no-time-field": ("reference-kernel", ""), "bf16-on-avx2": ("dtype-without-hardware", "")}
+        for name, (rule, words) in warned.items():
+            with self.subTest(name):
+                found = self.findings(*DATA.glob(f"faults/{name}.log*"))
+                self.assertEqual(found[rule]["severity"], "warning")
+                self.assertIn(words, json.dumps(found[rule]))
+                self.assertNotIn("no-records", found)
+        self.assertNotIn("library-errors", self.findings(DATA / "faults/graph-check-as-error.log"))
 
     def test_the_gate(self):
         log = trace("resnet50-compiled")

@@ -121,7 +121,7 @@ class Running(Case):
         process = subprocess.Popen([DNNLENS], stdin=subprocess.PIPE, stdout=slave, stderr=slave, start_new_session=True,
                                    preexec_fn=lambda: fcntl.ioctl(1, termios.TIOCSCTTY, 0), env={**self.env, "TERM": "xterm", "NO_COLOR": ""})
         self.addCleanup(os.close, slave)
-        process.stdin.write(call().encode() * 3)
+        process.stdin.write(call(ms=0.002).encode() * 3)
         process.stdin.flush()
 
         def read_until(wanted):
