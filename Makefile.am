@@ -40,7 +40,7 @@ dnnlens_SOURCES = \
 	src/cli/settings.c src/cli/settings.h \
 	src/cli/signals.c src/cli/signals.h \
 	src/cli/trial.c src/cli/trial.h \
-	
+	src/cli/turns.c src/cli/turns.h
 
 noinst_LIBRARIES = libdnnlens.a
 libdnnlens_a_SOURCES = \
@@ -205,6 +205,7 @@ libdnnlens_a_SOURCES = \
 	src/record/events.c src/record/events.h \
 	src/record/inbox.c src/record/inbox.h \
 	src/record/inductor.c src/record/inductor.h \
+	src/record/pause.c src/record/pause.h \
 	src/record/payload.c src/record/payload.h \
 	src/record/perf_map.c src/record/perf_map.h \
 	src/record/place.c src/record/place.h \

@@ -2,6 +2,7 @@
 """Counts how often diff and compare see a change in the sample encoder.
 
 It is compared with itself, and with itself plus a fifth layer, which adds a quarter to a pass.
+--interleave tries `compare --interleave` instead, on 10 layers against 10 and 11.
 """
 
 import argparse
@@ -9,9 +10,10 @@ import json
 import shlex
 import subprocess
 import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from typing import Any
 
 CHANGED = ("faster", "slower")
@@ -46,16 +48,33 @@ class Bench:
         return second["verdict"] in CHANGED or bool(second["causes"]), second["verdict"] == "slower", second["runs"]
 
 
+def interleaved(bench: Bench) -> None:
+    print(f"| Of {bench.options.comparisons} | Faster | Slower | Same | Cannot tell | Median seconds | Most seconds |\n|---|--:|--:|--:|--:|--:|--:|")
+    for name, layers in (("Unchanged", 10), ("10% slower", 11)):
+        verdicts, seconds = [], []
+        for _ in range(bench.options.comparisons):
+            start = time.monotonic()
+            commands = (shlex.join(bench.encoder(depth)) for depth in (10, layers))
+            second = bench.report("compare", "--interleave", "--time-limit", "60", *commands)["commands"][1]
+            verdicts.append(second["verdict"] if second["clear"] or second["verdict"] in CHANGED else None)
+            seconds.append(time.monotonic() - start)
+        counts = " | ".join(str(verdicts.count(verdict)) for verdict in (*CHANGED, "same", None))
+        print(f"| {name} | {counts} | {median(seconds):.0f} | {max(seconds):.0f} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--comparisons", type=int, default=60)
     parser.add_argument("--passes", type=int, default=16)
     parser.add_argument("--runs", type=int, default=10, help="in a folder")
+    parser.add_argument("--interleave", action="store_true")
     options = parser.parse_args()
     seen: dict[str, dict[int, list[tuple[bool, bool, int]]]] = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options, Path(folder))
+        if options.interleave:
+            return interleaved(bench)
         for _ in range(options.comparisons):
             for layers in (4, 5):
                 before, after = bench.record(layers, in_turns=False)

@@ -3,7 +3,7 @@
 #include "cli/rounds.h"
 #include "report/compare.h"
 
-enum { SCREENING_ROUNDS = 3, FINALISTS = 3 };
+enum { SCREENING_ROUNDS = 3, FINALISTS = 3, PASSES_PER_TURN = 4 };
 
 typedef struct {
     const Options *options;
@@ -12,6 +12,11 @@ typedef struct {
     Tuning tuning;
 } Tuner;
 
+// Turns take out so much noise that one run of each will do.
+static size_t screening_rounds(const Tuner *tuner) {
+    return tuner->options->interleave ? 1 : SCREENING_ROUNDS;
+}
+
 static void choose_settings(Tuner *tuner, Session *session) {
     AUTO(diagnosis_free) Diagnosis diagnosis = session_diagnose(session, NULL);
     Symptoms symptoms = {session->trace, session_profile(session)->main, &diagnosis,
@@ -19,7 +24,8 @@ static void choose_settings(Tuner *tuner, Session *session) {
     char *const *program = tuner->options->operands.items;
     invocation_enter(&tuner->tuning.screening, "as it is", program, NULL, 0);
     for (const TuneSetting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++) {
-        Choice choice = {.setting = setting};
+        Choice choice = {.setting = setting,
+                         .is_for_tensorflow = diagnosis.contents.framework == FRAMEWORK_TENSORFLOW};
         bool suits = setting_suits(&choice, &symptoms);
         bool allowed = !setting->inexact || tuner->options->inexact;
         tuner->tuning.withheld += suits && !allowed;
@@ -45,14 +51,17 @@ static TrialEnd symptoms(Tuner *tuner) {
     TrialEnd end = trial_run(&tuner->trials, &trial, &session);
     if (end == TRIAL_DONE) {
         choose_settings(tuner, &session);
+        double pass = or_zero(session_profile(&session)->main->main->figures.median);
+        tuner->trials.turn_ns = fmax(tuner->trials.turn_ns, PASSES_PER_TURN * pass);
         end = session_end(&session, EXIT_DONE) == EXIT_DONE ? end : TRIAL_TROUBLE;
     }
-    size_t screening = tuner->choices.count ? (tuner->choices.count + 1) * SCREENING_ROUNDS : 0;
+    size_t screening =
+        tuner->choices.count ? (tuner->choices.count + 1) * screening_rounds(tuner) : 0;
     size_t confirming = (tuner->choices.count > 1 ? FINALISTS : 2) * tuner->options->runs;
     if (end == TRIAL_DONE && screening)
         console_say("trying %s in %zu runs, about %s; confirming a gain takes up to %zu more",
                     COUNTED(tuner->choices.count, "setting"), screening,
-                    DURATION((double)screening * trial.ns), confirming);
+                    DURATION((double)screening * trial.result.outcome.ns), confirming);
     text_free(&trial.output);
     return end;
 }
@@ -96,14 +105,14 @@ static int tune(Tuner *tuner, Page *page) {
     for (size_t i = 0; i < SETTING_COUNT; i++)
         settings += !SETTINGS[i].inexact || tuner->options->inexact;
     console_say(
-        "%zu runs at most: 1 to choose settings, %d of each, and up to %zu to confirm a gain",
-        1 + (settings + 1) * SCREENING_ROUNDS + FINALISTS * tuner->options->runs, SCREENING_ROUNDS,
-        FINALISTS * tuner->options->runs);
+        "%zu runs at most: 1 to choose settings, %zu of each, and up to %zu to confirm a gain",
+        1 + (settings + 1) * screening_rounds(tuner) + FINALISTS * tuner->options->runs,
+        screening_rounds(tuner), FINALISTS * tuner->options->runs);
     TrialEnd end = symptoms(tuner);
     if (end != TRIAL_DONE)
         return end == TRIAL_INTERRUPTED ? EXIT_NOTHING : EXIT_TROUBLE;
     if (tuner->choices.count)
-        rounds_run(&tuner->trials, &tuning->screening, SCREENING_ROUNDS, NULL);
+        rounds_run(&tuner->trials, &tuning->screening, screening_rounds(tuner), NULL);
     if (!comparison_was_cut_short(&tuning->screening))
         enter_finalists(tuner);
     if (tuning->confirmation.candidates.count)

@@ -27,7 +27,7 @@ static void add_quoted(Text *line, const char *word) {
     text_add(line, "'");
 }
 
-static void assign(Assignments *assignments, Slice name, Slice value) {
+static void assign(Assignments *assignments, Slice name, Slice value, Text *overrides) {
     Label prefix = label_printf("%.*s=", SLICE_ARGS(name));
     const char *own = getenv(FORMATTED("%.*s", SLICE_ARGS(name)));
     bool extends = slice_is_one_of(name, LISTS) && own && *own;
@@ -40,6 +40,10 @@ static void assign(Assignments *assignments, Slice name, Slice value) {
             return;
         }
     }
+    if (own && *own && !extends) {
+        text_join(overrides, " and ", "%s", prefix.text);
+        text_append_printable(overrides, slice_of(own));
+    }
     Text assignment = {0};
     text_printf(&assignment, "%s%s%s%.*s", prefix.text, extends ? own : "", extends ? ":" : "",
                 SLICE_ARGS(value));
@@ -49,12 +53,16 @@ static void assign(Assignments *assignments, Slice name, Slice value) {
 bool invocation_enter(Comparison *comparison, const char *name, char *const *program,
                       const Choice *choices, size_t count) {
     AUTO_FREE Assignments assignments = {0};
+    AutoText overrides = {0};
     for (size_t i = 0; i < count; i++) {
+        if (choices[i].setting->threads && choices[i].is_for_tensorflow)
+            assign(&assignments, slice_of("TF_NUM_INTRAOP_THREADS"),
+                   slice_of(choices[i].value.text), &overrides);
         for (Slice rest = slice_of(choices[i].setting->assignments); rest.length;) {
             Slice value = slice_take(&rest, ' ');
             Slice variable = slice_take(&value, '=');
             assign(&assignments, variable,
-                   slice_is(value, "{}") ? slice_of(choices[i].value.text) : value);
+                   slice_is(value, "{}") ? slice_of(choices[i].value.text) : value, &overrides);
         }
     }
     AUTO_FREE ARRAY(char *) words = {0}; // to run it
@@ -75,7 +83,9 @@ bool invocation_enter(Comparison *comparison, const char *name, char *const *pro
     ARRAY_PUSH(words, NULL);
     bool differs = !count || assignments.count;
     if (differs)
-        comparison_add(comparison, label_printf("%s", name), line.data, words.items);
+        text_add(&comparison_add(comparison, label_printf("%s", name), line.data, words.items)
+                      ->overrides,
+                 text_string(&overrides));
     FOR_EACH (assignment, assignments)
         text_free(assignment);
     return differs;

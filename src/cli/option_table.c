@@ -121,6 +121,8 @@ const Option OPTIONS[] = {
      "confirm a gain in this many rounds at most; 20 by default", .most = MOST_RUNS},
     {"time-limit", "SECONDS", VALUE_COUNT, AT(time_limit), "tune",
      .help = "for screening, and again for confirming; 600 by default"},
+    {"interleave", NULL, VALUE_NONE, AT(interleave), "compare tune",
+     .help = "keep the variants alive together, and let them take short turns"},
     {"inexact", NULL, VALUE_NONE, AT(inexact), "tune",
      .help = "also try settings that can change numerical results"},
     {"to", "TARGET", VALUE_WORD, AT(to), "export", "what to write",

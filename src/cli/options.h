@@ -77,6 +77,7 @@ typedef struct {
     double threshold;
     bool fail_on_regression;
     bool inexact;
+    bool interleave;
     size_t runs;
     size_t time_limit;
     ARRAY(Parameter) parameters;

@@ -78,9 +78,10 @@ static bool suits_all_instructions(const Symptoms *symptoms) {
     return getenv("ONEDNN_MAX_CPU_ISA") || getenv("DNNL_MAX_CPU_ISA") || found(symptoms, "low-isa");
 }
 
+// On x86, f32 is rounded to bf16 only in AMX's kernels.
 static bool suits_bf16(const Symptoms *symptoms) {
-    return isa_support(isa_from_header(trace_header(symptoms->trace, HEADER_ISA)), TYPE_BF16) >=
-           SUPPORT_VECTOR;
+    Isa isa = isa_from_header(trace_header(symptoms->trace, HEADER_ISA));
+    return isa.amx || isa.level == ISA_SVE;
 }
 
 const TuneSetting SETTINGS[] = {

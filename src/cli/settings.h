@@ -29,6 +29,7 @@ extern const size_t SETTING_COUNT;
 typedef struct {
     const TuneSetting *setting;
     Label value;
+    bool is_for_tensorflow; // whose threads have a variable of their own
 } Choice;
 
 // Whether the choice's setting is worth a try. Sets its value.

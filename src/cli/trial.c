@@ -8,22 +8,27 @@
 #include "base/temporary.h"
 #include "cli/console.h"
 #include "cli/signals.h"
-#include "record/recorder.h"
 
 enum { TAIL_BYTES = 4096, TAIL_LINES = 15 };
+
+static const double FIRST_TURN_NS = 200e6;
 
 bool trials_begin(Trials *trials, const Options *options) {
     Session session;
     bool good = session_begin(&session, options, false);
     session_end(&session, EXIT_DONE);
-    *trials = (Trials){options, .live = live_begin()};
+    *trials = (Trials){options, .live = live_begin(), .turn_ns = FIRST_TURN_NS};
     signals_begin_reading();
     return good;
 }
 
+void trials_show_progress(Trials *trials) {
+    if (!trials->is_quiet)
+        live_progress(&trials->live, trials->done, trials->caption.text);
+}
+
 static void tick(void *context) {
-    Trials *trials = context;
-    live_progress(&trials->live, trials->done, trials->caption.text);
+    trials_show_progress(context);
 }
 
 static void warn(void *context, const char *message) {
@@ -57,29 +62,32 @@ static void tell_of_failure(Trial *trial, int output) {
     }
 }
 
-static TrialEnd record_program(Trials *trials, Trial *trial, FILE *log, int output) {
-    Error error = {0};
+void trial_record(Trials *trials, Trial *trial) {
     RecordOptions recording = {trial->program,
                                !trials->options->no_samples,
                                trials->options->modules,
-                               output,
+                               trial->screen,
                                true,
-                               .log = log,
+                               .log = trial->log,
                                .context = trials,
                                .tick = tick,
                                .warn = warn};
-    Outcome outcome = recorder_finish(recorder_run(&recording, &error));
+    trial->result.outcome = recorder_finish(recorder_run(&recording, &trial->result.error));
+}
+
+static TrialEnd judge_outcome(Trials *trials, Trial *trial) {
+    const Outcome *outcome = &trial->result.outcome;
     live_end(&trials->live);
     trials->live.next_draw_ns = 0;
-    trial->ns = outcome.ns;
-    trial->status = outcome.interruption ? 0 : outcome.status;
-    if (!outcome.started)
-        console_say("%s", error.message);
+    if (outcome->interruption || signals_interrupted())
+        return TRIAL_INTERRUPTED;
+    trial->status = outcome->status || outcome->started ? outcome->status : EXIT_TROUBLE;
+    if (!outcome->started)
+        console_say("%s", error_is_set(&trial->result.error) ? trial->result.error.message
+                                                             : "a recorder was killed");
     else if (trial->status)
-        tell_of_failure(trial, output);
-    return outcome.interruption || signals_interrupted() ? TRIAL_INTERRUPTED
-           : trial->status                               ? TRIAL_FAILED
-                                                         : TRIAL_DONE;
+        tell_of_failure(trial, trial->screen);
+    return trial->status ? TRIAL_FAILED : TRIAL_DONE;
 }
 
 static TrialEnd read_log(const Trials *trials, const Trial *trial, FILE *log, Session *session) {
@@ -97,25 +105,43 @@ static TrialEnd read_log(const Trials *trials, const Trial *trial, FILE *log, Se
     return end;
 }
 
+bool trial_open(Trial *trial) {
+    int file = trial->path ? open(trial->path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
+                           : temporary_file();
+    trial->screen = file < 0 ? -1 : temporary_file();
+    if (trial->screen < 0)
+        console_say("cannot write %s: %s",
+                    file < 0 && trial->path ? trial->path : temporary_folder(), strerror(errno));
+    trial->log = file < 0 ? NULL : alloc_checked(fdopen(file, "w"));
+    if (trial->log && trial->screen < 0)
+        trial_abandon(trial);
+    return trial->screen >= 0;
+}
+
+static void close_files(Trial *trial) {
+    if (trial->screen >= 0)
+        close(trial->screen);
+    fclose(trial->log);
+}
+
+void trial_abandon(Trial *trial) {
+    close_files(trial);
+    if (trial->path)
+        unlink(trial->path);
+}
+
+TrialEnd trial_finish(Trials *trials, Trial *trial, Session *session) {
+    TrialEnd end = judge_outcome(trials, trial);
+    end = end == TRIAL_DONE ? read_log(trials, trial, trial->log, session) : end;
+    (end == TRIAL_DONE ? close_files : trial_abandon)(trial);
+    return end;
+}
+
 TrialEnd trial_run(Trials *trials, Trial *trial, Session *session) {
     if (signals_interrupted())
         return TRIAL_INTERRUPTED;
-    int file = trial->path ? open(trial->path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
-                           : temporary_file();
-    int output = file < 0 ? -1 : temporary_file();
-    if (output < 0)
-        console_say("cannot write %s: %s",
-                    file < 0 && trial->path ? trial->path : temporary_folder(), strerror(errno));
-    if (file < 0)
+    if (!trial_open(trial))
         return TRIAL_TROUBLE;
-    FILE *log = alloc_checked(fdopen(file, "w"));
-    TrialEnd end = output < 0 ? TRIAL_TROUBLE : record_program(trials, trial, log, output);
-    if (output >= 0)
-        close(output);
-    if (end == TRIAL_DONE)
-        end = read_log(trials, trial, log, session);
-    fclose(log);
-    if (end != TRIAL_DONE && trial->path)
-        unlink(trial->path);
-    return end;
+    trial_record(trials, trial);
+    return trial_finish(trials, trial, session);
 }

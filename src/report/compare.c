@@ -77,6 +77,8 @@ static void describe_answer(const Comparison *comparison, Text *text) {
     else
         text_printf(text, "%s cannot tell %s from %s.", COUNTED(score->rounds, "round"),
                     chief->name.text, first);
+    if (!score->clear && !comparison->interleaves)
+        text_add(text, " " TRY_INTERLEAVING);
 }
 
 static const struct {
@@ -107,10 +109,13 @@ static const struct {
 
 void comparison_describe_method(const Comparison *comparison, Text *text) {
     text_printf(text,
-                "%s Faster and slower mean a proven change of at least %g%%. All intervals hold "
+                "%s%s Faster and slower mean a proven change of at least %g%%. All intervals hold "
                 "together with 95%% confidence.%s",
-                MEASURES[comparison->measure].meaning, 100 * comparison->threshold,
-                ENDINGS[comparison->ending].meaning);
+                MEASURES[comparison->measure].meaning,
+                comparison->interleaves
+                    ? " The commands took short turns, and what a stop cut does not count."
+                    : "",
+                100 * comparison->threshold, ENDINGS[comparison->ending].meaning);
 }
 
 static const char *caveat_of(const Candidate *candidate) {

@@ -25,3 +25,6 @@ typedef struct {
 } Tuning;
 
 void tune_print(Page *page, const Tuning *tuning);
+
+#define TRY_INTERLEAVING                                                                           \
+    "--interleave takes out most of the noise, if two copies of the program can be alive at once."

@@ -24,6 +24,12 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
         text_printf(
             text, "Nothing is confirmed: the fresh runs cannot tell the gain from noise. %s may.",
             tuning->confirmation.ending == ENDED_AT_TIME ? "A longer --time-limit" : "More --runs");
+    if (winner && winner->overrides.length)
+        text_printf(text, " That overrides your own %s, so use it only if you can give that up.",
+                    winner->overrides.data);
+    if (!winner && tried && !(chief && (chief->score.clear || chief->owed_to_logging)) &&
+        !tuning->screening.interleaves)
+        text_add(text, " " TRY_INTERLEAVING);
     if (tuning->withheld)
         text_printf(text, " --inexact would try %s that can change the results.",
                     COUNTED(tuning->withheld, "more setting"));
@@ -34,6 +40,8 @@ static void print_json(FILE *out, const Tuning *tuning) {
     cJSON *document = json_document_new();
     JSON_DESCRIBE(document, "outcome", describe_outcome, tuning);
     json_add_text(document, "line", winner ? winner->command.data : NULL);
+    json_add_text(document, "overrides",
+                  winner && winner->overrides.length ? winner->overrides.data : NULL);
     json_add_percent(document, "threshold_pct", tuning->screening.threshold);
     cJSON *commands = json_add_array(document, "commands");
     if (tuning->screening.candidates.count > 1)

@@ -1,11 +1,14 @@
+import contextlib
 import csv
 import io
 import json
+import os
 import signal
 import subprocess
 import sys
 import time
 import unittest
+from pathlib import Path
 
 from support import DATA, DNNLENS, ROOT, Case
 
@@ -53,6 +56,7 @@ class Compare(Case):
         done = self.dnnlens("compare", "--no-samples", "--runs", 7, "--fail-on-regression", f"{self.program} 4", f"{self.program} 4", env={"NOISE": "0.2"})
         self.assertRegex(done.stdout, r"command 2 +7 .* cannot tell")
         self.assertIn("cannot rule out a regression", done.stderr)
+        self.assertIn("--interleave", done.stdout)
         self.assertIn("2 rounds cannot tell", self.text("compare", "--runs", 2, AFTER, BEFORE))
 
     def test_a_parameter_gives_a_table_of_scaling(self):
@@ -92,6 +96,70 @@ class Compare(Case):
                                    ("cannot make the folder", ["-o", self.folder / "a/b", touch, touch])):
             self.refuses(message, "compare", *arguments)
         self.assertFalse((self.folder / "ran").exists())
+
+
+# Leaves a file with its pid, and logs the real times of passes of two calls. Its arguments are the naps in a call, and the passes.
+WORKER = f"""
+import os, sys, time
+sys.path.insert(0, "{ROOT}/tests/cli")
+from support import call, header
+open(os.path.join(os.path.dirname(__file__), f"{{os.getpid()}}.pid"), "w").close()
+print(header())
+for _ in range(int(sys.argv[2])):
+    for kind in ("matmul", "softmax"):
+        start = time.time()
+        for _ in range(int(sys.argv[1])):
+            time.sleep(0.002)
+        line = call(kind, ms=(time.time() - start) * 1000) if kind == "matmul" else call(kind, "8x4", tags="ab ab", ms=(time.time() - start) * 1000)
+        print(line.replace(",v1,", f",v1,{{start * 1000:.6f}},"), end="", flush=True)
+"""
+
+
+class Interleave(Case):
+    def setUp(self):
+        super().setUp()
+        self.worker = f"exec {sys.executable} -B {self.save('worker.py', WORKER)}"
+
+    def states(self):
+        def state(pid):
+            try:
+                return Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1][0]
+            except (FileNotFoundError, ProcessLookupError):
+                return "gone"
+
+        return [state(path.stem) for path in self.folder.glob("*.pid")]
+
+    def wait_for(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition(self.states()):
+            self.assertLess(time.monotonic(), deadline, self.states())
+            time.sleep(0.01)
+
+    def test_what_a_stop_cut_does_not_count(self):
+        kept = self.folder / "kept"
+        self.dnnlens("compare", "--interleave", "--no-samples", "--runs", 1, "-o", kept, f"{self.worker} 2 150", f"{self.worker} 2 150")
+        log = kept / "1/run-1.log"
+        stops = log.read_text().count(",stopped,")
+        self.assertGreater(stops, 1)
+        passes = self.report("layers", log)["streams"][0]["passes"]
+        self.assertTrue(100 < passes < 150, (passes, stops))
+
+    def test_nothing_is_left_stopped(self):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+            with self.subTest(number.name):
+                process = subprocess.Popen([DNNLENS, "compare", "--interleave", "--no-samples", *[f"{self.worker} 2 9999"] * 2], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                                           env={**self.env, "TMPDIR": str(self.folder)}, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+                try:
+                    self.wait_for(lambda states: len(states) == 2 and states.count("T") == 1)
+                    process.send_signal(number)
+                    process.wait(60)
+                    self.wait_for(lambda states: "T" not in states)
+                finally:
+                    process.kill()
+                    for path in self.folder.glob("*.pid"):
+                        with contextlib.suppress(ProcessLookupError):
+                            os.kill(int(path.stem), signal.SIGKILL)
+                        path.unlink()
 
 
 if __name__ == "__main__":

@@ -4,18 +4,19 @@ import unittest
 
 from support import ROOT, Case
 
-# Prints a log. Each variable named in its arguments as NAME=FACTOR scales the time; "lucky" does so in early runs only.
+# Prints a log. Each variable named in its arguments as NAME[:VALUE]=FACTOR scales the time; "lucky" does so in early runs only.
 PROGRAM = f"""
 import os, sys, time
 sys.path.insert(0, "{ROOT}/tests/cli")
-from support import AVX512, call, header, stamped
+from support import AMX, call, header, stamped
 with open(os.path.join(os.path.dirname(__file__), "count"), "a") as count:
     run = count.tell()
     count.write(".")
 ms = 4 + run % 7 / 1000
 for name, _, factor in (word.partition("=") for word in sys.argv[1:]):
-    ms *= float(factor) if factor and name in os.environ and ("lucky" not in sys.argv or run < int(sys.argv[-1])) else 1
-print(header(AVX512 + " and bfloat16 support", 2) + stamped((call(ms=ms) + call("softmax", "8x4", tags="ab ab", ms=0.001)) * 9, 0.001))
+    name, _, value = name.partition(":")
+    ms *= float(factor) if factor and name in os.environ and os.environ[name].startswith(value) and ("lucky" not in sys.argv or run < int(sys.argv[-1])) else 1
+print(header(AMX, 2) + stamped((call(ms=ms) + call("softmax", "8x4", tags="ab ab", ms=0.001)) * 9, 0.001))
 print("took", ms)
 time.sleep(0.3 * ("slow" in sys.argv))
 """
@@ -41,7 +42,12 @@ class Tune(Case):
 
     def test_a_list_of_the_users_is_extended(self):
         line = self.tune(env={"GLIBC_TUNABLES": "glibc.malloc.arena_max=2"})["commands"][1]["command"]
-        self.assertRegex(line, "^GLIBC_TUNABLES=glibc.malloc.arena_max=2:glibc.malloc.mmap_threshold")
+        self.assertRegex(line, "^GLIBC_TUNABLES=glibc.malloc.arena_max=2:glibc.malloc.mmap_max=0")
+
+    def test_it_says_when_the_gain_overrides_the_user(self):
+        report = self.tune("OMP_PROC_BIND:true=0.5", env={"OMP_PROC_BIND": "false"})
+        self.assertEqual(report["overrides"], "OMP_PROC_BIND=false")
+        self.assertIn("overrides your own OMP_PROC_BIND=false", report["outcome"])
 
     def test_it_says_how_many_runs_it_makes_and_when_nothing_helps(self):
         done = self.dnnlens("tune", "--no-samples", *self.program)

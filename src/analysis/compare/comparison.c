@@ -188,6 +188,7 @@ void comparison_free(Comparison *comparison) {
         FREE_ALL(candidate->program.items, candidate->run_ns.items, candidate->rounds.items);
         text_free(&candidate->command);
         text_free(&candidate->output);
+        text_free(&candidate->overrides);
         diff_free(&candidate->diff);
         snapshot_free(&candidate->pool);
         snapshots_free(&candidate->runs);

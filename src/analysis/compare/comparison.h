@@ -43,6 +43,7 @@ typedef struct {
 typedef struct {
     Label name;            // in sentences
     Text command;          // as a shell would take it
+    Text overrides;        // the user's own variables that it changes, with their values
     ARRAY(char *) program; // its own words, ending in NULL
     Snapshots runs;
     ARRAY(double) run_ns;
@@ -60,6 +61,7 @@ typedef struct {
     ARRAY(Candidate) candidates;
     KeyList by;
     double threshold;
+    bool interleaves;
     Measure measure;
     Ending ending;
 } Comparison;
