@@ -71,6 +71,7 @@ libdnnlens_a_SOURCES = \
 	src/base/array.c src/base/array.h \
 	src/base/clock.h \
 	src/base/conveyor.c src/base/conveyor.h \
+	src/base/descriptors.c src/base/descriptors.h \
 	src/base/error.c src/base/error.h \
 	src/base/installed.c src/base/installed.h \
 	src/base/interner.c src/base/interner.h \
@@ -419,7 +420,7 @@ nobase_dist_doc_DATA = README.md docs/architecture.md docs/diff.md docs/doctor.m
 	docs/logs.md docs/models.md docs/modules.md docs/no-matmul.md docs/recording.md \
 	docs/replay.md docs/report.png docs/speed.md docs/workers.md
 
-EXTRA_DIST = bootstrap bench src/embed.sh src/record/preload/versions.map $(EMBEDDED_FILES) \
+EXTRA_DIST = bootstrap portable.sh bench src/embed.sh src/record/preload/versions.map $(EMBEDDED_FILES) \
 	samples/encoder.log.gz samples/encoder-own-matmul.log.gz \
 	$(CLI_TESTS) tests/cli/support.py tests/cli/mock_blas.c \
 	tests/cli/mock_server.c tests/data tests/fuzz/run.sh tests/fuzz/log.dict

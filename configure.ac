@@ -4,6 +4,10 @@ AC_CONFIG_AUX_DIR([build-aux])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+AC_CANONICAL_HOST
+AS_CASE([$host_os], [linux-gnu*], [],
+    [AC_MSG_ERROR([dnnlens runs only on Linux with glibc 2.28 or later, and this system is $host_os])])
+
 AC_PROG_CC
 AC_PROG_RANLIB
 AM_PROG_AR
@@ -12,7 +16,7 @@ AC_SEARCH_LIBS([hypot], [m])
 AC_SEARCH_LIBS([dlvsym], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 
-PKG_CHECK_MODULES([DEPS], [libpcre2-8 jansson >= 2.14 libcjson libarchive zlib smartcols libelf libdw])
+PKG_CHECK_MODULES([DEPS], [libpcre2-8 jansson >= 2.11 libcjson libarchive zlib smartcols libelf libdw])
 AC_CHECK_HEADER([libiberty/demangle.h], [], [AC_MSG_ERROR([the demangler of libiberty is missing])])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [AC_MSG_ERROR([libiberty is missing])])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])

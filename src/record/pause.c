@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/units.h"
 #include "record/witness.h"
 
@@ -53,7 +54,7 @@ static _Noreturn void be_guard(const Pauser *pauser, int lifeline) {
         signal(number, SIG_IGN);
     take_another_name("pause-guard", (char *[]){NULL});
     dup2(lifeline, STDIN_FILENO);
-    closefrom(STDOUT_FILENO);
+    descriptors_close_from(STDOUT_FILENO);
     for (char byte; read(STDIN_FILENO, &byte, 1) > 0;) {
     }
     for (size_t i = 0; i < pauser->count; i++)

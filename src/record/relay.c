@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "parse/chatter.h"
 #include "record/terminal.h"
 #include "record/witness.h"
@@ -136,7 +137,7 @@ static void be_relay(Channel *channel, const int descriptors[3], char *const *co
         if (dup2(moved[i], i) < 0)
             close(i);
     }
-    closefrom(3);
+    descriptors_close_from(3);
     fcntl(INPUT, F_SETFL, O_NONBLOCK);
     static Relaying relaying;
     relaying.channel = channel;

@@ -35,7 +35,8 @@ static bool read_series(const json_t *object, const char *key, Series *series) {
 }
 
 static const char *read_text(Snapshot *snapshot, const json_t *object, Slice key) {
-    const char *text = json_string_value(json_object_getn(object, key.data, key.length));
+    const char *text =
+        json_string_value(json_object_get(object, FORMATTED("%.*s", SLICE_ARGS(key))));
     return text ? snapshot_keep(snapshot, text) : NULL;
 }
 

@@ -1,5 +1,5 @@
-// A program can ask whether it has a BLAS through a weak symbol, which the loader binds to our
-// wrapper. Where there is no BLAS behind it, the symbol is made null again.
+// A program can ask whether it has a BLAS, or the waits of glibc 2.30, through a weak symbol, which
+// the loader binds to our wrapper. Where there is nothing behind it, the symbol is made null again.
 #include <errno.h>
 #include <link.h>
 #include <sys/mman.h>
@@ -65,8 +65,8 @@ static int clear_weak_symbols(struct dl_phdr_info *object, size_t size, void *co
         void **slot = pointer_to(object->dlpi_addr + relocations[i].r_offset);
         const char *name = pointer_to(values[DT_STRTAB] + symbol->st_name);
         if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF &&
-            strstr(name, "gem") && is_ours(*slot) && !dlsym(RTLD_NEXT, name) &&
-            !dlsym(sweep->scope, name))
+            (strstr(name, "gem") || strstr(name, "clockwait")) && is_ours(*slot) &&
+            !dlsym(RTLD_NEXT, name) && !dlsym(sweep->scope, name))
             clear_slot(slot, read_only, object->dlpi_addr);
     }
     return false;
