@@ -9,14 +9,14 @@ import sys
 import unittest
 import urllib.request
 
-from support import DATA, Case, call, trace
+from support import DATA, Case, call, span, stamped, trace
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
 DRIVER = shutil.which("chromedriver")
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --disable-dev-shm-usage"
 SKIPPED = 77
 PHONE = (390, 664)  # what a phone's browser leaves of its screen
-HOME, END, RIGHT, ESCAPE = "\ue011\ue010\ue014\ue00c"
+HOME, END, RIGHT, DOWN, ESCAPE, TAB, ENTER = "\ue011\ue010\ue014\ue015\ue00c\ue004\ue007"
 MODULES = DATA / "stored/modules-v1.log.gz"
 SAMPLED = DATA / "stored/recording-v1.log.gz"
 
@@ -123,7 +123,7 @@ class Browser(Case):
             self.assertLess(self.boxes("#lead pre")[0]["bottom"], PHONE[1])
 
     def test_a_log_without_timestamps_claims_no_wall_time(self):
-        self.export(log=(call(ms=0.1) + call(shape="8x4:4x16", ms=0.2)) * 30)
+        self.export(log=(call(ms=0.001) + call(shape="8x4:4x16", ms=0.002)) * 30)
         self.assertIn("cannot tell its wall time", self.texts("#lead p")[0])
         self.assertIn("cannot tell how much of the time", self.texts(".verdict")[0])
         self.assertNotIn("unlogged", self.texts("#timeline")[0])
@@ -160,13 +160,62 @@ class Browser(Case):
         self.export(MODULES)
         self.assertLessEqual({"LlamaForCausalLM", "layers.*", "gate_proj", "(its own code)"}, set(self.texts("#modules td:first-child")))
         self.assertIn("tokens per second", self.texts("#requests")[0])
+        self.assertIn("The costliest module is", self.texts("#modules p")[0])
 
     def test_the_roofline_points_at_the_op_that_predict_ranks_first(self):
         log = trace("distilbert-with-mkl")
         first = self.report("predict", log)["rows"][0]
         self.export(log)
-        self.assertIn(f"Most is to win in {first['kind']} {first['shape']}", self.texts("#roofline p")[0])
+        self.assertIn(f"The most time could be saved in {first['kind']} {first['shape']}", self.texts("#roofline p")[0])
         self.assertIn(f"{first['times_bound']:#.3g} times its bound", self.evaluate("document.querySelector('.chief').tip"))
+
+    def test_the_roofline_draws_the_distances_that_it_quotes(self):
+        self.export(trace("resnet50-nchw"))
+        self.assertRegex(self.texts("#roofline p")[0], "reorder 1x64x112x112 .* is the furthest")
+        self.assertIn(self.texts("#roofline p")[0].split(" in ")[1].split(":")[0], self.evaluate("document.querySelector('#roofline rect').tip"))
+        self.export(trace("distilbert-with-mkl"))
+        low, high = self.evaluate("[...document.querySelector('.chief').parentNode.querySelectorAll('line.grid')].filter((line) => line.y1.baseVal.value === line.y2.baseVal.value).map((line) => line.y1.baseVal.value)")[:2]
+        stem = self.evaluate("(({y1, y2}) => y1.baseVal.value - y2.baseVal.value)(document.querySelector('.stem'))")
+        self.near(10 ** (stem / (low - high)), self.report("predict", trace("distilbert-with-mkl"))["rows"][0]["times_bound"], 0.01)
+
+    def test_a_layer_in_the_timeline_has_only_its_own_time(self):
+        self.export(log=stamped(span("model", span("embed", "sleep 50\n") + "".join(span(f"layers.{n}", call(ms=2)) for n in range(3))) * 4))
+        tips = self.evaluate("[...document.querySelectorAll('#timeline rect')].map((node) => node.tip ?? '').filter((tip) => tip.startsWith('layer '))")
+        self.assertEqual([tip.split("\n")[1] for tip in tips], ["2.01 ms"] * 3)
+
+    def test_the_heat_map_shows_the_slow_layer_and_says_where_it_stops(self):
+        self.export(log=stamped(span("model", "".join(span(f"layers.{n}", call(ms=ms)) for n, ms in enumerate((1, 1, 3, 1)))) * 120))
+        self.unfold()
+        self.assertIn("the first 100 of 120 passes", self.texts("#layer-times details")[0])
+        self.evaluate("document.querySelector('#layer-times details .chart').focus()")
+        self.press(HOME, RIGHT, RIGHT, DOWN)
+        self.assertRegex(self.tip(), r"pass 1 .*layer 2\n3.01 ms, against 1.01 ms")
+
+    def test_one_tap_shows_a_tip_and_names_stay_in_view(self):
+        self.export(trace("resnet50-nchw"), size=PHONE)
+        self.evaluate("document.querySelector('dfn').focus()")
+        touch = {"type": "pointer", "id": "finger", "parameters": {"pointerType": "touch"}}
+        tap = [{"type": "pointerMove", "origin": self.element("#lead rect"), "x": 0, "y": 0}, {"type": "pointerDown", "button": 0}, {"type": "pointerUp", "button": 0}]
+        self.send("POST", "/actions", {"actions": [{**touch, "actions": tap}]})
+        self.assertIn("convolution: ", self.tip())
+        before = self.boxes("#ops td")[0]["left"]
+        self.assertGreater(self.evaluate("(document.querySelector('#ops .scroller').scrollLeft = 200, document.querySelector('#ops .scroller').scrollLeft)"), 100)
+        self.assertAlmostEqual(self.boxes("#ops td")[0]["left"], before, delta=1)
+
+    def test_the_filter_is_two_keys_away(self):
+        self.export(trace("resnet50-nchw"))
+        self.press(TAB, ENTER, *"k7x7")
+        self.assertEqual(self.texts("#ops td:first-child"), ["convolution 1x3x224x224 oc64 k7x7 s2"])
+
+    def test_several_logs_say_which_one_a_figure_is_of(self):
+        for side in ("before", "after"):
+            (self.folder / side).mkdir()
+        logs = self.save("before/run.log", call(ms=1) * 9), self.save("after/run.log", call(ms=2) * 9)
+        self.export(*logs)
+        self.assertRegex(self.texts("#lead")[0], "those of .*after/run.log, the busiest of 2 streams.*Over all the streams")
+        self.open("diff", "--format", "html", *logs)
+        self.assertEqual(self.texts("h1"), ["What changed: before/run.log to after/run.log"])
+        self.assertIn("matmul", self.texts("#bars td:first-child"))
 
     def test_zoom_keeps_its_place_and_labels_what_fits(self):
         self.export(trace("distilbert-with-mkl"))
@@ -183,7 +232,7 @@ class Browser(Case):
         self.export(MODULES)
         self.unfold()
         charts = len(self.boxes(".chart"))
-        self.assertEqual(charts, 6)
+        self.assertEqual(charts, 7)
         for index in range(charts):
             self.evaluate(f"document.querySelectorAll('.chart')[{index}].focus()")
             tips = []
@@ -206,7 +255,7 @@ class Browser(Case):
 
     def test_terms_are_explained_where_they_appear(self):
         self.export(trace("resnet50-nchw"))
-        for term, meaning in (("steady", "After warm-up"), ("stacks", "layers of one kind"), ("reorder", "another memory layout")):
+        for term, meaning in (("warm-up", "The first passes"), ("stacks", "layers of one kind"), ("reorder", "another memory layout")):
             self.evaluate(f"[...document.querySelectorAll('dfn')].find((node) => node.textContent === '{term}').focus()")
             self.assertIn(meaning, self.tip())
 

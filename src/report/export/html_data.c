@@ -22,6 +22,13 @@ static void add_sentences(cJSON *object, const HtmlReport *report, const Structu
     JSON_DESCRIBE(object, "wall_rest", describe_wall_rest, report->wall);
     JSON_DESCRIBE(object, "wall_basis", describe_wall_basis, trace, report->wall);
     json_add_text(object, "machine", machine_label(report->machine).text);
+    if (structure && report->profile->structures.count > 1)
+        json_add_text(
+            object, "wall_stream",
+            profile_text(
+                report->profile,
+                "The time by class and the passes are those of %s, the busiest of %zu streams.",
+                structure->stream->name, report->profile->structures.count));
     if (structure) {
         JSON_DESCRIBE(object, "structure", describe_structure, structure);
         JSON_DESCRIBE(object, "basis", describe_basis, structure);

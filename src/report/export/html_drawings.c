@@ -19,6 +19,12 @@ typedef struct {
 } Block;
 
 typedef struct {
+    int64_t layer;
+    int64_t start;
+    int64_t end;
+} LayerExtent;
+
+typedef struct {
     const Profile *profile;
     const Structure *structure;
     const Pattern *pattern;
@@ -29,6 +35,7 @@ typedef struct {
     bool in_tiles;
     bool cut;
     ARRAY(Block) blocks;
+    ARRAY(LayerExtent) layers;
     Interner named;
     cJSON *names;
 } Drawing;
@@ -71,6 +78,16 @@ static uint32_t name_of(Drawing *drawing, const TimeSlice *slice, int32_t slot, 
     return name;
 }
 
+// A layer has the slices that the tables count for it, with or without a call.
+static void extend_layer(Drawing *drawing, int64_t layer, const TimeSlice *slice) {
+    if (layer < 0)
+        return;
+    if (!drawing->layers.count || ARRAY_END(drawing->layers)[-1].layer != layer)
+        ARRAY_PUSH(drawing->layers, (LayerExtent){layer, slice->start - MAX(0, slice->gap), 0});
+    LayerExtent *last = ARRAY_END(drawing->layers) - 1;
+    last->end = MAX(last->end, slice->start + slice->duration);
+}
+
 static bool draw_calls(void *context, const Segment *segment, const TimeSlice *slices,
                        size_t count) {
     Drawing *drawing = context;
@@ -81,6 +98,7 @@ static bool draw_calls(void *context, const Segment *segment, const TimeSlice *s
                &drawing->structure->patterns.items[segment->pattern] == drawing->pattern;
     for (const TimeSlice *slice = slices; slice < slices + count; slice++) {
         drawing->gap += slice->gap;
+        extend_layer(drawing, slice_layer(segment, slice), slice);
         if (slice->type != SLICE_CALL)
             continue;
         bool is_tile = drawing->profile->signatures[slice->id].is_tile;
@@ -106,16 +124,24 @@ static bool draw_calls(void *context, const Segment *segment, const TimeSlice *s
     return true;
 }
 
-// A block is [name, start, duration, gap before it, layer].
-static void add_blocks(cJSON *array, const Drawing *drawing) {
+// A block is [name, start, duration, gap before it], and a layer [number, start, end].
+static void add_blocks(cJSON *object, const Drawing *drawing) {
+    cJSON *array = json_add_array(object, "blocks");
+    cJSON *layers = json_add_array(object, "layers");
     const Block *first = drawing->blocks.items;
     for (size_t i = 0; i < drawing->blocks.count; i++) {
         const Block *block = &first[i];
-        double numbers[] = {block->name,
-                            (double)(block->start - first->start + first->gap) / NS_PER_MS,
-                            (double)(block->end - block->start) / NS_PER_MS,
-                            (double)block->gap / NS_PER_MS, (double)block->layer};
+        double numbers[] = {
+            block->name, (double)(block->start - first->start + first->gap) / NS_PER_MS,
+            (double)(block->end - block->start) / NS_PER_MS, (double)block->gap / NS_PER_MS};
         cJSON_AddItemToArray(array, cJSON_CreateDoubleArray(numbers, COUNT_OF(numbers)));
+    }
+    for (size_t i = 0; drawing->blocks.count && i < drawing->layers.count; i++) {
+        const LayerExtent *extent = &drawing->layers.items[i];
+        double numbers[] = {(double)extent->layer,
+                            (double)(extent->start - first->start + first->gap) / NS_PER_MS,
+                            (double)(extent->end - first->start + first->gap) / NS_PER_MS};
+        cJSON_AddItemToArray(layers, cJSON_CreateDoubleArray(numbers, COUNT_OF(numbers)));
     }
 }
 
@@ -138,15 +164,16 @@ void draw_timeline(cJSON *object, const Profile *profile, const Pattern *pattern
     // Without a pass of its own, the log's first calls would be another pattern's.
     if (median_pass || pattern == structure->main)
         walk(&structure->route, WITHOUT_SAMPLES, draw_calls, &drawing);
-    add_blocks(json_add_array(object, "blocks"), &drawing);
-    json_add_text(object, "title",
-                  layers_only ? "Typical layers"
-                  : median_pass && median_pass->number >= 0
-                      ? FORMATTED("A typical pass: pass %lld", (long long)median_pass->number)
-                      : "The calls in order");
+    add_blocks(object, &drawing);
+    json_add_text(
+        object, "title",
+        layers_only ? "Some layers after warm-up"
+        : median_pass && median_pass->number >= 0
+            ? FORMATTED("A pass of median length: pass %lld", (long long)median_pass->number)
+            : "The calls in order");
     json_add_flag(object, "cut", drawing.cut);
     json_add_flag(object, "has_gaps", structure->timed);
-    free(drawing.blocks.items);
+    FREE_ALL(drawing.blocks.items, drawing.layers.items);
     interner_free(&drawing.named);
 }
 

@@ -2,14 +2,15 @@
 
 const CHARACTER_PIXELS = 6.8;
 
-// The arrow keys step through the marks that have a tip.
-function addKeyboard(holder) {
+// The arrow keys step through the marks that have a tip. In a grid, Up and Down move by a row of `columns`.
+function addKeyboard(holder, columns) {
   let at = -1;
   const unmark = () => holder.querySelector(".current")?.classList.remove("current");
   holder.addEventListener("blur", unmark);
   holder.addEventListener("keydown", (event) => {
     const marks = [...holder.querySelectorAll("rect, circle")].filter((node) => node.tip);
-    const next = { ArrowRight: at + 1, ArrowDown: at + 1, ArrowLeft: at - 1, ArrowUp: at - 1, Home: 0, End: marks.length - 1 }[event.key];
+    const within = (index) => (marks[index] ? index : at);
+    const next = { ArrowRight: at + 1, ArrowLeft: at - 1, ArrowDown: at < 0 ? 0 : within(at + columns), ArrowUp: within(at - columns), Home: 0, End: marks.length - 1 }[event.key];
     if (next === undefined || !marks.length) return;
     event.preventDefault();
     at = Math.max(0, Math.min(marks.length - 1, next));
@@ -21,13 +22,13 @@ function addKeyboard(holder) {
 }
 
 // Adds a chart that `draw(width)` makes, and makes it again when the width changes.
-function chart(parent, name, draw) {
+function chart(parent, name, draw, columns = 1) {
   const holder = parent.appendChild(html("div", { class: "chart", tabindex: 0, role: "group", "aria-label": `${name}. The arrow keys read its values.` }));
   let width = 0;
   holder.redraw = () => holder.replaceChildren(draw((width = holder.clientWidth)));
   holder.redraw();
   addEventListener("resize", () => holder.clientWidth && holder.clientWidth !== width && holder.redraw());
-  addKeyboard(holder);
+  addKeyboard(holder, columns);
   return holder;
 }
 

@@ -1,7 +1,7 @@
 // The report of two runs, before and after; or of several commands, each against the first.
 
 const signed = (format) => (value) => (value > 0 ? "+" : "") + format(value);
-const unitOf = (diff) => `mean ms per steady ${diff.basis}`;
+const unitOf = (diff) => `mean ms per ${diff.basis} after warm-up`;
 const causeList = (causes) => causes.length && html("ul", { class: "causes" }, causes.map((cause) => html("li", {}, prose(cause.sentence))));
 
 const VERDICT_COLUMN = { key: "verdict_words", title: "Verdict", cell: (row, text) => html("span", { class: row.verdict ?? "muted" }, prose(text)) };
@@ -15,6 +15,7 @@ const CHANGE_COLUMNS = [
 
 function addAccount(parent, diff) {
   table(parent, [{ key: "label", title: sentence(unitOf(diff)).slice(0, -1), cell: (_, text) => prose(text) }, ...CHANGE_COLUMNS], diff.account, { tree: true });
+  table(parent, [{ key: "label", title: "Kind of op" }, ...CHANGE_COLUMNS, { key: "changed", title: "What changed", wraps: true }], diff.rows);
   if (diff.patterns.length) table(parent, [{ key: "label", title: "A pass of each pattern" }, ...CHANGE_COLUMNS], diff.patterns, { tree: true });
 }
 
@@ -37,12 +38,12 @@ function addChanges(parent, diff) {
   table(parent, [
     { key: "label", title: "Op", text: (shape) => (shape.label.includes(shape.group) ? shape.label : `${shape.group} ${shape.label}`) },
     ...CHANGE_COLUMNS,
-    { key: "changed", title: "What changed" },
+    { key: "changed", title: "What changed", wraps: true },
   ], diff.rows.flatMap((row) => row.shapes.map((shape) => ({ ...shape, group: row.label }))));
 }
 
 function showDiff() {
-  const names = [data.before, data.after].map((side) => baseName(side.name)).join(" to ");
+  const names = shortNames([data.before.name, data.after.name]).join(" to ");
   document.title = `dnnlens: ${names}`;
   main.append(html("h1", {}, `What changed: ${names}`));
   section("lead", null,
@@ -56,7 +57,7 @@ function showDiff() {
   addChanges(section("ops", "Changes by shape"), data);
 }
 
-function showContest() {
+function showComparison() {
   const [first, ...others] = data.commands;
   document.title = "dnnlens: compare";
   main.append(html("h1", {}, `${data.commands.length} commands, compared`));
@@ -85,5 +86,6 @@ function showContest() {
   });
 }
 
-if (data.commands) showContest();
+if (data.commands) showComparison();
 else showDiff();
+addSkipLinks();

@@ -3,8 +3,11 @@
 const STACKS_OPEN = 2;
 
 function addModules(parent, modules) {
-  table(block(parent, "modules", "Module by module", muted("Means per pass, so that a module's parts add up to it. A * stands for all such siblings together.")), [
-    { key: "module", title: "Module", cell: (row, text) => html("span", { class: "branch", style: `--depth:${row.depth}`, tip: row.module }, text) },
+  const leaves = modules.filter((row, index) => !(modules[index + 1]?.depth > row.depth));
+  const top = leaves.reduce((most, row) => (row.wall_ms > most.wall_ms ? row : most));
+  const lead = top.wall_ms > 0 && paragraphs(`The costliest module is \`${top.module}\`${top.part === "own" ? ", in its own code" : ""}: ${duration(top.wall_ms)}, or ${percent(top.share_pct)} of a pass.`);
+  table(block(parent, "modules", "Module by module", lead, muted("Means per pass, so that a module's parts add up to it. A * stands for all such siblings together.")), [
+    { key: "module", title: "Module", cell: (row, text) => html("span", { class: "branch", style: `--depth:${row.depth}`, tip: row.module }, breakable(text)) },
     { key: "wall_ms", title: "Mean ms", format: milliseconds },
     { key: "share_pct", title: "Share", format: percent },
     { key: "logged_ms", title: "Logged ms", format: milliseconds },
@@ -39,13 +42,15 @@ function addStacks(parent, { stacks, outside_layers: outside, parts }) {
   else if (outside.length) folded(own, "Outside the layers, with shares of the pass", (details) => addSlots(details, outside));
 }
 
-// Blue at half the usual time, red at twice.
+// Blue at half the median time, red at twice.
 function heat(ratio) {
   const strength = Math.min(1, Math.abs(Math.log2(ratio || 1)));
   return `color-mix(in srgb, ${colour(ratio > 1 ? "reorder" : "matmul")} ${Math.round(100 * strength)}%, ${colour("neutral")})`;
 }
 
-function addHeatMap(parent, { passes, usual_ms: usual }) {
+// `usual` has, for each layer, the time of its stack's median layer.
+function addHeatMap(parent, passes, usual, total) {
+  if (passes.length < total) fill(parent, {}, [muted(`These are the first ${passes.length} of ${total} passes.`)]);
   chart(parent, "Passes by layers", (available) => {
     const left = 84;
     const cell = Math.max(3, Math.min(64, (available - left) / usual.length));
@@ -58,13 +63,13 @@ function addHeatMap(parent, { passes, usual_ms: usual }) {
           `${row.phase === "warm-up" ? row.phase : "pass"} ${row.pass}`),
         row.layers.map((ms, layer) => svg("rect", {
           x: left + layer * cell, y: y * height, width: cell - (cell > 6), height: height - (height > 6), style: `fill:${heat(ms / usual[layer])}`,
-          tip: `pass ${row.pass} (${row.phase}), layer ${layer}\n${duration(ms)}, against its median of ${duration(usual[layer])}`,
+          tip: `pass ${row.pass} (${row.phase}), layer ${layer}\n${duration(ms)}, against ${duration(usual[layer])} for its stack's median layer`,
         })),
       ]),
       usual.map((_, layer) => every(layer, cell, 26) && svg("text", { x: left + (layer + 0.5) * cell, y: bottom + 14, "text-anchor": "middle" }, `${layer}`)),
       svg("text", { x: left + (cell * usual.length) / 2, y: bottom + 31, "text-anchor": "middle" }, "layer"));
-  });
-  parent.append(html("div", { class: "legend" }, [[0.5, "half its median or less"], [1, "its median"], [2, "twice or more"]].map(([ratio, name]) =>
+  }, usual.length);
+  parent.append(html("div", { class: "legend" }, [[0.5, "half or less"], [1, "the time of its stack's median layer"], [2, "twice or more"]].map(([ratio, name]) =>
     html("span", {}, html("span", { class: "swatch", style: `background:${heat(ratio)}` }), name))));
 }
 
@@ -80,7 +85,8 @@ function addLayerTimes(parent, pattern, view) {
     name: `${part.layer}`, value: medians[part.layer], colour: part === slowest ? "reorder" : "matmul",
     tip: lines(`layer ${part.layer}: ${duration(medians[part.layer])}`, `${percent(part.share_pct)} of the pass`, part.unlogged_ms !== null && `${duration(part.unlogged_ms)} unlogged`),
   })));
-  if (view.heat_map.passes.length > 1) folded(own, "Each layer in each pass", (details) => addHeatMap(details, view.heat_map));
+  const usual = medians.map((ms, layer) => ms / (layers.find((part) => part.layer === layer)?.times_usual || 1));
+  if (view.heat_map.passes.length > 1) folded(own, "Each layer in each pass", (details) => addHeatMap(details, view.heat_map.passes, usual, pattern.passes));
 }
 
 function addPattern() {

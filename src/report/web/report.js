@@ -31,13 +31,14 @@ function drawWall(width) {
 
 function addLead() {
   const chief = data.findings.find((finding) => finding.severity !== "note");
-  const name = data.input.files.slice(0, 3).map(baseName).join(", ");
+  const files = shortNames(data.input.files);
+  const name = files.length > 3 ? `${files.length} logs` : files.join(", ");
   document.title = `dnnlens: ${name}`;
   main.append(html("h1", {}, `Where the time went: ${name}`));
-  const parent = section("lead", null, paragraphs(data.text.wall));
+  const parent = section("lead", null, paragraphs(data.text.wall_stream), paragraphs(data.text.wall));
   if (wallClasses.length) chart(parent, "Time by class", drawWall);
   fill(parent, {}, [
-    paragraphs(sentence(chief?.title ?? data.text.all_clear), "verdict"),
+    paragraphs(sentence(`${data.text.wall_stream ? "over all the streams, " : ""}${chief?.title ?? data.text.all_clear}`), "verdict"),
     chief && briefRemedy(chief),
     data.input.damaged && muted(`${data.input.damaged} damaged records are not counted.`),
   ]);
@@ -62,7 +63,7 @@ function addWall() {
     { key: "library", title: "Library" },
     { key: "source", title: "From" },
   ], data.wall.rows));
-  fill(parent, {}, [muted(lines(data.text.wall_basis, `The whole log: ${data.text.coverage}`, data.text.environment))]);
+  fill(parent, {}, [muted(lines(data.text.wall_basis, data.text.coverage, data.text.environment))]);
 }
 
 function addFindings() {
@@ -76,7 +77,7 @@ function addFindings() {
 function passTip(pass, ms) {
   const size = [["batch", pass.batch], ["length", pass.length], ["tokens", pass.tokens]].filter(([, value]) => value !== null);
   return lines(`pass ${pass.pass}, ${pass.phase}: ${duration(ms)}`, pass.pattern, pass.tid && `thread ${pass.tid} of pid ${pass.pid}`, size.map((fact) => fact.join(" ")).join(", "),
-    pass.usual_ms !== null && `usual for its size: ${duration(pass.usual_ms)}`);
+    pass.usual_ms !== null && `the median for its size is ${duration(pass.usual_ms)}`);
 }
 
 function addRequests() {
@@ -146,3 +147,4 @@ if (wallClasses.length) addWall();
 addFindings();
 if (data.stream) [addRequests, addWorkers, addPattern].forEach((add) => add());
 if (data.ops.length) [addRoofline, addOps].forEach((add) => add());
+addSkipLinks();

@@ -2,8 +2,8 @@
 
 const FILTER_FROM_ROWS = 20;
 
-// `columns` are {key, title, format, cell, text}; those with a format are numbers. A column that is empty is left out.
-// A `tree` keeps its order.
+// `columns` are {key, title, format, cell, text, wraps}; those with a format are numbers. A column that is empty is left out.
+// A `tree` keeps its order, and is shown whole.
 function table(parent, allColumns, rows, { sortKey = null, tree = false } = {}) {
   const valueOf = (row, column) => (column.format ? row[column.key] ?? null : column.text?.(row) ?? shown(row, column.key));
   const columns = allColumns.filter((column, index) => index === 0 || rows.some((row) => ![null, ""].includes(valueOf(row, column))));
@@ -22,7 +22,7 @@ function table(parent, allColumns, rows, { sortKey = null, tree = false } = {}) 
     });
     return heading;
   });
-  const scroller = html("div", { class: "scroller", tabindex: 0 }, html("table", {}, html("thead", {}, html("tr", {}, headings)), body));
+  const scroller = html("div", { class: tree ? "scroller whole" : "scroller", tabindex: 0 }, html("table", {}, html("thead", {}, html("tr", {}, headings)), body));
 
   function compare(left, right) {
     const [a, b] = [left, right].map((row) => valueOf(row, order.column));
@@ -32,7 +32,7 @@ function table(parent, allColumns, rows, { sortKey = null, tree = false } = {}) 
 
   function cell(row, column) {
     const value = valueOf(row, column);
-    return html("td", column.format ? { class: "number" } : {}, column.format ? column.format(value) : column.cell?.(row, value) ?? value);
+    return html("td", { class: column.format ? "number" : column.wraps ? "wraps" : "" }, column.format ? column.format(value) : column.cell?.(row, value) ?? breakable(value));
   }
 
   function show() {
@@ -55,4 +55,4 @@ function table(parent, allColumns, rows, { sortKey = null, tree = false } = {}) 
   show();
 }
 
-const withSwatch = (row, text) => [swatch(row.class), text];
+const withSwatch = (row, text) => [swatch(row.class), breakable(text)];

@@ -2,18 +2,16 @@
 
 const MOST_LANES = 8;
 
-// Gives overlapping calls lanes of their own, and finds where each layer lies.
+// Gives overlapping calls lanes of their own.
 function layOut(timeline) {
   const lanes = [];
-  const layers = [];
-  let end = 0;
-  const calls = timeline.blocks.map(([name, start, ms, gap, layer]) => {
+  const layers = timeline.layers.map(([layer, start, end]) => ({ layer, start, end }));
+  let end = layers.at(-1)?.end ?? 0;
+  const calls = timeline.blocks.map(([name, start, ms, gap]) => {
     let lane = lanes.findIndex((free) => free <= start + 1e-6);
     if (lane < 0) lane = Math.min(lanes.length, MOST_LANES - 1);
     lanes[lane] = start + ms;
-    if (layer >= 0 && layers.at(-1)?.layer !== layer) layers.push({ layer, start: end });
     end = Math.max(end, start + ms);
-    if (layer >= 0) layers.at(-1).end = end;
     return { ...timeline.names[name], start, ms, gap, lane };
   });
   return { calls, layers, laneCount: lanes.length, end };

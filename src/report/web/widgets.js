@@ -19,7 +19,18 @@ const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const colour = (name) => `var(--${name})`;
 const swatch = (name) => html("span", { class: "swatch", style: `background:${colour(name)}` });
-const baseName = (path) => path.split("/").filter(Boolean).pop() ?? path;
+
+// The shortest ends of the paths that tell them apart.
+function shortNames(paths) {
+  const parts = paths.map((path) => path.split("/").filter(Boolean));
+  const ends = (length) => parts.map((part, index) => part.slice(-length).join("/") || paths[index]);
+  let length = 1;
+  while (new Set(ends(length)).size < new Set(paths).size && parts.some((part) => part.length > length)) length++;
+  return ends(length);
+}
+
+// A long name or shape may break between its parts, but not within a number.
+const breakable = (text) => (typeof text === "string" ? text.split(/(?<=[:._]|\dx)(?=\w)/).flatMap((piece, index) => [index && html("wbr", {}), piece]) : text);
 const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 const lines = (...texts) => texts.filter(Boolean).join("\n");
 
@@ -51,7 +62,6 @@ const TERMS = new Map(Object.entries({
   unlogged: "Wall time in which no logged call was running.",
   gap: "Unlogged time just before an op.",
   idle: "Time between the passes in which the program waited for work.",
-  named: "Put down to a logged op, a sampled function or waiting.",
   sample: "The function that the program was running at one instant.",
   bound: "An op's time at the machine's peak rates of arithmetic and memory.",
   "within noise": "The mean moved, but the times vary too much to call that a change.",
@@ -89,6 +99,17 @@ const legend = (names) => html("div", { class: "legend" }, names.map((name) => h
 
 function section(id, title, ...children) {
   return main.appendChild(html("section", { id }, title && html("h2", {}, title), children));
+}
+
+// Links that show when they have the focus, and spare a keyboard the many terms and charts.
+function addSkipLinks() {
+  const targets = [[document.querySelector("#ops input"), "Filter the ops"], ...[...document.querySelectorAll("h2")].map((title) => [title, title.textContent])];
+  main.prepend(html("nav", { "aria-label": "Skip to" }, targets.filter(([target]) => target).map(([target, name]) => {
+    const link = html("button", {}, name);
+    if (target.tagName === "H2") target.tabIndex = -1;
+    link.addEventListener("click", () => target.focus());
+    return link;
+  })));
 }
 
 function block(parent, id, title, ...children) {
@@ -129,8 +150,10 @@ function hideTipIfMoved() {
   if (!box || box.top !== tipOwner.box.top || box.left !== tipOwner.box.left) hideTip();
 }
 
-for (const type of ["pointermove", "pointerdown"]) {
+// A tap moves the focus, which hides any tip, and only then clicks.
+for (const type of ["pointermove", "click"]) {
   addEventListener(type, (event) => {
+    if (!event.pointerType) return;
     tipOwner = null;
     showTip(event.target.tip, event.clientX, event.clientY);
   });
