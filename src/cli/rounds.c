@@ -142,9 +142,20 @@ void rounds_run(Trials *trials, Comparison *comparison, size_t most, const char 
     comparison->ending = !folder || prepare_folders(folder, comparison->candidates.count)
                              ? ENDED_AT_RUNS
                              : ENDED_IN_TROUBLE;
-    for (size_t round = 0; comparison->ending == ENDED_AT_RUNS && round < most; round++) {
+    for (size_t round = 0; comparison->ending == ENDED_AT_RUNS && round < most;
+         round = comparison->candidates.items->runs.count) {
         TrialEnd end = run_round(trials, comparison, round, most, folder);
         bool clear = comparison_judge(comparison);
+        if (comparison->interleaves && comparison->measure == MEASURE_RUN) {
+            comparison_forget_rounds(comparison);
+            comparison->interleaves = false;
+            if (end == TRIAL_DONE) {
+                console_say(
+                    "these commands have no passes in common, so they are timed whole, and "
+                    "without --interleave: a stopped program would do its waiting for free");
+                continue;
+            }
+        }
         double after_next = (clock_now_ns() - start) * (double)(round + 2) / (double)(round + 1);
         if (end != TRIAL_DONE)
             comparison->ending = end == TRIAL_INTERRUPTED ? ENDED_BY_SIGNAL : ENDED_IN_TROUBLE;

@@ -66,7 +66,7 @@ void trial_record(Trials *trials, Trial *trial) {
     RecordOptions recording = {trial->program,
                                !trials->options->no_samples,
                                trials->options->modules,
-                               trial->screen,
+                               trial->output_file,
                                true,
                                .log = trial->log,
                                .context = trials,
@@ -86,7 +86,7 @@ static TrialEnd judge_outcome(Trials *trials, Trial *trial) {
         console_say("%s", error_is_set(&trial->result.error) ? trial->result.error.message
                                                              : "a recorder was killed");
     else if (trial->status)
-        tell_of_failure(trial, trial->screen);
+        tell_of_failure(trial, trial->output_file);
     return trial->status ? TRIAL_FAILED : TRIAL_DONE;
 }
 
@@ -108,19 +108,19 @@ static TrialEnd read_log(const Trials *trials, const Trial *trial, FILE *log, Se
 bool trial_open(Trial *trial) {
     int file = trial->path ? open(trial->path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
                            : temporary_file();
-    trial->screen = file < 0 ? -1 : temporary_file();
-    if (trial->screen < 0)
+    trial->output_file = file < 0 ? -1 : temporary_file();
+    if (trial->output_file < 0)
         console_say("cannot write %s: %s",
                     file < 0 && trial->path ? trial->path : temporary_folder(), strerror(errno));
     trial->log = file < 0 ? NULL : alloc_checked(fdopen(file, "w"));
-    if (trial->log && trial->screen < 0)
+    if (trial->log && trial->output_file < 0)
         trial_abandon(trial);
-    return trial->screen >= 0;
+    return trial->output_file >= 0;
 }
 
 static void close_files(Trial *trial) {
-    if (trial->screen >= 0)
-        close(trial->screen);
+    if (trial->output_file >= 0)
+        close(trial->output_file);
     fclose(trial->log);
 }
 

@@ -30,7 +30,7 @@ typedef struct {
     const char *name; // for messages
     const char *path; // where to keep the log of a run that succeeds, or NULL
     FILE *log;
-    int screen; // a file that gets its output
+    int output_file; // a file that gets its output
     TrialResult result;
     int status;
     Text output; // its last lines; the caller frees them

@@ -77,21 +77,29 @@ static void describe_answer(const Comparison *comparison, Text *text) {
     else
         text_printf(text, "%s cannot tell %s from %s.", COUNTED(score->rounds, "round"),
                     chief->name.text, first);
-    if (!score->clear && !comparison->interleaves)
+    if (!score->clear && !comparison->interleaves && comparison->measure != MEASURE_RUN)
         text_add(text, " " TRY_INTERLEAVING);
+    FOR_EACH (candidate, comparison->candidates) {
+        if (candidate->idle_differs)
+            text_printf(
+                text, " That leaves out the time between passes, a mean of %s in %s and %s in %s.",
+                DURATION(snapshot_idle_per_pass(candidate->diff.sides[BEFORE])), first,
+                DURATION(snapshot_idle_per_pass(&candidate->pool)), candidate->name.text);
+    }
 }
 
 static const struct {
     const char *name;
     const char *meaning;
 } MEASURES[MEASURE_COUNT] = {
-    [MEASURE_PASS] = {"pass",
-                      "Times are of the median steady pass, so start-up and warm-up do not count."},
-    [MEASURE_LOGGED_PASS] =
-        {"logged",
-         "Times are of the logged calls of the median steady pass, since a log has no timestamps."},
+    [MEASURE_PASS] =
+        {"pass",
+         "Times are of the median pass after warm-up, so start-up and warm-up do not count."},
+    [MEASURE_LOGGED_PASS] = {"logged", "Times are of the logged calls of the median pass after "
+                                       "warm-up, since a log has no timestamps."},
     [MEASURE_CALL] =
-        {"call", "Times are wall time per steady call, since the logs have no passes in common."},
+        {"call",
+         "Times are wall time per call after warm-up, since the logs have no passes in common."},
     [MEASURE_RUN] = {"run", "Times are of whole runs, start-up included, since the logs have "
                             "neither passes nor work in common."},
 };

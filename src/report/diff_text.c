@@ -20,20 +20,20 @@ static void describe_rest(const Diff *diff, Text *text) {
     if (before->unexplained > before->logged / 100 || after->unexplained > after->logged / 100)
         text_printf(text, " Calls that fit no pattern take %s before and %s after.",
                     DURATION(before->unexplained), DURATION(after->unexplained));
-    double idle[SIDES] = {before->idle / before->passes, after->idle / after->passes};
-    if (diff->per_pass && diff_has_wall(diff) &&
-        fabs(idle[AFTER] - idle[BEFORE]) > diff->standard.threshold * diff->wall.steady[BEFORE])
+    if (diff_idle_differs(diff))
         text_printf(text, " Between passes, %s to %s is idle or unlogged, and is not judged.",
-                    DURATION(idle[BEFORE]), DURATION(idle[AFTER]));
+                    DURATION(snapshot_idle_per_pass(before)),
+                    DURATION(snapshot_idle_per_pass(after)));
 }
 
 // "goes from 168 ms to 70.5 ms: faster, with 58.0% less time."
 static void describe_change(const Diff *diff, const Change *change, Text *text) {
-    text_printf(text, "goes from %s to %s: %s", DURATION(diff_steady_time(diff, change, BEFORE)),
-                DURATION(diff_steady_time(diff, change, AFTER)),
-                string_is(diff_verdict_words(diff, change), "same")
-                    ? "no change to speak of"
-                    : diff_verdict_words(diff, change));
+    text_printf(
+        text, "goes from %s to %s: %s", DURATION(diff_steady_time(diff, change, BEFORE)),
+        DURATION(diff_steady_time(diff, change, AFTER)),
+        !string_is(diff_verdict_words(diff, change), "same") ? diff_verdict_words(diff, change)
+        : change->least_shown > diff->standard.threshold     ? "no change that these runs can prove"
+                                                             : "no change to speak of");
     if (change->verdict == VERDICT_FASTER || change->verdict == VERDICT_SLOWER)
         text_printf(text, ", with %s %s time", PERCENT(fabs(change_relative(change))),
                     change->verdict == VERDICT_FASTER ? "less" : "more");
@@ -42,8 +42,8 @@ static void describe_change(const Diff *diff, const Change *change, Text *text) 
 
 void diff_describe_outcome(const Diff *diff, Text *text) {
     static const char *const subjects[2][2] = {
-        {"The mean steady call ", "The mean logged time of a steady pass "},
-        {"The wall time per steady call ", "The mean steady pass "}};
+        {"After warm-up, the mean call ", "After warm-up, the mean logged time of a pass "},
+        {"After warm-up, the wall time per call ", "After warm-up, the mean pass "}};
     if (!diff->rows.count)
         return;
     text_add(text, subjects[diff_has_wall(diff)][diff->per_pass]);
@@ -82,23 +82,25 @@ void diff_describe_totals(const Diff *diff, Text *text) {
                     DURATION(after->unlogged));
     text_add(text, " These totals include set-up and warm-up");
     if (diff->per_pass && before->passes != after->passes)
-        text_printf(text, ", and the runs differ in length: %.0f and %.0f steady passes",
+        text_printf(text, ", and the runs differ in length: %.0f and %.0f passes after warm-up",
                     before->passes, after->passes);
     text_add(text, ".");
 }
 
 void diff_describe_basis(const Diff *diff, Text *text) {
     if (diff->per_pass)
-        text_printf(text, "Judged on mean ms per steady pass: %s before, %.0f after.",
+        text_printf(text,
+                    "Times are mean ms per pass after warm-up, over %s before and %.0f after.",
                     COUNTED(diff->sides[BEFORE]->passes, "pass"), diff->sides[AFTER]->passes);
     else
-        text_printf(text,
-                    "Judged on mean ms per steady call, because %s. Sums are divided by the calls "
-                    "that both runs have.",
-                    diff->unpaired ? "the runs have different patterns"
-                    : diff->sides[BEFORE]->unexplained + diff->sides[AFTER]->unexplained > 0
-                        ? "some calls fit no pattern"
-                        : "passes are unknown; --layers N may settle them");
+        text_printf(
+            text,
+            "Times are mean ms per call after warm-up, because %s. Sums are divided by the calls "
+            "that both runs have.",
+            diff->unpaired ? "the runs have different patterns"
+            : diff->sides[BEFORE]->unexplained + diff->sides[AFTER]->unexplained > 0
+                ? "some calls fit no pattern"
+                : "passes are unknown; --layers N may settle them");
     if (diff->patterns.count)
         text_add(text, " Each kind of pass is weighted by its count in the baseline.");
     text_printf(text, " Faster and slower mean a significant change of at least %g%%.",
@@ -138,7 +140,7 @@ static Label call_noun(const DiffRow *row) {
 static void describe_means(const Diff *diff, const DiffRow *row, Text *text) {
     const Entry *const *main = row->shapes->main;
     if (!main[BEFORE] || !main[AFTER]) {
-        text_add(text, ", on other sizes");
+        text_add(text, main[AFTER] ? ", with new sizes" : ", as some sizes are gone");
         return;
     }
     const char *names[DIFFERENCE_COUNT + 1];
@@ -149,8 +151,9 @@ static void describe_means(const Diff *diff, const DiffRow *row, Text *text) {
     }
     const char *threads[] = {diff->sides[BEFORE]->headers[HEADER_THREADS],
                              diff->sides[AFTER]->headers[HEADER_THREADS]};
-    Label team = label_printf("%s threads instead of %s", threads[AFTER] ? threads[AFTER] : "",
-                              threads[BEFORE] ? threads[BEFORE] : "");
+    Label team =
+        label_printf("a thread count of %s instead of %s", threads[AFTER] ? threads[AFTER] : "",
+                     threads[BEFORE] ? threads[BEFORE] : "");
     if (threads[BEFORE] && threads[AFTER] && !string_is(threads[BEFORE], threads[AFTER]))
         names[count++] = team.text;
     for (size_t i = 0; i < count; i++)

@@ -28,7 +28,7 @@ static void describe_outcome(const Tuning *tuning, Text *text) {
         text_printf(text, " That overrides your own %s, so use it only if you can give that up.",
                     winner->overrides.data);
     if (!winner && tried && !(chief && (chief->score.clear || chief->owed_to_logging)) &&
-        !tuning->screening.interleaves)
+        !tuning->screening.interleaves && tuning->screening.measure != MEASURE_RUN)
         text_add(text, " " TRY_INTERLEAVING);
     if (tuning->withheld)
         text_printf(text, " --inexact would try %s that can change the results.",
@@ -70,7 +70,7 @@ static void print_stages(Page *page, const Tuning *tuning) {
     if (!comparison_chief(last))
         return;
     page_heading(page, INK_BOLD, "Screening",
-                 "a few runs of each setting, to pick those worth proving");
+                 "these runs only pick the settings that are worth proving");
     comparison_print_table(page, last);
     if (comparison_chief(&tuning->confirmation)) {
         last = &tuning->confirmation;

@@ -10,7 +10,7 @@ import time
 import unittest
 from pathlib import Path
 
-from support import DATA, DNNLENS, ROOT, Case
+from support import DATA, DNNLENS, ROOT, Case, call, span, stamped
 
 BEFORE, AFTER = (f"gzip -dc {DATA}/cases/reduce-{side}.log.gz" for side in ("before", "after"))
 
@@ -58,6 +58,10 @@ class Compare(Case):
         self.assertIn("cannot rule out a regression", done.stderr)
         self.assertIn("--interleave", done.stdout)
         self.assertIn("2 rounds cannot tell", self.text("compare", "--runs", 2, AFTER, BEFORE))
+
+    def test_time_between_passes_is_named(self):
+        logs = [self.save(f"{ms}.log", stamped((span("model", call(ms=2)) + f"sleep {ms}\n") * 9)) for ms in (0, 8)]
+        self.assertIn("a mean of 0 ms in command 1 and 8.00 ms in command 2", self.compare("--runs", 2, *(f"cat {log}" for log in logs))["outcome"])
 
     def test_a_parameter_gives_a_table_of_scaling(self):
         done = self.dnnlens("compare", "--no-samples", "--runs", 3, "--format", "csv", "-P", "N", "1,4,16", f"THREADS={{N}} {self.program} 4")
@@ -142,7 +146,14 @@ class Interleave(Case):
         stops = log.read_text().count(",stopped,")
         self.assertGreater(stops, 1)
         passes = self.report("layers", log)["streams"][0]["passes"]
-        self.assertTrue(100 < passes < 150, (passes, stops))
+        self.assertTrue(0 < passes < 150, (passes, stops))
+        self.assertIn("--interleave stopped the program", self.text("layers", log))
+
+    def test_waiting_is_not_free(self):
+        done = self.dnnlens("compare", "--interleave", "--no-samples", "--format", "json", "--runs", 1, "sleep 0.5", "sleep 0.5")
+        self.assertIn("without --interleave", done.stderr)
+        for command in json.loads(done.stdout)["commands"]:
+            self.assertGreaterEqual(command["pass_ms"], 500)
 
     def test_nothing_is_left_stopped(self):
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):

@@ -50,6 +50,12 @@ class Diff(Case):
         self.assertIn("now fused into", self.text("diff", before, after, "--fail-on-regression"))
         self.assertIn("no longer fused into", self.text("diff", after, before))
 
+    def test_calls_that_are_gone_excuse_no_unrelated_op(self):
+        pack, slow = call("reorder", "16x4", tags="ab ba"), SOFTMAX.replace("jit:avx2", "ref:any")
+        before = noisy(50, 1, (pack, 2), (call(), 1), (SOFTMAX, 0.1))
+        self.compare(before, noisy(50, 2, (call(), 2), (SOFTMAX, 0.1)), "--fail-on-regression")
+        self.compare(before, noisy(50, 2, (call(), 1), (slow, 1)), "--fail-on-regression", status=1)
+
     def test_tied_samples_are_no_proof(self):
         self.dnnlens("diff", *(DATA / f"faults/tied-{side}.log" for side in ("before", "after")), "--fail-on-regression")
 

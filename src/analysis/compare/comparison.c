@@ -133,6 +133,15 @@ bool comparison_judge(Comparison *comparison) {
     return clear;
 }
 
+void comparison_forget_rounds(Comparison *comparison) {
+    FOR_EACH (candidate, comparison->candidates) {
+        snapshots_free(&candidate->runs);
+        candidate->runs = (Snapshots){0};
+        candidate->run_ns.count = candidate->rounds.count = 0;
+    }
+    comparison_judge(comparison);
+}
+
 void comparison_explain(Comparison *comparison) {
     Candidate *first = comparison->candidates.items;
     FOR_EACH (candidate, comparison->candidates) {
@@ -145,6 +154,7 @@ void comparison_explain(Comparison *comparison) {
         *diff = diff_new(&first->pool, &candidate->pool, &comparison->by, comparison->threshold);
         double logging =
             candidate->pool.by_class[WALL_LOGGING] - first->pool.by_class[WALL_LOGGING];
+        candidate->idle_differs = diff_idle_differs(diff);
         candidate->owed_to_logging = diff->classes.count &&
                                      verdict_is_change(candidate->score.verdict) &&
                                      logging / (candidate->score.ns - first->score.ns) >= 0.5;

@@ -54,6 +54,7 @@ typedef struct {
 
     Snapshot pool;
     Diff diff;            // against the first; it has no sides where nothing explains the measure
+    bool idle_differs;    // between the passes, which no measure covers
     bool owed_to_logging; // for half or more of its change
 } Candidate;
 
@@ -88,4 +89,5 @@ const Candidate *comparison_chief(const Comparison *comparison);
 // threshold, so the simpler should come first. NULL if there is none.
 const Candidate *comparison_winner(const Comparison *comparison);
 
+void comparison_forget_rounds(Comparison *comparison);
 void comparison_free(Comparison *comparison);

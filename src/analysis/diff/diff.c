@@ -1,5 +1,8 @@
 #include "analysis/diff/diff.h"
 
+#include "analysis/differences.h"
+#include "model/cost.h"
+
 // A slowdown fails the gate when it adds this share to the logged time.
 static const double GATE_SHARE = 0.02;
 
@@ -160,7 +163,7 @@ static double length_factor(const Diff *diff, int side) {
     return diff->same_work ? diff->shared_calls[BEFORE] / diff->shared_calls[side] : 0;
 }
 
-// Per pass, entries add up, with the patterns mixed as they were before.
+// Per pass, entries add up, with each pattern weighted by its count in the baseline.
 // Per call, a problem of both sides is weighed by its calls
 // before, so that a changed mix is not taken for a changed speed.
 static void add_steady_times(const Matching *matching) {
@@ -315,6 +318,27 @@ const DiffRow *diff_fused_with(const Diff *diff, const DiffRow *row) {
     return NULL;
 }
 
+bool diff_idle_differs(const Diff *diff) {
+    return diff->per_pass && diff_has_wall(diff) &&
+           fabs(snapshot_idle_per_pass(diff->sides[AFTER]) -
+                snapshot_idle_per_pass(diff->sides[BEFORE])) >
+               diff->standard.threshold * diff->wall.steady[BEFORE];
+}
+
+// A product packs and converts by itself. Any other op does more only with other attributes,
+// layouts or types, and a fall to a reference kernel is never more work.
+static bool can_take_work(const DiffRow *row) {
+    const Entry *const *main = row->shapes->main;
+    if (!main[BEFORE] || !main[AFTER])
+        return true;
+    const Op *before = main[BEFORE]->op;
+    const Op *after = main[AFTER]->op;
+    return (before->is.reference || !after->is.reference) &&
+           (op_is_product(after) || ops_differ_in(DIFFERS_IN_ATTRIBUTES, before, after) ||
+            ops_differ_in(DIFFERS_IN_LAYOUT, before, after) ||
+            ops_differ_in(DIFFERS_IN_TYPES, before, after));
+}
+
 // Some calls are gone and the whole is no slower, so the other ops may have been given their work.
 static bool work_has_moved(const Diff *diff) {
     bool has_fewer = false;
@@ -331,7 +355,7 @@ static Regression find_regression(const Diff *diff) {
         bool fails = fails_gate(diff, &row->change);
         for (size_t i = 0; i < row->shape_count; i++)
             fails |= fails_gate(diff, &row->shapes[i].change);
-        if (fails && !has_moved &&
+        if (fails && !(has_moved && can_take_work(row)) &&
             change_of(&row->change) >= GATE_SHARE * diff->logged.steady[BEFORE])
             return (Regression){REGRESSION_IN_PART, row->label};
     }

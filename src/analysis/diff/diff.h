@@ -57,6 +57,9 @@ typedef struct {
 Diff diff_new(const Snapshot *before, const Snapshot *after, const KeyList *by, double threshold);
 void diff_free(Diff *diff);
 
+// Whether the time between passes, which is not judged, moved by the threshold of a pass.
+bool diff_idle_differs(const Diff *diff);
+
 // The row whose ops took over this row's work as post-ops, or gave it up; or NULL.
 const DiffRow *diff_fused_with(const Diff *diff, const DiffRow *row);
 

@@ -59,3 +59,7 @@ void snapshot_mix_in(const Snapshot *snapshot, int pattern, const Series *series
 // Takes over the trace's ops and strings, so that it outlives the trace, which can then only be
 // freed.
 void snapshot_adopt(Snapshot *snapshot, Trace *trace);
+
+static inline double snapshot_idle_per_pass(const Snapshot *snapshot) {
+    return snapshot->idle / snapshot->passes;
+}

@@ -7,7 +7,7 @@ enum { FEWEST_SAMPLES = 3, FEWEST_RUNS_IN_ALL = 4 };
 // The chance of any false verdict among the rows tested together, were noise independent.
 static const double SIGNIFICANCE = 0.01;
 
-// Samples further than this many median deviations from the median are pulled in to it.
+// Samples further than this many median deviations from the median are clamped to that distance.
 static const double OUTLIER_DEVIATIONS = 4.5;
 
 // Calls that always take one step of oneDNN's timer more may differ by next to nothing.
