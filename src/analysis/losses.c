@@ -41,14 +41,16 @@ static void judge(OpLoss *loss, Yardstick against, double expected, double times
 }
 
 // A narrower type may well be faster, so the fastest op of each width is kept.
-enum { WIDTHS = 4 };
+typedef enum { UP_TO_8_BITS, OF_16_BITS, OF_32_BITS, OF_64_BITS, WIDTHS } Width;
 
-static size_t width_of(const Op *op) {
+static Width width_of(const Op *op) {
     unsigned bits =
         op->tensors->weights->bits && op->tensors->weights->bits < op->tensors->src->bits
             ? op->tensors->weights->bits
             : op->tensors->src->bits;
-    return !bits || bits == 32 ? 2 : bits > 32 ? 3 : bits == 16;
+    if (!bits || bits == 32)
+        return OF_32_BITS;
+    return bits > 32 ? OF_64_BITS : bits == 16 ? OF_16_BITS : UP_TO_8_BITS;
 }
 
 static void compare_twins(OpLoss *losses, const Trace *trace) {

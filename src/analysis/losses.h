@@ -15,8 +15,7 @@ typedef enum {
 typedef struct {
     uint64_t calls; // that count: all but those of set-up
     double usual;
-    double
-        nominal; // of a good kernel on a common device of the log's header; NAN without a formula
+    double nominal; // of a good kernel on a modest device; NAN without a formula
     Yardstick against;
     double expected; // by that yardstick
     const Op *twin;

@@ -23,7 +23,7 @@ static const Cause CAUSES[] = {
      "bf16, ipex.llm.optimize uses its own kernels, which only samples show. IPEX ended with 2.8, "
      "so do not install it for this."},
     {FRAMEWORK_IPEX, CLASS_SOFTMAX,
-     "Normal: PyTorch runs softmax in its own kernel, and IPEX fuses it into attention. It is in "
+     "PyTorch runs softmax in its own kernel, and IPEX fuses it into attention. It is in "
      "neither verbose log. " TORCH_PROFILER "aten::_softmax or dil_distil_mha_scores_calc."},
     {FRAMEWORK_PYTORCH, CLASS_MATMUL,
      "PyTorch sends f32 matmuls to its BLAS, which on x86 is MKL, not to oneDNN. " SEE_MKL
@@ -37,13 +37,13 @@ static const Cause CAUSES[] = {
      "PyTorch runs f64 and some small convolutions in its own kernels. " TORCH_PROFILER
      "aten::_slow_conv2d_forward."},
     {FRAMEWORK_PYTORCH, CLASS_SOFTMAX,
-     "Normal: PyTorch runs softmax in its own kernel, and no variable changes that. " TORCH_PROFILER
+     "PyTorch runs softmax in its own kernel, and no variable changes that. " TORCH_PROFILER
      "aten::_softmax, or inside scaled_dot_product_attention."},
     {FRAMEWORK_PYTORCH, CLASS_NORM,
-     "Normal: PyTorch runs layer and RMS norms in its own kernels. " TORCH_PROFILER
+     "PyTorch runs layer and RMS norms in its own kernels. " TORCH_PROFILER
      "aten::native_layer_norm, or as basic ops."},
     {FRAMEWORK_PYTORCH, CLASS_ACTIVATION,
-     "Normal: of the activations, eager PyTorch sends only exact GELU to oneDNN. torch.profiler "
+     "Of the activations, eager PyTorch sends only exact GELU to oneDNN. torch.profiler "
      "shows the others."},
     {FRAMEWORK_PYTORCH, ALL_CLASSES,
      "PyTorch on x86 sends f32 matmuls to MKL and most other ops to its own kernels, so a model "
@@ -51,10 +51,10 @@ static const Cause CAUSES[] = {
     {FRAMEWORK_PYTORCH, CLASS_OTHER,
      "PyTorch runs most ops on ordinary tensors in its own kernels. torch.profiler shows them."},
     {FRAMEWORK_TENSORFLOW, CLASS_NORM,
-     "Normal: TensorFlow sends a layer norm to oneDNN only when its graph optimizer recognizes the "
+     "TensorFlow sends a layer norm to oneDNN only when its graph optimizer recognizes the "
      "pattern, and never in eager mode. The TensorFlow profiler shows it."},
     {FRAMEWORK_TENSORFLOW, CLASS_ACTIVATION,
-     "Normal: TensorFlow often runs activations in Eigen. The TensorFlow profiler shows them."},
+     "TensorFlow often runs activations in Eigen. The TensorFlow profiler shows them."},
     {FRAMEWORK_TENSORFLOW, CLASS_OTHER,
      "TensorFlow's oneDNN ops may be off: they are on by default only on some CPUs, and XLA "
      "generates its own code. The TensorFlow profiler shows what runs. To turn them on, which "

@@ -157,7 +157,7 @@ void check_unlogged_time(Exam *exam) {
         return;
     double share = gaps / (double)usage->steady_wall;
     exam_report(exam, share >= SHARE(UNLOGGED_WARNING_PCT) ? SEVERITY_WARNING : SEVERITY_NOTE, gaps,
-                "%s of the steady time lies between the logged calls",
+                "%s of the time after warm-up lies between the logged calls",
                 stake_label(gaps, share).text);
     name_largest_gaps(exam);
     if (creating > 0.05 * gaps)

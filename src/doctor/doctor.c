@@ -50,7 +50,7 @@ Diagnosis diagnose(const Profile *profile, const Usage *usage, const DoctorOptio
                  &diagnosis.contents,
                  &diagnosis,
                  .isa = isa_from_header(trace_header(trace, HEADER_ISA)),
-                 .steady.name = "the steady logged time",
+                 .steady.name = "the logged time after warm-up",
                  .working.name = "the logged time after set-up"};
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         exam.steady.ns += (double)exam_steady(&exam, id).ns;

@@ -61,7 +61,7 @@ typedef struct {
     AmxUse amx;
     Losses losses;
     bool is_clear; // the ops were judged, and nothing is wrong
-    double seen;   // the share of the working time that the log or the samples show; or NAN
+    double seen;   // the share of the time after warm-up that the log or the samples show; or NAN
     size_t ignored;
 } Diagnosis;
 

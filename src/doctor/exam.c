@@ -29,7 +29,7 @@ void exam_report(Exam *exam, Severity severity, double ns, const char *title, ..
 
 bool exam_blame(Exam *exam, Severity severity, const Suspects *suspects, Whole whole,
                 double least_pct, const char *what) {
-    double ns = (double)suspects->all.ns;
+    double ns = fmin((double)suspects->all.ns, whole.ns);
     double share = whole_share(whole, suspects->all.ns);
     if (share < SHARE(least_pct))
         return false;
@@ -62,7 +62,7 @@ const char *exam_where(const Exam *exam, const Op *op) {
 void exam_cite_suspects(const Exam *exam, const Suspects *suspects) {
     FOR_EACH (suspect, *suspects) {
         const Op *op = suspect->op;
-        const char *detail = op->op_class == CLASS_REORDER ? op->tensors->layouts : op->impl;
+        const char *detail = op->op_class == CLASS_REORDER && !op->is.generic ? "" : op->impl;
         CITE(exam, "%s: %s (%s%s%s), %s in %s", exam_where(exam, op), op_label(op).text, detail,
              *detail && *op->tensors->types ? ", " : "", op->tensors->types,
              COUNTED(suspect->tally.calls, "time"), DURATION(suspect->tally.ns));

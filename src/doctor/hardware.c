@@ -133,10 +133,11 @@ static bool report_emulation_outside_log(Exam *exam) {
     ns += (double)modules.all.ns;
     if (!work || !(ns >= SHARE(SLOW_BLAS_PCT) * work->ns))
         return false;
-    exam_report(exam, SEVERITY_WARNING, ns,
-                "%s of the working time multiplies 16-bit floats in PyTorch's own loops, as it "
-                "does on a CPU with no arithmetic for them",
-                stake_label(ns, fmin(1, ns / work->ns)).text);
+    exam_report(
+        exam, SEVERITY_WARNING, ns,
+        "%s of the time after warm-up multiplies 16-bit floats in PyTorch's own loops, as it "
+        "does on a CPU with no arithmetic for them",
+        stake_label(ns, fmin(1, ns / work->ns)).text);
     if (top)
         CITE(exam, "the samples show %s", top->name);
     exam_cite_suspects(exam, &modules);

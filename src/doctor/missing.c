@@ -87,7 +87,7 @@ static void report_missing_linears(Exam *exam) {
                 partly ? "attention is logged, but no Linear layer"
                        : "no matmul or inner product is in the log");
     if (gaps > 0 && !exam->options->wall)
-        text_printf(&exam->finding->title, ", and %s of the steady time is unlogged",
+        text_printf(&exam->finding->title, ", and %s of the time after warm-up is unlogged",
                     stake_label(gaps, gaps / (double)exam->usage->steady_wall).text);
     if (exam->diagnosis->hidden.count)
         cite_sizes(exam);

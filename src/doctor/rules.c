@@ -39,9 +39,9 @@ const Rule RULES[] = {
     {"missing-class", "--expect names a class that has no rule of its own, and the log lacks it.",
      "None. It is an error.", SAMPLE_IT, check_missing_class},
     {"unlogged-time",
-     "Much of the steady time lies between the logged calls. This needs timestamps. With samples, "
+     "Much of the time after warm-up lies between the logged calls. This needs timestamps. With samples, "
      "only what they cannot name counts.",
-     "A note from " QUOTED(UNLOGGED_NOTE_PCT) "% of the steady time and a warning from "
+     "A note from " QUOTED(UNLOGGED_NOTE_PCT) "% of the time after warm-up and a warning from "
      QUOTED(UNLOGGED_WARNING_PCT) "%, with at least " QUOTED(UNLOGGED_LEAST_MS) " ms, and "
      QUOTED(UNLOGGED_US_PER_CALL) " us per call.",
      "Record the program with `dnnlens run -- COMMAND`, which logs MKL too and samples the rest.",
@@ -49,14 +49,14 @@ const Rule RULES[] = {
     {"page-faults",
      "Getting memory from the kernel and giving it back takes much of the time. This needs "
      "samples.",
-     QUOTED(FAULT_PCT) "% of the working time, a third of it in page faults.",
+     QUOTED(FAULT_PCT) "% of the time after warm-up, a third of it in page faults.",
      "The allocator hands large blocks back to the kernel, so each pass faults them in again. "
      "Make it keep them, or preload tcmalloc or jemalloc:\n  " KEEP_MEMORY,
      check_page_faults},
     {"cpu-contention",
      "The program waits for a CPU, because of other load or more threads than CPUs. This needs a "
      "log from run.",
-     QUOTED(CONTENTION_PCT) "% of the working time, or more threads in the log's header than the "
+     QUOTED(CONTENTION_PCT) "% of the time after warm-up, or more threads in the log's header than the "
      "program has CPUs.",
      "Use no more threads than there are free CPUs (OMP_NUM_THREADS), and stop other load.",
      check_cpu_contention},
@@ -64,7 +64,7 @@ const Rule RULES[] = {
      "Several threads or processes run the model at once, and with their teams they want more CPUs "
      "than the program has. A cgroup's quota counts. This needs a log from run.",
      "On average they want " QUOTED(OVERSUBSCRIBED) " times the CPUs. With samples, they also wait "
-     "for one for " QUOTED(CONTENTION_PCT) "% of the working time.",
+     "for one for " QUOTED(CONTENTION_PCT) "% of the time after warm-up.",
      "Divide the CPUs among the workers with OMP_NUM_THREADS, and use no more workers than CPUs.",
      check_oversubscription},
     {"straggler",
@@ -73,12 +73,12 @@ const Rule RULES[] = {
      "Give the ranks equal work, equally fast data and CPUs of their own.", check_straggler},
     {"framework-overhead",
      "The interpreter and the framework's own code take much of the time. This needs samples.",
-     QUOTED(FRAMEWORK_PCT) "% of the working time.",
+     QUOTED(FRAMEWORK_PCT) "% of the time after warm-up.",
      "The ops are too small to outweigh the cost of calling them. Use a larger batch, or let the "
      "framework compile the model.",
      check_framework_overhead},
     {"logging-cost", "Writing the log takes much of the time. This needs samples.",
-     QUOTED(LOGGING_PCT) "% of the working time. It is a note.",
+     QUOTED(LOGGING_PCT) "% of the time after warm-up. It is a note.",
      "For the program's true speed, sample it without the log:\n  ONEDNN_VERBOSE=0 MKL_VERBOSE=0 "
      "dnnlens run -- YOUR COMMAND",
      check_logging_cost},
@@ -99,23 +99,24 @@ const Rule RULES[] = {
      "why the fast kernel declined:\n  dnnlens replay LOG",
      check_fallback_kernel},
     {"weights-repacked",
-     "Weights are reordered again in steady passes. That is normal in training, and once at "
+     "Weights are reordered again after warm-up. That is normal in training, and once at "
      "set-up.",
-     QUOTED(REORDER_PCT) "% of the steady logged time.",
+     QUOTED(REORDER_PCT) "% of the logged time after warm-up.",
      "Pack the weights once and keep them. With the oneDNN API, reorder them into the primitive's "
      "layout at load time.",
      check_weights_repacked},
     {"layout-ping-pong",
-     "Activations are reordered, transposed or cast, and then back again, in steady passes. Or they "
+     "Activations are reordered, transposed or cast, and then back again, after warm-up. Or they "
      "are reordered into the layout of each convolution.",
-     QUOTED(REORDER_PCT) "% of the steady logged time.",
+     QUOTED(REORDER_PCT) "% of the logged time after warm-up.",
      "Keep activations in one layout from op to op: channels-last, or with the oneDNN API the "
      "layout that format_tag::any gives.",
      check_layout_ping_pong},
     {"data-movement",
      "Ops that only move or convert data take much of the time, and neither of the two rules before "
-     "explains it.",
-     QUOTED(MOVEMENT_PCT) "% of the steady logged time, and " QUOTED(LOST_PCT) "% of the steady time.",
+     "explains it. With samples, so can the framework's own copies.",
+     QUOTED(MOVEMENT_PCT) "% of the logged time after warm-up, and " QUOTED(LOST_PCT) "% of all of it. "
+     "Sampled copies make a note from " QUOTED(LOST_PCT) "%, and a warning from " QUOTED(MOVEMENT_PCT) "%.",
      "Let each op write the layout and the type that the next one reads. This lists the conversions "
      "by their purpose:\n  dnnlens ops --steady --by reorder,layout,dtype LOG",
      check_data_movement},
@@ -131,15 +132,15 @@ const Rule RULES[] = {
      "New shapes of the same op keep missing the primitive cache after warm-up. This needs "
      "DNNL_VERBOSE=2.",
      QUOTED(NEW_SHAPES) " new shapes of one op, or " QUOTED(NEW_SHAPES_WITHOUT_PASSES) " when "
-     "nothing in the log repeats. A warning from " QUOTED(MISS_WARNING_PCT) "% of the steady "
-     "logged time.",
+     "nothing in the log repeats. A warning from " QUOTED(MISS_WARNING_PCT) "% of the logged time "
+     "after warm-up.",
      "Pad or bucket the inputs to a few sizes, and run each size once at start-up. With the "
      "oneDNN API, matmul can take run-time dimensions.",
      check_dynamic_shapes},
     {"cache-thrash",
      "The same op misses the primitive cache again and again. This needs DNNL_VERBOSE=2.",
      QUOTED(REPEATED_MISSES) " misses of one op per process. A warning from "
-     QUOTED(MISS_WARNING_PCT) "% of the steady logged time.",
+     QUOTED(MISS_WARNING_PCT) "% of the logged time after warm-up.",
      "Check that ONEDNN_PRIMITIVE_CACHE_CAPACITY is not 0, and raise it above the number of "
      "distinct ops; its default is 1024. PyTorch has a second cache, sized by LRU_CACHE_CAPACITY.",
      check_cache_thrash},
@@ -174,12 +175,12 @@ const Rule RULES[] = {
      "Run a pass or two before timing, and read `dnnlens ops --steady`.", check_warm_up},
     {"thread-overhead", "Tiny ops on many threads take longer than one thread would need.",
      QUOTED(MANY_THREADS) " threads, " QUOTED(TINY_US) " us, " QUOTED(TIMES_ONE_THREAD) " times "
-     "the estimate for one slow thread, and " QUOTED(OVERHEAD_PCT) "% of the steady logged time.",
+     "the estimate for one slow thread, and " QUOTED(OVERHEAD_PCT) "% of the logged time after warm-up.",
      "Try fewer threads (OMP_NUM_THREADS=4, then 8), pinned to one socket, or a larger batch.",
      check_thread_overhead},
     {"unfused-eltwise",
      "An activation runs as its own pass over the result of a convolution or matmul, in inference.",
-     QUOTED(UNFUSED_PCT) "% of the steady logged time.",
+     QUOTED(UNFUSED_PCT) "% of the logged time after warm-up.",
      "Let the framework's graph optimizer fuse it (tf.function; torch.compile with "
      "TORCHINDUCTOR_FREEZING=1). With the oneDNN API, append it as a post-op.",
      check_unfused_eltwise},
@@ -187,7 +188,7 @@ const Rule RULES[] = {
      "Ops take far longer than the machine allows. This needs a machine that matches the log; "
      "with a preset it is only a note. Cold caches alone can explain a smaller factor.",
      QUOTED(FAR_FROM_BOUND) " times the bound and " QUOTED(FAR_FROM_PREDICTION) " times the "
-     "prediction, and " QUOTED(FAR_PCT) "% of the steady logged time to win.",
+     "prediction, and " QUOTED(FAR_PCT) "% of the logged time after warm-up could be saved.",
      "Run the op alone with `dnnlens replay`, which also tries other layouts and types. If it is slow there too, `dnnlens export --to benchdnn` has a case for it: report "
      "that line to oneDNN. If not, look for other load, unpinned threads, or page faults on "
      "freshly allocated outputs.",
@@ -196,7 +197,7 @@ const Rule RULES[] = {
      "Ops lose time, and no other rule says why. Each is held against the same problem elsewhere in "
      "the log, against the log's other ops of its class, and against a modest device of the log's header.",
      QUOTED(TIMES_TWIN) ", " QUOTED(TIMES_PEERS) " and " QUOTED(TIMES_HARDWARE) " times those, or twice "
-     "as much for an op with fewer than 3 calls; and " QUOTED(LOST_PCT) "% of the logged time after set-up to win.",
+     "as much for an op with fewer than 3 calls; and " QUOTED(LOST_PCT) "% of the logged time after set-up could be saved.",
      "Run the op alone, which tells a slow kernel from a busy machine:\n  dnnlens replay LOG",
      check_slow_op},
     {"no-implementation",
@@ -215,7 +216,7 @@ const Rule RULES[] = {
 
 const size_t RULE_COUNT = COUNT_OF(RULES);
 
-_Static_assert(COUNT_OF(RULES) <= 32, "DoctorOptions.ignored has a bit per rule");
+_Static_assert(COUNT_OF(RULES) <= 32, "DoctorOptions.ignored and Exam.warned have a bit per rule");
 
 const Rule *rule_find(Slice id) {
     for (size_t i = 0; i < RULE_COUNT; i++) {

@@ -16,7 +16,7 @@ static bool report_cost(Exam *exam, Severity severity, double ns, double least_p
     if (!(ns >= SHARE(least_pct) * exam_working_ns(exam)) ||
         exam->options->wall->scope == SCOPE_ALL)
         return false;
-    exam_report(exam, severity, ns, "%s of the working time %s",
+    exam_report(exam, severity, ns, "%s of the time after warm-up %s",
                 stake_label(ns, ns / exam_working_ns(exam)).text, what);
     return true;
 }
@@ -28,8 +28,9 @@ void check_page_faults(Exam *exam) {
     double ns = work->faults;
     FOR_EACH (row, work->rows)
         ns += row->wall_class == WALL_MEMORY && row->library ? row->ns : 0;
-    if (work->faults < ns / 3 || !report_cost(exam, SEVERITY_WARNING, ns, FAULT_PCT,
-                                              "gets memory from the kernel and gives it back"))
+    if (work->faults < ns / 3 ||
+        !report_cost(exam, SEVERITY_WARNING, ns, FAULT_PCT,
+                     "goes to getting memory from the OS and giving it back"))
         return;
     CITE(exam, "page faults take %s after warm-up, those within logged calls included",
          DURATION(work->faults));

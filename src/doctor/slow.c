@@ -161,11 +161,16 @@ void check_fallback_kernel(Exam *exam) {
     exam_cite_suspects(exam, &slow);
     cite_loss(exam, worst);
     if (worst->problem.rank >= 4 && worst->tensors->src->layout == LAYOUT_PLAIN &&
-        !worst->is.helper && worst->op_class != CLASS_MATMUL)
+        !worst->is.helper && worst->op_class != CLASS_MATMUL && !was_refused(exam, worst))
         ADVISE(exam,
-               "Its input has the plain layout %s, which the fast kernels do not take. Use "
-               "channels-last, or with the oneDNN API format_tag::any. "
-               "This measures what each gains:\n  dnnlens replay LOG",
+               strchr(worst->tensors->src->properties, 'a')
+                   ? "oneDNN was free to choose a layout and still kept %s, so the cause is more "
+                     "likely the op's groups, dilation or sizes. "
+                     "This quotes why the fast kernel declined, and measures what channels-last "
+                     "would gain or lose:\n  dnnlens replay LOG"
+                   : "Its input has the plain layout %s, which most fast kernels decline. This "
+                     "measures whether channels-last helps, or leaving the layout to oneDNN:\n  "
+                     "dnnlens replay LOG",
                worst->tensors->src->tag);
     if (!cite_refusals(exam, worst) && !exam->finding->remedy.length &&
         worst->is.device == DEVICE_GPU)
@@ -200,7 +205,8 @@ void check_slow_op(Exam *exam) {
     }
     FOR_EACH (suspect, slow) {
         CITE(exam, "%s: %s runs in %s, with %s in %s", exam_where(exam, suspect->op),
-             op_name(suspect->op).text, suspect->op->impl, suspect->op->tensors->types,
+             op_name(suspect->op).text, suspect->op->impl,
+             *suspect->op->tensors->types ? suspect->op->tensors->types : "its data",
              suspect->op->tensors->layouts);
         cite_loss(exam, suspect->op);
     }

@@ -8,7 +8,7 @@ typedef struct {
     double cpus;
     double team;    // of each caller
     double callers; // threads that ran the model at once, on average
-    double waited;  // for a CPU, as a share of the working time
+    double waited;  // for a CPU, as a share of the time after warm-up
 } Demand;
 
 // oneDNN's header is printed once, perhaps before the program chose its threads. A BLAS says it for
@@ -89,10 +89,14 @@ void check_cpu_contention(Exam *exam) {
     bool waits = demand.waited >= SHARE(CONTENTION_PCT);
     if (!recording || !(waits || demand.team > ceil(demand.cpus)) || is_oversubscribed(demand))
         return;
-    if (waits)
+    if (waits && work->preempted_between == 0)
         exam_report(exam, SEVERITY_WARNING, demand.waited * work->ns,
-                    "the program waited for a CPU for %s of the working time between the logged "
-                    "calls, and for %s more within them",
+                    "within the logged calls after warm-up, the program waited %s for a CPU",
+                    DURATION(work->preempted_within));
+    else if (waits)
+        exam_report(exam, SEVERITY_WARNING, demand.waited * work->ns,
+                    "after warm-up, the program waited for a CPU for %s between the logged calls, "
+                    "and for %s more within them",
                     stake_label(work->preempted_between, work->preempted_between / work->ns).text,
                     DURATION(work->preempted_within));
     else

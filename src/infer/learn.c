@@ -138,6 +138,11 @@ static bool is_whole_model(const Learner *learner, const Plan *plan) {
             is_mostly_layers(plan));
 }
 
+static bool cannot_stack(StepView steps) {
+    return rule_applies(RULE_OPEN_UNIT) && !is_transformer_block(anatomy_traits(steps)) &&
+           !anatomy_is_closed(steps);
+}
+
 // For the unit that explains most, weaker signs will do.
 static bool is_no_layer(const Learner *learner, const Plan *plan) {
     StepView steps = steps_view(&plan->steps);
@@ -146,8 +151,7 @@ static bool is_no_layer(const Learner *learner, const Plan *plan) {
         deep_stacks += stack->layers > 1;
     return is_whole_model(learner, plan) || plan->outline.purpose == PURPOSE_TRAINING ||
            (is_mostly_layers(plan) && (!plan->only_layers || deep_stacks > 1)) ||
-           (rule_applies(RULE_OPEN_UNIT) && !is_transformer_block(anatomy_traits(steps)) &&
-            !anatomy_is_closed(steps));
+           cannot_stack(steps);
 }
 
 static Plan plan_of(StepView steps, Basis basis) {
@@ -235,8 +239,10 @@ static bool learn_depth(Learner *learner, const Unit *unit, Depth depth) {
 // The depth that the user gave, in units; 0 when it is no whole number of them.
 static size_t hinted_units(const Learner *learner, const Unit *unit) {
     size_t period = unit->repeats->period;
-    Layers layers =
-        layers_of_units(view_part(unit->view, unit_start(unit, unit->repeats), period), period);
+    StepView steps = view_part(unit->view, unit_start(unit, unit->repeats), period);
+    if (cannot_stack(steps))
+        return 0;
+    Layers layers = layers_of_units(steps, period);
     free(layers.items);
     return learner->layers_hint % layers.count ? 0 : learner->layers_hint / layers.count;
 }

@@ -183,6 +183,15 @@ class Doctor(Case):
         self.near(finding["ms"], 36, 0.2)
         self.assertRegex(finding["evidence"][1], "3.00 times as long as the same problem at line 6, which has another layout")
 
+    def test_copies_outside_the_log_are_lost_time(self):
+        much, little = costing("run,libtorch_cpu.so,at::native::direct_copy_kernel")
+        self.assertIn("direct_copy_kernel", self.findings(log=much)["data-movement"]["evidence"][0])
+        self.assertNotIn("data-movement", self.findings(log=little))
+
+    def test_a_layout_that_onednn_chose_is_not_blamed(self):
+        chosen = conv(impl="x64:gemm:jit", tags="abcd abcd abcd", ms=9).replace("f32::blocked", "f32:a:blocked")
+        self.assertIn("free to choose a layout", self.findings(log=chosen * 4)["fallback-kernel"]["remedy"])
+
     def test_causes_that_were_once_missed(self):
         warned = {"mkl-old-isa": ("low-isa", ""), "graph-fallback-silent": ("fallback-kernel", "too few heads"), "simple-reorder-fallback": ("fallback-kernel", ""),
                   "gpu-simple-fallback": ("fallback-kernel", "unsupported group size"), "gemm-conv-plain-layout": ("fallback-kernel", "plain layout"),

@@ -72,6 +72,10 @@ class Rules(Case):
                 self.assertEqual(self.figures(right, *options, log=log), right)
                 self.assertNotEqual(self.figures(right, *options, log=log, env={"DNNLENS_WITHOUT_RULE": rule}), right)
 
+    def test_a_depth_does_not_make_layers_of_what_cannot_stack(self):
+        recurrent = linear(64, 384, 96) + linear(128, 384, 8) * 12 + linear(128, 384, 96) + linear(128, 384, 8) * 12
+        self.assertEqual(self.figures(["passes"], "--layers", 2, log=header() + recurrent * 30), {"passes": 30})
+
 
 if __name__ == "__main__":
     unittest.main()
