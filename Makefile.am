@@ -263,8 +263,8 @@ libdnnlens_a_SOURCES = \
 	src/report/workers.c src/report/workers.h \
 	src/trace/builder.c src/trace/builder.h \
 	src/trace/coverage.c src/trace/coverage.h \
+	src/trace/critical_path.c src/trace/critical_path.h \
 	src/trace/events.c src/trace/events.h \
-	src/trace/focus.c src/trace/focus.h \
 	src/trace/intake.c src/trace/intake.h \
 	src/trace/line_tags.c src/trace/line_tags.h \
 	src/trace/nesting.c src/trace/nesting.h \
@@ -421,7 +421,7 @@ nobase_dist_doc_DATA = README.md docs/architecture.md docs/diff.md docs/doctor.m
 	docs/replay.md docs/report.png docs/speed.md docs/workers.md
 
 EXTRA_DIST = bootstrap portable.sh bench src/embed.sh src/record/preload/versions.map $(EMBEDDED_FILES) \
-	samples/encoder.log.gz samples/encoder-own-matmul.log.gz \
+	samples/bert.py samples/bert.log.gz samples/encoder.log.gz samples/encoder-own-matmul.log.gz \
 	$(CLI_TESTS) tests/cli/support.py tests/cli/mock_blas.c \
 	tests/cli/mock_server.c tests/data tests/fuzz/run.sh tests/fuzz/log.dict
 

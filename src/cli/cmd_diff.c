@@ -22,7 +22,7 @@ static int compare_runs(const Options *options, const Snapshots *runs, Page *pag
     else if (options->fail_on_regression && diff.logged.verdict == VERDICT_TOO_FEW)
         console_say("too few samples to find a regression: %s",
                     diff.standard.by_run ? "the sides need 4 runs between them"
-                                         : "each run needs 3 steady passes or calls");
+                                         : "each run needs 3 passes or calls after warm-up");
     else if (options->fail_on_regression && diff.wall.verdict == VERDICT_TOO_FEW)
         console_say("the gate judged the logged calls alone; the time between them needs "
                     "timestamps, and passes or the same ops in both runs");

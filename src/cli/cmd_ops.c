@@ -52,7 +52,7 @@ static int report_ops(Session *session, Page *page) {
     if (!error_is_set(trace->failure))
         ops_print(page, &report);
     if (trace_has_calls(trace) && !groups.rows.count && !error_is_set(trace->failure))
-        console_say(options->match ? "no op matches --match" : "no pass is steady");
+        console_say(options->match ? "no op matches --match" : "no pass comes after warm-up");
     int status = groups.rows.count ? EXIT_DONE : EXIT_NOTHING;
 
     return status;

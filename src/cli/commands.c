@@ -1,8 +1,7 @@
 #include "cli/commands.h"
 
 const Command COMMANDS[] = {
-    {"summary", "[FILE...]",
-     "One screen: environment, coverage, top ops, layers and findings (the default)",
+    {"summary", "[FILE...]", "Where the time went and what is wrong, on one screen (the default)",
      .report = report_summary},
     {"wall", "[FILE...]", "Where all of the wall time went, logged or not", .report = report_wall},
     {"ops", "[FILE...]", "Time per op", .run = command_ops},

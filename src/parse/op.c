@@ -67,17 +67,19 @@ static Label spatial_label(const Keyed *keyed, char prefix) {
 Label op_short_shape(const Op *op) {
     bool convolution = op->op_kind == KIND_CONVOLUTION || op->op_kind == KIND_DECONVOLUTION;
     Keyed keyed;
+    if (op->op_kind == KIND_REORDER && op->tensors->src->tag != op->tensors->dst->tag)
+        return label_printf("%s %s -> %s", op->shape, op->tensors->src->tag, op->tensors->dst->tag);
     if (!(convolution || op->op_kind == KIND_POOLING) || !keyed_parse(&keyed, slice_of(op->shape)))
         return label_printf("%s", op->shape);
     double stride = keyed_get(&keyed, "sw", 1);
-    double dilation = keyed_get(&keyed, "dw", 0);
+    double dilation = keyed_get(&keyed, "dw", 0); // one less than PyTorch's
     double groups = keyed_get(&keyed, "g", 1);
     return label_printf("%.0fx%.0fx%s%s k%s%s%s%s", keyed_get(&keyed, "mb", 1),
                         keyed_get(&keyed, "ic", 1), spatial_label(&keyed, 'i').text,
                         convolution ? FORMATTED(" oc%.0f", keyed_get(&keyed, "oc", 1)) : "",
                         spatial_label(&keyed, 'k').text,
                         stride > 1 ? FORMATTED(" s%.0f", stride) : "",
-                        dilation > 0 ? FORMATTED(" d%.0f", dilation) : "",
+                        dilation > 0 ? FORMATTED(" d%.0f", dilation + 1) : "",
                         groups > 1 ? FORMATTED(" g%.0f", groups) : "");
 }
 

@@ -49,7 +49,7 @@ static size_t count_unusual(const Diagnosis *diagnosis) {
     return count;
 }
 
-static void print_normal(Page *page, const Diagnosis *diagnosis, bool with_causes) {
+static void print_normal(Page *page, const Diagnosis *diagnosis) {
     size_t unusual = count_unusual(diagnosis);
     const Finding *first = ARRAY_FROM(diagnosis->findings, unusual);
     const Finding *end = ARRAY_END(diagnosis->findings);
@@ -57,8 +57,9 @@ static void print_normal(Page *page, const Diagnosis *diagnosis, bool with_cause
     for (const Finding *finding = first; finding != end; finding++)
         text_printf(&tag, "%s%s", tag.length ? ", " : "note  ", finding->rule->id);
     if (tag.length)
-        page_heading(page, INK_NOTE, tag.data, "not in the log, as is usual");
-    for (const Finding *finding = first; with_causes && finding != end; finding++) {
+        page_heading(page, INK_NOTE, tag.data,
+                     "these ops are not in the log, which is normal for most frameworks");
+    for (const Finding *finding = first; finding != end; finding++) {
         Slice lines = text_slice(isnan(finding->ns) ? &finding->remedy : &finding->evidence);
         if (finding == first ||
             !string_is(text_string(&finding->remedy), text_string(&finding[-1].remedy)) ||
@@ -67,26 +68,25 @@ static void print_normal(Page *page, const Diagnosis *diagnosis, bool with_cause
     }
 }
 
+// Normal absences are left out, and so is a finding about the very time that the first one names.
 void findings_print_brief(Page *page, const Diagnosis *diagnosis) {
     const Finding *findings = diagnosis->findings.items;
     size_t count = count_unusual(diagnosis);
     page_gap(page);
-    if (!diagnosis->findings.count) {
+    if (!count) {
         page_text(page, "No findings.");
         return;
     }
     bool leads = findings->severity != SEVERITY_NOTE;
-    for (size_t i = 0; i <= count && i <= BRIEF_FINDINGS; i++) {
-        page->started = page->format == FORMAT_MARKDOWN || i <= leads;
+    for (size_t i = 0; i < count && i < BRIEF_FINDINGS; i++) {
+        page->started = page->format == FORMAT_MARKDOWN || i == 0;
         if (i == 0 && leads)
             print_parts(page, findings, 2, 1);
-        else if (i < count && i < BRIEF_FINDINGS)
+        else if (i == 0 || !string_is(findings[i].rule->id, "unlogged-time") ||
+                 findings[i].ns != findings->ns)
             print_heading(page, &findings[i]);
-        else
-            print_normal(page, diagnosis, false);
     }
     page->started = true;
-    page_gap(page);
     page_text(page, "dnnlens doctor has the evidence and remedies%s.",
               count > BRIEF_FINDINGS
                   ? FORMATTED(", and %s", COUNTED(count - BRIEF_FINDINGS, "more finding"))
@@ -109,7 +109,8 @@ void describe_all_clear(const Diagnosis *diagnosis, Text *text) {
         text_add(text, "nothing is wrong in the logged calls. Without timestamps, this log cannot "
                        "tell how much of the time they are");
     else
-        text_printf(text, "nothing is wrong in the %s of the working time that this log shows",
+        text_printf(text,
+                    "nothing is wrong in the %s of the time after warm-up that this log shows",
                     PERCENT(diagnosis->seen));
 }
 
@@ -141,11 +142,12 @@ static void print_context(Page *page, const Trace *trace, const Diagnosis *diagn
     PAGE_DESCRIBE(page, describe_coverage, trace);
     AutoText text = {0};
     if (contents->family != FAMILY_UNKNOWN)
-        text_printf(&text, "Model: looks like %s %s. ",
+        text_printf(&text, "The model looks like %s %s. ",
                     contents->family == FAMILY_RNN || contents->family == FAMILY_MLP ? "an" : "a",
                     family_name(contents->family));
     if (contents->framework_sign)
-        text_printf(&text, "Framework: probably %s, from %s; --framework overrides this.",
+        text_printf(&text,
+                    "The framework is probably %s, judging by %s; --framework overrides this.",
                     framework_title(contents->framework), contents->framework_sign);
     if (text.length)
         page_item(page, "", slice_trim(text_slice(&text), " "));
@@ -156,12 +158,15 @@ static void print_blind_spots(Page *page, const Trace *trace) {
     page_gap(page);
     if (isnan(trace_elapsed(trace))) {
         page_text(page,
-                  "Not checked: unlogged time. It needs timestamps: DNNL_VERBOSE_TIMESTAMP=1, from "
+                  "The time between the calls was not checked. That needs timestamps: "
+                  "DNNL_VERBOSE_TIMESTAMP=1, from "
                   "oneDNN 2.1.%s",
                   trace_logged_by(trace, SOURCE_ONEDNN).calls ? "" : " MKL's lines have none.");
     }
     if (!trace->created.calls && trace_logged_by(trace, SOURCE_ONEDNN).calls)
-        page_text(page, "Not checked: creation and the primitive cache. They need DNNL_VERBOSE=2.");
+        page_text(
+            page,
+            "Creating primitives and their cache were not checked. That needs DNNL_VERBOSE=2.");
 }
 
 static void add_lines(cJSON *array, Slice lines) {
@@ -245,7 +250,7 @@ void doctor_print(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
     }
     for (size_t i = 0; i < count_unusual(diagnosis); i++)
         finding_print(page, &diagnosis->findings.items[i]);
-    print_normal(page, diagnosis, true);
+    print_normal(page, diagnosis);
     if (trace_has_calls(trace))
         print_blind_spots(page, trace);
     if (diagnosis->ignored)

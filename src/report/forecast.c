@@ -9,12 +9,12 @@ static const struct {
     [SHARE_COMPUTE] = {"compute", "modelled", "compute", true},
     [SHARE_MEMORY] = {"memory", "modelled", "memory", true},
     [SHARE_OVERHEAD] = {"overhead", "modelled", "overhead", true},
-    [SHARE_UNMODELLED] = {"no model", "carried along", "the time in ops without a model", false},
+    [SHARE_UNMODELLED] = {"no model", "unchanged", "the time in ops without a model", false},
     [SHARE_KERNELS] = {"sampled kernels", "scaled with the batch and threads",
                        "the time in sampled kernels", false},
     [SHARE_CONTENTION] = {"waiting for a CPU", "scaled with the batch", "the wait for a CPU",
                           false},
-    [SHARE_REST] = {"unlogged", "carried along", "the time in no logged op", false},
+    [SHARE_REST] = {"unlogged", "unchanged", "the time in no logged op", false},
 };
 
 // "bf16, batch 8"
@@ -85,7 +85,7 @@ void forecast_print(Page *page, const Baseline *baseline, const Forecast *foreca
     AutoText text = {0};
     text_printf(&text, "%s from %s to %s: %s times the speed%s%s. The limit is then %s.",
                 baseline->pattern ? FORMATTED("the mean pass of %s goes", baseline->pattern->name)
-                                  : "the steady calls go",
+                                  : "the calls after warm-up go",
                 DURATION(forecast->today), DURATION(forecast->predicted), NUMBER(forecast->speedup),
                 forecast->batch_changes ? " per sequence" : "",
                 forecast->outgrows_machine ? ", on a larger machine than the one that was measured"
@@ -153,7 +153,7 @@ void suggestions_print(Page *page, const Forecast *forecasts, size_t count) {
     for (size_t i = 0; i < count; i++)
         from_table |= forecasts[i].from_table;
     page_heading(page, INK_BOLD, "What would gain most",
-                 FORMATTED("per pass, and a batch's speed-up per sequence%s",
+                 FORMATTED("Times are per pass, and a batch's speed-up is per sequence%s.",
                            from_table ? ", by rates from a table" : ""));
     table_print(page, outcomes_table(forecasts, count));
     page_text(

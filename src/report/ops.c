@@ -25,7 +25,7 @@ enum { SCREENFUL = 30, CHILDREN_SHOWN = 5 };
     COLUMN(creates, "CREATES", COUNT, HIDDEN, op->creates, "creations, cache hits included")       \
     COLUMN(create_ms, "CREATE ms", MS, HIDDEN, op->create_ns,                                      \
            "their time, which is not in the total")                                                \
-    COLUMN(steady_calls, "STEADY", COUNT, HIDDEN, op->steady_calls, "calls in steady passes")      \
+    COLUMN(steady_calls, "STEADY", COUNT, HIDDEN, op->steady_calls, "calls after warm-up")         \
     COLUMN(steady_ms, "STEADY ms", MS, HIDDEN, op->steady_ns, "their total time")                  \
     COLUMN(calls_per_pass, "CALLS/PASS", NUMBER, 5, op->calls_per_pass,                            \
            "calls per pass of one pattern, after warm-up")                                         \
@@ -240,7 +240,7 @@ static void print_scope(Page *page, const OpsReport *report) {
     const OpRows *rows = report->groups;
     double passes = profile_steady_passes(report->profile);
     if (report->steady_only)
-        page_text(page, "Steady state only: %s%s.", DURATION(rows->whole_ns),
+        page_text(page, "After warm-up only: %s%s.", DURATION(rows->whole_ns),
                   isnan(passes) ? "" : FORMATTED(" in %s", COUNTED(passes, "pass")));
     if (rows->pattern && report->profile->main->patterns.count > 1)
         page_text(page, "Figures per pass are those of %s; --pattern NAME picks another pattern.",

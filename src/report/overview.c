@@ -26,7 +26,7 @@ void describe_environment(const Trace *trace, Text *text) {
     }
     add_header(text, trace, HEADER_FILTER, "filtered to ", "");
     if (!text->length)
-        text_add(text, "No header, so the version, ISA and thread count are unknown.");
+        text_add(text, "The log has no header, so the version, ISA and thread count are unknown.");
 }
 
 static void describe_sources(const Trace *trace, Tally logged, Text *text) {
@@ -60,21 +60,21 @@ void describe_coverage(const Trace *trace, Text *text) {
     const char *unit = workers > streams ? "threads" : "streams";
     double busy = trace_busy(trace);
     double span = trace_elapsed(trace);
-    text_printf(text, "%s%s, %s logged", COUNTED(logged.calls, "call"),
+    text_printf(text, "The log has %s%s, which took %s", COUNTED(logged.calls, "call"),
                 workers > 1 ? FORMATTED(" in %zu %s", workers, unit) : "", DURATION(logged.ns));
     describe_sources(trace, logged, text);
     if (trace_concurrency(trace) > 1.005)
-        text_printf(text, "; the %s ran at the same time, so on average %s busy", unit,
+        text_printf(text, "; the %s ran at the same time, so each was busy for %s on average", unit,
                     DURATION(busy));
     else if (busy < 0.995 * (double)logged.ns)
-        text_printf(text, "; calls overlap, so %s busy", DURATION(busy));
+        text_printf(text, "; they overlap, and cover %s", DURATION(busy));
     if (isnan(span))
         text_add(
             text,
             ". Without timestamps, this log cannot tell how much time lies between the calls.");
     else
-        text_printf(text, " in %s elapsed (%s); %s unlogged.", DURATION(span),
-                    PERCENT(ratio(busy, span)), DURATION(span - busy));
+        text_printf(text, ". That is %s of the %s that elapsed, so %s is unlogged.",
+                    PERCENT(ratio(busy, span)), DURATION(span), DURATION(span - busy));
     if (crowded)
         text_add(text, " Calls without timestamps ran on several threads at once, so the busy time "
                        "is only the most that they could cover.");

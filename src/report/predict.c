@@ -20,7 +20,7 @@ enum { SCREENFUL = 20 };
     COLUMN(predicted_ms, "PREDICTED", MS, ALWAYS, one->estimate.predicted)                         \
     COLUMN(times_bound, "x BOUND", NUMBER, 2, one->times_bound)                                    \
     COLUMN(limit, "LIMIT", TEXT, 6, limit_name(one->estimate.limit))                               \
-    COLUMN(gain_ms, "TO WIN", MS, 7, one->gain)                                                    \
+    COLUMN(gain_ms, "COULD SAVE", MS, 7, one->gain)                                                \
     COLUMN(phase, "", TEXT, HIDDEN, one->steady ? "steady" : "other")                              \
     COLUMN(dtype, "", TEXT, HIDDEN, one->op->tensors->types)                                       \
     COLUMN(gflops, "GFLOP/s", NUMBER, HIDDEN, one->gflops)                                         \
@@ -41,12 +41,12 @@ Table predicted_ops_table(const Prediction *prediction, size_t most) {
 }
 
 #define SUMS(COLUMN)                                                                               \
-    COLUMN(part, "ms OF", LABEL, ALWAYS, name)                                                     \
+    COLUMN(part, "PART, IN ms", LABEL, ALWAYS, name)                                               \
     COLUMN(measured_ms, "MEASURED", MS, ALWAYS, sum->measured)                                     \
     COLUMN(bound_ms, "BOUND", MS, ALWAYS, sum->bound)                                              \
     COLUMN(predicted_ms, "PREDICTED", MS, ALWAYS, sum->predicted)                                  \
     COLUMN(limit, "LIMIT", TEXT, 4, limit_name(predicted_sum_limit(sum)))                          \
-    COLUMN(gain_ms, "TO WIN", MS, 6, sum->gain)                                                    \
+    COLUMN(gain_ms, "COULD SAVE", MS, 6, sum->gain)                                                \
     COLUMN(unmodelled_ms, "NO MODEL", MS, 5, sum->unmodelled)                                      \
     COLUMN(unlogged_ms, "UNLOGGED", MS, 5, sum->unlogged)                                          \
     COLUMN(wall_ms, "WALL", MS, 7, sum->wall)
@@ -57,7 +57,7 @@ static void fill_sum(const void *context, size_t index, Row *row) {
     bool is_layer = index < prediction->stack_count;
     const PredictedSum *sum = is_layer ? &prediction->layers[index] : &prediction->pass;
     Label name = !is_layer
-                     ? label_printf(prediction->pattern ? "a steady pass" : "all steady calls")
+                     ? label_printf(prediction->pattern ? "a pass" : "all calls after warm-up")
                  : prediction->stack_count > 1 ? label_printf("a layer of stack %zu", index)
                                                : (Label){"a layer"};
     SUMS(FILL_COLUMN)
@@ -141,12 +141,12 @@ void predict_print(Page *page, const PredictReport *report) {
                         "mean. WALL is the median of the whole, as in dnnlens layers.");
     }
     page_gap(page);
-    page_text(
-        page, "%s",
-        prediction->varied
-            ? "Ms per call: the median as logged, and the bound and prediction after the change."
-            : "Median ms per call; TO WIN is over all steady calls, if each took the predicted "
-              "time.");
+    page_text(page, "%s",
+              prediction->varied ? "Times are ms per call: the median as logged, and the bound and "
+                                   "prediction after the change."
+                                 : "Times are median ms per call. COULD SAVE is over all calls "
+                                   "after warm-up, if each took the predicted "
+                                   "time.");
     table_print(page, ops);
     if (listed < prediction->ops.count)
         page_text(page, "and %s; --top all shows them",

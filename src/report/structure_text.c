@@ -219,8 +219,9 @@ void describe_structure(const Structure *structure, Text *text) {
         if (structure_withdrawal(structure) == WITHDRAWN_WORKERS)
             text_printf(text, split ? " '%s'" : ".%s", split ? split : "");
     } else if (main->outline->basis == BASIS_NONE) {
-        text_add(text, main->outline->layers.count ? "No pass repeats in this log; it has "
-                                                   : "No pass repeats in this log");
+        text_add(text, main->outline->layers.count
+                           ? "Nothing in this log repeats like the passes of a model. It has "
+                           : "Nothing in this log repeats like the passes of a model");
         if (main->outline->layers.count)
             describe_depth(main->outline, text);
         text_add(text, ".");
@@ -235,7 +236,7 @@ void describe_structure(const Structure *structure, Text *text) {
     }
     if (structure->unexplained.calls && structure->patterns.count &&
         main->outline->basis != BASIS_NONE)
-        text_printf(text, "\nUnexplained: %s, %s of the logged time, fit no pattern.",
+        text_printf(text, "\n%s, with %s of the logged time, fit no pattern.",
                     COUNTED(structure->unexplained.calls, "call"), PERCENT(unexplained));
     describe_pause(structure, text);
     describe_workers(structure, text);
@@ -298,7 +299,9 @@ void describe_basis(const Structure *structure, Text *text) {
     describe_evidence(structure, text);
     add_line(text, structure->phase_counts[PHASE_PARTIAL],
              stream->mistimed ? "A pass that is cut short or has an impossible time is not counted."
-             : known          ? "The log begins or ends within a pass. That pass is not counted."
+             : structure->route.was_stopped.count
+                 ? "The passes in which --interleave stopped the program are not counted."
+             : known ? "The log begins or ends within a pass. That pass is not counted."
                      : "The log begins or ends within a layer. That layer is not counted.");
     add_line(text, structure->main->rows_vary,
              "Sizes differ from pass to pass, so the medians mix them.");
@@ -308,10 +311,10 @@ void describe_basis(const Structure *structure, Text *text) {
              "Calls without timestamps, such as MKL's, are placed by order; a gap before one shows "
              "at the next call.");
     add_line(text, structure->setup.calls && measured,
-             FORMATTED("Before the first %s: %s of set-up, %s.", known ? "pass" : "layer",
+             FORMATTED("Before the first %s, set-up makes %s, in %s.", known ? "pass" : "layer",
                        COUNTED(structure->setup.calls, "call"), DURATION(structure->setup.ns)));
     add_line(text, structure->idle > (double)stream->elapsed / 100,
-             FORMATTED("Between the %s, and in none of them: %s idle, or in unlogged work.",
+             FORMATTED("Between the %s, %s is idle or in unlogged work.",
                        known ? "passes" : "layers", DURATION(structure->idle)));
     add_line(text, unplanned && !structure_has_spans(structure),
              FORMATTED("Within the passes, %s had no place in the pattern.",
@@ -325,7 +328,8 @@ void describe_stragglers(const Structure *structure, const Pattern *pattern, Tex
         double slowdown = pattern_layer_slowdown(pattern, layer);
         if (slowdown <= 0 || named++ >= SLOW_LAYERS_NAMED)
             continue;
-        text_join(text, "\n", "Layer %zu%s%s takes %s, %.1f times its siblings.", layer,
+        text_join(text, "\n",
+                  "Layer %zu%s%s takes %s, %.1f times as long as the others of its stack.", layer,
                   structure->patterns.count > 1 ? " of " : "",
                   structure->patterns.count > 1 ? pattern->name : "",
                   DURATION(sketch_median(&pattern->layers[layer].wall)), slowdown);

@@ -6,26 +6,25 @@
 #include "report/overview.h"
 #include "report/wall.h"
 
-// With samples, the passes and their classes lead.
+// Where the time went comes first: by class if there are samples, and else by op.
 static void print_for_people(Page *page, const OpsReport *ops, const Wall *wall,
                              const Diagnosis *diagnosis) {
     const Trace *trace = ops->profile->trace;
     bool has_calls = trace_has_calls(trace);
-    if (has_calls)
-        PAGE_DESCRIBE(page, describe_environment, trace);
-    if (wall || !has_calls)
-        layers_print_brief(page, ops->profile);
     if (wall)
         wall_print_brief(page, wall);
+    if (has_calls && !(wall && wall->pattern && wall->recording)) {
+        PAGE_DESCRIBE(page, describe_coverage, trace);
+        ops_print_brief(page, ops);
+    }
+    layers_print_brief(page, ops->profile);
     if (!has_calls) {
         doctor_print(page, trace, diagnosis);
         return;
     }
-    PAGE_DESCRIBE(page, describe_coverage, trace);
-    ops_print_brief(page, ops);
-    if (!wall)
-        layers_print_brief(page, ops->profile);
     findings_print_brief(page, diagnosis);
+    page_gap(page);
+    PAGE_DESCRIBE(page, describe_environment, trace);
 }
 
 void summary_print(Page *page, const OpsReport *ops, const Wall *wall, const Diagnosis *diagnosis) {

@@ -53,10 +53,16 @@ typedef struct {
     COLUMN(bar, "", BAR, 1, shown_share(listing->wall, &sum))                                      \
     COLUMN(pass_share_pct, "SHARE", PERCENT, ALWAYS, sum.pass_share)
 
+// It leaves room for the times: a nested Python function goes by its own name, and a file by its
+// last part.
 static Label top_label(const WallRow *top) {
+    static const char NESTED[] = "<locals>.";
     const char *home = top->product ? top->product : top->library;
-    return home && !string_is(home, top->name) ? label_printf("%.44s (%s)", top->name, home)
-                                               : label_printf("%s", top->name);
+    const char *nested = strstr(top->name, NESTED);
+    return home && !string_is(home, top->name)
+               ? label_printf("%.44s (%s)", nested ? nested + strlen(NESTED) : top->name,
+                              basename(home))
+               : label_printf("%s", top->name);
 }
 
 static double shown_share(const Wall *wall, const WallSum *sum) {
@@ -162,8 +168,7 @@ static void describe_part(const WallPart *part, Text *text) {
     else
         text_add(text, places[part->phase]);
     if (part->phase == PHASE_IDLE && part->top_class != WALL_IDLE)
-        text_printf(text, " (more in %s than in any other class)",
-                    wall_class_name(part->top_class));
+        text_printf(text, ", where the largest class is %s", wall_class_name(part->top_class));
 }
 
 static void describe_python(const Breakdown *shown, Text *text) {
@@ -250,7 +255,7 @@ void describe_wall_basis(const Trace *trace, const Wall *wall, Text *text) {
              recording->settings.sampling == SAMPLING_REFUSED)
         text_printf(text, "This run has no samples: %s.",
                     recording->settings.sampling == SAMPLING_OFF ? "--no-samples was given"
-                                                                 : "the kernel refused them");
+                                                                 : "the OS refused them");
     else if (!wall->recording)
         text_add(text, "The samples are not used: the log's timestamps are not those of this run.");
     else

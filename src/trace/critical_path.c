@@ -1,4 +1,4 @@
-#include "trace/focus.h"
+#include "trace/critical_path.h"
 
 #include <sys/param.h>
 
@@ -25,7 +25,7 @@ typedef struct {
     Sample latest[ACTIVITY_COUNT]; // of the others
     SampleList *result;
     int64_t clock; // of its last sample
-} Focus;
+} CriticalPath;
 
 static Activity activity_of(const Recording *recording, const Sample *sample) {
     const Function *function = &recording->functions.items[sample->function];
@@ -41,12 +41,12 @@ static Activity activity_of_other(const Recording *recording, const Sample *samp
                                                            : activity_of(recording, sample);
 }
 
-static uint64_t work_of(const Focus *focus, const SampleList *list) {
-    SampleCursor cursor = {list, focus->failure, .block = 0};
+static uint64_t work_of(const CriticalPath *path, const SampleList *list) {
+    SampleCursor cursor = {list, path->failure, .block = 0};
     uint64_t work = 0;
     while (sample_cursor_refill(&cursor)) {
-        const Function *function = &focus->recording->functions.items[cursor.ahead.function];
-        if (activity_of_other(focus->recording, &cursor.ahead) == WORKING)
+        const Function *function = &path->recording->functions.items[cursor.ahead.function];
+        if (activity_of_other(path->recording, &cursor.ahead) == WORKING)
             work += (uint64_t)cursor.ahead.count *
                     (class_is_product(function->kind.wall_class) ? PRODUCT_WEIGHT : 1);
     }
@@ -54,110 +54,111 @@ static uint64_t work_of(const Focus *focus, const SampleList *list) {
 }
 
 // Takes the others' samples up to `time`, and returns when their next one comes.
-static int64_t follow_others(Focus *focus, int64_t time) {
-    for (; focus->begun < focus->others.count && focus->others.items[focus->begun]->first <= time;
-         focus->begun++) {
-        Follower other = {{focus->others.items[focus->begun], focus->failure, .block = 0}, false};
-        ARRAY_PUSH(focus->open, alloc_copy(&other, 1, sizeof other));
+static int64_t follow_others(CriticalPath *path, int64_t time) {
+    for (; path->begun < path->others.count && path->others.items[path->begun]->first <= time;
+         path->begun++) {
+        Follower other = {{path->others.items[path->begun], path->failure, .block = 0}, false};
+        ARRAY_PUSH(path->open, alloc_copy(&other, 1, sizeof other));
     }
     int64_t next =
-        focus->begun < focus->others.count ? focus->others.items[focus->begun]->first : INT64_MAX;
-    for (size_t i = focus->open.count; i-- > 0;) {
-        Follower *other = focus->open.items[i];
+        path->begun < path->others.count ? path->others.items[path->begun]->first : INT64_MAX;
+    for (size_t i = path->open.count; i-- > 0;) {
+        Follower *other = path->open.items[i];
         SampleCursor *cursor = &other->samples;
         for (const Sample *sample; (sample = sample_cursor_next(cursor, time + 1));) {
-            Activity activity = activity_of_other(focus->recording, sample);
-            if (!mode_is_off_cpu(focus->recording->functions.items[sample->function].mode))
+            Activity activity = activity_of_other(path->recording, sample);
+            if (!mode_is_off_cpu(path->recording->functions.items[sample->function].mode))
                 other->spins = activity == WAITING;
             Sample *latest =
-                &focus->latest[activity == PREEMPTED && other->spins ? SPINNER : activity];
+                &path->latest[activity == PREEMPTED && other->spins ? SPINNER : activity];
             *latest = sample->time >= latest->time ? *sample : *latest;
         }
         if (cursor->ahead.count) {
             next = MIN(next, cursor->ahead.time);
         } else {
-            focus->open.items[i] = focus->open.items[--focus->open.count];
+            path->open.items[i] = path->open.items[--path->open.count];
             free(other);
         }
     }
     return next;
 }
 
-static const Sample *recent(const Focus *focus, Activity activity, int64_t time) {
-    return time - focus->latest[activity].time < OVERDUE_NS ? &focus->latest[activity] : NULL;
+static const Sample *recent(const CriticalPath *path, Activity activity, int64_t time) {
+    return time - path->latest[activity].time < OVERDUE_NS ? &path->latest[activity] : NULL;
 }
 
 // Work or a wait for a CPU among the others, or else `otherwise`. Only a thread that waits for its
 // team is held up by a spinner.
-static const Sample *awaited(const Focus *focus, int64_t time, const Sample *otherwise) {
+static const Sample *awaited(const CriticalPath *path, int64_t time, const Sample *otherwise) {
     bool waits_for_team =
         !otherwise ||
-        focus->recording->functions.items[otherwise->function].kind.wall_class == WALL_THREADING;
-    return recent(focus, WORKING, time)                     ? recent(focus, WORKING, time)
-           : recent(focus, PREEMPTED, time)                 ? recent(focus, PREEMPTED, time)
-           : waits_for_team && recent(focus, SPINNER, time) ? recent(focus, SPINNER, time)
-                                                            : otherwise;
+        path->recording->functions.items[otherwise->function].kind.wall_class == WALL_THREADING;
+    return recent(path, WORKING, time)                     ? recent(path, WORKING, time)
+           : recent(path, PREEMPTED, time)                 ? recent(path, PREEMPTED, time)
+           : waits_for_team && recent(path, SPINNER, time) ? recent(path, SPINNER, time)
+                                                           : otherwise;
 }
 
-static void emit(Focus *focus, int64_t time, const Sample *sample) {
-    sample_list_add(focus->result, &(Sample){time, sample->function, 1}, 1, focus->failure);
-    focus->clock = time;
+static void emit(CriticalPath *path, int64_t time, const Sample *sample) {
+    sample_list_add(path->result, &(Sample){time, sample->function, 1}, 1, path->failure);
+    path->clock = time;
 }
 
 // Before the lead begins and after it ends, the others stand in for it.
-static void fill(Focus *focus, int64_t until) {
-    for (int64_t time = focus->clock + SAMPLE_PERIOD_NS; time < until;) {
-        int64_t next = follow_others(focus, time);
-        const Sample *sample = awaited(focus, time, recent(focus, WAITING, time));
+static void fill(CriticalPath *path, int64_t until) {
+    for (int64_t time = path->clock + SAMPLE_PERIOD_NS; time < until;) {
+        int64_t next = follow_others(path, time);
+        const Sample *sample = awaited(path, time, recent(path, WAITING, time));
         if (sample)
-            emit(focus, time, sample);
+            emit(path, time, sample);
         time = sample ? time + SAMPLE_PERIOD_NS : next;
     }
 }
 
-static void reduce(Focus *focus, const SampleList *lead) {
-    fill(focus, lead->first - SAMPLE_PERIOD_NS / 2);
-    SampleCursor cursor = {lead, focus->failure, .block = 0};
-    for (const Sample *sample; (sample = sample_cursor_next(&cursor, focus->recording->end + 1));) {
-        bool waits = activity_of(focus->recording, sample) == WAITING;
+static void reduce(CriticalPath *path, const SampleList *lead) {
+    fill(path, lead->first - SAMPLE_PERIOD_NS / 2);
+    SampleCursor cursor = {lead, path->failure, .block = 0};
+    for (const Sample *sample; (sample = sample_cursor_next(&cursor, path->recording->end + 1));) {
+        bool waits = activity_of(path->recording, sample) == WAITING;
         if (waits)
-            follow_others(focus, sample->time);
-        emit(focus, sample->time, waits ? awaited(focus, sample->time, sample) : sample);
+            follow_others(path, sample->time);
+        emit(path, sample->time, waits ? awaited(path, sample->time, sample) : sample);
     }
-    fill(focus, focus->recording->end);
+    fill(path, path->recording->end);
 }
 
 static int by_first(const void *a, const void *b) {
     return ORDER((*(const SampleList *const *)a)->first, (*(const SampleList *const *)b)->first);
 }
 
-const SampleList *focus_samples(Recording *recording, ThreadId lead, bool whole, Error *error) {
+const SampleList *critical_path_samples(Recording *recording, ThreadId lead, bool whole,
+                                        Error *error) {
     const SampledThread *own = recording_find_thread(recording, lead);
     const SampleList *leader = own ? &own->samples : NULL;
-    Focus focus = {recording, error, .clock = recording->start - SAMPLE_PERIOD_NS};
+    CriticalPath path = {recording, error, .clock = recording->start - SAMPLE_PERIOD_NS};
     uint64_t most = 0;
     FOR_EACH_POINTER (thread, recording->threads) {
         if (thread == own || (!whole && thread->id.pid != lead.pid))
             continue;
         const SampleList *other = &thread->samples;
-        uint64_t work = own || recording->threads.count == 1 ? 0 : work_of(&focus, other);
+        uint64_t work = own || recording->threads.count == 1 ? 0 : work_of(&path, other);
         if (!leader || work > most) {
             other = leader;
             leader = &thread->samples;
             most = work;
         }
         if (other)
-            ARRAY_PUSH(focus.others, other);
+            ARRAY_PUSH(path.others, other);
     }
-    if (!focus.others.count)
+    if (!path.others.count)
         return leader;
-    ARRAY_SORT(focus.others, by_first);
-    focus.result = alloc_copy(&(SampleList){recording->spool, .origin = recording->start}, 1,
-                              sizeof(SampleList));
-    ARRAY_PUSH(recording->reduced, focus.result);
-    reduce(&focus, leader);
-    FOR_EACH_POINTER (other, focus.open)
+    ARRAY_SORT(path.others, by_first);
+    path.result = alloc_copy(&(SampleList){recording->spool, .origin = recording->start}, 1,
+                             sizeof(SampleList));
+    ARRAY_PUSH(recording->reduced, path.result);
+    reduce(&path, leader);
+    FOR_EACH_POINTER (other, path.open)
         free(other);
-    FREE_ALL(focus.open.items, focus.others.items);
-    return focus.result;
+    FREE_ALL(path.open.items, path.others.items);
+    return path.result;
 }

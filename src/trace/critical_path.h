@@ -6,4 +6,5 @@
 
 // Of the threads of `lead`'s process, or with `whole` of all. Where `lead` has no samples, the
 // thread that worked most leads. The recording owns the result, which is NULL without samples.
-const SampleList *focus_samples(Recording *recording, ThreadId lead, bool whole, Error *error);
+const SampleList *critical_path_samples(Recording *recording, ThreadId lead, bool whole,
+                                        Error *error);

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "trace/focus.h"
+#include "trace/critical_path.h"
 #include "trace/intake.h"
 
 Process *roster_process(Roster *roster, uint32_t pid, uint64_t line) {
@@ -122,7 +122,7 @@ static void give_samples(Trace *trace, const Stream *stream, Thread *thread) {
         return;
     if (leads_all || (thread->did_work && (thread->process->workers == 1 || !id.tid))) {
         thread->samples =
-            focus_samples(stream->recording, id, leads_all || !id.pid, trace->failure);
+            critical_path_samples(stream->recording, id, leads_all || !id.pid, trace->failure);
     } else {
         const SampledThread *own = recording_find_thread(stream->recording, id);
         thread->samples = own ? &own->samples : NULL;

@@ -126,7 +126,7 @@ class Layers(Case):
         slow = LAYER.replace(",0.5\n", ",1.5\n")
         one = LAYER * 2 + slow + LAYER * 2 + HEAD
         text = self.text("layers", log=stamped(header() + one * 6 + one.replace(",0.5\n", ",5\n") + one))
-        self.assertIn("Layer 2 takes 10.6 ms, 3.0 times its siblings", text)
+        self.assertIn("Layer 2 takes 10.6 ms, 3.0 times as long as the others of its stack", text)
         self.assertRegex(text, r"Pass 6, at line 220, takes")
         self.assertNotRegex(self.text("layers", log=stamped(header() + (LAYER * 5 + HEAD) * 8)), "times")
 

@@ -35,7 +35,7 @@ class Running(Case):
         log = self.folder / "run.log"
         done = self.dnnlens("run", "-o", log, "sh", "-c", f"echo hello; {PRINT_CALL}; echo bye; exit 7", status=7)
         self.assertTrue(done.stdout.startswith("hello\nbye\n"))
-        self.assertIn("1 call, 0.500 ms logged", done.stdout)
+        self.assertIn("1 call, which took 0.500 ms", done.stdout)
         lines = log.read_text().splitlines(True)
         self.assertEqual("".join(line for line in lines if not line.startswith("dnnlens_verbose,")), f"hello\n{call()}bye\n")
         self.assertRegex(lines[-1], r"^dnnlens_verbose,v2,exit,[\d.]+,status:7 ")

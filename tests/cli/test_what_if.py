@@ -21,7 +21,7 @@ class WhatIf(Case):
             self.near(sum(part[key] for part in what_if["parts"]), what_if[key])
         (unlogged,) = (part for part in what_if["parts"] if part["part"] == "unlogged")
         self.near(unlogged["today_ms"], 17 * 2, 0.02)
-        self.assertEqual((unlogged["predicted_ms"], unlogged["basis"]), (unlogged["today_ms"], "carried along"))
+        self.assertEqual((unlogged["predicted_ms"], unlogged["basis"]), (unlogged["today_ms"], "unchanged"))
         self.assertTrue(1.2 < what_if["speedup"] < 2)
 
     def test_no_change_gains_nothing(self):

@@ -183,8 +183,7 @@ static void guess_framework(Contents *contents, const Signs *signs, const Trace 
         offer_framework(contents, FRAMEWORK_OPENVINO, "the TBB runtime");
     if ((runtime ? openmp : signs->trains && !contents->has_backward) &&
         signs->scratchpad_ops * 2 > signs->onednn_ops && !trace->children.count)
-        offer_framework(contents, FRAMEWORK_PYTORCH,
-                        "user scratchpads with OpenMP or forward_training, a weak sign");
+        offer_framework(contents, FRAMEWORK_PYTORCH, "how it calls oneDNN, which is a weak sign");
 }
 
 Contents contents_of(const Profile *profile, const ModelConfig *config, Framework given) {
