@@ -174,7 +174,9 @@ static bool read_sdpa(const Op *op, Problem *problem, Slice text) {
     problem->invariant = (uint32_t)HASH_OF(problem->n);
     const Tensor *mask = op_tensor(op, "msk");
     problem->extra_bytes =
-        mask ? (strstr(op->aux, "msk:1d") ? 1 : problem->m) * problem->k * mask->bits / 8 : 0;
+        mask ? (slice_is_one_of(field_value(op->aux, "msk"), "1d buffer_1d") ? 1 : problem->m) *
+                   problem->k * mask->bits / 8
+             : 0;
     return true;
 }
 

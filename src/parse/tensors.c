@@ -48,10 +48,10 @@ static Layout layout_of(const char *tag) {
         return LAYOUT_SPARSE;
     if (strpbrk(tag, "0123456789"))
         return LAYOUT_BLOCKED;
-    return string_is(tag, "packed")                                  ? LAYOUT_PACKED
-           : slice_is_one_of(slice_of(tag), "acdb acdeb nhwc ndhwc") ? LAYOUT_CHANNELS_LAST
-           : slice_is_one_of(slice_of(tag), "ba acb abdc abced")     ? LAYOUT_TRANSPOSED
-                                                                     : LAYOUT_PLAIN;
+    return slice_is_one_of(slice_of(tag), "packed zen_packed rnn_packed") ? LAYOUT_PACKED
+           : slice_is_one_of(slice_of(tag), "acdb acdeb nhwc ndhwc")      ? LAYOUT_CHANNELS_LAST
+           : slice_is_one_of(slice_of(tag), "ba acb abdc abced")          ? LAYOUT_TRANSPOSED
+                                                                          : LAYOUT_PLAIN;
 }
 
 static Tensor tensor_of(const Parts *parts, Interner *strings) {

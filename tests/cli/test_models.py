@@ -108,6 +108,17 @@ class Models(Case):
         for name, field, want in (("grouped-matmul", "flops", 491520), ("csr-matmul", "flops", None), ("sdpa-one-query", "flops", 67108864), ("post-op-bytes", "bytes", 22528)):
             self.assertEqual(self.report("ops", DATA / f"faults/{name}.log")["rows"][0][field], want, name)
 
+    def test_the_spellings_after_3_13(self):
+        def row(command, log):
+            return self.report(command, log=header() + log)["rows"][0]
+
+        sdpa = (DATA / "faults/sdpa-3.13.log").read_text().splitlines(True)[-1].replace(" dst:", " msk:f16::blocked:abcd::f0 dst:")
+        sizes = [row("ops", sdpa.replace("causal:top_left", mask))["bytes"] for mask in ("1d", "buffer_1d", "buffer_2d")]
+        self.assertTrue(sizes[0] == sizes[1] < sizes[2], sizes)
+        plain = call(shape="8x2048:2048x2048")
+        packed = plain.replace("wei:f32::blocked:ab:", "wei:f32::zen_packed::")
+        self.assertLess(row("predict", packed)["predicted_ms"], row("predict", plain)["predicted_ms"])
+
     def test_no_real_op_beats_its_bound(self):
         for machine, log in (("zen5-one-thread-b", "beats-bound"), ("zen5-one-thread-b", "mkl-decode")):
             rows = self.report("predict", "--machine", DATA / f"faults/{machine}.json", DATA / f"faults/{log}.log.gz")["rows"]
