@@ -72,7 +72,7 @@ class Dialects(Case):
         text = self.text("run", "--", "sh", "-c", f"echo $ZENDNN_LOG_OPTS $ZENDNNL_ENABLE_PROFILER '[PROF: mine]'; cat {FAULTS / 'zendnn-4.log'}")
         self.assertTrue(text.startswith("PROF:2 1 [PROF: mine] "))
         self.assertNotIn("zendnn_primitive", text)
-        self.assertIn("ZENDNN v4.2.0", text)
+        self.assertEqual(self.report("run", "--", "cat", FAULTS / "zendnn-4.log")["totals"]["zendnn"], {"calls": 2, "ms": 4})
 
 
 class Containers(Case):

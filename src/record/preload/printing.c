@@ -208,8 +208,8 @@ WRAPPER(int, putchar, int byte) {
     return take(stdout, &(char){(char)byte}, 1) ? (unsigned char)byte : next_putchar()(byte);
 }
 
-// oneDNN flushes standard output after each line and MKL all streams, which would send the program's
-// buffered output early.
+// oneDNN flushes standard output after each line and MKL all streams, which would send the
+// program's buffered output early.
 WRAPPER(int, fflush, FILE *stream) {
     bool is_librarys = (stream == stdout || !stream) && place == AFTER_LIBRARY_LINE;
     place = is_librarys ? AFTER_OWN_TEXT : place;
