@@ -128,7 +128,7 @@ static void name_largest_gaps(const Exam *exam) {
                  op_label(usage->gaps.after).text);
     }
     if (!gaps.ops)
-        CITE(exam, "the timestamps span %s", DURATION(trace_elapsed(exam->trace)));
+        CITE(exam, "the timestamps cover %s", DURATION(trace_elapsed(exam->trace)));
 }
 
 // Creations between the steady calls are gaps too, but not unexplained ones.

@@ -68,7 +68,7 @@ void check_far_from_bound(Exam *exam) {
     }
     bool nominal = machine->origin == ORIGIN_PRESET;
     if (worst && exam_blame(exam, nominal ? SEVERITY_NOTE : SEVERITY_WARNING, &far, exam->steady,
-                            FAR_PCT, "could be won in ops far from what the machine can do")) {
+                            FAR_PCT, "could be saved in ops far from what the machine can do")) {
         CITE(exam, "%s: %s takes %s, against a bound of %s and a prediction of %s",
              exam_where(exam, worst->op), op_label(worst->op).text, DURATION(worst->measured),
              DURATION(worst->estimate.bound), DURATION(worst->estimate.predicted));

@@ -213,8 +213,8 @@ void check_slow_op(Exam *exam) {
     if (slow.ops > SUSPECTS_NAMED)
         CITE(exam, "and %s", COUNTED(slow.ops - SUSPECTS_NAMED, "more op"));
     if (exam->diagnosis->losses.ops[worst->id].against == AGAINST_TWIN)
-        ADVISE(exam, "Give the slow op what its fast twin has. A layout or a type usually decides "
-                     "the kernel.");
+        ADVISE(exam, "Give the slow op the layout and type of the fast one, since those usually "
+                     "decide the kernel.");
     else if (!cite_refusals(exam, worst))
         ADVISE(exam, "This log does not show the cause.");
     ADVISE(exam, worst->is.device == DEVICE_GPU

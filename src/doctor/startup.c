@@ -123,7 +123,7 @@ void check_warm_up(Exam *exam) {
                 stake_label((double)slow.all.ns, of_logged).text);
     FOR_EACH (suspect, slow) {
         const OpTotals *totals = &trace->totals.items[suspect->op->id];
-        CITE(exam, "%s: %s takes %s at first, and %s as a rule",
+        CITE(exam, "%s: %s takes %s at first, and %s in the median",
              trace_where(trace, totals->first_seen).text, op_label(suspect->op).text,
              DURATION(totals->first_ns), DURATION(sketch_median(&totals->time)));
     }

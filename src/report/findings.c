@@ -106,11 +106,11 @@ void describe_all_clear(const Diagnosis *diagnosis, Text *text) {
         return;
     }
     if (isnan(diagnosis->seen))
-        text_add(text, "nothing is wrong in the logged calls. Without timestamps, this log cannot "
-                       "tell how much of the time they are");
+        text_add(text,
+                 "no problem was found in the logged calls. Without timestamps, this log cannot "
+                 "tell how much of the time they are");
     else
-        text_printf(text,
-                    "nothing is wrong in the %s of the time after warm-up that this log shows",
+        text_printf(text, "no problem was found. This log shows %s of the time after warm-up",
                     PERCENT(diagnosis->seen));
 }
 

@@ -17,5 +17,5 @@ void findings_json(cJSON *document, const Diagnosis *diagnosis);
 // One rule, or all when it is NULL.
 void rules_print(Page *page, const Rule *rule);
 
-// "nothing is wrong in the 85% of the steady time that this log shows"
+// "no problem was found. This log shows 85% of the time after warm-up"
 void describe_all_clear(const Diagnosis *diagnosis, Text *text);

@@ -192,7 +192,7 @@ Table slots_table(const PartListing *listing) {
     COLUMN(layers_per_pass, "LAYERS", COUNT, ALWAYS, pattern->figures.layers)                      \
     COLUMN(pass_wall_ms, "MEDIAN ms", MS, 8, pattern->figures.median)                              \
     COLUMN(pass_busy_ms, "BUSY ms", MS, 3, pattern->figures.busy)                                  \
-    COLUMN(share_pct, "OF LOGGED", PERCENT, 7, pattern->figures.share)                             \
+    COLUMN(share_pct, "OF LOGGED TIME", PERCENT, 7, pattern->figures.share)                        \
     COLUMN(p50_ms, "", MS, HIDDEN, pattern->figures.median)                                        \
     COLUMN(p90_ms, "P90", MS, 5, pattern->figures.p90)                                             \
     COLUMN(p99_ms, "P99", MS, 4, pattern->figures.p99)                                             \

@@ -171,7 +171,7 @@ class Doctor(Case):
         self.assertNotIn("weights-repacked", self.findings(log=one_pass(0.01) * 5 + one_pass(35) + one_pass(0.01) * 5))
 
     def test_all_clear_says_what_it_saw(self):
-        self.assertIn("nothing is wrong in the 80.", self.text("doctor", log=stamped(call(**BIG, ms=4) * 99, gap=1)))
+        self.assertIn("no problem was found. This log shows 80.", self.text("doctor", log=stamped(call(**BIG, ms=4) * 99, gap=1)))
 
     def test_all_clear_needs_ops_that_could_be_judged(self):
         text = self.text("doctor", log=header() + call("novel_kind", "abc", tags="a", ms=4) * 9)

@@ -60,7 +60,7 @@ function addRoofline() {
     chart(parent, "Roofline", (width) => drawRoofline(dots, chief, width));
     const without = drawn.length - dots.length;
     fill(parent, {}, [legend([...new Set(dots.map((dot) => dot.class))]),
-      muted(`A dot is an op's median after warm-up, sized by its time. The dash above it is its bound, which lies above the sloping DRAM roof if its data fit in a cache.${
+      muted(`A dot is an op's median after warm-up, sized by its time. The dash above it is its bound, which lies above the roof if its tensors fit in a cache, or if it can skip the arithmetic on its padding.${
         without ? ` Ops without arithmetic, such as reorders, have a bar but no dot.` : ""}`)]);
   }
   folded(parent, "Each op, by the time that it could save", (details) => table(details, [
