@@ -85,6 +85,9 @@ static bool is_span(Slice line) {
 // itself. But where calls come through the relay, only the relay has the lines in their order.
 static void add_copy(Transcript *transcript, const Entry *entry, Slice line) {
     ThreadId thread = {entry->pid, entry->leader};
+    // The relay may not have had a CPU yet, to see the call itself.
+    if (entry->type == ENTRY_ECHOED && chatter_is_call(line))
+        transcript->channel->output_has_records = true;
     if ((entry->type == ENTRY_ECHOED && transcript->channel->output_has_records) ||
         (marker_find(line).marker != MARKER_NONE && !is_span(line)))
         return;

@@ -13,7 +13,7 @@ typedef struct {
 } PartialLine;
 
 typedef struct {
-    const Channel *channel;
+    Channel *channel;
     Text *log;
     ThreadId current; // whose lines the log is at
     ARRAY(PartialLine) partial;

@@ -6,6 +6,7 @@
 #include "record/activity.h"
 #include "record/cpus.h"
 #include "record/payload.h"
+#include "record/transcript.h"
 #include "suites.h"
 
 // The thread stands at the third byte of the code.
@@ -116,6 +117,23 @@ START_TEST(threads_shorter_than_a_period_are_not_lost) {
 }
 END_TEST
 
+START_TEST(printed_calls_stay_within_their_spans_when_the_relay_is_late) {
+    static const char OUTPUT[] =
+        "dnnlens_verbose,v1,begin,1,,model\n"
+        "onednn_verbose,exec,cpu,matmul,jit,undef,src_f32::blocked:ab:f0,,,8x16:16x4,2\n"
+        "dnnlens_verbose,v1,end,4,,model\n";
+    static Channel channel;
+    AutoText log = {0};
+    Transcript transcript = {&channel, &log, .current = {7, 7}};
+    for (Slice rest = slice_of(OUTPUT); rest.length;)
+        transcript_add(&transcript, &(Entry){1, 7, 7, 7, .type = ENTRY_ECHOED},
+                       slice_take(&rest, '\n'));
+    transcript_add(&transcript, &(Entry){2, .type = ENTRY_RELAYED}, slice_of(OUTPUT));
+    ck_assert_str_eq(log.data, OUTPUT);
+    transcript_free(&transcript);
+}
+END_TEST
+
 TCase *record_tests(void) {
     TCase *tests = tcase_create("record");
     tcase_add_loop_test(tests, a_tick_that_the_kernel_held_back_is_the_kernels, 0, COUNT_OF(TICKS));
@@ -123,5 +141,6 @@ TCase *record_tests(void) {
     tcase_add_test(tests, the_least_quota_of_the_cgroups_counts);
     tcase_add_loop_test(tests, samples_survive_the_log_and_the_spool, 1, 5);
     tcase_add_test(tests, threads_shorter_than_a_period_are_not_lost);
+    tcase_add_test(tests, printed_calls_stay_within_their_spans_when_the_relay_is_late);
     return tests;
 }
