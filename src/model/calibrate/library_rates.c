@@ -94,7 +94,7 @@ static void add_shapes(Machine *machine, Rate rate, size_t count) {
 static void choose_ops(Machine *machine, Replayer *replayer) {
     static const TypeFamily types[] = {TYPE_F32, TYPE_INT8, TYPE_BF16, TYPE_F16};
     uint16_t all = (uint16_t)machine->roofline.threads;
-    uint16_t few = all >= 8 ? (uint16_t)sqrt(all) : 0;
+    uint16_t few = (uint16_t)(all >= 8 ? sqrt(all) : 0);
     for (size_t type = 0; type < COUNT_OF(types); type++) {
         for (size_t set = 0; set < COUNT_OF(SETS); set++) {
             Rate rate = {SETS[set].rate_class, types[type], SETS[set].cold_weights, all, .us = 0};
