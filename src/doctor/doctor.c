@@ -54,7 +54,10 @@ Diagnosis diagnose(const Profile *profile, const Usage *usage, const DoctorOptio
                  .working.name = "the logged time after set-up"};
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         exam.steady.ns += (double)exam_steady(&exam, id).ns;
-        exam.working.ns += (double)(exam_working(&exam, id).ns - trace->totals.items[id].nested.ns);
+        exam.steady.logged += (double)usage->ops[id].steady.total;
+        int64_t nested = trace->totals.items[id].nested.ns;
+        exam.working.ns += (double)(exam_working(&exam, id).ns - nested);
+        exam.working.logged += (double)(exam_after_setup(&exam, id).ns - nested);
     }
     diagnosis.seen = options->wall ? options->wall->seen : profile_seen_share(profile);
     diagnosis.losses = losses_new(profile, usage);

@@ -29,11 +29,11 @@ void exam_report(Exam *exam, Severity severity, double ns, const char *title, ..
 
 bool exam_blame(Exam *exam, Severity severity, const Suspects *suspects, Whole whole,
                 double least_pct, const char *what) {
-    double ns = fmin((double)suspects->all.ns, whole.ns);
-    double share = whole_share(whole, suspects->all.ns);
-    if (share < SHARE(least_pct))
+    if (whole_share(whole, suspects->all.ns) < SHARE(least_pct))
         return false;
-    exam_report(exam, severity, ns, "%s of %s %s", stake_label(ns, share).text, whole.name, what);
+    double ns = fmin((double)suspects->all.ns, whole.ns); // nested calls can add up to more
+    exam_report(exam, severity, ns, "%s of %s %s", stake_label(ns, ratio(ns, whole.logged)).text,
+                whole.name, what);
     return true;
 }
 
@@ -59,13 +59,22 @@ const char *exam_where(const Exam *exam, const Op *op) {
                         in_module && usage->has_other_modules ? " and elsewhere" : "");
 }
 
+// What the tables show for calls whose stalls `tally` leaves out.
+static int64_t with_stalls(const Exam *exam, size_t op, Tally tally) {
+    return tally.ns == exam_steady(exam, op).ns    ? exam->usage->ops[op].steady.total
+           : tally.ns == exam_working(exam, op).ns ? exam_after_setup(exam, op).ns
+                                                   : tally.ns;
+}
+
 void exam_cite_suspects(const Exam *exam, const Suspects *suspects) {
     FOR_EACH (suspect, *suspects) {
         const Op *op = suspect->op;
         const char *detail = op->op_class == CLASS_REORDER && !op->is.generic ? "" : op->impl;
-        CITE(exam, "%s: %s (%s%s%s), %s in %s", exam_where(exam, op), op_label(op).text, detail,
+        int64_t logged = with_stalls(exam, op->id, suspect->tally);
+        CITE(exam, "%s: %s (%s%s%s), %s in %s%s", exam_where(exam, op), op_label(op).text, detail,
              *detail && *op->tensors->types ? ", " : "", op->tensors->types,
-             COUNTED(suspect->tally.calls, "time"), DURATION(suspect->tally.ns));
+             COUNTED(suspect->tally.calls, "time"), DURATION(suspect->tally.ns),
+             logged > suspect->tally.ns ? FORMATTED(", or %s with stalls", DURATION(logged)) : "");
     }
     if (suspects->ops > SUSPECTS_NAMED)
         CITE(exam, "and %s", COUNTED(suspects->ops - SUSPECTS_NAMED, "more op"));
@@ -97,11 +106,14 @@ Tally exam_steady(const Exam *exam, size_t op) {
     return exam_without_stalls((Tally){steady->count, steady->total}, steady);
 }
 
-Tally exam_working(const Exam *exam, size_t op) {
+Tally exam_after_setup(const Exam *exam, size_t op) {
     Tally all = trace_op_usage(exam->trace, op);
     Tally setup = usage_setup(exam->usage, trace_op(exam->trace, op));
-    return exam_without_stalls((Tally){all.calls - setup.calls, all.ns - setup.ns},
-                               &exam->trace->totals.items[op].time);
+    return (Tally){all.calls - setup.calls, all.ns - setup.ns};
+}
+
+Tally exam_working(const Exam *exam, size_t op) {
+    return exam_without_stalls(exam_after_setup(exam, op), &exam->trace->totals.items[op].time);
 }
 
 double whole_share(Whole whole, int64_t ns) {

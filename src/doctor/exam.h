@@ -6,7 +6,8 @@
 
 // A time that findings are a share of.
 typedef struct {
-    double ns;
+    double ns;     // without stalls, which must not decide whether there is a finding
+    double logged; // with them, as the tables have it
     const char *name;
 } Whole;
 
@@ -68,7 +69,7 @@ static inline bool exam_is_pytorch(const Exam *exam) {
            exam->contents->framework == FRAMEWORK_IPEX;
 }
 
-// The working time, if there are samples to divide it; else NULL.
+// The time after warm-up, if there are samples to divide it; else NULL.
 static inline const Breakdown *exam_sampled(const Exam *exam) {
     return exam->options->wall ? &exam->options->wall->work : NULL;
 }
@@ -87,6 +88,9 @@ Tally exam_steady(const Exam *exam, size_t op);
 
 // All of an op's calls but those of set-up. Nested ones count.
 Tally exam_working(const Exam *exam, size_t op);
+
+// The same with its stalls.
+Tally exam_after_setup(const Exam *exam, size_t op);
 
 double whole_share(Whole whole, int64_t ns);
 

@@ -110,22 +110,24 @@ void check_layout_ping_pong(Exam *exam) {
 }
 
 // Eager PyTorch copies, transposes and casts in its own code, which only samples show.
-static bool report_sampled_movement(Exam *exam, double logged) {
+static void report_sampled_movement(Exam *exam, double logged) {
     const Breakdown *work = exam_sampled(exam);
     const WallRow *top = work ? breakdown_top_row(work, CLASS_MOVEMENT, true) : NULL;
     double ns = work ? work->unlogged[CLASS_MOVEMENT] : 0;
     if (!top || exam->options->wall->scope == SCOPE_ALL || ns <= logged ||
         !(ns >= SHARE(LOST_PCT) * exam_working_ns(exam)))
-        return false;
+        return;
     double share = ns / exam_working_ns(exam);
     exam_report(exam, share >= SHARE(MOVEMENT_PCT) ? SEVERITY_WARNING : SEVERITY_NOTE, ns,
                 "%s of the time after warm-up copies or converts tensors outside the logged calls",
                 stake_label(ns, share).text);
     CITE(exam, "the samples show %s of it in %s", DURATION(top->ns), top->name);
-    ADVISE(exam, "In PyTorch such copies come from calls like contiguous(), to() and cat(). This "
-                 "shows which modules make them:\n  dnnlens run --modules -o LOG -- YOUR COMMAND "
-                 "&& dnnlens layers LOG");
-    return true;
+    ADVISE(exam,
+           "In PyTorch such copies come from calls like contiguous(), to() and cat(). This "
+           "shows which modules make them:\n  %sdnnlens layers LOG",
+           structure_has_spans(exam->profile->main)
+               ? ""
+               : "dnnlens run --modules -o LOG -- YOUR COMMAND && ");
 }
 
 void check_data_movement(Exam *exam) {
@@ -134,9 +136,9 @@ void check_data_movement(Exam *exam) {
         if (op->op_class == CLASS_REORDER || op->op_class == CLASS_MOVEMENT)
             suspects_add(&moves, op, exam_steady(exam, op->id));
     }
+    report_sampled_movement(exam, (double)moves.all.ns);
     // A benchmark of reorders has nothing else to do.
-    if (report_sampled_movement(exam, (double)moves.all.ns) ||
-        exam_warns_of(exam, "weights-repacked layout-ping-pong") ||
+    if (exam_warns_of(exam, "weights-repacked layout-ping-pong") ||
         moves.all.calls == exam->usage->steady.calls ||
         (double)moves.all.ns < SHARE(LOST_PCT) * (double)exam->usage->steady_wall)
         return;

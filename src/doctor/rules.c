@@ -47,7 +47,7 @@ const Rule RULES[] = {
      "Record the program with `dnnlens run -- COMMAND`, which logs MKL too and samples the rest.",
      check_unlogged_time},
     {"page-faults",
-     "Getting memory from the kernel and giving it back takes much of the time. This needs "
+     "Getting memory from the OS and giving it back takes much of the time. This needs "
      "samples.",
      QUOTED(FAULT_PCT) "% of the time after warm-up, a third of it in page faults.",
      "The allocator hands large blocks back to the kernel, so each pass faults them in again. "

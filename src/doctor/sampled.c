@@ -5,7 +5,7 @@ static void cite_top_row(const Exam *exam, unsigned wall_class) {
     const Breakdown *work = exam_sampled(exam);
     const WallRow *row = breakdown_top_row(work, wall_class, true);
     if (row)
-        CITE(exam, "%s: %s in all, of which %s is %s", wall_class_name(wall_class),
+        CITE(exam, "%s: %s in all, of which %s is %s", wall_class_title(wall_class),
              stake_label(work->unlogged[wall_class], work->unlogged[wall_class] / work->ns).text,
              DURATION(row->ns), row->name);
 }

@@ -163,7 +163,7 @@ void check_fallback_kernel(Exam *exam) {
     if (worst->problem.rank >= 4 && worst->tensors->src->layout == LAYOUT_PLAIN &&
         !worst->is.helper && worst->op_class != CLASS_MATMUL && !was_refused(exam, worst))
         ADVISE(exam,
-               strchr(worst->tensors->src->properties, 'a')
+               tensor_was_left_to_library(worst->tensors->src)
                    ? "oneDNN was free to choose a layout and still kept %s, so the cause is more "
                      "likely the op's groups, dilation or sizes. "
                      "This quotes why the fast kernel declined, and measures what channels-last "

@@ -63,10 +63,8 @@ void check_oversubscription(Exam *exam) {
                 team > 1 ? FORMATTED(", each with an OpenMP team of %.0f", team) : "",
                 demand.callers * team, demand.cpus);
     if (!isnan(waited))
-        CITE(exam,
-             "they waited for a CPU for %s between the logged calls, and for %s more within them",
-             DURATION(exam_sampled(exam)->preempted_between),
-             DURATION(exam_sampled(exam)->preempted_within));
+        CITE(exam, "they waited for a CPU for %s, of which %s is within the logged calls",
+             DURATION(waited), DURATION(exam_sampled(exam)->preempted_within));
     cite_cpus(exam, "");
     double share = fmax(1, floor(cpus / demand.callers));
     if (share < team)
@@ -89,18 +87,18 @@ void check_cpu_contention(Exam *exam) {
     bool waits = demand.waited >= SHARE(CONTENTION_PCT);
     if (!recording || !(waits || demand.team > ceil(demand.cpus)) || is_oversubscribed(demand))
         return;
-    if (waits && work->preempted_between == 0)
+    if (waits) {
         exam_report(exam, SEVERITY_WARNING, demand.waited * work->ns,
-                    "within the logged calls after warm-up, the program waited %s for a CPU",
-                    DURATION(work->preempted_within));
-    else if (waits)
-        exam_report(exam, SEVERITY_WARNING, demand.waited * work->ns,
-                    "after warm-up, the program waited for a CPU for %s between the logged calls, "
-                    "and for %s more within them",
-                    stake_label(work->preempted_between, work->preempted_between / work->ns).text,
-                    DURATION(work->preempted_within));
-    else
+                    "the program waited for a CPU for %s of the time after warm-up",
+                    stake_label(demand.waited * work->ns, demand.waited).text);
+        if (work->preempted_within > 0)
+            CITE(exam,
+                 "%s of that counts in the times of the logged calls, and %s lies between them",
+                 DURATION(work->preempted_within),
+                 stake_label(work->preempted_between, work->preempted_between / work->ns).text);
+    } else {
         exam_report(exam, SEVERITY_WARNING, NAN, "the program has more threads than CPUs");
+    }
     double ready =
         fmax(demand.team, recording->exit.most_threads > 0 ? recording->exit.most_threads : NAN);
     cite_cpus(exam, FORMATTED(", and had up to %s ready to run", COUNTED(ready, "thread")));
@@ -111,9 +109,9 @@ void check_cpu_contention(Exam *exam) {
                "processes:\n  OMP_NUM_THREADS=%.0f",
                share);
     else if (ready > demand.cpus)
-        ADVISE(exam,
-               "More of its threads wanted a CPU than there are CPUs. Use fewer workers, for the "
-               "model or for loading data, or a smaller thread pool.");
+        ADVISE(exam, "This log cannot tell whether its own threads or other programs took the "
+                     "CPUs. If the wait stays on an otherwise idle machine, use fewer workers, for "
+                     "the model or for loading data, or a smaller thread pool.");
     else
         ADVISE(exam, "Other programs, or a container's CPU quota, took the time. Stop them or "
                      "pin this one to free CPUs with taskset, and record it again: every time in "

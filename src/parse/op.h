@@ -136,7 +136,7 @@ typedef struct {
 typedef struct {
     const char *name;       // src, wei, dst, ...
     const char *type;       // "" where the log has none, "undef" for an absent tensor
-    const char *properties; // 'a': the library chose the layout
+    const char *properties; // letters, such as 'a' for the format `any`
     const char *tag;
     const char *strides;
     const char *flags;
@@ -231,6 +231,10 @@ const Tensor *op_tensor(const Op *op, const char *name);
 
 // Whether the kernel's name has `token` between its ':', '+' and '_'.
 bool impl_has(const char *impl, const char *token);
+
+static inline bool tensor_was_left_to_library(const Tensor *tensor) {
+    return strchr(tensor->properties, 'a');
+}
 
 static inline bool op_is_linear(const Op *op) {
     return op->op_class == CLASS_MATMUL && op->problem.known && !op->problem.batched;

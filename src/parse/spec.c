@@ -15,7 +15,8 @@ Name name_of(Slice text) {
 bool tensor_is_free(const Tensor *tensor) {
     bool is_compensated =
         tensor->flags[0] && !string_is(tensor->flags, "f0") && string_is(tensor->name, "wei");
-    return strchr(tensor->properties, 'a') || is_compensated || tensor->layout == LAYOUT_PACKED ||
+    return tensor_was_left_to_library(tensor) || is_compensated ||
+           tensor->layout == LAYOUT_PACKED ||
            slice_is_one_of(slice_of(tensor->tag), "opaque wino * any");
 }
 

@@ -170,6 +170,15 @@ class Doctor(Case):
 
         self.assertNotIn("weights-repacked", self.findings(log=one_pass(0.01) * 5 + one_pass(35) + one_pass(0.01) * 5))
 
+    def test_a_finding_has_the_shares_and_times_of_the_tables_despite_stalls(self):
+        def one(stall):
+            return call(impl="ref:any", shape="64x64:64x64", ms=10 + stall) + gelu(ms=1 + stall) + norm(ms=1)
+
+        log = one(0) * 9 + one(200)
+        (finding,) = [each for each in self.report("doctor", log=log)["findings"] if each["id"] == "reference-kernel"]
+        self.assertIn("100 ms (19.2%)", finding["title"])
+        self.assertIn("10 times in 100 ms, or 300 ms with stalls", str(finding["evidence"]))
+
     def test_all_clear_says_what_it_saw(self):
         self.assertIn("no problem was found. This log shows 80.", self.text("doctor", log=stamped(call(**BIG, ms=4) * 99, gap=1)))
 

@@ -97,7 +97,7 @@ class Recordings(Case):
         summary = self.report("summary", FAULTS / "pipeline.log.gz")
         (waiting,) = [row for row in summary["wall"]["classes"] if row["class"] == "waiting"]
         (finding,) = [each for each in summary["findings"] if each["id"] == "cpu-contention"]
-        self.assertIn(f"({waiting['pass_share_pct']:.1f}%)", finding["title"])
+        self.assertIn(f"({waiting['pass_share_pct']:.1f}%) lies between them", str(finding["evidence"]))
 
 
 class StartUp(Case):
