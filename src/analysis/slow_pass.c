@@ -18,10 +18,13 @@ static void find_pass(void *context, const Pass *pass) {
         comparing->slow->pass = *pass;
 }
 
+static double size_distance(const Pass *a, const Pass *b) {
+    return fabs(log2(pass_size(a) / pass_size(b)));
+}
+
 // By size, and then by time, since a machine's speed drifts.
 static bool is_nearer(const Pass *a, const Pass *b, const Pass *to) {
-    int order =
-        ORDER(fabs(log(pass_size(a) / pass_size(to))), fabs(log(pass_size(b) / pass_size(to))));
+    int order = ORDER(size_distance(a, to), size_distance(b, to));
     return order ? order < 0 : llabs(a->number - to->number) < llabs(b->number - to->number);
 }
 
@@ -40,6 +43,16 @@ static void consider_peer(void *context, const Pass *pass) {
     }
     if (at < MOST_PEERS)
         comparing->peers[at] = *pass;
+}
+
+// Attention grows faster with the size than the other ops, so unlike peers are a last resort.
+static void drop_unlike_peers(Comparing *comparing) {
+    SlowPass *slow = comparing->slow;
+    size_t alike = 0;
+    while (alike < slow->peers && size_distance(&comparing->peers[alike], &slow->pass) <= 1)
+        alike++;
+    slow->peers_are_unlike = !alike;
+    slow->peers = alike ? alike : slow->peers;
 }
 
 // Each peer is scaled to the usual time of this size, so that it gives only its proportions.
@@ -134,6 +147,7 @@ SlowPass slow_pass_new(const Structure *structure, int64_t number) {
     passes_show(structure, find_pass, &comparing);
     if (slow.pass.segment)
         passes_show(structure, consider_peer, &comparing);
+    drop_unlike_peers(&comparing);
     if (slow.peers)
         slow.usual =
             latency_usual(&structure->patterns.items[slow.pass.pattern].latency, &slow.pass);

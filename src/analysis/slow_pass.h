@@ -18,6 +18,7 @@ typedef struct {
     Pass pass;    // without a segment when the stream has no such pass
     double usual; // NAN with too few other passes
     size_t peers;
+    bool peers_are_unlike;   // none is near its size, so their proportions may not hold for it
     ARRAY(SlowPassRow) rows; // most extra time first
     int32_t worst_layer;     // that has over half of the extra time, or NO_LAYER
     double worst_layer_extra;

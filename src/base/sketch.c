@@ -72,8 +72,10 @@ void sketch_merge(Sketch *sketch, const Sketch *other) {
     sketch->total += other->total;
 }
 
-// The middle of the bucket that holds the value of this rank.
+// The middle of the bucket that holds the value of this rank. The ends are exact.
 static double value_at_rank(const Sketch *sketch, uint64_t rank) {
+    if (!rank || rank + 1 == sketch->count)
+        return (double)(rank ? sketch->max : sketch->min);
     uint32_t index = 0;
     for (uint64_t seen = sketch->buckets[0]; seen <= rank && index + 1 < sketch->bucket_count;)
         seen += sketch->buckets[++index];

@@ -15,16 +15,35 @@ static double slowdown(const Latency *latency, const Pass *pass) {
     return ratio((double)pass->wall, latency_usual(latency, pass));
 }
 
+bool latency_is_large(const Latency *latency, const Pass *pass) {
+    return latency_usual(latency, pass) > SLOW_PASS * latency_usual(latency, &latency->middle);
+}
+
+static double wall_of(const Latency *latency, const Pass *pass) {
+    (void)latency;
+    return (double)pass->wall;
+}
+
+static void keep_worst(const Latency *latency, WorstPasses *worst, const Pass *pass,
+                       double (*measure)(const Latency *, const Pass *)) {
+    size_t at = worst->count;
+    worst->count += worst->count < SLOW_PASSES_KEPT;
+    for (; at && measure(latency, &worst->items[at - 1]) < measure(latency, pass); at--) {
+        if (at < SLOW_PASSES_KEPT)
+            worst->items[at] = worst->items[at - 1];
+    }
+    if (at < SLOW_PASSES_KEPT)
+        worst->items[at] = *pass;
+}
+
 static void rank(Latency *latency, const Pass *pass) {
-    double own = slowdown(latency, pass);
-    if (!(own > SLOW_PASS))
-        return;
-    ARRAY_PUSH(latency->slowest, *pass);
-    Pass *place = &latency->slowest.items[latency->slowest.count - 1];
-    for (; place > latency->slowest.items && slowdown(latency, place - 1) < own; place--)
-        *place = place[-1];
-    *place = *pass;
-    latency->slowest.count -= latency->slowest.count > SLOW_PASSES_KEPT;
+    keep_worst(latency, &latency->longest, pass, wall_of);
+    if (slowdown(latency, pass) > SLOW_PASS)
+        keep_worst(latency, &latency->slowest, pass, slowdown);
+}
+
+static int by_size(const void *a, const void *b) {
+    return ORDER(pass_size(a), pass_size(b));
 }
 
 // Theil and Sen's line, which the slow passes cannot pull. Time neither falls with size nor, so
@@ -50,6 +69,8 @@ static void fit(Latency *latency) {
     latency->base = stats_median(values, count);
     for (size_t i = 0; i < count; i++)
         rank(latency, &passes[i]);
+    ARRAY_SORT(latency->first, by_size);
+    latency->middle = passes[(count - 1) / 2];
 }
 
 void latency_add(Latency *latency, const Pass *pass) {
@@ -67,5 +88,5 @@ void latency_finish(Latency *latency) {
 }
 
 void latency_free(Latency *latency) {
-    FREE_ALL(latency->first.items, latency->slowest.items);
+    free(latency->first.items);
 }

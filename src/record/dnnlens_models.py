@@ -108,6 +108,16 @@ def multiplies(module: Any) -> bool:
     return has_matrix and any(first in attributes and second in attributes for first, second in (("in_features", "out_features"), ("in_channels", "transposed"), ("nx", "nf")))
 
 
+def repeated_blocks(root: Any) -> set[int]:
+    """The id() of each Sequential that is a layer: its parts are of several classes, and a sibling has the same."""
+    blocks: dict[tuple[Any, ...], list[int]] = {}
+    for name, module in named_modules(root):
+        parts = [id(type(child)) for _, child in entries(module, "_modules")]
+        if type(module) is torch.nn.Sequential and len(set(parts)) > 1:
+            blocks.setdefault((name.rpartition(".")[0], *parts), []).append(id(module))
+    return {block for siblings in blocks.values() if len(siblings) > 1 for block in siblings}
+
+
 def one_line(text: str) -> bytes:
     return " ".join(text.replace("\0", " ").split()).encode(errors="replace")
 
@@ -141,11 +151,12 @@ class Model:
         spans: dict[int, Span] = {}
         references, weighty = [], False
         counts_buffers = bool(entries(uncompiled(root), "_modules"))  # a lone observer or loss has them too
+        blocks = repeated_blocks(root)
         for name, module in named_modules(root):
             weighty = weighty or has_weights(uncompiled(module), counts_buffers)
             # An entry goes with its module, since another may get the same id.
             references.append(weakref.ref(module, partial(spans.pop, id(module))))
-            if not name or type(module) is torch.nn.Sequential:  # its children's names show it
+            if not name or (type(module) is torch.nn.Sequential and id(module) not in blocks):  # its children's names show it
                 spans[id(module)] = SILENT
             else:
                 spans[id(module)] = Span(one_line(name), b"type:" + one_line(class_name(module).replace(",", " ")).replace(b" ", b"_"), multiplies(module))

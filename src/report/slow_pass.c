@@ -97,8 +97,11 @@ void slow_pass_print(Page *page, const Trace *trace, const SlowPass *slow, size_
             print_outcome(page, trace, slow);
         table_print(page, table);
         if (listing.shown)
-            page_text(page, "A row's usual time comes from the %s nearest in size.",
-                      COUNTED(slow->peers, "pass"));
+            page_text(page, "A row's usual time comes from the %s nearest in size.%s",
+                      COUNTED(slow->peers, "pass"),
+                      slow->peers_are_unlike ? " None is within a factor of 2 of its size, so this "
+                                               "log cannot tell which rows are really slow."
+                                             : "");
         return;
     }
     cJSON *document = overview_json(trace);

@@ -6,7 +6,7 @@
 #include "infer/plan.h"
 #include "report/workers.h"
 
-enum { STACKS_SPELLED_OUT = 4, SLOW_LAYERS_NAMED = 3, SLOW_PASSES_NAMED = 3 };
+enum { STACKS_SPELLED_OUT = 4, SLOW_LAYERS_NAMED = 3 };
 
 static const double NOTABLE_PAUSE = 0.25;
 
@@ -321,6 +321,27 @@ void describe_basis(const Structure *structure, Text *text) {
                        COUNTED(unplanned, "call")));
 }
 
+static Label pass_size_remark(const Pass *pass) {
+    Label size = pass_size_label(pass);
+    return *size.text ? label_printf(" (%s)", size.text) : size;
+}
+
+// Large requests make the p99 without being slow for their size.
+static void describe_largest(const Latency *latency, Text *text) {
+    const Pass *longest = latency->longest.items;
+    if (!latency->longest.count || longest->number < 0 || !latency_is_large(latency, longest))
+        return;
+    text_join(text, "\n",
+              "The longest pass, %lld%s, takes %s and does %s times the work of the median pass%s.",
+              (long long)longest->number, pass_size_remark(longest).text, DURATION(longest->wall),
+              NUMBER(pass_size(longest) / pass_size(&latency->middle)),
+              pass_size_remark(&latency->middle).text);
+    for (size_t rank = 1;
+         rank < latency->longest.count && latency_is_large(latency, &longest[rank]); rank++)
+        text_printf(text, " Pass %lld%s takes %s.", (long long)longest[rank].number,
+                    pass_size_remark(&longest[rank]).text, DURATION(longest[rank].wall));
+}
+
 void describe_stragglers(const Structure *structure, const Pattern *pattern, Text *text) {
     const Trace *trace = structure->route.trace;
     size_t named = 0;
@@ -335,7 +356,8 @@ void describe_stragglers(const Structure *structure, const Pattern *pattern, Tex
                   DURATION(sketch_median(&pattern->layers[layer].wall)), slowdown);
     }
     const Latency *latency = &pattern->latency;
-    for (size_t rank = 0; rank < latency->slowest.count && rank < SLOW_PASSES_NAMED; rank++) {
+    describe_largest(latency, text);
+    for (size_t rank = 0; rank < latency->slowest.count; rank++) {
         const Pass *pass = &latency->slowest.items[rank];
         text_join(text, "\n", "%s at %s%s takes %s, %.1f times the %s.",
                   pass->number < 0 ? "The layer" : FORMATTED("Pass %lld,", (long long)pass->number),

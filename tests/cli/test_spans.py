@@ -177,7 +177,7 @@ class Modules(Case):
         self.assertEqual(results[0], results[1])
         trees = {pattern["name"]: pattern["modules"] for pattern in self.report("layers", log)["streams"][0]["patterns"]}
         calls = {row["module"]: row["calls_per_pass"] for row in trees["training step"] if row["part"] == "whole" and row["type"] != "GELU"}
-        self.assertEqual(calls, {"training step": 1, "Sequential": 1, "*.*": 3, "backward": 1, "backward *.*": 3, "optimizer": 1})
+        self.assertEqual(calls, {"training step": 1, "Sequential": 1, "*": 3, "*.*": 3, "backward": 1, "backward *": 3, "backward *.*": 3, "optimizer": 1})
 
 
 def request(rows, stall=""):
@@ -199,6 +199,21 @@ class Requests(Case):
             self.near(report["rows"][0]["extra_ms"], 150, within=0.001)
             self.near(sum(row["ms"] for row in report["rows"]), report["wall_ms"])
         self.refuses("passes 0 to 26", "layers", "--pass", 27, log=log)
+
+    def test_large_requests_that_make_the_p99_are_named_and_set_beside_their_like(self):
+        def log_of(large):
+            def layers(rows):
+                return span("layers.0", linear(64, 64, rows, ms=rows / 64) + call(shape=f"{rows}x8:8x{rows}", ms=(rows / 64) ** 2))
+            return stamped("".join(span("Net", layers(rows), f"batch:1 length:{rows}") for rows in (512 if n in large else 64 for n in range(100))), gap=0)
+
+        log = log_of({39, 79})
+        said = self.text("layers", log=log)
+        self.assertIn("The longest pass, 39 (512 tokens), takes 72.0 ms and does 14.2 times the work of the median pass (64 tokens). "
+                      "Pass 79 (512 tokens) takes 72.0 ms.", said)
+        self.assertEqual(self.report("layers", log=log)["streams"][0]["patterns"][0]["max_ms"], 72)
+        report = self.report("layers", "--pass", 39, log=log)
+        self.near(max(row["usual_ms"] for row in report["rows"]) / report["usual_ms"], 64 / 72)
+        self.assertIn("cannot tell which rows are really slow", self.text("layers", "--pass", 39, log=log_of({39})))
 
     def test_a_slow_op_is_named_far_into_a_log(self):
         usual = "".join(request(64))
