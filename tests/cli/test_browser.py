@@ -99,7 +99,7 @@ class Browser(Case):
         self.assertLessEqual(self.evaluate("document.documentElement.scrollWidth"), width)
         self.assertEqual(re.findall(r".{0,40}(?:NaN|undefined|\bnull\b|Infinity|\[object)", self.evaluate("document.querySelector('main').innerHTML")), [])
         self.assertNotRegex(self.evaluate("[...document.querySelectorAll('main *')].map((node) => node.tip ?? '').join()"), r"NaN|undefined|null|\de-\d")
-        self.assertLessEqual(max(box["right"] for box in self.boxes("th:nth-child(2).number")), width)
+        self.assertLessEqual(max(box["right"] for box in self.boxes("th:nth-child(2).number, #bars th:nth-child(2)")), width)
 
     def tearDown(self):
         self.assertEqual(self.send("POST", "/se/log", {"type": "browser"}), [])
@@ -220,13 +220,13 @@ class Browser(Case):
     def test_zoom_keeps_its_place_and_labels_what_fits(self):
         self.export(trace("distilbert-with-mkl"))
         holder = "document.querySelector('#timeline .chart')"
-        self.assertNotIn("Q: sgemm 384x768:768x768", self.texts("#timeline .caption"))
+        self.assertNotIn("Q: sgemm 384x768 -> 768", self.texts("#timeline .caption"))
         self.act("#timeline input", "value", text=RIGHT * 4)
         self.evaluate(f"{holder}.scrollLeft = 0.7 * {holder}.scrollWidth - {holder}.clientWidth / 2")
         self.press(*RIGHT * 8)
         self.assertGreater(self.evaluate(f"{holder}.scrollWidth"), 50000)
         self.near(self.evaluate(f"({holder}.scrollLeft + {holder}.clientWidth / 2) / {holder}.scrollWidth"), 0.7, 0.01)
-        self.assertIn("Q: sgemm 384x768:768x768", self.texts("#timeline .caption"))
+        self.assertIn("Q: sgemm 384x768 -> 768", self.texts("#timeline .caption"))
 
     def test_every_chart_can_be_read_by_keyboard(self):
         self.export(MODULES)
@@ -272,7 +272,7 @@ class Browser(Case):
         self.assertEqual(self.texts("#lead .verdict, #lead li"), [report["outcome"], *(cause["sentence"] for cause in report["causes"])])
         self.assertRegex(self.texts("#lead")[0], "layout conversions .* gone")
         self.assertLess(self.boxes("#lead li")[0]["bottom"], PHONE[1])
-        self.assertEqual(self.texts("#ops td:nth-child(4)"), [shape["verdict_words"] for row in report["rows"] for shape in row["shapes"][:50]])
+        self.assertEqual(self.texts("#ops td:nth-child(2)"), [shape["verdict_words"] for row in report["rows"] for shape in row["shapes"][:50]])
         self.check_is_sound(PHONE[0])
 
     def test_compare_has_the_same_page(self):

@@ -62,7 +62,8 @@ static uint32_t name_of(Drawing *drawing, const TimeSlice *slice, int32_t slot, 
         return name;
     cJSON *entry = json_append_object(drawing->names);
     json_add_text(entry, "label",
-                  is_tile ? "attention (its tiles and the gaps between them)" : op_label(op).text);
+                  is_tile ? "attention (its tiles and the gaps between them)"
+                          : op_brief_label(op).text);
     json_add_text(entry, "class", class_name(is_tile ? CLASS_ATTENTION : op->op_class));
     if (module && *module)
         json_add_text(entry, "module", module);

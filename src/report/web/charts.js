@@ -34,7 +34,7 @@ function chart(parent, name, draw, columns = 1) {
 
 function linearTicks(top, pixels, apart = 80) {
   const rough = top / Math.max(2, Math.floor(pixels / apart));
-  const step = [1, 2, 5, 10].map((m) => m * 10 ** Math.floor(Math.log10(rough))).find((s) => s >= rough);
+  const step = [1, 2, 5, 10].map((m) => m * 10 ** Math.floor(Math.log10(rough))).findLast((s, i, steps) => s <= top && !(steps[i - 1] >= rough));
   return Array.from({ length: Math.floor(top / step) + 1 }, (_, i) => Number((i * step).toPrecision(6)));
 }
 
@@ -71,7 +71,7 @@ function barChart(parent, title, groups) {
     const left = Math.min(width * 0.36, 14 + 7 * Math.max(...groups.map((group) => group.name.length)));
     const x = (value) => left + (value / top) * (width - left - 90);
     const bottom = groups.length * pitch;
-    const fitted = (name) => (name.length * 7 > left ? `${name.slice(0, left / 7 - 2)}\u2026` : name);
+    const fitted = (name) => (name.length * 7 > left ? `${name.slice(0, left / 7 - 3)}\u2026` : name);
     return svg("svg", { width, height: bottom + 40 },
       bottomAxis(linearTicks(top, x(top) - left), x, 0, bottom, title, (left + x(top)) / 2),
       groups.map((group, row) => [

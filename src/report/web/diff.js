@@ -6,9 +6,9 @@ const causeList = (causes) => causes.length && html("ul", { class: "causes" }, c
 
 const VERDICT_COLUMN = { key: "verdict_words", title: "Verdict", cell: (row, text) => html("span", { class: row.verdict ?? "muted" }, prose(text)) };
 const CHANGE_COLUMNS = [
+  VERDICT_COLUMN,
   { key: "change_ms", title: "Change", format: signed(milliseconds) },
   { key: "change_pct", title: "%", format: signed(percent) },
-  VERDICT_COLUMN,
   { key: "before_steady_ms", title: "Before", format: milliseconds },
   { key: "after_steady_ms", title: "After", format: milliseconds },
 ];

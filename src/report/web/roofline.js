@@ -45,16 +45,17 @@ function addRoofline() {
   const ops = data.roofline.rows.filter((op) => op.phase === "steady" && op.bound_ms > 0);
   if (!ops.length) return;
   const drawn = ops.slice(0, OPS_DRAWN);
-  const furthest = drawn.reduce((most, op) => (op.times_bound > most.times_bound ? op : most));
-  const dots = drawn.filter((op) => op.gflops > 0 && op.flops_per_byte > 0);
   const [chief] = ops;
+  // A tiny op is always far from its bound, and not worth naming.
+  const furthest = drawn.filter((op) => op.gain_ms >= chief.gain_ms / 100).reduce((most, op) => (op.times_bound > most.times_bound ? op : most), chief);
+  const dots = drawn.filter((op) => op.gflops > 0 && op.flops_per_byte > 0);
   const parent = section("roofline", "Against the hardware",
     paragraphs(chief.gain_ms > 0
       ? `The most time could be saved in ${opName(chief)}: ${duration(chief.gain_ms)} over all calls after warm-up. It takes ${distanceOf(chief)}.${
-        furthest === chief ? "" : ` Of the ops below, ${opName(furthest)} is the furthest from the hardware, at ${distanceOf(furthest)}.`}`
+        furthest === chief ? "" : ` Of the ops that could save at least a hundredth of that, ${opName(furthest)} is the furthest from the hardware, at ${distanceOf(furthest)}.`}`
       : "No op is slower than its prediction."),
     muted(`Machine: ${data.text.machine}.${data.roofline.rough ? " These figures are rough until `dnnlens calibrate` has run on the log's machine." : ""}`));
-  barChart(parent, "times its bound", drawn.map((op) => ({ name: opName(op), bars: [{ value: op.times_bound, colour: op.class, label: number(op.times_bound), tip: tipOf(op) }] })));
+  barChart(parent, "ms that could be saved", drawn.map((op) => ({ name: opName(op), bars: [{ value: Math.max(0, op.gain_ms), colour: op.class, label: `${number(op.times_bound)}\u00d7 bound`, tip: tipOf(op) }] })));
   if (ops.length > drawn.length) fill(parent, {}, [muted(`The charts have the ${drawn.length} ops that could save the most, of ${ops.length}.`)]);
   if (dots.length) {
     chart(parent, "Roofline", (width) => drawRoofline(dots, chief, width));

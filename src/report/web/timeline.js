@@ -35,7 +35,7 @@ function drawTimeline(timeline, { calls, layers, laneCount, end }, width) {
 
   function callBox(call) {
     const [y, stop] = [top + call.lane * 36, call.start + call.ms];
-    const name = call.module?.split(".").pop() ?? call.role;
+    const name = call.module?.split(".").findLast((part) => part !== "*") ?? call.role;
     return [
       box(call.start, stop, y, 34, { fill: colour(call.class), tip: lines(call.module ?? call.role, call.label, `${duration(call.ms)} at ${duration(call.start)}`) }),
       caption(x(call.start), x(stop), y + 21, "on-colour", name && name !== call.label && `${name}: ${call.label}`, name || call.label, call.label.split(" ")[0]),

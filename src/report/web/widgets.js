@@ -64,7 +64,7 @@ const TERMS = new Map(Object.entries({
   idle: "Time between the passes in which the program waited for work.",
   sample: "The function that the program was running at one instant.",
   bound: "An op's time at the machine's peak rates of arithmetic and memory.",
-  "within noise": "The mean moved, but the times vary too much to call that a change.",
+  "within noise": "The times vary too much to show a change, or to rule one out.",
   framework: "The framework's own code around the ops, such as dispatch.",
   interpreter: "Python itself.",
   communication: "Exchanging tensors with other ranks, and waiting for them.",
