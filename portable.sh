@@ -50,8 +50,10 @@ for file in $(echo "$libraries" | sed 's,^,lib/,') include/xxhash.h; do
 done
 cp /usr/share/doc/libcjson1/copyright "$licences/cjson"
 cp /usr/share/doc/libiberty-dev/copyright "$licences/libiberty"
-mkdir "$root/share/doc/dnnlens/samples"
-cp samples/*.log.gz "$root/share/doc/dnnlens/samples"
+# libsmartcols is under the LGPL 2.1, and the LGPL 3 of elfutils builds on the GPL 3.
+cp /usr/share/common-licenses/LGPL-2.1 /usr/share/common-licenses/GPL-3 "$licences"
+mkdir "$root/samples"
+cp samples/*.log.gz samples/bert.py "$root/samples"
 
 needed=$(objdump -p "$root/bin/dnnlens" "$root"/lib/dnnlens/* | sed -n 's/.* GLIBC_\([0-9.]*\)$/\1/p')
 newest=$(printf '%s\n' "$needed" "$OLDEST_GLIBC" | sort -V | tail -n 1)
