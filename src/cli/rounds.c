@@ -142,6 +142,7 @@ void rounds_run(Trials *trials, Comparison *comparison, size_t most, const char 
     comparison->ending = !folder || prepare_folders(folder, comparison->candidates.count)
                              ? ENDED_AT_RUNS
                              : ENDED_IN_TROUBLE;
+    // The count of runs, so that forgetting the rounds starts them again.
     for (size_t round = 0; comparison->ending == ENDED_AT_RUNS && round < most;
          round = comparison->candidates.items->runs.count) {
         TrialEnd end = run_round(trials, comparison, round, most, folder);
@@ -152,7 +153,7 @@ void rounds_run(Trials *trials, Comparison *comparison, size_t most, const char 
             if (end == TRIAL_DONE) {
                 console_say(
                     "these commands have no passes in common, so they are timed whole, and "
-                    "without --interleave: a stopped program would do its waiting for free");
+                    "without --interleave: stopping a program would hide the time that it sleeps");
                 continue;
             }
         }

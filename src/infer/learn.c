@@ -138,6 +138,7 @@ static bool is_whole_model(const Learner *learner, const Plan *plan) {
             is_mostly_layers(plan));
 }
 
+// Its output cannot be its own next input, so its repeats are passes and not layers.
 static bool cannot_stack(StepView steps) {
     return rule_applies(RULE_OPEN_UNIT) && !is_transformer_block(anatomy_traits(steps)) &&
            !anatomy_is_closed(steps);

@@ -64,7 +64,7 @@ static const struct {
     {CLASS_NORM, "RowwiseMoments|UpdateMoments|(Layer|Group|Batch|RMS)Norm\\w*(Kernel|Impl)|(batch|"
                  "layer|rms)_norm\\w*(cpu|kernel)|ComputeJob"},
     {CLASS_ACTIVATION, "(?i:gelu|silu|sigmoid|tanh|relu|swish|softplus|threshold|clamp_min)\\w*(?i:"
-                       "kernel|impl|functor|_op\\b)|"
+                       "kernel|impl|functor|_op\\b)|vectorized_gelu|"
                        "^libmkl\\S* "
                        "\\w*[sd](Erf|Tanh)|Sleef_\\w*(erf|tanh)|Mlas\\w*(Erf|Tanh|Logistic|"
                        "Activation)|^libm\\W\\S* _*(erf|tanh)"},

@@ -71,5 +71,10 @@ FunctionKind classifier_judge(Classifier *classifier, FunctionName function);
 
 const char *wall_class_name(unsigned wall_class);
 
+// For people, to whom a kernel is an op's code.
+static inline const char *wall_class_title(unsigned wall_class) {
+    return wall_class == WALL_KERNEL ? "OS" : wall_class_name(wall_class);
+}
+
 // Appends a name for people: "cpu_flash_attention", "page faults in copy_kernel".
 void function_describe(FunctionName function, Text *text);

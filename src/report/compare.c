@@ -117,7 +117,8 @@ static const struct {
 
 void comparison_describe_method(const Comparison *comparison, Text *text) {
     text_printf(text,
-                "%s%s Faster and slower mean a proven change of at least %g%%. All intervals hold "
+                "%s%s Faster and slower mean a proven change, estimated at %g%% or more. All "
+                "intervals hold "
                 "together with 95%% confidence.%s",
                 MEASURES[comparison->measure].meaning,
                 comparison->interleaves

@@ -67,10 +67,19 @@ static const char *kind_of(const Diff *diff, const DiffRow *row) {
     return kind;
 }
 
+// A reorder's row holds every direction between the layouts, so it is named for none.
+static Label matched_shape(const Op *op) {
+    return op->op_kind == KIND_REORDER ? label_printf("%s", op->shape) : op_short_shape(op);
+}
+
+static Label matched_label(const Op *op) {
+    return label_printf("%s%s%s", op_name(op).text, *op->shape ? " " : "", matched_shape(op).text);
+}
+
 static Label shape_label(const Diff *diff, const Entry *entry) {
     bool row_names_it =
         key_list_has(&diff->by, KEY_KIND) && string_is(op_name(entry->op).text, entry->op->kind);
-    return row_names_it ? op_short_shape(entry->op) : op_label(entry->op);
+    return row_names_it ? matched_shape(entry->op) : matched_label(entry->op);
 }
 
 static void fill_line(const void *context, size_t index, Row *row) {
@@ -186,7 +195,7 @@ static void print_one_sided(Page *page, const Diff *diff, Verdict verdict) {
     FOR_EACH (shape, diff->shapes) {
         if (shape->change.verdict != verdict || count++ >= SHAPES_SHOWN)
             continue;
-        text_join(&text, ", ", "%s", op_label(diff_shape_entry(shape)->op).text);
+        text_join(&text, ", ", "%s", matched_label(diff_shape_entry(shape)->op).text);
     }
     if (count)
         page_text(page, "%s %s: %s%s.", COUNTED(count, "op"), verdict_name(verdict),

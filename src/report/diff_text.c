@@ -7,10 +7,12 @@
 const char *diff_verdict_words(const Diff *diff, const Change *change) {
     if (change->verdict == VERDICT_TOO_FEW)
         return change->steady_calls[BEFORE] + change->steady_calls[AFTER] > 0 ? "too few samples"
-                                                                              : "not steady";
+                                                                              : "start-up only";
     bool large = fabs(change_of(change)) >= diff->standard.threshold * change->steady[BEFORE];
-    return change->verdict == VERDICT_SAME && large ? "within noise"
-                                                    : verdict_name(change->verdict);
+    return change->verdict == VERDICT_SAME &&
+                   (large || change->least_shown > diff->standard.threshold)
+               ? "within noise"
+               : verdict_name(change->verdict);
 }
 
 // What is in no pass, where it is enough to change the picture.
@@ -28,12 +30,12 @@ static void describe_rest(const Diff *diff, Text *text) {
 
 // "goes from 168 ms to 70.5 ms: faster, with 58.0% less time."
 static void describe_change(const Diff *diff, const Change *change, Text *text) {
-    text_printf(
-        text, "goes from %s to %s: %s", DURATION(diff_steady_time(diff, change, BEFORE)),
-        DURATION(diff_steady_time(diff, change, AFTER)),
-        !string_is(diff_verdict_words(diff, change), "same") ? diff_verdict_words(diff, change)
-        : change->least_shown > diff->standard.threshold     ? "no change that these runs can prove"
-                                                             : "no change to speak of");
+    text_printf(text, "goes from %s to %s: %s", DURATION(diff_steady_time(diff, change, BEFORE)),
+                DURATION(diff_steady_time(diff, change, AFTER)),
+                change->verdict != VERDICT_SAME ? diff_verdict_words(diff, change)
+                : string_is(diff_verdict_words(diff, change), "same")
+                    ? "no change to speak of"
+                    : "no change that these runs can prove");
     if (change->verdict == VERDICT_FASTER || change->verdict == VERDICT_SLOWER)
         text_printf(text, ", with %s %s time", PERCENT(fabs(change_relative(change))),
                     change->verdict == VERDICT_FASTER ? "less" : "more");
@@ -108,9 +110,8 @@ void diff_describe_basis(const Diff *diff, Text *text) {
     double least = diff_whole(diff)->least_shown;
     if (least > 0)
         text_printf(text,
-                    least > 1
-                        ? " These samples could not even have shown a doubling of the whole."
-                        : " These samples could have shown a change of the whole from about %s.",
+                    least > 1 ? " These runs could not even have shown a doubling of the whole."
+                              : " These runs could have shown a change of the whole from about %s.",
                     PERCENT(fmax(least, diff->standard.threshold)));
     if (diff->standard.by_run)
         text_printf(text, " The test takes one value per run: %zu before, %zu after.",
@@ -121,13 +122,14 @@ void diff_describe_basis(const Diff *diff, Text *text) {
 }
 
 // What one of a row's calls is, for someone who does not know oneDNN's names.
-static Label call_noun(const DiffRow *row) {
+static Label call_noun(const Diff *diff, const DiffRow *row) {
     size_t casts = 0;
     size_t weights = 0;
     for (size_t i = 0; i < row->shape_count; i++) {
         const Entry *entry = diff_shape_entry(&row->shapes[i]);
         if (entry->op->op_class != CLASS_REORDER)
-            return label_printf("%.80s call", row->label);
+            return label_printf("%s%.80s call",
+                                key_list_has(&diff->by, KEY_MODULE) ? "logged " : "", row->label);
         casts += string_is(entry->values[KEY_REORDER], reorder_purpose_name(REORDER_COPY));
         weights += string_is(entry->values[KEY_REORDER], reorder_purpose_name(REORDER_WEIGHTS));
     }
@@ -163,7 +165,7 @@ static void describe_means(const Diff *diff, const DiffRow *row, Text *text) {
 static void describe_row(const Diff *diff, const Cause *cause, Text *text) {
     const DiffRow *row = cause->row;
     Verdict verdict = row->change.verdict;
-    Label noun = call_noun(row);
+    Label noun = call_noun(diff, row);
     const Entry *const *main = row->shapes->main;
     const char *more = cause->ns < 0 ? "less" : "more";
     if (verdict_is_one_sided(verdict)) {
@@ -172,7 +174,7 @@ static void describe_row(const Diff *diff, const Cause *cause, Text *text) {
                     calls == 1 ? " is" : "s are",
                     verdict == VERDICT_ADDED       ? "new"
                     : row->change.calls[AFTER] > 0 ? "gone, but for set-up"
-                                                   : "gone");
+                                                   : "gone from the log");
     } else if (fabs(cause->calls[AFTER] / cause->calls[BEFORE] - 1) > 0.01) {
         text_printf(text, "A pass has %.4g %s%s, not %.4g", cause->calls[AFTER], noun.text,
                     cause->calls[AFTER] == 1 ? "" : "s", cause->calls[BEFORE]);
@@ -194,7 +196,7 @@ static void describe_cause(const Diff *diff, const Cause *cause, Text *text) {
         text_printf(text, "Outside the log, %s goes from %s to %s",
                     cause->unlogged->wall_class == WALL_MEMORY
                         ? "getting and freeing memory"
-                        : wall_class_name(cause->unlogged->wall_class),
+                        : wall_class_title(cause->unlogged->wall_class),
                     DURATION(cause->unlogged->ns[BEFORE]), DURATION(cause->unlogged->ns[AFTER]));
     else
         text_printf(text, "The time between the logged calls %s",
@@ -207,7 +209,9 @@ static void describe_cause(const Diff *diff, const Cause *cause, Text *text) {
                     host->label);
     text_printf(text, " (%s%s%s%s).", cause->ns < 0 ? "-" : "+", DURATION(fabs(cause->ns)),
                 diff->per_pass ? "" : " a call",
-                cause->proven || !(cause->row || cause->unlogged) ? "" : ", unproven by itself");
+                cause->proven || !(cause->row || cause->unlogged)
+                    ? ""
+                    : ", though that time is within the noise");
 }
 
 void causes_print(Page *page, const Diff *diff, bool whole_changed) {

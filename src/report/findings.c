@@ -164,9 +164,8 @@ static void print_blind_spots(Page *page, const Trace *trace) {
                   trace_logged_by(trace, SOURCE_ONEDNN).calls ? "" : " MKL's lines have none.");
     }
     if (!trace->created.calls && trace_logged_by(trace, SOURCE_ONEDNN).calls)
-        page_text(
-            page,
-            "Creating primitives and their cache were not checked. That needs DNNL_VERBOSE=2.");
+        page_text(page, "The time that oneDNN takes to compile its kernels was not checked. That "
+                        "needs DNNL_VERBOSE=2.");
 }
 
 static void add_lines(cJSON *array, Slice lines) {

@@ -36,7 +36,7 @@ static PartTimes times_of(const PassPart *part) {
 
 #define PARTS(COLUMN)                                                                              \
     COLUMN(stream, "", TEXT, HIDDEN, part->structure->stream->name)                                \
-    COLUMN(part, "PART, IN MEDIAN ms", LABEL, ALWAYS, part_name(part))                             \
+    COLUMN(part, "PART", LABEL, ALWAYS, part_name(part))                                           \
     COLUMN(stack, "", COUNT, HIDDEN, index_or_unknown(part->stack))                                \
     COLUMN(layer, "", COUNT, HIDDEN, is_layer ? (double)part->first : NAN)                         \
     COLUMN(wall_ms, "WALL", MS, ALWAYS, times.wall)                                                \

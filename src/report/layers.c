@@ -39,7 +39,7 @@ static void print_table(Printing *printing, const char *heading, Table table, si
     table_print(page, table);
     page->gap_due = page->format == FORMAT_MARKDOWN;
     if (left_out)
-        page_text(page, "and %zu more", left_out);
+        page_text(page, "and %s", COUNTED(left_out, "more row"));
     page_gap(page);
     printing->shortened |= left_out > 0;
 }
@@ -108,7 +108,8 @@ static void print_pattern(Printing *printing, const Pattern *pattern) {
         return;
     printing->listing.parts.count = 0;
     list_parts(&printing->listing, structure, pattern, top ? top : stacks > 2 ? 0 : LAYERS_SHOWN);
-    print_table(printing, "Time by layer and class", parts_table(&printing->listing, true), 0);
+    print_table(printing, "Median ms by layer and class. A stack is a series of equal layers",
+                parts_table(&printing->listing, true), 0);
 }
 
 static void print_stream(Page *page, const Structure *structure, size_t top) {

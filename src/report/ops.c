@@ -49,6 +49,7 @@ typedef struct {
     ARRAY(Line) lines;
     const OpsReport *report;
     size_t groups_shown;
+    bool lacks_layouts; // so a reorder's shape must tell its direction
 } OpsListing;
 
 static void fill_keys(const OpsReport *report, const OpRow *op, size_t first, size_t end,
@@ -58,7 +59,8 @@ static void fill_keys(const OpsReport *report, const OpRow *op, size_t first, si
             key < OP_KEY_COUNT || key_list_has(&report->by, key) ? op_row_value(op, key) : NULL);
 }
 
-static void shorten_keys(const OpsReport *report, const OpRow *group, Row *row) {
+static void shorten_keys(const OpsListing *listing, const OpRow *group, Row *row) {
+    const OpsReport *report = listing->report;
     const Op *op = group->bin->op;
     bool by_reorder = report->by.count == 1 && report->by.keys[0] == KEY_REORDER;
     row_show(row, key_list_has(&report->by, KEY_MODULE) && !group->bin->span, "module",
@@ -69,7 +71,7 @@ static void shorten_keys(const OpsReport *report, const OpRow *group, Row *row) 
     row_show(row, !report->by.count, "kind", op_name(op));
     row_show(row,
              op_row_value(group, KEY_KIND) && op_row_value(group, KEY_SHAPE) &&
-                 is_letter(*op->shape),
+                 (is_letter(*op->shape) || listing->lacks_layouts),
              "shape", op_short_shape(op));
 }
 
@@ -86,7 +88,7 @@ static void fill_line(const void *context, size_t index, Row *row) {
     FIGURES(FILL_COLUMN)
     fill_keys(report, op, OP_KEY_COUNT, KEY_COUNT, row);
     row->cells[row->count++] = CELL_OF_BAR(op->share);
-    shorten_keys(report, op, row);
+    shorten_keys(listing, op, row);
     row->depth = inner != NULL;
     for (size_t column = OP_KEY_COUNT + 2; inner && column < row->count; column++)
         row->cells[column] = CELL_OF_TEXT(row->for_people ? "" : NULL);
@@ -267,6 +269,7 @@ void ops_print(Page *page, const OpsReport *report) {
 
 void ops_print_brief(Page *page, const OpsReport *report) {
     AUTO_FREE OpsListing listing = list_rows(report, report->top, false);
+    listing.lacks_layouts = true;
     Table table = table_of(&listing, "kind impl shape calls ms share_pct median_ms bar");
     if (report->groups->whole_ns != trace_logged(report->profile->trace).ns)
         page_text(page, "After set-up and warm-up, the logged calls take %s:",

@@ -73,8 +73,11 @@ void describe_coverage(const Trace *trace, Text *text) {
             text,
             ". Without timestamps, this log cannot tell how much time lies between the calls.");
     else
-        text_printf(text, ". That is %s of the %s that elapsed, so %s is unlogged.",
-                    PERCENT(ratio(busy, span)), DURATION(span), DURATION(span - busy));
+        text_printf(text, ". That is %s of the %s %s, so %s is unlogged.",
+                    PERCENT(ratio(busy, span)), DURATION(span),
+                    workers > streams ? "between the threads' first calls and their last"
+                                      : "that elapsed",
+                    DURATION(span - busy));
     if (crowded)
         text_add(text, " Calls without timestamps ran on several threads at once, so the busy time "
                        "is only the most that they could cover.");

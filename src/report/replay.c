@@ -162,7 +162,8 @@ static void describe_differences(const Replay *replay, Text *text) {
                   !string_is(row->made->impl, row->op->impl);
     if (replay->has_other_version)
         text_join(text, " ",
-                  "The log is from oneDNN %s; --onednn LIBRARY replays it on another version.",
+                  "The log is from another version, oneDNN %s; --onednn can name a library of that "
+                  "version.",
                   trace_header(trace, HEADER_VERSION));
     if (replay->has_other_isa)
         text_join(
@@ -192,10 +193,9 @@ static void describe_surroundings(const Replay *replay, Text *text) {
     const char *unit = replay->pattern ? "per pass" : "over all calls";
     if (replay->held_up > NOTABLE * replay->logged)
         text_printf(text,
-                    "The samples show that the calls lose %s %s (%s of the logged time) mostly to "
-                    "%s, not to their kernels; dnnlens doctor has the remedy. ",
-                    DURATION(replay->held_up), unit,
-                    PERCENT(fmin(1, replay->held_up / replay->logged)),
+                    "Besides their kernels' own time, the samples show that the calls lose %s %s, "
+                    "mostly to %s; dnnlens doctor has the remedy. ",
+                    DURATION(replay->held_up), replay->pattern ? "in the mean pass" : unit,
                     replay->faults > replay->held_up / 2 ? "page faults" : "waiting for a CPU");
     else if (replay->surroundings > NOTABLE * replay->logged)
         text_printf(text,

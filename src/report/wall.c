@@ -18,7 +18,8 @@ static const char *const SOURCE_NAMES[] = {[FROM_LOG] = "logged",
                                            [FROM_NOWHERE] = "unknown"};
 
 #define ROWS(COLUMN)                                                                               \
-    COLUMN(class, "CLASS", TEXT, ALWAYS, wall_class_name(own->wall_class))                         \
+    COLUMN(class, "CLASS", TEXT, ALWAYS,                                                           \
+           (row->for_people ? wall_class_title : wall_class_name)(own->wall_class))                \
     COLUMN(name, "OP OR FUNCTION", TEXT, ALWAYS, own->name)                                        \
     COLUMN(library, "LIBRARY", TEXT, 6,                                                            \
            row->for_people && own->product ? own->product : own->library)                          \
@@ -44,7 +45,10 @@ typedef struct {
 } ClassListing;
 
 #define CLASSES(COLUMN)                                                                            \
-    COLUMN(class, "CLASS", TEXT, ALWAYS, sum.top ? wall_class_name(sum.wall_class) : "the rest")   \
+    COLUMN(class, "CLASS", TEXT, ALWAYS,                                                           \
+           !sum.top          ? "the rest"                                                          \
+           : row->for_people ? wall_class_title(sum.wall_class)                                    \
+                             : wall_class_name(sum.wall_class))                                    \
     COLUMN(ms, "TOTAL ms", MS, 3, sum.ns)                                                          \
     COLUMN(ms_per_pass, "MEAN ms/PASS", MS, 7, sum.per_pass)                                       \
     COLUMN(share_pct, "SHARE", PERCENT, ALWAYS, sum.share)                                         \
@@ -168,7 +172,7 @@ static void describe_part(const WallPart *part, Text *text) {
     else
         text_add(text, places[part->phase]);
     if (part->phase == PHASE_IDLE && part->top_class != WALL_IDLE)
-        text_printf(text, ", where the largest class is %s", wall_class_name(part->top_class));
+        text_printf(text, ", where the largest class is %s", wall_class_title(part->top_class));
 }
 
 static void describe_python(const Breakdown *shown, Text *text) {

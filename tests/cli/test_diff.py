@@ -56,6 +56,12 @@ class Diff(Case):
         self.compare(before, noisy(50, 2, (call(), 2), (SOFTMAX, 0.1)), "--fail-on-regression")
         self.compare(before, noisy(50, 2, (call(), 1), (slow, 1)), "--fail-on-regression", status=1)
 
+    def test_a_row_with_both_directions_of_a_reorder_is_named_for_neither(self):
+        there, back = (call("reorder", "2x8x4x4", tags=tags) for tags in ("abcd aBcd8b", "aBcd8b abcd"))
+        before, after = (self.save(name, log * 9) for name, log in (("a.log", there + call() + back), ("b.log", call())))
+        self.assertIn("1 op removed: reorder 2x8x4x4.", self.text("diff", before, after))
+        self.assertIn("2x8x4x4 aBcd8b -> abcd", self.text("summary", "--ignore", "layout-ping-pong", before))
+
     def test_tied_samples_are_no_proof(self):
         self.dnnlens("diff", *(DATA / f"faults/tied-{side}.log" for side in ("before", "after")), "--fail-on-regression")
 
