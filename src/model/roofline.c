@@ -14,6 +14,9 @@ static const double INSTRUCTIONS_PER_EXP = 16;
 // A pass over the data takes these besides its arithmetic: load, store, count and branch.
 static const double INSTRUCTIONS_PER_PASS = 4;
 
+// A layer norm loads a scale and a shift for each element, and applies them.
+static const double INSTRUCTIONS_IF_AFFINE = 3;
+
 // Summing a row's lanes, and dividing by the result, costs as much as this many more vectors.
 static const double VECTORS_PER_ROW = 4;
 
@@ -105,8 +108,9 @@ static double exps_per_element(const Op *op) {
     if (op->is.algorithm != ALG_OTHER && op->is.algorithm < COUNT_OF(ACTIVATION_EXPS))
         return ACTIVATION_EXPS[op->is.algorithm];
     double passes = op->op_class == CLASS_NORM ? 2 : 1;
-    return op->problem.src > 0 ? (op_flops(op) / op->problem.src + passes * INSTRUCTIONS_PER_PASS) /
-                                     INSTRUCTIONS_PER_EXP
+    double others = passes * INSTRUCTIONS_PER_PASS +
+                    (op->op_kind == KIND_LAYER_NORM && op->is.affine ? INSTRUCTIONS_IF_AFFINE : 0);
+    return op->problem.src > 0 ? (op_flops(op) / op->problem.src + others) / INSTRUCTIONS_PER_EXP
                                : 0;
 }
 

@@ -129,6 +129,7 @@ typedef struct {
     bool causal : 1;
     bool causal_from_end : 1; // the last query sees all keys
     bool given_statistics : 1;
+    bool affine : 1;     // a norm with a scale or a shift
     bool rms : 1;        // a norm that subtracts no mean
     bool unreadable : 1; // it should have sizes, and those in the log are impossible
 } Traits;

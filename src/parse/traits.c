@@ -92,6 +92,7 @@ void traits_read(Op *op) {
     // Up to 1.1 the flags were a number, whose lowest bit stood for 'G'.
     is->given_statistics =
         slice_count_digits(flags) ? slice_end(flags)[-1] % 2 : slice_find(flags, "G") != NULL;
+    is->affine = slice_find(flags, "C") || slice_find(flags, "H") || slice_find(flags, "S");
     is->rms = slice_find(flags, "M") != NULL;
     is->unreadable = !op->problem.known && !strstr(op->tensors->layouts, "sparse") &&
                      op->op_kind != KIND_UNKNOWN && op->op_kind != KIND_PARTITION && *op->shape &&

@@ -3,7 +3,7 @@ import os
 import unittest
 from pathlib import Path
 
-from support import AMX, AVX512, DATA, Case, call, gelu, header, trace
+from support import AMX, AVX512, DATA, Case, call, gelu, header, norm, trace
 
 MEASURED = DATA / "stored/machine-v1-roofline.json"
 RATED = DATA / "stored/machine-v3-roofline.json"
@@ -186,6 +186,10 @@ class Models(Case):
         self.assertEqual(report["sums"][-1]["wall_ms"], self.report("layers", log)["streams"][0]["pass_wall_ms"])
         row = self.report("predict", log="".join(call(ms=ms) for ms in (1, 1, 500, 1, 1)))["rows"][0]
         self.assertEqual((row["measured_ms"], row["gflops"], row["flops_per_byte"]), (1, 0.001024, 1.14286))
+
+    def test_a_layer_norms_scale_and_shift_cost_time(self):
+        plain, affine = (self.report("predict", log=header() + norm("1x256x768", aux=flags) * 3)["rows"][0]["predicted_ms"] for flags in ("flags:", "flags:CH"))
+        self.assertGreater(affine, 1.1 * plain)
 
 
 if __name__ == "__main__":
