@@ -390,6 +390,13 @@ void replay_free(Replay *replay) {
     free(replay->ops.items);
 }
 
+size_t replay_ops_run(const Replay *replay) {
+    size_t count = 0;
+    FOR_EACH (row, replay->ops)
+        count += !row->skipped;
+    return count;
+}
+
 Change replay_best_change(const Replay *replay, bool may_be_inexact) {
     Change best = CHANGE_COUNT;
     double most = LEAST_GAIN * replay->logged;

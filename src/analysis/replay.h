@@ -77,6 +77,9 @@ Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer
                   const ReplayOptions *options);
 void replay_free(Replay *replay);
 
+// Those that were not skipped.
+size_t replay_ops_run(const Replay *replay);
+
 // Whether the program's times can be set beside those here.
 static inline bool replay_is_comparable(const Replay *replay) {
     return !replay->has_other_isa && !replay->has_other_threads;

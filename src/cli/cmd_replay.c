@@ -45,9 +45,6 @@ int report_replay(Session *session, Page *page) {
     if (isatty(STDERR_FILENO))
         fprintf(stderr, "\r%76s\r", "");
     replay_print(page, &replay, options->top);
-    bool has_one = false;
-    FOR_EACH (row, replay.ops)
-        has_one |= !row->skipped;
     replayer_free(replayer);
-    return has_one ? EXIT_DONE : EXIT_NOTHING;
+    return replay_ops_run(&replay) ? EXIT_DONE : EXIT_NOTHING;
 }

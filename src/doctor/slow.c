@@ -96,19 +96,28 @@ static void report_untimed(Exam *exam, bool (*is_suspect)(const Exam *, const Op
     }
 }
 
-void check_reference_kernel(Exam *exam) {
+// Returns the costliest of the suspects, or NULL if they take less than `least_pct`.
+static const Op *blame_kernels(Exam *exam, bool (*is_suspect)(const Exam *, const Op *),
+                               double least_pct, const char *what) {
     Suspects slow = {0};
     FOR_EACH_OP (op, exam->trace) {
-        if (is_reference(exam, op))
+        if (is_suspect(exam, op))
             suspects_add(&slow, op, exam_working(exam, op->id));
     }
-    report_untimed(exam, is_reference, "unoptimized reference kernels");
     const Op *worst = slow.items[0].op;
-    if (!worst || !exam_blame(exam, SEVERITY_WARNING, &slow, exam->working, REFERENCE_PCT,
-                              "is in unoptimized reference kernels"))
-        return;
+    if (!worst || !exam_blame(exam, SEVERITY_WARNING, &slow, exam->working, least_pct, what))
+        return NULL;
     exam_cite_suspects(exam, &slow);
     cite_loss(exam, worst);
+    return worst;
+}
+
+void check_reference_kernel(Exam *exam) {
+    report_untimed(exam, is_reference, "unoptimized reference kernels");
+    const Op *worst =
+        blame_kernels(exam, is_reference, REFERENCE_PCT, "is in unoptimized reference kernels");
+    if (!worst)
+        return;
     if (!worst->is.reference)
         ADVISE(exam, "oneDNN's own GEMM has fast code for x86 only. Use a build with "
                      "the Arm Compute Library, and a type that it has on this CPU; "
@@ -147,19 +156,12 @@ static bool falls_back(const Exam *exam, const Op *op) {
 }
 
 void check_fallback_kernel(Exam *exam) {
-    Suspects slow = {0};
-    FOR_EACH_OP (op, exam->trace) {
-        if (falls_back(exam, op))
-            suspects_add(&slow, op, exam_working(exam, op->id));
-    }
     report_untimed(exam, is_generic, "generic kernels");
-    const Op *worst = slow.items[0].op;
-    if (!worst ||
-        !exam_blame(exam, SEVERITY_WARNING, &slow, exam->working, LOST_PCT,
-                    "is in generic kernels, which oneDNN uses when its fast ones decline"))
+    const Op *worst =
+        blame_kernels(exam, falls_back, LOST_PCT,
+                      "is in generic kernels, which oneDNN uses when its fast ones decline");
+    if (!worst)
         return;
-    exam_cite_suspects(exam, &slow);
-    cite_loss(exam, worst);
     if (worst->problem.rank >= 4 && worst->tensors->src->layout == LAYOUT_PLAIN &&
         !worst->is.helper && worst->op_class != CLASS_MATMUL && !was_refused(exam, worst))
         ADVISE(exam,

@@ -225,8 +225,10 @@ static bool find_stops(void *context, const Segment *segment, const TimeSlice *s
     size_t low = 0;
     for (size_t high = recording->stops.count; low < high;) {
         size_t middle = (low + high) / 2;
-        *(recording->stops.items[middle].until <= from ? &low : &high) =
-            middle + (recording->stops.items[middle].until <= from);
+        if (recording->stops.items[middle].until <= from)
+            low = middle + 1;
+        else
+            high = middle;
     }
     if (segment->index && low < recording->stops.count &&
         recording->stops.items[low].from < until) {

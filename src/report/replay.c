@@ -208,13 +208,11 @@ static void describe_surroundings(const Replay *replay, Text *text) {
 static void describe_conclusion(const Replay *replay, Text *text) {
     Change best = replay_best_change(replay, true);
     Change exact = replay_best_change(replay, false);
-    bool has_one = false;
-    FOR_EACH (row, replay->ops)
-        has_one |= !row->skipped;
     describe_surroundings(replay, text);
     if (best == CHANGE_COUNT) {
-        text_add(text, has_one ? "None of the changes makes the logged time measurably shorter."
-                               : "No op could be replayed.");
+        text_add(text, replay_ops_run(replay)
+                           ? "None of the changes makes the logged time measurably shorter."
+                           : "No op could be replayed.");
         return;
     }
     text_add(text, "The best change is ");
@@ -279,13 +277,10 @@ static void print_notes(Page *page, const Replay *replay, size_t shown) {
 
 static void print_for_people(Page *page, const Replay *replay, bool lists_all) {
     size_t shown = lists_all ? replay->ops.count : MIN(OPS_SHOWN, replay->ops.count);
-    size_t ran = 0;
-    FOR_EACH (row, replay->ops)
-        ran += !row->skipped;
     page_text(page, "%s with %s of the logged time ran alone on oneDNN %s, with %s and %s.",
-              COUNTED(ran, "op"), PERCENT(ratio(replay->replayed, replay->logged)),
-              replay->library.version.text, replay->library.isa,
-              COUNTED(replay->threads, "thread"));
+              COUNTED(replay_ops_run(replay), "op"),
+              PERCENT(ratio(replay->replayed, replay->logged)), replay->library.version.text,
+              replay->library.isa, COUNTED(replay->threads, "thread"));
     PAGE_DESCRIBE(page, describe_differences, replay);
     page_gap(page);
     page_text(
