@@ -206,11 +206,13 @@ libdnnlens_a_SOURCES = \
 	src/record/events.c src/record/events.h \
 	src/record/inbox.c src/record/inbox.h \
 	src/record/inductor.c src/record/inductor.h \
+	src/record/memory.h \
 	src/record/pause.c src/record/pause.h \
 	src/record/payload.c src/record/payload.h \
 	src/record/perf_map.c src/record/perf_map.h \
 	src/record/place.c src/record/place.h \
 	src/record/program.c src/record/program.h \
+	src/record/python.c src/record/python.h \
 	src/record/recorder.c src/record/recorder.h \
 	src/record/relay.c src/record/relay.h \
 	src/record/sampler.c src/record/sampler.h \
@@ -218,6 +220,7 @@ libdnnlens_a_SOURCES = \
 	src/record/symbols.c src/record/symbols.h \
 	src/record/terminal.c src/record/terminal.h \
 	src/record/transcript.c src/record/transcript.h \
+	src/record/unwinder.c src/record/unwinder.h \
 	src/record/witness.c src/record/witness.h \
 	src/replay/changes.c src/replay/changes.h \
 	src/replay/protocol.h \

@@ -17,11 +17,41 @@
 #include "record/backlog.h"
 #include "record/cpus.h"
 
-#ifdef __x86_64__
+// The registers to sample: those that a callee preserves, and what tells where a thread is. They
+// come in the order of their bits.
+#if defined(__x86_64__)
 #include <asm/perf_regs.h>
-enum { USER_REGISTERS = 1 << PERF_REG_X86_CX | 1 << PERF_REG_X86_IP | 1 << PERF_REG_X86_FLAGS };
+enum { BX, CX, BP, SP, IP, FLAGS, R12, REGISTER_COUNT = R12 + 4, SHOWS_FAULTS = true };
+static const uint64_t USER_REGISTERS =
+    1 << PERF_REG_X86_BX | 1 << PERF_REG_X86_CX | 1 << PERF_REG_X86_BP | 1 << PERF_REG_X86_SP |
+    1 << PERF_REG_X86_IP | 1 << PERF_REG_X86_FLAGS | 0xf << PERF_REG_X86_R12;
+
+static void read_registers(const uint64_t *sampled, PerfEvent *seen) {
+    seen->registers[3] = sampled[BX];
+    seen->registers[6] = sampled[BP];
+    seen->registers[STACK_POINTER] = sampled[SP];
+    memcpy(&seen->registers[12], &sampled[R12], 4 * sizeof *sampled);
+    seen->address = sampled[IP];
+    seen->place =
+        place_of_sample(seen->process, (Registers){sampled[CX], sampled[IP], sampled[FLAGS]},
+                        seen->place == MODE_KERNEL);
+}
+#elif defined(__aarch64__)
+#include <asm/perf_regs.h>
+enum { REGISTER_COUNT = DWARF_REGISTERS - PERF_REG_ARM64_X19, SHOWS_FAULTS = false };
+static const uint64_t USER_REGISTERS = ((UINT64_C(1) << REGISTER_COUNT) - 1) << PERF_REG_ARM64_X19;
+
+static void read_registers(const uint64_t *sampled, PerfEvent *seen) {
+    memcpy(&seen->registers[PERF_REG_ARM64_X19], sampled, REGISTER_COUNT * sizeof *sampled);
+}
 #else
-enum { USER_REGISTERS = 0 };
+enum { REGISTER_COUNT = 0, SHOWS_FAULTS = false };
+static const uint64_t USER_REGISTERS = 0;
+
+static void read_registers(const uint64_t *sampled, PerfEvent *seen) {
+    (void)sampled;
+    (void)seen;
+}
 #endif
 
 // The largest ring is half of what an unprivileged user may lock for each CPU. Where other runs
@@ -92,7 +122,7 @@ static int open_event(const PerfEvents *events, int cpu, Role role) {
 static bool add_ring(PerfEvents *events, int cpu) {
     ARRAY_PUSH(events->rings, (Ring){{-1, -1, -1}, NULL, 0});
     Ring *ring = ARRAY_END(events->rings) - 1;
-    for (Role role = 0; role < (events->with_kernel && USER_REGISTERS ? FAULTS : ROLE_COUNT);
+    for (Role role = 0; role < (events->with_kernel && SHOWS_FAULTS ? FAULTS : ROLE_COUNT);
          role++) {
         if ((ring->events[role] = open_event(events, cpu, role)) < 0)
             return false;
@@ -224,8 +254,8 @@ static void read_ids(const char *report, size_t index, uint32_t *first, uint32_t
 
 // A sample is its address, ids, time and, for the clock, its period, registers and stack.
 static void read_sample(const char *report, PerfEvent *seen) {
-    enum { ADDRESS = 1, IDS, PERIOD = 4, ABI, CX, IP, FLAGS };
-    enum { STACK_SIZE = USER_REGISTERS ? FLAGS + 1 : ABI, STACK };
+    enum { ADDRESS = 1, IDS, PERIOD = 4, ABI, REGISTERS };
+    enum { STACK_SIZE = REGISTER_COUNT > 0 ? REGISTERS + REGISTER_COUNT : ABI, STACK };
     struct perf_event_header header = header_of(report);
     bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     read_ids(report, IDS, &seen->process, &seen->thread);
@@ -236,11 +266,9 @@ static void read_sample(const char *report, PerfEvent *seen) {
         return;
     seen->bytes = (Slice){report + (size_t)8 * STACK,
                           word_at(report, STACK + word_at(report, STACK_SIZE) / 8)};
-    if (!USER_REGISTERS)
-        return;
-    Registers registers = {word_at(report, CX), word_at(report, IP), word_at(report, FLAGS)};
-    seen->address = registers.ip;
-    seen->place = place_of_sample(seen->process, registers, in_kernel);
+    uint64_t sampled[DWARF_REGISTERS];
+    memcpy(sampled, report + (size_t)8 * REGISTERS, (size_t)8 * REGISTER_COUNT);
+    read_registers(sampled, seen);
 }
 
 // Every other report ends in its ids and time. Returns false for one that is of no interest.

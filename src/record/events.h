@@ -6,6 +6,13 @@
 #include "base/error.h"
 #include "record/place.h"
 
+// Registers have DWARF's numbers.
+#if defined(__aarch64__)
+enum { DWARF_REGISTERS = 32, STACK_POINTER = 31 };
+#else
+enum { DWARF_REGISTERS = 17, STACK_POINTER = 7 };
+#endif
+
 typedef enum {
     SEEN_SAMPLE,
     SEEN_FAULTS, // a batch of page faults; only where no sample shows them
@@ -29,9 +36,10 @@ typedef struct {
     uint32_t parent;  // of a fork
     uint64_t address; // of a sample, in the program; of a mapping
     FunctionMode place;
-    Slice bytes;     // the top of its stack
-    uint64_t length; // of a mapping; the number of lost reports
-    int64_t since;   // of a loss
+    uint64_t registers[DWARF_REGISTERS]; // 0 but for those that unwinding needs
+    Slice bytes;                         // the top of its stack
+    uint64_t length;                     // of a mapping; the number of lost reports
+    int64_t since;                       // of a loss
     uint64_t offset;
     uint64_t inode;
     const char *path;

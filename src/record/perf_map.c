@@ -75,12 +75,3 @@ const JitFunction *perf_map_find(const PerfMap *map, uint64_t address) {
     const JitFunction *function = after ? &map->functions.items[after - 1] : NULL;
     return function && address - function->start < function->size ? function : NULL;
 }
-
-void perf_map_remove(uint32_t process) {
-    FILE *file = open_map(process, 0);
-    char line[256];
-    if (file && fgets(line, sizeof line, file) && strstr(line, " py::"))
-        unlink(FORMATTED("/tmp/perf-%u.map", process));
-    if (file)
-        fclose(file);
-}

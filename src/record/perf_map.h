@@ -1,4 +1,4 @@
-// The functions that a JIT compiler, or Python from 3.12, lists in /tmp/perf-PID.map.
+// The functions that a JIT compiler lists in /tmp/perf-PID.map.
 #pragma once
 
 #include <stdint.h>
@@ -22,6 +22,3 @@ typedef struct {
 void perf_map_update(PerfMap *map, uint32_t process, int64_t time, Interner *names);
 
 const JitFunction *perf_map_find(const PerfMap *map, uint64_t address);
-
-// Removes the file if Python wrote it.
-void perf_map_remove(uint32_t process);

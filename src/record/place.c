@@ -1,20 +1,11 @@
 #include "record/place.h"
 
-#include <string.h>
-#include <sys/uio.h>
+#include "record/memory.h"
 
 typedef struct {
     uint8_t before[2];
     uint8_t at[8];
 } Code;
-
-static bool read_code(uint32_t process, uint64_t ip, Code *code) {
-    struct iovec ours = {code, sizeof *code};
-    struct iovec theirs = {NULL, sizeof *code};
-    uint64_t start = ip - sizeof code->before;
-    memcpy((void *)&theirs.iov_base, &start, sizeof theirs.iov_base);
-    return process_vm_readv((pid_t)process, &ours, 1, &theirs, 1, 0) == sizeof *code;
-}
 
 static bool is_prefix(uint8_t byte) {
     return byte == 0x66 || byte == 0xf2 || byte == 0xf3 || (byte & 0xf0) == 0x40;
@@ -37,7 +28,8 @@ FunctionMode place_of_sample(uint32_t process, Registers registers, bool in_kern
     Code code;
     if (in_kernel)
         return called ? MODE_CALL : MODE_FAULT;
-    if (!(called || resumes) || !read_code(process, registers.ip, &code))
+    if (!(called || resumes) ||
+        !memory_read(process, registers.ip - sizeof code.before, &code, sizeof code))
         return MODE_RUN;
     if (called && memcmp(code.before, "\x0f\x05", sizeof code.before) == 0)
         return MODE_CALL;

@@ -85,8 +85,6 @@ static void be_program(const Launch *launch, int gate) {
     set_environment(launch);
     char go;
     if (read(gate, &go, 1) == 1) {
-        if (go)
-            setenv("PYTHONPERFSUPPORT", "1", 0);
         sigprocmask(SIG_SETMASK, launch->signal_mask, NULL);
         execvp(launch->command[0], launch->command);
         send(gate, &(int){errno}, sizeof(int), MSG_NOSIGNAL);
@@ -111,9 +109,9 @@ bool program_fork(Program *program, const Launch *launch, Error *error) {
            FAIL(error, "cannot run %s: %s", launch->command[0], strerror(reason));
 }
 
-bool program_release(Program *program, const char *name, bool is_sampled, Error *error) {
+bool program_release(Program *program, const char *name, Error *error) {
     int failure = 0;
-    send(program->gate, &is_sampled, 1, MSG_NOSIGNAL);
+    send(program->gate, "", 1, MSG_NOSIGNAL);
     bool failed = read(program->gate, &failure, sizeof failure) > 0;
     close(program->gate);
     if (!failed)

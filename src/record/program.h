@@ -32,7 +32,7 @@ const char *program_mkl_setting(void);
 // Makes its process, so that sampling can be set up, and then lets it go. On failure `status` is
 // set.
 bool program_fork(Program *program, const Launch *launch, Error *error);
-bool program_release(Program *program, const char *name, bool is_sampled, Error *error);
+bool program_release(Program *program, const char *name, Error *error);
 
 void program_update(Program *program);
 

@@ -300,8 +300,7 @@ Recorder *recorder_run(const RecordOptions *options, Error *error) {
         return recorder;
     begin_log(recorder);
     recorder->started_at = clock_now_ns();
-    recorder->outcome.started =
-        program_release(&recorder->program, options->command[0], recorder->sampler != NULL, error);
+    recorder->outcome.started = program_release(&recorder->program, options->command[0], error);
     if (recorder->outcome.started) {
         follow(recorder);
         await_output(recorder);

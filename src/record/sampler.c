@@ -23,7 +23,6 @@ typedef struct {
 struct Sampler {
     PerfEvents *events;
     Symbols *symbols;
-    Callers callers;
     Classifier *classifier;
     Activity activity;
     int64_t from;
@@ -66,18 +65,16 @@ static uint32_t function_at(Sampler *sampler, const PerfEvent *seen, uint32_t lo
     Location place = symbols_location(sampler->symbols, location);
     bool says_nothing =
         !*place.name && (!*place.library || location_is_libc(place) || *place.library == '[');
-    uint32_t caller = says_nothing ? callers_find_named(&sampler->callers, seen, place)
-                                   : callers_find_compiled(&sampler->callers, seen, place);
+    uint32_t caller = says_nothing ? callers_find_named(sampler->symbols, seen, place)
+                                   : callers_find_compiled(sampler->symbols, seen, place);
     bool is_under = caller && seen->place == MODE_RUN &&
                     symbols_location(sampler->symbols, caller).kind != COMPILED_BY_TORCH;
     uint32_t function =
         (caller ? caller : location) * MODE_SLOTS + (is_under ? MODE_UNDER : seen->place);
     if (seen->place != MODE_RUN)
         return function;
-    if (location_is_python(place))
-        return running_function(sampler, location);
     uint32_t python = candidate_of(sampler, function)->wall_class == WALL_INTERPRETER
-                          ? callers_find_python(&sampler->callers, seen, place)
+                          ? callers_find_python(sampler->symbols, seen)
                           : GENERATED_CODE;
     return python ? running_function(sampler, python) : function;
 }
@@ -113,7 +110,7 @@ static void take_wait(Sampler *sampler, const PerfEvent *seen) {
     uint32_t function = in_python && wait.is_on_condition ? MODE_GIL : MODE_ASLEEP;
     for (uint32_t location;
          function != MODE_GIL &&
-         (location = callers_take_next(&sampler->callers, seen->process, &stack));) {
+         (location = callers_take_next(sampler->symbols, seen->process, &stack));) {
         uint32_t blocked = location * MODE_SLOTS + MODE_BLOCKED;
         bool communicates = candidate_of(sampler, blocked)->wall_class == WALL_COMMUNICATION;
         function = communicates || function == MODE_ASLEEP ? blocked : function;
@@ -136,7 +133,7 @@ static void take_report(void *context, const PerfEvent *seen) {
     else if (seen->time >= sampler->from || seen->type == SEEN_LOADING)
         activity_note(&sampler->activity, seen);
     if (seen->type == SEEN_EXEC || (seen->type == SEEN_EXIT && seen->thread == seen->process))
-        symbols_forget(sampler->symbols, seen->process, seen->type == SEEN_EXIT);
+        symbols_forget(sampler->symbols, seen->process);
     if (seen->type == SEEN_LOSS)
         run_write_lost(&sampler->made, seen->length);
 }
@@ -237,7 +234,7 @@ Sampler *sampler_new(pid_t process, int64_t from, bool *sees_kernel, Error *refu
     symbol_servers_forget();
     Sampler *sampler = alloc_zeroed(1, sizeof *sampler);
     sampler->events = events;
-    sampler->callers.symbols = sampler->symbols = symbols_new(!getenv("PYTHONPERFSUPPORT"));
+    sampler->symbols = symbols_new();
     sampler->classifier = classifier_new();
     sampler->activity.sees_kernel = *sees_kernel;
     sampler->from = from;

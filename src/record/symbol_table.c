@@ -17,6 +17,7 @@ typedef struct {
 struct SymbolTable {
     Text names;
     ARRAY(Function) functions;
+    PythonSymbols python;
 };
 
 static const char *servers;
@@ -56,6 +57,10 @@ static void read_functions(SymbolTable *table, Dwfl_Module *module, GElf_Phdr co
         GElf_Addr address = 0;
         Elf *home = NULL;
         const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, &home, NULL);
+        if (name && symbol.st_shndx != SHN_UNDEF && string_is(name, "PyCode_Type"))
+            table->python.code_type = address - bias;
+        if (name && symbol.st_shndx != SHN_UNDEF && string_is(name, "Py_Version"))
+            table->python.version = address - bias;
         if (!name || !*name || *name == '$' || address - bias - code.p_vaddr >= code.p_memsz)
             continue;
         complete = home == known ? complete : has_all_symbols(home);
@@ -97,6 +102,10 @@ SymbolTable *symbol_table_new(const char *path) {
 void symbol_table_free(SymbolTable *table) {
     if (table)
         FREE_ALL(table->names.data, table->functions.items, table);
+}
+
+PythonSymbols symbol_table_python(const SymbolTable *table) {
+    return table->python;
 }
 
 const char *symbol_table_find(const SymbolTable *table, uint64_t offset, bool *is_start) {

@@ -18,3 +18,11 @@ void symbol_table_free(SymbolTable *table);
 // The mangled name of the function at an offset in the file, or NULL. A stripped library has only
 // its exported functions, so their sizes are respected.
 const char *symbol_table_find(const SymbolTable *table, uint64_t offset, bool *is_start);
+
+// The addresses of PyCode_Type and Py_Version, where the file holds the interpreter; or else 0.
+typedef struct {
+    uint64_t code_type;
+    uint64_t version;
+} PythonSymbols;
+
+PythonSymbols symbol_table_python(const SymbolTable *table);

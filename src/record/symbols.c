@@ -6,7 +6,9 @@
 #include "base/interner.h"
 #include "record/inductor.h"
 #include "record/perf_map.h"
+#include "record/python.h"
 #include "record/symbol_table.h"
+#include "record/unwinder.h"
 
 enum { LOWEST_ADDRESS = 65536 };
 
@@ -25,23 +27,28 @@ typedef struct {
     uint32_t id;
     Mappings mappings;
     PerfMap generated;
+    Python python;
 } AddressSpace;
 
+// Each part is read when it is first needed.
+typedef struct {
+    SymbolTable *table;
+    Unwinder *unwinder;
+} File;
+
 struct Symbols {
-    bool removes_maps;
     Interner generated_names;
     Interner process_ids;
     ARRAY(AddressSpace) processes;
-    Interner paths;              // each followed by its inode
-    ARRAY(SymbolTable *) tables; // by path, read at the file's first sample
+    Interner paths;    // each followed by its inode
+    ARRAY(File) files; // by path
     Interner location_ids;
     ARRAY(Location) locations;
     Interner names;
 };
 
-Symbols *symbols_new(bool removes_maps) {
+Symbols *symbols_new(void) {
     Symbols *symbols = alloc_zeroed(1, sizeof *symbols);
-    symbols->removes_maps = removes_maps;
     interner_add(&symbols->location_ids, slice_of(""));
     ARRAY_PUSH(symbols->locations, (Location){"", "", NATIVE_CODE});
     return symbols;
@@ -49,10 +56,12 @@ Symbols *symbols_new(bool removes_maps) {
 
 void symbols_free(Symbols *symbols) {
     FOR_EACH (process, symbols->processes)
-        symbols_forget(symbols, process->id, process->mappings.count > 0);
-    FOR_EACH (table, symbols->tables)
-        symbol_table_free(*table);
-    FREE_ALL(symbols->processes.items, symbols->tables.items, symbols->locations.items);
+        symbols_forget(symbols, process->id);
+    FOR_EACH (file, symbols->files) {
+        symbol_table_free(file->table);
+        unwinder_free(file->unwinder);
+    }
+    FREE_ALL(symbols->processes.items, symbols->files.items, symbols->locations.items);
     interner_free(&symbols->process_ids);
     interner_free(&symbols->paths);
     interner_free(&symbols->generated_names);
@@ -103,17 +112,15 @@ void symbols_map(Symbols *symbols, const PerfEvent *map) {
     text_append(&key, (Slice){path, strlen(path) + 1});
     text_append(&key, KEY_OF(map->inode));
     uint32_t file = interner_add(&symbols->paths, text_slice(&key));
-    ARRAY_EXTEND(symbols->tables, file + 1);
+    ARRAY_EXTEND(symbols->files, file + 1);
     mappings->items[first] =
         (Mapping){start, start + map->length, map->offset, map->inode, file, inductor_made(path)};
 }
 
-void symbols_forget(Symbols *symbols, uint32_t process, bool has_exited) {
+void symbols_forget(Symbols *symbols, uint32_t process) {
     AddressSpace *space = space_of(symbols, process);
-    FREE_ALL(space->mappings.items, space->generated.functions.items);
+    FREE_ALL(space->mappings.items, space->generated.functions.items, space->python.known.items);
     *space = (AddressSpace){.id = process};
-    if (has_exited && symbols->removes_maps)
-        perf_map_remove(process);
 }
 
 // The child goes on in its parent's generated code, and lists only what is new.
@@ -121,9 +128,10 @@ void symbols_fork(Symbols *symbols, uint32_t parent, uint32_t child) {
     AddressSpace copy = *space_of(symbols, parent);
     ARRAY_UNSHARE(copy.mappings);
     ARRAY_UNSHARE(copy.generated.functions);
+    ARRAY_UNSHARE(copy.python.known);
     copy.id = child;
     copy.generated.read_at = copy.generated.read_bytes = 0;
-    symbols_forget(symbols, child, false);
+    symbols_forget(symbols, child);
     *space_of(symbols, child) = copy;
 }
 
@@ -150,32 +158,59 @@ static bool has_inode(const char *path, uint64_t inode) {
 
 // A path is the process's own, so under chroot or in a container ours can be another file. Some
 // file systems report other inodes to perf, so a living process's own view is believed.
-static SymbolTable *read_table(uint32_t process, const char *path, uint64_t inode) {
-    AutoText theirs = {0};
-    text_printf(&theirs, "/proc/%u/root%s", process, path);
-    return symbol_table_new(has_inode(path, inode) ? path : theirs.data);
+static const char *path_to_read(const Symbols *symbols, uint32_t process, const Mapping *mapping,
+                                Text *theirs) {
+    const char *path = interner_key(&symbols->paths, mapping->file);
+    text_printf(theirs, "/proc/%u/root%s", process, path);
+    return has_inode(path, mapping->inode) ? path : theirs->data;
+}
+
+static const SymbolTable *table_of(Symbols *symbols, uint32_t process, const Mapping *mapping) {
+    File *file = &symbols->files.items[mapping->file];
+    AutoText path = {0};
+    if (!file->table)
+        file->table = symbol_table_new(path_to_read(symbols, process, mapping, &path));
+    return file->table;
+}
+
+static const Unwinder *unwinder_of(Symbols *symbols, uint32_t process, const Mapping *mapping) {
+    File *file = &symbols->files.items[mapping->file];
+    AutoText path = {0};
+    if (!file->unwinder)
+        file->unwinder = unwinder_new(path_to_read(symbols, process, mapping, &path));
+    return file->unwinder;
+}
+
+static const Mapping *mapping_at(const AddressSpace *space, uint64_t address) {
+    size_t index = search(&space->mappings, address);
+    return index < space->mappings.count && space->mappings.items[index].start <= address
+               ? &space->mappings.items[index]
+               : NULL;
+}
+
+static uint64_t offset_in(const Mapping *mapping, uint64_t address) {
+    return address - mapping->start + mapping->offset;
 }
 
 // An installed package is named from its top folder on, and any other file by itself.
-static Location python_location(Symbols *symbols, Slice entry) {
-    Slice name = slice_take(&entry, ':');
-    const char *package = slice_find(entry, "site-packages/");
-    package = package ? package : slice_find(entry, "dist-packages/");
-    const char *standard = slice_find(entry, "/python3");
-    const char *hook = slice_find(entry, "/dnnlens-");
-    bool is_standard = standard && (slice_ends(slice_between(entry.data, standard), "/lib") ||
-                                    slice_ends(slice_between(entry.data, standard), "/lib64"));
-    bool is_hook = hook && slice_find(slice_between(hook + 1, slice_end(entry)), "/dnnlens_");
+static Location python_location(Symbols *symbols, Slice name, Slice path) {
+    const char *package = slice_find(path, "site-packages/");
+    package = package ? package : slice_find(path, "dist-packages/");
+    const char *standard = slice_find(path, "/python3");
+    const char *hook = slice_find(path, "/dnnlens-");
+    bool is_standard = standard && (slice_ends(slice_between(path.data, standard), "/lib") ||
+                                    slice_ends(slice_between(path.data, standard), "/lib64"));
+    bool is_hook = hook && slice_find(slice_between(hook + 1, slice_end(path)), "/dnnlens_");
     Slice file = slice_between(package       ? package
                                : is_standard ? standard + 1
-                                             : entry.data,
-                               slice_end(entry));
+                                             : path.data,
+                               slice_end(path));
     if (package || is_standard)
         slice_take(&file, '/');
     else
         file = slice_take_last(&file, '/');
     bool is_generated = slice_starts(file, "<frozen") || slice_starts(file, "<eval_with_key") ||
-                        slice_find(entry, "/torchinductor");
+                        slice_find(path, "/torchinductor");
     AutoText library = {0};
     text_printf(&library, "%s%.*s", is_hook ? "dnnlens/" : "", SLICE_ARGS(file));
     return (Location){interner_printable(&symbols->names, text_slice(&library)),
@@ -188,12 +223,8 @@ static uint32_t locate_generated(Symbols *symbols, const JitFunction *function) 
     const char *listed = interner_key(&symbols->generated_names, function->name);
     const void *key[] = {NULL, listed};
     uint32_t number = interner_add(&symbols->location_ids, KEY_OF(key));
-    Slice entry = slice_of(listed);
     if (number == symbols->locations.count)
-        ARRAY_PUSH(symbols->locations,
-                   slice_skip(&entry, "py::")
-                       ? python_location(symbols, entry)
-                       : (Location){"", readable_name(symbols, listed), NATIVE_CODE});
+        ARRAY_PUSH(symbols->locations, (Location){"", readable_name(symbols, listed), NATIVE_CODE});
     return number;
 }
 
@@ -209,20 +240,16 @@ static Location file_location(Symbols *symbols, const char *path, const char *sy
 
 static uint32_t locate(Symbols *symbols, uint32_t process, uint64_t address, bool *is_start) {
     const AddressSpace *space = space_of(symbols, process);
-    size_t index = search(&space->mappings, address);
-    if (index >= space->mappings.count || space->mappings.items[index].start > address) {
+    const Mapping *mapping = mapping_at(space, address);
+    if (!mapping) {
         const JitFunction *function = perf_map_find(&space->generated, address);
         *is_start = function && function->start == address;
         return function ? locate_generated(symbols, function) : GENERATED_CODE;
     }
-    const Mapping *mapping = &space->mappings.items[index];
     const char *path = interner_key(&symbols->paths, mapping->file);
-    SymbolTable **table = &symbols->tables.items[mapping->file];
-    if (!*table)
-        *table = read_table(process, path, mapping->inode);
-    const char *symbol =
-        symbol_table_find(*table, address - mapping->start + mapping->offset, is_start);
-    const void *key[] = {*table, mapping->is_one_kernel ? NULL : symbol};
+    const SymbolTable *table = table_of(symbols, process, mapping);
+    const char *symbol = symbol_table_find(table, offset_in(mapping, address), is_start);
+    const void *key[] = {table, mapping->is_one_kernel ? NULL : symbol};
     uint32_t number = interner_add(&symbols->location_ids, KEY_OF(key));
     if (number == symbols->locations.count)
         ARRAY_PUSH(symbols->locations, file_location(symbols, path, symbol));
@@ -240,12 +267,40 @@ uint32_t symbols_locate_caller(Symbols *symbols, uint32_t process, uint64_t word
     return is_start ? GENERATED_CODE : number;
 }
 
-uint32_t symbols_locate_python(Symbols *symbols, uint32_t process, uint64_t word) {
-    const JitFunction *function =
-        word < LOWEST_ADDRESS ? NULL : perf_map_find(&space_of(symbols, process)->generated, word);
-    uint32_t number =
-        function && function->start != word ? locate_generated(symbols, function) : GENERATED_CODE;
-    return location_is_python(symbols_location(symbols, number)) ? number : GENERATED_CODE;
+bool symbols_unwind(Symbols *symbols, PerfEvent *sample) {
+    const Mapping *mapping = mapping_at(space_of(symbols, sample->process), sample->address);
+    return mapping && unwinder_step(unwinder_of(symbols, sample->process, mapping),
+                                    offset_in(mapping, sample->address), sample);
+}
+
+static Python *python_of(Symbols *symbols, const PerfEvent *sample) {
+    AddressSpace *space = space_of(symbols, sample->process);
+    const Mapping *mapping = mapping_at(space, sample->address);
+    if (mapping && !space->python.code_type) {
+        PythonSymbols in_file = symbol_table_python(table_of(symbols, space->id, mapping));
+        uint64_t base = sample->address - unwinder_address(unwinder_of(symbols, space->id, mapping),
+                                                           offset_in(mapping, sample->address));
+        if (in_file.version)
+            python_attach(&space->python, space->id, base + in_file.code_type,
+                          base + in_file.version);
+    }
+    return &space->python;
+}
+
+uint32_t symbols_locate_python(Symbols *symbols, const PerfEvent *sample) {
+    uint32_t process = sample->process;
+    Python *python = python_of(symbols, sample);
+    PythonCode *code = python_find_code(python, process, KEY_OF(sample->registers));
+    AutoText function = {0};
+    AutoText file = {0};
+    if (code && !code->location && python_read_names(python, process, code, &function, &file)) {
+        Location place = python_location(symbols, text_slice(&function), text_slice(&file));
+        const void *key[] = {place.library, place.name};
+        code->location = interner_add(&symbols->location_ids, KEY_OF(key));
+        if (code->location == symbols->locations.count)
+            ARRAY_PUSH(symbols->locations, place);
+    }
+    return code ? code->location : GENERATED_CODE;
 }
 
 Location symbols_location(const Symbols *symbols, uint32_t number) {

@@ -192,9 +192,8 @@ static void describe_python(const Breakdown *shown, Text *text) {
         text_join(text, " ", "The interpreter's time is in libraries' Python, hardly in your own.");
     else if (shown->named_python == 0 && top->product && string_is(top->product, "Python"))
         text_join(text, " ",
-                  "The Python functions have no names here. That takes a recording of Python 3.12 "
-                  "or later, "
-                  "with PYTHONPERFSUPPORT not set to 0.");
+                  "The Python functions have no names here. That takes a recording of Python 3.11 "
+                  "to 3.15, and the right to read its memory.");
 }
 
 void describe_wall_rest(const Wall *wall, Text *text) {

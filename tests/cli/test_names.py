@@ -35,6 +35,13 @@ def rank_candidates():
 while time.process_time() < 1:
     rank_candidates(); sum(fractions.Fraction(1, n) for n in range(1, 500))
 """
+# Each function is likely to get the memory of the one before it.
+FREED_PYTHON = """
+import time
+for name in ("été", "名前", "𠮷"):
+    exec(compile(f"def {name}(until):\\n while time.process_time() < until:\\n  for i in range(9000): i * i % 7", __file__, "exec"))
+    globals()[name](time.process_time() + 0.4); time.sleep(0.6); del globals()[name]
+"""
 # Runs a loop from memory of its own, which it lists as a JIT compiler does.
 JIT = """
 import ctypes, mmap, os
@@ -137,18 +144,31 @@ class Names(Case):
         self.assertEqual([row[1] for row in rows if row[1].startswith("9x")], ["9x64:64x7"])
         self.assertEqual(sum(each["shape"] == "8x64:64x256" for each in calls), 3)
 
+    def interpreter_rows(self, python, program, name="app.py"):
+        if subprocess.run([python, "-c", "import sys; assert (3, 11) <= sys.version_info < (3, 16) and not sys.abiflags"], capture_output=True).returncode:
+            self.skipTest("dnnlens cannot name this Python's functions")
+        return [row for row in self.sampled_rows(python, self.save(name, program)) if row["class"] == "interpreter"]
+
     def test_python_functions_have_their_names_and_files(self):
-        python = TORCH_PYTHON or sys.executable
-        if subprocess.run([python, "-c", "import sysconfig; assert sysconfig.get_config_var('PY_HAVE_PERF_TRAMPOLINE')"], capture_output=True).returncode:
-            self.skipTest("there is no Python that names its functions")
-        rows = [row for row in self.sampled_rows(python, self.save("app.py", OWN_PYTHON)) if row["class"] == "interpreter"]
-        self.assertEqual([rows[0][key] for key in ("name", "library", "code")], ["rank_candidates", "app.py", "own"])
-        self.assertIn(("fractions.py", "library"), [(row["library"], row["code"]) for row in rows])
-        self.assertIn("costliest function is rank_candidates, in app.py", self.text("wall", self.log))
+        for python in {TORCH_PYTHON or sys.executable, sys.executable}:
+            rows = [row for row in self.interpreter_rows(python, OWN_PYTHON) if row["code"]]
+            self.assertEqual([rows[0][key] for key in ("name", "library", "code")], ["rank_candidates", "app.py", "own"])
+            self.assertIn(("fractions.py", "library"), [(row["library"], row["code"]) for row in rows])
+            self.assertIn("costliest function is rank_candidates, in app.py", self.text("wall", self.log))
+
+    def test_a_python_name_keeps_its_letters_and_its_time_when_code_is_freed(self):
+        rows = self.interpreter_rows(TORCH_PYTHON or sys.executable, FREED_PYTHON, "größe.py")
+        times = {row["name"]: row["ms"] for row in rows if row["library"] == "größe.py"}
+        self.assertEqual(set(times) - {"<module>"}, {"été", "名前", "𠮷"})
+        self.assertLess(max(times[name] for name in ("été", "名前", "𠮷")), 0.5 * sum(times.values()))
+
+    def test_python_recurses_as_deep_as_it_would_alone(self):
+        program = "import sys; sys.setrecursionlimit(10 ** 6); down = lambda n: n and down(n - 1) + 1; print(down(9000))"
+        self.assertEqual(self.text("run", "--report", self.folder / "report", "--", TORCH_PYTHON or sys.executable, "-c", program), "9000")
 
     def test_an_older_python_gets_a_line(self):
-        log = recorded(call(ms=3) * 50, ["run,python3.11,_PyEval_EvalFrameDefault"], gap=2)
-        self.assertIn("Python 3.12 or later", self.text("wall", log=log))
+        log = recorded(call(ms=3) * 50, ["run,python3.10,_PyEval_EvalFrameDefault"], gap=2)
+        self.assertIn("Python 3.11 to 3.15", self.text("wall", log=log))
 
     @unittest.skipUnless(os.uname().machine == "x86_64", "its machine code is x86's")
     def test_any_compilers_perf_map_is_read(self):
