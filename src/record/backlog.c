@@ -6,6 +6,15 @@ static int by_time(const void *left, const void *right) {
     return a->time != b->time ? ORDER(a->time, b->time) : ORDER(a->offset, b->offset);
 }
 
+static void compact(Backlog *backlog) {
+    AutoText kept = {0};
+    FOR_EACH (queued, backlog->queue) {
+        text_append(&kept, (Slice){backlog->bytes.data + queued->offset, queued->size});
+        queued->offset = kept.length - queued->size;
+    }
+    text_set(&backlog->bytes, text_slice(&kept));
+}
+
 void backlog_drain(Backlog *backlog, int64_t until,
                    void (*take)(void *context, int64_t time, Slice report), void *context) {
     bool is_sorted = true;
@@ -13,20 +22,20 @@ void backlog_drain(Backlog *backlog, int64_t until,
         is_sorted &= backlog->queue.items[i - 1].time <= backlog->queue.items[i].time;
     if (!is_sorted)
         ARRAY_SORT(backlog->queue, by_time);
-    AutoText later = {0};
     size_t kept = 0;
-    for (size_t i = 0; i < backlog->queue.count; i++) {
-        Queued queued = backlog->queue.items[i];
-        Slice report = {backlog->bytes.data + queued.offset, queued.size};
-        if (queued.time <= until) {
-            take(context, queued.time, report);
+    size_t kept_bytes = 0;
+    FOR_EACH (queued, backlog->queue) {
+        if (queued->time <= until) {
+            take(context, queued->time,
+                 (Slice){backlog->bytes.data + queued->offset, queued->size});
         } else {
-            backlog->queue.items[kept++] = (Queued){queued.time, later.length, queued.size};
-            text_append(&later, report);
+            backlog->queue.items[kept++] = *queued;
+            kept_bytes += queued->size;
         }
     }
     backlog->queue.count = kept;
-    text_set(&backlog->bytes, text_slice(&later));
+    if (kept_bytes <= backlog->bytes.length / 4)
+        compact(backlog);
 }
 
 void backlog_free(Backlog *backlog) {

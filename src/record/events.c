@@ -12,7 +12,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "parse/run_record.h"
 #include "record/backlog.h"
 #include "record/cpus.h"
@@ -344,13 +343,14 @@ static void copy_ring(PerfEvents *events, Ring *ring) {
 }
 
 // Once the program has ended, its events stay ready.
-void perf_events_wait(const PerfEvents *events, int most_ms) {
+bool perf_events_wait(const PerfEvents *events, int stop, int most_ms) {
     AUTO_FREE ARRAY(struct pollfd) waits = {0};
+    ARRAY_PUSH(waits, (struct pollfd){stop, POLLIN, 0});
     FOR_EACH (ring, events->rings)
         ARRAY_PUSH(waits, (struct pollfd){ring->events[TRACKER], POLLIN, 0});
-    if (poll(waits.items, waits.count, most_ms) < 0 ||
-        (waits.count && waits.items->revents & POLLHUP))
-        clock_sleep_ms(most_ms);
+    if (poll(waits.items, waits.count, most_ms) < 0 || ARRAY_END(waits)[-1].revents & POLLHUP)
+        poll(waits.items, 1, most_ms);
+    return !waits.items->revents;
 }
 
 void perf_events_add(PerfEvents *events, const PerfEvent *event) {

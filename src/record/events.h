@@ -53,8 +53,8 @@ PerfEvents *perf_events_open(pid_t process, bool is_delayed, bool *with_kernel, 
 void perf_events_start(PerfEvents *events);
 void perf_events_close(PerfEvents *events);
 
-// Returns early when a ring is half full.
-void perf_events_wait(const PerfEvents *events, int most_ms);
+// Returns early when a ring is half full, and with false when the descriptor `stop` can be read.
+bool perf_events_wait(const PerfEvents *events, int stop, int most_ms);
 
 // Puts one of our own among the kernel's.
 void perf_events_add(PerfEvents *events, const PerfEvent *event);

@@ -128,15 +128,22 @@ static bool has_all(const Recorder *recorder) {
     return recorder->program.ended && quiet >= patience;
 }
 
+// `taken` is the size of the last round's records.
+static int pause_ms(const Recorder *recorder, size_t taken) {
+    size_t room = sizeof recorder->inbox.channel->chunks;
+    bool is_urgent = recorder->program.ended || recorder->witness.is_undecided || taken > room / 32;
+    return taken > room / 8 ? 0 : is_urgent ? TICK_MS : ROUND_MS;
+}
+
 static void follow(Recorder *recorder) {
     const RecordOptions *options = recorder->options;
     Channel *channel = recorder->inbox.channel;
     for (size_t taken = 0; !has_all(recorder) && clock_wall_ns() - SETTLING_NS < channel->until;) {
-        attend(recorder, taken > sizeof channel->chunks / 8 ? 0 : TICK_MS);
+        attend(recorder, pause_ms(recorder, taken));
         int64_t now = clock_wall_ns();
         bool is_active = take_entries(recorder, now - SETTLING_NS);
         if (recorder->sampler) {
-            channel->wants_waits = now >= channel->from;
+            channel->wants_waits = now + ROUND_MS * INT64_C(1000000) >= channel->from;
             recorder->work += sampler_take(recorder->sampler, &recorder->log);
         }
         if ((is_active || recorder->work > LEAST_WORK_NS) && !recorder->witness.interruption) {

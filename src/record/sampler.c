@@ -1,9 +1,12 @@
 #include "record/sampler.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
+#include <sys/eventfd.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "record/activity.h"
@@ -12,7 +15,7 @@
 
 // The kernel's reports and the program's notes have all come within this time, and can be put in
 // order.
-enum { DRAIN_MS = 20, SETTLING_NS = 60000000, DRAINS_PER_WRITE = 25 };
+enum { SETTLING_NS = (ROUND_MS + 40) * 1000000, DRAINS_PER_WRITE = 5 };
 
 typedef struct {
     FunctionName name; // its texts are NULL until it is first looked up
@@ -33,7 +36,7 @@ struct Sampler {
     Text made;
 
     pthread_t thread;
-    atomic_bool stopping;
+    int stop;            // an eventfd
     atomic_uint untaken; // samples
     pthread_mutex_t lock;
     Text records;
@@ -202,10 +205,9 @@ static void *keep_draining(void *context) {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
-    while (!sampler->stopping) {
-        perf_events_wait(sampler->events, DRAIN_MS);
+    while (perf_events_wait(sampler->events, sampler->stop, ROUND_MS)) {
         int64_t now = clock_wall_ns();
-        if (!sampler->has_begun && now + DRAIN_MS * INT64_C(1000000) >= sampler->from) {
+        if (!sampler->has_begun && now + ROUND_MS * INT64_C(1000000) >= sampler->from) {
             perf_events_start(sampler->events);
             sampler->has_begun = true;
         }
@@ -223,6 +225,7 @@ static void sampler_free(Sampler *sampler) {
     free(sampler->candidates.items);
     text_free(&sampler->made);
     text_free(&sampler->records);
+    close(sampler->stop);
     pthread_mutex_destroy(&sampler->lock);
     free(sampler);
 }
@@ -240,7 +243,9 @@ Sampler *sampler_new(pid_t process, int64_t from, bool *sees_kernel, Error *refu
     sampler->from = from;
     sampler->has_begun = !from;
     pthread_mutex_init(&sampler->lock, NULL);
-    int failure = pthread_create(&sampler->thread, NULL, keep_draining, sampler);
+    sampler->stop = eventfd(0, EFD_CLOEXEC);
+    int failure =
+        sampler->stop < 0 ? errno : pthread_create(&sampler->thread, NULL, keep_draining, sampler);
     if (!failure)
         return sampler;
     sampler_free(sampler);
@@ -267,7 +272,7 @@ double sampler_take(Sampler *sampler, Text *log) {
 }
 
 size_t sampler_finish(Sampler *sampler, int64_t time, Text *log) {
-    sampler->stopping = true;
+    eventfd_write(sampler->stop, 1);
     pthread_join(sampler->thread, NULL);
     drain(sampler, time, true);
     sampler_take(sampler, log);

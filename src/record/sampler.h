@@ -6,6 +6,10 @@
 #include "parse/run_record.h"
 #include "record/preload/channel.h"
 
+// How often the channel and the OS's reports are read. Each round starts with cold caches, and
+// takes a CPU from a program that uses them all.
+enum { ROUND_MS = 100 };
+
 typedef struct Sampler Sampler;
 
 // Call it before the process runs its command. It samples from the time `from` on. NULL when the

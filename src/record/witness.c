@@ -90,10 +90,13 @@ void witness_update(Witness *witness, pid_t program) {
     }
     for (uint8_t number; read(witness->reports, &number, 1) > 0;)
         witness->witnessed[number % NSIG] = now;
+    witness->is_undecided = false;
     for (int number = 1; number < NSIG; number++) {
         double received = witness->received[number];
         bool shared = witness->witnessed[number] > received - PATIENCE_NS;
-        if (received == 0 || (!shared && now < received + PATIENCE_NS))
+        bool may_be_shared = received != 0 && !shared && now < received + PATIENCE_NS;
+        witness->is_undecided |= may_be_shared;
+        if (received == 0 || may_be_shared)
             continue;
         if (!shared && program)
             kill(program, number);

@@ -15,8 +15,9 @@ typedef struct {
     sigset_t old_mask;
     double received[NSIG]; // when, if it is neither passed on nor witnessed yet
     double witnessed[NSIG];
-    int interruption; // the latest signal that asks to end, or 0
-    bool suspended;   // Ctrl-Z has come, or the terminal has stopped the job
+    int interruption;  // the latest signal that asks to end, or 0
+    bool is_undecided; // a signal may yet have to be passed on
+    bool suspended;    // Ctrl-Z has come, or the terminal has stopped the job
 } Witness;
 
 // Call it before starting a thread or the program. `command` is the program's, among our arguments.
