@@ -31,13 +31,14 @@ model = T.LlamaForCausalLM(T.LlamaConfig(vocab_size=4000, hidden_size=512, inter
 token = torch.ones(1, 1).long()
 for request in sys.stdin:
     cache, times = model(torch.ones(1, 16).long()).past_key_values, []
-    for _ in range(int(request)):
+    for _ in range(2 * int(request)):
         start = time.perf_counter()
         model(token, past_key_values=cache)
         times.append(time.perf_counter() - start)
-    print("step", sum(times) / len(times), file=sys.stderr, flush=True)
+    # In the first half the last program's threads still spin, and the recorder, which works behind, is idle.
+    print("step", sum(times[int(request):]) / int(request), file=sys.stderr, flush=True)
 """
-STEPS_IN_TURN = 20
+STEPS_IN_TURN = 16
 
 Command = list[str]
 
@@ -179,7 +180,6 @@ def decode_cost(dnnlens: str, python: str, starts: int) -> None:
         for turn in range(14):
             steps = {}
             for way in random.Random(turn).sample(order, len(order)):
-                time.sleep(0.25)  # the last one's OpenMP threads spin for a while
                 steps[way] = decode(decoders[way])
             rounds.append(steps)
         for way, decoder in decoders.items():
