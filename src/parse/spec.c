@@ -202,6 +202,24 @@ static unsigned read_norm_flags(Slice flags) {
     return bits;
 }
 
+static RnnSpec read_rnn(const Op *op) {
+    Slice direction = field_value(op->aux, "direction");
+    Slice activation = field_value(op->aux, "activation");
+    slice_take(&direction, '_');
+    return (RnnSpec){name_of(direction),
+                     name_of(slice_skip(&activation, "eltwise_") ? activation : slice_of("")),
+                     name_of(field_value(op->aux, "flags")), strstr(op->aux, "flags:") != NULL};
+}
+
+static AttentionSpec read_attention(const Op *op) {
+    bool has_mask = field_value(op->aux, "msk").length || op_tensor(op, "msk");
+    return (AttentionSpec){op->is.causal_from_end ? MASK_CAUSAL_FROM_END
+                           : op->is.causal        ? MASK_CAUSAL
+                           : has_mask             ? MASK_BUFFER
+                                                  : MASK_NONE,
+                           slice_starts(field_value(op->aux, "scl"), "div")};
+}
+
 static void read_parameters(OpSpec *spec, const Op *op) {
     // 1.0 wrote "alg:eltwise_relu:ALPHA:BETA".
     Slice rest = field_value(op->aux, "alg");
@@ -214,6 +232,13 @@ static void read_parameters(OpSpec *spec, const Op *op) {
     spec->norm_flags =
         op->op_class == CLASS_NORM ? read_norm_flags(field_value(op->aux, "flags")) : 0;
     spec->bias_mask = mask_after(op->tensors->bias->flags, "_mask");
+    spec->runtime_dims = name_of(field_value(
+        op->aux, op->op_kind == KIND_REORDER ? "runtime-dim-mask" : "runtime_dims_masks"));
+    spec->blocks = leading_number(field_value(op->aux, "bs"), NAN);
+    if (op->op_kind == KIND_RNN)
+        spec->rnn = read_rnn(op);
+    if (op->op_kind == KIND_SDPA)
+        spec->attention = read_attention(op);
     if (op->op_kind == KIND_SHUFFLE)
         spec->groups = leading_number(
             field_value(op->aux, strstr(op->aux, "group_size") ? "group_size" : "group"), NAN);

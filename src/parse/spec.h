@@ -96,6 +96,18 @@ typedef struct {
 #define NORM_FLAG_LETTERS "GCHRAM"
 
 typedef struct {
+    Name direction;  // "left2right", "concat"
+    Name activation; // "tanh", or ""
+    Name flags;
+    bool has_flags; // old versions print none
+} RnnSpec;
+
+typedef struct {
+    enum { MASK_NONE, MASK_BUFFER, MASK_CAUSAL, MASK_CAUSAL_FROM_END } mask;
+    bool divides_by_scale;
+} AttentionSpec;
+
+typedef struct {
     OpKind kind;
     Direction direction;
     bool for_training;
@@ -108,7 +120,11 @@ typedef struct {
     double beta;   // a reduction's eps, and an LRN's power
     int bias_mask; // of a matmul, or NO_MASK
     unsigned norm_flags;
-    Name scale_type; // of a norm's scale and shift, or ""
+    Name scale_type;   // of a norm's scale and shift, or ""
+    Name runtime_dims; // masks of the dimensions that only a call gives, or ""
+    double blocks;     // that a brgemm adds up, or NAN
+    RnnSpec rnn;
+    AttentionSpec attention;
     Attributes attributes;
 } OpSpec;
 

@@ -35,14 +35,9 @@ static void add_number(const Case *c, const char *option, double value) {
         ADD(" --%s=%g", option, value);
 }
 
-// Each of the blank-separated fields that the op has becomes an option of the same name.
-static void add_aux(const Case *c, const char *keys) {
-    for (Slice rest = slice_of(keys); rest.length;) {
-        Slice key = slice_take(&rest, ' ');
-        Slice value = field_value(c->op->aux, name_of(key).text);
-        if (value.length)
-            ADD(" --%.*s=%.*s", SLICE_ARGS(key), SLICE_ARGS(value));
-    }
+static void add_name(const Case *c, const char *option, const Name *name) {
+    if (*name->text)
+        ADD(" --%s=%s", option, name->text);
 }
 
 static void add_upper(const Case *c, const char *option, Slice value) {
@@ -107,7 +102,7 @@ static void write_convolution(const Case *c) {
 }
 
 static void write_matmul(const Case *c) {
-    ADD(" --runtime_dims_masks=%.*s", SLICE_ARGS(field_value(c->op->aux, "runtime_dims_masks")));
+    ADD(" --runtime_dims_masks=%s", c->spec->runtime_dims.text);
     if (c->spec->bias_mask != NO_MASK)
         ADD(" --bia_mask=%d", c->spec->bias_mask);
     add_product_types(c);
@@ -115,7 +110,8 @@ static void write_matmul(const Case *c) {
 }
 
 static void write_brgemm(const Case *c) {
-    add_aux(c, "bs beta");
+    add_number(c, "bs", c->spec->blocks);
+    add_number(c, "beta", c->spec->beta);
     add_product_types(c);
     if (!strides_of(c, TENSOR_WEIGHTS)->rank)
         ADD(" --wtag=%s", role_tag(c, TENSOR_WEIGHTS));
@@ -137,7 +133,7 @@ static void add_compensation(const Case *c, TensorRole role, const char *option)
 }
 
 static void write_reorder(const Case *c) {
-    add_aux(c, "runtime-dim-mask");
+    add_name(c, "runtime-dim-mask", &c->spec->runtime_dims);
     add_two_types(c);
     add_tags_or_strides(c);
     add_compensation(c, TENSOR_SRC, " --iflag=");
@@ -145,7 +141,7 @@ static void write_reorder(const Case *c) {
 }
 
 static void write_pooling(const Case *c) {
-    add_aux(c, "alg");
+    add_name(c, "alg", &c->spec->algorithm);
     ADD(" --dt=%s:%s --tag=%s", role_type(c, TENSOR_SRC), role_type(c, TENSOR_DST),
         c->spec->tensors[TENSOR_SRC].tag.text);
 }
@@ -254,15 +250,13 @@ static void write_rnn(const Case *c) {
     const Op *op = c->op;
     Text *line = c->line;
     static const char *const layers[] = {"src_layer", "wei_layer", "dst_layer"};
-    Slice direction = field_value(op->aux, "direction");
-    Slice activation = field_value(op->aux, "activation");
-    slice_take(&direction, '_');
+    const RnnSpec *rnn = &c->spec->rnn;
     add_upper(c, "alg", slice_of(op->alg));
-    text_printf(line, " --direction=%.*s", SLICE_ARGS(direction));
-    if (slice_skip(&activation, "eltwise_"))
-        add_upper(c, "activation", activation);
-    if (strstr(op->aux, "flags:"))
-        text_printf(line, " --flags=%.*s", SLICE_ARGS(field_value(op->aux, "flags")));
+    ADD(" --direction=%s", rnn->direction.text);
+    if (*rnn->activation.text)
+        add_upper(c, "activation", slice_of(rnn->activation.text));
+    if (rnn->has_flags)
+        ADD(" --flags=%s", rnn->flags.text);
     add_rnn_types(op, line);
     for (size_t i = 0; i < COUNT_OF(layers); i++) {
         const Tensor *tensor = op_tensor(
@@ -285,14 +279,12 @@ static void write_sdpa(const Case *c) {
     const Tensor *mask = op_tensor(op, "msk");
     const Tensor *tensors[] = {op->tensors->src, op->tensors->weights,
                                value ? value : op->tensors->src, op->tensors->dst};
-    Slice masking = field_value(op->aux, "msk");
-    if (slice_starts(masking, "causal"))
-        text_add(line, slice_find(masking, "bottom") ? " --mask=causal_bottom_right"
-                                                     : " --mask=causal_top_left");
-    else if (masking.length || mask)
-        text_add(line, " --mask=buffer");
-    if (slice_starts(field_value(op->aux, "scl"), "div"))
-        text_add(line, " --scale=div");
+    static const Name masks[] = {[MASK_BUFFER] = {"buffer"},
+                                 [MASK_CAUSAL] = {"causal_top_left"},
+                                 [MASK_CAUSAL_FROM_END] = {"causal_bottom_right"}};
+    add_name(c, "mask", &masks[c->spec->attention.mask]);
+    if (c->spec->attention.divides_by_scale)
+        ADD(" --scale=div");
     bool one_type = true;
     for (size_t i = 1; i < COUNT_OF(tensors); i++)
         one_type = one_type && tensors[i]->type == tensors[0]->type;
