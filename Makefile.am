@@ -76,6 +76,7 @@ libdnnlens_a_SOURCES = \
 	src/base/installed.c src/base/installed.h \
 	src/base/interner.c src/base/interner.h \
 	src/base/regex.c src/base/regex.h \
+	src/base/regression.c src/base/regression.h \
 	src/base/sketch.c src/base/sketch.h \
 	src/base/slice.c src/base/slice.h \
 	src/base/spool.c src/base/spool.h \

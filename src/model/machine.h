@@ -27,13 +27,15 @@ typedef enum {
     RATE_DEPTHWISE,
     RATE_SOFTMAX,
     RATE_LAYER_NORM,
+    RATE_BARE_NORM, // a layer norm without scale and shift
     RATE_GELU,
     RATE_RELU,
     RATE_CLASS_COUNT
 } RateClass;
-#define RATE_CLASS_NAMES "matmul packed-matmul convolution depthwise softmax layer-norm gelu relu"
+#define RATE_CLASS_NAMES                                                                           \
+    "matmul packed-matmul convolution depthwise softmax layer-norm bare-norm gelu relu"
 
-enum { MOST_RATES = 800, RATE_SIZES = 6, RATE_AXES = 5 };
+enum { MOST_RATES = 1200, RATE_SIZES = 6, RATE_AXES = 6 };
 
 // One of them, as it was measured.
 typedef struct {
@@ -43,9 +45,10 @@ typedef struct {
     uint16_t threads;
     float sizes[RATE_SIZES]; // m, k, n; images, side, in, out, kernel, stride; or rows, width
     float us;
-    // rates_prepare() derives these two.
+    // rates_prepare() derives these, for the logarithm of a time over the roofline's prediction.
     float place[RATE_AXES];
-    float excess; // the logarithm of its time over the roofline's prediction
+    float share_of_mean; // of its class and type
+    float weight;
 } Rate;
 
 // A CPU, or anything that a log was fitted to. Rates are those of all threads together.

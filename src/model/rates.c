@@ -1,14 +1,19 @@
 #include "model/rates.h"
 
+#include "base/regression.h"
 #include "model/cost.h"
 #include "model/models.h"
 
-// Within this squared distance, ops count about alike, which averages out their noise.
-static const double NEAR = 0.25;
+// Ops whose sizes differ by e to this power have little in common.
+static const double REACH = 3;
+
+// The variance of a timing, over that of the differences between ops.
+static const double NOISE = 0.25;
 
 // What so much of a difference counts for, against a factor of e in a size.
-static const double THREADS_WEIGHT = 4;
+static const double THREADS_WEIGHT = 3;
 static const double COLD_WEIGHT = 3;
+static const double ALIGNMENT_WEIGHT = 0.4;
 
 size_t rate_size_count(RateClass rate_class) {
     return rate_class == RATE_MATMUL || rate_class == RATE_PACKED_MATMUL    ? 3
@@ -40,6 +45,7 @@ const Op *rate_op(Catalog *catalog, const Rate *rate) {
         [RATE_DEPTHWISE] = {"convolution", "alg:convolution_direct", "any", "any"},
         [RATE_SOFTMAX] = {"softmax", "alg:softmax_accurate axis:1", "ab", NULL},
         [RATE_LAYER_NORM] = {"layer_normalization", "flags:CH", "ab", NULL},
+        [RATE_BARE_NORM] = {"layer_normalization", "flags:", "ab", NULL},
         [RATE_GELU] = {"eltwise", "alg:eltwise_gelu_erf", "ab", NULL},
         [RATE_RELU] = {"eltwise", "alg:eltwise_relu", "ab", NULL},
     };
@@ -73,10 +79,18 @@ static RateClass class_of(const Op *op) {
         return op->op_class != CLASS_MATMUL || weights == LAYOUT_BLOCKED || weights == LAYOUT_PACKED
                    ? RATE_PACKED_MATMUL
                    : RATE_MATMUL;
-    return op->op_kind == KIND_SOFTMAX                                    ? RATE_SOFTMAX
-           : op->op_kind == KIND_LAYER_NORM                               ? RATE_LAYER_NORM
+    return op->op_kind == KIND_SOFTMAX      ? RATE_SOFTMAX
+           : op->op_kind == KIND_LAYER_NORM ? (op->is.affine ? RATE_LAYER_NORM : RATE_BARE_NORM)
            : op->op_kind == KIND_ELTWISE && op->is.algorithm != ALG_OTHER ? RATE_GELU
                                                                           : RATE_RELU;
+}
+
+// Rows that are a large power of two apart compete for the same places in a cache.
+static double alignment_of(double columns) {
+    int doublings = 0;
+    while (doublings < 3 && fmod(columns, 256 << doublings) == 0)
+        doublings++;
+    return doublings;
 }
 
 // Ops are alike if their sizes are, by ratio. Nothing changes a product's kernel as much as having
@@ -84,7 +98,7 @@ static RateClass class_of(const Op *op) {
 static void find_place(const Op *op, double threads, bool cold_weights, float place[RATE_AXES]) {
     const Problem *problem = &op->problem;
     double rows = fmax(1, problem->m);
-    double axes[RATE_AXES] = {2 * log(fmax(1, problem->src)), log(fmax(1, problem->n)) / 2, 0,
+    double axes[RATE_AXES] = {log(fmax(1, problem->src)), log(fmax(1, problem->n)) / 2, 0,
                               THREADS_WEIGHT * log(threads),
                               COLD_WEIGHT * (cold_weights && op->op_class == CLASS_MATMUL)};
     if (op_is_product(op)) {
@@ -95,21 +109,48 @@ static void find_place(const Op *op, double threads, bool cold_weights, float pl
     // A convolution's weights are never timed cold, and its window matters instead.
     if (problem->channels > 0)
         axes[4] = log(fmax(1, problem->batch * problem->k / problem->channels));
+    if (class_of(op) == RATE_MATMUL)
+        axes[5] = ALIGNMENT_WEIGHT * alignment_of(problem->n);
     for (size_t axis = 0; axis < RATE_AXES; axis++)
-        place[axis] = (float)axes[axis];
+        place[axis] = (float)(axes[axis] / REACH);
+}
+
+// The logarithm of its time over the roofline's prediction.
+static double excess_of(Rate *rate, const Machine *machine, Catalog *catalog) {
+    const Op *op = rate_op(catalog, rate);
+    Roofline cpu = machine->roofline;
+    roofline_set_threads(&cpu, rate->threads);
+    find_place(op, roofline_cores(&cpu, rate->threads), rate->cold_weights, rate->place);
+    double excess =
+        log(rate->us * NS_PER_US /
+            roofline_estimate(&cpu, op, (Conditions){rate->cold_weights, false}).predicted);
+    return isfinite(excess) ? excess : 0;
+}
+
+static void fit_class(Machine *machine, RateClass rate_class, TypeFamily type, Catalog *catalog) {
+    Rate *members[MOST_RATES];
+    const float *places[MOST_RATES];
+    double excesses[MOST_RATES];
+    size_t count = 0;
+    for (Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
+        if (rate->rate_class != rate_class || rate->type != type)
+            continue;
+        members[count] = rate;
+        places[count] = rate->place;
+        excesses[count++] = excess_of(rate, machine, catalog);
+    }
+    double mean = count ? regression_fit(places, RATE_AXES, excesses, count, NOISE) : 0;
+    for (size_t i = 0; i < count; i++) {
+        members[i]->share_of_mean = (float)(mean / (double)count);
+        members[i]->weight = (float)excesses[i];
+    }
 }
 
 void rates_prepare(Machine *machine) {
     AUTO(catalog_free) Catalog catalog = {0};
-    for (Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
-        const Op *op = rate_op(&catalog, rate);
-        Roofline cpu = machine->roofline;
-        roofline_set_threads(&cpu, rate->threads);
-        find_place(op, roofline_cores(&cpu, rate->threads), rate->cold_weights, rate->place);
-        double excess =
-            log(rate->us * NS_PER_US /
-                roofline_estimate(&cpu, op, (Conditions){rate->cold_weights, false}).predicted);
-        rate->excess = isfinite(excess) ? (float)excess : 0;
+    for (RateClass rate_class = 0; rate_class < RATE_CLASS_COUNT; rate_class++) {
+        for (TypeFamily type = 0; type < TYPE_COMPLEX; type++)
+            fit_class(machine, rate_class, type, &catalog);
     }
 }
 
@@ -133,18 +174,11 @@ double rates_correction(const Machine *machine, const Op *op, Conditions conditi
     float place[RATE_AXES];
     find_place(op, conditions.one_thread ? 1 : roofline_cores(cpu, cpu->threads),
                conditions.cold_weights && !op->problem.batched, place);
-    double sum = 0;
-    double weights = 0;
+    double excess = 0;
     for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
-        if (rate->rate_class != rate_class || rate->type != type)
-            continue;
-        double distance = NEAR;
-        for (size_t axis = 0; axis < RATE_AXES; axis++)
-            distance +=
-                (double)(place[axis] - rate->place[axis]) * (place[axis] - rate->place[axis]);
-        double weight = 1 / (distance * distance * distance);
-        sum += weight * rate->excess;
-        weights += weight;
+        if (rate->rate_class == rate_class && rate->type == type)
+            excess += rate->share_of_mean +
+                      rate->weight * regression_likeness(place, rate->place, RATE_AXES);
     }
-    return weights > 0 ? exp(sum / weights) : 1;
+    return exp(excess);
 }

@@ -1,3 +1,4 @@
+#include "base/regression.h"
 #include "base/stats.h"
 #include "input/utf16.h"
 #include "suites.h"
@@ -68,6 +69,27 @@ START_TEST(a_running_interval_keeps_its_risk_under_repeated_looks) {
 }
 END_TEST
 
+START_TEST(regression_averages_noise_and_falls_back_on_the_mean) {
+    enum { COUNT = 41 };
+    float axis[COUNT];
+    const float *places[COUNT];
+    double weights[COUNT];
+    for (size_t i = 0; i < COUNT; i++) {
+        axis[i] = (float)i / 20;
+        places[i] = &axis[i];
+        weights[i] = axis[i] + (i % 2 ? 0.2 : -0.2);
+    }
+    double mean = regression_fit(places, 1, weights, COUNT, 0.25);
+    static const float asked[][2] = {{0.5F, 0.5F}, {1.55F, 1.55F}, {30, 1}};
+    for (size_t at = 0; at < COUNT_OF(asked); at++) {
+        double estimate = mean;
+        for (size_t i = 0; i < COUNT; i++)
+            estimate += weights[i] * regression_likeness(asked[at], places[i], 1);
+        ck_assert_double_eq_tol(estimate, asked[at][1], 0.05);
+    }
+}
+END_TEST
+
 START_TEST(foreign_bytes_become_printable) {
     Text text = {0};
     text_append_printable(&text, slice_of("a\x1b[2J \xc3\xa9 \xff \xc2\x9b \xe2\x80\xae \xe2\x82"));
@@ -105,6 +127,7 @@ TCase *base_tests(void) {
     tcase_add_loop_test(tests, quantiles_stay_within_their_stated_error, 0, 20);
     tcase_add_test(tests, t_test_agrees_with_the_tables);
     tcase_add_test(tests, a_running_interval_keeps_its_risk_under_repeated_looks);
+    tcase_add_test(tests, regression_averages_noise_and_falls_back_on_the_mean);
     tcase_add_test(tests, foreign_bytes_become_printable);
     tcase_add_test(tests, labels_have_three_digits);
     tcase_add_test(tests, utf16_survives_any_cut);

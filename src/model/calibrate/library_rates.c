@@ -22,11 +22,12 @@ static const struct {
     size_t in_f32; // how many shapes there are in that type, and in each other one
     size_t in_others;
 } SETS[] = {
-    {RATE_MATMUL, false, 64, 24},        {RATE_MATMUL, true, 20, 0},
-    {RATE_PACKED_MATMUL, false, 20, 16}, {RATE_PACKED_MATMUL, true, 8, 8},
-    {RATE_CONVOLUTION, false, 56, 14},   {RATE_DEPTHWISE, false, 8, 0},
-    {RATE_SOFTMAX, false, 24, 0},        {RATE_LAYER_NORM, false, 24, 0},
-    {RATE_GELU, false, 18, 0},           {RATE_RELU, false, 26, 0},
+    {RATE_MATMUL, false, 112, 40},       {RATE_MATMUL, true, 28, 0},
+    {RATE_PACKED_MATMUL, false, 32, 20}, {RATE_PACKED_MATMUL, true, 12, 10},
+    {RATE_CONVOLUTION, false, 76, 18},   {RATE_DEPTHWISE, false, 12, 0},
+    {RATE_SOFTMAX, false, 32, 0},        {RATE_LAYER_NORM, false, 26, 0},
+    {RATE_BARE_NORM, false, 26, 0},      {RATE_GELU, false, 24, 0},
+    {RATE_RELU, false, 40, 0},
 };
 
 // A multiple of `unit` between `low` and `high`, on a log scale. Steps by the roots of primes
