@@ -3,7 +3,7 @@ import os
 import unittest
 from pathlib import Path
 
-from support import AMX, AVX512, DATA, Case, call, gelu, header, norm, trace
+from support import AMX, AVX512, DATA, Case, call, gelu, header, norm, recorded, trace
 
 MEASURED = DATA / "stored/machine-v1-roofline.json"
 RATED = DATA / "stored/machine-v3-roofline.json"
@@ -103,6 +103,17 @@ class Models(Case):
         log = header(AMX, 112) + call(shape="4096x4096:4096x4096", ms=10) * 5
         self.assertRegex(self.text("predict", "--machine", XEON, "--dtype", "bf16", log=log), r": [2-7]\.\d+ times the speed, by rates from a table")
         self.assertFalse(self.report("predict", "--machine", RATED, "--dtype", "int8", log=header() + call())["what_if"]["from_table"])
+
+    def test_threads_win_no_page_faults_no_small_kernels_and_no_cost_per_call(self):
+        def parts(shape, between, ms=4):
+            log = header("", 1) + recorded(gelu(shape, ms=ms) * 30, [between], gap=4)
+            return {part["part"]: part["predicted_ms"] / part["today_ms"] for part in self.report("predict", "--machine", RATED, "--threads", 2, log=log)["what_if"]["parts"]}
+
+        add = "run,libtorch_cpu.so,add_kernel"
+        self.near(parts("1x128x3072", add)["sampled kernels"], 0.5, 0.01)
+        self.near(parts("1x8x3072", add)["sampled kernels"], 1, 0.01)
+        self.near(parts("1x128x3072", "fault,,")["sampled kernels"], 1, 0.01)
+        self.assertGreater(parts("1x1x3072", add, ms=0.05)["compute"], 0.95)
 
     def test_the_costs_of_special_ops(self):
         for name, field, want in (("grouped-matmul", "flops", 491520), ("csr-matmul", "flops", None), ("sdpa-one-query", "flops", 67108864), ("post-op-bytes", "bytes", 22528)):

@@ -4,10 +4,13 @@
 #include "model/cost.h"
 #include "model/rates.h"
 
-// A call that takes longer than this many predictions spends the rest on something else. A little
-// of that can be a cost per call. More is contention, which no change wins.
-static const double SLOWEST_KERNEL = 2.5;
+// A little of a call's time above its prediction is a cost per call, which no change wins. Nor does
+// one win what is left above this many predictions, which is contention.
 static const double MOST_PER_CALL_NS = 50e3;
+static const double SLOWEST_KERNEL = 2.5;
+
+// PyTorch's kernels give no thread fewer elements than this.
+static const double GRAIN = 32768;
 
 static const ForecastShare SHARES[] = {[LIMIT_UNKNOWN] = SHARE_UNMODELLED,
                                        [LIMIT_COMPUTE] = SHARE_COMPUTE,
@@ -32,8 +35,11 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
         if (bin->op) {
             baseline->by_op[bin->op->id] = (double)part->cost.busy / passes;
             baseline->calls[bin->op->id] = (double)part->cost.calls / passes;
+            baseline->in_blas += bin->op->is.blas ? baseline->by_op[bin->op->id] : 0;
         } else if (class_is_kernel(bin->wall_class) || bin->wall_class == WALL_MEMORY) {
             baseline->kernels += part->cost.sampled / passes;
+            baseline->allocating +=
+                bin->wall_class == WALL_MEMORY ? part->cost.sampled / passes : 0;
         }
     }
     baseline->rest =
@@ -100,9 +106,9 @@ static double new_time(const Baseline *baseline, const Scenario *scenario, const
     double ns = baseline->by_op[row->op->id];
     double today = baseline->today[row->op->id];
     double calls = baseline->calls[row->op->id];
-    double distance = fmin(ratio(ns, calls * today), SLOWEST_KERNEL);
-    double excess = or_zero(fmax(0, ns - distance * calls * today));
-    double fixed = fmin(excess, calls * MOST_PER_CALL_NS);
+    double fixed = fmin(fmax(0, ns - calls * today), calls * MOST_PER_CALL_NS);
+    double distance = fmin(ratio(ns - fixed, calls * today), SLOWEST_KERNEL);
+    double contention = or_zero(fmax(0, ns - fixed - distance * calls * today));
     bool keeps_kernel =
         !scenario->moves && !(row->retyped && op_is_product(row->op)) && !isnan(distance);
     // How far it was from one limit says nothing of another, so only that time is carried over.
@@ -110,7 +116,25 @@ static double new_time(const Baseline *baseline, const Scenario *scenario, const
     double kernel = !keeps_kernel ? row->shared
                     : keeps_limit ? distance * row->shared
                                   : row->shared + (distance - 1) * today;
-    return calls * kernel + (scenario->moves ? 0 : fixed + (excess - fixed) * batch_factor);
+    return calls * kernel + (scenario->moves ? 0 : fixed + contention * batch_factor);
+}
+
+// The bandwidth of the threads that the framework's kernels can use. Their tensors are taken to be
+// the results of the logged ops.
+static double kernels_bandwidth(const Baseline *baseline, const Machine *machine,
+                                double batch_factor) {
+    const Trace *trace = baseline->profile->trace;
+    double elements = 0;
+    double ns = 0;
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        const Op *op = trace_op(trace, id);
+        double size = op->is.helper ? 0 : op->problem.dst * batch_factor;
+        Roofline cpu = machine->roofline;
+        roofline_set_threads(&cpu, fmin(cpu.threads, fmax(1, ceil(size / GRAIN))));
+        elements += baseline->calls[id] * size;
+        ns += baseline->calls[id] * size / cpu.levels[LEVEL_DRAM].read;
+    }
+    return ns > 0 ? elements / ns : machine_bandwidth(machine);
 }
 
 static void add_up(Forecast *forecast, const Baseline *baseline, double batch_factor) {
@@ -170,8 +194,11 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
                     baseline->machine->type == MACHINE_ROOFLINE;
     forecast.before[SHARE_KERNELS] = baseline->kernels;
     forecast.after[SHARE_KERNELS] =
-        baseline->kernels * batch_factor *
-        (same_cpu ? machine_bandwidth(baseline->machine) / machine_bandwidth(machine) : 1);
+        batch_factor * (baseline->allocating +
+                        (baseline->kernels - baseline->allocating) *
+                            (same_cpu ? kernels_bandwidth(baseline, baseline->machine, 1) /
+                                            kernels_bandwidth(baseline, machine, batch_factor)
+                                      : 1));
     forecast.before[SHARE_CONTENTION] = baseline->without_cpu;
     forecast.after[SHARE_CONTENTION] = baseline->without_cpu * batch_factor;
     forecast.before[SHARE_REST] = forecast.after[SHARE_REST] = baseline->rest;

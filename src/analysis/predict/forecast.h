@@ -25,7 +25,9 @@ typedef struct {
     double *today;          // by op: what is predicted for a call, as the op is
     Limit *limits;          // likewise
     bool trains;
+    double in_blas;
     double kernels;
+    double allocating; // the part of that which is page faults and the allocator
     double without_cpu;
     double rest; // NAN without timestamps
     double batch;
