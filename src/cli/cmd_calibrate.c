@@ -9,6 +9,7 @@
 #include "report/machine.h"
 
 static const double BUSY = 0.25;
+static const double DRIFTING = 0.1;
 
 static void show_progress(double fraction, const char *activity) {
     if (isatty(STDERR_FILENO))
@@ -34,6 +35,10 @@ static int measure(Machine *machine, const Options *options) {
         console_say("this machine is busy: %s of the processors' time went elsewhere. Calibrate "
                     "again when it is quiet",
                     PERCENT(calibration.lost));
+    else if (calibration.drift > DRIFTING)
+        console_say("this machine's speed changed meanwhile: a typical op took %s longer than at "
+                    "its best, as on a host that others share. Predictions can be off by as much",
+                    PERCENT(calibration.drift));
     return good ? EXIT_DONE : TROUBLE("%s", error.message);
 }
 

@@ -274,7 +274,7 @@ bool calibrate_machine(Machine *machine, Calibration *calibration, Error *error)
         fill_from_table(machine, host.is_amd);
     }
     if (team && replayer)
-        calibrate_rates(machine, replayer, calibration->progress);
+        calibration->drift = calibrate_rates(machine, replayer, calibration->progress);
     replayer_free(replayer);
     return team;
 }

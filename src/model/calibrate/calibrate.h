@@ -18,6 +18,7 @@ typedef struct {
     Progress *progress;  // it goes from 0 to 1 for the ceilings, and again for the library
 
     double lost;      // the share of the processors' time that went to other work meanwhile
+    double drift;     // the share by which a typical op took longer than at its best
     Error no_library; // why the system's own could not be used
 } Calibration;
 

@@ -156,7 +156,7 @@ static void raise_peaks(Machine *machine) {
         cpu->peak[precision] = fmax(cpu->peak[precision], cpu->peak[PRECISION_F32]);
 }
 
-void calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress) {
+double calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress) {
     double start = clock_now_ns();
     measure_usual_rates(machine, replayer);
     choose_ops(machine, replayer);
@@ -175,8 +175,14 @@ void calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress) {
             timings[index].ns[timings[index].count++] = ns;
     }
     machine->rate_count = 0;
+    AUTO_FREE ARRAY(double) excesses = {0};
     for (size_t i = 0; i < count; i++) {
-        machine->rates[i].us = (float)(stats_median(timings[i].ns, timings[i].count) / NS_PER_US);
+        double usual = stats_median(timings[i].ns, timings[i].count);
+        double best = usual;
+        for (size_t turn = 0; turn < timings[i].count; turn++)
+            best = fmin(best, timings[i].ns[turn]);
+        ARRAY_PUSH(excesses, or_zero(usual / best - 1));
+        machine->rates[i].us = (float)(usual / NS_PER_US);
         if (timings[i].count)
             machine->rates[machine->rate_count++] = machine->rates[i];
     }
@@ -184,4 +190,5 @@ void calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress) {
     machine->library = replayer_facts(replayer)->version;
     raise_peaks(machine);
     rates_prepare(machine);
+    return stats_median(excesses.items, excesses.count);
 }

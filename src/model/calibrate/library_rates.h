@@ -5,4 +5,5 @@
 #include "replay/replayer.h"
 
 // The machine has its ceilings already. This adds its rates, and those of a matmul and an exp.
-void calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress);
+// Returns by what share a typical op took longer than at its best.
+double calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress);
