@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Calibrates, runs real primitives or real models, and prints the error of `dnnlens predict`.
 
-Each round is one calibration and one run of everything. An op's time is its median over the rounds,
+Each round is one calibration and three runs of everything. An op's time is its median over all runs,
 and each calibration is judged against that. Noise is the median distance of one run from it.
 The models' constants were chosen on seeds below 100.
 """
@@ -13,7 +13,7 @@ import tempfile
 from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 from typing import Any
 
 from zoo import MARK
@@ -24,9 +24,12 @@ ZOO = Path(__file__).resolve().with_name("zoo.py")
 CHANGES = [
     (f"{model}.f32.1", f"{model}.{after}", batch, flags)
     for model in ("generate.llama", "encode.bert", "cnn.resnet50")
-    for after, batch, flags in (("f32.2", 1, "--threads 2"), ("f32.1", 8, "--batch 8"), ("bf16.1", 1, "--dtype bf16"), ("int8.1", 1, "--dtype int8"))
+    for after, batch, flags in (("f32.1", 8, "--batch 8"), ("bf16.1", 1, "--dtype bf16"), ("int8.1", 1, "--dtype int8"))
     if not (model.startswith("cnn") and after.startswith("int8"))
 ]
+
+RUNS_PER_CALIBRATION = 3
+THREADED_MODELS = "generate.llama encode.bert cnn.resnet50 generate.gpt2 encode.vit encode.roberta translate.t5 cnn.mobilenet_v2 cnn.convnext_tiny cnn.vgg11".split()
 
 
 class Bench:
@@ -54,7 +57,7 @@ def judge_ops(bench: Bench) -> None:
     rows: dict[tuple[str, str], list[Any]] = defaultdict(list)
     for turn in range(bench.options.runs):
         machine = bench.calibrate(turn)
-        for kind in ("f32", "bf16", "int8", "cold"):
+        for kind in ("f32", "bf16", "int8", "cold") * RUNS_PER_CALIBRATION:
             for seed in bench.options.seeds:
                 for row in bench.report("predict", bench.record("sweep", bench.sweep, str(seed), kind), "--machine", machine)["rows"]:
                     group = row["alg"] if row["kind"] == "eltwise" else row["kind"]
@@ -69,7 +72,7 @@ def judge_ops(bench: Bench) -> None:
     print("\n| Class | Ops | Typical calibration | Worst | Noise | Least time over bound |\n|---|--:|--:|--:|--:|--:|")
     for group, ops in groups.items():
         times = [median(run["measured_ms"] for run in runs) for runs in ops]
-        errors = {key: [median(abs(runs[turn][key] / time - 1) for runs, time in zip(ops, times)) for turn in range(bench.options.runs)] for key in ("predicted_ms", "measured_ms")}
+        errors = {key: [median(abs(runs[turn * len(runs) // bench.options.runs][key] / time - 1) for runs, time in zip(ops, times)) for turn in range(bench.options.runs)] for key in ("predicted_ms", "measured_ms")}
         least = min(run["measured_ms"] / run["bound_ms"] for runs in ops for run in runs)
         print(f"| {group} | {len(ops)} | {median(errors['predicted_ms']):.1%} | {max(errors['predicted_ms']):.1%} | {median(errors['measured_ms']):.1%} | {least:.2f} |")
 
@@ -115,6 +118,22 @@ def judge_models(bench: Bench) -> None:
         print(f"| {name} | `{flags}` | {predicted:.2f} | {median(reals):.2f} | {min(reals):.2f} to {max(reals):.2f} | {predicted / median(reals) - 1:+.0%} |")
 
 
+def judge_threads(bench: Bench) -> None:
+    """Predicts from a log on one thread what two gain, and the reverse. The real gain is that of passes that take turns."""
+    machine = bench.calibrate(0)
+    print("| Model | Real speed-up | Its quartiles | Predicted from one thread | Error | From two | Error |\n|---|--:|--:|--:|--:|--:|--:|")
+    for model in bench.options.models:
+        program = ["env", f"ZOO_SEED={model.split('.')[1]}", bench.options.torch, "-B", str(ZOO)]
+        predicted = []
+        for own, other in ((1, 2), (2, 1)):
+            log = bench.record(f"{model}.{own}", *program, "--child", f"{model}.f32.{own}.both")
+            predicted.append(bench.report("predict", log, "--machine", machine, "--threads", str(other))["what_if"]["speedup"] ** (other - own))
+        lines = subprocess.run([*program, "--threads", f"{model}.f32.1.both"], capture_output=True, text=True, check=True).stdout.splitlines()
+        gains = [float(line.split()[1]) for line in lines if line.startswith("gain ")]
+        low, real, high = quantiles(gains, n=4)
+        print(f"| {model} | {real:.2f} | {low:.2f} to {high:.2f} |", *(f"{each:.2f} | {each / real - 1:+.0%} |" for each in predicted), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
@@ -126,9 +145,13 @@ def main() -> None:
     parser.add_argument("--replay", action="store_true", help="judge replay on the same ops instead")
     parser.add_argument("--each", action="store_true", help="print every op too")
     parser.add_argument("--torch", metavar="PYTHON", help="judge whole models instead, with this Python")
+    parser.add_argument("--threads", action="store_true", help="with --torch: judge only changes of the thread count")
+    parser.add_argument("--models", nargs="+", default=THREADED_MODELS, help="for --threads")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the logs and machine files there")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        (judge_models if options.torch else judge_replay if options.replay else judge_ops)(Bench(options, Path(folder)))
+        judge = judge_threads if options.threads else judge_models if options.torch else judge_replay if options.replay else judge_ops
+        judge(Bench(options, options.keep or Path(folder)))
 
 
 if __name__ == "__main__":
