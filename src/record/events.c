@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -72,6 +73,7 @@ typedef struct {
     int events[ROLE_COUNT]; // or -1
     struct perf_event_mmap_page *control;
     int64_t latest; // the time of its last report
+    Text set_aside; // earlier than those in the ring
 } Ring;
 
 struct PerfEvents {
@@ -79,6 +81,7 @@ struct PerfEvents {
     bool is_delayed;
     bool with_kernel;
     size_t ring_bytes;
+    pthread_mutex_t lock; // of the rings' contents
     ARRAY(Ring) rings;
     Backlog backlog;
 };
@@ -119,7 +122,7 @@ static int open_event(const PerfEvents *events, int cpu, Role role) {
 
 // Page faults are counted where no sample can show them: without the kernel's, or its registers.
 static bool add_ring(PerfEvents *events, int cpu) {
-    ARRAY_PUSH(events->rings, (Ring){{-1, -1, -1}, NULL, 0});
+    ARRAY_PUSH(events->rings, (Ring){{-1, -1, -1}, .control = NULL});
     Ring *ring = ARRAY_END(events->rings) - 1;
     for (Role role = 0; role < (events->with_kernel && SHOWS_FAULTS ? FAULTS : ROLE_COUNT);
          role++) {
@@ -143,6 +146,7 @@ static void close_rings(PerfEvents *events) {
     FOR_EACH (ring, events->rings) {
         for (Role role = 0; role < ROLE_COUNT && ring->events[role] >= 0; role++)
             close(ring->events[role]);
+        text_free(&ring->set_aside);
     }
     events->rings.count = 0;
     errno = reason;
@@ -193,7 +197,8 @@ static const char *remedy_for(int reason) {
 
 PerfEvents *perf_events_open(pid_t process, bool is_delayed, bool *with_kernel, Error *refusal) {
     PerfEvents *events =
-        alloc_copy(&(PerfEvents){process, is_delayed, true, .ring_bytes = 0}, 1, sizeof *events);
+        alloc_copy(&(PerfEvents){process, is_delayed, true, .lock = PTHREAD_MUTEX_INITIALIZER}, 1,
+                   sizeof *events);
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -316,18 +321,33 @@ static bool read_report(const char *report, PerfEvent *seen) {
     }
 }
 
-static void copy_ring(PerfEvents *events, Ring *ring) {
+static void empty_ring(const PerfEvents *events, Ring *ring, Text *bytes) {
     struct perf_event_mmap_page *control = ring->control;
-    Text *bytes = &events->backlog.bytes;
     const char *data = (const char *)control + getpagesize();
     uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
     size_t size = (size_t)(head - control->data_tail);
     size_t first = (size_t)(control->data_tail % events->ring_bytes);
     size_t straight = MIN(size, events->ring_bytes - first);
-    size_t offset = bytes->length;
     text_append(bytes, (Slice){data + first, straight});
     text_append(bytes, (Slice){data, size - straight});
     __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+}
+
+void perf_events_set_aside(PerfEvents *events) {
+    pthread_mutex_lock(&events->lock);
+    FOR_EACH (ring, events->rings)
+        empty_ring(events, ring, &ring->set_aside);
+    pthread_mutex_unlock(&events->lock);
+}
+
+static void copy_ring(PerfEvents *events, Ring *ring) {
+    Text *bytes = &events->backlog.bytes;
+    size_t offset = bytes->length;
+    pthread_mutex_lock(&events->lock);
+    text_append(bytes, text_slice(&ring->set_aside));
+    text_truncate(&ring->set_aside, 0);
+    empty_ring(events, ring, bytes);
+    pthread_mutex_unlock(&events->lock);
     while (offset < bytes->length) {
         char *report = bytes->data + offset;
         struct perf_event_header header = header_of(report);

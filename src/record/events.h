@@ -59,6 +59,9 @@ bool perf_events_wait(const PerfEvents *events, int stop, int most_ms);
 // Puts one of our own among the kernel's.
 void perf_events_add(PerfEvents *events, const PerfEvent *event);
 
+// Makes room in the rings, and keeps their reports for the next drain. Any thread may call it.
+void perf_events_set_aside(PerfEvents *events);
+
 // Hands over what happened up to `until`.
 void perf_events_drain(PerfEvents *events, int64_t until,
                        void (*take)(void *context, const PerfEvent *seen), void *context);

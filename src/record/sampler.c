@@ -17,6 +17,8 @@
 // order.
 enum { SETTLING_NS = (ROUND_MS + 40) * 1000000, DRAINS_PER_WRITE = 5 };
 
+static const int64_t LONGEST_READING_NS = 3000000000;
+
 typedef struct {
     FunctionName name; // its texts are NULL until it is first looked up
     uint8_t wall_class;
@@ -36,8 +38,9 @@ struct Sampler {
     Text made;
 
     pthread_t thread;
-    int stop;            // an eventfd
-    atomic_uint untaken; // samples
+    int stop;                   // an eventfd
+    _Atomic int64_t busy_since; // 0 while it waits
+    atomic_uint untaken;        // samples
     pthread_mutex_t lock;
     Text records;
     Text notes; // entries with their bytes
@@ -211,7 +214,9 @@ static void *keep_draining(void *context) {
             perf_events_start(sampler->events);
             sampler->has_begun = true;
         }
+        sampler->busy_since = now;
         drain(sampler, now - SETTLING_NS, false);
+        sampler->busy_since = 0;
     }
     return NULL;
 }
@@ -264,6 +269,10 @@ void sampler_note(Sampler *sampler, const Entry *entry, Slice bytes) {
 }
 
 double sampler_take(Sampler *sampler, Text *log) {
+    // Reading PyTorch's symbols can take longer than the rings last. A sampler that is merely too
+    // slow must lose reports, and not fill the memory.
+    if (clock_wall_ns() - sampler->busy_since < LONGEST_READING_NS)
+        perf_events_set_aside(sampler->events);
     pthread_mutex_lock(&sampler->lock);
     text_append(log, text_slice(&sampler->records));
     text_truncate(&sampler->records, 0);

@@ -1,7 +1,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/temporary.h"
 #include "record/activity.h"
 #include "record/cpus.h"
@@ -134,6 +136,29 @@ START_TEST(printed_calls_stay_within_their_spans_when_the_relay_is_late) {
 }
 END_TEST
 
+static void count_report(void *counts, const PerfEvent *seen) {
+    ((size_t *)counts)[seen->type]++;
+}
+
+// A ring holds about 230 samples. Where the OS refuses sampling, there is nothing to test.
+START_TEST(reports_that_are_set_aside_outlast_the_rings) {
+    PerfEvents *events = perf_events_open(getpid(), true, &(bool){false}, &(Error){0});
+    if (!events)
+        return;
+    perf_events_start(events);
+    while (clock() < CLOCKS_PER_SEC) {
+        for (double end = clock_now_ns() + 5e6; clock_now_ns() < end;) {
+        }
+        perf_events_set_aside(events);
+    }
+    size_t counts[SEEN_LOADING + 1] = {0};
+    perf_events_drain(events, INT64_MAX, count_report, counts);
+    perf_events_close(events);
+    ck_assert_uint_eq(counts[SEEN_LOSS], 0);
+    ck_assert_uint_gt(counts[SEEN_SAMPLE], 500);
+}
+END_TEST
+
 TCase *record_tests(void) {
     TCase *tests = tcase_create("record");
     tcase_add_loop_test(tests, a_tick_that_the_kernel_held_back_is_the_kernels, 0, COUNT_OF(TICKS));
@@ -142,5 +167,6 @@ TCase *record_tests(void) {
     tcase_add_loop_test(tests, samples_survive_the_log_and_the_spool, 1, 5);
     tcase_add_test(tests, threads_shorter_than_a_period_are_not_lost);
     tcase_add_test(tests, printed_calls_stay_within_their_spans_when_the_relay_is_late);
+    tcase_add_test(tests, reports_that_are_set_aside_outlast_the_rings);
     return tests;
 }
