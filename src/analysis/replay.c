@@ -264,9 +264,10 @@ static void replay_op(const Replaying *replaying, ReplayedOp *row) {
         *row = (ReplayedOp){row->op, row->calls, row->measured, .skipped = row->skipped, NAN, NAN};
         return;
     }
+    // The log cannot tell whether the program found its weights in a cache.
     if (has_other_kernel)
         row->trials[0] = (ChangeTrial){is_foreign ? CHANGE_LIBRARY : CHANGE_KERNEL, row->made,
-                                       .ns = request.cold_weights ? row->cold : row->alone};
+                                       .ns = fmax(row->cold, row->alone)};
     row->pace = pace_of(replay, row);
     make(replaying, &request); // for its refusals
     for (ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count; trial++) {

@@ -103,6 +103,12 @@ class Replay(Case):
         self.assertEqual((row["kind"], row["trials"][0]["change"], row["replay_descriptor"].split(",")[1]), ("sgemm", "oneDNN's matmul", "matmul"))
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_another_library_gets_no_gain_from_warm_weights(self):
+        line = "MKL_VERBOSE SGEMM(T,N,2000,1,256,0x1,0x2,256,0x3,256,0x4,0x5,2000) 0.3ms CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:1\n"
+        (row,) = self.replay(log=line * 5)["rows"]
+        self.assertEqual(row["trials"][0]["ms"], max(row["cold_ms"], row["replay_ms"]))
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_an_op_that_cannot_run_is_skipped_and_the_rest_go_on(self):
         (self.folder / "faulty.c").write_text(FAULTY)
         faulty = self.folder / "faulty.so"
