@@ -149,6 +149,10 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", default=THREADED_MODELS, help="for --threads")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the logs and machine files there")
     options = parser.parse_args()
+    if options.threads and not options.torch:
+        parser.error("--threads needs --torch")
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         judge = judge_threads if options.threads else judge_models if options.torch else judge_replay if options.replay else judge_ops
         judge(Bench(options, options.keep or Path(folder)))

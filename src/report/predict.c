@@ -141,12 +141,17 @@ void predict_print(Page *page, const PredictReport *report) {
                         "mean. WALL is the median of the whole, as in dnnlens layers.");
     }
     page_gap(page);
-    page_text(page, "%s",
-              prediction->varied ? "Times are ms per call: the median as logged, and the bound and "
-                                   "prediction after the change."
-                                 : "Times are median ms per call. COULD SAVE is over all calls "
-                                   "after warm-up, if each took the predicted "
-                                   "time.");
+    page_text(
+        page, "%s",
+        prediction->varied
+            ? "Times are ms per call. SHAPE and MEASURED are as logged, and the bound and the "
+              "prediction are after the change."
+        : report->what_if
+            ? "Times are median ms per call. MEASURED is as logged, and is compared with the bound "
+              "and the prediction after the change. COULD SAVE is over all calls after warm-up."
+            : "Times are median ms per call. COULD SAVE is over all calls "
+              "after warm-up, if each took the predicted "
+              "time.");
     table_print(page, ops);
     if (listed < prediction->ops.count)
         page_text(page, "and %s; --top all shows them",

@@ -115,6 +115,17 @@ class Models(Case):
         self.near(parts("1x128x3072", "fault,,")["sampled kernels"], 1, 0.01)
         self.assertGreater(parts("1x1x3072", add, ms=0.05)["compute"], 0.95)
 
+    def test_changes_combine_without_a_negative_time_or_a_lost_gain(self):
+        for shape, ms in (("1x2048:2048x2048", 0.3), ("1x2048:2048x2048", 2), ("16x256:256x256", 0.025)):
+            def after(*flags):
+                return self.report("predict", "--machine", RATED, *flags, log=header("", 1) + call(shape=shape, ms=ms) * 30)["what_if"]["predicted_ms"]
+
+            for batch in (2, 8, 64):
+                few, many = (after("--threads", threads, "--batch", batch) for threads in (2, 16))
+                self.assertTrue(0 < many < few, (shape, batch, few, many))
+                self.assertLessEqual(many, after("--threads", 16, "--batch", batch, "--dtype", "bf16"))
+        self.assertLess(after("--threads", 16, "--batch", 64, "--dtype", "bf16"), after("--batch", 64) / 2)
+
     def test_the_costs_of_special_ops(self):
         for name, field, want in (("grouped-matmul", "flops", 491520), ("csr-matmul", "flops", None), ("sdpa-one-query", "flops", 67108864), ("post-op-bytes", "bytes", 22528)):
             self.assertEqual(self.report("ops", DATA / f"faults/{name}.log")["rows"][0][field], want, name)

@@ -4,9 +4,10 @@
 #include "model/cost.h"
 #include "model/rates.h"
 
-// A little of a call's time above its prediction is a cost per call, which no change wins. Nor does
-// one win what is left above this many predictions, which is contention.
+// Up to this much of a call's time above its prediction is a fixed cost.
 static const double MOST_PER_CALL_NS = 50e3;
+
+// Whatever else a call takes beyond this many predictions is contention, which no change wins.
 static const double SLOWEST_KERNEL = 2.5;
 
 // PyTorch's kernels give no thread fewer elements than this.
@@ -79,10 +80,8 @@ Baseline baseline_new(const Profile *profile, const Usage *usage, const Machine 
     baseline.batch = baseline.batch_assumed ? 1 : batch;
     AUTO(prediction_free)
     Prediction prediction = prediction_new(profile, usage, machine, (Variation){0});
-    baseline.limits = alloc_zeroed(ops, sizeof(Limit));
     FOR_EACH (op, prediction.ops) {
         baseline.today[op->op->id] = op->shared;
-        baseline.limits[op->op->id] = op->estimate.limit;
         baseline.trains |= op->op->direction != FORWARD;
     }
     baseline.trains |= baseline.pattern && baseline.pattern->outline->purpose == PURPOSE_TRAINING;
@@ -90,7 +89,7 @@ Baseline baseline_new(const Profile *profile, const Usage *usage, const Machine 
 }
 
 void baseline_free(Baseline *baseline) {
-    FREE_ALL(baseline->by_op, baseline->calls, baseline->today, baseline->limits);
+    FREE_ALL(baseline->by_op, baseline->calls, baseline->today);
 }
 
 Variation scenario_variation(const Scenario *scenario, const Baseline *baseline) {
@@ -102,7 +101,7 @@ Variation scenario_variation(const Scenario *scenario, const Baseline *baseline)
 // An op that keeps its kernel keeps its distance from the prediction. Any other gets the
 // prediction.
 static double new_time(const Baseline *baseline, const Scenario *scenario, const OpPrediction *row,
-                       double batch_factor) {
+                       const OpPrediction *unvaried, double batch_factor) {
     double ns = baseline->by_op[row->op->id];
     double today = baseline->today[row->op->id];
     double calls = baseline->calls[row->op->id];
@@ -112,10 +111,11 @@ static double new_time(const Baseline *baseline, const Scenario *scenario, const
     bool keeps_kernel =
         !scenario->moves && !(row->retyped && op_is_product(row->op)) && !isnan(distance);
     // How far it was from one limit says nothing of another, so only that time is carried over.
-    bool keeps_limit = row->estimate.limit == baseline->limits[row->op->id] || batch_factor <= 1;
+    bool keeps_limit = row->estimate.limit == unvaried->estimate.limit || batch_factor <= 1;
     double kernel = !keeps_kernel ? row->shared
                     : keeps_limit ? distance * row->shared
-                                  : row->shared + (distance - 1) * today;
+                                  : fmax(row->shared + (distance - 1) * unvaried->shared,
+                                         distance < 1 ? distance * row->shared : 0);
     return calls * kernel + (scenario->moves ? 0 : fixed + contention * batch_factor);
 }
 
@@ -157,6 +157,41 @@ static void add_up(Forecast *forecast, const Baseline *baseline, double batch_fa
     forecast->tokens_per_second[1] = each[1] * baseline->batch * batch_factor;
 }
 
+// The caller frees them. An op without calls has a zeroed one.
+static OpPrediction *predict_by_id(const Baseline *baseline, const Machine *machine,
+                                   Variation variation) {
+    AUTO(prediction_free)
+    Prediction prediction = prediction_new(baseline->profile, baseline->usage, machine, variation);
+    OpPrediction *by_id = alloc_zeroed(trace_op_count(baseline->profile->trace), sizeof *by_id);
+    FOR_EACH (row, prediction.ops)
+        by_id[row->op->id] = *row;
+    return by_id;
+}
+
+static void forecast_ops(Forecast *forecast, const Baseline *baseline, Variation variation,
+                         double batch_factor) {
+    const Scenario *scenario = &forecast->scenario;
+    const Machine *machine = &scenario->machine;
+    AUTO_FREE OpPrediction *varied = predict_by_id(baseline, machine, variation);
+    AUTO_FREE OpPrediction *unvaried = predict_by_id(baseline, machine, (Variation){0});
+    // A type that the CPU lacks is converted to one that it has, at a cost.
+    AUTO_FREE OpPrediction *in_old_type =
+        forecast->emulated && !scenario->moves
+            ? predict_by_id(baseline, machine, (Variation){.batch_factor = variation.batch_factor})
+            : NULL;
+    for (size_t id = 0; id < trace_op_count(baseline->profile->trace); id++) {
+        Limit limit = varied[id].estimate.limit;
+        double after = baseline->by_op[id];
+        if (limit != LIMIT_UNKNOWN)
+            after = fmax(new_time(baseline, scenario, &varied[id], &unvaried[id], batch_factor),
+                         in_old_type ? new_time(baseline, scenario, &in_old_type[id], &unvaried[id],
+                                                batch_factor)
+                                     : 0);
+        forecast->before[SHARES[limit]] += baseline->by_op[id];
+        forecast->after[SHARES[limit]] += after;
+    }
+}
+
 Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
     const Machine *machine = &scenario->machine;
     Variation variation = scenario_variation(scenario, baseline);
@@ -178,18 +213,7 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
         .shares_cores = machine->type == MACHINE_ROOFLINE &&
                         roofline_cores(&machine->roofline, machine->roofline.threads) <
                             machine->roofline.threads};
-    Prediction prediction = prediction_new(baseline->profile, baseline->usage, machine, variation);
-    FOR_EACH (row, prediction.ops) {
-        Limit limit = row->estimate.limit;
-        double ns = baseline->by_op[row->op->id];
-        forecast.before[SHARES[limit]] += ns;
-        double after =
-            limit == LIMIT_UNKNOWN ? ns : new_time(baseline, scenario, row, batch_factor);
-        // A type that the CPU lacks is converted to one that it has, at a cost.
-        bool converts = forecast.emulated && row->retyped && !scenario->moves;
-        forecast.after[SHARES[limit]] += converts ? fmax(after, ns * batch_factor) : after;
-    }
-    prediction_free(&prediction);
+    forecast_ops(&forecast, baseline, variation, batch_factor);
     bool same_cpu = !scenario->moves && machine->type == MACHINE_ROOFLINE &&
                     baseline->machine->type == MACHINE_ROOFLINE;
     forecast.before[SHARE_KERNELS] = baseline->kernels;

@@ -23,9 +23,8 @@ typedef struct {
     double *by_op;          // ns per pass
     double *calls;          // by op, per pass
     double *today;          // by op: what is predicted for a call, as the op is
-    Limit *limits;          // likewise
     bool trains;
-    double in_blas;
+    double in_blas; // these five are ns per pass
     double kernels;
     double allocating; // the part of that which is page faults and the allocator
     double without_cpu;

@@ -8,7 +8,9 @@
 
 // The ops take turns, so that a noisy second spoils one timing of a few, and the last turn ends
 // when the time is up.
-enum { TURNS = 5, CANDIDATES_PER_OP = 20 };
+enum { TURNS = 5, CANDIDATES_PER_OP = 20, PRIME_STEP = 7919 };
+_Static_assert((int)PRIME_STEP > (int)MOST_RATES,
+               "the step must share no factor with the number of ops");
 static const double ALL_NS = 21e9;
 static const double OP_NS = 2e6;
 
@@ -167,7 +169,7 @@ double calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress)
     } *timings = alloc_zeroed(count, sizeof *timings);
     // A prime step goes through all classes at once, so that a turn that is cut misses none.
     for (size_t step = 0; step < TURNS * count && clock_now_ns() < start + ALL_NS; step++) {
-        size_t index = step * 1009 % count;
+        size_t index = step * PRIME_STEP % count;
         progress(fmax((clock_now_ns() - start) / ALL_NS, (double)step / (double)(TURNS * count)),
                  "oneDNN's ops");
         double ns = run(replayer, &machine->rates[index], OP_NS).ns;
@@ -181,7 +183,8 @@ double calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress)
         double best = usual;
         for (size_t turn = 0; turn < timings[i].count; turn++)
             best = fmin(best, timings[i].ns[turn]);
-        ARRAY_PUSH(excesses, or_zero(usual / best - 1));
+        if (timings[i].count > 1)
+            ARRAY_PUSH(excesses, usual / best - 1);
         machine->rates[i].us = (float)(usual / NS_PER_US);
         if (timings[i].count)
             machine->rates[machine->rate_count++] = machine->rates[i];
