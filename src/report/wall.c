@@ -184,16 +184,17 @@ static void describe_python(const Breakdown *shown, Text *text) {
     while (own != ARRAY_END(shown->rows) && !own->is_own_code)
         own++;
     if (own != ARRAY_END(shown->rows) && shown->own_python >= ns / 10)
-        text_join(text, " ",
-                  "Your own Python has %s of the interpreter's time; its costliest function is %s, "
-                  "in %s.",
-                  PERCENT(shown->own_python / ns), own->name, own->library);
+        text_join(
+            text, " ",
+            "Your own Python has %s of all the interpreter's time; its costliest function is %s, "
+            "in %s.",
+            PERCENT(shown->own_python / ns), own->name, own->library);
     else if (shown->named_python >= ns / 2)
         text_join(text, " ", "The interpreter's time is in libraries' Python, hardly in your own.");
     else if (shown->named_python == 0 && top->product && string_is(top->product, "Python"))
         text_join(text, " ",
                   "The Python functions have no names here. That takes a recording of Python 3.11 "
-                  "to 3.15, and the right to read its memory.");
+                  "to 3.15 that lasts a second or more, and the right to read its memory.");
 }
 
 void describe_wall_rest(const Wall *wall, Text *text) {
@@ -211,7 +212,7 @@ void describe_wall_rest(const Wall *wall, Text *text) {
         text_add(text, count > PARTS_NAMED ? "; and less in other parts of the run." : ".");
     if (other)
         text_add(text, " --pattern NAME describes another pattern's passes.");
-    describe_python(wall_described(wall), text);
+    describe_python(&wall->all, text);
 }
 
 static void print_classes(Page *page, const Wall *wall, double least_share) {
