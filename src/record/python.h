@@ -4,31 +4,27 @@
 // From Python 3.11 on, that address lies within the function's code object, which has its name.
 #pragma once
 
-#include <stdint.h>
-
-#include "base/array.h"
-#include "base/text.h"
+#include "base/interner.h"
+#include "record/events.h"
 
 typedef struct {
     uint64_t start; // of the object
     uint64_t end;
-    uint64_t name;     // the address of that string, which tells the object from a later one
-    uint32_t location; // the caller's to set; 0 while the code is new
+    int64_t read_at;
+    const char *names; // NULL if it was gone by then
 } PythonCode;
 
 // The interpreter of one process. A zeroed Python has found none.
 typedef struct {
-    uint64_t code_type;
+    uint64_t code_type;    // its address
     uint64_t header_bytes; // of a code object; 0 for a version that we cannot read
     uint64_t version;
     ARRAY(PythonCode) known; // in order
 } Python;
 
 // Takes the addresses of PyCode_Type and Py_Version in the process.
-void python_attach(Python *python, uint32_t process, uint64_t code_type, uint64_t version);
+void python_attach(Python *python, uint32_t process, uint64_t code_type, uint64_t version_address);
 
-// The code that one of these 64-bit words points into, or NULL.
-PythonCode *python_find_code(Python *python, uint32_t process, Slice words);
-
-bool python_read_names(const Python *python, uint32_t process, const PythonCode *code,
-                       Text *function, Text *file);
+// The function of a sample in the interpreter's loop, or NULL. The result is a key of `names`: the
+// function's name and its file's path, with a newline between them.
+const char *python_find_function(Python *python, const PerfEvent *sample, Interner *names);

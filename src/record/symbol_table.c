@@ -60,7 +60,7 @@ static void read_functions(SymbolTable *table, Dwfl_Module *module, GElf_Phdr co
         if (name && symbol.st_shndx != SHN_UNDEF && string_is(name, "PyCode_Type"))
             table->python.code_type = address - bias;
         if (name && symbol.st_shndx != SHN_UNDEF && string_is(name, "Py_Version"))
-            table->python.version = address - bias;
+            table->python.version_address = address - bias;
         if (!name || !*name || *name == '$' || address - bias - code.p_vaddr >= code.p_memsz)
             continue;
         complete = home == known ? complete : has_all_symbols(home);

@@ -22,7 +22,7 @@ const char *symbol_table_find(const SymbolTable *table, uint64_t offset, bool *i
 // The addresses of PyCode_Type and Py_Version, where the file holds the interpreter; or else 0.
 typedef struct {
     uint64_t code_type;
-    uint64_t version;
+    uint64_t version_address;
 } PythonSymbols;
 
 PythonSymbols symbol_table_python(const SymbolTable *table);

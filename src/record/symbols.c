@@ -38,6 +38,7 @@ typedef struct {
 
 struct Symbols {
     Interner generated_names;
+    Interner python_names;
     Interner process_ids;
     ARRAY(AddressSpace) processes;
     Interner paths;    // each followed by its inode
@@ -65,6 +66,7 @@ void symbols_free(Symbols *symbols) {
     interner_free(&symbols->process_ids);
     interner_free(&symbols->paths);
     interner_free(&symbols->generated_names);
+    interner_free(&symbols->python_names);
     interner_free(&symbols->location_ids);
     interner_free(&symbols->names);
     free(symbols);
@@ -193,7 +195,8 @@ static uint64_t offset_in(const Mapping *mapping, uint64_t address) {
 }
 
 // An installed package is named from its top folder on, and any other file by itself.
-static Location python_location(Symbols *symbols, Slice name, Slice path) {
+static Location python_location(Symbols *symbols, Slice path) {
+    Slice name = slice_take(&path, '\n');
     const char *package = slice_find(path, "site-packages/");
     package = package ? package : slice_find(path, "dist-packages/");
     const char *standard = slice_find(path, "/python3");
@@ -209,8 +212,10 @@ static Location python_location(Symbols *symbols, Slice name, Slice path) {
         slice_take(&file, '/');
     else
         file = slice_take_last(&file, '/');
-    bool is_generated = slice_starts(file, "<frozen") || slice_starts(file, "<eval_with_key") ||
-                        slice_find(path, "/torchinductor");
+    bool is_frozen = slice_skip(&file, "<frozen ");
+    file = is_frozen ? slice_trim(file, ">") : file;
+    bool is_generated = is_frozen || slice_starts(file, "<eval_with_key") ||
+                        slice_starts(name, "__create_fn__") || slice_find(path, "/torchinductor");
     AutoText library = {0};
     text_printf(&library, "%s%.*s", is_hook ? "dnnlens/" : "", SLICE_ARGS(file));
     return (Location){interner_printable(&symbols->names, text_slice(&library)),
@@ -280,27 +285,23 @@ static Python *python_of(Symbols *symbols, const PerfEvent *sample) {
         PythonSymbols in_file = symbol_table_python(table_of(symbols, space->id, mapping));
         uint64_t base = sample->address - unwinder_address(unwinder_of(symbols, space->id, mapping),
                                                            offset_in(mapping, sample->address));
-        if (in_file.version)
+        if (in_file.version_address)
             python_attach(&space->python, space->id, base + in_file.code_type,
-                          base + in_file.version);
+                          base + in_file.version_address);
     }
     return &space->python;
 }
 
 uint32_t symbols_locate_python(Symbols *symbols, const PerfEvent *sample) {
-    uint32_t process = sample->process;
-    Python *python = python_of(symbols, sample);
-    PythonCode *code = python_find_code(python, process, KEY_OF(sample->registers));
-    AutoText function = {0};
-    AutoText file = {0};
-    if (code && !code->location && python_read_names(python, process, code, &function, &file)) {
-        Location place = python_location(symbols, text_slice(&function), text_slice(&file));
-        const void *key[] = {place.library, place.name};
-        code->location = interner_add(&symbols->location_ids, KEY_OF(key));
-        if (code->location == symbols->locations.count)
-            ARRAY_PUSH(symbols->locations, place);
-    }
-    return code ? code->location : GENERATED_CODE;
+    const char *names =
+        python_find_function(python_of(symbols, sample), sample, &symbols->python_names);
+    if (!names)
+        return GENERATED_CODE;
+    const void *key[] = {NULL, names};
+    uint32_t number = interner_add(&symbols->location_ids, KEY_OF(key));
+    if (number == symbols->locations.count)
+        ARRAY_PUSH(symbols->locations, python_location(symbols, slice_of(names)));
+    return number;
 }
 
 Location symbols_location(const Symbols *symbols, uint32_t number) {

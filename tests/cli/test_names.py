@@ -38,9 +38,9 @@ while time.process_time() < 1:
 # Each function is likely to get the memory of the one before it.
 FREED_PYTHON = """
 import time
-for name in ("été", "名前", "𠮷"):
-    exec(compile(f"def {name}(until):\\n while time.process_time() < until:\\n  for i in range(9000): i * i % 7", __file__, "exec"))
-    globals()[name](time.process_time() + 0.4); time.sleep(0.6); del globals()[name]
+for name, file in (("été", "a.py"), ("été", "b.py"), ("été", "c.py"), ("名前", "größe.py"), ("𠮷", "d.py")):
+    exec(compile(f"def {name}(until):\\n while time.process_time() < until:\\n  for i in range(9000): i * i % 7", file, "exec"))
+    globals()[name](time.process_time() + 0.6); time.sleep(0.4); del globals()[name]
 """
 # Runs a loop from memory of its own, which it lists as a JIT compiler does.
 JIT = """
@@ -144,10 +144,10 @@ class Names(Case):
         self.assertEqual([row[1] for row in rows if row[1].startswith("9x")], ["9x64:64x7"])
         self.assertEqual(sum(each["shape"] == "8x64:64x256" for each in calls), 3)
 
-    def interpreter_rows(self, python, program, name="app.py"):
+    def interpreter_rows(self, python, program):
         if subprocess.run([python, "-c", "import sys; assert (3, 11) <= sys.version_info < (3, 16) and not sys.abiflags"], capture_output=True).returncode:
             self.skipTest("dnnlens cannot name this Python's functions")
-        return [row for row in self.sampled_rows(python, self.save(name, program)) if row["class"] == "interpreter"]
+        return [row for row in self.sampled_rows(python, self.save("app.py", program)) if row["class"] == "interpreter"]
 
     def test_python_functions_have_their_names_and_files(self):
         for python in {TORCH_PYTHON or sys.executable, sys.executable}:
@@ -157,10 +157,15 @@ class Names(Case):
             self.assertIn("costliest function is rank_candidates, in app.py", self.text("wall", self.log))
 
     def test_a_python_name_keeps_its_letters_and_its_time_when_code_is_freed(self):
-        rows = self.interpreter_rows(TORCH_PYTHON or sys.executable, FREED_PYTHON, "größe.py")
-        times = {row["name"]: row["ms"] for row in rows if row["library"] == "größe.py"}
-        self.assertEqual(set(times) - {"<module>"}, {"été", "名前", "𠮷"})
-        self.assertLess(max(times[name] for name in ("été", "名前", "𠮷")), 0.5 * sum(times.values()))
+        rows = self.interpreter_rows(TORCH_PYTHON or sys.executable, FREED_PYTHON)
+        times = {(row["name"], row["library"]): row["ms"] for row in rows if row["code"] == "own" and row["library"] != "app.py"}
+        self.assertEqual(set(times), {("été", "a.py"), ("été", "b.py"), ("été", "c.py"), ("名前", "größe.py"), ("𠮷", "d.py")})
+        self.assertLess(max(times.values()), 0.4 * sum(times.values()))
+
+    def test_the_sentence_on_python_covers_the_time_between_passes(self):
+        lead = "dnnlens_verbose,v2,"
+        request = [f"{lead}begin,,,Model\n", call(ms=3), ("python,torch/nn/module.py,_call_impl", 2), f"{lead}end,,,Model\n", ("own,app.py,prepare", 20)]
+        self.assertIn("costliest function is prepare", self.text("wall", log=threaded([(7, 7, request * 20)])))
 
     def test_python_recurses_as_deep_as_it_would_alone(self):
         program = "import sys; sys.setrecursionlimit(10 ** 6); down = lambda n: n and down(n - 1) + 1; print(down(9000))"
