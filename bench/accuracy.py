@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Calibrates, runs real primitives or real models, and prints the error of `dnnlens predict`.
 
-Each round is one calibration and three runs of everything. An op's time is its median over all runs,
-and each calibration is judged against that. Noise is the median distance of one run from it.
+Everything runs three times before and after each calibration. A machine's speed can drift, so a calibration
+is judged against each op's median time in those six runs, and also against its median in all runs.
 The models' constants were chosen on seeds below 100.
 """
 
@@ -28,7 +28,7 @@ CHANGES = [
     if not (model.startswith("cnn") and after.startswith("int8"))
 ]
 
-RUNS_PER_CALIBRATION = 3
+RUNS_BETWEEN = 3
 THREADED_MODELS = "generate.llama encode.bert cnn.resnet50 generate.gpt2 encode.vit encode.roberta translate.t5 cnn.mobilenet_v2 cnn.convnext_tiny cnn.vgg11".split()
 
 
@@ -53,28 +53,45 @@ class Bench:
         return json.loads(subprocess.run([self.dnnlens, *arguments, "--format", "json"], capture_output=True).stdout)
 
 
-def judge_ops(bench: Bench) -> None:
+def time_ops(bench: Bench) -> dict[tuple[str, str], list[Any]]:
+    """Each op's rows in the order of its runs. Those after a calibration have its prediction."""
     rows: dict[tuple[str, str], list[Any]] = defaultdict(list)
-    for turn in range(bench.options.runs):
-        machine = bench.calibrate(turn)
-        for kind in ("f32", "bf16", "int8", "cold") * RUNS_PER_CALIBRATION:
+    for turn in range(bench.options.runs + 1):
+        machine = ["--machine", bench.calibrate(turn)] if turn else []
+        for kind in ("f32", "bf16", "int8", "cold") * RUNS_BETWEEN:
             for seed in bench.options.seeds:
-                for row in bench.report("predict", bench.record("sweep", bench.sweep, str(seed), kind), "--machine", machine)["rows"]:
+                for row in bench.report("predict", bench.record("sweep", bench.sweep, str(seed), kind), *machine)["rows"]:
                     group = row["alg"] if row["kind"] == "eltwise" else row["kind"]
                     if kind == "f32" or group == "matmul":
                         rows[group if kind == "f32" else f"matmul, {kind}", row["shape"]].append(row)
+    return rows
+
+
+def errors_of(ops: list[list[Any]], key: str, turns: int, reach: int) -> str:
+    """The typical and the worst turn's error, against the runs within `reach` turns of its calibration."""
+    def error(runs: list[Any], turn: int) -> float:
+        each = len(runs) // (turns + 1)
+        near = runs[max(0, turn - reach) * each:(turn + reach) * each]
+        return float(abs(runs[turn * each][key] / median(run["measured_ms"] for run in near) - 1))
+
+    errors = [median(error(runs, turn) for runs in ops) for turn in range(1, turns + 1)]
+    return f"{median(errors):.1%} | {max(errors):.1%}"
+
+
+def judge_ops(bench: Bench) -> None:
+    rows, turns = time_ops(bench), bench.options.runs
     groups: dict[str, list[list[Any]]] = defaultdict(list)
     for (group, shape), runs in sorted(rows.items()):
         groups[group].append(runs)
         if bench.options.each:
-            print(group, shape, *(f"{median(run[key] for run in runs):.4f}" for key in ("measured_ms", "predicted_ms", "bound_ms")))
+            print(group, shape, *(f"{median(run[key] for run in runs[RUNS_BETWEEN:]):.4f}" for key in ("measured_ms", "predicted_ms", "bound_ms")))
     groups["all"] = list(rows.values())
-    print("\n| Class | Ops | Typical calibration | Worst | Noise | Least time over bound |\n|---|--:|--:|--:|--:|--:|")
+    print("\n| Class | Ops | Typical calibration | Worst | Against all runs | Worst | A real run against all | Worst | Least time over bound |")
+    print("|---|" + "--:|" * 8)
     for group, ops in groups.items():
-        times = [median(run["measured_ms"] for run in runs) for runs in ops]
-        errors = {key: [median(abs(runs[turn * len(runs) // bench.options.runs][key] / time - 1) for runs, time in zip(ops, times)) for turn in range(bench.options.runs)] for key in ("predicted_ms", "measured_ms")}
-        least = min(run["measured_ms"] / run["bound_ms"] for runs in ops for run in runs)
-        print(f"| {group} | {len(ops)} | {median(errors['predicted_ms']):.1%} | {max(errors['predicted_ms']):.1%} | {median(errors['measured_ms']):.1%} | {least:.2f} |")
+        errors = (errors_of(ops, key, turns, reach) for key, reach in (("predicted_ms", 1), ("predicted_ms", turns), ("measured_ms", turns)))
+        least = min(run["measured_ms"] / run["bound_ms"] for runs in ops for run in runs[len(runs) // (turns + 1):])
+        print(f"| {group} | {len(ops)} | {' | '.join(errors)} | {least:.2f} |")
 
 
 def judge_replay(bench: Bench) -> None:
