@@ -327,7 +327,8 @@ dnnlens_replay_SOURCES = \
 	src/replay/worker/library.c src/replay/worker/library.h \
 	src/replay/worker/main.c \
 	src/replay/worker/primitive.c src/replay/worker/primitive.h \
-	src/replay/worker/primitive_attributes.c
+	src/replay/worker/primitive_attributes.c \
+	src/replay/worker/timing.c src/replay/worker/timing.h
 dnnlens_replay_LDADD = libdnnlens.a
 
 # Samples

@@ -1,31 +1,20 @@
 // The worker, which makes and times ops on request.
 #include <dlfcn.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/stats.h"
 #include "replay/protocol.h"
 #include "replay/worker/primitive.h"
+#include "replay/worker/timing.h"
 
-enum {
-    FEWEST_CALLS = 3,
-    WARMING_CALLS = 16,
-    MOST_CALLS = 2000,
-    PAGE_BYTES = 4096,
-    CACHED_PRIMITIVES = 1024
-};
+enum { PAGE_BYTES = 4096, CACHED_PRIMITIVES = 1024 };
 
 // In every floating-point type, this byte over and over is an ordinary number.
 enum { FILLING = 0x3c };
-
-// Past this, one call after the first is enough.
-static const double LONG_CALL_NS = 50e6;
-
-// It takes several calls for data to settle in an L3 cache, which is worth this long.
-static const double WARMING_NS = 6e6;
 
 static const double CACHES_PER_POOL = 4;
 static const double LARGEST_POOL_BYTES = 2e9;
@@ -102,7 +91,6 @@ static void move_weights(Worker *worker, void *memory, size_t size) {
     worker->pool_offset += size;
 }
 
-// The first half of the calls load the caches and start the threads, and do not count.
 static double time_calls(Worker *worker, const Request *request, const Primitive *primitive) {
     Library *library = &worker->library;
     Operand operands[MOST_ARGUMENTS] = {{0}};
@@ -114,23 +102,17 @@ static double time_calls(Worker *worker, const Request *request, const Primitive
     int weights = 0;
     while (weights < count && operands[weights].id != ARGUMENT_WEIGHTS)
         weights++;
-    static double times[MOST_CALLS + 1];
-    double spent = 0;
-    size_t calls = 0;
-    while (execute && wait && !error_is_set(&library->error) && calls <= MOST_CALLS &&
-           (spent < request->ns || (calls < WARMING_CALLS && spent < WARMING_NS) ||
-            (calls <= FEWEST_CALLS && spent < LONG_CALL_NS))) {
+    Timing timing = {request->ns, .calls = 0};
+    while (execute && wait && !error_is_set(&library->error) && timing_wants_more(&timing)) {
         if (request->cold_weights && weights < count)
             move_weights(worker, operands[weights].memory,
                          size_of(library, &primitive->arguments[weights]));
         double start = clock_now_ns();
         library_check(library, execute(primitive->handle, library->stream, count, operands));
         wait(library->stream);
-        times[calls] = clock_now_ns() - start;
-        spent += calls ? times[calls] : 0;
-        calls++;
+        timing_add(&timing, start);
     }
-    return error_is_set(&library->error) ? NAN : stats_median(times + calls / 2, calls - calls / 2);
+    return error_is_set(&library->error) ? NAN : timing_median(&timing);
 }
 
 int main(int argument_count, char **arguments) {
