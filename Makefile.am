@@ -324,6 +324,7 @@ libdnnlens_preload_so_LDADD =
 # The process in which `replay` and `calibrate` load oneDNN
 
 dnnlens_replay_SOURCES = \
+	src/replay/worker/blas.c src/replay/worker/blas.h \
 	src/replay/worker/library.c src/replay/worker/library.h \
 	src/replay/worker/main.c \
 	src/replay/worker/primitive.c src/replay/worker/primitive.h \

@@ -30,6 +30,7 @@ CHANGES = [
 
 RUNS_BETWEEN = 3
 THREADED_MODELS = "generate.llama encode.bert cnn.resnet50 generate.gpt2 encode.vit encode.roberta translate.t5 cnn.mobilenet_v2 cnn.convnext_tiny cnn.vgg11".split()
+THREADED_MODELS += "encode.electra encode.mpnet generate.qwen2 image.dinov2 cnn.densenet121".split()
 
 
 class Bench:
@@ -41,7 +42,8 @@ class Bench:
         machine = self.folder / f"machine-{turn}.json"
         kernels = ["--kernels", self.options.kernels] if self.options.kernels else []
         library = ["--onednn", self.options.onednn] if self.options.onednn else []
-        subprocess.run([self.dnnlens, "calibrate", "-o", machine, *kernels, *library], check=True, capture_output=True)
+        blas = ["--blas", self.options.blas] if self.options.blas else []
+        subprocess.run([self.dnnlens, "calibrate", "-o", machine, *kernels, *library, *blas], check=True, capture_output=True)
         return machine
 
     def record(self, name: str, *command: str) -> Path:
@@ -158,6 +160,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--kernels", help="for calibrate; avx2 goes with ONEDNN_MAX_CPU_ISA=AVX2")
     parser.add_argument("--onednn", metavar="LIBRARY", help="for calibrate: the one that the samples were built on")
+    parser.add_argument("--blas", metavar="LIBRARY", help="for calibrate: the libtorch_cpu.so of --torch")
     parser.add_argument("--sweep", type=Path, help="samples/sweep of another build")
     parser.add_argument("--replay", action="store_true", help="judge replay on the same ops instead")
     parser.add_argument("--each", action="store_true", help="print every op too")

@@ -21,8 +21,8 @@ static int measure(Machine *machine, const Options *options) {
     Slice kernels = options->kernels == NOT_GIVEN
                         ? slice_of("")
                         : slice_word_at(KERNEL_NAMES, (size_t)options->kernels);
-    Calibration calibration = {options->threads, kernels, options->onednn, show_progress,
-                               .lost = 0};
+    Calibration calibration = {options->threads, kernels,       options->onednn,
+                               options->blas,    show_progress, .lost = 0};
     if (!isatty(STDERR_FILENO))
         console_say("calibrating; this takes up to 30 seconds");
     bool good = calibrate_machine(machine, &calibration, &error);
@@ -43,8 +43,9 @@ static int measure(Machine *machine, const Options *options) {
 }
 
 static int fit(Machine *machine, const Options *options) {
-    if (options->threads || options->kernels != NOT_GIVEN || options->onednn)
-        return TROUBLE("--threads, --kernels and --onednn are for measuring, not for --from-log");
+    if (options->threads || options->kernels != NOT_GIVEN || options->onednn || options->blas)
+        return TROUBLE(
+            "--threads, --kernels, --onednn and --blas are for measuring, not for --from-log");
     Session session;
     Error error = {0};
     if (!session_begin(&session, options, false) || !session_read_file(&session, options->from_log))

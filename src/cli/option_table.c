@@ -89,6 +89,8 @@ const Option OPTIONS[] = {
      .help = "fit the machine to a log instead of measuring"},
     {"onednn", "LIBRARY", VALUE_FILE, AT(onednn), "replay calibrate",
      .help = "the libdnnl.so to use instead of the system's"},
+    {"blas", "LIBRARY", VALUE_FILE, AT(blas), "calibrate",
+     .help = "time this BLAS too, or the one that this library loads"},
     {"time-limit", "SECONDS", VALUE_COUNT, AT(time_limit), "replay",
      .help = "start no op after this long; 300 by default"},
     {"kernels", "SET", VALUE_WORD, AT(kernels), "calibrate",

@@ -63,6 +63,7 @@ typedef struct {
     size_t threads;
     const char *from_log;
     const char *onednn;
+    const char *blas;
     int kernels;
     size_t batch;
     size_t log_batch;

@@ -30,12 +30,13 @@ typedef enum {
     RATE_BARE_NORM, // a layer norm without scale and shift
     RATE_GELU,
     RATE_RELU,
+    RATE_BLAS, // a matmul in the machine's BLAS
     RATE_CLASS_COUNT
 } RateClass;
 #define RATE_CLASS_NAMES                                                                           \
-    "matmul packed-matmul convolution depthwise softmax layer-norm bare-norm gelu relu"
+    "matmul packed-matmul convolution depthwise softmax layer-norm bare-norm gelu relu blas"
 
-enum { MOST_RATES = 1200, RATE_SIZES = 6, RATE_AXES = 6 };
+enum { MOST_RATES = 1400, RATE_SIZES = 6, RATE_AXES = 6 };
 
 // One of them, as it was measured.
 typedef struct {
@@ -105,6 +106,7 @@ typedef struct {
     double element_bytes; // an accelerator or mesh runs everything in one type
     Roofline roofline;
     Label library; // the version of oneDNN that has these rates
+    Source blas;   // that has those of RATE_BLAS; oneDNN if there are none
     size_t rate_count;
     Rate rates[MOST_RATES];
     Accelerator accelerator;

@@ -6,7 +6,7 @@
 #include "model/variant.h"
 
 #define TEXT_FIELDS                                                                                \
-    "format_version type origin name isa kernels fitted_log from_table library rates"
+    "format_version type origin name isa kernels fitted_log from_table library blas rates"
 #define COUNT_FIELDS                                                                               \
     "threads machine_cores threads_per_core sockets vector_bits cores tiles vector_width "         \
     "vector_count"
@@ -112,6 +112,15 @@ static bool read_rates(Machine *machine, const Document *document, Error *error)
                 FORMATTED("is wrong in entry %zu, counted from 1", machine->rate_count + 1), error);
     }
     rates_prepare(machine);
+    for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
+        if (rate->rate_class != RATE_BLAS)
+            continue;
+        const char *name = json_string_value(json_object_get(document->root, "blas"));
+        machine->blas = source_named(slice_of(name ? name : ""));
+        if (machine->blas == SOURCE_COUNT || !source_is_blas(machine->blas))
+            return refuse(document, "blas", "must name the BLAS that has its rates, such as mkl",
+                          error);
+    }
     return read_text(document, "library", machine->library.text, sizeof machine->library, error);
 }
 

@@ -16,7 +16,8 @@ static const double COLD_WEIGHT = 3;
 static const double ALIGNMENT_WEIGHT = 0.4;
 
 size_t rate_size_count(RateClass rate_class) {
-    return rate_class == RATE_MATMUL || rate_class == RATE_PACKED_MATMUL    ? 3
+    return rate_class == RATE_MATMUL || rate_class == RATE_PACKED_MATMUL || rate_class == RATE_BLAS
+               ? 3
            : rate_class == RATE_CONVOLUTION || rate_class == RATE_DEPTHWISE ? 6
                                                                             : 2;
 }
@@ -48,6 +49,7 @@ const Op *rate_op(Catalog *catalog, const Rate *rate) {
         [RATE_BARE_NORM] = {"layer_normalization", "flags:", "ab", NULL},
         [RATE_GELU] = {"eltwise", "alg:eltwise_gelu_erf", "ab", NULL},
         [RATE_RELU] = {"eltwise", "alg:eltwise_relu", "ab", NULL},
+        [RATE_BLAS] = {"matmul", "", "ab", "ba"},
     };
     const __typeof__(*classes) *its = &classes[rate->rate_class];
     const float *size = rate->sizes;
@@ -95,7 +97,8 @@ static double alignment_of(double columns) {
 
 // Ops are alike if their sizes are, by ratio. Nothing changes a product's kernel as much as having
 // only a few rows.
-static void find_place(const Op *op, double threads, bool cold_weights, float place[RATE_AXES]) {
+static void find_place(const Op *op, RateClass rate_class, double threads, bool cold_weights,
+                       float place[RATE_AXES]) {
     const Problem *problem = &op->problem;
     double rows = fmax(1, problem->m);
     double axes[RATE_AXES] = {log(fmax(1, problem->src)), log(fmax(1, problem->n)) / 2, 0,
@@ -104,12 +107,12 @@ static void find_place(const Op *op, double threads, bool cold_weights, float pl
     if (op_is_product(op)) {
         axes[0] = log(rows) - 2 / rows;
         axes[1] = log(fmax(1, problem->k));
-        axes[2] = log(fmax(1, class_of(op) == RATE_DEPTHWISE ? problem->batch : problem->n));
+        axes[2] = log(fmax(1, rate_class == RATE_DEPTHWISE ? problem->batch : problem->n));
     }
     // A convolution's weights are never timed cold, and its window matters instead.
     if (problem->channels > 0)
         axes[4] = log(fmax(1, problem->batch * problem->k / problem->channels));
-    if (class_of(op) == RATE_MATMUL)
+    if (rate_class == RATE_MATMUL)
         axes[5] = ALIGNMENT_WEIGHT * alignment_of(problem->n);
     for (size_t axis = 0; axis < RATE_AXES; axis++)
         place[axis] = (float)(axes[axis] / REACH);
@@ -120,7 +123,8 @@ static double excess_of(Rate *rate, const Machine *machine, Catalog *catalog) {
     const Op *op = rate_op(catalog, rate);
     Roofline cpu = machine->roofline;
     roofline_set_threads(&cpu, rate->threads);
-    find_place(op, roofline_cores(&cpu, rate->threads), rate->cold_weights, rate->place);
+    find_place(op, rate->rate_class, roofline_cores(&cpu, rate->threads), rate->cold_weights,
+               rate->place);
     double excess =
         log(rate->us * NS_PER_US /
             roofline_estimate(&cpu, op, (Conditions){rate->cold_weights, false}).predicted);
@@ -156,23 +160,28 @@ void rates_prepare(Machine *machine) {
 
 bool rates_cover(const Machine *machine, TypeFamily type) {
     for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
-        if (rate->type == type)
+        if (rate->type == type && rate->rate_class != RATE_BLAS)
             return true;
     }
     return false;
+}
+
+bool rates_cover_blas(const Machine *machine, const Op *op) {
+    return op->is.blas && op->source == machine->blas && op_is_product(op) &&
+           op->tensors->src->family == TYPE_F32 && op->tensors->weights->layout != LAYOUT_PACKED;
 }
 
 double rates_correction(const Machine *machine, const Op *op, Conditions conditions) {
     const Roofline *cpu = &machine->roofline;
     if (!machine->rate_count)
         return 1;
-    RateClass rate_class = class_of(op);
+    RateClass rate_class = rates_cover_blas(machine, op) ? RATE_BLAS : class_of(op);
     TypeFamily type = op->tensors->src->family;
     type = !op_is_product(op) || type == TYPE_OTHER                           ? TYPE_F32
            : type == TYPE_F32 && op_precision(op, cpu->isa) == PRECISION_BF16 ? TYPE_BF16
                                                                               : type;
     float place[RATE_AXES];
-    find_place(op, conditions.one_thread ? 1 : roofline_cores(cpu, cpu->threads),
+    find_place(op, rate_class, conditions.one_thread ? 1 : roofline_cores(cpu, cpu->threads),
                conditions.cold_weights && !op->problem.batched, place);
     double excess = 0;
     for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {

@@ -13,8 +13,11 @@ const Op *rate_op(Catalog *catalog, const Rate *rate);
 // Call it once the rates and the ceilings are there, and before the threads are changed.
 void rates_prepare(Machine *machine);
 
-// Whether a matmul of this type was timed.
+// Whether a matmul of this type was timed on oneDNN.
 bool rates_cover(const Machine *machine, TypeFamily type);
+
+// Whether it is a product of the BLAS that was timed. Any other is predicted as oneDNN's.
+bool rates_cover_blas(const Machine *machine, const Op *op);
 
 // The factor by which the nearest measured ops of its class and type differ from the roofline,
 // or 1.

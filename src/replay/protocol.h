@@ -14,6 +14,7 @@ typedef struct {
     double cache_bytes; // of all levels together
     double most_bytes;  // that an op's tensors may take
     Name isa_limit;     // a value of ONEDNN_MAX_CPU_ISA, or ""
+    bool is_blas;       // the library is a BLAS, and each request an f32 matmul
 } WorkerSettings;
 
 typedef struct {
@@ -29,4 +30,5 @@ typedef struct {
     double ns; // of the median call
     int version[3];
     bool sets_threads;
+    Source source;
 } Reply;

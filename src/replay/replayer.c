@@ -139,24 +139,27 @@ static bool start_worker(Replayer *replayer, Error *error) {
     int ends[2];
     pid_t parent = getpid();
     if (replayer->printed < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return FAIL(error, "cannot start a process for oneDNN: %m");
+        return FAIL(error, "cannot start a process for the library: %m");
     pid_t child = fork();
     if (child == 0)
         become_worker(replayer, ends[1], parent);
     close(ends[1]);
     if (child < 0) {
         close(ends[0]);
-        return FAIL(error, "cannot start a process for oneDNN: %m");
+        return FAIL(error, "cannot start a process for the library: %m");
     }
     replayer->worker = child;
     replayer->socket = ends[0];
     send(replayer->socket, &replayer->settings, sizeof replayer->settings, MSG_NOSIGNAL);
     Reply reply = await_reply(replayer, LOADING_S * NS_PER_S);
     if (error_is_set(&reply.error)) {
-        const char *lead = replayer->worker ? "" : "oneDNN cannot be loaded: ";
+        const char *lead = replayer->worker             ? ""
+                           : replayer->settings.is_blas ? "the BLAS cannot be loaded: "
+                                                        : "oneDNN cannot be loaded: ";
         stop_worker(replayer);
         return FAIL(error, "%s%.900s", lead, reply.error.message);
     }
+    replayer->facts.source = reply.source;
     replayer->facts.version =
         label_printf("%d.%d.%d", reply.version[0], reply.version[1], reply.version[2]);
     replayer->facts.sets_threads = reply.sets_threads;
@@ -198,7 +201,7 @@ Replayer *replayer_new(const char *library, WorkerSettings settings, Error *erro
     TensorSpec tensor = tensor_spec_plain("f32", (Dims){1, {1}});
     Request first = {{KIND_REORDER, .tensors = {[TENSOR_SRC] = tensor, [TENSOR_DST] = tensor}},
                      .threads = 1};
-    const char *failure = start_worker(replayer, error)
+    const char *failure = start_worker(replayer, error) && !settings.is_blas
                               ? replayer_run(replayer, &first, LOADING_S * NS_PER_S).failure
                               : NULL;
     if (failure)
@@ -234,7 +237,7 @@ ReplayResult replayer_run(Replayer *replayer, const Request *request, double lim
         reply = await_reply(replayer, limit_ns);
     }
     read_printed(replayer);
-    if (!replayer->made && !error_is_set(&reply.error))
+    if (!replayer->made && !replayer->settings.is_blas && !error_is_set(&reply.error))
         error_format(
             &reply.error,
             "the library does not say what it made, so it may be built without verbose mode");

@@ -1,5 +1,5 @@
-// Runs ops on a real libdnnl. The library is in a child process, so an op that crashes or hangs it
-// costs only that op.
+// Runs ops on a real libdnnl, or products on a BLAS. The library is in a child process, so an op
+// that crashes or hangs it costs only that op.
 #pragma once
 
 #include "parse/catalog.h"
@@ -8,16 +8,17 @@
 typedef struct Replayer Replayer;
 
 typedef struct {
+    Source source;
     Label version;
     char isa[256];     // as its header has it
-    bool sets_threads; // it is built on OpenMP
+    bool sets_threads; // a libdnnl does if it is built on OpenMP
     double threads;    // that it uses unless they are set
     bool gives_reasons;
 } LibraryFacts;
 
 // Its texts last as long as the replayer.
 typedef struct {
-    const Op *op;        // as the library printed it, with its kernel and layouts; NULL on failure
+    const Op *op;        // as oneDNN printed it, with its kernel and layouts; NULL on failure
     double ns;           // of a call, or NAN
     const char *failure; // or NULL
 } ReplayResult;

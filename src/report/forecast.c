@@ -76,11 +76,12 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
     if (forecast->emulated)
         page_text(page, "This CPU has no instructions for that type, so it gains nothing, and real "
                         "kernels are often several times slower.");
-    if (forecast->threads_change && baseline->in_blas > forecast->today / 10)
+    if (forecast->threads_change && baseline->in_untimed_blas > forecast->today / 10)
         page_text(page,
                   "A BLAS has %s of today's time. Its products are taken to use threads as well as "
-                  "oneDNN's do, but small ones often gain less.",
-                  PERCENT(baseline->in_blas / forecast->today));
+                  "oneDNN's do, but small ones often gain less. To measure that, give dnnlens "
+                  "calibrate --blas the program's BLAS, or PyTorch's libtorch_cpu.so.",
+                  PERCENT(baseline->in_untimed_blas / forecast->today));
     if (forecast->shares_cores && forecast->threads_change)
         page_text(page, "These threads share %s, and a core's second thread adds no arithmetic.",
                   COUNTED(roofline_cores(cpu, cpu->threads), "core"));

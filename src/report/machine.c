@@ -32,6 +32,7 @@ cJSON *machine_json(const Machine *machine) {
                               {"isa", machine->isa},
                               {"kernels", machine->kernels.text},
                               {"library", machine->library.text},
+                              {"blas", machine->blas ? source_name(machine->blas) : ""},
                               {"fitted_log", machine->fitted_log.text}};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (*texts[i][1])
@@ -69,11 +70,13 @@ cJSON *machine_file_json(const Machine *machine) {
 static void describe_rates(const Machine *machine, Text *text) {
     AUTO(catalog_free) Catalog catalog = {0};
     double best[TYPE_COMPLEX] = {0};
+    size_t in_blas = 0;
     for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
         const Op *op = rate_op(&catalog, rate);
-        best[rate->type] =
-            fmax(best[rate->type],
-                 op->op_class == CLASS_MATMUL ? op_flops(op) / (rate->us * NS_PER_US) : 0);
+        if (rate->rate_class == RATE_BLAS)
+            in_blas++;
+        else if (op->op_class == CLASS_MATMUL)
+            best[rate->type] = fmax(best[rate->type], op_flops(op) / (rate->us * NS_PER_US));
     }
     AutoText list = {0};
     for (TypeFamily type = 0; type < COUNT_OF(best); type++) {
@@ -84,7 +87,11 @@ static void describe_rates(const Machine *machine, Text *text) {
         text_printf(text,
                     "Predictions follow the %s that were timed on oneDNN %s. Its best matmul "
                     "rates, in GFLOP/s, were %s.",
-                    COUNTED(machine->rate_count, "op"), machine->library.text, list.data);
+                    COUNTED(machine->rate_count - in_blas, "op"), machine->library.text, list.data);
+    if (in_blas)
+        text_join(text, " ",
+                  "For the f32 products of %s, they follow the %s that were timed there.",
+                  source_title(machine->blas), COUNTED(in_blas, "product"));
 }
 
 Label machine_label(const Machine *machine) {

@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 import unittest
 from pathlib import Path
 
@@ -8,6 +9,14 @@ from support import AMX, AVX512, DATA, Case, call, gelu, header, norm, recorded,
 MEASURED = DATA / "stored/machine-v1-roofline.json"
 RATED = DATA / "stored/machine-v3-roofline.json"
 XEON = DATA / "faults/two-socket-xeon.json"
+# It touches the last element of each matrix, and crashes unless it is called as by a Linear layer.
+MOCK_BLAS = """
+void openblas_get_config(void) {}
+void sgemm_(char *ta, char *tb, int *m, int *n, int *k, float *alpha, float *a, int *lda, float *b, int *ldb, float *beta, float *c, int *ldc) {
+    if (*ta != 'T' || *tb != 'N' || *lda != *k || *ldb != *k || *ldc != *m || *beta != 0) __builtin_trap();
+    c[*m * *n - 1] = *alpha * a[*m * *k - 1] * b[*n * *k - 1];
+}
+"""
 
 
 class Models(Case):
@@ -56,7 +65,9 @@ class Models(Case):
     def test_calibrate_saves_where_predict_looks(self):
         self.assertTrue(self.report("predict", log=call())["rough"])
         one_cpu = {min(os.sched_getaffinity(0))}
-        machine = json.loads(self.dnnlens("calibrate", "--format", "json", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)).stdout)
+        blas = self.folder / "libmock.so"
+        subprocess.run(["cc", "-shared", "-fPIC", self.save("mock.c", MOCK_BLAS), "-o", blas], check=True)
+        machine = json.loads(self.dnnlens("calibrate", "--blas", blas, "--format", "json", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)).stdout)
         self.assertEqual((machine["origin"], machine["threads"]), ("measured", 1))
         flags = Path("/proc/cpuinfo").read_text().split()
         for peak, flag in (("peak_bf16_gflops", "avx512_bf16"), ("peak_int8_gops", "avx512_vnni")):
@@ -65,10 +76,14 @@ class Models(Case):
             self.assertGreaterEqual(machine[peak], machine["peak_f32_gflops"])
         self.assertLessEqual(machine["dram_usual_read_gbps"], machine["dram_read_gbps"])
         self.assertEqual("gemm_gflops" in machine["from_table"], "library" not in machine)
+        classes = [rate["class"] for rate in machine.pop("rates")]
+        self.assertEqual((machine["blas"], classes.count("blas") > 20), ("openblas", True))
         if "library" in machine:
-            self.assertLessEqual({"matmul", "convolution", "softmax", "relu"}, {rate["class"] for rate in machine.pop("rates")})
+            self.assertLessEqual({"matmul", "convolution", "softmax", "relu"}, set(classes))
         self.assertEqual(self.report("predict", log=call())["machine"], machine)
         self.refuses("--onednn: /no/libdnnl.so", "calibrate", "--onednn", "/no/libdnnl.so")
+        self.refuses("--blas: /no/libblas.so", "calibrate", "--blas", "/no/libblas.so")
+        self.refuses("has the routine sgemm_", "calibrate", "--blas", "libm.so.6")
         self.assertIn("ran on 7 threads", self.dnnlens("predict", log=header("", 7) + call()).stderr)
         self.refuses("may use only", "calibrate", "--threads", 60000)
 
@@ -82,6 +97,21 @@ class Models(Case):
         self.assertEqual({shape: round(slow[shape] / usual[shape], 2) for shape in usual}, {"300x700:700x900": 3, "300x700:700x901": 1, "1x128x3072": 1})
         machine["rates"][4]["sizes"] = [1, 2]
         self.refuses('"rates" is wrong in entry 5', "predict", "--machine", self.save("bad.json", json.dumps(machine)), log=log)
+
+    def test_a_blas_that_was_timed_gains_what_it_did_from_threads(self):
+        machine = json.loads(RATED.read_text())
+        machine["rates"] += [{"class": "blas", "type": "f32", "threads": threads, "cold_weights": False, "sizes": [m, k, 512], "us": m * k / 40}
+                             for threads in (1, 2) for m in (16, 32, 64, 128) for k in (256, 512, 1024)]
+        log = header("", 1) + "MKL_VERBOSE SGEMM(T,N,512,48,512,0x1,0x2,512,0x3,512,0x4,0x5,512) 614us CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:1\n" * 30
+
+        def predict(blas, threads):
+            return "predict", "--machine", self.save("blas.json", json.dumps({**machine, "blas": blas})), "--threads", threads
+
+        self.near(self.report(*predict("mkl", 1), log=log)["rows"][0]["predicted_ms"], 0.614, 0.05)
+        self.near(self.report(*predict("mkl", 2), log=log)["what_if"]["speedup"], 1, 0.06)
+        self.assertGreater(self.report(*predict("openblas", 2), log=log)["what_if"]["speedup"], 1.4)
+        self.assertEqual(["--blas" in self.text(*predict(blas, 2), log=log) for blas in ("mkl", "openblas")], [False, True])
+        self.refuses('"blas" must name', *predict("onednn", 1), log=log)
 
     def test_a_cores_second_thread_and_another_sockets_memory_add_nothing(self):
         for name, cores in ((XEON, 112), ("sapphire-rapids", 120)):

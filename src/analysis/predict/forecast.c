@@ -36,7 +36,8 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
         if (bin->op) {
             baseline->by_op[bin->op->id] = (double)part->cost.busy / passes;
             baseline->calls[bin->op->id] = (double)part->cost.calls / passes;
-            baseline->in_blas += bin->op->is.blas ? baseline->by_op[bin->op->id] : 0;
+            if (bin->op->is.blas && !rates_cover_blas(baseline->machine, bin->op))
+                baseline->in_untimed_blas += baseline->by_op[bin->op->id];
         } else if (class_is_kernel(bin->wall_class) || bin->wall_class == WALL_MEMORY) {
             baseline->kernels += part->cost.sampled / passes;
             baseline->allocating +=

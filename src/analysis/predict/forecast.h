@@ -24,7 +24,7 @@ typedef struct {
     double *calls;          // by op, per pass
     double *today;          // by op: what is predicted for a call, as the op is
     bool trains;
-    double in_blas; // these five are ns per pass
+    double in_untimed_blas; // these five are ns per pass
     double kernels;
     double allocating; // the part of that which is page faults and the allocator
     double without_cpu;

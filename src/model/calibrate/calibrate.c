@@ -259,6 +259,10 @@ bool calibrate_machine(Machine *machine, Calibration *calibration, Error *error)
                                .isa_limit = is_narrowed ? (Name){"AVX2"} : (Name){""}};
     Replayer *replayer = replayer_new(calibration->library, settings,
                                       calibration->library ? error : &calibration->no_library);
+    settings.is_blas = true;
+    Replayer *blas = calibration->blas && !error_is_set(error)
+                         ? replayer_new(calibration->blas, settings, error)
+                         : NULL;
     Team *team = error_is_set(error) ? NULL : team_new(host.cpus, host.threads, error);
     if (team) {
         *machine = (Machine){.origin = ORIGIN_MEASURED,
@@ -276,5 +280,7 @@ bool calibrate_machine(Machine *machine, Calibration *calibration, Error *error)
     if (team && replayer)
         calibration->drift = calibrate_rates(machine, replayer, calibration->progress);
     replayer_free(replayer);
-    return team;
+    bool good = team && (!blas || calibrate_blas(machine, blas, calibration->progress, error));
+    replayer_free(blas);
+    return good;
 }

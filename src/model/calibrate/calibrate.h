@@ -15,7 +15,8 @@ typedef struct {
     size_t threads; // 0 for one per usable core
     Slice kernels;
     const char *library; // or NULL for the system's own
-    Progress *progress;  // it goes from 0 to 1 for the ceilings, and again for the library
+    const char *blas;    // or NULL
+    Progress *progress;  // it goes from 0 to 1 for the ceilings, and again for each library
 
     double lost;      // the share of the processors' time that went to other work meanwhile
     double drift;     // the share by which a typical op took longer than at its best

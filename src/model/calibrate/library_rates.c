@@ -11,12 +11,15 @@
 enum { TURNS = 5, CANDIDATES_PER_OP = 20, PRIME_STEP = 7919 };
 _Static_assert((int)PRIME_STEP > (int)MOST_RATES,
                "the step must share no factor with the number of ops");
-static const double ALL_NS = 21e9;
+static const double ONEDNN_NS = 19.5e9;
+static const double BLAS_NS = 4e9;
 static const double OP_NS = 2e6;
 
 // So a larger machine gets larger ops.
-static const double LONGEST_CALL_NS = 6e6;
+static const double LONGEST_Call_ns = 6e6;
 static const double LARGEST_BYTES = 5e8;
+
+enum { BLAS_SHAPES = 28 };
 
 static const struct {
     RateClass rate_class;
@@ -85,7 +88,7 @@ static void add_shapes(Machine *machine, Rate rate, size_t count) {
          shape++) {
         choose_sizes(&rate, shape, machine->roofline.threads);
         const Op *op = rate_op(&catalog, &rate);
-        double longest = (op_is_product(op) ? 1 : 3) * LONGEST_CALL_NS;
+        double longest = (op_is_product(op) ? 1 : 3) * LONGEST_Call_ns;
         if (roofline_estimate(&cpu, op, (Conditions){rate.cold_weights, false}).predicted <
                 longest &&
             op_bytes(op) < LARGEST_BYTES)
@@ -93,24 +96,28 @@ static void add_shapes(Machine *machine, Rate rate, size_t count) {
     }
 }
 
-// Half as many are timed on fewer threads, in turn on one and on a few, to show how they scale.
+// `fewer` are timed on fewer threads, in turn on one and on a few, to show how they scale.
+static void add_set(Machine *machine, const Replayer *replayer, Rate rate, size_t count,
+                    size_t fewer) {
+    uint16_t all = rate.threads = (uint16_t)machine->roofline.threads;
+    uint16_t few = (uint16_t)(all >= 8 ? sqrt(all) : 0);
+    add_shapes(machine, rate, count);
+    for (int part = 0; part < (few ? 2 : 1) && all > 1 && replayer_facts(replayer)->sets_threads;
+         part++) {
+        rate.threads = part ? few : 1;
+        add_shapes(machine, rate, few ? fewer / 2 : fewer);
+    }
+}
+
 static void choose_ops(Machine *machine, Replayer *replayer) {
     static const TypeFamily types[] = {TYPE_F32, TYPE_INT8, TYPE_BF16, TYPE_F16};
     uint16_t all = (uint16_t)machine->roofline.threads;
-    uint16_t few = (uint16_t)(all >= 8 ? sqrt(all) : 0);
     for (size_t type = 0; type < COUNT_OF(types); type++) {
         for (size_t set = 0; set < COUNT_OF(SETS); set++) {
             Rate rate = {SETS[set].rate_class, types[type], SETS[set].cold_weights, all, .us = 0};
             size_t count = type ? SETS[set].in_others : SETS[set].in_f32;
-            if (!count || !has_kernel(replayer, rate))
-                continue;
-            add_shapes(machine, rate, count);
-            for (int part = 0;
-                 part < (few ? 2 : 1) && all > 1 && replayer_facts(replayer)->sets_threads;
-                 part++) {
-                rate.threads = part ? few : 1;
-                add_shapes(machine, rate, count / (few ? 4 : 2));
-            }
+            if (count && has_kernel(replayer, rate))
+                add_set(machine, replayer, rate, count, count / 2);
         }
     }
 }
@@ -158,25 +165,26 @@ static void raise_peaks(Machine *machine) {
         cpu->peak[precision] = fmax(cpu->peak[precision], cpu->peak[PRECISION_F32]);
 }
 
-double calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress) {
+// Times the rates from `first` on for so long, and drops those that fail. Returns the drift.
+static double time_rates(Machine *machine, size_t first, Replayer *replayer, double all_ns,
+                         Progress *progress) {
     double start = clock_now_ns();
-    measure_usual_rates(machine, replayer);
-    choose_ops(machine, replayer);
-    size_t count = machine->rate_count;
+    Rate *rates = machine->rates + first;
+    size_t count = machine->rate_count - first;
     struct {
         double ns[TURNS];
         size_t count;
     } *timings = alloc_zeroed(count, sizeof *timings);
     // A prime step goes through all classes at once, so that a turn that is cut misses none.
-    for (size_t step = 0; step < TURNS * count && clock_now_ns() < start + ALL_NS; step++) {
+    for (size_t step = 0; step < TURNS * count && clock_now_ns() < start + all_ns; step++) {
         size_t index = step * PRIME_STEP % count;
-        progress(fmax((clock_now_ns() - start) / ALL_NS, (double)step / (double)(TURNS * count)),
-                 "oneDNN's ops");
-        double ns = run(replayer, &machine->rates[index], OP_NS).ns;
+        progress(fmax((clock_now_ns() - start) / all_ns, (double)step / (double)(TURNS * count)),
+                 FORMATTED("%s's ops", source_title(replayer_facts(replayer)->source)));
+        double ns = run(replayer, &rates[index], OP_NS).ns;
         if (ns > 0)
             timings[index].ns[timings[index].count++] = ns;
     }
-    machine->rate_count = 0;
+    machine->rate_count = first;
     AUTO_FREE ARRAY(double) excesses = {0};
     for (size_t i = 0; i < count; i++) {
         double usual = stats_median(timings[i].ns, timings[i].count);
@@ -185,13 +193,29 @@ double calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress)
             best = fmin(best, timings[i].ns[turn]);
         if (timings[i].count > 1)
             ARRAY_PUSH(excesses, usual / best - 1);
-        machine->rates[i].us = (float)(usual / NS_PER_US);
+        rates[i].us = (float)(usual / NS_PER_US);
         if (timings[i].count)
-            machine->rates[machine->rate_count++] = machine->rates[i];
+            machine->rates[machine->rate_count++] = rates[i];
     }
     free(timings);
-    machine->library = replayer_facts(replayer)->version;
     raise_peaks(machine);
     rates_prepare(machine);
     return stats_median(excesses.items, excesses.count);
+}
+
+double calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress) {
+    measure_usual_rates(machine, replayer);
+    choose_ops(machine, replayer);
+    machine->library = replayer_facts(replayer)->version;
+    return time_rates(machine, 0, replayer, ONEDNN_NS, progress);
+}
+
+bool calibrate_blas(Machine *machine, Replayer *replayer, Progress *progress, Error *error) {
+    size_t first = machine->rate_count;
+    for (int cold = 0; cold < 2; cold++)
+        add_set(machine, replayer, (Rate){RATE_BLAS, TYPE_F32, cold, .us = 0}, BLAS_SHAPES,
+                BLAS_SHAPES);
+    time_rates(machine, first, replayer, BLAS_NS, progress);
+    machine->blas = replayer_facts(replayer)->source;
+    return machine->rate_count > first || FAIL(error, "--blas: it ran none of the products");
 }

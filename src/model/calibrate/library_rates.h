@@ -7,3 +7,6 @@
 // The machine has its ceilings already. This adds its rates, and those of a matmul and an exp.
 // Returns by what share a typical op took longer than at its best.
 double calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress);
+
+// Adds the rates of a BLAS.
+bool calibrate_blas(Machine *machine, Replayer *replayer, Progress *progress, Error *error);

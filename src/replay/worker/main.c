@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "replay/protocol.h"
+#include "replay/worker/blas.h"
 #include "replay/worker/primitive.h"
 #include "replay/worker/timing.h"
 
@@ -78,17 +79,17 @@ static void make_operands(Worker *worker, const Primitive *primitive, Operand *o
     }
 }
 
-static void move_weights(Worker *worker, void *memory, size_t size) {
+// Weights that no cache holds; or NULL for those that are too large to be there anyway.
+static char *next_cold_weights(Worker *worker, size_t size) {
     double wanted = fmin(CACHES_PER_POOL * worker->settings->cache_bytes,
                          fmin(LARGEST_POOL_BYTES, worker->settings->most_bytes));
     if (!worker->pool.size && make_room(&worker->library, &worker->pool, (size_t)wanted))
         memset(worker->pool.bytes, FILLING, worker->pool.size);
     if (size > worker->pool.size)
-        return;
-    worker->pool_offset = worker->pool_offset + size > worker->pool.size ? 0 : worker->pool_offset;
-    DNNL(&worker->library, "memory_set_data_handle", memory,
-         worker->pool.bytes + worker->pool_offset);
-    worker->pool_offset += size;
+        return NULL;
+    size_t offset = worker->pool_offset + size > worker->pool.size ? 0 : worker->pool_offset;
+    worker->pool_offset = offset + size;
+    return worker->pool.bytes + offset;
 }
 
 static double time_calls(Worker *worker, const Request *request, const Primitive *primitive) {
@@ -104,15 +105,49 @@ static double time_calls(Worker *worker, const Request *request, const Primitive
         weights++;
     Timing timing = {request->ns, .calls = 0};
     while (execute && wait && !error_is_set(&library->error) && timing_wants_more(&timing)) {
-        if (request->cold_weights && weights < count)
-            move_weights(worker, operands[weights].memory,
-                         size_of(library, &primitive->arguments[weights]));
+        char *cold =
+            request->cold_weights && weights < count
+                ? next_cold_weights(worker, size_of(library, &primitive->arguments[weights]))
+                : NULL;
+        if (cold)
+            DNNL(library, "memory_set_data_handle", operands[weights].memory, cold);
         double start = clock_now_ns();
         library_check(library, execute(primitive->handle, library->stream, count, operands));
         wait(library->stream);
         timing_add(&timing, start);
     }
     return error_is_set(&library->error) ? NAN : timing_median(&timing);
+}
+
+static double time_primitive(Worker *worker, const Request *request) {
+    Library *library = &worker->library;
+    Primitive primitive;
+    // Kernels say why they decline only for a primitive that is not in the library's cache.
+    DNNL(library, "set_primitive_cache_capacity", request->ns > 0 ? CACHED_PRIMITIVES : 0);
+    primitive_make(library, &request->spec, &primitive);
+    return request->ns > 0 ? time_calls(worker, request, &primitive) : NAN;
+}
+
+static double time_blas(Worker *worker, const Request *request, const Blas *blas) {
+    const TensorSpec *tensors = request->spec.tensors;
+    int64_t m = (int64_t)tensors[TENSOR_SRC].dims.size[0];
+    int64_t k = (int64_t)tensors[TENSOR_WEIGHTS].dims.size[0];
+    int64_t n = (int64_t)tensors[TENSOR_WEIGHTS].dims.size[1];
+    size_t weights_size = sizeof(float) * (size_t)(k * n);
+    size_t source_size = sizeof(float) * (size_t)(m * k);
+    size_t size = weights_size + source_size + sizeof(float) * (size_t)(m * n);
+    if (!make_room(&worker->library, &worker->tensors, size))
+        return NAN;
+    char *weights = memset(worker->tensors.bytes, FILLING, size);
+    char *source = weights + weights_size;
+    Timing timing = {request->ns, .calls = 0};
+    while (timing_wants_more(&timing)) {
+        char *cold = request->cold_weights ? next_cold_weights(worker, weights_size) : NULL;
+        double start = clock_now_ns();
+        blas_multiply(blas, m, k, n, source, cold ? cold : weights, source + source_size);
+        timing_add(&timing, start);
+    }
+    return timing_median(&timing);
 }
 
 int main(int argument_count, char **arguments) {
@@ -129,19 +164,24 @@ int main(int argument_count, char **arguments) {
         setenv("ONEDNN_MAX_CPU_ISA", settings.isa_limit.text, 1);
         setenv("DNNL_MAX_CPU_ISA", settings.isa_limit.text, 1);
     }
-    bool is_open = library_open(library, argument_count > 1 ? arguments[1] : NULL);
-    void (*set_threads)(int) = is_open ? dlsym(library->handle, "omp_set_num_threads") : NULL;
-    Reply reply = {
-        library->error, NAN, {library->major, library->minor, library->patch}, set_threads};
+    const char *path = argument_count > 1 ? arguments[1] : NULL;
+    Blas blas = {SOURCE_ONEDNN, .sgemm = NULL};
+    bool is_open =
+        settings.is_blas ? blas_open(&blas, path, &library->error) : library_open(library, path);
+    void (*set_threads)(int) = blas.set_threads;
+    if (library->handle)
+        set_threads = dlsym(library->handle, "omp_set_num_threads");
+    Reply reply = {library->error,
+                   NAN,
+                   {library->major, library->minor, library->patch},
+                   set_threads,
+                   blas.source};
     while (send(socket, &reply, sizeof reply, MSG_NOSIGNAL) > 0 && is_open &&
            recv(socket, &request, sizeof request, 0) == sizeof request) {
-        Primitive primitive;
         if (set_threads)
             set_threads(request.threads);
-        // Kernels say why they decline only for a primitive that is not in the library's cache.
-        DNNL(library, "set_primitive_cache_capacity", request.ns > 0 ? CACHED_PRIMITIVES : 0);
-        primitive_make(library, &request.spec, &primitive);
-        reply.ns = request.ns > 0 ? time_calls(&worker, &request, &primitive) : NAN;
+        reply.ns = settings.is_blas ? time_blas(&worker, &request, &blas)
+                                    : time_primitive(&worker, &request);
         reply.error = library->error;
         library_release(library);
         fflush(stdout);
