@@ -84,8 +84,9 @@ static bool read_rate(Rate *rate, json_t *object) {
         return false;
     int rate_class = slice_word_index(slice_of(class_name), RATE_CLASS_NAMES);
     TypeFamily family = dtype_family(slice_word_index(slice_of(type), DTYPE_NAMES));
-    if (rate_class < 0 || !family || threads < 1 || threads > UINT16_MAX || us < SMALLEST ||
-        us > LARGEST || json_array_size(sizes) != rate_size_count((RateClass)rate_class))
+    if (rate_class < 0 || !family || (rate_class == RATE_BLAS && family != TYPE_F32) ||
+        threads < 1 || threads > UINT16_MAX || us < SMALLEST || us > LARGEST ||
+        json_array_size(sizes) != rate_size_count((RateClass)rate_class))
         return false;
     *rate = (Rate){(uint8_t)rate_class, (uint8_t)family, cold, (uint16_t)threads, .us = (float)us};
     for (size_t i = 0; i < json_array_size(sizes); i++) {
@@ -112,15 +113,12 @@ static bool read_rates(Machine *machine, const Document *document, Error *error)
                 FORMATTED("is wrong in entry %zu, counted from 1", machine->rate_count + 1), error);
     }
     rates_prepare(machine);
-    for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
-        if (rate->rate_class != RATE_BLAS)
-            continue;
-        const char *name = json_string_value(json_object_get(document->root, "blas"));
-        machine->blas = source_named(slice_of(name ? name : ""));
-        if (machine->blas == SOURCE_COUNT || !source_is_blas(machine->blas))
-            return refuse(document, "blas", "must name the BLAS that has its rates, such as mkl",
-                          error);
-    }
+    const char *blas = json_string_value(json_object_get(document->root, "blas"));
+    machine->blas = blas ? source_named(slice_of(blas)) : SOURCE_ONEDNN;
+    bool is_blas = machine->blas != SOURCE_COUNT && source_is_blas(machine->blas);
+    if (rates_thread_counts(machine, RATE_BLAS) ? !is_blas : blas != NULL)
+        return refuse(document, "blas",
+                      "must name the BLAS that has the rates of that class, such as mkl", error);
     return read_text(document, "library", machine->library.text, sizeof machine->library, error);
 }
 

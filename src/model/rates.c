@@ -166,6 +166,16 @@ bool rates_cover(const Machine *machine, TypeFamily type) {
     return false;
 }
 
+size_t rates_thread_counts(const Machine *machine, RateClass rate_class) {
+    uint16_t first = 0;
+    for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
+        if (rate->rate_class == rate_class && first && rate->threads != first)
+            return 2;
+        first = rate->rate_class == rate_class ? rate->threads : first;
+    }
+    return first > 0;
+}
+
 bool rates_cover_blas(const Machine *machine, const Op *op) {
     return op->is.blas && op->source == machine->blas && op_is_product(op) &&
            op->tensors->src->family == TYPE_F32 && op->tensors->weights->layout != LAYOUT_PACKED;

@@ -16,6 +16,9 @@ void rates_prepare(Machine *machine);
 // Whether a matmul of this type was timed on oneDNN.
 bool rates_cover(const Machine *machine, TypeFamily type);
 
+// On how many numbers of threads a class was timed: 0, 1, or 2 for more.
+size_t rates_thread_counts(const Machine *machine, RateClass rate_class);
+
 // Whether it is a product of the BLAS that was timed. Any other is predicted as oneDNN's.
 bool rates_cover_blas(const Machine *machine, const Op *op);
 

@@ -1,3 +1,4 @@
+#include "model/rates.h"
 #include "report/predict.h"
 
 static const struct {
@@ -64,7 +65,8 @@ static Table shares_table(ShareListing *listing, const Forecast *forecast) {
 }
 
 static void print_caveats(Page *page, const Baseline *baseline, const Forecast *forecast) {
-    const Roofline *cpu = &forecast->scenario.machine.roofline;
+    const Machine *machine = &forecast->scenario.machine;
+    const Roofline *cpu = &machine->roofline;
     if (forecast->batch_changes && baseline->batch_assumed)
         page_text(page, "This log cannot tell the batch from the sequence length, so today's batch "
                         "is taken to be 1. --log-batch N settles it.");
@@ -76,12 +78,10 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
     if (forecast->emulated)
         page_text(page, "This CPU has no instructions for that type, so it gains nothing, and real "
                         "kernels are often several times slower.");
-    if (forecast->threads_change && baseline->in_untimed_blas > forecast->today / 10)
-        page_text(page,
-                  "A BLAS has %s of today's time. Its products are taken to use threads as well as "
-                  "oneDNN's do, but small ones often gain less. To measure that, give dnnlens "
-                  "calibrate --blas the program's BLAS, or PyTorch's libtorch_cpu.so.",
-                  PERCENT(baseline->in_untimed_blas / forecast->today));
+    if (forecast->threads_change &&
+        rates_thread_counts(machine, machine->blas ? RATE_BLAS : RATE_MATMUL) == 1)
+        page_text(page, "This machine's products were timed on only one number of threads, so "
+                        "their gain from threads is assumed, and can be far too high.");
     if (forecast->shares_cores && forecast->threads_change)
         page_text(page, "These threads share %s, and a core's second thread adds no arithmetic.",
                   COUNTED(roofline_cores(cpu, cpu->threads), "core"));

@@ -83,6 +83,8 @@ class Models(Case):
         self.assertEqual(self.report("predict", log=call())["machine"], machine)
         self.refuses("--onednn: /no/libdnnl.so", "calibrate", "--onednn", "/no/libdnnl.so")
         self.refuses("--blas: /no/libblas.so", "calibrate", "--blas", "/no/libblas.so")
+        subprocess.run(["cc", "-shared", "-fPIC", self.save("bad.c", "void sgemm_(void) { __builtin_trap(); }"), "-o", blas], check=True)
+        self.refuses("fails on the simplest product: it crashed", "calibrate", "--blas", blas)
         self.refuses("has the routine sgemm_", "calibrate", "--blas", "libm.so.6")
         self.assertIn("ran on 7 threads", self.dnnlens("predict", log=header("", 7) + call()).stderr)
         self.refuses("may use only", "calibrate", "--threads", 60000)
@@ -110,8 +112,13 @@ class Models(Case):
         self.near(self.report(*predict("mkl", 1), log=log)["rows"][0]["predicted_ms"], 0.614, 0.05)
         self.near(self.report(*predict("mkl", 2), log=log)["what_if"]["speedup"], 1, 0.06)
         self.assertGreater(self.report(*predict("openblas", 2), log=log)["what_if"]["speedup"], 1.4)
-        self.assertEqual(["--blas" in self.text(*predict(blas, 2), log=log) for blas in ("mkl", "openblas")], [False, True])
+        self.assertNotRegex(self.text(*predict("mkl", 2), log=log), "timed")
+        self.assertIn("MKL was not timed on this machine, only OpenBLAS", self.text(*predict("openblas", 1), log=log))
         self.refuses('"blas" must name', *predict("onednn", 1), log=log)
+        machine["rates"] = [rate for rate in machine["rates"] if rate["threads"] == 1]
+        self.assertIn("timed on only one number of threads", self.text(*predict("mkl", 2), log=log))
+        machine["rates"][-1]["type"] = "bf16"
+        self.refuses('"rates" is wrong', *predict("mkl", 1), log=log)
 
     def test_a_cores_second_thread_and_another_sockets_memory_add_nothing(self):
         for name, cores in ((XEON, 112), ("sapphire-rapids", 120)):

@@ -21,6 +21,11 @@ static const ForecastShare SHARES[] = {[LIMIT_UNKNOWN] = SHARE_UNMODELLED,
 static const double LEAST_SPEEDUP = 1.1;
 static const double SUGGESTED_BATCH = 8;
 
+static bool is_untimed(const Baseline *baseline, const Op *op) {
+    return op->is.blas && op_is_product(op) && op->tensors->src->family == TYPE_F32 &&
+           op->source != baseline->machine->blas;
+}
+
 // The parts are means, which add up to the pattern's mean pass.
 static void divide_pass(Baseline *baseline, const Structure *structure) {
     const Pattern *pattern = baseline->pattern;
@@ -31,19 +36,22 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
     FOR_EACH_POINTER (bin, parts.all.bins)
         baseline->without_cpu +=
             bin->function && bin->function->mode == MODE_PREEMPTED ? bin->cost.sampled / passes : 0;
+    int64_t in_untimed_blas[SOURCE_COUNT] = {0};
     FOR_EACH (part, parts) {
         const Bin *bin = group_first(part);
         if (bin->op) {
             baseline->by_op[bin->op->id] = (double)part->cost.busy / passes;
             baseline->calls[bin->op->id] = (double)part->cost.calls / passes;
-            if (bin->op->is.blas && !rates_cover_blas(baseline->machine, bin->op))
-                baseline->in_untimed_blas += baseline->by_op[bin->op->id];
+            in_untimed_blas[bin->op->source] += is_untimed(baseline, bin->op) ? part->cost.busy : 0;
         } else if (class_is_kernel(bin->wall_class) || bin->wall_class == WALL_MEMORY) {
             baseline->kernels += part->cost.sampled / passes;
             baseline->allocating +=
                 bin->wall_class == WALL_MEMORY ? part->cost.sampled / passes : 0;
         }
     }
+    for (Source source = 0; source < SOURCE_COUNT; source++)
+        baseline->untimed_blas =
+            in_untimed_blas[source] > parts.all.cost.busy / 10 ? source : baseline->untimed_blas;
     baseline->rest =
         structure_wall(structure, fmax(0, (double)parts.all.cost.gap / passes - baseline->kernels -
                                               baseline->without_cpu));

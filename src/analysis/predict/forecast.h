@@ -24,9 +24,9 @@ typedef struct {
     double *calls;          // by op, per pass
     double *today;          // by op: what is predicted for a call, as the op is
     bool trains;
-    double in_untimed_blas; // these five are ns per pass
-    double kernels;
-    double allocating; // the part of that which is page faults and the allocator
+    Source untimed_blas; // that has a tenth of the logged time and no rates; or else oneDNN
+    double kernels;      // these four are ns per pass
+    double allocating;   // the part of that which is page faults and the allocator
     double without_cpu;
     double rest; // NAN without timestamps
     double batch;

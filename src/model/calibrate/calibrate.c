@@ -263,6 +263,8 @@ bool calibrate_machine(Machine *machine, Calibration *calibration, Error *error)
     Replayer *blas = calibration->blas && !error_is_set(error)
                          ? replayer_new(calibration->blas, settings, error)
                          : NULL;
+    if (blas)
+        calibrate_try_blas(blas, error);
     Team *team = error_is_set(error) ? NULL : team_new(host.cpus, host.threads, error);
     if (team) {
         *machine = (Machine){.origin = ORIGIN_MEASURED,
@@ -280,7 +282,9 @@ bool calibrate_machine(Machine *machine, Calibration *calibration, Error *error)
     if (team && replayer)
         calibration->drift = calibrate_rates(machine, replayer, calibration->progress);
     replayer_free(replayer);
-    bool good = team && (!blas || calibrate_blas(machine, blas, calibration->progress, error));
+    if (team && blas)
+        calibration->drift =
+            fmax(calibration->drift, calibrate_blas(machine, blas, calibration->progress));
     replayer_free(blas);
-    return good;
+    return team;
 }

@@ -16,7 +16,7 @@ static const double BLAS_NS = 4e9;
 static const double OP_NS = 2e6;
 
 // So a larger machine gets larger ops.
-static const double LONGEST_Call_ns = 6e6;
+static const double LONGEST_CALL_NS = 6e6;
 static const double LARGEST_BYTES = 5e8;
 
 enum { BLAS_SHAPES = 28 };
@@ -88,7 +88,7 @@ static void add_shapes(Machine *machine, Rate rate, size_t count) {
          shape++) {
         choose_sizes(&rate, shape, machine->roofline.threads);
         const Op *op = rate_op(&catalog, &rate);
-        double longest = (op_is_product(op) ? 1 : 3) * LONGEST_Call_ns;
+        double longest = (op_is_product(op) ? 1 : 3) * LONGEST_CALL_NS;
         if (roofline_estimate(&cpu, op, (Conditions){rate.cold_weights, false}).predicted <
                 longest &&
             op_bytes(op) < LARGEST_BYTES)
@@ -210,12 +210,18 @@ double calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress)
     return time_rates(machine, 0, replayer, ONEDNN_NS, progress);
 }
 
-bool calibrate_blas(Machine *machine, Replayer *replayer, Progress *progress, Error *error) {
+bool calibrate_try_blas(Replayer *replayer, Error *error) {
+    const char *failure =
+        run(replayer, &(Rate){RATE_BLAS, TYPE_F32, false, 1, {8, 64, 64}, .us = 0}, 0).failure;
+    return !failure || FAIL(error, "--blas: this BLAS fails on the simplest product: %s", failure);
+}
+
+double calibrate_blas(Machine *machine, Replayer *replayer, Progress *progress) {
     size_t first = machine->rate_count;
     for (int cold = 0; cold < 2; cold++)
         add_set(machine, replayer, (Rate){RATE_BLAS, TYPE_F32, cold, .us = 0}, BLAS_SHAPES,
                 BLAS_SHAPES);
-    time_rates(machine, first, replayer, BLAS_NS, progress);
-    machine->blas = replayer_facts(replayer)->source;
-    return machine->rate_count > first || FAIL(error, "--blas: it ran none of the products");
+    double drift = time_rates(machine, first, replayer, BLAS_NS, progress);
+    machine->blas = machine->rate_count > first ? replayer_facts(replayer)->source : SOURCE_ONEDNN;
+    return drift;
 }

@@ -1,4 +1,5 @@
-// Times a built-in set of ops on the real oneDNN, for every type that it has kernels for.
+// Times a built-in set of ops on the real oneDNN, for every type that it has kernels for, and
+// products on a BLAS.
 #pragma once
 
 #include "model/calibrate/calibrate.h"
@@ -8,5 +9,8 @@
 // Returns by what share a typical op took longer than at its best.
 double calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress);
 
-// Adds the rates of a BLAS.
-bool calibrate_blas(Machine *machine, Replayer *replayer, Progress *progress, Error *error);
+// Whether a BLAS runs a product at all.
+bool calibrate_try_blas(Replayer *replayer, Error *error);
+
+// Adds the rates of a BLAS, and returns the same share for them.
+double calibrate_blas(Machine *machine, Replayer *replayer, Progress *progress);

@@ -4,6 +4,8 @@
 
 #include "base/array.h"
 
+#define ADVICE "Give a BLAS's shared library, or PyTorch's torch/lib/libtorch_cpu.so"
+
 // A symbol that tells which library it is, and its function that sets the number of threads.
 static const struct {
     Source source;
@@ -20,7 +22,7 @@ static const struct {
 bool blas_open(Blas *blas, const char *path, Error *error) {
     void *handle = dlopen(path, RTLD_NOW);
     if (!handle)
-        return FAIL(error, "--blas: %s", dlerror());
+        return FAIL(error, "--blas: %s. " ADVICE, dlerror());
     void *sgemm = dlsym(handle, "sgemm_");
     for (size_t i = 0; sgemm && i < COUNT_OF(LIBRARIES); i++) {
         if (dlsym(handle, LIBRARIES[i].symbol)) {
@@ -28,7 +30,8 @@ bool blas_open(Blas *blas, const char *path, Error *error) {
             return true;
         }
     }
-    return FAIL(error, "--blas: neither %s nor a library that it loads has the routine sgemm_",
+    return FAIL(error,
+                "--blas: neither %s nor a library that it loads has the routine sgemm_. " ADVICE,
                 path);
 }
 
