@@ -4,7 +4,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from support import AMX, AVX512, DATA, Case, call, gelu, header, norm, recorded, trace
+from support import AMX, AVX512, DATA, Case, call, conv, gelu, header, norm, recorded, trace
 
 MEASURED = DATA / "stored/machine-v1-roofline.json"
 RATED = DATA / "stored/machine-v3-roofline.json"
@@ -119,6 +119,10 @@ class Models(Case):
         self.assertIn("timed on only one number of threads", self.text(*predict("mkl", 2), log=log))
         machine["rates"][-1]["type"] = "bf16"
         self.refuses('"rates" is wrong', *predict("mkl", 1), log=log)
+
+    def test_a_cnn_is_told_that_pytorch_changes_kernels_at_one_thread(self):
+        for own, other, ops, is_told in ((1, 2, conv(), True), (2, 1, conv(), True), (2, 4, conv(), False), (1, 2, call(), False)):
+            self.assertEqual("1x1 convolutions" in self.text("predict", "--machine", RATED, "--threads", other, log=header("", own) + ops * 30), is_told)
 
     def test_a_cores_second_thread_and_another_sockets_memory_add_nothing(self):
         for name, cores in ((XEON, 112), ("sapphire-rapids", 120)):

@@ -37,12 +37,14 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
         baseline->without_cpu +=
             bin->function && bin->function->mode == MODE_PREEMPTED ? bin->cost.sampled / passes : 0;
     int64_t in_untimed_blas[SOURCE_COUNT] = {0};
+    int64_t in_convolutions = 0;
     FOR_EACH (part, parts) {
         const Bin *bin = group_first(part);
         if (bin->op) {
             baseline->by_op[bin->op->id] = (double)part->cost.busy / passes;
             baseline->calls[bin->op->id] = (double)part->cost.calls / passes;
             in_untimed_blas[bin->op->source] += is_untimed(baseline, bin->op) ? part->cost.busy : 0;
+            in_convolutions += bin->op->op_class == CLASS_CONVOLUTION ? part->cost.busy : 0;
         } else if (class_is_kernel(bin->wall_class) || bin->wall_class == WALL_MEMORY) {
             baseline->kernels += part->cost.sampled / passes;
             baseline->allocating +=
@@ -52,6 +54,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
     for (Source source = 0; source < SOURCE_COUNT; source++)
         baseline->untimed_blas =
             in_untimed_blas[source] > parts.all.cost.busy / 10 ? source : baseline->untimed_blas;
+    baseline->convolves = in_convolutions > parts.all.cost.busy / 10;
     baseline->rest =
         structure_wall(structure, fmax(0, (double)parts.all.cost.gap / passes - baseline->kernels -
                                               baseline->without_cpu));

@@ -24,6 +24,7 @@ typedef struct {
     double *calls;          // by op, per pass
     double *today;          // by op: what is predicted for a call, as the op is
     bool trains;
+    bool convolves;      // for a tenth of the logged time
     Source untimed_blas; // that has a tenth of the logged time and no rates; or else oneDNN
     double kernels;      // these four are ns per pass
     double allocating;   // the part of that which is page faults and the allocator
