@@ -176,16 +176,20 @@ size_t rates_thread_counts(const Machine *machine, RateClass rate_class) {
     return first > 0;
 }
 
-bool rates_cover_blas(const Machine *machine, const Op *op) {
-    return op->is.blas && op->source == machine->blas && op_is_product(op) &&
-           op->tensors->src->family == TYPE_F32 && op->tensors->weights->layout != LAYOUT_PACKED;
+bool rates_want_blas(const Op *op) {
+    return op->is.blas && op_is_product(op) && op->tensors->src->family == TYPE_F32;
+}
+
+static bool has_blas_rates(const Machine *machine, const Op *op) {
+    return rates_want_blas(op) && op->source == machine->blas &&
+           op->tensors->weights->layout != LAYOUT_PACKED;
 }
 
 double rates_correction(const Machine *machine, const Op *op, Conditions conditions) {
     const Roofline *cpu = &machine->roofline;
     if (!machine->rate_count)
         return 1;
-    RateClass rate_class = rates_cover_blas(machine, op) ? RATE_BLAS : class_of(op);
+    RateClass rate_class = has_blas_rates(machine, op) ? RATE_BLAS : class_of(op);
     TypeFamily type = op->tensors->src->family;
     type = !op_is_product(op) || type == TYPE_OTHER                           ? TYPE_F32
            : type == TYPE_F32 && op_precision(op, cpu->isa) == PRECISION_BF16 ? TYPE_BF16

@@ -19,8 +19,9 @@ bool rates_cover(const Machine *machine, TypeFamily type);
 // On how many numbers of threads a class was timed: 0, 1, or 2 for more.
 size_t rates_thread_counts(const Machine *machine, RateClass rate_class);
 
-// Whether it is a product of the BLAS that was timed. Any other is predicted as oneDNN's.
-bool rates_cover_blas(const Machine *machine, const Op *op);
+// Whether it is a product of the kind that calibrate can time on its BLAS. Without those rates, it
+// is predicted as oneDNN's.
+bool rates_want_blas(const Op *op);
 
 // The factor by which the nearest measured ops of its class and type differ from the roofline,
 // or 1.

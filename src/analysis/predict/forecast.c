@@ -22,8 +22,7 @@ static const double LEAST_SPEEDUP = 1.1;
 static const double SUGGESTED_BATCH = 8;
 
 static bool is_untimed(const Baseline *baseline, const Op *op) {
-    return op->is.blas && op_is_product(op) && op->tensors->src->family == TYPE_F32 &&
-           op->source != baseline->machine->blas;
+    return rates_want_blas(op) && op->source != baseline->machine->blas;
 }
 
 // The parts are means, which add up to the pattern's mean pass.
