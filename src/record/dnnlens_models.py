@@ -24,6 +24,7 @@ name_of_class, bases_of_class, members_of_class = (vars(type)[key].__get__ for k
 TOKEN_ARGUMENTS = ("decoder_input_ids", "input_ids", "inputs_embeds")
 TRACERS = {"torch._dynamo.convert_frame", "torch._functorch.aot_autograd", "torch.export._trace", "torch.fx._symbolic_trace", "torch.jit._trace"}
 FORWARD_METHODS = ("forward", "__call__")
+UNREADABLE = object()  # stands for a variable that cannot be read without the program noticing
 
 
 def is_a(value: object, base: Any) -> bool:
@@ -239,7 +240,7 @@ else:
     def variable(frame: FrameType, name: str) -> Any:
         """Before Python 3.12 a frame is read through a copy of all its variables, which it shares with locals()."""
         if "locals" in frame.f_code.co_names:
-            return None
+            return UNREADABLE
         copy = frame.f_locals
         value = copy.get(name)
         if sys.getrefcount(copy) == 3:  # the frame's, ours and the argument: no debugger holds it
@@ -285,6 +286,11 @@ class Method(NamedTuple):
         return size_facts((), {name: variable(self.frame, name) for name in names})
 
 
+def is_own_method(owner: object, name: str) -> bool:
+    """Whether a module's class has it, which is not so for a decorator's wrapper."""
+    return is_a(owner, Module) and any(base is not Module and name in members_of_class(base) for base in bases_of_class(type(owner)))
+
+
 def running_methods(caller: FrameType | None) -> list[Method] | None:
     """The methods that could be a pass, innermost first. None while a model is being constructed or traced."""
     methods: list[Method] = []
@@ -294,13 +300,12 @@ def running_methods(caller: FrameType | None) -> list[Method] | None:
             return None
         code = frame.f_code
         owner = variable(frame, "self") if takes_self(code) else None
-        if not is_a(owner, Module):
-            continue
         name = code.co_name
-        if name == "__init__":
+        if is_a(owner, Module) and name == "__init__":
             return None
-        if is_outside_loop or not any(base is not Module and name in members_of_class(base) for base in bases_of_class(type(owner))):
-            continue  # such as a decorator's wrapper
+        # A loop's code tells what it is, even if its owner cannot be read. Hugging Face's generate() is such a one.
+        if is_outside_loop or not (is_loop(code) if owner is UNREADABLE else is_own_method(owner, name)):
+            continue
         is_outside_loop = is_loop(code)
         if not is_outside_loop:
             methods.append(Method(frame, owner, name))
