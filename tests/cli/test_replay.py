@@ -82,7 +82,7 @@ class Replay(Case):
 
     @unittest.skipUnless(HAS_LIBRARY and os.uname().machine == "x86_64", "it needs oneDNN's kernels for x86")
     def test_a_plain_layout_gets_trials_with_their_reorders(self):
-        report = self.replay(log=header(threads=1) + PLAIN_DEPTHWISE * 3)
+        report = self.replay(log=header(threads=1) + PLAIN_DEPTHWISE * 3, env={"ONEDNN_MAX_CPU_ISA": "AVX2"})  # as in the header
         (row,) = report["rows"]
         trials = {trial["change"]: trial for trial in row["trials"]}
         free = trials["layouts left to the library"]
