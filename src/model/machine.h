@@ -30,13 +30,17 @@ typedef enum {
     RATE_BARE_NORM, // a layer norm without scale and shift
     RATE_GELU,
     RATE_RELU,
-    RATE_BLAS, // a matmul in the machine's BLAS
+    RATE_BLAS,      // a matmul in the machine's BLAS
+    RATE_LINEAR,    // a matmul with transposed weights, as a Linear layer has them
+    RATE_TRANSPOSE, // the reorder of a convolution's input
+    RATE_PACKING,   // and that of its weights
     RATE_CLASS_COUNT
 } RateClass;
 #define RATE_CLASS_NAMES                                                                           \
-    "matmul packed-matmul convolution depthwise softmax layer-norm bare-norm gelu relu blas"
+    "matmul packed-matmul convolution depthwise softmax layer-norm bare-norm gelu relu blas "      \
+    "linear transpose packing"
 
-enum { MOST_RATES = 1400, RATE_SIZES = 6, RATE_AXES = 6 };
+enum { MOST_RATES = 1600, RATE_SIZES = 6, RATE_AXES = 6 };
 
 // One of them, as it was measured.
 typedef struct {

@@ -15,11 +15,28 @@ static const double THREADS_WEIGHT = 3;
 static const double COLD_WEIGHT = 3;
 static const double ALIGNMENT_WEIGHT = 0.4;
 
+static const struct {
+    size_t size_count;
+    const char *kind, *aux;
+    const char *tags[OPERAND_COUNT];
+} CLASSES[RATE_CLASS_COUNT] = {
+    [RATE_MATMUL] = {3, "matmul", "", {"ab", "ab", "ab"}},
+    [RATE_PACKED_MATMUL] = {3, "matmul", "", {"ab", "packed", "ab"}},
+    [RATE_LINEAR] = {3, "matmul", "", {"ab", "ba", "ab"}},
+    [RATE_BLAS] = {3, "matmul", "", {"ab", "ba", "ab"}},
+    [RATE_CONVOLUTION] = {6, "convolution", "alg:convolution_direct", {"any", "any", "any"}},
+    [RATE_DEPTHWISE] = {6, "convolution", "alg:convolution_direct", {"any", "any", "any"}},
+    [RATE_TRANSPOSE] = {6, "reorder", "", {"abcd", NULL, "acdb"}},
+    [RATE_PACKING] = {6, "reorder", "", {"abcd", NULL, "ABcd16b16a"}},
+    [RATE_SOFTMAX] = {2, "softmax", "alg:softmax_accurate axis:1", {"ab", NULL, "ab"}},
+    [RATE_LAYER_NORM] = {2, "layer_normalization", "flags:CH", {"ab", NULL, "ab"}},
+    [RATE_BARE_NORM] = {2, "layer_normalization", "flags:", {"ab", NULL, "ab"}},
+    [RATE_GELU] = {2, "eltwise", "alg:eltwise_gelu_erf", {"ab", NULL, "ab"}},
+    [RATE_RELU] = {2, "eltwise", "alg:eltwise_relu", {"ab", NULL, "ab"}},
+};
+
 size_t rate_size_count(RateClass rate_class) {
-    return rate_class == RATE_MATMUL || rate_class == RATE_PACKED_MATMUL || rate_class == RATE_BLAS
-               ? 3
-           : rate_class == RATE_CONVOLUTION || rate_class == RATE_DEPTHWISE ? 6
-                                                                            : 2;
+    return CLASSES[rate_class].size_count;
 }
 
 static Label convolution_shape(const Rate *rate) {
@@ -36,51 +53,50 @@ static Label convolution_shape(const Rate *rate) {
     return shape;
 }
 
-const Op *rate_op(Catalog *catalog, const Rate *rate) {
-    static const struct {
-        const char *kind, *aux, *tag, *weights_tag;
-    } classes[RATE_CLASS_COUNT] = {
-        [RATE_MATMUL] = {"matmul", "", "ab", "ab"},
-        [RATE_PACKED_MATMUL] = {"matmul", "", "ab", "packed"},
-        [RATE_CONVOLUTION] = {"convolution", "alg:convolution_direct", "any", "any"},
-        [RATE_DEPTHWISE] = {"convolution", "alg:convolution_direct", "any", "any"},
-        [RATE_SOFTMAX] = {"softmax", "alg:softmax_accurate axis:1", "ab", NULL},
-        [RATE_LAYER_NORM] = {"layer_normalization", "flags:CH", "ab", NULL},
-        [RATE_BARE_NORM] = {"layer_normalization", "flags:", "ab", NULL},
-        [RATE_GELU] = {"eltwise", "alg:eltwise_gelu_erf", "ab", NULL},
-        [RATE_RELU] = {"eltwise", "alg:eltwise_relu", "ab", NULL},
-        [RATE_BLAS] = {"matmul", "", "ab", "ba"},
-    };
-    const __typeof__(*classes) *its = &classes[rate->rate_class];
+static Label shape_of(const Rate *rate) {
     const float *size = rate->sizes;
+    if (rate->rate_class == RATE_TRANSPOSE)
+        return label_printf("%.0fx%.0fx%.0fx%.0f", size[0], size[2], size[1], size[1]);
+    if (rate->rate_class == RATE_PACKING)
+        return label_printf("%.0fx%.0fx%.0fx%.0f", size[3], size[2], size[4], size[4]);
     size_t count = rate_size_count(rate->rate_class);
-    Label shape = count == 2 ? label_printf("%.0fx%.0f", size[0], size[1])
-                  : count == 3
-                      ? label_printf("%.0fx%.0f:%.0fx%.0f", size[0], size[1], size[1], size[2])
-                      : convolution_shape(rate);
+    return count == 2   ? label_printf("%.0fx%.0f", size[0], size[1])
+           : count == 3 ? label_printf("%.0fx%.0f:%.0fx%.0f", size[0], size[1], size[1], size[2])
+                        : convolution_shape(rate);
+}
+
+const Op *rate_op(Catalog *catalog, const Rate *rate) {
+    const __typeof__(*CLASSES) *its = &CLASSES[rate->rate_class];
+    const char *const *tags = its->tags;
     const char *type = rate->type == TYPE_BF16 ? "bf16" : rate->type == TYPE_F16 ? "f16" : "f32";
-    bool is_int8 = rate->type == TYPE_INT8;
-    return catalog_add(catalog,
-                       &(Descriptor){.kind = slice_of(its->kind),
-                                     .prop = slice_of("forward_inference"),
-                                     .aux = slice_of(its->aux),
-                                     .shape = slice_of(shape.text),
-                                     .operands = {{is_int8 ? "u8" : type,
-                                                   !its->weights_tag ? NULL
-                                                   : is_int8         ? "s8"
-                                                                     : type,
-                                                   type},
-                                                  {its->tag, its->weights_tag, its->tag}}});
+    Operands operands = {{type, tags[OPERAND_WEIGHTS] ? type : NULL, type},
+                         {tags[0], tags[1], tags[2]}};
+    if (rate->type == TYPE_INT8)
+        operands = tags[OPERAND_WEIGHTS]
+                       ? (Operands){{"u8", "s8", "f32"}, {tags[0], tags[1], tags[2]}}
+                       : (Operands){{"s8", NULL, "s8"}, {tags[0], tags[1], tags[2]}};
+    // A narrow type's weights are interleaved to fill 32 bits.
+    if (rate->rate_class == RATE_PACKING && rate->type != TYPE_F32)
+        operands.tags[OPERAND_DST] = rate->type == TYPE_INT8 ? "AcdB16b32a4b" : "AcdB16b32a2b";
+    Label shape = shape_of(rate);
+    return catalog_add(catalog, &(Descriptor){.kind = slice_of(its->kind),
+                                              .prop = slice_of("forward_inference"),
+                                              .aux = slice_of(its->aux),
+                                              .shape = slice_of(shape.text),
+                                              .operands = operands});
 }
 
 static RateClass class_of(const Op *op) {
     Layout weights = op->tensors->weights->layout;
+    if (op->op_kind == KIND_REORDER && op->tensors->src->tag != op->tensors->dst->tag)
+        return op->is.packs ? RATE_PACKING : RATE_TRANSPOSE;
     if (op->op_class == CLASS_CONVOLUTION)
         return op->problem.n == 1 ? RATE_DEPTHWISE : RATE_CONVOLUTION;
     if (op_is_product(op))
         return op->op_class != CLASS_MATMUL || weights == LAYOUT_BLOCKED || weights == LAYOUT_PACKED
                    ? RATE_PACKED_MATMUL
-                   : RATE_MATMUL;
+               : weights == LAYOUT_TRANSPOSED ? RATE_LINEAR
+                                              : RATE_MATMUL;
     return op->op_kind == KIND_SOFTMAX      ? RATE_SOFTMAX
            : op->op_kind == KIND_LAYER_NORM ? (op->is.affine ? RATE_LAYER_NORM : RATE_BARE_NORM)
            : op->op_kind == KIND_ELTWISE && op->is.algorithm != ALG_OTHER ? RATE_GELU
@@ -112,8 +128,9 @@ static void find_place(const Op *op, RateClass rate_class, double threads, bool 
     // A convolution's weights are never timed cold, and its window matters instead.
     if (problem->channels > 0)
         axes[4] = log(fmax(1, problem->batch * problem->k / problem->channels));
-    if (rate_class == RATE_MATMUL)
-        axes[5] = ALIGNMENT_WEIGHT * alignment_of(problem->n);
+    if (rate_class == RATE_MATMUL || rate_class == RATE_LINEAR)
+        axes[5] =
+            ALIGNMENT_WEIGHT * alignment_of(rate_class == RATE_MATMUL ? problem->n : problem->k);
     for (size_t axis = 0; axis < RATE_AXES; axis++)
         place[axis] = (float)(axes[axis] / REACH);
 }
@@ -185,15 +202,28 @@ static bool has_blas_rates(const Machine *machine, const Op *op) {
            op->tensors->weights->layout != LAYOUT_PACKED;
 }
 
+static bool was_timed(const Machine *machine, RateClass rate_class, TypeFamily type) {
+    for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
+        if (rate->rate_class == rate_class && rate->type == type)
+            return true;
+    }
+    return false;
+}
+
 double rates_correction(const Machine *machine, const Op *op, Conditions conditions) {
     const Roofline *cpu = &machine->roofline;
     if (!machine->rate_count)
         return 1;
     RateClass rate_class = has_blas_rates(machine, op) ? RATE_BLAS : class_of(op);
     TypeFamily type = op->tensors->src->family;
-    type = !op_is_product(op) || type == TYPE_OTHER                           ? TYPE_F32
-           : type == TYPE_F32 && op_precision(op, cpu->isa) == PRECISION_BF16 ? TYPE_BF16
-                                                                              : type;
+    if (type == TYPE_F32 && op_is_product(op) && op_precision(op, cpu->isa) == PRECISION_BF16)
+        type = TYPE_BF16;
+    // A product's speed in one type says nothing of another. That of other ops does.
+    if (type == TYPE_OTHER || (!op_is_product(op) && !was_timed(machine, rate_class, type)))
+        type = TYPE_F32;
+    // An older machine file has fewer classes.
+    if (rate_class > RATE_BLAS && !was_timed(machine, rate_class, type))
+        rate_class = rate_class == RATE_LINEAR ? RATE_MATMUL : RATE_RELU;
     float place[RATE_AXES];
     find_place(op, rate_class, conditions.one_thread ? 1 : roofline_cores(cpu, cpu->threads),
                conditions.cold_weights && !op->problem.batched, place);

@@ -117,6 +117,7 @@ typedef struct {
     bool step : 1;         // one operation of a graph partition
     bool plain_gemm : 1;   // oneDNN's own GEMM, which has fast code for x86 only
     bool helper : 1;       // it only serves other ops, as reorders and a BLAS's packing do
+    bool packs : 1;        // a reorder to or from a blocked layout of the kind that weights have
     bool one_thread : 1;
     bool reference : 1; // an unoptimized kernel
     bool generic : 1;   // one that takes what the fast ones decline, under another name than ref

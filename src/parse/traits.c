@@ -51,6 +51,13 @@ static bool is_generic(const Op *op) {
            impl_has(op->impl, "ncsp") || impl_has(op->impl, "nspc");
 }
 
+// An image is blocked by its channels alone.
+static bool is_packed(const Tensor *tensor) {
+    return tensor->layout == LAYOUT_BLOCKED &&
+           (tensor->tagged_as_weights || strchr(tensor->tag, 'A') || strstr(tensor->tag, "BC") ||
+            strstr(tensor->tag, "CB"));
+}
+
 static void read_kernel(Op *op) {
     Traits *is = &op->is;
     is->isa = isa_from_impl(op->impl);
@@ -67,6 +74,8 @@ static void read_kernel(Op *op) {
     is->generic = is_generic(op);
     is->per_head = impl_has(op->impl, "decomp");
     is->helper |= op->op_class == CLASS_REORDER;
+    is->packs =
+        op->op_kind == KIND_REORDER && (is_packed(op->tensors->src) || is_packed(op->tensors->dst));
     is->one_thread |= op->op_kind == KIND_BRGEMM || op->op_kind == KIND_TRANSFORM;
 }
 

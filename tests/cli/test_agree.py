@@ -76,7 +76,7 @@ class Agreement(Case):
 
     def test_every_log_of_the_tests(self):
         timed = 0
-        for log in sorted(path for folder in ("traces", "zoo", "stored", "faults") for path in (DATA / folder).glob("*.log*")):
+        for log in sorted(path for folder in ("traces", "zoo", "stored", "faults", "amx") for path in (DATA / folder).glob("*.log*")):
             if log.name in ("ov-cpu-verbose.log", "perf-report.log", "graph-check-as-error.log", "no-time-field.log"):  # They have no call.
                 continue
             with self.subTest(log.name):

@@ -8,6 +8,7 @@ from support import AMX, AVX512, DATA, Case, call, conv, gelu, header, norm, rec
 
 MEASURED = DATA / "stored/machine-v1-roofline.json"
 RATED = DATA / "stored/machine-v3-roofline.json"
+WITH_AMX = DATA / "stored/machine-v3-amx.json"
 XEON = DATA / "faults/two-socket-xeon.json"
 # It touches the last element of each matrix, and crashes unless it is called as by a Linear layer.
 MOCK_BLAS = """
@@ -79,7 +80,7 @@ class Models(Case):
         classes = [rate["class"] for rate in machine.pop("rates")]
         self.assertEqual((machine["blas"], classes.count("blas") > 20), ("openblas", True))
         if "library" in machine:
-            self.assertLessEqual({"matmul", "convolution", "softmax", "relu"}, set(classes))
+            self.assertLessEqual({"matmul", "linear", "convolution", "transpose", "packing", "softmax", "relu"}, set(classes))
         self.assertEqual(self.report("predict", log=call())["machine"], machine)
         self.refuses("--onednn: /no/libdnnl.so", "calibrate", "--onednn", "/no/libdnnl.so")
         self.refuses("--blas: /no/libblas.so", "calibrate", "--blas", "/no/libblas.so")
@@ -99,6 +100,37 @@ class Models(Case):
         self.assertEqual({shape: round(slow[shape] / usual[shape], 2) for shape in usual}, {"300x700:700x900": 3, "300x700:700x901": 1, "1x128x3072": 1})
         machine["rates"][4]["sizes"] = [1, 2]
         self.refuses('"rates" is wrong in entry 5', "predict", "--machine", self.save("bad.json", json.dumps(machine)), log=log)
+
+    def test_transposed_weights_and_reorders_have_rates_of_their_own(self):
+        ops = {"matmul": call(shape="300x700:700x900"), "linear": call(shape="300x700:700x901", tags="ab ba ab"),
+               "transpose": call("reorder", "2x64x28x28", tags="aBcd8b abcd"), "packing": call("reorder", "64x64x3x3", tags="abcd Acdb16a"),
+               "relu": call("reorder", "2x64x28x29", tags="abcd abcd")}
+
+        def predicted(slowed, without=()):
+            machine = json.loads(WITH_AMX.read_text())
+            machine["rates"] = [{**rate, "us": rate["us"] * (3 if rate["class"] == slowed else 1)} for rate in machine["rates"] if rate["class"] not in without]
+            rows = self.report("predict", "--machine", self.save("slow.json", json.dumps(machine)), log=header(AMX) + "".join(ops.values()))["rows"]
+            return {name: row["predicted_ms"] for name, line in ops.items() for row in rows if f",{row['shape']}," in line}
+
+        def following(slowed, without=()):
+            usual = predicted(None, without)
+            return {name for name, ms in predicted(slowed, without).items() if ms > 2 * usual[name]}
+
+        self.assertEqual([following(name) for name in ops], [{name} for name in ops])
+        newer = ("linear", "transpose", "packing")
+        self.assertEqual((following("matmul", newer), following("relu", newer)), ({"matmul", "linear"}, {"relu", "transpose", "packing"}))
+
+    def test_real_logs_with_amx_are_predicted(self):
+        def predict(name, *flags):
+            return self.report("predict", "--machine", WITH_AMX, *flags, DATA / f"amx/{name}.log.gz")
+
+        for name in ("bert-f32", "bert-bf16", "resnet18-autocast"):
+            report = predict(name)
+            self.near(report["sums"][-1]["predicted_ms"], report["sums"][-1]["measured_ms"], 0.3)
+            self.assertEqual([row["shape"] for row in report["rows"] if (row["bound_ms"] or 0) > row["measured_ms"]], [])
+        what_if = predict("bert-f32", "--dtype", "bf16")["what_if"]
+        self.near(what_if["speedup"], 51.39 / 16.75, 0.2)  # by the program's own clock
+        self.assertFalse(what_if["from_table"])
 
     def test_a_blas_that_was_timed_gains_what_it_did_from_threads(self):
         machine = json.loads(RATED.read_text())

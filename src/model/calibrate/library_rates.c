@@ -27,12 +27,14 @@ static const struct {
     size_t in_f32; // how many shapes there are in that type, and in each other one
     size_t in_others;
 } SETS[] = {
-    {RATE_MATMUL, false, 112, 40},       {RATE_MATMUL, true, 28, 0},
+    {RATE_MATMUL, false, 112, 32},       {RATE_MATMUL, true, 28, 0},
+    {RATE_LINEAR, false, 32, 24},        {RATE_LINEAR, true, 12, 12},
     {RATE_PACKED_MATMUL, false, 32, 20}, {RATE_PACKED_MATMUL, true, 12, 10},
     {RATE_CONVOLUTION, false, 76, 18},   {RATE_DEPTHWISE, false, 12, 0},
     {RATE_SOFTMAX, false, 32, 0},        {RATE_LAYER_NORM, false, 26, 0},
     {RATE_BARE_NORM, false, 26, 0},      {RATE_GELU, false, 24, 0},
-    {RATE_RELU, false, 40, 0},
+    {RATE_RELU, false, 40, 0},           {RATE_TRANSPOSE, false, 12, 8},
+    {RATE_PACKING, false, 12, 8},
 };
 
 // A multiple of `unit` between `low` and `high`, on a log scale. Steps by the roots of primes
@@ -88,7 +90,7 @@ static void add_shapes(Machine *machine, Rate rate, size_t count) {
          shape++) {
         choose_sizes(&rate, shape, machine->roofline.threads);
         const Op *op = rate_op(&catalog, &rate);
-        double longest = (op_is_product(op) ? 1 : 3) * LONGEST_CALL_NS;
+        double longest = (rate_size_count(rate.rate_class) == 2 ? 3 : 1) * LONGEST_CALL_NS;
         if (roofline_estimate(&cpu, op, (Conditions){rate.cold_weights, false}).predicted <
                 longest &&
             op_bytes(op) < LARGEST_BYTES)
@@ -116,7 +118,10 @@ static void choose_ops(Machine *machine, Replayer *replayer) {
         for (size_t set = 0; set < COUNT_OF(SETS); set++) {
             Rate rate = {SETS[set].rate_class, types[type], SETS[set].cold_weights, all, .us = 0};
             size_t count = type ? SETS[set].in_others : SETS[set].in_f32;
-            if (count && has_kernel(replayer, rate))
+            // The products come first, and a type without them has no use for reorders.
+            bool is_reorder = rate.rate_class == RATE_TRANSPOSE || rate.rate_class == RATE_PACKING;
+            if (count && (!is_reorder || rates_cover(machine, rate.type)) &&
+                has_kernel(replayer, rate))
                 add_set(machine, replayer, rate, count, count / 2);
         }
     }
