@@ -60,12 +60,12 @@ def time_ops(bench: Bench) -> dict[tuple[str, str], list[Any]]:
     rows: dict[tuple[str, str], list[Any]] = defaultdict(list)
     for turn in range(bench.options.runs + 1):
         machine = ["--machine", bench.calibrate(turn)] if turn else []
-        for kind in ("f32", "bf16", "int8", "cold") * RUNS_BETWEEN:
+        for kind in ("f32", "bf16", "int8", "cold", "linear", "reorder") * RUNS_BETWEEN:
             for seed in bench.options.seeds:
                 for row in bench.report("predict", bench.record("sweep", bench.sweep, str(seed), kind), *machine)["rows"]:
                     group = row["alg"] if row["kind"] == "eltwise" else row["kind"]
-                    if kind == "f32" or group == "matmul":
-                        rows[group if kind == "f32" else f"matmul, {kind}", row["shape"]].append(row)
+                    if kind != "cold" or group == "matmul":
+                        rows[group if kind in ("f32", group) else f"matmul, {kind}", row["shape"]].append(row)
     return rows
 
 

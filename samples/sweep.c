@@ -1,6 +1,6 @@
 // Runs oneDNN primitives over many shapes, from cache-sized to DRAM-sized, to test predictions on.
 //
-//   sweep [SEED [f32 | bf16 | int8 | cold]]
+//   sweep [SEED [f32 | bf16 | int8 | cold | linear | reorder]]
 //
 // Each seed gives other shapes, so a model that was tuned on some can be judged on the rest.
 #include <math.h>
@@ -71,12 +71,27 @@ static void sweep_rows(double where) {
     }
 }
 
-static void sweep_narrow_matmul(double where, dnnl_data_type_t input, dnnl_data_type_t weights) {
+static void sweep_typed_matmul(double where, dnnl_data_type_t input, dnnl_data_type_t weights,
+                               dnnl_format_tag_t tag) {
     dnnl_dim_t m = size_at(where, 0.7, 3000, 1);
     dnnl_dim_t k = size_at(uniform(), 256, 2048, 64);
     dnnl_dim_t n = size_at(uniform(), 256, 2048, 64);
-    repeat(step_matmul(buffer_of_type(SIZES(m, k), input), buffer_of_type(SIZES(k, n), weights),
-                       buffer_new(SIZES(m, n), NULL)));
+    repeat(step_matmul(buffer_of_type(SIZES(m, k), input, dnnl_ab),
+                       buffer_of_type(SIZES(k, n), weights, tag), buffer_new(SIZES(m, n), NULL)));
+}
+
+// What PyTorch does around a convolution: to its input, its weights and its result.
+static void sweep_reorder(double where, int turn) {
+    static const dnnl_format_tag_t tags[][2] = {
+        {dnnl_abcd, dnnl_acdb}, {dnnl_abcd, dnnl_ABcd8b8a}, {dnnl_aBcd16b, dnnl_abcd}};
+    dnnl_dim_t side = size_at(where, 7, 112, 1);
+    dnnl_dim_t channels = size_at(uniform(), 1500 / (double)side, 12000 / (double)side, 16);
+    dnnl_dim_t kernel = uniform() < 0.5 ? 1 : 3;
+    const dnnl_dim_t *sizes = turn % 3 == 1
+                                  ? SIZES(channels, channels, kernel, kernel)
+                                  : SIZES(size_at(uniform(), 1, 16, 1), channels, side, side);
+    repeat(step_reorder(buffer_of_type(sizes, dnnl_f32, tags[turn % 3][0]),
+                        buffer_of_type(sizes, dnnl_f32, tags[turn % 3][1])));
 }
 
 // A model whose weights are too large for the caches, with products of several sizes in each layer.
@@ -107,9 +122,13 @@ int main(int count, char **arguments) {
         sweep_cold_weights();
     for (int i = 0; i < SHAPES_PER_KIND; i++) {
         if (!strcmp(set, "bf16"))
-            sweep_narrow_matmul((i + uniform()) / SHAPES_PER_KIND, dnnl_bf16, dnnl_bf16);
+            sweep_typed_matmul((i + uniform()) / SHAPES_PER_KIND, dnnl_bf16, dnnl_bf16, dnnl_ab);
         if (!strcmp(set, "int8"))
-            sweep_narrow_matmul((i + uniform()) / SHAPES_PER_KIND, dnnl_u8, dnnl_s8);
+            sweep_typed_matmul((i + uniform()) / SHAPES_PER_KIND, dnnl_u8, dnnl_s8, dnnl_ab);
+        if (!strcmp(set, "linear"))
+            sweep_typed_matmul((i + uniform()) / SHAPES_PER_KIND, dnnl_f32, dnnl_f32, dnnl_ba);
+        if (!strcmp(set, "reorder"))
+            sweep_reorder((i + uniform()) / SHAPES_PER_KIND, i);
         if (strcmp(set, "f32") != 0)
             continue;
         sweep_matmul((i + uniform() / 2) / SHAPES_PER_KIND);

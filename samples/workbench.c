@@ -115,9 +115,9 @@ Buffer buffer_new(const dnnl_dim_t *sizes, const dnnl_dim_t *strides) {
     return buffer_view((Buffer){0}, sizes, strides);
 }
 
-Buffer buffer_of_type(const dnnl_dim_t *sizes, dnnl_data_type_t type) {
+Buffer buffer_of_type(const dnnl_dim_t *sizes, dnnl_data_type_t type, dnnl_format_tag_t tag) {
     OwnedLayout layout;
-    check(BY_STRIDES(&layout, rank_of(sizes), sizes, type, NULL), "describe a tensor");
+    check(BY_TAG(&layout, rank_of(sizes), sizes, type, tag), "describe a tensor");
     Buffer buffer = buffer_in(BORROW(layout), NULL);
     memset(buffer.values, 0x3c, dnnl_memory_desc_get_size(BORROW(layout)));
     RELEASE(layout);
@@ -148,6 +148,14 @@ Step step_matmul(Buffer src, Buffer weights, Buffer dst) {
     dnnl_primitive_desc_t plan = NULL;
     DESCRIBE(&plan, matmul, layout_of(src), layout_of(weights), NULL, layout_of(dst));
     return step_from(plan, src, weights, dst);
+}
+
+Step step_reorder(Buffer src, Buffer dst) {
+    dnnl_primitive_desc_t plan = NULL;
+    check(dnnl_reorder_primitive_desc_create(&plan, layout_of(src), engine, layout_of(dst), engine,
+                                             NULL),
+          "plan reorder");
+    return step_from(plan, src, (Buffer){0}, dst);
 }
 
 // Version 3 describes the result of these three apart from their input.

@@ -28,8 +28,8 @@ void workbench_close(void);
 // Filled with small values. `sizes` ends in 0, and `strides` is NULL for a dense tensor.
 Buffer buffer_new(const dnnl_dim_t *sizes, const dnnl_dim_t *strides);
 
-// The same, dense and of any type. Each byte has one small value.
-Buffer buffer_of_type(const dnnl_dim_t *sizes, dnnl_data_type_t type);
+// The same, of any type and in a layout that has a name. Each byte has one small value.
+Buffer buffer_of_type(const dnnl_dim_t *sizes, dnnl_data_type_t type, dnnl_format_tag_t tag);
 
 // Another shape over the same values.
 Buffer buffer_view(Buffer base, const dnnl_dim_t *sizes, const dnnl_dim_t *strides);
@@ -37,6 +37,7 @@ Buffer buffer_view(Buffer base, const dnnl_dim_t *sizes, const dnnl_dim_t *strid
 #define SIZES(...) ((const dnnl_dim_t[]){__VA_ARGS__, 0})
 
 Step step_matmul(Buffer src, Buffer weights, Buffer dst);
+Step step_reorder(Buffer src, Buffer dst);
 Step step_eltwise(dnnl_alg_kind_t algorithm, Buffer src, Buffer dst);
 
 // Both work along the last dimension.
