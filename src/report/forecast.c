@@ -34,7 +34,7 @@ static Label change_label(const Forecast *forecast) {
 }
 
 #define PARTS(COLUMN)                                                                              \
-    COLUMN(part, "MEAN ms PER PASS IN", TEXT, ALWAYS, SHARES[share].name)                          \
+    COLUMN(part, "PART, IN ms", TEXT, ALWAYS, SHARES[share].name)                                  \
     COLUMN(today_ms, "NOW", MS, ALWAYS, listing->forecast->before[share])                          \
     COLUMN(predicted_ms, "PREDICTED", MS, ALWAYS, listing->forecast->after[share])                 \
     COLUMN(basis, "", TEXT, 1, SHARES[share].basis)
@@ -153,7 +153,8 @@ void forecast_json(cJSON *document, const Baseline *baseline, const Forecast *fo
     json_add_table(object, "parts", shares_table(&listing, forecast));
 }
 
-void suggestions_print(Page *page, const Forecast *forecasts, size_t count) {
+void suggestions_print(Page *page, const Baseline *baseline, const Forecast *forecasts,
+                       size_t count) {
     if (!count) {
         page_gap(page);
         page_text(
@@ -165,7 +166,8 @@ void suggestions_print(Page *page, const Forecast *forecasts, size_t count) {
     for (size_t i = 0; i < count; i++)
         from_table |= forecasts[i].from_table;
     page_heading(page, INK_BOLD, "What would gain most",
-                 FORMATTED("Times are per pass, and a batch's speed-up is per sequence%s.",
+                 FORMATTED("Times are %s, and a batch's speed-up is per sequence%s.",
+                           baseline->pattern ? "per pass" : "totals after warm-up",
                            from_table ? ", by rates from a table" : ""));
     table_print(page, outcomes_table(forecasts, count));
     page_text(

@@ -176,5 +176,5 @@ void predict_print(Page *page, const PredictReport *report) {
             finding_print(page, finding);
     }
     if (for_people && report->baseline && !report->what_if)
-        suggestions_print(page, report->suggestions, report->suggestion_count);
+        suggestions_print(page, report->baseline, report->suggestions, report->suggestion_count);
 }

@@ -27,5 +27,6 @@ Table predicted_ops_table(const Prediction *prediction, size_t most);
 void forecast_print(Page *page, const Baseline *baseline, const Forecast *forecast);
 void forecast_json(cJSON *document, const Baseline *baseline, const Forecast *forecast);
 
-void suggestions_print(Page *page, const Forecast *forecasts, size_t count);
+void suggestions_print(Page *page, const Baseline *baseline, const Forecast *forecasts,
+                       size_t count);
 void suggestions_json(cJSON *document, const Forecast *forecasts, size_t count);

@@ -241,6 +241,11 @@ class Models(Case):
         self.assertTrue(all(row["bound_ms"] <= 1.001 * row["measured_ms"] for row in own["rows"]))
         self.assertFalse(self.report("predict", "--machine", machine, trace("resnet50-nchw"))["fit"])
 
+    def test_a_log_without_passes_gets_no_times_per_pass(self):
+        log = header(AMX) + call(shape="512x768:768x768", ms=5)
+        self.assertIn("Times are totals after warm-up", self.text("predict", "--machine", WITH_AMX, log=log))
+        self.assertNotIn("PASS", self.text("predict", "--machine", WITH_AMX, "--dtype", "bf16", log=log))
+
     def test_every_stored_machine_opens_whole(self):
         for path in sorted(DATA.glob("stored/machine-*.json")):
             numbers = {key: value for key, value in json.loads(path.read_text()).items() if key != "rates"}
