@@ -215,6 +215,12 @@ static double gain_of(const Replay *replay, const ReplayedOp *row, const ChangeT
         return gain_of_kernel(replay, row, after);
     if (!trial->op)
         return row->calls * row->measured;
+    // Other load on one core slows only those runs that use it, so turns do not even it out. The
+    // program's own time is then the one to beat.
+    bool changes_threads =
+        trial->change == CHANGE_FEWER_THREADS || trial->change == CHANGE_MORE_THREADS;
+    if (changes_threads && row->pace == PACE_FASTER && after < before)
+        before = fmax(after, row->measured);
     int sign = compare_rounds(timings, trial, base);
     bool counts =
         sign < 0 ? after < (1 - NOISE) * before

@@ -91,6 +91,12 @@ class Replay(Case):
         self.assertNotIn("weights packed once", trials, "the library chooses what there was")
         self.assertLessEqual(free["gain_ms"], 3 * row["replay_ms"], "time that the kernel does not take cannot be won")
 
+    @unittest.skipUnless(HAS_LIBRARY and os.uname().machine == "x86_64", "it needs oneDNN's kernels for x86")
+    def test_threads_gain_nothing_unless_they_beat_the_program(self):
+        log = header(threads=1) + call("eltwise", "2000x2000", 0.01, tags="ab", aux="alg:eltwise_tanh") * 3
+        (row,) = self.replay(log=log, env={"ONEDNN_MAX_CPU_ISA": "AVX2"})["rows"]
+        self.assertEqual((row["cause"], [trial for trial in row["trials"] if trial["gain_ms"] > 0]), ("slower here", []))
+
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_what_differs_from_the_log_is_said(self):
         report = self.replay(log=header("AArch64 SVE (512 bits)", 60000).replace("3.7.0", "1.7.0") + call(impl="gemm:acl"))
