@@ -52,6 +52,7 @@ typedef struct {
     double with;
     double without;
     double unknown;
+    double in_f32; // the part without it that is so only for its type, as the CPU has AMX
 } AmxUse;
 
 typedef struct {

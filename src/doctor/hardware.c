@@ -222,9 +222,9 @@ AmxUse measure_amx_use(const Exam *exam) {
         // MKL and oneDNN's GEMM choose their instructions without naming them.
         bool ruled_out = kernel.level != ISA_UNKNOWN || (cpu.level != ISA_UNKNOWN && !cpu.amx) ||
                          plain_f32 || op->is.reference;
-        *(kernel.amx  ? &use.with
-          : ruled_out ? &use.without
-                      : &use.unknown) += (double)trace_op_usage(exam->trace, op->id).ns;
+        double ns = (double)trace_op_usage(exam->trace, op->id).ns;
+        *(kernel.amx ? &use.with : ruled_out ? &use.without : &use.unknown) += ns;
+        use.in_f32 += cpu.amx && plain_f32 && !kernel.amx ? ns : 0;
     }
     return use;
 }

@@ -55,6 +55,7 @@ void check_no_implementation(Exam *exam) {
 void check_library_errors(Exam *exam) {
     const Trace *trace = exam->trace;
     double count = 0;
+    double warnings = 0;
     size_t named = 0;
     static const MessageType worst_first[] = {MESSAGE_ERROR, MESSAGE_WARNING, MESSAGE_CHECK};
     for (size_t rank = 0; rank < COUNT_OF(worst_first); rank++) {
@@ -66,6 +67,7 @@ void check_library_errors(Exam *exam) {
             if (!exam->finding)
                 exam_report(exam, SEVERITY_NOTE, NAN, "oneDNN printed ");
             count += (double)message->count;
+            warnings += type == MESSAGE_WARNING ? (double)message->count : 0;
             if (type != MESSAGE_WARNING && !strstr(message->text, "device is available"))
                 exam->finding->severity =
                     trace_has_calls(trace) ? SEVERITY_WARNING : SEVERITY_ERROR;
@@ -75,7 +77,12 @@ void check_library_errors(Exam *exam) {
                      message->count > 1 ? FORMATTED(" (%" PRIu64 " times)", message->count) : "");
         }
     }
-    if (exam->finding)
-        text_add(&exam->finding->title,
-                 count == 1 ? "an error or warning" : FORMATTED("%.0f errors or warnings", count));
+    if (!exam->finding)
+        return;
+    text_add(&exam->finding->title, warnings == count ? COUNTED(count, "warning")
+                                    : count == 1      ? "an error"
+                                                 : FORMATTED("%.0f errors or warnings", count));
+    if (warnings == count)
+        ADVISE(exam, "oneDNN carries on after a warning. It is meant for the code that calls "
+                     "oneDNN, which is usually the framework's and not yours.");
 }

@@ -134,6 +134,12 @@ static void print_amx(Page *page, const AmxUse *amx, const Contents *contents) {
                   amx->unknown > 0 ? FORMATTED("; for another %s this log cannot tell",
                                                PERCENT(amx->unknown / total))
                                    : "");
+    if (amx->in_f32 > total / 2)
+        page_text(
+            page,
+            "This CPU has AMX, but that cannot multiply f32, which is %s of the logged matmul and "
+            "convolution time. dnnlens predict tells what bf16 or int8 would gain.",
+            PERCENT(amx->in_f32 / total));
 }
 
 static void print_context(Page *page, const Trace *trace, const Diagnosis *diagnosis) {

@@ -133,6 +133,16 @@ class Doctor(Case):
         finding = self.findings(log=declined("brg_matmul:avx2", "bad tag, or two") + call(impl="ref:any"))["reference-kernel"]
         self.assertEqual(finding["evidence"][-1], "line 1: brg_matmul:avx2 declined: bad tag, or two")
 
+    def test_amx_is_offered_to_f32_on_a_cpu_that_has_it(self):
+        self.assertIn("This CPU has AMX, but that cannot multiply f32, which is 100.0%", self.text("doctor", DATA / "amx/bert-f32.log.gz"))
+        self.assertRegex(self.text("doctor", DATA / "amx/bert-bf16.log.gz"), r"AMX: used for 9\d\.\d% [^C]* cannot tell\. (?!This CPU)")
+        self.assertNotIn("has AMX", self.text("doctor", log=header() + call()))
+
+    def test_a_warning_is_not_taken_for_an_error(self):
+        finding = self.findings(DATA / "amx/bert-bf16.log.gz")["library-errors"]
+        self.assertEqual((finding["severity"], finding["title"]), ("note", "oneDNN printed 1152 warnings"))
+        self.assertIn("carries on after a warning", finding["remedy"])
+
     def test_is_amx_used(self):
         amx, plain = (call(dtype="bf16", impl=impl, **BIG) for impl in ("brg_matmul:avx10_1_512_amx", "brg:avx512_core_bf16"))
         self.assertIn("AMX: used for 75.0%", self.text("doctor", log=header(AMX) + amx * 3 + plain))
