@@ -39,7 +39,7 @@ static const struct {
      " ynn::(sum|min|max)\\w*_k\\w+_|^lib(scipy_)?(openblas|blis|blas)\\S* \\w*(nrm2|asum|amax)"},
     {CLASS_ELEMENTWISE,
      " ynn::(?!dot|pack)\\w+_(fp|bf)\\d+_|^lib(scipy_)?(openblas|blis|blas)\\S* \\w*(axpy|scal)"},
-    {CLASS_MOVEMENT, "im2col|Im2col|unfolded2d"},
+    {CLASS_MOVEMENT, "(?i:(im|vol)2col|col2(im|vol))|unfolded2d|Unfold3d|upsample\\w*_frame"},
     {CLASS_CONVOLUTION, "(?i:conv(olution|[123]d|_?nchw|sym|depthwise)|depthwise|winograd)\\w*(?i:"
                         "kernel|fwd|bwd|forward_out|functor)|MlasConv|nnp_|SpatialConvolution|"
                         "Depthwise\\w*Op\\b"},
@@ -62,14 +62,15 @@ static const struct {
     {CLASS_SOFTMAX, "(?i:softmax)\\w*(_kernel|_impl|lastdim|Functor|Threaded|Output)|vec_host_"
                     "softmax|MlasComputeSumExp|MlasReduceMaximum"},
     {CLASS_NORM, "RowwiseMoments|UpdateMoments|(Layer|Group|Batch|RMS)Norm\\w*(Kernel|Impl)|(batch|"
-                 "layer|rms)_norm\\w*(cpu|kernel)|ComputeJob"},
-    {CLASS_ACTIVATION, "(?i:gelu|silu|sigmoid|tanh|relu|swish|softplus|threshold|clamp_min)\\w*(?i:"
-                       "kernel|impl|functor|_op\\b)|vectorized_gelu|"
-                       "^libmkl\\S* "
-                       "\\w*[sd](Erf|Tanh)|Sleef_\\w*(erf|tanh)|Mlas\\w*(Erf|Tanh|Logistic|"
-                       "Activation)|^libm\\W\\S* _*(erf|tanh)"},
-    {CLASS_POOLING,
-     "(max|avg)_pool\\w*(kernel|impl|cpu)|cpu_\\w*(max|avg)_pool|MlasPool|Spatial(Max|Avg)Pool"},
+                 "layer|rms)_norm\\w*(cpu|kernel|frame)|ComputeJob"},
+    {CLASS_ACTIVATION,
+     "(?i:gelu|silu|sigmoid|tanh|relu|swish|softplus|threshold|clamp_(min|scalar))\\w*(?i:"
+     "kernel|impl|functor|_op\\b)|vectorized_gelu|"
+     "^libmkl\\S* "
+     "\\w*[sd](Erf|Tanh)|Sleef_\\w*(erf|tanh)|Mlas\\w*(Erf|Tanh|Logistic|"
+     "Activation)|^libm\\W\\S* _*(erf|tanh)"},
+    {CLASS_POOLING, "(max|avg)_pool\\w*(kernel|impl|cpu|frame)|cpu_\\w*(max|avg)_pool|MlasPool|"
+                    "Spatial(Max|Avg)Pool"},
     {CLASS_RNN, "(lstm|gru)_cell|LSTMCell|GRUCell"},
     {CLASS_REORDER, "dnnl::impl::cpu\\S*(reorder|tr::)|MlasReorder|fbgemm::(\\w*(Quantize|"
                     "FindMinMax|ChooseQuant))|quantize\\w*_cpu|Mlas(Dequantize|Quantize)"},
@@ -84,7 +85,8 @@ static const struct {
                      "index_select_out|apply_triu|fast_cat|(?i:transpose)\\w*(<|Impl|Kernel|$)|"
                      "TensorShuffling|TensorBlockIO|_(contig|strided)_to_|_cast_"},
     {CLASS_ELEMENTWISE, "VectorizedLoop|vectorized_loop|basic_loop|cpu_(serial_)?kernel|callback_"
-                        "fn<|\\w_kernel(_impl)?\\b|^libm\\W|^libmvec|Sleef_|^libmkl_vml| mkl_vml_|"
+                        "fn<|\\w(_kernel(_impl)?|KernelImpl|_out_frame)\\b|"
+                        "^libm\\W|^libmvec|Sleef_|^libmkl_vml| mkl_vml_|"
                         "at::vec::|EvalRange|Tensor(Executor|Evaluator|Block)|BroadcastLooper| "
                         "(FLOAT|DOUBLE|HALF)_|(cpp_fused|fusion)|^c\\w{40,}\\S*\\.so "},
     {WALL_FRAMEWORK,

@@ -196,6 +196,12 @@ class Names(Case):
                          "libtorch_cpu.so,kai_run_matmul_clamp_f32_qai8dxp", "encoder,my_own_matmul"):
             self.assertEqual(self.report("wall", log=recorded(call("softmax", "8x8", tags="ab ab", ms=1) * 50, [f"run,{function}"], gap=4))["classes"][0]["class"], "matmul", function)
 
+    def test_pytorchs_kernels_are_not_its_overhead(self):
+        for function, wanted in (("Unfold3dCopyKernelImpl<float>", "movement"), ("vol2col<float>", "movement"), ("layer_norm_backward_frame<float>", "norm"),
+                                 ("avg_pool3d_out_frame<float>", "pooling"), ("clamp_scalar_kernel_impl", "activation"), ("nll_loss_out_frame<float>", "elementwise")):
+            log = recorded(call(ms=1) * 50, [f"run,libtorch_cpu.so,at::native::{function}"], gap=4)
+            self.assertEqual(self.report("wall", log=log)["classes"][0]["class"], wanted, function)
+
     def test_waiting_without_a_cause_is_not_explained(self):
         log = recorded(call(ms=2) * 100, ["asleep,,", "asleep,,", "preempted,,"], gap=3)
         self.near(self.report("wall", log=log)["explained_pct"], 60, 0.02)
