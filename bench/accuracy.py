@@ -65,7 +65,7 @@ def time_ops(bench: Bench) -> dict[tuple[str, str], list[Any]]:
                 for row in bench.report("predict", bench.record("sweep", bench.sweep, str(seed), kind), *machine)["rows"]:
                     group = row["alg"] if row["kind"] == "eltwise" else row["kind"]
                     if kind != "cold" or group == "matmul":
-                        rows[group if kind in ("f32", group) else f"matmul, {kind}", row["shape"]].append(row)
+                        rows[f"matmul, {kind}" if group == "matmul" and kind != "f32" else group, row["shape"]].append(row)
     return rows
 
 

@@ -30,15 +30,15 @@ typedef enum {
     RATE_BARE_NORM, // a layer norm without scale and shift
     RATE_GELU,
     RATE_RELU,
-    RATE_BLAS,      // a matmul in the machine's BLAS
-    RATE_LINEAR,    // a matmul with transposed weights, as a Linear layer has them
-    RATE_TRANSPOSE, // the reorder of a convolution's input
-    RATE_PACKING,   // and that of its weights
+    RATE_BLAS,            // a matmul in the machine's BLAS
+    RATE_LINEAR,          // a matmul with transposed weights, as a Linear layer has them
+    RATE_IMAGE_REORDER,   // the reorder of a convolution's input
+    RATE_WEIGHTS_REORDER, // and that of its weights
     RATE_CLASS_COUNT
 } RateClass;
 #define RATE_CLASS_NAMES                                                                           \
     "matmul packed-matmul convolution depthwise softmax layer-norm bare-norm gelu relu blas "      \
-    "linear transpose packing"
+    "linear image-reorder weights-reorder"
 
 enum { MOST_RATES = 1600, RATE_SIZES = 6, RATE_AXES = 6 };
 

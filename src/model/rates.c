@@ -26,8 +26,8 @@ static const struct {
     [RATE_BLAS] = {3, "matmul", "", {"ab", "ba", "ab"}},
     [RATE_CONVOLUTION] = {6, "convolution", "alg:convolution_direct", {"any", "any", "any"}},
     [RATE_DEPTHWISE] = {6, "convolution", "alg:convolution_direct", {"any", "any", "any"}},
-    [RATE_TRANSPOSE] = {6, "reorder", "", {"abcd", NULL, "acdb"}},
-    [RATE_PACKING] = {6, "reorder", "", {"abcd", NULL, "ABcd16b16a"}},
+    [RATE_IMAGE_REORDER] = {6, "reorder", "", {"abcd", NULL, "acdb"}},
+    [RATE_WEIGHTS_REORDER] = {6, "reorder", "", {"abcd", NULL, "ABcd16b16a"}},
     [RATE_SOFTMAX] = {2, "softmax", "alg:softmax_accurate axis:1", {"ab", NULL, "ab"}},
     [RATE_LAYER_NORM] = {2, "layer_normalization", "flags:CH", {"ab", NULL, "ab"}},
     [RATE_BARE_NORM] = {2, "layer_normalization", "flags:", {"ab", NULL, "ab"}},
@@ -55,9 +55,9 @@ static Label convolution_shape(const Rate *rate) {
 
 static Label shape_of(const Rate *rate) {
     const float *size = rate->sizes;
-    if (rate->rate_class == RATE_TRANSPOSE)
+    if (rate->rate_class == RATE_IMAGE_REORDER)
         return label_printf("%.0fx%.0fx%.0fx%.0f", size[0], size[2], size[1], size[1]);
-    if (rate->rate_class == RATE_PACKING)
+    if (rate->rate_class == RATE_WEIGHTS_REORDER)
         return label_printf("%.0fx%.0fx%.0fx%.0f", size[3], size[2], size[4], size[4]);
     size_t count = rate_size_count(rate->rate_class);
     return count == 2   ? label_printf("%.0fx%.0f", size[0], size[1])
@@ -67,16 +67,17 @@ static Label shape_of(const Rate *rate) {
 
 const Op *rate_op(Catalog *catalog, const Rate *rate) {
     const __typeof__(*CLASSES) *its = &CLASSES[rate->rate_class];
-    const char *const *tags = its->tags;
-    const char *type = rate->type == TYPE_BF16 ? "bf16" : rate->type == TYPE_F16 ? "f16" : "f32";
-    Operands operands = {{type, tags[OPERAND_WEIGHTS] ? type : NULL, type},
-                         {tags[0], tags[1], tags[2]}};
-    if (rate->type == TYPE_INT8)
-        operands = tags[OPERAND_WEIGHTS]
-                       ? (Operands){{"u8", "s8", "f32"}, {tags[0], tags[1], tags[2]}}
-                       : (Operands){{"s8", NULL, "s8"}, {tags[0], tags[1], tags[2]}};
+    bool has_weights = its->tags[OPERAND_WEIGHTS];
+    const char *type = rate->type == TYPE_INT8   ? "s8"
+                       : rate->type == TYPE_BF16 ? "bf16"
+                       : rate->type == TYPE_F16  ? "f16"
+                                                 : "f32";
+    Operands operands = has_weights && rate->type == TYPE_INT8
+                            ? (Operands){.types = {"u8", type, "f32"}}
+                            : (Operands){.types = {type, has_weights ? type : NULL, type}};
+    memcpy(operands.tags, its->tags, sizeof operands.tags);
     // A narrow type's weights are interleaved to fill 32 bits.
-    if (rate->rate_class == RATE_PACKING && rate->type != TYPE_F32)
+    if (rate->rate_class == RATE_WEIGHTS_REORDER && rate->type != TYPE_F32)
         operands.tags[OPERAND_DST] = rate->type == TYPE_INT8 ? "AcdB16b32a4b" : "AcdB16b32a2b";
     Label shape = shape_of(rate);
     return catalog_add(catalog, &(Descriptor){.kind = slice_of(its->kind),
@@ -89,7 +90,7 @@ const Op *rate_op(Catalog *catalog, const Rate *rate) {
 static RateClass class_of(const Op *op) {
     Layout weights = op->tensors->weights->layout;
     if (op->op_kind == KIND_REORDER && op->tensors->src->tag != op->tensors->dst->tag)
-        return op->is.packs ? RATE_PACKING : RATE_TRANSPOSE;
+        return op->is.packs ? RATE_WEIGHTS_REORDER : RATE_IMAGE_REORDER;
     if (op->op_class == CLASS_CONVOLUTION)
         return op->problem.n == 1 ? RATE_DEPTHWISE : RATE_CONVOLUTION;
     if (op_is_product(op))
@@ -218,12 +219,14 @@ double rates_correction(const Machine *machine, const Op *op, Conditions conditi
     TypeFamily type = op->tensors->src->family;
     if (type == TYPE_F32 && op_is_product(op) && op_precision(op, cpu->isa) == PRECISION_BF16)
         type = TYPE_BF16;
-    // A product's speed in one type says nothing of another. That of other ops does.
+    // The f32 rates can stand in for a type that was not timed, but not for its products.
     if (type == TYPE_OTHER || (!op_is_product(op) && !was_timed(machine, rate_class, type)))
         type = TYPE_F32;
     // An older machine file has fewer classes.
-    if (rate_class > RATE_BLAS && !was_timed(machine, rate_class, type))
-        rate_class = rate_class == RATE_LINEAR ? RATE_MATMUL : RATE_RELU;
+    if (!was_timed(machine, rate_class, type))
+        rate_class = rate_class == RATE_LINEAR     ? RATE_MATMUL
+                     : op->op_kind == KIND_REORDER ? RATE_RELU
+                                                   : rate_class;
     float place[RATE_AXES];
     find_place(op, rate_class, conditions.one_thread ? 1 : roofline_cores(cpu, cpu->threads),
                conditions.cold_weights && !op->problem.batched, place);

@@ -51,11 +51,10 @@ static bool is_generic(const Op *op) {
            impl_has(op->impl, "ncsp") || impl_has(op->impl, "nspc");
 }
 
-// An image is blocked by its channels alone.
+// A blocked image keeps the order of its dimensions, and has blocks of channels only.
 static bool is_packed(const Tensor *tensor) {
-    return tensor->layout == LAYOUT_BLOCKED &&
-           (tensor->tagged_as_weights || strchr(tensor->tag, 'A') || strstr(tensor->tag, "BC") ||
-            strstr(tensor->tag, "CB"));
+    return tensor->layout == LAYOUT_BLOCKED && !string_starts(tensor->tag, "aBc") &&
+           !string_starts(tensor->tag, "nC");
 }
 
 static void read_kernel(Op *op) {

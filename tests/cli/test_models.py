@@ -80,7 +80,7 @@ class Models(Case):
         classes = [rate["class"] for rate in machine.pop("rates")]
         self.assertEqual((machine["blas"], classes.count("blas") > 20), ("openblas", True))
         if "library" in machine:
-            self.assertLessEqual({"matmul", "linear", "convolution", "transpose", "packing", "softmax", "relu"}, set(classes))
+            self.assertLessEqual({"matmul", "linear", "convolution", "image-reorder", "weights-reorder", "softmax", "relu"}, set(classes))
         self.assertEqual(self.report("predict", log=call())["machine"], machine)
         self.refuses("--onednn: /no/libdnnl.so", "calibrate", "--onednn", "/no/libdnnl.so")
         self.refuses("--blas: /no/libblas.so", "calibrate", "--blas", "/no/libblas.so")
@@ -103,7 +103,7 @@ class Models(Case):
 
     def test_transposed_weights_and_reorders_have_rates_of_their_own(self):
         ops = {"matmul": call(shape="300x700:700x900"), "linear": call(shape="300x700:700x901", tags="ab ba ab"),
-               "transpose": call("reorder", "2x64x28x28", tags="aBcd8b abcd"), "packing": call("reorder", "64x64x3x3", tags="abcd Acdb16a"),
+               "image-reorder": call("reorder", "2x64x28x28", tags="aBcd8b abcd"), "weights-reorder": call("reorder", "2x64x64x3x3", tags="abcde aBdec16b"),
                "relu": call("reorder", "2x64x28x29", tags="abcd abcd")}
 
         def predicted(slowed, without=()):
@@ -117,8 +117,8 @@ class Models(Case):
             return {name for name, ms in predicted(slowed, without).items() if ms > 2 * usual[name]}
 
         self.assertEqual([following(name) for name in ops], [{name} for name in ops])
-        newer = ("linear", "transpose", "packing")
-        self.assertEqual((following("matmul", newer), following("relu", newer)), ({"matmul", "linear"}, {"relu", "transpose", "packing"}))
+        newer = ("linear", "image-reorder", "weights-reorder")
+        self.assertEqual((following("matmul", newer), following("relu", newer)), ({"matmul", "linear"}, {"relu", "image-reorder", "weights-reorder"}))
 
     def test_real_logs_with_amx_are_predicted(self):
         def predict(name, *flags):

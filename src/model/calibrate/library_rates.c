@@ -27,14 +27,21 @@ static const struct {
     size_t in_f32; // how many shapes there are in that type, and in each other one
     size_t in_others;
 } SETS[] = {
-    {RATE_MATMUL, false, 112, 32},       {RATE_MATMUL, true, 28, 0},
-    {RATE_LINEAR, false, 32, 24},        {RATE_LINEAR, true, 12, 12},
-    {RATE_PACKED_MATMUL, false, 32, 20}, {RATE_PACKED_MATMUL, true, 12, 10},
-    {RATE_CONVOLUTION, false, 76, 18},   {RATE_DEPTHWISE, false, 12, 0},
-    {RATE_SOFTMAX, false, 32, 0},        {RATE_LAYER_NORM, false, 26, 0},
-    {RATE_BARE_NORM, false, 26, 0},      {RATE_GELU, false, 24, 0},
-    {RATE_RELU, false, 40, 0},           {RATE_TRANSPOSE, false, 12, 8},
-    {RATE_PACKING, false, 12, 8},
+    {RATE_MATMUL, false, 112, 32},
+    {RATE_MATMUL, true, 28, 0},
+    {RATE_LINEAR, false, 32, 24},
+    {RATE_LINEAR, true, 12, 12},
+    {RATE_PACKED_MATMUL, false, 32, 20},
+    {RATE_PACKED_MATMUL, true, 12, 10},
+    {RATE_CONVOLUTION, false, 76, 18},
+    {RATE_DEPTHWISE, false, 12, 0},
+    {RATE_SOFTMAX, false, 32, 0},
+    {RATE_LAYER_NORM, false, 26, 0},
+    {RATE_BARE_NORM, false, 26, 0},
+    {RATE_GELU, false, 24, 0},
+    {RATE_RELU, false, 40, 0},
+    {RATE_IMAGE_REORDER, false, 12, 8},
+    {RATE_WEIGHTS_REORDER, false, 12, 8},
 };
 
 // A multiple of `unit` between `low` and `high`, on a log scale. Steps by the roots of primes
@@ -119,7 +126,8 @@ static void choose_ops(Machine *machine, Replayer *replayer) {
             Rate rate = {SETS[set].rate_class, types[type], SETS[set].cold_weights, all, .us = 0};
             size_t count = type ? SETS[set].in_others : SETS[set].in_f32;
             // The products come first, and a type without them has no use for reorders.
-            bool is_reorder = rate.rate_class == RATE_TRANSPOSE || rate.rate_class == RATE_PACKING;
+            bool is_reorder =
+                rate.rate_class == RATE_IMAGE_REORDER || rate.rate_class == RATE_WEIGHTS_REORDER;
             if (count && (!is_reorder || rates_cover(machine, rate.type)) &&
                 has_kernel(replayer, rate))
                 add_set(machine, replayer, rate, count, count / 2);
