@@ -4,7 +4,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from support import AMX, AVX512, DATA, Case, call, conv, gelu, header, norm, recorded, trace
+from support import AMX, AVX512, DATA, Case, call, conv, gelu, header, norm, recorded, threaded, trace
 
 MEASURED = DATA / "stored/machine-v1-roofline.json"
 RATED = DATA / "stored/machine-v3-roofline.json"
@@ -187,6 +187,17 @@ class Models(Case):
         self.near(parts("1x8x3072", add)["sampled kernels"], 1, 0.01)
         self.near(parts("1x128x3072", "fault,,")["sampled kernels"], 1, 0.01)
         self.assertGreater(parts("1x1x3072", add, ms=0.05)["compute"], 0.95)
+
+    def test_work_on_weights_does_not_grow_with_the_batch(self):
+        def growth(log, *parts):
+            what_if = self.report("predict", "--machine", RATED, "--batch", 8, "--log-batch", 1, log=log)["what_if"]
+            return [part["predicted_ms"] / part["today_ms"] for part in what_if["parts"] if part["part"] in parts]
+
+        packing = call("reorder", "512x512", 50, tags="ab BA16a64b") + call(shape="512x512:512x512", ms=2, tags="ab BA16a64b ab")
+        self.assertEqual(growth(header() + packing * 20, "memory"), [1])
+        lead, kernel = "dnnlens_verbose,v2,", ("run,libtorch_cpu.so,mul_kernel", 4)
+        step = [f"{lead}begin,,,training step\n", call(ms=2), kernel, f"{lead}begin,,,optimizer\n", kernel, f"{lead}end,,,optimizer\n", f"{lead}end,,,training step\n"]
+        self.near(*growth(threaded([(1, 1, step * 40)]), "sampled kernels"), (8 + 1) / 2, 0.1)
 
     def test_changes_combine_without_a_negative_time_or_a_lost_gain(self):
         for shape, ms in (("1x2048:2048x2048", 0.3), ("1x2048:2048x2048", 2), ("16x256:256x256", 0.025)):

@@ -46,6 +46,10 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
             in_convolutions += bin->op->op_class == CLASS_CONVOLUTION ? part->cost.busy : 0;
         } else if (class_is_kernel(bin->wall_class) || bin->wall_class == WALL_MEMORY) {
             baseline->kernels += part->cost.sampled / passes;
+            FOR_EACH_POINTER (each, part->bins)
+                baseline->optimizing += each->span && string_is(each->span->name, "optimizer")
+                                            ? each->cost.sampled / passes
+                                            : 0;
             baseline->allocating +=
                 bin->wall_class == WALL_MEMORY ? part->cost.sampled / passes : 0;
         }
@@ -127,7 +131,8 @@ static double new_time(const Baseline *baseline, const Scenario *scenario, const
                     : keeps_limit ? distance * row->shared
                                   : fmax(row->shared + (distance - 1) * unvaried->shared,
                                          distance < 1 ? distance * row->shared : 0);
-    return calls * kernel + (scenario->moves ? 0 : fixed + contention * batch_factor);
+    contention *= row->on_weights ? 1 : batch_factor;
+    return calls * kernel + (scenario->moves ? 0 : fixed + contention);
 }
 
 // The bandwidth of the threads that the framework's kernels can use. Their tensors are taken to be
@@ -228,12 +233,14 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
     bool same_cpu = !scenario->moves && machine->type == MACHINE_ROOFLINE &&
                     baseline->machine->type == MACHINE_ROOFLINE;
     forecast.before[SHARE_KERNELS] = baseline->kernels;
+    double for_weights = or_zero(ratio(baseline->optimizing, baseline->kernels));
     forecast.after[SHARE_KERNELS] =
-        batch_factor * (baseline->allocating +
-                        (baseline->kernels - baseline->allocating) *
-                            (same_cpu ? kernels_bandwidth(baseline, baseline->machine, 1) /
-                                            kernels_bandwidth(baseline, machine, batch_factor)
-                                      : 1));
+        (for_weights + (1 - for_weights) * batch_factor) *
+        (baseline->allocating + (baseline->kernels - baseline->allocating) *
+                                    (same_cpu
+                                         ? kernels_bandwidth(baseline, baseline->machine, 1) /
+                                               kernels_bandwidth(baseline, machine, batch_factor)
+                                         : 1));
     forecast.before[SHARE_CONTENTION] = baseline->without_cpu;
     forecast.after[SHARE_CONTENTION] = baseline->without_cpu * batch_factor;
     forecast.before[SHARE_REST] = forecast.after[SHARE_REST] = baseline->rest;

@@ -26,8 +26,9 @@ typedef struct {
     bool trains;
     bool convolves;      // for a tenth of the logged time
     Source untimed_blas; // that has a tenth of the logged time and no rates; or else oneDNN
-    double kernels;      // these four are ns per pass
-    double allocating;   // the part of that which is page faults and the allocator
+    double kernels;      // these five are ns per pass
+    double allocating;   // the part of the kernels that is page faults and the allocator
+    double optimizing;   // and the part in the optimizer's span, which a batch does not change
     double without_cpu;
     double rest; // NAN without timestamps
     double batch;

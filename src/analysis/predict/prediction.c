@@ -109,6 +109,7 @@ static void estimate_row(OpPrediction *row, const Profile *profile, const Machin
                                  (use == USE_PER_HEAD || trace_team_size(profile->trace) > 1)};
     row->estimate = estimate_op(machine, &variant.op, conditions);
     row->retyped = variant.retyped;
+    row->on_weights = use == USE_WEIGHTS;
     bool beside_others = conditions.one_thread && machine->type == MACHINE_ROOFLINE;
     row->shared = row->estimate.predicted / (beside_others ? machine->roofline.threads : 1);
     variant_free(&variant);

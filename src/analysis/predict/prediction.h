@@ -13,6 +13,7 @@ typedef struct {
     double measured; // their median, in ns
     Estimate estimate;
     bool retyped;
+    bool on_weights;    // it only prepares weights, so a batch does not change it
     double shared;      // the predicted time that a call takes of the whole machine
     double gain;        // over those calls, if each took the predicted time; never negative
     double times_bound; // NAN under a variation
