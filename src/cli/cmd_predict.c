@@ -35,6 +35,7 @@ static void predict(Session *session, const Machine *machine, Page *page) {
                                            scenario_variation(&scenario, &baseline));
     AUTO(diagnosis_free)
     Diagnosis diagnosis = session_diagnose(session, machines_for_findings(machine, options, trace));
+    prediction.varied |= report.what_if && report.what_if->threads_change && !scenario.moves;
     report.prediction = &prediction;
     report.diagnosis = &diagnosis;
     report.hidden = hidden_predict(&diagnosis.hidden, report.machine);

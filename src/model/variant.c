@@ -44,6 +44,7 @@ static void retype(Variant *variant, Use use, TypeFamily type) {
         tensor->layout = bits == 8 && i == 1 ? LAYOUT_PACKED : tensor->layout;
     }
     op->is.may_round &= !variant->retyped;
+    op->is.isa = variant->retyped ? (Isa){0} : op->is.isa; // it gets another kernel
 }
 
 static void enlarge(Op *op, Use use, double factor) {

@@ -18,6 +18,11 @@ static const struct {
     [SHARE_REST] = {"unlogged", "unchanged", "the time in no logged op", false},
 };
 
+#define OTHER_CONVOLUTIONS                                                                         \
+    "In another type, a framework can run convolutions with other kernels and layouts, and fuse "  \
+    "the ops around them. This log cannot tell that, so the real gain can be several times "       \
+    "larger."
+
 // "bf16, batch 8"
 static Label change_label(const Forecast *forecast) {
     const Scenario *scenario = &forecast->scenario;
@@ -50,7 +55,9 @@ static void fill_share(const void *context, size_t index, Row *row) {
     PARTS(FILL_COLUMN)
     row_show(row, SHARES[share].is_modelled, "part",
              label_printf("ops limited by %s", SHARES[share].name));
-    row_show(row, !SHARES[share].is_modelled && share != SHARE_KERNELS && share != SHARE_CONTENTION,
+    row_show(row,
+             !SHARES[share].is_modelled &&
+                 listing->forecast->before[share] == listing->forecast->after[share],
              "basis", (Label){"unchanged"});
 }
 
@@ -79,8 +86,11 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
         page_text(page, "The optimizer's kernels do not grow with the batch, so the real gain is "
                         "larger. With dnnlens run --modules, they are told from the others.");
     if (forecast->emulated)
-        page_text(page, "This CPU has no instructions for that type, so it gains nothing, and real "
-                        "kernels are often several times slower.");
+        page_text(page,
+                  "This CPU multiplies that type no faster than f32, so it gains nothing, and real "
+                  "kernels are often several times slower than those predicted below.");
+    else if (forecast->scenario.type && baseline->convolves)
+        page_text(page, OTHER_CONVOLUTIONS);
     if (forecast->threads_change &&
         rates_thread_counts(machine, machine->blas ? RATE_BLAS : RATE_MATMUL) == 1)
         page_text(page, "This machine's products were timed on only one number of threads, so "
@@ -176,6 +186,8 @@ void suggestions_print(Page *page, const Baseline *baseline, const Forecast *for
     page_text(
         page,
         "--dtype, --batch and --threads give the details. A narrower type changes the results.");
+    if (baseline->convolves)
+        page_text(page, OTHER_CONVOLUTIONS);
 }
 
 void suggestions_json(cJSON *document, const Forecast *forecasts, size_t count) {

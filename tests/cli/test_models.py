@@ -156,6 +156,18 @@ class Models(Case):
         for own, other, ops, is_told in ((1, 2, conv(), True), (2, 1, conv(), True), (2, 4, conv(), False), (1, 2, call(), False)):
             self.assertEqual("1x1 convolutions" in self.text("predict", "--machine", RATED, "--threads", other, log=header("", own) + ops * 30), is_told)
 
+    def test_a_cnn_is_told_that_another_type_changes_its_kernels(self):
+        unfolded = conv(ms=0.1) + "MKL_VERBOSE SGEMM(N,N,6272,64,1728,0x1,0x2,6272,0x3,1728,0x4,0x5,6272) 15ms CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:2\n"
+        for ops, is_told in ((conv(), True), (unfolded, True), (call(), False)):
+            self.assertEqual("run convolutions with other kernels" in self.text("predict", "--machine", WITH_AMX, "--dtype", "int8", log=header(AMX) + ops * 30), is_told)
+
+    def test_a_type_that_amx_lacks_does_not_inherit_its_speed(self):
+        what_if = self.report("predict", "--machine", WITH_AMX, "--dtype", "f16", DATA / "amx/bert-bf16.log.gz")["what_if"]
+        self.assertLess(what_if["speedup"], 0.5)
+
+    def test_other_threads_are_not_set_against_the_measured_times(self):
+        self.assertEqual(["COULD SAVE" in self.text("predict", "--machine", RATED, "--threads", threads, log=header() + call() * 9) for threads in (1, 2)], [False, True])
+
     def test_a_cores_second_thread_and_another_sockets_memory_add_nothing(self):
         for name, cores in ((XEON, 112), ("sapphire-rapids", 120)):
             few, whole, doubled = (self.report("predict", "--machine", name, "--threads", threads, log=call())["machine"] for threads in (10, cores, 2 * cores))

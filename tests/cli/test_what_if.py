@@ -58,7 +58,7 @@ class WhatIf(Case):
         self.assertEqual(int8["speedup"], self.decode("--dtype", "int8")["what_if"]["speedup"])
         log = header() + stamped(ENCODER)
         self.assertNotIn("bf16", [row["change"] for row in self.report("predict", "--machine", "zen3", log=log)["suggestions"]])
-        self.assertIn("no instructions for that type", self.text("predict", "--machine", "zen3", "--dtype", "bf16", log=log))
+        self.assertIn("multiplies that type no faster than f32", self.text("predict", "--machine", "zen3", "--dtype", "bf16", log=log))
 
     def test_model_takes_a_type(self):
         f32, int8 = (self.report("model", "gemm", "--machine", "zen5", "--m", 2048, "--k", 2048, "--n", 2048, "--dtype", dtype) for dtype in ("f32", "int8"))

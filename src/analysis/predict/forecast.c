@@ -37,6 +37,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
             bin->function && bin->function->mode == MODE_PREEMPTED ? bin->cost.sampled / passes : 0;
     int64_t in_untimed_blas[SOURCE_COUNT] = {0};
     int64_t in_convolutions = 0;
+    int64_t in_unfolded = 0; // products of a BLAS that are not laid out as a Linear layer's
     FOR_EACH (part, parts) {
         const Bin *bin = group_first(part);
         if (bin->op) {
@@ -44,6 +45,9 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
             baseline->calls[bin->op->id] = (double)part->cost.calls / passes;
             in_untimed_blas[bin->op->source] += is_untimed(baseline, bin->op) ? part->cost.busy : 0;
             in_convolutions += bin->op->op_class == CLASS_CONVOLUTION ? part->cost.busy : 0;
+            in_unfolded += bin->op->is.blas && bin->op->tensors->weights->layout == LAYOUT_PLAIN
+                               ? part->cost.busy
+                               : 0;
         } else if (class_is_kernel(bin->wall_class) || bin->wall_class == WALL_MEMORY) {
             baseline->kernels += part->cost.sampled / passes;
             FOR_EACH_POINTER (each, part->bins)
@@ -57,7 +61,8 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
     for (Source source = 0; source < SOURCE_COUNT; source++)
         baseline->untimed_blas =
             in_untimed_blas[source] > parts.all.cost.busy / 10 ? source : baseline->untimed_blas;
-    baseline->convolves = in_convolutions > parts.all.cost.busy / 10;
+    baseline->convolves =
+        in_convolutions && in_convolutions + in_unfolded > parts.all.cost.busy / 10;
     baseline->rest =
         structure_wall(structure, fmax(0, (double)parts.all.cost.gap / passes - baseline->kernels -
                                               baseline->without_cpu));
