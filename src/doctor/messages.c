@@ -54,8 +54,8 @@ void check_no_implementation(Exam *exam) {
 
 void check_library_errors(Exam *exam) {
     const Trace *trace = exam->trace;
-    double count = 0;
-    double warnings = 0;
+    uint64_t errors = 0;
+    uint64_t warnings = 0;
     size_t named = 0;
     static const MessageType worst_first[] = {MESSAGE_ERROR, MESSAGE_WARNING, MESSAGE_CHECK};
     for (size_t rank = 0; rank < COUNT_OF(worst_first); rank++) {
@@ -66,8 +66,7 @@ void check_library_errors(Exam *exam) {
                 continue;
             if (!exam->finding)
                 exam_report(exam, SEVERITY_NOTE, NAN, "oneDNN printed ");
-            count += (double)message->count;
-            warnings += type == MESSAGE_WARNING ? (double)message->count : 0;
+            *(type == MESSAGE_WARNING ? &warnings : &errors) += message->count;
             if (type != MESSAGE_WARNING && !strstr(message->text, "device is available"))
                 exam->finding->severity =
                     trace_has_calls(trace) ? SEVERITY_WARNING : SEVERITY_ERROR;
@@ -79,10 +78,9 @@ void check_library_errors(Exam *exam) {
     }
     if (!exam->finding)
         return;
-    text_add(&exam->finding->title, warnings == count ? COUNTED(count, "warning")
-                                    : count == 1      ? "an error"
-                                                 : FORMATTED("%.0f errors or warnings", count));
-    if (warnings == count)
+    text_printf(&exam->finding->title, "%s%s%s", errors ? COUNTED(errors, "error") : "",
+                errors && warnings ? " and " : "", warnings ? COUNTED(warnings, "warning") : "");
+    if (!errors)
         ADVISE(exam, "oneDNN carries on after a warning. It is meant for the code that calls "
                      "oneDNN, which is usually the framework's and not yours.");
 }

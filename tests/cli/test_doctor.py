@@ -142,6 +142,8 @@ class Doctor(Case):
         finding = self.findings(DATA / "amx/bert-bf16.log.gz")["library-errors"]
         self.assertEqual((finding["severity"], finding["title"]), ("note", "oneDNN printed 1152 warnings"))
         self.assertIn("carries on after a warning", finding["remedy"])
+        mixed = ERROR * 2 + "onednn_verbose,v1,primitive,warning,ukernel,odd,src/a.cpp:1\n" + call()
+        self.assertEqual(self.findings(log=mixed)["library-errors"]["title"], "oneDNN printed 2 errors and 1 warning")
 
     def test_is_amx_used(self):
         amx, plain = (call(dtype="bf16", impl=impl, **BIG) for impl in ("brg_matmul:avx10_1_512_amx", "brg:avx512_core_bf16"))
