@@ -52,7 +52,7 @@ typedef struct {
     double with;
     double without;
     double unknown;
-    double in_f32; // the part without it that is so only for its type, as the CPU has AMX
+    double in_other_type[TYPE_COMPLEX]; // on a CPU with AMX, in each type that it lacks
 } AmxUse;
 
 typedef struct {

@@ -215,7 +215,9 @@ AmxUse measure_amx_use(const Exam *exam) {
     Isa cpu = exam->isa;
     AmxUse use = {0};
     FOR_EACH_OP (op, exam->trace) {
-        if (!is_cpu_product(op))
+        // An op that only set-up or warm-up has, as when a model is quantized, is no part of the
+        // job.
+        if (!is_cpu_product(op) || (exam->steady.ns > 0 && !exam_steady(exam, op->id).calls))
             continue;
         Isa kernel = op->is.isa;
         bool plain_f32 = op->tensors->src->bits >= 32 && !op->is.may_round;
@@ -224,7 +226,10 @@ AmxUse measure_amx_use(const Exam *exam) {
                          plain_f32 || op->is.reference;
         double ns = (double)trace_op_usage(exam->trace, op->id).ns;
         *(kernel.amx ? &use.with : ruled_out ? &use.without : &use.unknown) += ns;
-        use.in_f32 += cpu.amx && plain_f32 && !kernel.amx ? ns : 0;
+        TypeFamily type = op->tensors->src->family;
+        if (cpu.amx && !kernel.amx &&
+            (type == TYPE_F32 ? plain_f32 : type == TYPE_F16 && !cpu.tile_f16))
+            use.in_other_type[type] += ns;
     }
     return use;
 }

@@ -2,6 +2,7 @@
 #include "analysis/differences.h"
 #include "doctor/checks.h"
 #include "model/cost.h"
+#include "profile/reorders.h"
 
 enum { REASONS_NAMED = 4, FEWEST_ELEMENTS = 4096 };
 
@@ -141,12 +142,18 @@ static bool was_refused(const Exam *exam, const Op *op) {
     return false;
 }
 
+// Weights that are packed on their first use cost the passes after warm-up nothing.
+static bool packs_only_at_first(const Exam *exam, const Op *op) {
+    return exam->profile->purposes[op->id] == REORDER_WEIGHTS && exam->steady.ns > 0 &&
+           !exam_steady(exam, op->id).calls;
+}
+
 // A generic kernel can be good enough, so it must also be slow, or have a known better one.
 static bool falls_back(const Exam *exam, const Op *op) {
     const OpLoss *loss = &exam->diagnosis->losses.ops[op->id];
     bool is_too_small =
         loss_may_be_warm_up(loss) && op->problem.known && op->problem.src < FEWEST_ELEMENTS;
-    return is_generic(exam, op) && loss->calls && !is_too_small &&
+    return is_generic(exam, op) && loss->calls && !is_too_small && !packs_only_at_first(exam, op) &&
            (loss->against ||
             (op->op_class == CLASS_CONVOLUTION && op->tensors->src->layout == LAYOUT_PLAIN &&
              loss->usual > loss->nominal) ||
@@ -181,7 +188,7 @@ void check_fallback_kernel(Exam *exam) {
 }
 
 static bool is_explained(const Exam *exam, const Op *op, const OpLoss *loss) {
-    return is_reference(exam, op) || falls_back(exam, op) ||
+    return is_reference(exam, op) || falls_back(exam, op) || packs_only_at_first(exam, op) ||
            (op_is_product(op) && exam_warns_of(exam, "dtype-without-hardware low-isa")) ||
            (op->is.helper && exam_warns_of(exam, "weights-repacked layout-ping-pong")) ||
            (loss->against != AGAINST_TWIN &&

@@ -3,6 +3,7 @@
 #include "base/stats.h"
 #include "doctor/thresholds.h"
 #include "model/cost.h"
+#include "model/variant.h"
 #include "report/overview.h"
 
 enum { BRIEF_FINDINGS = 5 };
@@ -134,12 +135,14 @@ static void print_amx(Page *page, const AmxUse *amx, const Contents *contents) {
                   amx->unknown > 0 ? FORMATTED("; for another %s this log cannot tell",
                                                PERCENT(amx->unknown / total))
                                    : "");
-    if (amx->in_f32 > total / 2)
-        page_text(
-            page,
-            "This CPU has AMX, but that cannot multiply f32, which is %s of the logged matmul and "
-            "convolution time. dnnlens predict tells what bf16 or int8 would gain.",
-            PERCENT(amx->in_f32 / total));
+    for (TypeFamily type = 0; type < COUNT_OF(amx->in_other_type); type++) {
+        if (amx->in_other_type[type] > total / 2)
+            page_text(page,
+                      "This CPU's AMX does not multiply %s, and products in that type take %s of "
+                      "the logged matmul and convolution time. dnnlens predict tells what bf16 or "
+                      "int8 would gain.",
+                      dtype_name(type), PERCENT(amx->in_other_type[type] / total));
+    }
 }
 
 static void print_context(Page *page, const Trace *trace, const Diagnosis *diagnosis) {

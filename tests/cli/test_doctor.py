@@ -134,9 +134,17 @@ class Doctor(Case):
         self.assertEqual(finding["evidence"][-1], "line 1: brg_matmul:avx2 declined: bad tag, or two")
 
     def test_amx_is_offered_to_f32_on_a_cpu_that_has_it(self):
-        self.assertIn("This CPU has AMX, but that cannot multiply f32, which is 100.0%", self.text("doctor", DATA / "amx/bert-f32.log.gz"))
+        self.assertIn("AMX does not multiply f32, and products in that type take 100.0%", self.text("doctor", DATA / "amx/bert-f32.log.gz"))
         self.assertRegex(self.text("doctor", DATA / "amx/bert-bf16.log.gz"), r"AMX: used for 9\d\.\d% [^C]* cannot tell\. (?!This CPU)")
-        self.assertNotIn("has AMX", self.text("doctor", log=header() + call()))
+        self.assertNotIn("does not multiply", self.text("doctor", log=header() + call()))
+        self.assertIn("AMX does not multiply f16", self.text("doctor", log=header(AMX) + call(dtype="f16", impl="brg_matmul:avx512_core_fp16")))
+
+    def test_what_comes_once_before_the_passes_is_not_judged_with_them(self):
+        packing = call("reorder", "2048x512", 30, "simple:any", "s8", "ba BA16a64b4a")
+        layer = "".join(call(shape=shape, ms=0.2, impl="brg_matmul:avx10_1_512_amx", dtype="s8", tags="ab BA16a64b4a ab") for shape in ("256x2048:2048x512", "256x512:512x2048"))
+        log = header(AMX) + call(ms=20) + (packing + layer) * 6 + layer * 100
+        self.assertIn("AMX: used for 100.0%", self.text("doctor", log=log))
+        self.assertEqual({"fallback-kernel", "slow-op"} & set(self.findings(log=log)), set())
 
     def test_a_warning_is_not_taken_for_an_error(self):
         finding = self.findings(DATA / "amx/bert-bf16.log.gz")["library-errors"]
