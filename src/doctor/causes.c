@@ -146,7 +146,7 @@ bool prove_absence(const Exam *exam, OpClass op_class) {
 }
 
 // Under `run`, both logs were on and nothing went astray, so only the samples can say more.
-static void explain_under_run(const Exam *exam) {
+static void explain_under_run(const Exam *exam, OpClass absent) {
     const Breakdown *work = exam_sampled(exam);
     const WallRow *own = work ? breakdown_top_row(work, CLASS_OTHER, true) : NULL;
     if (own && own->ns > work->ns / 10)
@@ -155,12 +155,15 @@ static void explain_under_run(const Exam *exam) {
                "class is %s, in %s: %s of the time.",
                own->name, own->library ? own->library : "generated code",
                PERCENT(own->ns / work->ns));
+    else if (work)
+        ADVISE(exam,
+               "The samples show no %s either, which means a fused kernel or little time. dnnlens "
+               "wall lists what ran.",
+               absent == CLASS_OTHER ? "such op" : plural_of(absent));
     else
-        ADVISE(exam, "%s",
-               work ? "No sample shows it either: it is fused into another kernel, or "
-                      "takes little time. dnnlens wall lists what ran."
-                    : "It ran outside oneDNN and the BLAS. This run has no samples, which would "
-                      "show where.");
+        ADVISE(
+            exam,
+            "It ran outside oneDNN and the BLAS. This run has no samples, which would show where.");
 }
 
 bool explain_absence(const Exam *exam, OpClass absent) {
@@ -169,7 +172,7 @@ bool explain_absence(const Exam *exam, OpClass absent) {
     if (filter)
         ADVISE(exam, "The log is filtered to: %s. Drop filter= from ONEDNN_VERBOSE.", filter);
     else if (exam_logged_all(exam))
-        explain_under_run(exam);
+        explain_under_run(exam, absent);
     else if (cause)
         ADVISE(exam, "%s", cause);
     return filter || absent != CLASS_SOFTMAX || exam->contents->framework != FRAMEWORK_TENSORFLOW;

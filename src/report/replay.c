@@ -211,7 +211,9 @@ static void describe_conclusion(const Replay *replay, Text *text) {
     describe_surroundings(replay, text);
     if (best == CHANGE_COUNT) {
         text_add(text, replay_ops_run(replay)
-                           ? "None of the changes makes the logged time measurably shorter."
+                           ? FORMATTED("None of the changes makes the ops that ran here measurably "
+                                       "faster. They take %s of the logged time.",
+                                       PERCENT(or_zero(ratio(replay->replayed, replay->logged))))
                            : "No op could be replayed.");
         return;
     }
@@ -306,7 +308,8 @@ static void print_for_people(Page *page, const Replay *replay, bool lists_all) {
         page_text(
             page,
             "EXTRA is the reorders or separate post-ops that a change needs, and GAIN is what it "
-            "saves %s with them.%s%s",
+            "saves %s with them; 0 means that the turns did not prove a difference that "
+            "counts.%s%s",
             replay->pattern ? "per pass" : "over all calls",
             replay->cold_weights
                 ? " The weights of a pass do not fit in the caches, so the trials read them cold."

@@ -204,7 +204,7 @@ void describe_wall_rest(const Wall *wall, Text *text) {
          part++) {
         if (part->pattern == wall->pattern || count++ >= PARTS_NAMED)
             continue;
-        text_add(text, count > 1 ? "; " : "The table leaves out ");
+        text_add(text, count > 1 ? "; " : "The table leaves out a total of ");
         describe_part(part, text);
         other = other ? other : part->pattern;
     }
