@@ -168,10 +168,14 @@ static void take_turns(const Replaying *replaying, ReplayedOp *row, Timings *tim
         *timing->result += *timing->failure || row->skipped ? NAN : median_of(*timing, rounds);
 }
 
+static bool was_faster_in_program(const ReplayedOp *row) {
+    return row->alone > SAME_PACE * row->measured + TIMER_NS;
+}
+
 static Pace pace_of(const Replay *replay, const ReplayedOp *row) {
     if (!string_is(row->made->impl, row->op->impl) || !replay_is_comparable(replay))
         return PACE_UNKNOWN;
-    return row->alone > SAME_PACE * row->measured + TIMER_NS    ? PACE_FASTER
+    return was_faster_in_program(row)                           ? PACE_FASTER
            : row->measured <= SAME_PACE * row->alone + TIMER_NS ? PACE_KERNEL
            : 2 * row->cold >= row->measured + row->alone        ? PACE_COLD
                                                                 : PACE_SLOWER;
@@ -219,7 +223,8 @@ static double gain_of(const Replay *replay, const ReplayedOp *row, const ChangeT
     // program's own time is then the one to beat.
     bool changes_threads =
         trial->change == CHANGE_FEWER_THREADS || trial->change == CHANGE_MORE_THREADS;
-    if (changes_threads && row->pace == PACE_FASTER && after < before)
+    if (changes_threads && replay_is_comparable(replay) && was_faster_in_program(row) &&
+        after < before)
         before = fmax(after, row->measured);
     int sign = compare_rounds(timings, trial, base);
     bool counts =
