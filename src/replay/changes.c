@@ -33,6 +33,18 @@ static bool free_activations(OpSpec *spec) {
     return src || dst;
 }
 
+// A model in channels last has its weights so too. Where they are packed into that order already,
+// only the source of their reorder changes.
+static bool pack_from_channels_last(OpSpec *spec) {
+    TensorSpec *src = &spec->tensors[TENSOR_SRC];
+    if (!slice_is_one_of(slice_of(src->tag.text), "abcd abcde") ||
+        !string_starts(spec->tensors[TENSOR_DST].tag.text, "Acd"))
+        return false;
+    src->tag = src->dims.rank == 4 ? (Name){"acdb"} : (Name){"acdeb"};
+    src->strides = (Dims){0};
+    return true;
+}
+
 static bool set_channels_last(OpSpec *spec) {
     static const TensorRole roles[] = {TENSOR_SRC, TENSOR_DST, TENSOR_GRADIENT};
     size_t rank = spec->tensors[TENSOR_SRC].dims.rank;
@@ -77,7 +89,7 @@ bool change_apply(Change change, OpSpec *spec, bool has_fixed_weights) {
                ((set_free(&spec->tensors[TENSOR_WEIGHTS]) && !has_fixed_weights) || images);
     }
     case CHANGE_CHANNELS_LAST:
-        return set_channels_last(spec);
+        return spec->kind == KIND_REORDER ? pack_from_channels_last(spec) : set_channels_last(spec);
     case CHANGE_PACKED_WEIGHTS:
         return is_product(spec) && has_fixed_weights && set_free(&spec->tensors[TENSOR_WEIGHTS]);
     case CHANGE_NO_POST_OPS: {

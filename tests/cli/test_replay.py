@@ -98,6 +98,11 @@ class Replay(Case):
         self.assertEqual((row["cause"], [trial for trial in row["trials"] if trial["gain_ms"] > 0]), ("slower here", []))
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_channels_last_is_tried_on_the_packing_of_weights(self):
+        log = header(threads=1) + (call("reorder", "64x64x3x3", 2, tags="abcd Acdb16a") + call("reorder", "64x64x3x3", 1, tags="abcd ABcd8b8a")) * 4
+        self.assertEqual(["channels last" in [trial["change"] for trial in row["trials"]] for row in self.replay(log=log)["rows"]], [True, False])
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_what_differs_from_the_log_is_said(self):
         report = self.replay(log=header("AArch64 SVE (512 bits)", 60000).replace("3.7.0", "1.7.0") + call(impl="gemm:acl"))
         self.assertRegex(report["differences"], "oneDNN 1.7.0.*other instructions.*60000 threads.*another kernel")
