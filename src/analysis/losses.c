@@ -25,7 +25,7 @@ static double nominal_time(const Machine *machine, const Op *op) {
     if (op->is.device == DEVICE_GPU)
         return op->is.crosses_devices ? NAN
                                       : op_flops(op) / GPU_FLOPS + roofline_bytes(op) / GPU_BYTES;
-    double cached = estimate_op(machine, op, (Conditions){true, op->is.one_thread}).predicted;
+    double cached = estimate_op(machine, op, (Conditions){1, op->is.one_thread}).predicted;
     double share =
         op->is.one_thread ? roofline_cores(&machine->roofline, machine->roofline.threads) : 1;
     return isnan(cached) ? NAN

@@ -15,8 +15,9 @@ typedef struct {
 
 // What surrounds a call.
 typedef struct {
-    bool cold_weights; // the model's weights do not fit in the caches together
-    bool one_thread;   // it has one of the machine's threads, as a tile has
+    double
+        cold_weights; // 0 if they are where the op alone would leave them, 1 if in DRAM, or between
+    bool one_thread;  // it has one of the machine's threads, as a tile has
 } Conditions;
 
 // Puts together the parts of a prediction, and names the largest.

@@ -15,6 +15,9 @@ Estimate roofline_estimate(const Roofline *cpu, const Op *op, Conditions conditi
 // The nearest level that holds so many bytes.
 int roofline_level(const Roofline *cpu, double bytes);
 
+// How cold a product's weights are when so many bytes of weights are read between two of its calls.
+double roofline_coldness(const Roofline *cpu, const Op *op, double bytes);
+
 // oneDNN 0.x names no types; such ops are taken to be f32.
 double roofline_bytes(const Op *op);
 

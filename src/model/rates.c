@@ -114,13 +114,13 @@ static double alignment_of(double columns) {
 
 // Ops are alike if their sizes are, by ratio. Nothing changes a product's kernel as much as having
 // only a few rows.
-static void find_place(const Op *op, RateClass rate_class, double threads, bool cold_weights,
+static void find_place(const Op *op, RateClass rate_class, double threads, double cold_weights,
                        float place[RATE_AXES]) {
     const Problem *problem = &op->problem;
     double rows = fmax(1, problem->m);
     double axes[RATE_AXES] = {log(fmax(1, problem->src)), log(fmax(1, problem->n)) / 2, 0,
                               THREADS_WEIGHT * log(threads),
-                              COLD_WEIGHT * (cold_weights && op->op_class == CLASS_MATMUL)};
+                              op->op_class == CLASS_MATMUL ? COLD_WEIGHT * cold_weights : 0};
     if (op_is_product(op)) {
         axes[0] = log(rows) - 2 / rows;
         axes[1] = log(fmax(1, problem->k));
@@ -229,7 +229,7 @@ double rates_correction(const Machine *machine, const Op *op, Conditions conditi
                                                    : rate_class;
     float place[RATE_AXES];
     find_place(op, rate_class, conditions.one_thread ? 1 : roofline_cores(cpu, cpu->threads),
-               conditions.cold_weights && !op->problem.batched, place);
+               op->problem.batched ? 0 : conditions.cold_weights, place);
     double excess = 0;
     for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
         if (rate->rate_class == rate_class && rate->type == type)

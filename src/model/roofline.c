@@ -71,6 +71,16 @@ static double transfer_time(const Roofline *cpu, double bytes, double written, d
     return time;
 }
 
+double roofline_coldness(const Roofline *cpu, const Op *op, double bytes) {
+    if (roofline_level(cpu, bytes) == LEVEL_DRAM)
+        return 1;
+    double alone = transfer_time(cpu, 1, 0, roofline_bytes(op));
+    double from_dram = 1 / usual_read(cpu, LEVEL_DRAM);
+    double in_turn = transfer_time(cpu, 1, 0, bytes);
+    return in_turn > alone && from_dram > alone ? fmin(1, (in_turn - alone) / (from_dram - alone))
+                                                : 0;
+}
+
 static double lanes_of(const Roofline *cpu) {
     return fmax(1, cpu->vector_bits / 32);
 }
@@ -163,11 +173,11 @@ Estimate roofline_estimate(const Roofline *cpu, const Op *op, Conditions conditi
     double overhead = alone ? 0 : CALL_NS + cpu->overhead_us * NS_PER_US;
     unsigned weight_bits = op->tensors->weights->bits ? op->tensors->weights->bits : 32;
     double weights = op_is_product(op) ? fmin(bytes, op->problem.weights * weight_bits / 8) : 0;
-    bool cold = conditions.cold_weights && !op->problem.batched;
+    double cold = op->problem.batched ? 0 : conditions.cold_weights;
 
-    double fetch =
-        cold ? weights / usual_read(cpu, LEVEL_DRAM) : transfer_time(cpu, weights, 0, bytes);
-    double memory = transfer_time(cpu, bytes - weights, written, cold ? bytes - weights : bytes);
+    double fetch = cold * weights / usual_read(cpu, LEVEL_DRAM) +
+                   (1 - cold) * transfer_time(cpu, weights, 0, bytes);
+    double memory = transfer_time(cpu, bytes - weights, written, bytes - cold * weights);
     // Kernels skip the padding above and below an image, but seldom that beside it.
     double compute = op_is_product(op)
                          ? product_time(cpu, op, threads) * sqrtf(op->problem.needed) / saving

@@ -247,6 +247,15 @@ class Models(Case):
         (row,) = (row for row in rows if row["shape"] == "1x768:768x2048")
         self.near(row["predicted_ms"], row["measured_ms"], 0.1)
 
+    def test_weights_come_from_the_level_that_holds_those_of_a_pass(self):
+        def predicted(layers):
+            model = call(shape="1x64:64x512") + (call(shape="1x512:512x512") + gelu("1x512")) * layers + call(shape="1x512:512x16")
+            rows = self.report("predict", "--machine", WITH_AMX, log=header(AMX) + model * 6)["rows"]
+            return next(row["predicted_ms"] for row in rows if row["shape"] == "1x512:512x512")
+
+        in_l2, in_l3, in_dram = map(predicted, (2, 30, 200))
+        self.assertTrue(1.5 * in_l2 < in_l3 < in_dram / 1.5, (in_l2, in_l3, in_dram))
+
     def test_a_type_without_instructions_gets_no_higher_peak(self):
         f32, f16, fp8, bf16 = (self.report("predict", "--machine", "zen5", log=call(shape="2048x2048:2048x2048", dtype=dtype))["rows"][0]["bound_ms"] for dtype in ("f32", "f16", "f8_e4m3", "bf16"))
         self.assertEqual((f16, fp8), (f32, f32))

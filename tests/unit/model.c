@@ -39,7 +39,7 @@ START_TEST(no_prediction_beats_its_bound) {
                                                    label_printf("%.0fx%.0f", rows, width).text);
         Estimate warm = estimate_op(&machine, op, (Conditions){0});
         ck_assert(warm.bound > 0 && warm.bound <= warm.predicted);
-        ck_assert_double_eq(estimate_op(&machine, op, (Conditions){.cold_weights = true}).bound,
+        ck_assert_double_eq(estimate_op(&machine, op, (Conditions){.cold_weights = 1}).bound,
                             warm.bound);
     }
     catalog_free(&catalog);

@@ -162,7 +162,7 @@ HiddenPrediction hidden_predict(const Hidden *hidden, const Machine *machine) {
     HiddenPrediction prediction = {0};
     for (size_t i = 0; i < hidden->count; i++) {
         prediction.matmuls[i] =
-            estimate_op(machine, hidden->matmuls[i].op, (Conditions){.cold_weights = true});
+            estimate_op(machine, hidden->matmuls[i].op, (Conditions){.cold_weights = 1});
         prediction.gaps[hidden->matmuls[i].gap] += prediction.matmuls[i].predicted;
     }
     return prediction;

@@ -5,12 +5,12 @@
 #include "model/models.h"
 #include "profile/reorders.h"
 
-// A model's weights are all read between two uses of any one, so they stay cached only if all fit.
-static bool weights_are_cold(const Profile *profile, const Machine *machine, Variation variation) {
+// A model's weights are all read between two uses of any one. Returns their bytes, or 0 if unknown.
+static double weights_of_pass(const Profile *profile, const Machine *machine, Variation variation) {
     const Pattern *pattern = profile->main->main;
     if (pattern->outline->basis == BASIS_NONE || machine->type != MACHINE_ROOFLINE ||
         machine->origin == ORIGIN_FITTED)
-        return false;
+        return 0;
     const Outline *outline = pattern->outline;
     double bytes = 0;
     double ops = 0;
@@ -30,7 +30,7 @@ static bool weights_are_cold(const Profile *profile, const Machine *machine, Var
     }
     // Where the cycle is one layer, the model has at least a few.
     double layers = outline->basis == BASIS_LAYERS_ONLY && ops > 1 ? 4 : 1;
-    return ops > 1 && roofline_level(&machine->roofline, bytes * layers) == LEVEL_DRAM;
+    return ops > 1 ? bytes * layers : 0;
 }
 
 // Per one of so many passes or layers.
@@ -97,14 +97,16 @@ static int by_gain(const void *left, const void *right) {
 }
 
 static void estimate_row(OpPrediction *row, const Profile *profile, const Machine *machine,
-                         Variation variation, bool cold_weights) {
+                         Variation variation, double all_weights) {
     const Op *op = row->op;
     bool packs = profile->purposes[op->id] == REORDER_WEIGHTS || (op->is.helper && op->is.blas);
     Use use = profile->signatures[op->id].is_tile ? USE_PER_HEAD : packs ? USE_WEIGHTS : USE_ROWS;
     Variant variant;
     variant_make(&variant, op, use, variation);
     // In a program with one thread, a call on one thread has the whole machine.
-    Conditions conditions = {cold_weights && use == USE_ROWS,
+    Conditions conditions = {all_weights > 0 && use == USE_ROWS
+                                 ? roofline_coldness(&machine->roofline, &variant.op, all_weights)
+                                 : 0,
                              op->is.one_thread &&
                                  (use == USE_PER_HEAD || trace_team_size(profile->trace) > 1)};
     row->estimate = estimate_op(machine, &variant.op, conditions);
@@ -118,7 +120,9 @@ static void estimate_row(OpPrediction *row, const Profile *profile, const Machin
 Prediction prediction_new(const Profile *profile, const Usage *usage, const Machine *machine,
                           Variation variation) {
     const Trace *trace = profile->trace;
-    Prediction prediction = {.cold_weights = weights_are_cold(profile, machine, variation),
+    double all_weights = weights_of_pass(profile, machine, variation);
+    Prediction prediction = {.cold_weights =
+                                 roofline_level(&machine->roofline, all_weights) == LEVEL_DRAM,
                              .varied = variation.type || variation.batch_factor > 0};
 
     OpPrediction *by_id = alloc_zeroed(trace_op_count(trace), sizeof *by_id);
@@ -131,7 +135,7 @@ Prediction prediction_new(const Profile *profile, const Usage *usage, const Mach
         OpPrediction *row = &by_id[id];
         *row = (OpPrediction){op,     signature_class(profile->signatures, op), time->count,
                               steady, .measured = sketch_median(time),          .gain = NAN};
-        estimate_row(row, profile, machine, variation, prediction.cold_weights);
+        estimate_row(row, profile, machine, variation, all_weights);
         // A CPU says nothing about the calls that ran on a GPU, unless it was fitted to them.
         if (machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED &&
             machine->origin != ORIGIN_PRESET &&
