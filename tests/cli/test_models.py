@@ -165,6 +165,10 @@ class Models(Case):
         what_if = self.report("predict", "--machine", WITH_AMX, "--dtype", "f16", DATA / "amx/bert-bf16.log.gz")["what_if"]
         self.assertLess(what_if["speedup"], 0.5)
 
+    def test_small_products_lose_by_leaving_their_blas(self):
+        small = "MKL_VERBOSE SGEMM(T,N,256,1,256,0x1,0x2,256,0x3,256,0x4,0x5,256) 10us CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:2\n"
+        self.assertLess(self.report("predict", "--machine", WITH_AMX, "--dtype", "bf16", log=header(AMX) + small * 30)["what_if"]["speedup"], 0.5)
+
     def test_other_threads_are_not_set_against_the_measured_times(self):
         self.assertEqual(["COULD SAVE" in self.text("predict", "--machine", RATED, "--threads", threads, log=header() + call() * 9) for threads in (1, 2)], [False, True])
 

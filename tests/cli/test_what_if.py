@@ -29,7 +29,8 @@ class WhatIf(Case):
             self.near(self.report("predict", "--machine", "zen5", *flags, log=ZEN5 + stamped(ENCODER))["what_if"]["speedup"], 1)
 
     def test_decode_gains_from_smaller_weights_and_from_sharing_them(self):
-        self.near(self.decode("--dtype", "bf16")["what_if"]["speedup"], 2, 0.15)
+        halved = self.decode("--dtype", "bf16")["what_if"]
+        self.near(halved["predicted_ms"], halved["today_ms"] / 2 + 43 * 0.04, 0.15)  # its 43 Linear layers now call oneDNN
         batched = self.decode("--batch", 8)["what_if"]
         self.assertLess(batched["predicted_ms"], 2 * batched["today_ms"])
         self.near(batched["speedup"], 8 * batched["today_ms"] / batched["predicted_ms"])

@@ -7,6 +7,10 @@
 // Up to this much of a call's time above its prediction is a fixed cost.
 static const double MOST_PER_CALL_NS = 50e3;
 
+// PyTorch gives oneDNN the products in 16-bit types. On a Xeon, such a call took it 35 to 60 us
+// longer than one of its BLAS.
+static const double ONEDNN_CALL_NS = 40e3;
+
 // Whatever else a call takes beyond this many predictions is contention, which no change wins.
 static const double SLOWEST_KERNEL = 2.5;
 
@@ -136,6 +140,9 @@ static double new_time(const Baseline *baseline, const Scenario *scenario, const
                     : keeps_limit ? distance * row->shared
                                   : fmax(row->shared + (distance - 1) * unvaried->shared,
                                          distance < 1 ? distance * row->shared : 0);
+    bool leaves_blas = row->retyped && rates_want_blas(row->op) && row->op_class == CLASS_MATMUL &&
+                       dtype_bytes(scenario->type) == 2;
+    fixed += leaves_blas ? calls * ONEDNN_CALL_NS : 0;
     contention *= row->on_weights ? 1 : batch_factor;
     return calls * kernel + (scenario->moves ? 0 : fixed + contention);
 }
