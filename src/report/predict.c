@@ -111,9 +111,16 @@ static void print_caveats(Page *page, const PredictReport *report) {
                   "Bounds and predictions are what these ops would take there, at %g bytes per "
                   "element. Measured times are the log's.",
                   machine->element_bytes);
-    if (report->prediction->cold_weights)
+    if (report->prediction->weights_level == LEVEL_DRAM)
         page_text(page, "The weights do not fit in the caches together, so the predictions read "
                         "them from DRAM.");
+    else if (report->prediction->weights_level == LEVEL_L3)
+        page_text(page,
+                  "The predictions read the weights from the L3 cache. If other programs or "
+                  "virtual machines share it, products of a few rows take longer%s.",
+                  report->what_if && report->what_if->scenario.type
+                      ? ", and another type can gain nothing, or even lose"
+                      : "");
 }
 
 void predict_print(Page *page, const PredictReport *report) {

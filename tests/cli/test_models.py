@@ -257,6 +257,7 @@ class Models(Case):
             rows = self.report("predict", "--machine", WITH_AMX, log=header(AMX) + model * 6)["rows"]
             return next(row["predicted_ms"] for row in rows if row["shape"] == "1x512:512x512")
 
+        self.assertIn("from the L3 cache. If other programs", self.text("predict", "--machine", WITH_AMX, DATA / "amx/bert-bf16.log.gz"))
         in_l2, in_l3, in_dram = map(predicted, (2, 30, 200))
         self.assertTrue(1.5 * in_l2 < in_l3 < in_dram / 1.5, (in_l2, in_l3, in_dram))
 

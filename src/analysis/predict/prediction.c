@@ -121,8 +121,7 @@ Prediction prediction_new(const Profile *profile, const Usage *usage, const Mach
                           Variation variation) {
     const Trace *trace = profile->trace;
     double all_weights = weights_of_pass(profile, machine, variation);
-    Prediction prediction = {.cold_weights =
-                                 roofline_level(&machine->roofline, all_weights) == LEVEL_DRAM,
+    Prediction prediction = {.weights_level = roofline_level(&machine->roofline, all_weights),
                              .varied = variation.type || variation.batch_factor > 0};
 
     OpPrediction *by_id = alloc_zeroed(trace_op_count(trace), sizeof *by_id);

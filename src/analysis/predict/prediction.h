@@ -39,7 +39,7 @@ typedef struct {
     size_t stack_count;
     const Pattern *pattern; // or NULL where passes are unknown
     PredictedSum pass;      // of that; else all steady calls
-    bool cold_weights;
+    int weights_level;      // the nearest that holds all the weights of a pass
     bool varied; // the estimates are of changed ops, so their distance from the measured times says
                  // nothing
 } Prediction;
