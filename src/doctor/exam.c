@@ -106,6 +106,10 @@ Tally exam_steady(const Exam *exam, size_t op) {
     return exam_without_stalls((Tally){steady->count, steady->total}, steady);
 }
 
+bool exam_only_at_first(const Exam *exam, size_t op) {
+    return exam->steady.ns > 0 && !exam_steady(exam, op).calls;
+}
+
 Tally exam_after_setup(const Exam *exam, size_t op) {
     Tally all = trace_op_usage(exam->trace, op);
     Tally setup = usage_setup(exam->usage, trace_op(exam->trace, op));

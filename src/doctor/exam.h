@@ -64,6 +64,9 @@ void exam_cite_isa(const Exam *exam);
 // Where an op is first used in earnest: "line 12, in layers.*.mlp".
 const char *exam_where(const Exam *exam, const Op *op);
 
+// Whether the log has calls after warm-up, and none of them is this op's.
+bool exam_only_at_first(const Exam *exam, size_t op);
+
 static inline bool exam_is_pytorch(const Exam *exam) {
     return exam->contents->framework == FRAMEWORK_PYTORCH ||
            exam->contents->framework == FRAMEWORK_IPEX;

@@ -217,7 +217,7 @@ AmxUse measure_amx_use(const Exam *exam) {
     FOR_EACH_OP (op, exam->trace) {
         // An op that only set-up or warm-up has, as when a model is quantized, is no part of the
         // job.
-        if (!is_cpu_product(op) || (exam->steady.ns > 0 && !exam_steady(exam, op->id).calls))
+        if (!is_cpu_product(op) || exam_only_at_first(exam, op->id))
             continue;
         Isa kernel = op->is.isa;
         bool plain_f32 = op->tensors->src->bits >= 32 && !op->is.may_round;

@@ -144,8 +144,7 @@ static bool was_refused(const Exam *exam, const Op *op) {
 
 // Weights that are packed on their first use cost the passes after warm-up nothing.
 static bool packs_only_at_first(const Exam *exam, const Op *op) {
-    return exam->profile->purposes[op->id] == REORDER_WEIGHTS && exam->steady.ns > 0 &&
-           !exam_steady(exam, op->id).calls;
+    return exam->profile->purposes[op->id] == REORDER_WEIGHTS && exam_only_at_first(exam, op->id);
 }
 
 // A generic kernel can be good enough, so it must also be slow, or have a known better one.

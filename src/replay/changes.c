@@ -33,6 +33,10 @@ static bool free_activations(OpSpec *spec) {
     return src || dst;
 }
 
+static Name channels_last_tag(size_t rank) {
+    return rank == 4 ? (Name){"acdb"} : (Name){"acdeb"};
+}
+
 // A model in channels last has its weights so too. Where they are packed into that order already,
 // only the source of their reorder changes.
 static bool pack_from_channels_last(OpSpec *spec) {
@@ -40,7 +44,7 @@ static bool pack_from_channels_last(OpSpec *spec) {
     if (!slice_is_one_of(slice_of(src->tag.text), "abcd abcde") ||
         !string_starts(spec->tensors[TENSOR_DST].tag.text, "Acd"))
         return false;
-    src->tag = src->dims.rank == 4 ? (Name){"acdb"} : (Name){"acdeb"};
+    src->tag = channels_last_tag(src->dims.rank);
     src->strides = (Dims){0};
     return true;
 }
@@ -48,7 +52,7 @@ static bool pack_from_channels_last(OpSpec *spec) {
 static bool set_channels_last(OpSpec *spec) {
     static const TensorRole roles[] = {TENSOR_SRC, TENSOR_DST, TENSOR_GRADIENT};
     size_t rank = spec->tensors[TENSOR_SRC].dims.rank;
-    Name tag = rank == 4 ? (Name){"acdb"} : (Name){"acdeb"};
+    Name tag = channels_last_tag(rank);
     bool is_of_images = is_convolution(spec) || spec->kind == KIND_POOLING ||
                         spec->kind == KIND_BATCH_NORM || spec->kind == KIND_GROUP_NORM ||
                         spec->kind == KIND_RESAMPLING || spec->kind == KIND_LRN;
