@@ -223,10 +223,10 @@ double rates_correction(const Machine *machine, const Op *op, Conditions conditi
     if (type == TYPE_OTHER || (!op_is_product(op) && !was_timed(machine, rate_class, type)))
         type = TYPE_F32;
     // An older machine file has fewer classes.
-    if (!was_timed(machine, rate_class, type))
-        rate_class = rate_class == RATE_LINEAR     ? RATE_MATMUL
-                     : op->op_kind == KIND_REORDER ? RATE_RELU
-                                                   : rate_class;
+    if (rate_class == RATE_LINEAR && !was_timed(machine, rate_class, type))
+        rate_class = RATE_MATMUL;
+    else if (op->op_kind == KIND_REORDER && !was_timed(machine, rate_class, type))
+        rate_class = RATE_RELU;
     float place[RATE_AXES];
     find_place(op, rate_class, conditions.one_thread ? 1 : roofline_cores(cpu, cpu->threads),
                op->problem.batched ? 0 : conditions.cold_weights, place);
