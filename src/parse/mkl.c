@@ -7,24 +7,34 @@
 #include "parse/sizes.h"
 
 #define GPU_SCOPE "oneapi::"
+#define NULL_ADDRESS "(nil)"
+
+// Takes the text up to the parenthesis that closes the list, which is not a null address's.
+static Slice take_list(Slice *text) {
+    Slice list = {text->data, 0};
+    do
+        list = slice_between(list.data, slice_end(slice_take(text, ')')));
+    while (text->length && slice_ends((Slice){list.data, list.length + 1}, NULL_ADDRESS));
+    return list;
+}
 
 // Copies the arguments to `key` without the addresses, which differ from call to call.
 // Returns the `wanted`th address.
 static Slice copy_without_addresses(Slice arguments, int wanted, Text *key) {
     Slice found = slice_of("");
-    for (Slice rest = arguments; rest.length;) {
-        Slice plain = slice_take(&rest, 'x');
+    const char *copied = arguments.data;
+    for (Slice rest = arguments; rest.length; rest = slice_after(rest, 1)) {
         // An FFT's sizes, such as 40x40, are no address.
-        bool at_address = slice_end(plain) != slice_end(arguments) && slice_ends(plain, "0") &&
-                          (plain.length == 1 ? plain.data == arguments.data
-                                             : !is_alphanumeric(slice_end(plain)[-2]));
-        text_append(key, slice_between(plain.data, at_address ? slice_end(plain) - 1 : rest.data));
-        if (at_address) {
-            Slice address = slice_take(&rest, ',');
-            rest = slice_between(slice_end(address), slice_end(arguments));
-            found = --wanted == 0 ? address : found;
-        }
+        if (!(slice_starts(rest, "0x") || slice_starts(rest, NULL_ADDRESS)) ||
+            (rest.data > arguments.data && is_alphanumeric(rest.data[-1])))
+            continue;
+        text_append(key, slice_between(copied, rest.data));
+        Slice address = slice_field(rest, ',', 0);
+        copied = slice_end(address);
+        rest = slice_after(rest, address.length - 1);
+        found = --wanted == 0 && slice_skip(&address, "0x") ? address : found;
     }
+    text_append(key, slice_between(copied, slice_end(arguments)));
     return found;
 }
 
@@ -105,11 +115,11 @@ static const char *read_other(Slice text, Reading *reading) {
 
 // Older releases cut a long list short, and then the blank before the time ends it.
 static Slice take_arguments(Slice *text, bool *cut) {
-    const char *blank = memchr(text->data, ' ', text->length);
-    *cut = blank && !memchr(text->data, ')', (size_t)(blank - text->data)) &&
-           slice_find(*text, "s CNR:") &&
-           !memchr(text->data, ')', (size_t)(slice_find(*text, "s CNR:") - text->data));
-    return slice_take(text, *cut ? ' ' : ')');
+    const char *after_time = slice_find(*text, "s CNR:");
+    Slice before_time = slice_between(text->data, after_time ? after_time : text->data);
+    Slice rest = before_time;
+    *cut = memchr(rest.data, ' ', rest.length) && take_list(&rest).length == before_time.length;
+    return *cut ? slice_take(text, ' ') : take_list(text);
 }
 
 const char *mkl_read(Slice text, const ReadContext *context, Reading *reading) {

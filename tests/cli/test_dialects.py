@@ -21,6 +21,13 @@ class Dialects(Case):
         self.assertEqual(report["input"]["damaged"], 0)
         return [tuple(row[key] for key in keys) for row in report["rows"]]
 
+    def test_a_null_address_in_mkls_line_is_an_address(self):
+        line = "MKL_VERBOSE DGESDD(N,30,20,0x55,30,0x56,{},1,{},1,0x57,660,0x58,0) 1.00ms CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:2\n"
+        log = (line.format("(nil)", "(nil)") * 3 + line.format("0x59", "(nil)") + line.format("0x59", "0x60")) * 3
+        self.assertEqual(self.rows(log=log, keys=("kind", "shape", "calls")), [("dgesdd", "30x20", 15)])
+        for end in ("(nil))", "(nil),0x5"):
+            self.assertEqual(self.rows(log=f"MKL_VERBOSE DGEEV(N,N,30,0x55,{end} 2.00ms CNR:OFF\n", keys=("shape", "ms")), [("30", 2)])
+
     def test_mkl_on_a_gpu(self):
         self.assertEqual(self.rows(FAULTS / "mkl-gpu.log", keys=("kind", "engine", "shape", "ms")), [("sgemm", "gpu", "256x1024:1024x3072", 4)])
         line = "MKL_VERBOSE oneapi::mkl::blas::row_major::gemm<float>(0x7f,nontrans,trans,8,4,16,1,0x1,16,0x2,16,0,0x3,4) {}GPU0\n"
