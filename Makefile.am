@@ -311,6 +311,7 @@ libdnnlens_preload_so_SOURCES = \
 	src/record/preload/blas.c src/record/preload/blas.h \
 	src/record/preload/channel.h \
 	src/record/preload/exec.c \
+	src/record/preload/mkl.c \
 	src/record/preload/preload.h \
 	src/record/preload/printing.c \
 	src/record/preload/sender.c \
@@ -428,7 +429,7 @@ nobase_dist_doc_DATA = README.md docs/architecture.md docs/diff.md docs/doctor.m
 
 EXTRA_DIST = bootstrap portable.sh bench src/embed.sh src/record/preload/versions.map $(EMBEDDED_FILES) \
 	samples/bert.py samples/bert.log.gz samples/encoder.log.gz samples/encoder-own-matmul.log.gz \
-	$(CLI_TESTS) tests/cli/support.py tests/cli/mock_blas.c \
+	$(CLI_TESTS) tests/cli/support.py tests/cli/mock_blas.c tests/cli/mock_mkl.c \
 	tests/cli/mock_server.c tests/data tests/fuzz/run.sh tests/fuzz/log.dict
 
 dist-hook:

@@ -54,8 +54,8 @@ __import__("time").sleep(0.5); os.remove(listing.name)
 
 
 class Names(Case):
-    def build(self, name, *flags, compiler="cc"):
-        subprocess.run([compiler, "-O1", SOURCE, "-o", self.folder / name, f"-L{self.folder}", f"-Wl,-rpath,{self.folder}", *flags], check=True)
+    def build(self, name, *flags, compiler="cc", source=SOURCE):
+        subprocess.run([compiler, "-O1", source, "-o", self.folder / name, f"-L{self.folder}", f"-Wl,-rpath,{self.folder}", *flags], check=True)
         return self.folder / name
 
     def record(self, *command, flags=(), **more):
@@ -89,6 +89,28 @@ class Names(Case):
         command = [sys.executable, "-c", f"import ctypes\nfor name in ('int', 'long', 'int'): ctypes.CDLL(f'{self.folder}/{{name}}.so').multiply()"]
         output, calls = self.record(*command)
         self.assertEqual((output, len(calls)), (subprocess.check_output(command, text=True), 15))
+
+    @unittest.skipUnless(os.uname().machine == "x86_64", "MKL is only for x86")
+    def test_mkl_writes_no_lines_for_the_products_that_we_time(self):
+        library = self.build("mkl.so", "-shared", "-fPIC", source=ROOT / "tests/cli/mock_mkl.c")
+        command = [sys.executable, "-c", f"import ctypes; ctypes.CDLL('{library}').work()"]
+        output, calls = self.record(*command)
+        self.assertEqual(output, "kernel_3\n" * 4 + "2 lines\n")
+        self.assertEqual([(each["kind"], each["shape"]) for each in calls[:-1]], [("sgemm", "5x7:7x3")] * 4)
+        self.assertIn(f"DLONG({','.join(map(str, range(30)))},0.5) 2.00ms", self.log.read_text())
+        report = self.report("ops", self.log)
+        self.assertEqual((report["totals"]["mkl"]["calls"], report["environment"]["mkl"], report["environment"]["threads"]), (5, "oneMKL 2026", 3))
+        self.assertIn("5 lines", self.record(*command, env={"MKL_VERBOSE_OUTPUT_FILE": "own.log"})[0])
+
+    @unittest.skipUnless(TORCH_PYTHON, "TORCH_PYTHON does not name a Python with PyTorch")
+    def test_the_real_mkl_still_logs_its_other_calls(self):
+        program = "import torch; x = torch.eye(24)\nfor _ in range(3): print(float((x @ x[:, :8]).sum()), torch.linalg.svdvals(x)[0], torch.fft.fft(x).sum())"
+        output, calls = self.record(TORCH_PYTHON, "-c", program)
+        if "oneMKL" not in self.log.read_text():
+            self.skipTest("this PyTorch does not use MKL")
+        self.assertEqual(output, subprocess.check_output([TORCH_PYTHON, "-c", program], text=True))
+        self.assertEqual([sum(each["kind"] == kind for each in calls) for kind in ("sgemm", "sgesdd", "fft")], [3, 6, 3])
+        self.assertNotIn("MKL_VERBOSE SGEMM", self.log.read_text())
 
     def test_a_program_without_a_blas_finds_none(self):
         self.assertEqual(self.record(self.build("seeker", "-DSEEKER", "-ldl")), ("0 0\n", []))

@@ -78,19 +78,26 @@ static void *look_up_openblas(const File *library, const char *symbol, const cha
     return look_up(library, whole);
 }
 
-// A library's file is often only called libblas.
-static void describe_library(Binding *binding, const char *symbol, const File *library) {
+// A library's file is often only called libblas, and pip's PyTorch has MKL within it. MKL logs a
+// batch itself, since nothing tells us how wide the integers in its arrays are.
+static void describe_library(Binding *binding, const Routine *routine, const File *library) {
+    const char *symbol = routine->symbol;
     char *real = realpath(library->name, NULL);
     const char *path = real ? real : library->name;
     const char *(*config)(void) =
         __extension__(const char *(*)(void)) look_up_openblas(library, symbol, "get_config");
     const char *verbose = secure_getenv("MKL_VERBOSE");
-    binding->threads =
-        __extension__(int (*)(void)) look_up_openblas(library, symbol, "get_num_threads");
+    void *mkl_threads = config ? NULL : look_up(library, "MKL_Get_Max_Threads");
+    void *threads =
+        mkl_threads ? mkl_threads : look_up_openblas(library, symbol, "get_num_threads");
+    binding->is_mkl = mkl_threads;
+    binding->threads = __extension__(int (*)(void)) threads;
     binding->has_wide_integers =
         strstr(symbol, "64") || (config && strstr(config(), "USE64BITINT"));
-    binding->is_silent = (verbose && strcmp(verbose, "0") == 0) || strstr(path, "libmkl");
-    binding->source = config ? "openblas"
+    binding->is_silent =
+        (verbose && strcmp(verbose, "0") == 0) || (binding->is_mkl && routine->form == GEMM_BATCH);
+    binding->source = config            ? "openblas"
+                      : binding->is_mkl ? "mkl"
                       : look_up(library, "bli_info_get_version_str") || strstr(path, "blis")
                           ? "blis"
                       : look_up(library, "armplversion") || strstr(path, "armpl") ? "armpl"
@@ -98,7 +105,8 @@ static void describe_library(Binding *binding, const char *symbol, const File *l
     free(real);
 }
 
-static Binding bind(const char *symbol, void *address) {
+static Binding bind(const Routine *routine, void *address) {
+    const char *symbol = routine->symbol;
     File caller;
     File library;
     bool has_file = find_file(&caller, address, 0);
@@ -116,8 +124,8 @@ static Binding bind(const char *symbol, void *address) {
     if (find_file(&library, binding.function, 0)) {
         // The library must outlive the binding.
         dlopen(*library.name ? library.name : NULL, RTLD_LAZY | RTLD_NOLOAD);
-        describe_library(&binding, symbol, &library);
-        binding.is_own_call = library.first == binding.first;
+        describe_library(&binding, routine, &library);
+        binding.is_own_call = library.first == binding.first && !binding.is_mkl;
     }
     dlerror();
     return binding;
@@ -134,7 +142,7 @@ Binding *binding_of(Routine *routine, void *caller) {
     int kept = errno;
     size_t index = count++;
     Binding *binding = index < MOST_BINDINGS ? &bindings[index] : &spare;
-    *binding = bind(routine->symbol, caller);
+    *binding = bind(routine, caller);
     while (binding != &spare &&
            !atomic_compare_exchange_weak(&routine->bindings, &binding->next, binding)) {
     }

@@ -187,21 +187,21 @@ static Word pass_on(Routine *routine, void *caller, const Word *words, double al
     uint64_t logged = sender_count();
     outer_frame = frame;
     outer_function = binding->function;
+    mkl_set_timed(binding->is_mkl);
     int64_t start = sender_now();
     Word result = function(WORDS(FROM_ARRAY), alpha, beta);
+    mkl_set_timed(false);
     outer_frame = 0;
-    if (sender_count() == logged)
+    if (binding->is_mkl || sender_count() == logged)
         log_call(routine, binding, words, start);
     else
         binding->is_silent = true;
     return result;
 }
 
-// The symbol's only version is a hidden one. The loader binds calls to it, but dlsym does not find
-// it, so a program that looks for a BLAS finds none that it did not have.
 #define WRAP(symbol, ...)                                                                          \
     EXPORTED AnyRoutine blas_##symbol;                                                             \
-    __asm__(".symver blas_" #symbol ", " #symbol "@DNNLENS");                                      \
+    HIDDEN_VERSION(symbol);                                                                        \
     Word blas_##symbol(WORDS(PARAMETER), double alpha, double beta) {                              \
         static Routine routine = {#symbol, __VA_ARGS__, NULL};                                     \
         return pass_on(&routine, __builtin_return_address(0), (const Word[]){WORDS(ARGUMENT)},     \

@@ -1,4 +1,4 @@
-// Wraps the products of a BLAS that logs none itself.
+// Wraps the products of a BLAS.
 #pragma once
 
 #include "record/preload/preload.h"
@@ -14,6 +14,7 @@ typedef struct Binding {
     int (*in_parallel)(void); // the caller's OpenMP
     bool is_own_call;         // the caller is the library itself
     bool has_wide_integers;
+    bool is_mkl;
     _Atomic bool is_silent; // the library logs its calls itself, or logging is off
 } Binding;
 
@@ -29,3 +30,10 @@ typedef struct {
 
 // Ends the program, as the loader would have, if no library has the symbol.
 Binding *binding_of(Routine *routine, void *caller);
+
+// Exports blas_SYMBOL as SYMBOL, whose only version is a hidden one. The loader binds calls to it,
+// but dlsym does not find it, so a program that looks for a BLAS finds none that it did not have.
+#define HIDDEN_VERSION(symbol) __asm__(".symver blas_" #symbol ", " #symbol "@DNNLENS")
+
+// Says whether this thread is in a call of MKL's that we time.
+void mkl_set_timed(bool is_timed);

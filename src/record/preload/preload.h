@@ -43,6 +43,11 @@ int64_t sender_now(void);
 // A library's text, or a span's. Outside the window, only a header is kept.
 void send_logged(EntryType type, const char *text, size_t length);
 
+bool is_header(const char *text, size_t length);
+
+// Whether it is MKL's line for a call that we time ourselves.
+bool mkl_line_is_needless(const char *text, size_t length);
+
 // What is worth less than a call, and may be left out when the channel is half full.
 bool send_remark(EntryType type, const void *bytes, size_t length);
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "record/preload/preload.h"
@@ -31,15 +30,6 @@ char *wrap_getenv(const char *name) {
     if (!has_library && (strstr(name, "DNN") || strstr(name, "MKL")))
         has_library = strstr(name, "_VERBOSE") || strstr(name, "ZENDNN") == name;
     return secure_getenv(name);
-}
-
-// MKL times each call that it logs with this. Its own version runs cpuid, which leaves a virtual
-// machine for microseconds.
-EXPORTED double mkl_serv_dsecnd(void);
-double mkl_serv_dsecnd(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 static bool is_library_text(const FILE *stream, const char *text, size_t length) {
@@ -94,10 +84,10 @@ static int descriptor_of(const FILE *stream) {
 // Returns whether the text was a library's, and so must not be printed.
 static bool take(const FILE *stream, const char *text, size_t length) {
     bool taken = is_library_text(stream, text, length);
-    if (taken)
-        send_logged(ENTRY_LOG, text, length);
-    else
+    if (!taken)
         copy_own_text(descriptor_of(stream), text, length);
+    else if (!mkl_line_is_needless(text, length))
+        send_logged(ENTRY_LOG, text, length);
     if (stream == stdout && length)
         place = !taken                     ? AFTER_OWN_TEXT
                 : text[length - 1] == '\n' ? AFTER_LIBRARY_LINE

@@ -158,7 +158,7 @@ static void find_leader(void) {
     errno = kept;
 }
 
-static bool is_header(const char *text, size_t length) {
+bool is_header(const char *text, size_t length) {
     return memmem(text, length, ",info,", strlen(",info,")) ||
            memmem(text, length, " Product build", strlen(" Product build"));
 }
