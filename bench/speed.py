@@ -10,6 +10,7 @@ import json
 import os
 import random
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -25,20 +26,19 @@ AWK_SUM = '$5 == "exec" { ms[$7] += $NF } END { for (kind in ms) print kind, ms[
 DISTINCT_OPS = 100_000
 
 DECODE_SERVER = """
-import sys, time, torch, transformers as T
+import sys, torch, transformers as T
 torch.set_grad_enabled(False)
 model = T.LlamaForCausalLM(T.LlamaConfig(vocab_size=4000, hidden_size=512, intermediate_size=2048, num_hidden_layers=8, num_attention_heads=8)).eval()
-token = torch.ones(1, 1).long()
+token, cache = torch.ones(1, 1).long(), model(torch.ones(1, 32).long()).past_key_values
 for request in sys.stdin:
-    cache, times = model(torch.ones(1, 16).long()).past_key_values, []
-    for _ in range(2 * int(request)):
-        start = time.perf_counter()
+    for _ in range(int(request)):
         model(token, past_key_values=cache)
-        times.append(time.perf_counter() - start)
-    # In the first half the last program's threads still spin, and the recorder, which works behind, is idle.
-    print("step", sum(times[int(request):]) / int(request), file=sys.stderr, flush=True)
+    cache.crop(-int(request))
+    print("done", file=sys.stderr, flush=True)
 """
-STEPS_IN_TURN = 16
+STEPS_IN_TURN = 8
+TURNS = 60
+WARM_UP_TURNS = 8
 
 Command = list[str]
 
@@ -156,39 +156,46 @@ def tracing_cost(dnnlens: str, encoder: Path, folder: Path, runs: int) -> None:
 
 
 def start_decoder(python: str, *launcher: str) -> "subprocess.Popen[str]":
-    return subprocess.Popen([*launcher, python, "-c", DECODE_SERVER], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen([*launcher, python, "-c", DECODE_SERVER], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
+                            text=True, start_new_session=True)
 
 
-def decode(decoder: "subprocess.Popen[str]") -> float:
-    """The mean of a few steps, in seconds by the program's own clock."""
+def decode(decoder: "subprocess.Popen[str]") -> None:
     assert decoder.stdin and decoder.stderr
     print(STEPS_IN_TURN, file=decoder.stdin, flush=True)
-    return next(float(line.split()[1]) for line in decoder.stderr if line.startswith("step "))
+    next(line for line in decoder.stderr if line == "done\n")
+
+
+def take_turn(decoder: "subprocess.Popen[str]") -> float:
+    """Seconds per step. The recorder is stopped with its program, so all of its work falls within their turns."""
+    start = time.perf_counter()
+    os.killpg(decoder.pid, signal.SIGCONT)
+    decode(decoder)
+    os.killpg(decoder.pid, signal.SIGSTOP)
+    return (time.perf_counter() - start) / STEPS_IN_TURN
+
+
+def mean_steps(python: str, ways: dict[str, Command], shuffler: random.Random) -> dict[str, float]:
+    decoders = {way: start_decoder(python, *ways[way]) for way in shuffler.sample(list(ways), len(ways))}
+    try:
+        rounds = [{way: take_turn(decoders[way]) for way in shuffler.sample(list(ways), len(ways))} for _ in range(WARM_UP_TURNS + TURNS)]
+    finally:
+        for decoder in decoders.values():
+            os.killpg(decoder.pid, signal.SIGCONT)
+            decoder.communicate()
+    return {way: statistics.mean(steps[way] for steps in rounds[WARM_UP_TURNS:]) for way in ways}
 
 
 def decode_cost(dnnlens: str, python: str, starts: int) -> None:
     """Programs that are alive together take short turns, which takes out the machine's drift. Where a
     process's weights lie changes its speed too, so they are started afresh several times."""
-    ways: dict[str, Command] = {"unlogged": [], "unlogged again": [], "`run --no-samples`": [dnnlens, "run", "--no-samples", "--"],
-                                "`run`": [dnnlens, "run", "--"], "`run --modules`": [dnnlens, "run", "--modules", "--"]}
-    ratios: dict[str, list[float]] = {way: [] for way in ways}
-    plain: list[float] = []
-    for start in range(starts):
-        order = random.Random(start).sample(list(ways), len(ways))
-        decoders = {way: start_decoder(python, *ways[way]) for way in order}
-        rounds = []
-        for turn in range(14):
-            steps = {}
-            for way in random.Random(turn).sample(order, len(order)):
-                steps[way] = decode(decoders[way])
-            rounds.append(steps)
-        for way, decoder in decoders.items():
-            decoder.communicate()
-            ratios[way].append(statistics.median(steps[way] / steps["unlogged"] for steps in rounds[2:]))
-        plain += [steps["unlogged"] for steps in rounds[2:]]
-    print(f"| A decode step of {1e3 * statistics.median(plain):.1f} ms | Median | Range |\n|---|--:|--:|")
+    ways: dict[str, Command] = {"unlogged": [], "unlogged again": []}
+    ways |= {f"`{words}`": [dnnlens, *words.split(), "--"] for words in ("run --no-samples", "run", "run --sample-period 1", "run --modules")}
+    runs = [mean_steps(python, ways, random.Random(start)) for start in range(starts)]
+    print(f"| A decode step of {1e3 * statistics.median(steps['unlogged'] for steps in runs):.1f} ms | Median | Range |\n|---|--:|--:|")
     for way in list(ways)[1:]:
-        print(f"| {way} | {statistics.median(ratios[way]):.3f} | {min(ratios[way]):.3f} to {max(ratios[way]):.3f} |", flush=True)
+        ratios = [steps[way] / steps["unlogged"] for steps in runs]
+        print(f"| {way} | {statistics.median(ratios):.3f} | {min(ratios):.3f} to {max(ratios):.3f} |", flush=True)
 
 
 def recorder_memory(dnnlens: str, python: str, minutes: int) -> None:
