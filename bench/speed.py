@@ -75,16 +75,18 @@ def mkl_log() -> Iterator[str]:
 
 
 def recorded_log() -> Iterator[str]:
-    """The MKL log as `run` saves it, with arrival times and a sample per millisecond."""
+    """The MKL log's products as `run` saves them, with a sample per millisecond."""
     lead, clock, sampled = "dnnlens_verbose,v2,", 1.7e12, 1.7e12
-    pick = random.Random(1).randrange
+    pick, jitter = random.Random(1).randrange, random.Random(1).uniform
     yield f"{lead}start,{clock:.3f},sampling:all cpus:2 onednn:1 mkl:1"
     yield f"{lead}thread,7,7"
     yield from (f"{lead}function,{number},run,libtorch_cpu.so,at::native::kernel_{number}" for number in range(300))
-    for line in mkl_log():
-        number, unit = re.findall(r"\) ([\d.]+)(.)s", line)[0]
-        clock += float(number) / (1000 if unit == "u" else 1) + 0.05
-        yield f"{line} Seen:{clock:.3f}"
+    products = re.findall(r"SGEMM\((.),.,(\d+),(\d+),(\d+),\w+,(\w+),.*\) [\d.]+(.)s .*NThr:(\d)", "\n".join(steady_pass("qwen-1.5b-decode-mkl")[1]))
+    for order, n, m, k, weights, unit, threads in cycle(products):
+        ms = jitter(10, 900) / (100 if unit == "m" else 1000)
+        key = f"mkl,sgemm,{'threads:1' * (threads == '1')},f32:f32:f32,ab:{'ba' if order == 'T' else 'ab'}:ab,{m}x{k}:{k}x{n}"
+        yield f"{lead}op,{clock:.6f},{ms:.6f},{threads},{int(weights, 16) % 65521},{key}"
+        clock += ms + 0.05
         while clock > sampled + 100:
             yield f"{lead}samples,7,7,{sampled:.3f},{' '.join(str(pick(300)) for _ in range(100))}"
             sampled += 100

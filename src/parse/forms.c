@@ -1,19 +1,24 @@
 #include "parse/forms.h"
 
 #include "parse/dialect.h"
+#include "parse/mkl.h"
 #include "parse/number.h"
 
 // The most that is read before a descriptor, and after it, without looking at the text's end.
 enum { BEFORE_KEY = LEAD_SIZE + 32, AFTER_KEY = 32, LONGEST_PREFIX = 256, TIMESTAMP_LENGTH = 21 };
+
+#define OP_LEAD RUN_MARKER ",v2,op,"
+enum { BEFORE_OP_KEY = sizeof OP_LEAD + TIMESTAMP_LENGTH + 32 };
 
 const Form *forms_find(const Forms *forms, Slice key) {
     uint32_t id = interner_find(&forms->keys, key);
     return id == NOT_INTERNED ? NULL : &forms->all.items[id];
 }
 
-void forms_add(Forms *forms, Slice key, const Op *op, TimedType type) {
+void forms_add(Forms *forms, Slice key, const Op *op, TimedType type, bool is_op_record) {
     uint32_t id = interner_add(&forms->keys, key);
-    ARRAY_PUSH(forms->all, (Form){interner_key(&forms->keys, id), op, (uint32_t)key.length, type});
+    ARRAY_PUSH(forms->all, (Form){interner_key(&forms->keys, id), op, (uint32_t)key.length, type,
+                                  is_op_record});
 }
 
 void forms_set_lead(Forms *forms, Slice lead) {
@@ -42,7 +47,7 @@ static inline bool read_timestamp(const char *at, int64_t *ns) {
            at[20] == ',' && at[0] < '4';
 }
 
-// Reads a plain duration and the end of its line. Returns the next line, or NULL.
+// Reads a plain duration. Returns what follows it, or NULL.
 static inline const char *read_duration(const char *at, int64_t *ns) {
     int64_t ms = 0;
     const char *first = at;
@@ -61,6 +66,11 @@ static inline const char *read_duration(const char *at, int64_t *ns) {
         at += count;
         at += is_digit(*at);
     }
+    return at;
+}
+
+// Returns the next line, or NULL if this one goes on.
+static inline const char *end_line(const char *at) {
     at += *at == '\r';
     return *at == '\n' ? at + 1 : NULL;
 }
@@ -114,6 +124,7 @@ Slice forms_read_lines(Forms *forms, Slice text, Position *position, const Sink 
         const char *next = form && form->op->source == SOURCE_ONEDNN
                                ? read_duration(key + form->length + 1, &record.duration)
                                : NULL;
+        next = next ? end_line(next) : NULL;
         size_t width = next ? (size_t)(next - line) - 1 - (next[-2] == '\r') : 0;
         if (!next || may_go_on(next, width, position))
             break;
@@ -124,7 +135,7 @@ Slice forms_read_lines(Forms *forms, Slice text, Position *position, const Sink 
         sink->timed(sink->context, &record);
 
         position->widest = width > position->widest ? width : position->widest;
-        history = history << 2 ^ (*guess * 2654435761U) >> 20;
+        history = history_after(history, *guess);
         record.line++;
         fetch_ahead(line, next, limit);
         line = next;
@@ -132,6 +143,53 @@ Slice forms_read_lines(Forms *forms, Slice text, Position *position, const Sink 
     forms->history = history;
     position->line = record.line;
     return slice_between(line, slice_end(text));
+}
+
+// Reads ",123". Returns what follows it, or NULL.
+static inline const char *read_count(const char *at, uint16_t *count) {
+    unsigned value = 0;
+    const char *first = at + 1;
+    if (*at != ',')
+        return NULL;
+    for (at = first; is_digit(*at) && at - first < 5; at++)
+        value = value * 10 + (unsigned)(*at - '0');
+    *count = (uint16_t)value;
+    return at > first && value <= UINT16_MAX ? at : NULL;
+}
+
+Slice forms_read_op_records(Forms *forms, Slice text, Position *position, const Sink *sink) {
+    TimedRecord record = {.type = TIMED_CALL};
+    while (forms->all.count && text.length > BEFORE_OP_KEY && slice_starts(text, OP_LEAD)) {
+        const char *at = text.data + strlen(OP_LEAD);
+        uint16_t threads = 0;
+        if (!read_timestamp(at, &record.timestamp) ||
+            !(at = read_duration(at + TIMESTAMP_LENGTH, &record.duration)) ||
+            !(at = read_count(at, &threads)) || !(at = read_count(at, &record.weights)) ||
+            *at++ != ',')
+            break;
+        uint32_t *guess = &forms->guesses[forms->history % GUESS_COUNT];
+        const Form *form = &forms->all.items[*guess];
+        if (slice_end(text) - at <= form->length || at[form->length] != '\n' ||
+            memcmp(at, form->key, form->length) != 0) {
+            const char *end = memchr(at, '\n', (size_t)(slice_end(text) - at));
+            form = end ? forms_find(forms, slice_between(at, end)) : NULL;
+        }
+        if (!form || !form->is_op_record)
+            break;
+        record.op = form->op;
+        record.line = position->line++;
+        sink->timed(sink->context, &record);
+
+        size_t width = (size_t)(at - text.data) + form->length;
+        position->widest = width > position->widest ? width : position->widest;
+        if (threads > position->threads && mkl_shows_threads(form->op))
+            position->threads = threads;
+        *guess = (uint32_t)(form - forms->all.items);
+        forms->history = history_after(forms->history, *guess);
+        fetch_ahead(text.data, text.data + width, slice_end(text));
+        text = slice_after(text, width + 1);
+    }
+    return text;
 }
 
 void forms_free(Forms *forms) {

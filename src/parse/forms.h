@@ -14,7 +14,8 @@ typedef struct {
     const char *key;
     const Op *op;
     uint32_t length;
-    TimedType type;
+    uint8_t type; // TimedType
+    bool is_op_record;
 } Form;
 
 typedef struct {
@@ -41,11 +42,18 @@ static inline void fetch_ahead(const char *line, const char *next, const char *e
         __builtin_prefetch(at + AHEAD);
 }
 
+static inline uint32_t history_after(uint32_t history, uint32_t id) {
+    return history << 2 ^ (id * 2654435761U) >> 20;
+}
+
 const Form *forms_find(const Forms *forms, Slice key);
-void forms_add(Forms *forms, Slice key, const Op *op, TimedType type);
+void forms_add(Forms *forms, Slice key, const Op *op, TimedType type, bool is_op_record);
 void forms_set_lead(Forms *forms, Slice lead);
 
 // Reads whole lines from the start of `text` while they are known, and returns the rest.
 Slice forms_read_lines(Forms *forms, Slice text, Position *position, const Sink *sink);
+
+// The same for the records of the products that `run` has timed.
+Slice forms_read_op_records(Forms *forms, Slice text, Position *position, const Sink *sink);
 
 void forms_free(Forms *forms);

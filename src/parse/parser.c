@@ -92,7 +92,8 @@ static void emit_timed(Parser *parser, const Piece *piece, Reading *reading, uin
         return;
     if (!form && reading->key.length &&
         parser->forms.all.count < FORMS_PER_OP * parser->catalog->limit)
-        forms_add(&parser->forms, reading->key, record->op, record->type);
+        forms_add(&parser->forms, reading->key, record->op, record->type,
+                  piece->marker == MARKER_RUN);
     if (reading->lead.data)
         forms_set_lead(&parser->forms, slice_between(reading->lead.data - dialect->length - 1,
                                                      slice_end(reading->lead)));
@@ -319,6 +320,7 @@ static Slice read_known_lines(Parser *parser, Slice bytes) {
         release(parser);
     for (size_t left = 0; parser->held.state == HELD_NOTHING && left != bytes.length;) {
         bytes = stencils_read_lines(&parser->stencils, bytes, &parser->position, &parser->sink);
+        bytes = forms_read_op_records(&parser->forms, bytes, &parser->position, &parser->sink);
         left = bytes.length;
         if (!slice_starts(bytes, "MKL_"))
             bytes = forms_read_lines(&parser->forms, bytes, &parser->position, &parser->sink);

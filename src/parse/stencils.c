@@ -62,7 +62,7 @@ static inline bool fits(const Hole *holes, const char *text, size_t length) {
 
 static void note_use(Stencils *stencils, uint32_t id) {
     stencils->guesses[stencils->history % GUESS_COUNT] = id;
-    stencils->history = stencils->history << 2 ^ (id * 2654435761U) >> 20;
+    stencils->history = history_after(stencils->history, id);
 }
 
 void stencils_learn(Stencils *stencils, Slice line, const Reading *reading, const Op *op) {

@@ -100,6 +100,16 @@ static void add_mkl_line(Text *log, uint64_t *seed, unsigned line) {
     text_add(log, line % 7 ? "\n" : "\r\n");
 }
 
+static void add_op_record(Text *log, uint64_t *seed, unsigned line) {
+    static const char *const ends[] = {"\n", "\n", "\n", "\n", "\r\n", ",\n", "6\n"};
+    text_printf(log,
+                "dnnlens_verbose,v2,op,17000000%05u.%06u,%u.%06u,%u,%u,mkl,sgemm,,f32:f32:f32,"
+                "ab:ba:ab,%ux16:16x4%s",
+                line * 50, random_below(seed, 1000000), random_below(seed, 12),
+                random_below(seed, 1000000), random_below(seed, 3), random_below(seed, 70000),
+                8 + random_below(seed, 2), ends[random_below(seed, COUNT_OF(ends))]);
+}
+
 // Long slices go through the fast readers and single bytes do not, so this also ties the two
 // together.
 START_TEST(splitting_the_input_anywhere_changes_nothing) {
@@ -110,7 +120,7 @@ START_TEST(splitting_the_input_anywhere_changes_nothing) {
         if (line && random_below(&seed, 3) == 0) {
             text_printf(&log, "%s\n", CASES[random_below(&seed, COUNT_OF(CASES))].log);
         } else if (line && _i % 2 && random_below(&seed, 4)) {
-            add_mkl_line(&log, &seed, line);
+            (_i % 4 == 1 ? add_mkl_line : add_op_record)(&log, &seed, line);
         } else {
             text_printf(&log, "%sonednn_verbose,v1,17000000%05u.%06u," MATMUL_BODY "%g%s",
                         prefixes[random_below(&seed, COUNT_OF(prefixes))], line * 50,
