@@ -48,7 +48,7 @@ void sgemm_(const char *a_order, const char *b_order, const int *m, const int *n
     double start = mkl_serv_dsecnd();
     mkl_serv_snprintf_s(text, LINE, LINE, "kernel_%d", *m);
     puts(text);
-    double seconds = mkl_serv_dsecnd() - start;
+    double seconds = start != 0 ? mkl_serv_dsecnd() - start : 0;
     mkl_serv_snprintf_s(text, LINE, LINE, "SGEMM(%c,%c,%d,%d,%d,%p,%p,%d,%p,%d,%p,%p,%d)", *a_order,
                         *b_order, *m, *n, *k, (const void *)alpha, (const void *)a, *lda,
                         (const void *)b, *ldb, (const void *)beta, (const void *)c, *ldc);

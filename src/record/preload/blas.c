@@ -110,8 +110,8 @@ static Shape shape_of(const Call *call, size_t group) {
 
 static char *put_matrix(char *at, bool is_batched, int32_t batch, int32_t rows, int32_t columns) {
     if (is_batched)
-        at = stpcpy(put_number(at, (uint64_t)batch, 1), "x");
-    return put_number(stpcpy(put_number(at, (uint64_t)rows, 1), "x"), (uint64_t)columns, 1);
+        at = put_text(put_number(at, (uint64_t)batch, 1), "x");
+    return put_number(put_text(put_number(at, (uint64_t)rows, 1), "x"), (uint64_t)columns, 1);
 }
 
 static const char *tag_of(bool plain, bool is_batched) {
@@ -127,11 +127,11 @@ static bool describe(const Call *call, const Binding *binding, bool is_alone, ch
     if (groups <= 0)
         return false;
     *first = shape_of(call, 0);
-    char *at = stpcpy(stpcpy(stpcpy(text, binding->source), ","), routine->kind);
-    at = stpcpy(stpcpy(stpcpy(at, is_alone ? ",threads:1," : ",,"), routine->types), ",");
-    at = stpcpy(stpcpy(at, tag_of(first->is_source_plain, is_batched)),
-                tag_of(first->are_weights_plain, is_batched));
-    char *shapes = at = stpcpy(at, is_batched ? "abc," : "ab,");
+    char *at = put_text(put_text(put_text(text, binding->source), ","), routine->kind);
+    at = put_text(put_text(put_text(at, is_alone ? ",threads:1," : ",,"), routine->types), ",");
+    at = put_text(put_text(at, tag_of(first->is_source_plain, is_batched)),
+                  tag_of(first->are_weights_plain, is_batched));
+    char *shapes = at = put_text(at, is_batched ? "abc," : "ab,");
     for (size_t group = 0; group < (size_t)groups; group++) {
         Shape shape = group ? shape_of(call, group) : *first;
         if (shape.batch <= 0 || shape.m <= 0 || shape.k <= 0 || shape.n <= 0 || shape.is_refused)
@@ -140,9 +140,9 @@ static bool describe(const Call *call, const Binding *binding, bool is_alone, ch
             *shapes = '\0';
             return true;
         }
-        at = put_matrix(stpcpy(at, at > shapes ? "+" : ""), is_batched, shape.batch, shape.m,
+        at = put_matrix(put_text(at, at > shapes ? "+" : ""), is_batched, shape.batch, shape.m,
                         shape.k);
-        at = put_matrix(stpcpy(at, ":"), is_batched, shape.shares_weights ? 1 : shape.batch,
+        at = put_matrix(put_text(at, ":"), is_batched, shape.shares_weights ? 1 : shape.batch,
                         shape.k, shape.n);
     }
     *at = '\0';

@@ -26,6 +26,8 @@ EXPORTED double mkl_serv_dsecnd(void);
 double mkl_serv_dsecnd(void) {
     if (stage != NOT_TIMED)
         stage = stage == TIMED ? COMPUTING : WRITING_LINE;
+    if (stage != NOT_TIMED && skips_lines)
+        return 1; // after 0, MKL would not ask again
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;

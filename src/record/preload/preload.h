@@ -58,7 +58,13 @@ uint64_t sender_count(void);
 void send_product(int64_t start, int64_t end, unsigned threads, const void *weights,
                   const char *op);
 
-// Appends it, and returns the new end. printf would cost more than a small product.
+// These append, and return the new end. After a product the caches are cold, and libc's printf, or
+// even its stpcpy, would cost more than a small one.
+static inline char *put_text(char *at, const char *text) {
+    while ((*at = *text++))
+        at++;
+    return at;
+}
 char *put_number(char *at, uint64_t number, int fewest_digits);
 
 // The thread whose calls this one's count as.

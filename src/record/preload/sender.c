@@ -238,16 +238,16 @@ char *put_number(char *at, uint64_t number, int fewest_digits) {
 }
 
 static char *put_ms(char *at, int64_t ns) {
-    at = stpcpy(put_number(at, (uint64_t)ns / 1000000, 1), ".");
-    return stpcpy(put_number(at, (uint64_t)ns % 1000000, 6), ",");
+    at = put_text(put_number(at, (uint64_t)ns / 1000000, 1), ".");
+    return put_text(put_number(at, (uint64_t)ns % 1000000, 6), ",");
 }
 
 void send_product(int64_t start, int64_t end, unsigned threads, const void *weights,
                   const char *op) {
     char text[LONGEST_OP + 128];
     char *at = put_ms(put_ms(text, start), end > start ? end - start : 0);
-    at = stpcpy(put_number(at, threads, 1), ",");
-    at = stpcpy(put_number(at, (uintptr_t)weights * 0x9E3779B97F4A7C15 >> 48, 1), ",");
+    at = put_text(put_number(at, threads, 1), ",");
+    at = put_text(put_number(at, (uintptr_t)weights * 0x9E3779B97F4A7C15 >> 48, 1), ",");
     at = mempcpy(at, op, strnlen(op, LONGEST_OP));
     send_logged(ENTRY_OP, text, (size_t)(at - text));
 }
