@@ -69,10 +69,28 @@ static void print_normal(Page *page, const Diagnosis *diagnosis) {
     }
 }
 
+static double amx_total(const AmxUse *amx) {
+    return amx->with + amx->without + amx->unknown;
+}
+
+// It is no fault, but often the largest gain that there is.
+static void print_type_without_amx(Page *page, const AmxUse *amx) {
+    for (TypeFamily type = 0; type < COUNT_OF(amx->in_other_type); type++) {
+        if (amx->in_other_type[type] > amx_total(amx) / 2)
+            page_text(page,
+                      "This CPU's AMX does not multiply %s, and products in that type take %s of "
+                      "the logged matmul and convolution time. dnnlens predict tells what bf16 or "
+                      "int8 would gain.",
+                      dtype_name(type), PERCENT(amx->in_other_type[type] / amx_total(amx)));
+    }
+}
+
 // Normal absences are left out, and so is a finding about the very time that the first one names.
 void findings_print_brief(Page *page, const Diagnosis *diagnosis) {
     const Finding *findings = diagnosis->findings.items;
     size_t count = count_unusual(diagnosis);
+    page_gap(page);
+    print_type_without_amx(page, &diagnosis->amx);
     page_gap(page);
     if (!count) {
         page_text(page, "No findings.");
@@ -115,10 +133,6 @@ void describe_all_clear(const Diagnosis *diagnosis, Text *text) {
                     PERCENT(diagnosis->seen));
 }
 
-static double amx_total(const AmxUse *amx) {
-    return amx->with + amx->without + amx->unknown;
-}
-
 static void print_amx(Page *page, const AmxUse *amx, const Contents *contents) {
     double total = amx_total(amx);
     if (total == 0 && !contents->has[CLASS_MATMUL] && !contents->has[CLASS_CONVOLUTION])
@@ -135,14 +149,7 @@ static void print_amx(Page *page, const AmxUse *amx, const Contents *contents) {
                   amx->unknown > 0 ? FORMATTED("; for another %s this log cannot tell",
                                                PERCENT(amx->unknown / total))
                                    : "");
-    for (TypeFamily type = 0; type < COUNT_OF(amx->in_other_type); type++) {
-        if (amx->in_other_type[type] > total / 2)
-            page_text(page,
-                      "This CPU's AMX does not multiply %s, and products in that type take %s of "
-                      "the logged matmul and convolution time. dnnlens predict tells what bf16 or "
-                      "int8 would gain.",
-                      dtype_name(type), PERCENT(amx->in_other_type[type] / total));
-    }
+    print_type_without_amx(page, amx);
 }
 
 static void print_context(Page *page, const Trace *trace, const Diagnosis *diagnosis) {
@@ -206,6 +213,10 @@ void findings_json(cJSON *document, const Diagnosis *diagnosis) {
                          ? diagnosis->amx.with / amx_total(&diagnosis->amx)
                          : NAN);
     json_add_percent(amx, "unknown_pct", ratio(diagnosis->amx.unknown, amx_total(&diagnosis->amx)));
+    json_add_percent(
+        amx, "lacks_type_pct",
+        ratio(diagnosis->amx.in_other_type[TYPE_F32] + diagnosis->amx.in_other_type[TYPE_F16],
+              amx_total(&diagnosis->amx)));
     cJSON *findings = json_add_array(document, "findings");
     FOR_EACH (finding, diagnosis->findings) {
         cJSON *object = json_append_object(findings);

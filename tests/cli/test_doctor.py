@@ -134,7 +134,9 @@ class Doctor(Case):
         self.assertEqual(finding["evidence"][-1], "line 1: brg_matmul:avx2 declined: bad tag, or two")
 
     def test_amx_is_offered_to_f32_on_a_cpu_that_has_it(self):
-        self.assertIn("AMX does not multiply f32, and products in that type take 100.0%", self.text("doctor", DATA / "amx/bert-f32.log.gz"))
+        for command in ("doctor", "summary"):
+            self.assertIn("AMX does not multiply f32, and products in that type take 100.0%", self.text(command, DATA / "amx/bert-f32.log.gz"))
+        self.assertEqual(self.report("doctor", DATA / "amx/bert-f32.log.gz")["amx"]["lacks_type_pct"], 100)
         self.assertRegex(self.text("doctor", DATA / "amx/bert-bf16.log.gz"), r"AMX: used for 9\d\.\d% [^C]* cannot tell\. (?!This CPU)")
         self.assertNotIn("does not multiply", self.text("doctor", log=header() + call()))
         self.assertIn("AMX does not multiply f16", self.text("doctor", log=header(AMX) + call(dtype="f16", impl="brg_matmul:avx512_core_fp16")))
