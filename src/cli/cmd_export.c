@@ -56,5 +56,7 @@ int command_export(const Options *options, Page *page) {
         return TROUBLE("export needs --to html, perfetto, benchdnn or jsonl");
     if (options->pass_plus_one && options->to != EXPORT_PERFETTO && options->to != EXPORT_JSONL)
         return TROUBLE("--pass goes with --to perfetto or jsonl");
+    if (options->pattern && options->to != EXPORT_HTML)
+        return TROUBLE("--pattern goes with --to html");
     return session_report(options, options->to != EXPORT_BENCHDNN, export_session, page);
 }

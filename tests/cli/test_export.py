@@ -38,6 +38,7 @@ class Export(Case):
         self.assertEqual([event["name"] for event in slices if event["name"].startswith("pass")], ["pass 3 (steady)"])
         self.assertEqual(len(slices), 1 + 12 + 211)
         self.assertEqual(slices[1]["args"]["flops"], 2 * 64 * 3 * 49 * 112 * 112)
+        self.refuses("--pattern goes with --to html", "export", "--to", "benchdnn", "--pattern", "decode", trace("resnet50-nchw"))
         self.refuses("passes 0 to 9", "export", "--to", "perfetto", "--pass", 10, trace("resnet50-nchw"))
 
     def test_a_log_without_timestamps_is_laid_end_to_end(self):
