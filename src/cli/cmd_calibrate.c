@@ -12,8 +12,12 @@ static const double BUSY = 0.25;
 static const double DRIFTING = 0.1;
 
 static void show_progress(double fraction, const char *activity) {
+    static bool has_begun;
     if (isatty(STDERR_FILENO))
         fprintf(stderr, "\rcalibrating: %3.0f%% %-20s", 100 * fraction, activity);
+    else if (!has_begun)
+        console_say("calibrating; this takes up to 30 seconds");
+    has_begun = true;
 }
 
 static int measure(Machine *machine, const Options *options) {
@@ -23,8 +27,6 @@ static int measure(Machine *machine, const Options *options) {
                         : slice_word_at(KERNEL_NAMES, (size_t)options->kernels);
     Calibration calibration = {options->threads, kernels,       options->onednn,
                                options->blas,    show_progress, .lost = 0};
-    if (!isatty(STDERR_FILENO))
-        console_say("calibrating; this takes up to 30 seconds");
     bool good = calibrate_machine(machine, &calibration, &error);
     if (good && isatty(STDERR_FILENO))
         fprintf(stderr, "\r%40s\r", "");

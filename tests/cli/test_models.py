@@ -82,7 +82,7 @@ class Models(Case):
         if "library" in machine:
             self.assertLessEqual({"matmul", "linear", "convolution", "image-reorder", "weights-reorder", "softmax", "relu"}, set(classes))
         self.assertEqual(self.report("predict", log=call())["machine"], machine)
-        self.refuses("--onednn: /no/libdnnl.so", "calibrate", "--onednn", "/no/libdnnl.so")
+        self.assertRegex(self.dnnlens("calibrate", "--onednn", "/no/libdnnl.so", status=2).stderr, "^dnnlens: --onednn: /no/libdnnl.so")
         self.refuses("--blas: /no/libblas.so", "calibrate", "--blas", "/no/libblas.so")
         subprocess.run(["cc", "-shared", "-fPIC", self.save("bad.c", "void sgemm_(void) { __builtin_trap(); }"), "-o", blas], check=True)
         self.refuses("fails on the simplest product: it crashed", "calibrate", "--blas", blas)
