@@ -95,7 +95,7 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
         rates_thread_counts(machine, machine->blas ? RATE_BLAS : RATE_MATMUL) == 1)
         page_text(page, "This machine's products were timed on only one number of threads, so "
                         "their gain from threads is assumed, and can be far too high.");
-    if (forecast->threads_change && baseline->convolves &&
+    if (forecast->threads_change && baseline->has_pointwise &&
         (cpu->threads == 1 || baseline->machine->roofline.threads == 1))
         page_text(page,
                   "PyTorch runs a small batch's 1x1 convolutions in its BLAS on one thread, and in "

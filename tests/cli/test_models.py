@@ -153,7 +153,8 @@ class Models(Case):
         self.refuses('"rates" is wrong', *predict("mkl", 1), log=log)
 
     def test_a_cnn_is_told_that_pytorch_changes_kernels_at_one_thread(self):
-        for own, other, ops, is_told in ((1, 2, conv(), True), (2, 1, conv(), True), (2, 4, conv(), False), (1, 2, call(), False)):
+        block = conv() + conv().replace("kh3sh1dh0ph1", "kh1sh1dh0ph0").replace("kw3sw1dw0pw1", "kw1sw1dw0pw0")
+        for own, other, ops, is_told in ((1, 2, block, True), (2, 1, block, True), (2, 4, block, False), (1, 2, conv(), False), (1, 2, call(), False)):
             self.assertEqual("1x1 convolutions" in self.text("predict", "--machine", RATED, "--threads", other, log=header("", own) + ops * 30), is_told)
 
     def test_a_cnn_is_told_that_another_type_changes_its_kernels(self):

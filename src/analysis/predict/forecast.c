@@ -41,6 +41,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
             bin->function && bin->function->mode == MODE_PREEMPTED ? bin->cost.sampled / passes : 0;
     int64_t in_untimed_blas[SOURCE_COUNT] = {0};
     int64_t in_convolutions = 0;
+    int64_t in_pointwise = 0;
     int64_t in_unfolded = 0; // products of a BLAS that are not laid out as a Linear layer's
     FOR_EACH (part, parts) {
         const Bin *bin = group_first(part);
@@ -49,6 +50,11 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
             baseline->calls[bin->op->id] = (double)part->cost.calls / passes;
             in_untimed_blas[bin->op->source] += is_untimed(baseline, bin->op) ? part->cost.busy : 0;
             in_convolutions += bin->op->op_class == CLASS_CONVOLUTION ? part->cost.busy : 0;
+            in_pointwise +=
+                bin->op->problem.channels > 0 &&
+                        bin->op->problem.channels == bin->op->problem.batch * bin->op->problem.k
+                    ? part->cost.busy
+                    : 0;
             in_unfolded += bin->op->is.blas && bin->op->tensors->weights->layout == LAYOUT_PLAIN
                                ? part->cost.busy
                                : 0;
@@ -67,6 +73,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
             in_untimed_blas[source] > parts.all.cost.busy / 10 ? source : baseline->untimed_blas;
     baseline->convolves =
         in_convolutions && in_convolutions + in_unfolded > parts.all.cost.busy / 10;
+    baseline->has_pointwise = baseline->convolves && in_pointwise + in_unfolded > 0;
     baseline->rest =
         structure_wall(structure, fmax(0, (double)parts.all.cost.gap / passes - baseline->kernels -
                                               baseline->without_cpu));
