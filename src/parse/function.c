@@ -28,6 +28,7 @@ static const struct {
      "ggml_(barrier|graph_compute_\\w*thread)"},
     {WALL_MEMORY, "^lib(tcmalloc|jemalloc|mimalloc)|^lib(c|stdc)\\S* "
                   "(\\w*(alloc|memalign|_trim)|c?free|m(un|re)?map(64)?|madvise|mprotect|s?brk|"
+                  "(_int|(sys)?malloc|tcache)_\\w+|\\w+_chunk|"
                   "operator (new|delete))\\b|"
                   " (c10::(alloc|free)_cpu|mkl_serv_(allocate|deallocate|malloc|free)|(je|tc|mi)_"
                   "\\w*(alloc|free)|blas_memory_)|BFC(Allocator|Arena)"},

@@ -75,6 +75,10 @@ class Wall(Case):
             library = "libmkl_core.so.2" if "mkl" in name else "libtorch_cpu.so"
             self.assertIn(wanted, self.classes(log=recorded(LAYER * 100, [f"run,{library},{name}"], gap=4)), name)
 
+    def test_the_allocators_inner_functions_are_memory(self):
+        for name in ("_int_free", "_int_free_merge_chunk", "malloc_consolidate", "unlink_chunk.constprop.0", "sysmalloc_mmap.constprop.0", "tcache_get"):
+            self.assertIn("memory", self.classes(log=recorded(LAYER * 100, [f"run,libc.so.6,{name}"], gap=4)), name)
+
     def test_a_torn_version_is_damage_and_not_a_newer_format(self):
         for version in ("v1 step 3", "v1onednn", "v2.5x"):
             self.assertEqual(self.report("ops", log=f"dnnlens_verbose,{version},lost,1\n" + LAYER)["input"]["damaged"], 1)
