@@ -97,6 +97,10 @@ class Doctor(Case):
                 stakes = [finding["ms"] for finding in found.values() if finding["ms"] is not None and finding["severity"] == "warning"]
                 self.assertEqual(stakes, sorted(stakes, reverse=True))
 
+    def test_linear_layers_with_gelu_alone_are_no_transformer(self):
+        for products, family in ((1, "MLP"), (2, "MLP"), (4, "transformer")):
+            self.assertEqual(self.report("doctor", log=header() + (SGEMM * products + gelu()) * 24)["model"], family)
+
     def test_hidden_matmuls_equal_those_that_mkl_logs(self):
         inferred = self.findings(trace("distilbert-onednn-only"))["missing-matmul"]
         rows = [row for row in self.report("ops", trace("distilbert-with-mkl"))["rows"] if row["class"] == "matmul"]

@@ -12,6 +12,8 @@ typedef struct {
     const Op *other_linear; // one that takes the first one's output
     uint64_t convolutions;  // calls
     uint64_t transformer_calls;
+    uint64_t activation_calls;
+    uint64_t linear_calls;
     int64_t linear_ns;
     int64_t routine_ns; // in a BLAS, but no product: LAPACK or FFT
     size_t image_ops;
@@ -77,6 +79,8 @@ static void note_signs(Signs *signs, const Op *op, Tally used, bool is_tile) {
     signs->convolutions += op->op_class == CLASS_CONVOLUTION ? used.calls : 0;
     signs->transformer_calls +=
         op_is_feed_forward_activation(op) || layer_norm || attends ? used.calls : 0;
+    signs->activation_calls += op_is_feed_forward_activation(op) ? used.calls : 0;
+    signs->linear_calls += linear ? used.calls : 0;
     signs->linear_ns += linear ? used.ns : 0;
     signs->routine_ns += op->is.blas && !op->is.helper && op->op_class == CLASS_OTHER ? used.ns : 0;
     signs->image_ops += on_image || (op->op_class == CLASS_ACTIVATION && problem->rank == 4);
@@ -106,8 +110,11 @@ static void offer_family(Contents *contents, Family family, const Op *witness, b
 
 static void choose_family(Contents *contents, const Signs *signs, const Profile *profile,
                           const ModelConfig *config) {
+    // A BLAS that shows the Linear layers would show a block's attention and its projections too.
+    bool only_feeds_forward = signs->linear && signs->linear->is.blas && !signs->attention &&
+                              signs->linear_calls < 3 * signs->activation_calls;
+    const Op *transformer = only_feeds_forward ? NULL : signs->activation;
     // Attention alone, or a norm alone, is a kernel's benchmark unless something else is there.
-    const Op *transformer = signs->activation;
     if (!transformer && signs->layer_norm &&
         (signs->attention || signs->layer_norm->problem.rank == 3))
         transformer = signs->layer_norm;
@@ -128,6 +135,7 @@ static void choose_family(Contents *contents, const Signs *signs, const Profile 
     offer_family(contents, FAMILY_MLP, signs->other_linear,
                  signs->other_linear && !signs->attention &&
                      signs->routine_ns < signs->linear_ns / 10);
+    offer_family(contents, FAMILY_MLP, signs->linear, only_feeds_forward);
 }
 
 // A framework whose own code was sampled is certain.
