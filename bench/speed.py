@@ -192,7 +192,7 @@ def decode_cost(dnnlens: str, python: str, starts: int) -> None:
     """Programs that are alive together take short turns, which takes out the machine's drift. Where a
     process's weights lie changes its speed too, so they are started afresh several times."""
     ways: dict[str, Command] = {"unlogged": [], "unlogged again": []}
-    ways |= {f"`{words}`": [dnnlens, *words.split(), "--"] for words in ("run --no-samples", "run", "run --sample-period 1", "run --modules")}
+    ways |= {f"`{words}`": [dnnlens, *words.split(), "--"] for words in ("run --no-samples", "run", "run --modules")}
     runs = [mean_steps(python, ways, random.Random(start)) for start in range(starts)]
     print(f"| A decode step of {1e3 * statistics.median(steps['unlogged'] for steps in runs):.1f} ms | Median | Range |\n|---|--:|--:|")
     for way in list(ways)[1:]:

@@ -93,14 +93,16 @@ class Names(Case):
     @unittest.skipUnless(os.uname().machine == "x86_64", "MKL is only for x86")
     def test_mkl_writes_no_lines_for_the_products_that_we_time(self):
         library = self.build("mkl.so", "-shared", "-fPIC", source=ROOT / "tests/cli/mock_mkl.c")
-        command = [sys.executable, "-c", f"import ctypes; ctypes.CDLL('{library}').work()"]
-        output, calls = self.record(*command)
+        load = f"import ctypes; mkl = ctypes.CDLL('{library}'); mkl.work(1)"
+        output, calls = self.record(sys.executable, "-c", load)
         self.assertEqual(output, "kernel_3\n" * 4 + "2 lines\n")
         self.assertEqual([(each["kind"], each["shape"]) for each in calls[:-1]], [("sgemm", "5x7:7x3")] * 4)
         self.assertIn(f"DLONG({','.join(map(str, range(30)))},0.5) 2.00ms", self.log.read_text())
         report = self.report("ops", self.log)
         self.assertEqual((report["totals"]["mkl"]["calls"], report["environment"]["mkl"], report["environment"]["threads"]), (5, "oneMKL 2026", 3))
-        self.assertIn("5 lines", self.record(*command, env={"MKL_VERBOSE_OUTPUT_FILE": "own.log"})[0])
+        self.assertEqual(len(self.record(sys.executable, "-c", load + "; mkl.work(0)")[1]), 5 + 1, "the program has turned the products' logging off")
+        output, calls = self.record(sys.executable, "-c", load + "; mkl.log_to_file(); mkl.work(1)")
+        self.assertEqual((output.splitlines()[-1], len(calls)), ("7 lines", 5))
 
     @unittest.skipUnless(TORCH_PYTHON, "TORCH_PYTHON does not name a Python with PyTorch")
     def test_the_real_mkl_still_logs_its_other_calls(self):

@@ -87,10 +87,9 @@ static void describe_library(Binding *binding, const Routine *routine, const Fil
     const char *(*config)(void) =
         __extension__(const char *(*)(void)) look_up_openblas(library, symbol, "get_config");
     const char *verbose = secure_getenv("MKL_VERBOSE");
-    void *mkl_threads = config ? NULL : look_up(library, "MKL_Get_Max_Threads");
-    void *threads =
-        mkl_threads ? mkl_threads : look_up_openblas(library, symbol, "get_num_threads");
-    binding->is_mkl = mkl_threads;
+    void *threads = look_up(library, "MKL_Get_Max_Threads");
+    binding->is_mkl = (uintptr_t)threads >= library->first && (uintptr_t)threads < library->end;
+    threads = binding->is_mkl ? threads : look_up_openblas(library, symbol, "get_num_threads");
     binding->threads = __extension__(int (*)(void)) threads;
     binding->has_wide_integers =
         strstr(symbol, "64") || (config && strstr(config(), "USE64BITINT"));

@@ -187,14 +187,14 @@ static Word pass_on(Routine *routine, void *caller, const Word *words, double al
     uint64_t logged = sender_count();
     outer_frame = frame;
     outer_function = binding->function;
-    mkl_set_timed(binding->is_mkl);
+    if (binding->is_mkl)
+        mkl_begin_call();
     int64_t start = sender_now();
     Word result = function(WORDS(FROM_ARRAY), alpha, beta);
-    mkl_set_timed(false);
     outer_frame = 0;
-    if (binding->is_mkl || sender_count() == logged)
+    if (binding->is_mkl ? mkl_end_call() : sender_count() == logged)
         log_call(routine, binding, words, start);
-    else
+    else if (!binding->is_mkl)
         binding->is_silent = true;
     return result;
 }

@@ -1,33 +1,38 @@
-// Makes MKL's logging cheap. Formatting a line costs MKL more than a small product takes, so that
-// is skipped for the calls that blas.c times. MKL still logs all of its other calls.
+// Makes MKL's logging cheap. Formatting a line costs MKL more than a small product takes, so for
+// the calls that blas.c times, our record takes the place of MKL's line. MKL logs its other calls.
 #include "record/preload/blas.h"
 
 #include <time.h>
 
-// MKL reads its clock before and after the work, and then only writes the line.
-static PER_THREAD enum { NOT_TIMED, TIMED, COMPUTING, WRITING_LINE } stage;
+// MKL reads its clock before and after the work, and then only writes the line. An error handler
+// that leaves by longjmp costs the thread's next line.
+static PER_THREAD enum { NOT_TIMED, TIMED, COMPUTING, WRITING_LINE, LINE_TAKEN } stage;
 
 // Once such a line has reached us, the banner is out, and the lines go to no file of the user's.
 static _Atomic bool skips_lines;
 
-void mkl_set_timed(bool is_timed) {
-    stage = is_timed ? TIMED : NOT_TIMED;
+void mkl_begin_call(void) {
+    stage = TIMED;
 }
 
-bool mkl_line_is_needless(const char *text, size_t length) {
-    bool is_needless = stage != NOT_TIMED && !is_header(text, length);
-    if (is_needless)
-        skips_lines = true;
-    return is_needless;
+bool mkl_end_call(void) {
+    bool was_taken = stage == LINE_TAKEN;
+    stage = NOT_TIMED;
+    return was_taken;
+}
+
+bool mkl_take_line(const char *text, size_t length) {
+    if (stage == NOT_TIMED || stage == LINE_TAKEN || is_header(text, length))
+        return false;
+    stage = LINE_TAKEN;
+    skips_lines = true;
+    return true;
 }
 
 // MKL's own version runs cpuid, which leaves a virtual machine for microseconds.
 EXPORTED double mkl_serv_dsecnd(void);
 double mkl_serv_dsecnd(void) {
-    if (stage != NOT_TIMED)
-        stage = stage == TIMED ? COMPUTING : WRITING_LINE;
-    if (stage != NOT_TIMED && skips_lines)
-        return 1; // after 0, MKL would not ask again
+    stage = stage == TIMED ? COMPUTING : stage == COMPUTING ? WRITING_LINE : stage;
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
@@ -51,18 +56,34 @@ typedef struct {
 
 typedef uint64_t AnyFunction(uint64_t first, ...);
 
-#define SKIP_FOR_TIMED_CALLS(symbol)                                                               \
+static bool skips_text(void) {
+    return stage == WRITING_LINE && skips_lines;
+}
+
+static bool skips_printing(void) {
+    bool skips = skips_text();
+    stage = skips ? LINE_TAKEN : stage;
+    return skips;
+}
+
+static bool stops_skipping(void) {
+    skips_lines = false;
+    return false;
+}
+
+#define PASS_ON_UNLESS(symbol, skips)                                                              \
     EXPORTED uint64_t blas_##symbol(ANY_PARAMETERS);                                               \
     HIDDEN_VERSION(symbol);                                                                        \
     uint64_t blas_##symbol(ANY_PARAMETERS) {                                                       \
         static Routine routine = {#symbol, .bindings = NULL};                                      \
-        if (stage == WRITING_LINE && skips_lines)                                                  \
+        if (skips())                                                                               \
             return 0;                                                                              \
         void *next = binding_of(&routine, __builtin_return_address(0))->function;                  \
         return (__extension__(AnyFunction *) next)(SIX(WORD), EIGHT(REAL), stack);                 \
     }
 
-SKIP_FOR_TIMED_CALLS(mkl_serv_snprintf_s)
-SKIP_FOR_TIMED_CALLS(mkl_serv_print_verbose_info)
+PASS_ON_UNLESS(mkl_serv_snprintf_s, skips_text)
+PASS_ON_UNLESS(mkl_serv_print_verbose_info, skips_printing)
+PASS_ON_UNLESS(mkl_serv_verbose_output_file, stops_skipping)
 
 #endif

@@ -45,8 +45,8 @@ void send_logged(EntryType type, const char *text, size_t length);
 
 bool is_header(const char *text, size_t length);
 
-// Whether it is MKL's line for a call that we time ourselves.
-bool mkl_line_is_needless(const char *text, size_t length);
+// Returns whether it was MKL's line for a call that we time ourselves, and so is not to be logged.
+bool mkl_take_line(const char *text, size_t length);
 
 // What is worth less than a call, and may be left out when the channel is half full.
 bool send_remark(EntryType type, const void *bytes, size_t length);

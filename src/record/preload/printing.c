@@ -86,7 +86,7 @@ static bool take(const FILE *stream, const char *text, size_t length) {
     bool taken = is_library_text(stream, text, length);
     if (!taken)
         copy_own_text(descriptor_of(stream), text, length);
-    else if (!mkl_line_is_needless(text, length))
+    else if (!mkl_take_line(text, length))
         send_logged(ENTRY_LOG, text, length);
     if (stream == stdout && length)
         place = !taken                     ? AFTER_OWN_TEXT
