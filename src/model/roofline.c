@@ -28,6 +28,7 @@ static const double TILE_ROWS = 2;
 
 // AMX's tiles are larger, and the caches cannot feed them at more than a part of their peak.
 static const double AMX_TILE_SIDE = 16;
+static const double AMX_ROW_BYTES = 64;
 static const double AMX_EFFICIENCY = 0.35;
 
 int roofline_level(const Roofline *cpu, double bytes) {
@@ -90,16 +91,28 @@ static double peak_of(const Roofline *cpu, const Op *op) {
     return op->tensors->src->family == TYPE_F64 ? peak / 2 : peak;
 }
 
+static double padding_of(double size, double unit) {
+    return size > 0 ? round_up(size, unit) / size : 1;
+}
+
+// A convolution fills a tile's row from one row of its window, which is taken to be square.
+static double amx_padding(const Op *op, Precision precision) {
+    const Problem *problem = &op->problem;
+    double window = problem->channels > 0 ? problem->batch * problem->k / problem->channels : 1;
+    return padding_of(problem->m, AMX_TILE_SIDE) * padding_of(problem->n, AMX_TILE_SIDE) *
+           padding_of(problem->k / sqrt(window),
+                      AMX_ROW_BYTES / (precision == PRECISION_INT8 ? 1 : 2));
+}
+
 // Work comes in whole register tiles, and in the same number of them for each thread.
 static double product_time(const Roofline *cpu, const Op *op, double threads) {
     const Problem *problem = &op->problem;
     double lanes = lanes_of(cpu);
     bool depthwise = op->op_class == CLASS_CONVOLUTION && problem->n == 1;
     bool uses_amx = cpu->isa.amx && op_precision(op, cpu->isa) != PRECISION_F32;
-    if (uses_amx && !depthwise) {
-        double rows = round_up(problem->m, AMX_TILE_SIDE) / fmax(1, problem->m);
-        return op_flops(op) * rows / (peak_of(cpu, op) * AMX_EFFICIENCY);
-    }
+    if (uses_amx && !depthwise)
+        return op_flops(op) * amx_padding(op, op_precision(op, cpu->isa)) /
+               (peak_of(cpu, op) * AMX_EFFICIENCY);
     double columns = depthwise ? problem->batch : problem->n;
     double tiles =
         (depthwise ? 1 : problem->batch) * ceil(problem->m / TILE_ROWS) * ceil(columns / lanes);

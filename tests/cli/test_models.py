@@ -152,6 +152,14 @@ class Models(Case):
         machine["rates"][-1]["type"] = "bf16"
         self.refuses('"rates" is wrong', *predict("mkl", 1), log=log)
 
+    def test_amx_takes_as_long_for_a_few_channels_as_for_a_tile_of_them(self):
+        def predicted(ic, oc):
+            log = header(AMX) + conv(ic, oc, dtype="bf16", impl="brg_conv_fwd:avx10_1_512_amx") * 30
+            return self.report("predict", "--machine", WITH_AMX, log=log)["rows"][0]["predicted_ms"]
+
+        self.assertGreater(predicted(256, 2), 0.7 * predicted(256, 16))
+        self.assertGreater(predicted(2, 256), 0.7 * predicted(10, 256))
+
     def test_a_cnn_is_told_that_pytorch_changes_kernels_at_one_thread(self):
         block = conv() + conv().replace("kh3sh1dh0ph1", "kh1sh1dh0ph0").replace("kw3sw1dw0pw1", "kw1sw1dw0pw0")
         for own, other, ops, is_told in ((1, 2, block, True), (2, 1, block, True), (2, 4, block, False), (1, 2, conv(), False), (1, 2, call(), False)):
