@@ -32,13 +32,14 @@ typedef enum {
     RATE_RELU,
     RATE_BLAS,            // a matmul in the machine's BLAS
     RATE_LINEAR,          // a matmul with transposed weights, as a Linear layer has them
-    RATE_IMAGE_REORDER,   // the reorder of a convolution's input
-    RATE_WEIGHTS_REORDER, // and that of its weights
+    RATE_IMAGE_REORDER,   // the reorder of a convolution's input, to channels last
+    RATE_WEIGHTS_REORDER, // that of its weights
+    RATE_BLOCKED_REORDER, // and that of its result, from blocks of channels
     RATE_CLASS_COUNT
 } RateClass;
 #define RATE_CLASS_NAMES                                                                           \
     "matmul packed-matmul convolution depthwise softmax layer-norm bare-norm gelu relu blas "      \
-    "linear image-reorder weights-reorder"
+    "linear image-reorder weights-reorder blocked-reorder"
 
 enum { MOST_RATES = 1600, RATE_SIZES = 6, RATE_AXES = 6 };
 

@@ -13,6 +13,7 @@ static const double NOISE = 0.25;
 // What so much of a difference counts for, against a factor of e in a size.
 static const double THREADS_WEIGHT = 3;
 static const double COLD_WEIGHT = 3;
+static const double WINDOW_WEIGHT = 3;
 static const double ALIGNMENT_WEIGHT = 0.4;
 
 static const struct {
@@ -27,6 +28,7 @@ static const struct {
     [RATE_CONVOLUTION] = {6, "convolution", "alg:convolution_direct", {"any", "any", "any"}},
     [RATE_DEPTHWISE] = {6, "convolution", "alg:convolution_direct", {"any", "any", "any"}},
     [RATE_IMAGE_REORDER] = {6, "reorder", "", {"abcd", NULL, "acdb"}},
+    [RATE_BLOCKED_REORDER] = {6, "reorder", "", {"aBcd16b", NULL, "abcd"}},
     [RATE_WEIGHTS_REORDER] = {6, "reorder", "", {"abcd", NULL, "ABcd16b16a"}},
     [RATE_SOFTMAX] = {2, "softmax", "alg:softmax_accurate axis:1", {"ab", NULL, "ab"}},
     [RATE_LAYER_NORM] = {2, "layer_normalization", "flags:CH", {"ab", NULL, "ab"}},
@@ -55,7 +57,7 @@ static Label convolution_shape(const Rate *rate) {
 
 static Label shape_of(const Rate *rate) {
     const float *size = rate->sizes;
-    if (rate->rate_class == RATE_IMAGE_REORDER)
+    if (rate->rate_class == RATE_IMAGE_REORDER || rate->rate_class == RATE_BLOCKED_REORDER)
         return label_printf("%.0fx%.0fx%.0fx%.0f", size[0], size[2], size[1], size[1]);
     if (rate->rate_class == RATE_WEIGHTS_REORDER)
         return label_printf("%.0fx%.0fx%.0fx%.0f", size[3], size[2], size[4], size[4]);
@@ -90,7 +92,11 @@ const Op *rate_op(Catalog *catalog, const Rate *rate) {
 static RateClass class_of(const Op *op) {
     Layout weights = op->tensors->weights->layout;
     if (op->op_kind == KIND_REORDER && op->tensors->src->tag != op->tensors->dst->tag)
-        return op->is.packs ? RATE_WEIGHTS_REORDER : RATE_IMAGE_REORDER;
+        return op->is.packs ? RATE_WEIGHTS_REORDER
+               : op->tensors->src->layout == LAYOUT_BLOCKED ||
+                       op->tensors->dst->layout == LAYOUT_BLOCKED
+                   ? RATE_BLOCKED_REORDER
+                   : RATE_IMAGE_REORDER;
     if (op->op_class == CLASS_CONVOLUTION)
         return op->problem.n == 1 ? RATE_DEPTHWISE : RATE_CONVOLUTION;
     if (op_is_product(op))
@@ -129,6 +135,8 @@ static void find_place(const Op *op, RateClass rate_class, double threads, doubl
     // A convolution's weights are never timed cold, and its window matters instead.
     if (problem->channels > 0)
         axes[4] = log(fmax(1, problem->batch * problem->k / problem->channels));
+    if (rate_class == RATE_WEIGHTS_REORDER)
+        axes[1] = WINDOW_WEIGHT * (problem->rank > 2 && problem->n > 1);
     if (rate_class == RATE_MATMUL || rate_class == RATE_LINEAR)
         axes[5] =
             ALIGNMENT_WEIGHT * alignment_of(rate_class == RATE_MATMUL ? problem->n : problem->k);
@@ -219,10 +227,12 @@ double rates_correction(const Machine *machine, const Op *op, Conditions conditi
     TypeFamily type = op->tensors->src->family;
     if (type == TYPE_F32 && op_is_product(op) && op_precision(op, cpu->isa) == PRECISION_BF16)
         type = TYPE_BF16;
+    // An older machine file has fewer classes.
+    if (rate_class == RATE_BLOCKED_REORDER && !was_timed(machine, rate_class, TYPE_F32))
+        rate_class = RATE_IMAGE_REORDER;
     // The f32 rates can stand in for a type that was not timed, but not for its products.
     if (type == TYPE_OTHER || (!op_is_product(op) && !was_timed(machine, rate_class, type)))
         type = TYPE_F32;
-    // An older machine file has fewer classes.
     if (rate_class == RATE_LINEAR && !was_timed(machine, rate_class, type))
         rate_class = RATE_MATMUL;
     else if (op->op_kind == KIND_REORDER && !was_timed(machine, rate_class, type))

@@ -80,7 +80,7 @@ class Models(Case):
         classes = [rate["class"] for rate in machine.pop("rates")]
         self.assertEqual((machine["blas"], classes.count("blas") > 20), ("openblas", True))
         if "library" in machine:
-            self.assertLessEqual({"matmul", "linear", "convolution", "image-reorder", "weights-reorder", "softmax", "relu"}, set(classes))
+            self.assertLessEqual({"matmul", "linear", "convolution", "image-reorder", "weights-reorder", "blocked-reorder", "softmax", "relu"}, set(classes))
         self.assertEqual(self.report("predict", log=call())["machine"], machine)
         self.assertRegex(self.dnnlens("calibrate", "--onednn", "/no/libdnnl.so", status=2).stderr, "^dnnlens: --onednn: /no/libdnnl.so")
         self.refuses("--blas: /no/libblas.so", "calibrate", "--blas", "/no/libblas.so")
@@ -103,11 +103,13 @@ class Models(Case):
 
     def test_transposed_weights_and_reorders_have_rates_of_their_own(self):
         ops = {"matmul": call(shape="300x700:700x900"), "linear": call(shape="300x700:700x901", tags="ab ba ab"),
-               "image-reorder": call("reorder", "2x64x28x28", tags="aBcd8b abcd"), "weights-reorder": call("reorder", "2x64x64x3x3", tags="abcde aBdec16b"),
+               "image-reorder": call("reorder", "2x64x28x28", tags="acdb abcd"), "blocked-reorder": call("reorder", "2x64x28x27", tags="abcd aBcd8b"),
+               "weights-reorder": call("reorder", "2x64x64x3x3", tags="abcde aBdec16b"),
                "relu": call("reorder", "2x64x28x29", tags="abcd abcd")}
 
         def predicted(slowed, without=()):
             machine = json.loads(WITH_AMX.read_text())
+            machine["rates"] += [{**rate, "class": "blocked-reorder"} for rate in machine["rates"] if rate["class"] == "image-reorder"]
             machine["rates"] = [{**rate, "us": rate["us"] * (3 if rate["class"] == slowed else 1)} for rate in machine["rates"] if rate["class"] not in without]
             rows = self.report("predict", "--machine", self.save("slow.json", json.dumps(machine)), log=header(AMX) + "".join(ops.values()))["rows"]
             return {name: row["predicted_ms"] for name, line in ops.items() for row in rows if f",{row['shape']}," in line}
@@ -117,8 +119,9 @@ class Models(Case):
             return {name for name, ms in predicted(slowed, without).items() if ms > 2 * usual[name]}
 
         self.assertEqual([following(name) for name in ops], [{name} for name in ops])
-        newer = ("linear", "image-reorder", "weights-reorder")
-        self.assertEqual((following("matmul", newer), following("relu", newer)), ({"matmul", "linear"}, {"relu", "image-reorder", "weights-reorder"}))
+        self.assertEqual(following("image-reorder", ["blocked-reorder"]), {"image-reorder", "blocked-reorder"})
+        newer = ("linear", "image-reorder", "weights-reorder", "blocked-reorder")
+        self.assertEqual((following("matmul", newer), following("relu", newer)), ({"matmul", "linear"}, {"relu", *newer[1:]}))
 
     def test_real_logs_with_amx_are_predicted(self):
         def predict(name, *flags):

@@ -40,8 +40,9 @@ static const struct {
     {RATE_BARE_NORM, false, 26, 0},
     {RATE_GELU, false, 24, 0},
     {RATE_RELU, false, 40, 0},
-    {RATE_IMAGE_REORDER, false, 12, 8},
-    {RATE_WEIGHTS_REORDER, false, 12, 8},
+    {RATE_IMAGE_REORDER, false, 20, 8},
+    {RATE_WEIGHTS_REORDER, false, 20, 8},
+    {RATE_BLOCKED_REORDER, false, 20, 4},
 };
 
 // A multiple of `unit` between `low` and `high`, on a log scale. Steps by the roots of primes
@@ -126,8 +127,7 @@ static void choose_ops(Machine *machine, Replayer *replayer) {
             Rate rate = {SETS[set].rate_class, types[type], SETS[set].cold_weights, all, .us = 0};
             size_t count = type ? SETS[set].in_others : SETS[set].in_f32;
             // The products come first, and a type without them has no use for reorders.
-            bool is_reorder =
-                rate.rate_class == RATE_IMAGE_REORDER || rate.rate_class == RATE_WEIGHTS_REORDER;
+            bool is_reorder = rate.rate_class >= RATE_IMAGE_REORDER;
             if (count && (!is_reorder || rates_cover(machine, rate.type)) &&
                 has_kernel(replayer, rate))
                 add_set(machine, replayer, rate, count, count / 2);
