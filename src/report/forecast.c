@@ -95,12 +95,13 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
         rates_thread_counts(machine, machine->blas ? RATE_BLAS : RATE_MATMUL) == 1)
         page_text(page, "This machine's products were timed on only one number of threads, so "
                         "their gain from threads is assumed, and can be far too high.");
-    if (forecast->threads_change && baseline->has_pointwise &&
-        (cpu->threads == 1 || baseline->machine->roofline.threads == 1))
+    if (forecast->library_change != 0)
         page_text(page,
                   "PyTorch runs a small batch's 1x1 convolutions in its BLAS on one thread, and in "
-                  "oneDNN, with reorders, on more. This log cannot tell what that switch costs, so "
-                  "threads can gain much less than this. dnnlens compare measures it.");
+                  "oneDNN, with reorders, on more. The prediction %s %s for those reorders, but "
+                  "nothing for their page faults. dnnlens compare measures the real gain.",
+                  forecast->library_change > 0 ? "adds" : "takes off",
+                  DURATION(fabs(forecast->library_change)));
     if (forecast->shares_cores && forecast->threads_change)
         page_text(page, "These threads share %s, and a core's second thread adds no arithmetic.",
                   COUNTED(roofline_cores(cpu, cpu->threads), "core"));

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import unittest
 from pathlib import Path
@@ -163,10 +164,22 @@ class Models(Case):
         self.assertGreater(predicted(256, 2), 0.7 * predicted(256, 16))
         self.assertGreater(predicted(2, 256), 0.7 * predicted(10, 256))
 
-    def test_a_cnn_is_told_that_pytorch_changes_kernels_at_one_thread(self):
-        block = conv() + conv().replace("kh3sh1dh0ph1", "kh1sh1dh0ph0").replace("kw3sw1dw0pw1", "kw1sw1dw0pw0")
-        for own, other, ops, is_told in ((1, 2, block, True), (2, 1, block, True), (2, 4, block, False), (1, 2, conv(), False), (1, 2, call(), False)):
-            self.assertEqual("1x1 convolutions" in self.text("predict", "--machine", RATED, "--threads", other, log=header("", own) + ops * 30), is_told)
+    def test_pytorchs_1x1_convolutions_have_reorders_only_on_several_threads(self):
+        def reordered(convolution, weights):
+            image = "1x64x56x56"
+            return call("reorder", image, tags="abcd aBcd8b") + call("reorder", weights, tags="abcd ABcd8b8a") + convolution + call("reorder", image, tags="aBcd8b abcd")
+
+        wide = reordered(conv(64, 64), "64x64x3x3")
+        pointwise = conv(64, 64).replace("kh3sh1dh0ph1", "kh1sh1dh0ph0").replace("kw3sw1dw0pw1", "kw1sw1dw0pw0")
+        in_blas = "MKL_VERBOSE SGEMM(N,N,3136,64,64,0x1,0x2,3136,0x3,64,0x4,0x5,3136) 1.00ms CNR:OFF\n"
+        for own, other, ops, verb in ((1, 2, wide + in_blas, "adds"), (2, 1, wide + reordered(pointwise, "64x64x1x1"), "takes off"),
+                                      (2, 4, wide + reordered(pointwise, "64x64x1x1"), None), (2, 1, wide + pointwise * 3, None), (1, 2, wide, None), (1, 2, in_blas, None)):
+            arguments, log = ("predict", "--machine", RATED, "--threads", other), header("", own) + ops * 30
+            told = re.search(r"The prediction (adds|takes off) ", self.text(*arguments, log=log))
+            self.assertEqual(told and told[1], verb, (own, other, ops))
+        gains = [self.report("predict", "--machine", RATED, "--threads", 2, log=header("", 1) + (wide + product) * 30)["what_if"]["speedup"]
+                 for product in (in_blas, in_blas.replace("(N,N", "(T,N"))]
+        self.assertLess(gains[0], 0.9 * gains[1])
 
     def test_a_cnn_is_told_that_another_type_changes_its_kernels(self):
         unfolded = conv(ms=0.1) + "MKL_VERBOSE SGEMM(N,N,6272,64,1728,0x1,0x2,6272,0x3,1728,0x4,0x5,6272) 15ms CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:2\n"

@@ -17,6 +17,11 @@ static const double SLOWEST_KERNEL = 2.5;
 // PyTorch's kernels give no thread fewer elements than this.
 static const double GRAIN = 32768;
 
+// PyTorch gives its BLAS the 1x1 convolutions of a smaller batch on one thread, and those of one
+// image of so few elements on any number.
+static const double ONEDNN_BATCH = 16;
+static const double SMALL_IMAGE = 20480;
+
 static const ForecastShare SHARES[] = {[LIMIT_UNKNOWN] = SHARE_UNMODELLED,
                                        [LIMIT_COMPUTE] = SHARE_COMPUTE,
                                        [LIMIT_MEMORY] = SHARE_MEMORY,
@@ -27,6 +32,11 @@ static const double SUGGESTED_BATCH = 8;
 
 static bool is_untimed(const Baseline *baseline, const Op *op) {
     return rates_want_blas(op) && op->source != baseline->machine->blas;
+}
+
+// In a CNN, a product of a BLAS that is not laid out as a Linear layer's is a convolution.
+static bool is_unfolded(const Op *op) {
+    return op->is.blas && op->tensors->weights->layout == LAYOUT_PLAIN;
 }
 
 // The parts are means, which add up to the pattern's mean pass.
@@ -41,8 +51,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
             bin->function && bin->function->mode == MODE_PREEMPTED ? bin->cost.sampled / passes : 0;
     int64_t in_untimed_blas[SOURCE_COUNT] = {0};
     int64_t in_convolutions = 0;
-    int64_t in_pointwise = 0;
-    int64_t in_unfolded = 0; // products of a BLAS that are not laid out as a Linear layer's
+    int64_t in_unfolded = 0;
     FOR_EACH (part, parts) {
         const Bin *bin = group_first(part);
         if (bin->op) {
@@ -50,14 +59,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
             baseline->calls[bin->op->id] = (double)part->cost.calls / passes;
             in_untimed_blas[bin->op->source] += is_untimed(baseline, bin->op) ? part->cost.busy : 0;
             in_convolutions += bin->op->op_class == CLASS_CONVOLUTION ? part->cost.busy : 0;
-            in_pointwise +=
-                bin->op->problem.channels > 0 &&
-                        bin->op->problem.channels == bin->op->problem.batch * bin->op->problem.k
-                    ? part->cost.busy
-                    : 0;
-            in_unfolded += bin->op->is.blas && bin->op->tensors->weights->layout == LAYOUT_PLAIN
-                               ? part->cost.busy
-                               : 0;
+            in_unfolded += is_unfolded(bin->op) ? part->cost.busy : 0;
         } else if (class_is_kernel(bin->wall_class) || bin->wall_class == WALL_MEMORY) {
             baseline->kernels += part->cost.sampled / passes;
             FOR_EACH_POINTER (each, part->bins)
@@ -73,7 +75,6 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
             in_untimed_blas[source] > parts.all.cost.busy / 10 ? source : baseline->untimed_blas;
     baseline->convolves =
         in_convolutions && in_convolutions + in_unfolded > parts.all.cost.busy / 10;
-    baseline->has_pointwise = baseline->convolves && in_pointwise + in_unfolded > 0;
     baseline->rest =
         structure_wall(structure, fmax(0, (double)parts.all.cost.gap / passes - baseline->kernels -
                                               baseline->without_cpu));
@@ -203,6 +204,39 @@ static OpPrediction *predict_by_id(const Baseline *baseline, const Machine *mach
     return by_id;
 }
 
+// Whether PyTorch runs it in the BLAS on one thread, and in oneDNN, with reorders, on more.
+static bool changes_library(const Baseline *baseline, const Op *op, bool is_on_one_thread) {
+    const Problem *problem = &op->problem;
+    if (!baseline->convolves || baseline->batch >= ONEDNN_BATCH || op->direction != FORWARD ||
+        op->tensors->src->family != TYPE_F32)
+        return false;
+    if (is_on_one_thread)
+        return is_unfolded(op) && (baseline->batch > 1 || problem->weights > SMALL_IMAGE);
+    return problem->channels == problem->k && problem->src == problem->m * problem->k &&
+           op->tensors->src->layout == LAYOUT_BLOCKED;
+}
+
+// What those reorders add to a pass, or with one thread take off it. An element costs
+// what it does in the log's own reorders, which take `reorders` afterwards.
+static double library_change(const Baseline *baseline, const Machine *machine, double reorders) {
+    bool was_on_one_thread = baseline->machine->roofline.threads == 1;
+    if (was_on_one_thread == (machine->roofline.threads == 1))
+        return 0;
+    const Trace *trace = baseline->profile->trace;
+    double reordered = 0;
+    double changed = 0;
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        const Op *op = trace_op(trace, id);
+        reordered += op->op_kind == KIND_REORDER ? baseline->calls[id] * op->problem.src : 0;
+        if (changes_library(baseline, op, was_on_one_thread))
+            changed +=
+                baseline->calls[id] * (op->problem.src + op->problem.weights + op->problem.dst);
+    }
+    double share = or_zero(ratio(changed, reordered));
+    // A program with fewer reorders than that keeps its tensors in oneDNN's layouts.
+    return was_on_one_thread ? share * reorders : share <= 1 ? -share * reorders : 0;
+}
+
 static void forecast_ops(Forecast *forecast, const Baseline *baseline, Variation variation,
                          double batch_factor) {
     const Scenario *scenario = &forecast->scenario;
@@ -214,6 +248,7 @@ static void forecast_ops(Forecast *forecast, const Baseline *baseline, Variation
         forecast->emulated && !scenario->moves
             ? predict_by_id(baseline, machine, (Variation){.batch_factor = variation.batch_factor})
             : NULL;
+    double reorders = 0;
     for (size_t id = 0; id < trace_op_count(baseline->profile->trace); id++) {
         Limit limit = varied[id].estimate.limit;
         double after = baseline->by_op[id];
@@ -224,7 +259,11 @@ static void forecast_ops(Forecast *forecast, const Baseline *baseline, Variation
                                      : 0);
         forecast->before[SHARES[limit]] += baseline->by_op[id];
         forecast->after[SHARES[limit]] += after;
+        reorders += limit == LIMIT_MEMORY && varied[id].op->op_kind == KIND_REORDER ? after : 0;
     }
+    if (forecast->threads_change && !scenario->type && !forecast->batch_changes)
+        forecast->library_change = library_change(baseline, machine, reorders);
+    forecast->after[SHARE_MEMORY] += forecast->library_change;
 }
 
 Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {

@@ -25,7 +25,6 @@ typedef struct {
     double *today;          // by op: what is predicted for a call, as the op is
     bool trains;
     bool convolves;      // for a tenth of the logged time
-    bool has_pointwise;  // some of those convolutions are 1x1, or may be
     Source untimed_blas; // that has a tenth of the logged time and no rates; or else oneDNN
     double kernels;      // these five are ns per pass
     double allocating;   // the part of the kernels that is page faults and the allocator
@@ -53,6 +52,8 @@ typedef struct {
     bool threads_change;
     double before[SHARE_COUNT];
     double after[SHARE_COUNT];
+    double
+        library_change; // what 1x1 convolutions add by going to oneDNN; negative if they leave it
     double today;
     double predicted;
     double speedup; // per sequence, so that a larger batch can gain
