@@ -102,7 +102,7 @@ class Names(Case):
         self.assertEqual((report["totals"]["mkl"]["calls"], report["environment"]["mkl"], report["environment"]["threads"]), (5, "oneMKL 2026", 3))
         self.assertEqual(len(self.record(sys.executable, "-c", load + "; mkl.work(0)")[1]), 5 + 1, "the program has turned the products' logging off")
         output, calls = self.record(sys.executable, "-c", load + "; mkl.log_to_file(); mkl.work(1)")
-        self.assertEqual((output.splitlines()[-1], len(calls)), ("7 lines", 5))
+        self.assertEqual((output.splitlines()[-1], len(calls)), ("7 lines", 5 + 4))
 
     @unittest.skipUnless(TORCH_PYTHON, "TORCH_PYTHON does not name a Python with PyTorch")
     def test_the_real_mkl_still_logs_its_other_calls(self):

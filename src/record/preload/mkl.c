@@ -16,9 +16,9 @@ void mkl_begin_call(void) {
 }
 
 bool mkl_end_call(void) {
-    bool was_taken = stage == LINE_TAKEN;
+    bool was_logged = stage >= WRITING_LINE;
     stage = NOT_TIMED;
-    return was_taken;
+    return was_logged;
 }
 
 bool mkl_take_line(const char *text, size_t length) {
