@@ -127,7 +127,9 @@ static void choose_ops(Machine *machine, Replayer *replayer) {
             Rate rate = {SETS[set].rate_class, types[type], SETS[set].cold_weights, all, .us = 0};
             size_t count = type ? SETS[set].in_others : SETS[set].in_f32;
             // The products come first, and a type without them has no use for reorders.
-            bool is_reorder = rate.rate_class >= RATE_IMAGE_REORDER;
+            bool is_reorder = rate.rate_class == RATE_IMAGE_REORDER ||
+                              rate.rate_class == RATE_WEIGHTS_REORDER ||
+                              rate.rate_class == RATE_BLOCKED_REORDER;
             if (count && (!is_reorder || rates_cover(machine, rate.type)) &&
                 has_kernel(replayer, rate))
                 add_set(machine, replayer, rate, count, count / 2);
