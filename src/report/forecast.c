@@ -98,10 +98,10 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
     if (forecast->library_change != 0)
         page_text(page,
                   "PyTorch runs a small batch's 1x1 convolutions in its BLAS on one thread, and in "
-                  "oneDNN, with reorders, on more. The prediction %s %s for those reorders, but "
-                  "nothing for their page faults. dnnlens compare measures the real gain.",
-                  forecast->library_change > 0 ? "adds" : "takes off",
-                  DURATION(fabs(forecast->library_change)));
+                  "oneDNN, with reorders, on more. %s dnnlens compare measures the real gain.",
+                  isnan(forecast->library_change)
+                      ? "If this model has some, threads can gain much less than this."
+                      : "The prediction allows for those reorders, but not for their page faults.");
     if (forecast->shares_cores && forecast->threads_change)
         page_text(page, "These threads share %s, and a core's second thread adds no arithmetic.",
                   COUNTED(roofline_cores(cpu, cpu->threads), "core"));
@@ -163,6 +163,7 @@ void forecast_json(cJSON *document, const Baseline *baseline, const Forecast *fo
     json_add_flag(object, "log_batch_assumed", baseline->batch_assumed);
     json_add_flag(object, "emulated", forecast->emulated);
     json_add_flag(object, "from_table", forecast->from_table);
+    json_add_ms(object, "pointwise_reorders_ms", forecast->library_change);
     ShareListing listing;
     json_add_table(object, "parts", shares_table(&listing, forecast));
 }

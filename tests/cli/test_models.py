@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import subprocess
 import unittest
 from pathlib import Path
@@ -172,11 +171,15 @@ class Models(Case):
         wide = reordered(conv(64, 64), "64x64x3x3")
         pointwise = conv(64, 64).replace("kh3sh1dh0ph1", "kh1sh1dh0ph0").replace("kw3sw1dw0pw1", "kw1sw1dw0pw0")
         in_blas = "MKL_VERBOSE SGEMM(N,N,3136,64,64,0x1,0x2,3136,0x3,64,0x4,0x5,3136) 1.00ms CNR:OFF\n"
-        for own, other, ops, verb in ((1, 2, wide + in_blas, "adds"), (2, 1, wide + reordered(pointwise, "64x64x1x1"), "takes off"),
-                                      (2, 4, wide + reordered(pointwise, "64x64x1x1"), None), (2, 1, wide + pointwise * 3, None), (1, 2, wide, None), (1, 2, in_blas, None)):
-            arguments, log = ("predict", "--machine", RATED, "--threads", other), header("", own) + ops * 30
-            told = re.search(r"The prediction (adds|takes off) ", self.text(*arguments, log=log))
-            self.assertEqual(told and told[1], verb, (own, other, ops))
+        both = wide + reordered(pointwise, "64x64x1x1")
+        small_3x3 = reordered(conv(64, 64).replace("56", "14"), "64x64x3x3") + in_blas.replace("3136", "196").replace(",64,64,", ",64,576,")
+        for own, other, ops, sign in ((1, 2, wide + in_blas, 1), (2, 1, both, -1), (2, 4, both, 0), (2, 1, wide + pointwise * 9, 0), (1, 2, wide, 0),
+                                      (1, 2, in_blas, 0), (1, 2, small_3x3, 0), (1, 2, wide + in_blas.replace("3136", "4096"), 0)):
+            for same in ((), ("--dtype", "f32"), ("--batch", 2)):
+                ms = self.report("predict", "--machine", RATED, "--threads", other, *same, log=header("", own) + ops * 30)["what_if"]["pointwise_reorders_ms"]
+                self.assertEqual((ms > 0) - (ms < 0), sign, (own, other, ops, same))
+        for change, words in (((), "allows for those reorders"), (("--batch", 16), "If this model has some"), (("--dtype", "bf16"), "If this model has some")):
+            self.assertIn(words, self.text("predict", "--machine", RATED, "--threads", 2, *change, log=header("", 1) + (wide + in_blas) * 30))
         gains = [self.report("predict", "--machine", RATED, "--threads", 2, log=header("", 1) + (wide + product) * 30)["what_if"]["speedup"]
                  for product in (in_blas, in_blas.replace("(N,N", "(T,N"))]
         self.assertLess(gains[0], 0.9 * gains[1])

@@ -204,37 +204,47 @@ static OpPrediction *predict_by_id(const Baseline *baseline, const Machine *mach
     return by_id;
 }
 
-// Whether PyTorch runs it in the BLAS on one thread, and in oneDNN, with reorders, on more.
-static bool changes_library(const Baseline *baseline, const Op *op, bool is_on_one_thread) {
+// Its columns must be the pixels of an image that the log shows. A small image's 3x3 convolution is
+// such a product too, and stays in the BLAS.
+static bool is_pointwise_in_blas(const Baseline *baseline, const Op *op, const Interner *images) {
     const Problem *problem = &op->problem;
-    if (!baseline->convolves || baseline->batch >= ONEDNN_BATCH || op->direction != FORWARD ||
-        op->tensors->src->family != TYPE_F32)
-        return false;
-    if (is_on_one_thread)
-        return is_unfolded(op) && (baseline->batch > 1 || problem->weights > SMALL_IMAGE);
+    double window = fmod(problem->k, 3 * 3) == 0 ? 3 * 3 : 1;
+    return is_unfolded(op) && interner_find(images, KEY_OF(problem->n)) != NOT_INTERNED &&
+           (baseline->batch > 1 || problem->weights / window > SMALL_IMAGE);
+}
+
+static bool is_pointwise_in_onednn(const Op *op) {
+    const Problem *problem = &op->problem;
     return problem->channels == problem->k && problem->src == problem->m * problem->k &&
            op->tensors->src->layout == LAYOUT_BLOCKED;
 }
 
-// What those reorders add to a pass, or with one thread take off it. An element costs
-// what it does in the log's own reorders, which take `reorders` afterwards.
-static double library_change(const Baseline *baseline, const Machine *machine, double reorders) {
+// What the reorders of 1x1 convolutions add to a pass, or with one thread take off it. An element
+// costs what it does in the log's own reorders, which take `reorders` afterwards.
+static double library_change(const Baseline *baseline, double reorders) {
     bool was_on_one_thread = baseline->machine->roofline.threads == 1;
-    if (was_on_one_thread == (machine->roofline.threads == 1))
-        return 0;
     const Trace *trace = baseline->profile->trace;
+    AUTO(interner_free) Interner images = {0}; // by their number of pixels
+    for (size_t id = 0; id < trace_op_count(trace); id++) {
+        const Problem *problem = &trace_op(trace, id)->problem;
+        double pixels = ratio(problem->m, problem->images);
+        if (pixels > 1)
+            interner_add(&images, KEY_OF(pixels));
+    }
     double reordered = 0;
     double changed = 0;
     for (size_t id = 0; id < trace_op_count(trace); id++) {
         const Op *op = trace_op(trace, id);
-        reordered += op->op_kind == KIND_REORDER ? baseline->calls[id] * op->problem.src : 0;
-        if (changes_library(baseline, op, was_on_one_thread))
-            changed +=
-                baseline->calls[id] * (op->problem.src + op->problem.weights + op->problem.dst);
+        const Problem *problem = &op->problem;
+        reordered += op->op_kind == KIND_REORDER ? baseline->calls[id] * problem->src : 0;
+        if (op->tensors->src->family == TYPE_F32 &&
+            (was_on_one_thread ? is_pointwise_in_blas(baseline, op, &images)
+                               : is_pointwise_in_onednn(op)))
+            changed += baseline->calls[id] * (problem->src + problem->weights + problem->dst);
     }
     double share = or_zero(ratio(changed, reordered));
-    // A program with fewer reorders than that keeps its tensors in oneDNN's layouts.
-    return was_on_one_thread ? share * reorders : share <= 1 ? -share * reorders : 0;
+    // A program with far fewer reorders than that keeps its tensors in oneDNN's layouts.
+    return was_on_one_thread ? share * reorders : share < 2 ? -fmin(1, share) * reorders : 0;
 }
 
 static void forecast_ops(Forecast *forecast, const Baseline *baseline, Variation variation,
@@ -261,9 +271,17 @@ static void forecast_ops(Forecast *forecast, const Baseline *baseline, Variation
         forecast->after[SHARES[limit]] += after;
         reorders += limit == LIMIT_MEMORY && varied[id].op->op_kind == KIND_REORDER ? after : 0;
     }
-    if (forecast->threads_change && !scenario->type && !forecast->batch_changes)
-        forecast->library_change = library_change(baseline, machine, reorders);
-    forecast->after[SHARE_MEMORY] += forecast->library_change;
+    bool may_change =
+        forecast->threads_change && baseline->convolves &&
+        (baseline->machine->roofline.threads == 1 || machine->roofline.threads == 1) &&
+        baseline->batch * fmin(1, batch_factor) < ONEDNN_BATCH;
+    // A backward product in a BLAS cannot be told from a Linear layer's.
+    bool is_known = !baseline->trains && (!scenario->type || scenario->type == TYPE_F32) &&
+                    baseline->batch * fmax(1, batch_factor) < ONEDNN_BATCH;
+    forecast->library_change = !may_change ? 0
+                               : is_known  ? library_change(baseline, reorders)
+                                           : NAN;
+    forecast->after[SHARE_MEMORY] += or_zero(forecast->library_change);
 }
 
 Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {

@@ -52,8 +52,9 @@ typedef struct {
     bool threads_change;
     double before[SHARE_COUNT];
     double after[SHARE_COUNT];
-    double
-        library_change; // what 1x1 convolutions add by going to oneDNN; negative if they leave it
+    // What 1x1 convolutions add by going to oneDNN. It is negative if they leave it, and NAN if
+    // unknown.
+    double library_change;
     double today;
     double predicted;
     double speedup; // per sequence, so that a larger batch can gain
