@@ -134,7 +134,7 @@ static void find_place(const Op *op, RateClass rate_class, double threads, doubl
     }
     // A convolution's weights are never timed cold, and its window matters instead.
     if (problem->channels > 0)
-        axes[4] = log(fmax(1, problem->batch * problem->k / problem->channels));
+        axes[4] = log(fmax(1, op_window(op)));
     if (rate_class == RATE_WEIGHTS_REORDER)
         axes[1] = WINDOW_WEIGHT * (problem->rank > 2 && problem->n > 1);
     if (rate_class == RATE_MATMUL || rate_class == RATE_LINEAR)

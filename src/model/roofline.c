@@ -98,9 +98,8 @@ static double padding_of(double size, double unit) {
 // A convolution fills a tile's row from one row of its window, which is taken to be square.
 static double amx_padding(const Op *op, Precision precision) {
     const Problem *problem = &op->problem;
-    double window = problem->channels > 0 ? problem->batch * problem->k / problem->channels : 1;
     return padding_of(problem->m, AMX_TILE_SIDE) * padding_of(problem->n, AMX_TILE_SIDE) *
-           padding_of(problem->k / sqrt(window),
+           padding_of(problem->k / sqrt(op_window(op)),
                       AMX_ROW_BYTES / (precision == PRECISION_INT8 ? 1 : 2));
 }
 

@@ -242,6 +242,12 @@ static inline bool op_is_linear(const Op *op) {
     return op->op_class == CLASS_MATMUL && op->problem.known && !op->problem.batched;
 }
 
+// The number of places in a convolution's window; 1 for any other op.
+static inline double op_window(const Op *op) {
+    const Problem *problem = &op->problem;
+    return problem->channels > 0 ? problem->batch * problem->k / problem->channels : 1;
+}
+
 static inline bool op_is_gelu(const Op *op) {
     return op->is.algorithm == ALG_GELU_ERF || op->is.algorithm == ALG_GELU_TANH;
 }
