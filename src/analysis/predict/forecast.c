@@ -221,7 +221,7 @@ static bool is_pointwise_in_onednn(const Op *op) {
 
 // What the reorders of 1x1 convolutions add to a pass, or with one thread take off it. An element
 // costs what it does in the log's own reorders, which take `reorders` afterwards.
-static double library_change(const Baseline *baseline, double reorders) {
+static double pointwise_reorders(const Baseline *baseline, double reorders) {
     bool was_on_one_thread = baseline->machine->roofline.threads == 1;
     const Trace *trace = baseline->profile->trace;
     AUTO(interner_free) Interner images = {0}; // by their number of pixels
@@ -245,6 +245,21 @@ static double library_change(const Baseline *baseline, double reorders) {
     double share = or_zero(ratio(changed, reordered));
     // A program with far fewer reorders than that keeps its tensors in oneDNN's layouts.
     return was_on_one_thread ? share * reorders : share < 2 ? -fmin(1, share) * reorders : 0;
+}
+
+static double library_change(const Forecast *forecast, const Baseline *baseline,
+                             double batch_factor, double reorders) {
+    const Scenario *scenario = &forecast->scenario;
+    bool may_change =
+        forecast->threads_change && baseline->convolves &&
+        (baseline->machine->roofline.threads == 1 || scenario->machine.roofline.threads == 1) &&
+        baseline->batch * fmin(1, batch_factor) < ONEDNN_BATCH;
+    if (!may_change)
+        return 0;
+    // A backward product in a BLAS cannot be told from a Linear layer's.
+    bool is_known = !baseline->trains && (!scenario->type || scenario->type == TYPE_F32) &&
+                    baseline->batch * fmax(1, batch_factor) < ONEDNN_BATCH;
+    return is_known ? pointwise_reorders(baseline, reorders) : NAN;
 }
 
 static void forecast_ops(Forecast *forecast, const Baseline *baseline, Variation variation,
@@ -271,16 +286,7 @@ static void forecast_ops(Forecast *forecast, const Baseline *baseline, Variation
         forecast->after[SHARES[limit]] += after;
         reorders += limit == LIMIT_MEMORY && varied[id].op->op_kind == KIND_REORDER ? after : 0;
     }
-    bool may_change =
-        forecast->threads_change && baseline->convolves &&
-        (baseline->machine->roofline.threads == 1 || machine->roofline.threads == 1) &&
-        baseline->batch * fmin(1, batch_factor) < ONEDNN_BATCH;
-    // A backward product in a BLAS cannot be told from a Linear layer's.
-    bool is_known = !baseline->trains && (!scenario->type || scenario->type == TYPE_F32) &&
-                    baseline->batch * fmax(1, batch_factor) < ONEDNN_BATCH;
-    forecast->library_change = !may_change ? 0
-                               : is_known  ? library_change(baseline, reorders)
-                                           : NAN;
+    forecast->library_change = library_change(forecast, baseline, batch_factor, reorders);
     forecast->after[SHARE_MEMORY] += or_zero(forecast->library_change);
 }
 
