@@ -356,14 +356,14 @@ static void measure_holdups(Replay *replay) {
     const Profile *profile = replay->profile;
     Filter filter =
         replay->pattern ? pattern_filter(replay->pattern) : (Filter){.scope = SCOPE_STEADY};
-    double each =
-        SAMPLE_PERIOD_NS / (replay->pattern ? profile_passes_of(profile, replay->pattern) : 1);
+    double passes = replay->pattern ? profile_passes_of(profile, replay->pattern) : 1;
     FOR_EACH_POINTER (bin, profile->bins) {
         if (bin->type != SLICE_SAMPLE_IN_CALL || !function_holds_up(bin->function) ||
             !filter_keeps_part(filter, bin->part))
             continue;
-        replay->held_up += (double)bin->cost.samples * each;
-        replay->faults += bin->function->mode == MODE_FAULT ? (double)bin->cost.samples * each : 0;
+        replay->held_up += cost_of_samples(bin->cost) / passes;
+        replay->faults +=
+            bin->function->mode == MODE_FAULT ? cost_of_samples(bin->cost) / passes : 0;
     }
 }
 

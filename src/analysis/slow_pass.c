@@ -70,7 +70,7 @@ static void add_row(const Comparing *comparing, SlowPassRow row, BinSet bins) {
         }
     }
     row.usual = stats_median(peers, slow->peers);
-    if (row.op && row.samples.samples * (double)SAMPLE_PERIOD_NS <= slow_pass_row_extra(&row) / 2)
+    if (row.op && row.samples.ns <= slow_pass_row_extra(&row) / 2)
         row.samples = (SampleMix){0};
     if (row.ns != 0 || row.usual != 0)
         ARRAY_PUSH(slow->rows, row);

@@ -21,7 +21,7 @@ static void add_row(Breakdown *breakdown, const Group *group) {
 static void add_causes(Breakdown *breakdown, BinSet bins) {
     FOR_EACH_POINTER (bin, bins) {
         bool within = bin->type == SLICE_SAMPLE_IN_CALL;
-        double ns = within ? (double)bin->cost.samples * SAMPLE_PERIOD_NS : bin->cost.sampled;
+        double ns = within ? cost_of_samples(bin->cost) : bin->cost.sampled;
         FunctionMode mode = bin->function && !within && bin->wall_class == WALL_INTERPRETER
                                 ? bin->function->mode
                                 : MODE_RUN;
@@ -41,7 +41,7 @@ static const char *find_module_library(BinSet bins) {
     const Group *most = NULL;
     FOR_EACH (group, products) {
         if (class_is_product(group_first(group)->wall_class) &&
-            (!most || group->cost.samples > most->cost.samples))
+            (!most || group->cost.weight > most->cost.weight))
             most = group;
     }
     return most ? group_first(most)->function->kind.product : NULL;
@@ -60,7 +60,7 @@ Breakdown breakdown_new(const Profile *profile, Filter filter) {
     breakdown.module_library = find_module_library(rows.all.bins);
     for (size_t i = 0; i < bins->parts.count; i++)
         breakdown.samples += filter_keeps_part(filter, bins->parts.items[i])
-                                 ? (double)bins->parts.items[i]->samples
+                                 ? (double)bins->parts.items[i]->samples.count
                                  : 0;
     return breakdown;
 }

@@ -143,8 +143,8 @@ void run_write_span(Text *log, bool ends, int64_t time, Slice facts_and_name) {
     text_add(log, "\n");
 }
 
-// An item is [MICROSECONDS:]FUNCTION[*COUNT], where the time is that since the sample before.
-// Returns how many of `samples` the line holds.
+// An item is [MICROSECONDS:]FUNCTION[*COUNT|=WEIGHT], where the time is that since the sample
+// before. Returns how many of `samples` the line holds.
 static size_t write_sample_line(Text *log, const Sample *samples, size_t count) {
     int64_t time = samples->time / US * US - SAMPLE_PERIOD_NS;
     run_write_time(log, samples->time);
@@ -163,15 +163,17 @@ static size_t write_sample_line(Text *log, const Sample *samples, size_t count) 
             text_add(log, ":");
         }
         uint32_t function = samples[at].function;
+        uint32_t weight = samples[at].weight;
         int64_t run = samples[at++].count;
-        while (at < fitting && samples[at].function == function &&
+        while (at < fitting && samples[at].function == function && weight == 1 &&
+               samples[at].weight == 1 &&
                labs(samples[at].time - time - run * SAMPLE_PERIOD_NS) <= (long)NEGLIGIBLE_US * US)
             run += samples[at++].count;
         time += (run - 1) * SAMPLE_PERIOD_NS;
         write_number(log, function, 1);
-        if (run > 1) {
-            text_add(log, "*");
-            write_number(log, (uint64_t)run, 1);
+        if (run > 1 || weight > 1) {
+            text_add(log, run > 1 ? "*" : "=");
+            write_number(log, (uint64_t)run * weight, 1);
         }
     }
     text_add(log, "\n");
@@ -216,11 +218,13 @@ size_t run_samples_take(const RunRecord *record, Sample samples[MOST_ITEMS_IN_RE
             function = take_count(&rest);
         }
         int64_t count = slice_skip(&rest, "*") ? take_count(&rest) : 1;
-        if (us < 0 || function < 0 || function >= MOST_FUNCTIONS || count < 1 ||
-            (total += count) > MOST_SAMPLES_IN_RECORD || items == MOST_ITEMS_IN_RECORD ||
-            (rest.length && !slice_skip(&rest, " ")))
+        int64_t weight = count == 1 && slice_skip(&rest, "=") ? take_count(&rest) : 1;
+        if (us < 0 || function < 0 || function >= MOST_FUNCTIONS || count < 1 || weight < 1 ||
+            weight > MOST_WEIGHT || (total += count) > MOST_SAMPLES_IN_RECORD ||
+            items == MOST_ITEMS_IN_RECORD || (rest.length && !slice_skip(&rest, " ")))
             return 0;
-        samples[items++] = (Sample){time + us * US, (uint32_t)function, (uint32_t)count};
+        samples[items++] =
+            (Sample){time + us * US, (uint32_t)function, (uint32_t)count, (uint32_t)weight};
         time += us * US + (count - 1) * SAMPLE_PERIOD_NS;
     }
     return items;

@@ -15,6 +15,7 @@
 enum {
     SAMPLE_PERIOD_NS = 1000000,
     MOST_FUNCTIONS = 1 << 20,
+    MOST_WEIGHT = 100,
     MOST_ITEMS_IN_RECORD = 1000,
     MOST_SAMPLES_IN_RECORD = 1000000
 };
@@ -24,6 +25,7 @@ typedef struct {
     int64_t time;
     uint32_t function;
     uint32_t count;
+    uint32_t weight; // the periods that it stands for; 1 if it repeats
 } Sample;
 
 // Both are 0 where the thread is unknown.

@@ -33,8 +33,9 @@ static uint32_t part_of(Bins *bins, const Segment *segment) {
     bins->part_key = key;
     bins->part = interner_add(&bins->part_ids, KEY_OF(key));
     if (bins->part == bins->parts.count)
-        ARRAY_PUSH(bins->parts, alloc_copy(&(Part){bins->structure, *segment, bins->part, 0, 0}, 1,
-                                           sizeof(Part)));
+        ARRAY_PUSH(bins->parts,
+                   alloc_copy(&(Part){bins->structure, *segment, bins->part, .segments = 0}, 1,
+                              sizeof(Part)));
     return bins->part;
 }
 
@@ -158,16 +159,19 @@ bool bins_add(void *context, const Segment *segment, const TimeSlice *slices, si
         bins->parts.items[part]->segments++;
         bins->segment = segment->index;
     }
-    bins->parts.items[part]->samples += segment->samples - bins->samples;
+    bins->parts.items[part]->samples.count += segment->samples.count - bins->samples.count;
+    bins->parts.items[part]->samples.weight += segment->samples.weight - bins->samples.weight;
     bins->samples = segment->samples;
     const SampleMark *mark = segment->marks;
     for (const TimeSlice *slice = slices; slice < slices + count; slice++) {
         uint64_t place[2];
         place_of(bins, segment, slice, place);
-        for (const SampleMark *end = mark + slice->marks; mark < end; mark++)
-            bin_of(bins, place, mark->in_call ? SLICE_SAMPLE_IN_CALL : SLICE_SAMPLE, mark->function,
-                   slice)
-                ->cost.samples++;
+        for (const SampleMark *end = mark + slice->marks; mark < end; mark++) {
+            SliceType type = mark->in_call ? SLICE_SAMPLE_IN_CALL : SLICE_SAMPLE;
+            Cost *cost = &bin_of(bins, place, type, mark->function, slice)->cost;
+            cost->samples++;
+            cost->weight += mark->weight;
+        }
         Bin *bin = bin_of(bins, place, slice->type, slice->id, slice);
         bin->cost.gap += slice->gap;
         bins->gap_since_call += segment->steady ? slice->gap : 0;
@@ -186,7 +190,7 @@ const Bin *bins_find(Bins *bins, const Segment *segment, const TimeSlice *slice)
     return bin_of(bins, place, slice->type, slice->id, slice);
 }
 
-// What a part's samples have to share.
+// What a part's samples have to share. They count by their weights.
 typedef struct {
     double gap;
     double samples;
@@ -212,10 +216,11 @@ static void add_stand_in(Bins *bins, const Part *part, const Function *function,
 // reports modules are the interpreter's; it times itself.
 static void share_out(Bins *bins, Budget *budgets, const double elapsed[2]) {
     const Stream *stream = bins->structure->stream;
-    double samples[2] = {1, 1};
+    double slack = stream->recording ? stream->recording->most_weight : 1;
+    double samples[2] = {slack, slack};
     for (size_t id = 0; id < bins->parts.count; id++)
         samples[bins->parts.items[id]->segment.after_warm_up] +=
-            (double)bins->parts.items[id]->samples;
+            (double)bins->parts.items[id]->samples.weight;
     for (size_t id = 0; id < bins->parts.count; id++) {
         const Part *part = bins->parts.items[id];
         Budget *budget = &budgets[id];
@@ -244,7 +249,7 @@ void bins_finish(Bins *bins) {
     for (size_t i = 0; i < count; i++) {
         const Bin *bin = bins->all.items[i];
         Budget *budget = &budgets[bin->part->index];
-        double samples = bin->type == SLICE_SAMPLE ? bin->cost.samples : 0;
+        double samples = bin->type == SLICE_SAMPLE ? (double)bin->cost.weight : 0;
         budget->gap += (double)bin->cost.gap;
         budget->spans += bin->cost.spans;
         budget->samples += samples;
@@ -260,7 +265,7 @@ void bins_finish(Bins *bins) {
         bin->cost.logged = bin->durations.total;
         if (bin->type == SLICE_SAMPLE)
             *(bin->wall_class == WALL_UNKNOWN ? &bin->cost.unknown : &bin->cost.sampled) =
-                bin->cost.samples * budget->ns_per_sample *
+                (double)bin->cost.weight * budget->ns_per_sample *
                 (bin->wall_class == WALL_INTERPRETER ? 1 - budget->in_hook : 1);
     }
     FREE_ALL(budgets, bins->recent);

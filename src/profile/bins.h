@@ -16,12 +16,17 @@ typedef struct {
     int64_t gap;
     uint32_t spans; // that ended
     uint32_t samples;
+    uint64_t weight; // of those
     double sampled;
     double unknown;
 } Cost;
 
 static inline double cost_elapsed(Cost cost) {
     return (double)(cost.busy + cost.gap);
+}
+// What its samples stand for by themselves, where there is no gap for them to divide.
+static inline double cost_of_samples(Cost cost) {
+    return (double)cost.weight * SAMPLE_PERIOD_NS;
 }
 static inline double cost_attributed(Cost cost) {
     return (double)cost.busy + cost.sampled + cost.unknown;
@@ -33,7 +38,7 @@ typedef struct {
     Segment segment;            // the first
     uint32_t index;
     uint64_t segments;
-    uint64_t samples; // within calls too
+    SampleSum samples; // within calls too
 } Part;
 
 // The unlogged time before a bin's calls.
@@ -87,7 +92,7 @@ typedef struct {
     uint64_t part_key;
     uint32_t part; // that the key stands for
     uint64_t segment;
-    uint64_t samples;
+    SampleSum samples;
     const Bin *previous_call;
     bool previous_stamped;
     int64_t gap_since_call;

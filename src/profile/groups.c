@@ -32,6 +32,7 @@ static void add_cost(Cost *sum, const Cost *more) {
     sum->gap += more->gap;
     sum->spans += more->spans;
     sum->samples += more->samples;
+    sum->weight += more->weight;
     sum->sampled += more->sampled;
     sum->unknown += more->unknown;
 }
@@ -87,7 +88,7 @@ static int by_time(const void *left, const void *right) {
     const Group *a = left;
     const Group *b = right;
     int order = ORDER(cost_attributed(b->cost), cost_attributed(a->cost));
-    order = order ? order : ORDER(b->cost.samples, a->cost.samples);
+    order = order ? order : ORDER(b->cost.weight, a->cost.weight);
     return order ? order : ORDER(a->bins.items, b->bins.items);
 }
 
@@ -135,25 +136,25 @@ const Bin *bins_top_op(BinSet bins) {
 static int by_samples(const void *left, const void *right) {
     const Group *a = left;
     const Group *b = right;
-    return a->cost.samples != b->cost.samples ? ORDER(b->cost.samples, a->cost.samples)
-                                              : ORDER(a->bins.items, b->bins.items);
+    return a->cost.weight != b->cost.weight ? ORDER(b->cost.weight, a->cost.weight)
+                                            : ORDER(a->bins.items, b->bins.items);
 }
 
 SampleMix bins_mix(BinSet bins, Filter filter) {
     AutoGroups classes = group_by(bins, filter, BY(KEY_WALL_CLASS));
-    SampleMix mix = {.samples = classes.all.cost.samples};
+    SampleMix mix = {.samples = classes.all.cost.samples, .ns = cost_of_samples(classes.all.cost)};
     ARRAY_SORT(classes, by_samples);
     for (const Group *group = classes.items;
          group != ARRAY_END(classes) && mix.count < CLASSES_IN_MIX && group->cost.samples &&
-         group->cost.samples * 10 >= mix.samples;
+         cost_of_samples(group->cost) * 10 >= mix.ns;
          group++) {
         mix.classes[mix.count] = group_first(group)->wall_class;
-        mix.shares[mix.count++] = ratio(group->cost.samples, mix.samples);
+        mix.shares[mix.count++] = cost_of_samples(group->cost) / mix.ns;
     }
     AutoGroups functions =
         group_by(mix.count ? classes.items->bins : (BinSet){0}, (Filter){0}, BY(KEY_NAME));
     ARRAY_SORT(functions, by_samples);
-    if (functions.count && functions.items->cost.samples * 3 >= mix.samples * 2)
+    if (functions.count && cost_of_samples(functions.items->cost) * 3 >= mix.ns * 2)
         mix.function = bin_name(group_first(functions.items));
     return mix;
 }

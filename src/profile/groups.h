@@ -71,6 +71,7 @@ typedef struct {
     double shares[CLASSES_IN_MIX];
     const char *function; // that has two thirds of them, or NULL
     uint32_t samples;
+    double ns; // that they stand for
 } SampleMix;
 
 SampleMix bins_mix(BinSet bins, Filter filter);

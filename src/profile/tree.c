@@ -22,7 +22,7 @@ static ModuleRow own_row(const Structure *structure, const Group *group, double 
                      .calls = cost.spans / passes,
                      .wall = stream_first_worker(structure->stream)->has_span_times ? wall : NAN,
                      .logged = fmin((double)cost.busy / passes, wall),
-                     .sampled = sampled ? (double)samples.samples * SAMPLE_PERIOD_NS / passes : NAN,
+                     .sampled = sampled ? samples.ns / passes : NAN,
                      .top_op = bins_top_op(group->bins)};
     if (samples.samples >= FEWEST_SAMPLES && (!row.top_op || row.logged < wall / 3)) {
         row.samples = samples;

@@ -110,13 +110,15 @@ static inline void take_samples(Walk *walk, int64_t from, int64_t until, bool is
             sample_cursor_put_back(&walk->samples);
             break;
         }
-        walk->segment.samples++;
+        walk->segment.samples.count++;
+        walk->segment.samples.weight += sample->weight;
         if (in_call && !function_holds_up(&walk->functions[sample->function]) &&
             !is_modules_op(walk))
             continue;
         if (walk->mark_count == MARKS_PER_BATCH)
             send_marks_ahead(walk);
-        walk->marks[walk->mark_count++] = (SampleMark){sample->function % MOST_FUNCTIONS, in_call};
+        walk->marks[walk->mark_count++] =
+            (SampleMark){sample->function % MOST_FUNCTIONS, sample->weight % (1 << 7), in_call};
         open_slice(walk)->marks++;
     }
     walk->after_estimate = is_estimate;

@@ -44,9 +44,15 @@ typedef struct {
 // A sample of a slice. Within a call, only those are listed that show it held up, or that show
 // who ran a module's op.
 typedef struct {
-    uint32_t function : 31;
+    uint32_t function : 24;
+    uint32_t weight : 7;
     uint32_t in_call : 1;
 } SampleMark;
+
+typedef struct {
+    uint64_t count;
+    uint64_t weight;
+} SampleSum;
 
 // A pass, or a stretch of time outside the passes.
 typedef struct {
@@ -61,7 +67,7 @@ typedef struct {
     bool
         measured; // a whole pass after its pattern's warm-up, which counts in the pattern's figures
     bool steady; // the program's recurring work: such a pass but for a prefill, or calls in no pass
-    uint64_t samples;        // that the walk has passed so far, listed or not
+    SampleSum samples;       // that the walk has passed so far, listed or not
     const SampleMark *marks; // those of the slices that are being visited, in their order
     size_t mark_count;
 } Segment;

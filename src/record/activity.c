@@ -2,8 +2,18 @@
 
 #include <sys/param.h>
 
+// A thread is new for its first so many samples in kernels, and sampling stays dense for a while
+// after the last of them.
+enum { SAMPLES_WHILE_NEW = 1000, DENSE_AFTER_NEW_NS = 500000000 };
+
+static int64_t period_of(const Activity *activity) {
+    return (int64_t)weight_of_sampling(activity->is_sparse) * SAMPLE_PERIOD_NS;
+}
+
 // A sample is this late before it counts as missing.
-static const int64_t OVERDUE_NS = SAMPLE_PERIOD_NS * 3 / 2;
+static int64_t overdue_of(const Activity *activity) {
+    return period_of(activity) * 3 / 2;
+}
 
 static void emit(Activity *activity, ThreadActivity *thread, Sample sample) {
     const Sample *last = thread->samples.count ? ARRAY_END(thread->samples) - 1 : NULL;
@@ -23,10 +33,12 @@ static void advance(Activity *activity, ThreadActivity *thread, int64_t time) {
     if (thread->state == THREAD_RUNNING) {
         // Where the kernel is not sampled, a tick that lands in it gives no sample.
         for (thread->unsampled += thread->clock - from;
-             !activity->sees_kernel && thread->unsampled >= OVERDUE_NS; thread->faulted = false)
+             !activity->sees_kernel && thread->unsampled >= overdue_of(activity);
+             thread->faulted = false)
             emit(activity, thread,
-                 (Sample){time - (thread->unsampled -= SAMPLE_PERIOD_NS),
-                          thread->faulted ? MODE_FAULT : MODE_KERNEL, 1});
+                 (Sample){time - (thread->unsampled -= period_of(activity)),
+                          thread->faulted ? MODE_FAULT : MODE_KERNEL, 1,
+                          weight_of_sampling(activity->is_sparse)});
         return;
     }
     int64_t last = thread->state == THREAD_UNKNOWN ? 0 : thread->clock / SAMPLE_PERIOD_NS;
@@ -34,7 +46,7 @@ static void advance(Activity *activity, ThreadActivity *thread, int64_t time) {
         emit(activity, thread,
              (Sample){tick * SAMPLE_PERIOD_NS,
                       thread->state == THREAD_PREEMPTED ? MODE_PREEMPTED : MODE_ASLEEP,
-                      (uint32_t)MIN(last - tick + 1, MOST_SAMPLES_IN_RECORD)});
+                      (uint32_t)MIN(last - tick + 1, MOST_SAMPLES_IN_RECORD), 1});
 }
 
 static ThreadActivity *thread_at(Activity *activity, const PerfEvent *seen) {
@@ -63,12 +75,21 @@ void activity_sample(Activity *activity, const PerfEvent *seen, uint32_t functio
     ThreadActivity *thread = thread_at(activity, seen);
     set_state(activity, thread, THREAD_RUNNING);
     emit(activity, thread,
-         (Sample){seen->time, function == MODE_KERNEL && thread->faulted ? MODE_FAULT : function,
-                  1});
-    thread->unsampled = MAX(thread->unsampled - SAMPLE_PERIOD_NS, -SAMPLE_PERIOD_NS);
+         (Sample){seen->time, function == MODE_KERNEL && thread->faulted ? MODE_FAULT : function, 1,
+                  seen->weight});
+    int64_t ns = (int64_t)seen->weight * SAMPLE_PERIOD_NS;
+    thread->unsampled = MAX(thread->unsampled - ns, -ns);
     thread->faulted = false;
-    if (class_is_kernel(wall_class))
-        activity->most_ready = MAX(activity->most_ready, activity->ready);
+    if (!class_is_kernel(wall_class))
+        return;
+    activity->most_ready = MAX(activity->most_ready, activity->ready);
+    activity->last_kernel = seen->time;
+    if (thread->kernel_samples++ < SAMPLES_WHILE_NEW)
+        activity->last_new_kernel = seen->time;
+}
+
+bool activity_allows_sparse(const Activity *activity) {
+    return activity->last_kernel - activity->last_new_kernel > DENSE_AFTER_NEW_NS;
 }
 
 void activity_name_wait(Activity *activity, const PerfEvent *seen, int64_t start,
@@ -82,13 +103,15 @@ void activity_name_wait(Activity *activity, const PerfEvent *seen, int64_t start
 
 // A thread's clock starts with the thread, so one that ends within a period is never sampled.
 static void end_thread(Activity *activity, ThreadActivity *thread, int64_t time) {
-    activity->missed += MIN(thread->unsampled, OVERDUE_NS);
-    if (activity->missed >= SAMPLE_PERIOD_NS) {
-        activity->missed -= SAMPLE_PERIOD_NS;
-        emit(activity, thread, (Sample){time, MODE_MISSED, 1});
+    activity->missed += MIN(thread->unsampled, overdue_of(activity));
+    if (activity->missed >= period_of(activity)) {
+        activity->missed -= period_of(activity);
+        emit(activity, thread,
+             (Sample){time, MODE_MISSED, 1, weight_of_sampling(activity->is_sparse)});
     }
     activity->missed = MAX(activity->missed, 0);
     thread->unsampled = 0;
+    thread->kernel_samples = 0;
     thread->is_loading = false;
     set_state(activity, thread, THREAD_UNKNOWN);
 }
@@ -105,7 +128,21 @@ static void note_loss(Activity *activity, const PerfEvent *loss) {
     }
 }
 
+// The other clock's next tick has nothing to do with this one's last.
+static void change_clock(Activity *activity, const PerfEvent *change) {
+    FOR_EACH (thread, activity->threads) {
+        if (thread->state == THREAD_RUNNING)
+            advance(activity, thread, change->time);
+        thread->unsampled = 0;
+    }
+    activity->is_sparse = change->weight > 1;
+}
+
 void activity_note(Activity *activity, const PerfEvent *seen) {
+    if (seen->type == SEEN_CLOCK) {
+        change_clock(activity, seen);
+        return;
+    }
     if (seen->type == SEEN_LOSS) {
         note_loss(activity, seen);
         return;

@@ -1,4 +1,4 @@
-// Gives each thread a sample per period of wall time. The kernel samples a thread only while it is
+// Covers each thread's wall time with samples. The kernel samples a thread only while it is
 // on a CPU, so the rest follows from its context switches.
 #pragma once
 
@@ -15,6 +15,7 @@ typedef struct {
     enum { THREAD_UNKNOWN, THREAD_ASLEEP, THREAD_RUNNING, THREAD_PREEMPTED } state;
     int64_t clock;     // its time up to here is accounted for
     int64_t unsampled; // of its time on a CPU
+    uint64_t kernel_samples;
     bool faulted;
     bool is_loading;
     Samples samples; // for the caller to take
@@ -23,17 +24,24 @@ typedef struct {
 // A zeroed Activity with its first field set is ready.
 typedef struct {
     bool sees_kernel;
+    bool is_sparse;
     Interner ids;
     ARRAY(ThreadActivity) threads;
     ARRAY(uint32_t) with_samples; // threads that have some
     size_t ready;
-    size_t most_ready; // threads that wanted a CPU at once while a known kernel ran
-    int64_t missed;    // CPU time of threads that have ended, which no sample shows yet
+    size_t most_ready;       // threads that wanted a CPU at once while a known kernel ran
+    int64_t missed;          // CPU time of threads that have ended, which no sample shows yet
+    int64_t last_kernel;     // the time of the latest sample in one
+    int64_t last_new_kernel; // the same among new threads
 } Activity;
 
 // `wall_class` is that of `function`.
 void activity_sample(Activity *activity, const PerfEvent *seen, uint32_t function,
                      unsigned wall_class);
+
+// Whether all threads that compute have had enough samples, so that fewer will do from now on. A
+// short-lived thread needs dense ones, since its clock starts with it.
+bool activity_allows_sparse(const Activity *activity);
 
 // The thread has slept in `function` since `start`.
 void activity_name_wait(Activity *activity, const PerfEvent *seen, int64_t start,

@@ -13,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "parse/run_record.h"
 #include "record/backlog.h"
 #include "record/cpus.h"
@@ -66,8 +67,9 @@ enum {
 // The type of our own reports, which hold a PerfEvent and its bytes.
 enum { OWN_REPORT = 1 << 20 };
 
-// The events of one CPU. The first has the ring.
-typedef enum { TRACKER, CLOCK, FAULTS, ROLE_COUNT } Role;
+// The events of one CPU. The first has the ring. There are two clocks, since a new period would not
+// reach the threads that have inherited one.
+typedef enum { TRACKER, DENSE_CLOCK, SPARSE_CLOCK, FAULTS, ROLE_COUNT } Role;
 
 typedef struct {
     int events[ROLE_COUNT]; // or -1
@@ -80,6 +82,7 @@ struct PerfEvents {
     pid_t process;
     bool is_delayed;
     bool with_kernel;
+    bool is_sparse;
     size_t ring_bytes;
     pthread_mutex_t lock; // of the rings' contents
     ARRAY(Ring) rings;
@@ -88,17 +91,21 @@ struct PerfEvents {
 
 static int open_event(const PerfEvents *events, int cpu, Role role) {
     static const uint64_t configs[] = {[TRACKER] = PERF_COUNT_SW_DUMMY,
-                                       [CLOCK] = PERF_COUNT_SW_CPU_CLOCK,
+                                       [DENSE_CLOCK] = PERF_COUNT_SW_CPU_CLOCK,
+                                       [SPARSE_CLOCK] = PERF_COUNT_SW_CPU_CLOCK,
                                        [FAULTS] = PERF_COUNT_SW_PAGE_FAULTS};
+    bool is_clock = role == DENSE_CLOCK || role == SPARSE_CLOCK;
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof attributes,
         .config = configs[role],
-        .sample_period = role == FAULTS ? FAULTS_IN_BATCH : SAMPLE_PERIOD_NS,
+        .sample_period = role == FAULTS
+                             ? FAULTS_IN_BATCH
+                             : weight_of_sampling(role == SPARSE_CLOCK) * SAMPLE_PERIOD_NS,
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
         .disabled = true,
         .inherit = true,
-        .enable_on_exec = role == TRACKER || !events->is_delayed,
+        .enable_on_exec = role == TRACKER || (role != SPARSE_CLOCK && !events->is_delayed),
         .exclude_kernel = !events->with_kernel,
         .exclude_hv = true,
         .use_clockid = true,
@@ -108,9 +115,9 @@ static int open_event(const PerfEvents *events, int cpu, Role role) {
         .mmap2 = role == TRACKER,
         .comm = role == TRACKER,
         .task = role == TRACKER,
-        .context_switch = role == CLOCK,
+        .context_switch = is_clock,
     };
-    if (role == CLOCK) {
+    if (is_clock) {
         attributes.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_STACK_USER |
                                   (USER_REGISTERS ? PERF_SAMPLE_REGS_USER : 0);
         attributes.sample_regs_user = USER_REGISTERS;
@@ -122,7 +129,7 @@ static int open_event(const PerfEvents *events, int cpu, Role role) {
 
 // Page faults are counted where no sample can show them: without the kernel's, or its registers.
 static bool add_ring(PerfEvents *events, int cpu) {
-    ARRAY_PUSH(events->rings, (Ring){{-1, -1, -1}, .control = NULL});
+    ARRAY_PUSH(events->rings, (Ring){{-1, -1, -1, -1}, .control = NULL});
     Ring *ring = ARRAY_END(events->rings) - 1;
     for (Role role = 0; role < (events->with_kernel && SHOWS_FAULTS ? FAULTS : ROLE_COUNT);
          role++) {
@@ -174,7 +181,7 @@ static bool map_rings(PerfEvents *events, size_t bytes) {
         ring->control = memory;
     }
     FOR_EACH (ring, events->rings) {
-        for (Role role = CLOCK; role < ROLE_COUNT && ring->events[role] >= 0; role++)
+        for (Role role = DENSE_CLOCK; role < ROLE_COUNT && ring->events[role] >= 0; role++)
             ioctl(ring->events[role], PERF_EVENT_IOC_SET_OUTPUT, ring->events[TRACKER]);
     }
     return true;
@@ -191,7 +198,7 @@ static const char *remedy_for(int reason) {
                "Docker: --cap-add PERFMON";
     return is_denied ? "A security module, such as SELinux, refuses perf_event_open"
            : reason == EMFILE
-               ? "Sampling needs three descriptors for each CPU. Raise ulimit -n"
+               ? "Sampling needs four descriptors for each CPU. Raise ulimit -n"
                : "This kernel has no perf events, as under gVisor and some emulators";
 }
 
@@ -227,9 +234,25 @@ PerfEvents *perf_events_open(pid_t process, bool is_delayed, bool *with_kernel, 
 
 void perf_events_start(PerfEvents *events) {
     FOR_EACH (ring, events->rings) {
-        for (Role role = CLOCK; role < ROLE_COUNT && ring->events[role] >= 0; role++)
-            ioctl(ring->events[role], PERF_EVENT_IOC_ENABLE, 0);
+        ioctl(ring->events[DENSE_CLOCK], PERF_EVENT_IOC_ENABLE, 0);
+        if (ring->events[FAULTS] >= 0)
+            ioctl(ring->events[FAULTS], PERF_EVENT_IOC_ENABLE, 0);
     }
+}
+
+// The clocks report the context switches too, so one starts before the other stops.
+void perf_events_set_sparse(PerfEvents *events, bool is_sparse) {
+    if (is_sparse == events->is_sparse)
+        return;
+    events->is_sparse = is_sparse;
+    int64_t began = clock_wall_ns();
+    FOR_EACH (ring, events->rings) {
+        ioctl(ring->events[is_sparse ? SPARSE_CLOCK : DENSE_CLOCK], PERF_EVENT_IOC_ENABLE, 0);
+        ioctl(ring->events[is_sparse ? DENSE_CLOCK : SPARSE_CLOCK], PERF_EVENT_IOC_DISABLE, 0);
+    }
+    // While both are in use, a sample is not missing before the slower one is due.
+    perf_events_add(events, &(PerfEvent){SEEN_CLOCK, is_sparse ? began : clock_wall_ns(),
+                                         .weight = weight_of_sampling(is_sparse)});
 }
 
 void perf_events_close(PerfEvents *events) {
@@ -264,6 +287,8 @@ static void read_sample(const char *report, PerfEvent *seen) {
     bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     read_ids(report, IDS, &seen->process, &seen->thread);
     seen->type = header.size > 8 * PERIOD ? SEEN_SAMPLE : SEEN_FAULTS;
+    if (seen->type == SEEN_SAMPLE)
+        seen->weight = weight_of_sampling(word_at(report, PERIOD) > SAMPLE_PERIOD_NS);
     seen->address = word_at(report, ADDRESS);
     seen->place = in_kernel ? MODE_KERNEL : MODE_RUN;
     if (header.size <= 8 * STACK || word_at(report, ABI) == PERF_SAMPLE_REGS_ABI_NONE)

@@ -24,7 +24,8 @@ typedef enum {
     SEEN_EXEC,
     SEEN_EXIT,
     SEEN_LOSS,
-    SEEN_WAIT, // these two come from the program itself, and have the bytes of their entries
+    SEEN_CLOCK, // sampling has become dense or sparse
+    SEEN_WAIT,  // these two come from the program itself, and have the bytes of their entries
     SEEN_LOADING,
 } PerfEventType;
 
@@ -34,6 +35,7 @@ typedef struct {
     uint32_t process;
     uint32_t thread;
     uint32_t parent;  // of a fork
+    uint32_t weight;  // of a sample, or of those after a change of the clock
     uint64_t address; // of a sample, in the program; of a mapping
     FunctionMode place;
     uint64_t registers[DWARF_REGISTERS]; // 0 but for those that unwinding needs
@@ -45,12 +47,18 @@ typedef struct {
     const char *path;
 } PerfEvent;
 
+// Dense sampling takes a sample in each period of a thread's CPU time.
+static inline uint32_t weight_of_sampling(bool is_sparse) {
+    return is_sparse ? 4 : 1;
+}
+
 typedef struct PerfEvents PerfEvents;
 
 // Covers the process from its next exec on, and its children. Until perf_events_start(), a delayed
 // one reports only what is mapped. NULL, with the reason and its remedy, when the kernel refuses.
 PerfEvents *perf_events_open(pid_t process, bool is_delayed, bool *with_kernel, Error *refusal);
 void perf_events_start(PerfEvents *events);
+void perf_events_set_sparse(PerfEvents *events, bool is_sparse);
 void perf_events_close(PerfEvents *events);
 
 // Returns early when a ring is half full, and with false when the descriptor `stop` can be read.

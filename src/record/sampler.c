@@ -40,7 +40,7 @@ struct Sampler {
     pthread_t thread;
     int stop;                   // an eventfd
     _Atomic int64_t busy_since; // 0 while it waits
-    atomic_uint untaken;        // samples
+    atomic_uint untaken;        // the weight of samples
     pthread_mutex_t lock;
     Text records;
     Text notes; // entries with their bytes
@@ -97,7 +97,7 @@ static void take_sample(Sampler *sampler, const PerfEvent *seen) {
     // A worker that spins is interrupted too, and that is no page fault.
     if (mode == MODE_FAULT && candidate_of(sampler, plain)->wall_class == WALL_THREADING)
         function = plain;
-    sampler->untaken++;
+    sampler->untaken += seen->weight;
     activity_sample(&sampler->activity, seen, function,
                     candidate_of(sampler, function)->wall_class);
 }
@@ -216,6 +216,7 @@ static void *keep_draining(void *context) {
         }
         sampler->busy_since = now;
         drain(sampler, now - SETTLING_NS, false);
+        perf_events_set_sparse(sampler->events, activity_allows_sparse(&sampler->activity));
         sampler->busy_since = 0;
     }
     return NULL;

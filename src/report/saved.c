@@ -11,6 +11,8 @@ void saved_add_steady(cJSON *steady, const Snapshot *snapshot) {
     json_add_ms(steady, "unlogged_ms", snapshot->steady_unlogged);
     json_add_ms(steady, "unexplained_ms", snapshot->unexplained);
     json_add_ms(steady, "idle_ms", snapshot->idle);
+    if (snapshot->sampled)
+        json_add_ms(steady, "sample_period_ms", snapshot->sample_period);
     cJSON *sampled = snapshot->sampled ? json_add_object(steady, "sampled_ms") : NULL;
     for (unsigned wall_class = 0; sampled && wall_class < WALL_CLASS_COUNT; wall_class++)
         json_add_ms(sampled, wall_class_name(wall_class), snapshot->by_class[wall_class]);

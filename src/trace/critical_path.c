@@ -23,6 +23,7 @@ typedef struct {
     size_t begun;
     ARRAY(Follower *) open;
     Sample latest[ACTIVITY_COUNT]; // of the others
+    const SampleList *last_to_work;
     SampleList *result;
     int64_t clock; // of its last sample
 } CriticalPath;
@@ -53,6 +54,12 @@ static uint64_t work_of(const CriticalPath *path, const SampleList *list) {
     return work;
 }
 
+// A sample with a weight shows work for that many periods, unless the work may have ended: when its
+// thread leaves the CPU, or the lead falls asleep.
+static void doubt_work(CriticalPath *path) {
+    path->latest[WORKING].weight = 1;
+}
+
 // Takes the others' samples up to `time`, and returns when their next one comes.
 static int64_t follow_others(CriticalPath *path, int64_t time) {
     for (; path->begun < path->others.count && path->others.items[path->begun]->first <= time;
@@ -69,9 +76,14 @@ static int64_t follow_others(CriticalPath *path, int64_t time) {
             Activity activity = activity_of_other(path->recording, sample);
             if (!mode_is_off_cpu(path->recording->functions.items[sample->function].mode))
                 other->spins = activity == WAITING;
+            else if (cursor->list == path->last_to_work)
+                doubt_work(path);
             Sample *latest =
                 &path->latest[activity == PREEMPTED && other->spins ? SPINNER : activity];
-            *latest = sample->time >= latest->time ? *sample : *latest;
+            if (sample->time < latest->time)
+                continue;
+            *latest = *sample;
+            path->last_to_work = activity == WORKING ? cursor->list : path->last_to_work;
         }
         if (cursor->ahead.count) {
             next = MIN(next, cursor->ahead.time);
@@ -84,7 +96,8 @@ static int64_t follow_others(CriticalPath *path, int64_t time) {
 }
 
 static const Sample *recent(const CriticalPath *path, Activity activity, int64_t time) {
-    return time - path->latest[activity].time < OVERDUE_NS ? &path->latest[activity] : NULL;
+    const Sample *latest = &path->latest[activity];
+    return time - latest->time < (int64_t)OVERDUE_NS * latest->weight ? latest : NULL;
 }
 
 // Work or a wait for a CPU among the others, or else `otherwise`. Only a thread that waits for its
@@ -99,9 +112,9 @@ static const Sample *awaited(const CriticalPath *path, int64_t time, const Sampl
                                                            : otherwise;
 }
 
-static void emit(CriticalPath *path, int64_t time, const Sample *sample) {
-    sample_list_add(path->result, &(Sample){time, sample->function, 1}, 1, path->failure);
-    path->clock = time;
+static void emit(CriticalPath *path, Sample sample) {
+    sample_list_add(path->result, &sample, 1, path->failure);
+    path->clock = sample.time;
 }
 
 // Before the lead begins and after it ends, the others stand in for it.
@@ -110,7 +123,7 @@ static void fill(CriticalPath *path, int64_t until) {
         int64_t next = follow_others(path, time);
         const Sample *sample = awaited(path, time, recent(path, WAITING, time));
         if (sample)
-            emit(path, time, sample);
+            emit(path, (Sample){time, sample->function, 1, 1});
         time = sample ? time + SAMPLE_PERIOD_NS : next;
     }
 }
@@ -118,11 +131,18 @@ static void fill(CriticalPath *path, int64_t until) {
 static void reduce(CriticalPath *path, const SampleList *lead) {
     fill(path, lead->first - SAMPLE_PERIOD_NS / 2);
     SampleCursor cursor = {lead, path->failure, .block = 0};
+    bool slept = false;
     for (const Sample *sample; (sample = sample_cursor_next(&cursor, path->recording->end + 1));) {
-        bool waits = activity_of(path->recording, sample) == WAITING;
-        if (waits)
+        bool sleeps = function_sleeps(&path->recording->functions.items[sample->function]);
+        Sample shown = *sample;
+        if (activity_of(path->recording, sample) == WAITING) {
             follow_others(path, sample->time);
-        emit(path, sample->time, waits ? awaited(path, sample->time, sample) : sample);
+            if (sleeps && !slept && sample->time - path->latest[WORKING].time >= OVERDUE_NS)
+                doubt_work(path);
+            shown.function = awaited(path, sample->time, sample)->function;
+        }
+        emit(path, shown);
+        slept = sleeps;
     }
     fill(path, path->recording->end);
 }

@@ -70,8 +70,10 @@ static bool add_samples(Recording *recording, const RunRecord *record, Error *er
         SampledThread thread = {record->thread, {recording->spool, .origin = recording->start}};
         ARRAY_PUSH(recording->threads, alloc_copy(&thread, 1, sizeof thread));
     }
-    for (Sample *sample = samples; sample < samples + count; sample++)
+    for (Sample *sample = samples; sample < samples + count; sample++) {
         sample->function = place_of(recording, sample->function);
+        recording->most_weight = MAX(recording->most_weight, sample->weight);
+    }
     SampleList *list = &recording->threads.items[index]->samples;
     sample_list_add(list, samples, count, error);
     recording->end = MAX(recording->end, recording->start + list->last_us * US);

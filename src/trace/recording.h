@@ -45,6 +45,7 @@ typedef struct {
     RunStart settings;
     bool has_exit;
     RunExit exit;
+    uint32_t most_weight;      // of a sample
     double lost;               // samples
     double dropped;            // lines
     ARRAY(Function) functions; // as they first appear, which is how samples name them

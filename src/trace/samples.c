@@ -2,13 +2,15 @@
 
 #include <sys/param.h>
 
-// A word is a function and the microseconds since the sample before. Two values of those are
-// escapes: the word then counts pauses of PAUSE microseconds, or says how often the next repeats.
+// A word is a function and the microseconds since the sample before. Three values of those are
+// escapes: the word then counts pauses of PAUSE microseconds, or has the next one's count or
+// weight.
 enum {
     US = 1000,
     TIME_BITS = 12,
-    PAUSE = (1 << TIME_BITS) - 2,
-    REPEAT = PAUSE + 1,
+    PAUSE = (1 << TIME_BITS) - 3,
+    REPEAT,
+    WEIGHT,
     LONGEST_PAUSE = MOST_FUNCTIONS - 1
 };
 
@@ -39,6 +41,8 @@ void sample_list_add(SampleList *list, const Sample *samples, size_t count, Erro
         }
         if (sample->count > 1)
             add_word(list, sample->count, REPEAT, error);
+        if (sample->weight > 1)
+            add_word(list, sample->weight, WEIGHT, error);
         add_word(list, sample->function, us, error);
     }
 }
@@ -64,17 +68,19 @@ static bool read_block(SampleCursor *cursor) {
 
 bool sample_cursor_refill(SampleCursor *cursor) {
     uint32_t count = 1;
+    uint32_t weight = 1;
     while (cursor->next_word < cursor->word_count || read_block(cursor)) {
         uint32_t word = cursor->words[cursor->next_word++];
         uint32_t value = word >> TIME_BITS;
         int64_t us = word % (1 << TIME_BITS);
         if (us < PAUSE) {
             cursor->ahead =
-                (Sample){cursor->list->origin + cursor->elapsed + us * US, value, count};
+                (Sample){cursor->list->origin + cursor->elapsed + us * US, value, count, weight};
             cursor->elapsed += us * US + (int64_t)(count - 1) * SAMPLE_PERIOD_NS;
             return true;
         }
         count = us == REPEAT ? value : count;
+        weight = us == WEIGHT ? value : weight;
         cursor->elapsed += us == PAUSE ? us * US * value : 0;
     }
     return false;

@@ -43,7 +43,7 @@ bool sample_cursor_refill(SampleCursor *cursor);
 static inline const Sample *sample_cursor_next(SampleCursor *cursor, int64_t time) {
     if ((!cursor->ahead.count && !sample_cursor_refill(cursor)) || cursor->ahead.time >= time)
         return NULL;
-    cursor->taken = (Sample){cursor->ahead.time, cursor->ahead.function, 1};
+    cursor->taken = (Sample){cursor->ahead.time, cursor->ahead.function, 1, cursor->ahead.weight};
     cursor->ahead.time += SAMPLE_PERIOD_NS;
     cursor->ahead.count--;
     return &cursor->taken;

@@ -100,15 +100,15 @@ def recorded(log, between, gap):
 
 def threaded(threads, cpus=2, quota_pct=0, ranks=()):
     """The log that `run` would save of threads that start together. Each is (pid, tid, items). An item is a call of whole
-    milliseconds, a span's line, or (FUNCTION, MS) for time between the calls."""
+    milliseconds, a span's line, or (FUNCTION, MS) for time between the calls. (FUNCTION, MS, "=") has one sample, at its end."""
     lead, start, timed, functions = "dnnlens_verbose,v2,", 1.7e12, [], {"run,libdnnl.so.3,jit_kernel": 0}
     for pid, tid, items in threads:
         clock = start
         for item in items:
-            function, ms = item if isinstance(item, tuple) else ("run,libdnnl.so.3,jit_kernel", int(float(item.rsplit(",", 1)[1])) if ",exec," in item else 0)
+            function, ms, *is_one = item if isinstance(item, tuple) else ("run,libdnnl.so.3,jit_kernel", int(float(item.rsplit(",", 1)[1])) if ",exec," in item else 0)
             line = "" if isinstance(item, tuple) else re.sub(r",v1,(?=prim)|(?<=,begin),,|(?<=,end),,", lambda found: f"{found[0][:-1]}{',' * ('v' in found[0])}{clock:.3f},", item)
             if ms:
-                line += f"{lead}samples,{pid},{tid},{clock + 0.5:.3f},{functions.setdefault(function, len(functions))}*{ms}\n"
+                line += f"{lead}samples,{pid},{tid},{clock + (ms - 0.5 if is_one else 0.5):.3f},{functions.setdefault(function, len(functions))}{'=' if is_one else '*'}{ms}\n"
             clock += ms
             timed.append((clock, len(timed), f"{lead}thread,{pid},{tid}\n{line}"))
     head = f"{lead}start,{start - 1:.3f},sampling:all cpus:{cpus} quota_pct:{quota_pct} onednn:1 mkl:1\n"

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import unittest
 
-from support import BUILD, DATA, DNNLENS, Case, call, gelu, header, norm, recorded, stamped
+from support import BUILD, DATA, DNNLENS, Case, call, gelu, header, norm, recorded, stamped, threaded
 
 BLAS = "run,libopenblas.so.0,sgemm_kernel_ZEN"
 PYTHON = "run,python3.11,_PyEval_EvalFrameDefault"
@@ -53,6 +53,31 @@ class Wall(Case):
         log = "".join(kept) + "dnnlens_verbose,v1,lost,550\n"
         self.near(self.classes(log=log)["unknown"], 100 * 4 / 11, within=0.05)
         self.assertEqual(self.report("wall", log=log)["lost_samples"], 550)
+
+    def test_a_sample_counts_for_the_time_that_it_stands_for(self):
+        log = threaded([(7, 7, [call(ms=1), (BLAS, 4, "="), (PYTHON, 4), (BLAS, 4, "=")] * 200)])
+        shares = self.classes(log=log)
+        self.near(shares["matmul"], 100 * 9 / 13, within=0.01)
+        self.near(shares["interpreter"], 100 * 4 / 13, within=0.01)
+        self.near(self.report("wall", "--whole", log=log)["samples"], 7 * 200, within=0.01)
+        events = json.loads(self.dnnlens("export", "--to", "perfetto", log=log).stdout)["traceEvents"]
+        self.near(sum(event["dur"] for event in events if event.get("name") == "sgemm_kernel_ZEN"), 200 * 8000, within=0.01)
+
+    def test_a_teams_sparse_samples_explain_a_wait_but_not_the_sleep_after_their_work(self):
+        spins, asleep = "run,libgomp.so.1,do_spin", "asleep,,"
+        lead = [call(ms=1), (asleep, 39)] * 50
+        self.assertGreater(self.classes(log=threaded([(7, 7, lead), (7, 8, [(BLAS, 4, "=")] * 500)]))["matmul"], 90)
+        lead = [call(ms=1), (PYTHON, 6), (asleep, 9)] * 100
+        shares = self.classes(log=threaded([(7, 7, lead), (7, 8, [(BLAS, 4, "="), *[(spins, 4, "=")] * 3] * 100)]))
+        self.near(shares["waiting"], 100 * 9 / 16, within=0.02)
+
+    def test_sparse_samples_need_a_larger_change_to_show_one(self):
+        def moved(weight):
+            sides = [threaded([(7, 7, [item for turn in range(100) for item in (call(ms=1), (BLAS if turn < share else PYTHON, 4, *weight))])]) for share in (20, 32)]
+            saved = self.save("before.json", self.dnnlens("ops", "--layers", 1, "--format", "json", log=sides[0]).stdout)
+            return {row["class"] for row in self.report("diff", saved, self.save("after.log", sides[1]), "--layers", 1)["unlogged_classes"] if row["moved"]}
+
+        self.assertEqual((moved(""), moved("=")), ({"matmul"}, set()))
 
     def test_missing_matmuls_are_proved(self):
         for log, rule in ((LAYER * 100, "missing-matmul"), ("", "no-records")):
@@ -116,8 +141,9 @@ class Wall(Case):
         self.assertGreater(report["named_pct"], 95)
 
     def test_a_damaged_record_is_named(self):
-        done = self.dnnlens("wall", log=recorded(LAYER, [BLAS], gap=4) + "dnnlens_verbose,v1,samples,17,x\n")
-        self.assertRegex(done.stderr, r":\d+: .*damaged")
+        for item in ("x", "1=0", "1=101", "1*2=4"):
+            done = self.dnnlens("wall", log=recorded(LAYER, [BLAS], gap=4) + f"dnnlens_verbose,v1,samples,17,{item}\n")
+            self.assertRegex(done.stderr, r":\d+: .*damaged")
 
     def test_a_program_is_sampled_at_work_and_asleep(self):
         shares = self.classes(self.record(*BUSY))
@@ -128,6 +154,14 @@ class Wall(Case):
     def test_a_hidden_function_is_named(self):
         log = self.record(ENCODER, "--own-matmul", env={"ASAN_OPTIONS": "detect_leaks=0"})
         self.assertIn("my_own_matmul", self.text("doctor", log))
+
+    @unittest.skipUnless(ENCODER.exists(), "oneDNN is not installed")
+    def test_a_long_run_is_sampled_less_often_and_still_explained(self):
+        log = self.record("sh", "-c", f"ulimit -t 4; {ENCODER} --own-matmul --passes 1000000; true", env={"OMP_NUM_THREADS": "1"})
+        self.assertRegex(log.read_text(), r",samples,.*\d=4 ")
+        report = self.report("wall", log)
+        self.assertEqual(report["rows"][0]["name"], "my_own_matmul")
+        self.assertGreater(report["named_pct"], 95)
 
     @unittest.skipUnless(os.geteuid() == 0, "only root can become another user; every other test is then unprivileged")
     def test_an_unprivileged_user_can_sample(self):

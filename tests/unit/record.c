@@ -83,7 +83,8 @@ START_TEST(samples_survive_the_log_and_the_spool) {
     for (Sample *sample = samples; sample < samples + COUNT_OF(samples); sample++) {
         time +=
             1000 * (int64_t)(1020 + random_below(&seed, random_below(&seed, 9) ? 4000 : 9000000));
-        *sample = (Sample){time, 0, 1 + random_below(&seed, random_below(&seed, 4) ? 1 : 50)};
+        *sample = (Sample){time, 0, 1 + random_below(&seed, random_below(&seed, 4) ? 1 : 50), 1};
+        sample->weight += sample->count == 1 ? 3 * random_below(&seed, 2) : 0;
         time += (int64_t)(sample->count - 1) * SAMPLE_PERIOD_NS;
     }
     AutoText log = {0};
@@ -98,7 +99,8 @@ START_TEST(samples_survive_the_log_and_the_spool) {
     for (const Sample *sample = samples; sample < samples + COUNT_OF(samples); sample++) {
         for (int64_t at = 0; at < sample->count; at++) {
             const Sample *found = sample_cursor_next(&cursor, INT64_MAX);
-            if (!found || found->time != sample->time + at * SAMPLE_PERIOD_NS)
+            if (!found || found->time != sample->time + at * SAMPLE_PERIOD_NS ||
+                found->weight != sample->weight)
                 ck_abort_msg("sample %td differs", sample - samples);
         }
     }
@@ -115,6 +117,48 @@ START_TEST(threads_shorter_than_a_period_are_not_lost) {
         activity_note(&activity, &(PerfEvent){SEEN_EXIT, start + 300000, 1, .thread = thread});
     }
     ck_assert_uint_eq(activity.with_samples.count, 30);
+    activity_free(&activity);
+}
+END_TEST
+
+static void compute(Activity *activity, uint32_t thread, int64_t *time, int samples) {
+    while (samples--)
+        activity_sample(
+            activity, &(PerfEvent){SEEN_SAMPLE, *time += SAMPLE_PERIOD_NS, 1, thread, .weight = 1},
+            MODE_SLOTS, CLASS_MATMUL);
+}
+
+START_TEST(sampling_is_dense_while_a_new_thread_computes) {
+    Activity activity = {.sees_kernel = true};
+    int64_t time = INT64_C(1000000000);
+    for (uint32_t request = 100; request < 200; request++)
+        compute(&activity, request, &time, 30);
+    compute(&activity, 1, &time, 1400);
+    ck_assert(!activity_allows_sparse(&activity));
+    compute(&activity, 1, &time, 200);
+    ck_assert(activity_allows_sparse(&activity));
+    compute(&activity, 2, &time, 1);
+    ck_assert(!activity_allows_sparse(&activity));
+    activity_free(&activity);
+}
+END_TEST
+
+// Without samples of the kernel, CPU time that has none is taken to be the kernel's.
+START_TEST(the_time_between_sparse_samples_is_not_the_kernels) {
+    Activity activity = {.sees_kernel = false};
+    int64_t time = INT64_C(1000000000);
+    compute(&activity, 1, &time, 1);
+    activity_note(&activity, &(PerfEvent){SEEN_CLOCK, time, .weight = 4});
+    for (int tick = 1; tick <= 100; tick++) {
+        time += INT64_C(4) * SAMPLE_PERIOD_NS;
+        if (tick % 10 != 5)
+            activity_sample(&activity, &(PerfEvent){SEEN_SAMPLE, time, 1, 1, .weight = 4},
+                            MODE_SLOTS, CLASS_MATMUL);
+    }
+    uint32_t in_kernel = 0;
+    FOR_EACH (sample, activity.threads.items->samples)
+        in_kernel += sample->function == MODE_KERNEL ? sample->weight : 0;
+    ck_assert_uint_eq(in_kernel, 40);
     activity_free(&activity);
 }
 END_TEST
@@ -166,6 +210,8 @@ TCase *record_tests(void) {
     tcase_add_test(tests, the_least_quota_of_the_cgroups_counts);
     tcase_add_loop_test(tests, samples_survive_the_log_and_the_spool, 1, 5);
     tcase_add_test(tests, threads_shorter_than_a_period_are_not_lost);
+    tcase_add_test(tests, sampling_is_dense_while_a_new_thread_computes);
+    tcase_add_test(tests, the_time_between_sparse_samples_is_not_the_kernels);
     tcase_add_test(tests, printed_calls_stay_within_their_spans_when_the_relay_is_late);
     tcase_add_test(tests, reports_that_are_set_aside_outlast_the_rings);
     return tests;

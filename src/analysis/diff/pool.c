@@ -94,6 +94,7 @@ static void add_totals(Pooling *pooling, const Snapshot *run) {
     pool->steady_unlogged += run->steady_unlogged;
     pool->unexplained += run->unexplained;
     pool->idle += run->idle;
+    pool->sample_period = fmax(pool->sample_period, run->sample_period);
     pooling->passes.values[pooling->place] += run->passes;
     for (unsigned wall_class = 0; pool->sampled && wall_class < WALL_CLASS_COUNT; wall_class++) {
         pool->by_class[wall_class] += run->by_class[wall_class] * run->passes / pool->passes;

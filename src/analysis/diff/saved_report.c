@@ -158,6 +158,7 @@ bool snapshot_from_document(Snapshot *snapshot, const Document *document, Error 
     set_means(snapshot);
     const json_t *sampled = json_object_get(steady, "sampled_ms");
     snapshot->sampled = sampled && !isnan(snapshot->passes);
+    snapshot->sample_period = fmax(optional_ns(steady, "sample_period_ms"), SAMPLE_PERIOD_NS);
     for (unsigned wall_class = 0; wall_class < WALL_CLASS_COUNT; wall_class++)
         snapshot->by_class[wall_class] = or_zero(optional_ns(sampled, wall_class_name(wall_class)));
     snapshot->unexplained = or_zero(optional_ns(steady, "unexplained_ms"));

@@ -55,6 +55,9 @@ static void add_samples(Snapshot *snapshot, const Profile *profile) {
     AUTO(breakdown_free) Breakdown steady = breakdown_new(profile, (Filter){.scope = SCOPE_STEADY});
     snapshot->sampled =
         recording_has_samples(stream_recording(main->stream)) && main->phase_counts[PHASE_STEADY];
+    snapshot->sample_period =
+        snapshot->sampled ? (double)stream_recording(main->stream)->most_weight * SAMPLE_PERIOD_NS
+                          : NAN;
     for (unsigned wall_class = 0; snapshot->sampled && wall_class < WALL_CLASS_COUNT; wall_class++)
         snapshot->by_class[wall_class] =
             steady.unlogged[wall_class] / (double)main->phase_counts[PHASE_STEADY];

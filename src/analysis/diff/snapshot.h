@@ -36,6 +36,7 @@ typedef struct {
     double unexplained; // logged, beside the patterns
     double idle;
     bool sampled;
+    double sample_period;                    // the longest
     double by_class[WALL_CLASS_COUNT];       // unlogged ns per steady pass, if it was sampled
     Series classes_by_run[WALL_CLASS_COUNT]; // the same, in a pool
     const char *headers[HEADER_COUNT];

@@ -20,7 +20,7 @@ static void confirm_by_run(const UnloggedClasses *classes, const Snapshot *const
             // A run without a sample of it had less than one, not infinitely less than the others.
             for (size_t run = 0; run < series.count; run++)
                 series.values[run] +=
-                    SAMPLE_PERIOD_NS * (double)sides[side]->runs / sides[side]->passes;
+                    sides[side]->sample_period * (double)sides[side]->runs / sides[side]->passes;
             change_add_series(&changes[i], side, &series, series.mean, 1);
             changes[i].steady_calls[side] = 1;
         }
@@ -43,7 +43,7 @@ UnloggedClasses unlogged_compare(const Snapshot *const sides[SIDES], Standard st
         double variance = 0; // a count of samples has its own size as its variance
         for (int side = BEFORE; side < SIDES; side++) {
             row.ns[side] = sides[side]->by_class[wall_class];
-            variance += row.ns[side] * SAMPLE_PERIOD_NS / sides[side]->passes;
+            variance += row.ns[side] * sides[side]->sample_period / sides[side]->passes;
         }
         row.moved = fabs(row.ns[AFTER] - row.ns[BEFORE]) >
                     fmax(STANDARD_ERRORS * sqrt(variance),

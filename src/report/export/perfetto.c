@@ -180,7 +180,7 @@ static void write_function(Writing *writing, const Function *function, int64_t s
     cJSON_free(members);
 }
 
-// A sample stands for the period before it, and a run of samples of one function is one slice.
+// A sample stands for the time before it, and a run of samples of one function is one slice.
 static void write_samples(Writing *writing, const Thread *thread) {
     const Recording *recording = thread_recording(thread);
     SampleCursor cursor = {thread->samples, writing->trace->failure, .block = 0};
@@ -193,13 +193,14 @@ static void write_samples(Writing *writing, const Thread *thread) {
          (sample = sample_cursor_next(&cursor, writing->frontier + thread->timeline.origin));) {
         const Function *sampled = &recording->functions.items[sample->function];
         int64_t time = sample->time - thread->timeline.origin;
+        int64_t ns = (int64_t)sample->weight * SAMPLE_PERIOD_NS;
         if (time <= end)
             continue;
-        if (sampled != function || time - end > 2 * (int64_t)SAMPLE_PERIOD_NS) {
+        if (sampled != function || time - end > 2 * ns) {
             if (function)
                 write_function(writing, function, start, end);
             function = sampled;
-            start = MAX(end, time - SAMPLE_PERIOD_NS);
+            start = MAX(end, time - ns);
         }
         end = time;
     }
