@@ -37,8 +37,8 @@ for request in sys.stdin:
     print("done", file=sys.stderr, flush=True)
 """
 STEPS_IN_TURN = 8
-TURNS = 60
-WARM_UP_TURNS = 8
+# Sampling slows down between these two ranges of turns.
+PHASES = (range(8, 20), range(32, 92))
 
 Command = list[str]
 
@@ -177,15 +177,15 @@ def take_turn(decoder: "subprocess.Popen[str]") -> float:
     return (time.perf_counter() - start) / STEPS_IN_TURN
 
 
-def mean_steps(python: str, ways: dict[str, Command], shuffler: random.Random) -> dict[str, float]:
+def mean_steps(python: str, ways: dict[str, Command], shuffler: random.Random) -> dict[tuple[str, range], float]:
     decoders = {way: start_decoder(python, *ways[way]) for way in shuffler.sample(list(ways), len(ways))}
     try:
-        rounds = [{way: take_turn(decoders[way]) for way in shuffler.sample(list(ways), len(ways))} for _ in range(WARM_UP_TURNS + TURNS)]
+        rounds = [{way: take_turn(decoders[way]) for way in shuffler.sample(list(ways), len(ways))} for _ in range(PHASES[-1].stop)]
     finally:
         for decoder in decoders.values():
             os.killpg(decoder.pid, signal.SIGCONT)
             decoder.communicate()
-    return {way: statistics.mean(steps[way] for steps in rounds[WARM_UP_TURNS:]) for way in ways}
+    return {(way, phase): statistics.mean(rounds[turn][way] for turn in phase) for way in ways for phase in PHASES}
 
 
 def decode_cost(dnnlens: str, python: str, starts: int) -> None:
@@ -194,10 +194,12 @@ def decode_cost(dnnlens: str, python: str, starts: int) -> None:
     ways: dict[str, Command] = {"unlogged": [], "unlogged again": []}
     ways |= {f"`{words}`": [dnnlens, *words.split(), "--"] for words in ("run --no-samples", "run", "run --modules")}
     runs = [mean_steps(python, ways, random.Random(start)) for start in range(starts)]
-    print(f"| A decode step of {1e3 * statistics.median(steps['unlogged'] for steps in runs):.1f} ms | Median | Range |\n|---|--:|--:|")
+    step_ms = 1e3 * statistics.median(steps["unlogged", PHASES[-1]] for steps in runs)
+    print(f"| A decode step of {step_ms:.1f} ms |", *(f"Steps {phase.start * STEPS_IN_TURN} to {phase.stop * STEPS_IN_TURN} | Range |" for phase in PHASES))
+    print("|---|" + "--:|--:|" * len(PHASES))
     for way in list(ways)[1:]:
-        ratios = [steps[way] / steps["unlogged"] for steps in runs]
-        print(f"| {way} | {statistics.median(ratios):.3f} | {min(ratios):.3f} to {max(ratios):.3f} |", flush=True)
+        phases = [[steps[way, phase] / steps["unlogged", phase] for steps in runs] for phase in PHASES]
+        print(f"| {way} |", *(f"{statistics.median(ratios):.3f} | {min(ratios):.3f} to {max(ratios):.3f} |" for ratios in phases), flush=True)
 
 
 def recorder_memory(dnnlens: str, python: str, minutes: int) -> None:
