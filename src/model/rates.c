@@ -219,6 +219,21 @@ static bool was_timed(const Machine *machine, RateClass rate_class, TypeFamily t
     return false;
 }
 
+// For a machine file that lacks a class.
+static RateClass stand_in_for(RateClass rate_class) {
+    switch (rate_class) {
+    case RATE_LINEAR:
+        return RATE_MATMUL;
+    case RATE_BLOCKED_REORDER:
+        return RATE_IMAGE_REORDER;
+    case RATE_IMAGE_REORDER:
+    case RATE_WEIGHTS_REORDER:
+        return RATE_RELU;
+    default:
+        return rate_class;
+    }
+}
+
 double rates_correction(const Machine *machine, const Op *op, Conditions conditions) {
     const Roofline *cpu = &machine->roofline;
     if (!machine->rate_count)
@@ -227,16 +242,12 @@ double rates_correction(const Machine *machine, const Op *op, Conditions conditi
     TypeFamily type = op->tensors->src->family;
     if (type == TYPE_F32 && op_is_product(op) && op_precision(op, cpu->isa) == PRECISION_BF16)
         type = TYPE_BF16;
-    // An older machine file has fewer classes.
-    if (rate_class == RATE_BLOCKED_REORDER && !was_timed(machine, rate_class, TYPE_F32))
-        rate_class = RATE_IMAGE_REORDER;
     // The f32 rates can stand in for a type that was not timed, but not for its products.
-    if (type == TYPE_OTHER || (!op_is_product(op) && !was_timed(machine, rate_class, type)))
-        type = TYPE_F32;
-    if (rate_class == RATE_LINEAR && !was_timed(machine, rate_class, type))
-        rate_class = RATE_MATMUL;
-    else if (op->op_kind == KIND_REORDER && !was_timed(machine, rate_class, type))
-        rate_class = RATE_RELU;
+    TypeFamily other_type = type == TYPE_OTHER || !op_is_product(op) ? TYPE_F32 : type;
+    while (!was_timed(machine, rate_class, type) && !was_timed(machine, rate_class, other_type) &&
+           stand_in_for(rate_class) != rate_class)
+        rate_class = stand_in_for(rate_class);
+    type = was_timed(machine, rate_class, type) ? type : other_type;
     float place[RATE_AXES];
     find_place(op, rate_class, conditions.one_thread ? 1 : roofline_cores(cpu, cpu->threads),
                op->problem.batched ? 0 : conditions.cold_weights, place);
