@@ -114,7 +114,8 @@ static void print_caveats(Page *page, const PredictReport *report) {
     if (report->prediction->weights_level == LEVEL_DRAM)
         page_text(page, "The weights do not fit in the caches together, so the predictions read "
                         "them from DRAM.");
-    else if (report->prediction->weights_level == LEVEL_L3)
+    else if (report->prediction->weights_level == LEVEL_L3 &&
+             predicted_sum_limit(&report->prediction->pass) == LIMIT_MEMORY)
         page_text(page,
                   "The predictions read the weights from the L3 cache. If other programs or "
                   "virtual machines share it, products of a few rows take longer%s.",

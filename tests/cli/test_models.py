@@ -280,12 +280,15 @@ class Models(Case):
         self.near(row["predicted_ms"], row["measured_ms"], 0.1)
 
     def test_weights_come_from_the_level_that_holds_those_of_a_pass(self):
+        def log(layers):
+            return header(AMX) + (call(shape="1x64:64x512") + (call(shape="1x512:512x512") + gelu("1x512")) * layers + call(shape="1x512:512x16")) * 6
+
         def predicted(layers):
-            model = call(shape="1x64:64x512") + (call(shape="1x512:512x512") + gelu("1x512")) * layers + call(shape="1x512:512x16")
-            rows = self.report("predict", "--machine", WITH_AMX, log=header(AMX) + model * 6)["rows"]
+            rows = self.report("predict", "--machine", WITH_AMX, log=log(layers))["rows"]
             return next(row["predicted_ms"] for row in rows if row["shape"] == "1x512:512x512")
 
-        self.assertIn("from the L3 cache. If other programs", self.text("predict", "--machine", WITH_AMX, DATA / "amx/bert-bf16.log.gz"))
+        self.assertIn("from the L3 cache. If other programs", self.text("predict", "--machine", WITH_AMX, log=log(30)))
+        self.assertNotIn("L3", self.text("predict", "--machine", WITH_AMX, log=header(AMX) + call(shape="2048x2048:2048x2048") * 6))
         in_l2, in_l3, in_dram = map(predicted, (2, 30, 200))
         self.assertTrue(1.5 * in_l2 < in_l3 < in_dram / 1.5, (in_l2, in_l3, in_dram))
 
