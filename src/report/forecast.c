@@ -38,11 +38,21 @@ static Label change_label(const Forecast *forecast) {
     return label_printf("%s", text.length ? text.data : "no change");
 }
 
+static const char *basis_of(const Forecast *forecast, ForecastShare share) {
+    bool stays = !SHARES[share].is_modelled && forecast->before[share] == forecast->after[share];
+    return stays ? "unchanged" : SHARES[share].basis;
+}
+
+// What a batch has more of.
+static const char *batch_unit(const Baseline *baseline) {
+    return baseline->convolves ? "input" : "sequence";
+}
+
 #define PARTS(COLUMN)                                                                              \
     COLUMN(part, "PART, IN ms", TEXT, ALWAYS, SHARES[share].name)                                  \
     COLUMN(today_ms, "NOW", MS, ALWAYS, listing->forecast->before[share])                          \
     COLUMN(predicted_ms, "PREDICTED", MS, ALWAYS, listing->forecast->after[share])                 \
-    COLUMN(basis, "", TEXT, 1, SHARES[share].basis)
+    COLUMN(basis, "", TEXT, 1, basis_of(listing->forecast, share))
 
 typedef struct {
     const Forecast *forecast;
@@ -54,18 +64,14 @@ static void fill_share(const void *context, size_t index, Row *row) {
     ForecastShare share = listing->shares[index];
     PARTS(FILL_COLUMN)
     row_show(row, SHARES[share].is_modelled, "part",
-             label_printf("ops limited by %s", SHARES[share].name));
-    row_show(row,
-             !SHARES[share].is_modelled &&
-                 listing->forecast->before[share] == listing->forecast->after[share],
-             "basis", (Label){"unchanged"});
+             label_printf("ops then limited by %s", SHARES[share].name));
 }
 
 static Table shares_table(ShareListing *listing, const Forecast *forecast) {
     size_t count = 0;
     listing->forecast = forecast;
     for (ForecastShare share = 0; share < SHARE_COUNT; share++) {
-        if (forecast->before[share] > 0)
+        if (forecast->before[share] > 0 || forecast->after[share] > 0)
             listing->shares[count++] = share;
     }
     return TABLE(PARTS, count, fill_share, listing);
@@ -113,7 +119,7 @@ void forecast_print(Page *page, const Baseline *baseline, const Forecast *foreca
                 baseline->pattern ? FORMATTED("the mean pass of %s goes", baseline->pattern->name)
                                   : "the calls after warm-up go",
                 DURATION(forecast->today), DURATION(forecast->predicted), NUMBER(forecast->speedup),
-                forecast->batch_changes ? " per sequence" : "",
+                forecast->batch_changes ? FORMATTED(" per %s", batch_unit(baseline)) : "",
                 forecast->outgrows_machine ? ", on a larger machine than the one that was measured"
                 : forecast->from_table     ? ", by rates from a table, not measured ones"
                                            : "",
@@ -181,9 +187,9 @@ void suggestions_print(Page *page, const Baseline *baseline, const Forecast *for
     for (size_t i = 0; i < count; i++)
         from_table |= forecasts[i].from_table;
     page_heading(page, INK_BOLD, "What would gain most",
-                 FORMATTED("Times are %s, and a batch's speed-up is per sequence%s.",
+                 FORMATTED("Times are %s, and a batch's speed-up is per %s%s.",
                            baseline->pattern ? "per pass" : "totals after warm-up",
-                           from_table ? ", by rates from a table" : ""));
+                           batch_unit(baseline), from_table ? ", by rates from a table" : ""));
     table_print(page, outcomes_table(forecasts, count));
     page_text(
         page,

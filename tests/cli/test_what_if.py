@@ -24,6 +24,15 @@ class WhatIf(Case):
         self.assertEqual((unlogged["predicted_ms"], unlogged["basis"]), (unlogged["today_ms"], "unchanged"))
         self.assertTrue(1.2 < what_if["speedup"] < 2)
 
+    def test_sampled_kernels_that_a_type_leaves_alone_are_called_unchanged(self):
+        log = ZEN5 + recorded(ENCODER, ["run,libtorch_cpu.so,at::native::(anonymous namespace)::add_kernel"], gap=2)
+        parts = self.report("predict", "--machine", "zen5", "--dtype", "bf16", log=log)["what_if"]["parts"]
+        self.assertEqual([part["basis"] for part in parts if part["part"] == "sampled kernels"], ["unchanged"])
+
+    def test_a_cnns_batch_has_no_sequences(self):
+        text = self.text("predict", "--machine", "zen5", "--batch", 16, DATA / "traces/resnet50-nchw.log.gz")
+        self.assertIn("times the speed per input", text)
+
     def test_no_change_gains_nothing(self):
         for flags in (["--dtype", "f32"], ["--batch", 1], ["--threads", 2]):
             self.near(self.report("predict", "--machine", "zen5", *flags, log=ZEN5 + stamped(ENCODER))["what_if"]["speedup"], 1)
