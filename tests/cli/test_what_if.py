@@ -1,6 +1,6 @@
 import unittest
 
-from support import AVX512, DATA, Case, call, gelu, header, linear, norm, recorded, stamped
+from support import AVX512, DATA, Case, call, gelu, header, linear, norm, recorded, stamped, threaded
 
 ONE_THREAD = DATA / "faults/zen5-one-thread.json"
 DECODE = DATA / "faults/mkl-decode.log.gz"
@@ -32,6 +32,14 @@ class WhatIf(Case):
     def test_a_cnns_batch_has_no_sequences(self):
         text = self.text("predict", "--machine", "zen5", "--batch", 16, DATA / "traces/resnet50-nchw.log.gz")
         self.assertIn("times the speed per input", text)
+
+    def test_a_wait_for_a_cpu_within_calls_is_not_won(self):
+        log = ZEN5 + threaded([(7, 7, [linear(768, 3072, 512, ms=8), gelu("1x512x3072", ms=2)] * 30)])
+        waiting = log.replace("function,0,run,libdnnl.so.3,jit_kernel", "function,0,run,libdnnl.so.3,jit_kernel\ndnnlens_verbose,v2,function,1,preempted,,").replace(",0*8", ",0*3 1*5")
+        running, held_up = (self.report("predict", "--machine", "zen5", "--dtype", "int8", log=each)["what_if"] for each in (log, waiting))
+        self.near(held_up["today_ms"], running["today_ms"])
+        (wait,) = (part for part in held_up["parts"] if part["part"] == "waiting for a CPU")
+        self.near(wait["predicted_ms"], held_up["today_ms"] / 2, 0.02)
 
     def test_no_change_gains_nothing(self):
         for flags in (["--dtype", "f32"], ["--batch", 1], ["--threads", 2]):

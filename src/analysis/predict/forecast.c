@@ -11,7 +11,7 @@ static const double MOST_PER_CALL_NS = 50e3;
 // longer than one of its BLAS.
 static const double ONEDNN_CALL_NS = 40e3;
 
-// Whatever else a call takes beyond this many predictions is contention, which no change wins.
+// What a call takes beyond this many predictions is not its kernel's time, so no change wins it.
 static const double SLOWEST_KERNEL = 2.5;
 
 // PyTorch's kernels give no thread fewer elements than this.
@@ -39,6 +39,15 @@ static bool is_unfolded(const Op *op) {
     return op->is.blas && op->tensors->weights->layout == LAYOUT_PLAIN;
 }
 
+static double time_without_cpu(BinSet bins, SliceType type) {
+    double ns = 0;
+    FOR_EACH_POINTER (bin, bins) {
+        if (bin->type == type && bin->function->mode == MODE_PREEMPTED)
+            ns += type == SLICE_SAMPLE ? bin->cost.sampled : cost_of_samples(bin->cost);
+    }
+    return ns;
+}
+
 // The parts are means, which add up to the pattern's mean pass.
 static void divide_pass(Baseline *baseline, const Structure *structure) {
     const Pattern *pattern = baseline->pattern;
@@ -46,16 +55,19 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
     AutoGroups parts = group_by(structure->bins.all,
                                 pattern ? pattern_filter(pattern) : (Filter){.scope = SCOPE_STEADY},
                                 BY(KEY_OP, KEY_WALL_CLASS));
-    FOR_EACH_POINTER (bin, parts.all.bins)
-        baseline->without_cpu +=
-            bin->function && bin->function->mode == MODE_PREEMPTED ? bin->cost.sampled / passes : 0;
+    double between_calls = time_without_cpu(parts.all.bins, SLICE_SAMPLE);
+    // A call loses its CPU in proportion to its length.
+    double busy = (double)parts.all.cost.busy;
+    double running =
+        1 - or_zero(fmin(busy, time_without_cpu(parts.all.bins, SLICE_SAMPLE_IN_CALL)) / busy);
+    baseline->without_cpu = (between_calls + (1 - running) * busy) / passes;
     int64_t in_untimed_blas[SOURCE_COUNT] = {0};
     int64_t in_convolutions = 0;
     int64_t in_unfolded = 0;
     FOR_EACH (part, parts) {
         const Bin *bin = group_first(part);
         if (bin->op) {
-            baseline->by_op[bin->op->id] = (double)part->cost.busy / passes;
+            baseline->by_op[bin->op->id] = running * (double)part->cost.busy / passes;
             baseline->calls[bin->op->id] = (double)part->cost.calls / passes;
             in_untimed_blas[bin->op->source] += is_untimed(baseline, bin->op) ? part->cost.busy : 0;
             in_convolutions += bin->op->op_class == CLASS_CONVOLUTION ? part->cost.busy : 0;
@@ -76,8 +88,8 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
     baseline->convolves =
         in_convolutions && in_convolutions + in_unfolded > parts.all.cost.busy / 10;
     baseline->rest =
-        structure_wall(structure, fmax(0, (double)parts.all.cost.gap / passes - baseline->kernels -
-                                              baseline->without_cpu));
+        structure_wall(structure, fmax(0, ((double)parts.all.cost.gap - between_calls) / passes -
+                                              baseline->kernels));
 }
 
 static double find_batch(const Baseline *baseline, const Structure *structure) {
@@ -139,7 +151,7 @@ static double new_time(const Baseline *baseline, const Scenario *scenario, const
     double calls = baseline->calls[row->op->id];
     double fixed = fmin(fmax(0, ns - calls * today), calls * MOST_PER_CALL_NS);
     double distance = fmin(ratio(ns - fixed, calls * today), SLOWEST_KERNEL);
-    double contention = or_zero(fmax(0, ns - fixed - distance * calls * today));
+    double unexplained = or_zero(fmax(0, ns - fixed - distance * calls * today));
     bool keeps_kernel =
         !scenario->moves && !(row->retyped && op_is_product(row->op)) && !isnan(distance);
     // How far it was from one limit says nothing of another, so only that time is carried over.
@@ -151,8 +163,8 @@ static double new_time(const Baseline *baseline, const Scenario *scenario, const
     bool leaves_blas = row->retyped && rates_want_blas(row->op) && row->op_class == CLASS_MATMUL &&
                        dtype_bytes(scenario->type) == 2;
     fixed += leaves_blas ? calls * ONEDNN_CALL_NS : 0;
-    contention *= row->on_weights ? 1 : batch_factor;
-    return calls * kernel + (scenario->moves ? 0 : fixed + contention);
+    unexplained *= row->on_weights ? 1 : batch_factor;
+    return calls * kernel + (scenario->moves ? 0 : fixed + unexplained);
 }
 
 // The bandwidth of the threads that the framework's kernels can use. Their tensors are taken to be

@@ -20,7 +20,7 @@ typedef struct {
     const Usage *usage;
     const Machine *machine; // that the log ran on
     const Pattern *pattern; // or NULL
-    double *by_op;          // ns per pass
+    double *by_op;          // ns per pass, less its waits for a CPU
     double *calls;          // by op, per pass
     double *today;          // by op: what is predicted for a call, as the op is
     bool trains;
