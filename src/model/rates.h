@@ -13,7 +13,7 @@ const Op *rate_op(Catalog *catalog, const Rate *rate);
 // Call it once the rates and the ceilings are there, and before the threads are changed.
 void rates_prepare(Machine *machine);
 
-// Whether a matmul of this type was timed on oneDNN.
+// Whether any op of this type was timed on oneDNN.
 bool rates_cover(const Machine *machine, TypeFamily type);
 
 // On how many numbers of threads a class was timed: 0, 1, or 2 for more.

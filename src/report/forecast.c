@@ -95,7 +95,7 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
         page_text(page,
                   "This CPU multiplies that type no faster than f32, so it gains nothing, and real "
                   "kernels are often several times slower than those predicted below.");
-    else if (forecast->scenario.type && baseline->convolves)
+    else if (forecast->type_changes && baseline->convolves)
         page_text(page, OTHER_CONVOLUTIONS);
     if (forecast->threads_change &&
         rates_thread_counts(machine, machine->blas ? RATE_BLAS : RATE_MATMUL) == 1)
@@ -184,17 +184,19 @@ void suggestions_print(Page *page, const Baseline *baseline, const Forecast *for
         return;
     }
     bool from_table = false;
-    for (size_t i = 0; i < count; i++)
+    bool type_changes = false;
+    for (size_t i = 0; i < count; i++) {
         from_table |= forecasts[i].from_table;
+        type_changes |= forecasts[i].type_changes;
+    }
     page_heading(page, INK_BOLD, "What would gain most",
                  FORMATTED("Times are %s, and a batch's speed-up is per %s%s.",
                            baseline->pattern ? "per pass" : "totals after warm-up",
                            batch_unit(baseline), from_table ? ", by rates from a table" : ""));
     table_print(page, outcomes_table(forecasts, count));
-    page_text(
-        page,
-        "--dtype, --batch and --threads give the details. A narrower type changes the results.");
-    if (baseline->convolves)
+    page_text(page, "--dtype, --batch and --threads give the details.%s",
+              type_changes ? " A narrower type changes the results." : "");
+    if (type_changes && baseline->convolves)
         page_text(page, OTHER_CONVOLUTIONS);
 }
 

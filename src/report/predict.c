@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "model/rates.h"
+#include "model/variant.h"
 #include "report/findings.h"
 #include "report/machine.h"
 #include "report/overview.h"
@@ -85,9 +87,28 @@ static void fill_hidden(const void *context, size_t index, Row *row) {
     row_blank(row, !ends_gap, "gap_ms");
 }
 
+// A machine that is called measured may not have been for the type of the products.
+static void print_unmeasured(Page *page, const PredictReport *report) {
+    const Machine *machine = report->machine;
+    if (machine->origin != ORIGIN_MEASURED || !report->baseline)
+        return;
+    TypeFamily type = report->what_if && report->what_if->type_changes
+                          ? report->what_if->scenario.type
+                          : report->baseline->type;
+    const double *peak =
+        &machine->roofline.peak[type == TYPE_INT8 ? PRECISION_INT8 : PRECISION_BF16];
+    if ((type == TYPE_INT8 || type == TYPE_BF16) &&
+        machine->from_table & machine_field_bit(machine, peak))
+        page_text(
+            page,
+            "The bounds%s of products in %s rest on a peak rate from a table, not a measured one.",
+            rates_cover(machine, type) ? "" : " and predictions", dtype_name(type));
+}
+
 static void print_caveats(Page *page, const PredictReport *report) {
     const Machine *machine = report->machine;
     page_text(page, "Machine: %s.", machine_label(machine).text);
+    print_unmeasured(page, report);
     if (machine->origin == ORIGIN_GUESSED)
         page_text(page, "This is rough: a header gives no clock, bandwidth or FMA width. Run "
                         "`dnnlens calibrate` on the log's machine, choose a preset with --machine, "
@@ -119,7 +140,7 @@ static void print_caveats(Page *page, const PredictReport *report) {
         page_text(page,
                   "The predictions read the weights from the L3 cache. If other programs or "
                   "virtual machines share it, products of a few rows take longer%s.",
-                  report->what_if && report->what_if->scenario.type
+                  report->what_if && report->what_if->type_changes
                       ? ", and another type can gain nothing, or even lose"
                       : "");
 }

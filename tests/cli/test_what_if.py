@@ -1,3 +1,4 @@
+import json
 import unittest
 
 from support import AVX512, DATA, Case, call, gelu, header, linear, norm, recorded, stamped, threaded
@@ -40,6 +41,18 @@ class WhatIf(Case):
         self.near(held_up["today_ms"], running["today_ms"])
         (wait,) = (part for part in held_up["parts"] if part["part"] == "waiting for a CPU")
         self.near(wait["predicted_ms"], held_up["today_ms"] / 2, 0.02)
+
+    def test_a_type_that_nobody_measured_is_said_to_be_from_a_table(self):
+        def from_table(machine, log, *flags):
+            return self.report("predict", "--machine", machine, *flags, log)["what_if"]["from_table"]
+
+        f32, bf16, fitted = self.save("f32.log", ZEN5 + ENCODER), DATA / "amx/bert-bf16.log.gz", self.folder / "fitted.json"
+        self.dnnlens("calibrate", "--from-log", f32, "-o", fitted)
+        self.assertEqual((from_table(fitted, f32, "--dtype", "bf16"), from_table(fitted, f32, "--batch", 8)), (True, False))
+        machine = json.loads((DATA / "stored/machine-v3-amx.json").read_text())
+        self.assertIn("The bounds of products in bf16 rest on a peak rate from a table", self.text("predict", "--machine", DATA / "stored/machine-v3-amx.json", bf16))
+        only_f32 = self.save("f32.json", json.dumps(machine | {"rates": [rate for rate in machine["rates"] if rate["type"] == "f32"]}))
+        self.assertEqual((from_table(only_f32, bf16, "--batch", 8), from_table(only_f32, f32, "--batch", 8)), (True, False))
 
     def test_no_change_gains_nothing(self):
         for flags in (["--dtype", "f32"], ["--batch", 1], ["--threads", 2]):

@@ -62,6 +62,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
         1 - or_zero(fmin(busy, time_without_cpu(parts.all.bins, SLICE_SAMPLE_IN_CALL)) / busy);
     baseline->without_cpu = (between_calls + (1 - running) * busy) / passes;
     int64_t in_untimed_blas[SOURCE_COUNT] = {0};
+    int64_t in_type[TYPE_COMPLEX + 1] = {0};
     int64_t in_convolutions = 0;
     int64_t in_unfolded = 0;
     FOR_EACH (part, parts) {
@@ -71,6 +72,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
             baseline->calls[bin->op->id] = (double)part->cost.calls / passes;
             in_untimed_blas[bin->op->source] += is_untimed(baseline, bin->op) ? part->cost.busy : 0;
             in_convolutions += bin->op->op_class == CLASS_CONVOLUTION ? part->cost.busy : 0;
+            in_type[bin->op->tensors->src->family] += op_is_product(bin->op) ? part->cost.busy : 0;
             in_unfolded += is_unfolded(bin->op) ? part->cost.busy : 0;
         } else if (class_is_kernel(bin->wall_class) || bin->wall_class == WALL_MEMORY) {
             baseline->kernels += part->cost.sampled / passes;
@@ -85,6 +87,9 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
     for (Source source = 0; source < SOURCE_COUNT; source++)
         baseline->untimed_blas =
             in_untimed_blas[source] > parts.all.cost.busy / 10 ? source : baseline->untimed_blas;
+    baseline->type = TYPE_F32;
+    for (TypeFamily type = TYPE_F32; type < COUNT_OF(in_type); type++)
+        baseline->type = in_type[type] > in_type[baseline->type] ? type : baseline->type;
     baseline->convolves =
         in_convolutions && in_convolutions + in_unfolded > parts.all.cost.busy / 10;
     baseline->rest =
@@ -306,8 +311,10 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
     const Machine *machine = &scenario->machine;
     Variation variation = scenario_variation(scenario, baseline);
     double batch_factor = variation.batch_factor > 0 ? variation.batch_factor : 1;
+    TypeFamily type = scenario->type ? scenario->type : baseline->type;
     Forecast forecast = {
         .scenario = *scenario,
+        .type_changes = type != baseline->type,
         .threads_change = machine->type == MACHINE_ROOFLINE &&
                           machine->roofline.threads != baseline->machine->roofline.threads,
         .batch_changes = batch_factor != 1,
@@ -315,8 +322,8 @@ Forecast forecast_new(const Baseline *baseline, const Scenario *scenario) {
                     machine->roofline.isa.level != ISA_UNKNOWN && scenario->type != TYPE_INT8 &&
                     isa_support(machine->roofline.isa, scenario->type) < SUPPORT_VECTOR,
         .from_table = machine->type == MACHINE_ROOFLINE &&
-                      !rates_cover(machine, scenario->type ? scenario->type : TYPE_F32) &&
-                      machine->origin != ORIGIN_FITTED,
+                      (machine->origin == ORIGIN_FITTED ? type != baseline->type
+                                                        : !rates_cover(machine, type)),
         .outgrows_machine = machine->origin == ORIGIN_MEASURED &&
                             machine->roofline.threads >
                                 machine->roofline.cores * machine->roofline.threads_per_core,

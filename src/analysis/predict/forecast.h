@@ -23,6 +23,7 @@ typedef struct {
     double *by_op;          // ns per pass, less its waits for a CPU
     double *calls;          // by op, per pass
     double *today;          // by op: what is predicted for a call, as the op is
+    TypeFamily type;        // that most of its products' time is in
     bool trains;
     bool convolves;      // for a tenth of the logged time
     Source untimed_blas; // that has a tenth of the logged time and no rates; or else oneDNN
@@ -62,6 +63,7 @@ typedef struct {
     double tokens_per_second[2];   // of all sequences, before and after; NAN unless it decodes
     double tokens_per_sequence[2]; // the same, of each
     bool batch_changes;
+    bool type_changes;
     bool emulated;         // the machine has no instructions for the type
     bool from_table;       // nobody has measured its rates in the type
     bool outgrows_machine; // it has more threads than the machine that was measured
