@@ -33,7 +33,8 @@ static int measure(Machine *machine, const Options *options) {
     if (good && error_is_set(&calibration.no_library))
         console_say("only the ceilings were measured, so predictions will be rough: %s",
                     calibration.no_library.message);
-    if (calibration.lost > BUSY)
+    machine->was_busy = calibration.lost > BUSY;
+    if (machine->was_busy)
         console_say("this machine is busy: %s of the processors' time went elsewhere. Calibrate "
                     "again when it is quiet",
                     PERCENT(calibration.lost));

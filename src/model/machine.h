@@ -102,7 +102,8 @@ typedef struct {
 typedef struct {
     MachineType type;
     MachineOrigin origin;
-    int revision; // of the numbers that it has: its file's version, less one
+    int revision;  // of the numbers that it has: its file's version, less one
+    bool was_busy; // while it was measured
     Label name;
     char isa[256];        // as a log's header would give it, or ""
     Label kernels;        // those that calibrate ran

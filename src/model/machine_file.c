@@ -6,7 +6,8 @@
 #include "model/variant.h"
 
 #define TEXT_FIELDS                                                                                \
-    "format_version type origin name isa kernels fitted_log from_table library blas rates"
+    "format_version type origin name isa kernels fitted_log from_table library blas rates "        \
+    "was_busy"
 #define COUNT_FIELDS                                                                               \
     "threads machine_cores threads_per_core sockets vector_bits cores tiles vector_width "         \
     "vector_count"
@@ -132,6 +133,7 @@ bool machine_from_document(Machine *machine, const Document *document, Error *er
     *machine = (Machine){
         .type = (MachineType)type,
         .origin = (MachineOrigin)origin,
+        .was_busy = json_is_true(json_object_get(document->root, "was_busy")),
         .name = {"unnamed"},
         .revision = (int)json_number_value(json_object_get(document->root, "format_version")) - 1};
     bool good =

@@ -38,6 +38,8 @@ cJSON *machine_json(const Machine *machine) {
         if (*texts[i][1])
             json_add_text(document, texts[i][0], texts[i][1]);
     }
+    if (machine->was_busy)
+        json_add_flag(document, "was_busy", true);
     FieldListing listing = list_fields(machine);
     cJSON *from_table =
         machine->origin == ORIGIN_MEASURED ? json_add_array(document, "from_table") : NULL;

@@ -8,7 +8,7 @@
 #include "report/machine.h"
 #include "report/overview.h"
 
-enum { SCREENFUL = 20 };
+enum { SCREENFUL = 20, FAR_AHEAD = 2 };
 
 #define OPS(COLUMN)                                                                                \
     COLUMN(kind, "KIND", TEXT, ALWAYS, one->op->kind)                                              \
@@ -108,6 +108,18 @@ static void print_unmeasured(Page *page, const PredictReport *report) {
 static void print_caveats(Page *page, const PredictReport *report) {
     const Machine *machine = report->machine;
     page_text(page, "Machine: %s.", machine_label(machine).text);
+    if (machine->was_busy)
+        page_text(
+            page,
+            "It was busy with other work while it was measured, so its bounds and predictions can "
+            "be far too long. Run `dnnlens calibrate` again when it is quiet.");
+    else if (report->baseline && report->baseline->machine->origin == ORIGIN_MEASURED &&
+             baseline_lead(report->baseline) > FAR_AHEAD)
+        page_text(page,
+                  "The log's ops ran %s times as fast as this machine predicts, so its bounds and "
+                  "predictions cannot be trusted. Run `dnnlens calibrate` where the log ran, while "
+                  "nothing else does.",
+                  NUMBER(baseline_lead(report->baseline)));
     print_unmeasured(page, report);
     if (machine->origin == ORIGIN_GUESSED)
         page_text(page, "This is rough: a header gives no clock, bandwidth or FMA width. Run "

@@ -1,4 +1,5 @@
 import json
+import re
 import unittest
 
 from support import AVX512, DATA, Case, call, gelu, header, linear, norm, recorded, stamped, threaded
@@ -53,6 +54,13 @@ class WhatIf(Case):
         self.assertIn("The bounds of products in bf16 rest on a peak rate from a table", self.text("predict", "--machine", DATA / "stored/machine-v3-amx.json", bf16))
         only_f32 = self.save("f32.json", json.dumps(machine | {"rates": [rate for rate in machine["rates"] if rate["type"] == "f32"]}))
         self.assertEqual((from_table(only_f32, bf16, "--batch", 8), from_table(only_f32, f32, "--batch", 8)), (True, False))
+
+    def test_a_machine_file_that_cannot_be_right_is_called_so(self):
+        machine = json.loads((DATA / "stored/machine-v3-amx.json").read_text())
+        for change, words in (({}, None), ({"was_busy": True}, "was busy with other work"),
+                              ({"rates": [rate | {"us": 9 * rate["us"]} for rate in machine["rates"]]}, "times as fast as this machine predicts")):
+            text = self.text("predict", "--machine", self.save("machine.json", json.dumps(machine | change)), DATA / "amx/bert-bf16.log.gz")
+            self.assertEqual(re.findall("was busy with other work|times as fast as this machine predicts", text), [words] if words else [])
 
     def test_no_change_gains_nothing(self):
         for flags in (["--dtype", "f32"], ["--batch", 1], ["--threads", 2]):

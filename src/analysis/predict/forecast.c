@@ -141,6 +141,16 @@ void baseline_free(Baseline *baseline) {
     FREE_ALL(baseline->by_op, baseline->calls, baseline->today);
 }
 
+double baseline_lead(const Baseline *baseline) {
+    double predicted = 0;
+    double measured = 0;
+    for (size_t id = 0; id < trace_op_count(baseline->profile->trace); id++) {
+        predicted += or_zero(baseline->calls[id] * baseline->today[id]);
+        measured += baseline->by_op[id];
+    }
+    return ratio(predicted, measured);
+}
+
 Variation scenario_variation(const Scenario *scenario, const Baseline *baseline) {
     return (Variation){scenario->type, scenario->batch > 0 && scenario->batch != baseline->batch
                                            ? scenario->batch / baseline->batch

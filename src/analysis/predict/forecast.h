@@ -41,6 +41,9 @@ Baseline baseline_new(const Profile *profile, const Usage *usage, const Machine 
                       double batch);
 void baseline_free(Baseline *baseline);
 
+// How many times as fast as predicted its ops ran.
+double baseline_lead(const Baseline *baseline);
+
 typedef struct {
     Machine machine;
     bool moves;      // it is another machine than the log's, not the same with other threads
