@@ -241,7 +241,7 @@ static const char *find_obstacle(const ReplayedOp *row) {
     return op->is.device == DEVICE_GPU || op->is.crosses_devices ? "it ran on a GPU"
            : op->op_kind == KIND_UNKNOWN || op->op_kind == KIND_PARTITION
                ? "replay does not cover this kind of op"
-           : !op->problem.known                        ? "the log does not give all its sizes"
+           : !op->problem.known                        ? "its sizes are missing or impossible"
            : strchr(op->shape, '+')                    ? "its groups have different sizes"
            : row->measured > SLOWEST_CALL_S * NS_PER_S ? "a call took more than 2 s in the program"
                                                        : NULL;

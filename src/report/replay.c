@@ -8,6 +8,7 @@
 enum { OPS_SHOWN = 12, OPS_WITH_TRIALS = 3 };
 
 static const double NOTABLE = 0.1;
+static const double WORTH_A_TRY = 1.25;
 
 static const struct {
     const char *name;
@@ -28,8 +29,7 @@ static const struct {
     const char *name;
     const char *meaning;
 } PACES[] = {
-    [PACE_UNKNOWN] =
-        {NULL, "the replay has another kernel, CPU or number of threads than the program had"},
+    [PACE_UNKNOWN] = {NULL, "the program ran it in another library or kernel than the replay did"},
     [PACE_KERNEL] = {"kernel", "it takes as long alone, so the time is the kernel's own"},
     [PACE_COLD] = {"cold weights", "it is faster alone, but not when its weights come from memory"},
     [PACE_SLOWER] = {"surroundings", "it is faster alone, so look for other load, inputs that are "
@@ -166,16 +166,14 @@ static void describe_differences(const Replay *replay, Text *text) {
                   "version.",
                   trace_header(trace, HEADER_VERSION));
     if (replay->has_other_isa)
-        text_join(
-            text, " ",
-            "The log ran with other instructions (%s), so its times cannot be compared with these.",
-            trace_header(trace, HEADER_ISA));
+        text_join(text, " ", "The log ran with other instructions (%s).",
+                  trace_header(trace, HEADER_ISA));
     if (replay->has_other_threads)
-        text_join(text, " ", "The log ran on %s, so its times cannot be compared with these.",
-                  COUNTED(trace_team_size(trace), "thread"));
-    if (!replay_is_comparable(replay))
+        text_join(text, " ", "The log ran on %s.", COUNTED(trace_team_size(trace), "thread"));
+    if (!replay_is_comparable(replay) && replay_ops_run(replay))
         text_join(text, " ",
-                  "Gains are the ratios that were measured here, applied to the log's times.");
+                  "Its times therefore cannot be compared with these, and gains are the ratios "
+                  "that were measured here, applied to the log's times.");
     if (others)
         text_join(text, " ", "%s got another kernel than in the log.", COUNTED(others, "op"));
 }
@@ -205,16 +203,44 @@ static void describe_surroundings(const Replay *replay, Text *text) {
                     PERCENT(replay->surroundings / replay->logged));
 }
 
+// A gain that is unknown is not one of zero.
+static void describe_no_gain(const Replay *replay, Text *text) {
+    const ReplayedOp *op = NULL;
+    const ChangeTrial *best = NULL;
+    double speedup = 0;
+    FOR_EACH (row, replay->ops) {
+        for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count;
+             trial++) {
+            double its = row->alone / (trial->ns + trial->extra_ns);
+            if (isnan(trial->gain) && trial->op && its > speedup) {
+                op = row;
+                best = trial;
+                speedup = its;
+            }
+        }
+    }
+    if (!replay_ops_run(replay))
+        text_add(text, "No op could be replayed.");
+    else if (!best)
+        text_printf(text,
+                    "None of the changes makes the ops that ran here measurably faster. They take "
+                    "%s of the logged time.",
+                    PERCENT(or_zero(ratio(replay->replayed, replay->logged))));
+    else
+        text_add(text, "No change is shown to help, but for some this log cannot tell, since the "
+                       "program ran under other conditions than the replay.");
+    if (best && speedup > WORTH_A_TRY)
+        text_printf(text, " Here, the change \"%s\" makes %s %s times as fast.",
+                    change_label(replay, best->change).text, op_label(op->op).text,
+                    NUMBER(speedup));
+}
+
 static void describe_conclusion(const Replay *replay, Text *text) {
     Change best = replay_best_change(replay, true);
     Change exact = replay_best_change(replay, false);
     describe_surroundings(replay, text);
     if (best == CHANGE_COUNT) {
-        text_add(text, replay_ops_run(replay)
-                           ? FORMATTED("None of the changes makes the ops that ran here measurably "
-                                       "faster. They take %s of the logged time.",
-                                       PERCENT(or_zero(ratio(replay->replayed, replay->logged))))
-                           : "No op could be replayed.");
+        describe_no_gain(replay, text);
         return;
     }
     text_add(text, "The best change is ");
@@ -264,10 +290,13 @@ static void print_notes(Page *page, const Replay *replay, size_t shown) {
                (replay->ops.items[index].pace != pace || replay->ops.items[index].skipped))
             index++;
         if (index < shown)
-            page_item(page, "- ",
-                      slice_of(profile_text(replay->profile, "%s: %s.",
-                                            pace ? PACES[pace].name : "cannot tell",
-                                            PACES[pace].meaning)));
+            page_item(
+                page, "- ",
+                slice_of(profile_text(
+                    replay->profile, "%s: %s.", pace ? PACES[pace].name : "cannot tell",
+                    pace || replay_is_comparable(replay)
+                        ? PACES[pace].meaning
+                        : "the replay has another CPU or number of threads than the program had")));
     }
     for (const ReplayedOp *row = replay->ops.items; row < replay->ops.items + shown; row++) {
         if (row->skipped)
@@ -309,7 +338,7 @@ static void print_for_people(Page *page, const Replay *replay, bool lists_all) {
             page,
             "EXTRA is the reorders or separate post-ops that a change needs, and GAIN is what it "
             "saves %s with them; 0 means that the turns did not prove a difference that "
-            "counts.%s%s",
+            "counts, and - that this log cannot tell.%s%s",
             replay->pattern ? "per pass" : "over all calls",
             replay->cold_weights
                 ? " The weights of a pass do not fit in the caches, so the trials read them cold."

@@ -94,8 +94,10 @@ class Replay(Case):
     @unittest.skipUnless(HAS_LIBRARY and os.uname().machine == "x86_64", "it needs oneDNN's kernels for x86")
     def test_threads_gain_nothing_unless_they_beat_the_program(self):
         log = header(threads=1) + call("eltwise", "2000x2000", 0.01, tags="ab", aux="alg:eltwise_tanh") * 3
-        (row,) = self.replay(log=log, env={"ONEDNN_MAX_CPU_ISA": "AVX2"})["rows"]
+        report = self.replay(log=log, env={"ONEDNN_MAX_CPU_ISA": "AVX2"})
+        (row,) = report["rows"]
         self.assertEqual((row["cause"], [trial for trial in row["trials"] if trial["gain_ms"] > 0]), ("slower here", []))
+        self.assertRegex(report["conclusion"], "None of the changes .* of the logged time.$")
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_channels_last_is_tried_on_the_packing_of_weights(self):
@@ -107,6 +109,11 @@ class Replay(Case):
         report = self.replay(log=header("AArch64 SVE (512 bits)", 60000).replace("3.7.0", "1.7.0") + call(impl="gemm:acl"))
         self.assertRegex(report["differences"], "oneDNN 1.7.0.*other instructions.*60000 threads.*another kernel")
         self.assertIsNone(report["rows"][0]["cause"])
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_a_gain_that_cannot_be_told_is_not_called_none(self):
+        log = header("AArch64 SVE (512 bits)", 1) + PLAIN_DEPTHWISE.replace("x64:gemm:jit", "gemm:acl") * 3
+        self.assertRegex(self.replay(log=log)["conclusion"], 'this log cannot tell.* Here, the change "[a-z ]+" makes convolution .* times as fast.$')
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_a_blas_product_runs_as_a_matmul(self):
@@ -147,7 +154,7 @@ class Replay(Case):
         self.dnnlens("run", "-o", log, "--", BUILD / "samples/encoder")
         report = self.replay(log)
         self.assertEqual([row["replay_impl"] for row in report["rows"]], [row["impl"] for row in report["rows"]])
-        self.assertRegex(self.text("replay", "--top", 1, log), "ran alone on oneDNN .* ALONE .*(The best change|None of the changes)")
+        self.assertRegex(self.text("replay", "--top", 1, log), "ran alone on oneDNN .* ALONE .*(The best change|None of the changes|No change is shown)")
 
 
 if __name__ == "__main__":
