@@ -146,6 +146,15 @@ static double median_of(Timing timing, size_t rounds) {
     return stats_median(timing.times, rounds);
 }
 
+static ReplayResult time_once(const Replaying *replaying, const Request *request, double limit) {
+    double waits = replayer_waits(replaying->replayer);
+    double start = clock_now_ns();
+    ReplayResult outcome = replayer_run(replaying->replayer, request, limit);
+    replaying->replay->own_time += request->threads * (clock_now_ns() - start);
+    replaying->replay->own_waits += fmax(0, replayer_waits(replaying->replayer) - waits);
+    return outcome;
+}
+
 static void take_turns(const Replaying *replaying, ReplayedOp *row, Timings *timings) {
     double limit = LONGEST_REQUEST_S * NS_PER_S;
     size_t rounds = ROUNDS;
@@ -155,7 +164,7 @@ static void take_turns(const Replaying *replaying, ReplayedOp *row, Timings *tim
             if (*timing->failure)
                 continue;
             timing->request.ns = TURN_NS;
-            ReplayResult outcome = replayer_run(replaying->replayer, &timing->request, limit);
+            ReplayResult outcome = time_once(replaying, &timing->request, limit);
             timing->times[round] = outcome.ns;
             *timing->failure = outcome.failure;
             if (timing == timings->items && !round) {
@@ -172,13 +181,20 @@ static bool was_faster_in_program(const ReplayedOp *row) {
     return row->alone > SAME_PACE * row->measured + TIMER_NS;
 }
 
+static bool was_held_up(const Replay *replay) {
+    return replay->held_up > NOISE * replay->logged;
+}
+
 static Pace pace_of(const Replay *replay, const ReplayedOp *row) {
     if (!string_is(row->made->impl, row->op->impl) || !replay_is_comparable(replay))
         return PACE_UNKNOWN;
-    return was_faster_in_program(row)                           ? PACE_FASTER
-           : row->measured <= SAME_PACE * row->alone + TIMER_NS ? PACE_KERNEL
-           : 2 * row->cold >= row->measured + row->alone        ? PACE_COLD
-                                                                : PACE_SLOWER;
+    // Cold weights make nothing faster, so where they seem to, the warm turns were disturbed.
+    double alone = fmin(row->alone, row->cold);
+    bool is_cold = 2 * row->cold >= row->measured + alone && !was_held_up(replay);
+    return was_faster_in_program(row)                      ? PACE_FASTER
+           : row->measured <= SAME_PACE * alone + TIMER_NS ? PACE_KERNEL
+           : is_cold                                       ? PACE_COLD
+                                                           : PACE_SLOWER;
 }
 
 // -1 if the trial was faster than `base` in every round, 1 if it was slower in every one, else 0.
@@ -197,7 +213,7 @@ static int compare_rounds(const Timings *timings, const ChangeTrial *trial, cons
 // one, so this holds where nothing else has slowed the program, or the difference is vast.
 static double gain_of_kernel(const Replay *replay, const ReplayedOp *row, double after) {
     bool is_vast = row->measured > VAST * after && row->op->is.reference;
-    if (!is_vast && (!replay_is_comparable(replay) || replay->held_up > NOISE * replay->logged))
+    if (!is_vast && (!replay_is_comparable(replay) || was_held_up(replay)))
         return NAN;
     double least = row->op->source == SOURCE_ONEDNN ? 2 : 1 / (1 - NOISE);
     return row->measured > least * after ? row->calls * (row->measured - after) : 0;

@@ -54,6 +54,8 @@ typedef struct {
     double surroundings;    // of that, what ops of PACE_SLOWER take beyond their time alone
     double held_up; // what samples show the calls to lose to page faults and waits for a CPU
     double faults;
+    double own_time;  // of the replay's threads
+    double own_waits; // the part of that without a CPU
     int threads;
     int fewer_threads; // these two are 0 where there is nothing to try
     int more_threads;

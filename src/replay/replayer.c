@@ -1,6 +1,7 @@
 #include "replay/replayer.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
@@ -14,6 +15,7 @@
 
 #include "base/installed.h"
 #include "parse/parser.h"
+#include "record/cpus.h"
 
 enum { POLL_MS = 50, LOADING_S = 60 };
 
@@ -244,6 +246,16 @@ ReplayResult replayer_run(Replayer *replayer, const Request *request, double lim
     return error_is_set(&reply.error)
                ? (ReplayResult){NULL, NAN, keep(replayer, slice_of(reply.error.message))}
                : (ReplayResult){replayer->made, reply.ns, NULL};
+}
+
+double replayer_waits(const Replayer *replayer) {
+    glob_t threads = {0};
+    double ns = 0;
+    glob(FORMATTED("/proc/%d/task/*/schedstat", replayer->worker), GLOB_NOSORT, NULL, &threads);
+    for (size_t i = 0; i < threads.gl_pathc; i++)
+        ns += leading_number(slice_word_at(system_setting("%s", threads.gl_pathv[i]), 1), 0);
+    globfree(&threads);
+    return ns;
 }
 
 // Many refusals name no kernel, but only its source file.

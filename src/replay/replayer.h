@@ -37,5 +37,8 @@ const LibraryFacts *replayer_facts(const Replayer *replayer);
 // It gives up after `limit_ns`.
 ReplayResult replayer_run(Replayer *replayer, const Request *request, double limit_ns);
 
+// How long the worker's present threads have waited for a CPU, in all.
+double replayer_waits(const Replayer *replayer);
+
 // Why that kernel declined the op of the last request, in the library's words; or NULL.
 const char *replayer_reason(const Replayer *replayer, const char *impl);

@@ -238,6 +238,11 @@ static void describe_no_gain(const Replay *replay, Text *text) {
 static void describe_conclusion(const Replay *replay, Text *text) {
     Change best = replay_best_change(replay, true);
     Change exact = replay_best_change(replay, false);
+    if (replay->own_waits > NOTABLE * replay->own_time)
+        text_printf(text,
+                    "This machine was busy: the replay's threads waited for a CPU %s of the time, "
+                    "so its causes and gains can be far off. Replay again when it is quiet. ",
+                    PERCENT(replay->own_waits / replay->own_time));
     describe_surroundings(replay, text);
     if (best == CHANGE_COUNT) {
         describe_no_gain(replay, text);

@@ -116,6 +116,20 @@ class Replay(Case):
         self.assertRegex(self.replay(log=log)["conclusion"], 'this log cannot tell.* Here, the change "[a-z ]+" makes convolution .* times as fast.$')
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_a_replay_that_waits_for_its_cpu_says_so(self):
+        def pin():
+            os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+        if not os.path.exists("/proc/self/schedstat"):
+            self.skipTest("this kernel does not count waits")
+        with subprocess.Popen(["sh", "-c", "while :; do :; done"], preexec_fn=pin) as load:
+            try:
+                report = self.replay(log=header(threads=1) + call(shape="512x512:512x512") * 3, preexec_fn=pin)
+            finally:
+                load.kill()
+        self.assertIn("This machine was busy", report["conclusion"])
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_a_blas_product_runs_as_a_matmul(self):
         (row,) = self.replay("--top", 1, trace("distilbert-with-mkl"))["rows"]
         self.assertEqual((row["kind"], row["trials"][0]["change"], row["replay_descriptor"].split(",")[1]), ("sgemm", "oneDNN's matmul", "matmul"))
