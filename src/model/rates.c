@@ -13,7 +13,7 @@ static const double NOISE = 0.25;
 // What so much of a difference counts for, against a factor of e in a size.
 static const double THREADS_WEIGHT = 3;
 static const double COLD_WEIGHT = 3;
-static const double WINDOW_WEIGHT = 3;
+static const double HAS_WINDOW_WEIGHT = 3;
 static const double ALIGNMENT_WEIGHT = 0.4;
 
 static const struct {
@@ -124,21 +124,24 @@ static void find_place(const Op *op, RateClass rate_class, double threads, doubl
                        float place[RATE_AXES]) {
     const Problem *problem = &op->problem;
     double rows = fmax(1, problem->m);
-    double axes[RATE_AXES] = {log(fmax(1, problem->src)), log(fmax(1, problem->n)) / 2, 0,
-                              THREADS_WEIGHT * log(threads),
-                              op->op_class == CLASS_MATMUL ? COLD_WEIGHT * cold_weights : 0};
+    enum { SIZE, INNER, COLUMNS, THREADS, WEIGHTS, ALIGNMENT };
+    double axes[RATE_AXES] = {[SIZE] = log(fmax(1, problem->src)),
+                              [INNER] = log(fmax(1, problem->n)) / 2,
+                              [THREADS] = THREADS_WEIGHT * log(threads),
+                              [WEIGHTS] =
+                                  op->op_class == CLASS_MATMUL ? COLD_WEIGHT * cold_weights : 0};
     if (op_is_product(op)) {
-        axes[0] = log(rows) - 2 / rows;
-        axes[1] = log(fmax(1, problem->k));
-        axes[2] = log(fmax(1, rate_class == RATE_DEPTHWISE ? problem->batch : problem->n));
+        axes[SIZE] = log(rows) - 2 / rows;
+        axes[INNER] = log(fmax(1, problem->k));
+        axes[COLUMNS] = log(fmax(1, rate_class == RATE_DEPTHWISE ? problem->batch : problem->n));
     }
     // A convolution's weights are never timed cold, and its window matters instead.
     if (problem->channels > 0)
-        axes[4] = log(fmax(1, op_window(op)));
+        axes[WEIGHTS] = log(fmax(1, op_window(op)));
     if (rate_class == RATE_WEIGHTS_REORDER)
-        axes[1] = WINDOW_WEIGHT * (problem->rank > 2 && problem->n > 1);
+        axes[INNER] = HAS_WINDOW_WEIGHT * (problem->rank > 2 && problem->n > 1);
     if (rate_class == RATE_MATMUL || rate_class == RATE_LINEAR)
-        axes[5] =
+        axes[ALIGNMENT] =
             ALIGNMENT_WEIGHT * alignment_of(rate_class == RATE_MATMUL ? problem->n : problem->k);
     for (size_t axis = 0; axis < RATE_AXES; axis++)
         place[axis] = (float)(axes[axis] / REACH);

@@ -200,14 +200,14 @@ static double time_rates(Machine *machine, size_t first, Replayer *replayer, dou
             timings[index].ns[timings[index].count++] = ns;
     }
     machine->rate_count = first;
-    AUTO_FREE ARRAY(double) excesses = {0};
+    AUTO_FREE ARRAY(double) drifts = {0};
     for (size_t i = 0; i < count; i++) {
         double usual = stats_median(timings[i].ns, timings[i].count);
         double best = usual;
         for (size_t turn = 0; turn < timings[i].count; turn++)
             best = fmin(best, timings[i].ns[turn]);
         if (timings[i].count > 1)
-            ARRAY_PUSH(excesses, usual / best - 1);
+            ARRAY_PUSH(drifts, usual / best - 1);
         rates[i].us = (float)(usual / NS_PER_US);
         if (timings[i].count)
             machine->rates[machine->rate_count++] = rates[i];
@@ -215,7 +215,7 @@ static double time_rates(Machine *machine, size_t first, Replayer *replayer, dou
     free(timings);
     raise_peaks(machine);
     rates_prepare(machine);
-    return stats_median(excesses.items, excesses.count);
+    return stats_median(drifts.items, drifts.count);
 }
 
 double calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress) {
