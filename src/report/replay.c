@@ -212,7 +212,8 @@ static void describe_no_gain(const Replay *replay, Text *text) {
         for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count;
              trial++) {
             double its = row->alone / (trial->ns + trial->extra_ns);
-            if (isnan(trial->gain) && trial->op && its > speedup) {
+            if (isnan(trial->gain) && trial->op && !change_is_inexact(trial->change) &&
+                its > speedup) {
                 op = row;
                 best = trial;
                 speedup = its;
