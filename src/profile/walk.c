@@ -117,8 +117,8 @@ static inline void take_samples(Walk *walk, int64_t from, int64_t until, bool is
             continue;
         if (walk->mark_count == MARKS_PER_BATCH)
             send_marks_ahead(walk);
-        walk->marks[walk->mark_count++] =
-            (SampleMark){sample->function % MOST_FUNCTIONS, sample->weight % (1 << 7), in_call};
+        walk->marks[walk->mark_count++] = (SampleMark){
+            sample->function % MOST_FUNCTIONS, sample->weight % (1 << WEIGHT_BITS), in_call};
         open_slice(walk)->marks++;
     }
     walk->after_estimate = is_estimate;

@@ -45,7 +45,7 @@ typedef struct {
 // who ran a module's op.
 typedef struct {
     uint32_t function : 24;
-    uint32_t weight : 7;
+    uint32_t weight : WEIGHT_BITS;
     uint32_t in_call : 1;
 } SampleMark;
 

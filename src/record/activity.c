@@ -2,17 +2,17 @@
 
 #include <sys/param.h>
 
-// A thread is new for its first so many samples in kernels, and sampling stays dense for a while
-// after the last of them.
+// A thread is new for its first so many samples in an op's kernel, and sampling stays dense for a
+// while after the last of them.
 enum { SAMPLES_WHILE_NEW = 1000, DENSE_AFTER_NEW_NS = 500000000 };
 
-static int64_t period_of(const Activity *activity) {
-    return (int64_t)weight_of_sampling(activity->is_sparse) * SAMPLE_PERIOD_NS;
+static uint32_t weight_of(bool is_sparse) {
+    return (uint32_t)((sampling_period(is_sparse) + SAMPLE_PERIOD_NS / 2) / SAMPLE_PERIOD_NS);
 }
 
 // A sample is this late before it counts as missing.
 static int64_t overdue_of(const Activity *activity) {
-    return period_of(activity) * 3 / 2;
+    return sampling_period(activity->is_sparse) * 3 / 2;
 }
 
 static void emit(Activity *activity, ThreadActivity *thread, Sample sample) {
@@ -36,9 +36,9 @@ static void advance(Activity *activity, ThreadActivity *thread, int64_t time) {
              !activity->sees_kernel && thread->unsampled >= overdue_of(activity);
              thread->faulted = false)
             emit(activity, thread,
-                 (Sample){time - (thread->unsampled -= period_of(activity)),
+                 (Sample){time - (thread->unsampled -= sampling_period(activity->is_sparse)),
                           thread->faulted ? MODE_FAULT : MODE_KERNEL, 1,
-                          weight_of_sampling(activity->is_sparse)});
+                          weight_of(activity->is_sparse)});
         return;
     }
     int64_t last = thread->state == THREAD_UNKNOWN ? 0 : thread->clock / SAMPLE_PERIOD_NS;
@@ -76,20 +76,20 @@ void activity_sample(Activity *activity, const PerfEvent *seen, uint32_t functio
     set_state(activity, thread, THREAD_RUNNING);
     emit(activity, thread,
          (Sample){seen->time, function == MODE_KERNEL && thread->faulted ? MODE_FAULT : function, 1,
-                  seen->weight});
-    int64_t ns = (int64_t)seen->weight * SAMPLE_PERIOD_NS;
+                  weight_of(seen->is_sparse)});
+    int64_t ns = sampling_period(seen->is_sparse);
     thread->unsampled = MAX(thread->unsampled - ns, -ns);
     thread->faulted = false;
     if (!class_is_kernel(wall_class))
         return;
     activity->most_ready = MAX(activity->most_ready, activity->ready);
-    activity->last_kernel = seen->time;
-    if (thread->kernel_samples++ < SAMPLES_WHILE_NEW)
-        activity->last_new_kernel = seen->time;
+    activity->last_computing = seen->time;
+    if (thread->computing_samples++ < SAMPLES_WHILE_NEW)
+        activity->last_new_computing = seen->time;
 }
 
 bool activity_allows_sparse(const Activity *activity) {
-    return activity->last_kernel - activity->last_new_kernel > DENSE_AFTER_NEW_NS;
+    return activity->last_computing - activity->last_new_computing > DENSE_AFTER_NEW_NS;
 }
 
 void activity_name_wait(Activity *activity, const PerfEvent *seen, int64_t start,
@@ -104,14 +104,13 @@ void activity_name_wait(Activity *activity, const PerfEvent *seen, int64_t start
 // A thread's clock starts with the thread, so one that ends within a period is never sampled.
 static void end_thread(Activity *activity, ThreadActivity *thread, int64_t time) {
     activity->missed += MIN(thread->unsampled, overdue_of(activity));
-    if (activity->missed >= period_of(activity)) {
-        activity->missed -= period_of(activity);
-        emit(activity, thread,
-             (Sample){time, MODE_MISSED, 1, weight_of_sampling(activity->is_sparse)});
+    if (activity->missed >= sampling_period(activity->is_sparse)) {
+        activity->missed -= sampling_period(activity->is_sparse);
+        emit(activity, thread, (Sample){time, MODE_MISSED, 1, weight_of(activity->is_sparse)});
     }
     activity->missed = MAX(activity->missed, 0);
     thread->unsampled = 0;
-    thread->kernel_samples = 0;
+    thread->computing_samples = 0;
     thread->is_loading = false;
     set_state(activity, thread, THREAD_UNKNOWN);
 }
@@ -135,7 +134,7 @@ static void change_clock(Activity *activity, const PerfEvent *change) {
             advance(activity, thread, change->time);
         thread->unsampled = 0;
     }
-    activity->is_sparse = change->weight > 1;
+    activity->is_sparse = change->is_sparse;
 }
 
 void activity_note(Activity *activity, const PerfEvent *seen) {

@@ -15,7 +15,7 @@ typedef struct {
     enum { THREAD_UNKNOWN, THREAD_ASLEEP, THREAD_RUNNING, THREAD_PREEMPTED } state;
     int64_t clock;     // its time up to here is accounted for
     int64_t unsampled; // of its time on a CPU
-    uint64_t kernel_samples;
+    uint64_t computing_samples;
     bool faulted;
     bool is_loading;
     Samples samples; // for the caller to take
@@ -29,10 +29,10 @@ typedef struct {
     ARRAY(ThreadActivity) threads;
     ARRAY(uint32_t) with_samples; // threads that have some
     size_t ready;
-    size_t most_ready;       // threads that wanted a CPU at once while a known kernel ran
-    int64_t missed;          // CPU time of threads that have ended, which no sample shows yet
-    int64_t last_kernel;     // the time of the latest sample in one
-    int64_t last_new_kernel; // the same among new threads
+    size_t most_ready;          // threads that wanted a CPU at once while a known kernel ran
+    int64_t missed;             // CPU time of threads that have ended, which no sample shows yet
+    int64_t last_computing;     // the time of the latest sample in an op's kernel
+    int64_t last_new_computing; // the same among new threads
 } Activity;
 
 // `wall_class` is that of `function`.

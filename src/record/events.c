@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "parse/run_record.h"
 #include "record/backlog.h"
 #include "record/cpus.h"
 
@@ -99,9 +98,8 @@ static int open_event(const PerfEvents *events, int cpu, Role role) {
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof attributes,
         .config = configs[role],
-        .sample_period = role == FAULTS
-                             ? FAULTS_IN_BATCH
-                             : weight_of_sampling(role == SPARSE_CLOCK) * SAMPLE_PERIOD_NS,
+        .sample_period =
+            role == FAULTS ? FAULTS_IN_BATCH : (uint64_t)sampling_period(role == SPARSE_CLOCK),
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
         .disabled = true,
         .inherit = true,
@@ -252,7 +250,7 @@ void perf_events_set_sparse(PerfEvents *events, bool is_sparse) {
     }
     // While both are in use, a sample is not missing before the slower one is due.
     perf_events_add(events, &(PerfEvent){SEEN_CLOCK, is_sparse ? began : clock_wall_ns(),
-                                         .weight = weight_of_sampling(is_sparse)});
+                                         .is_sparse = is_sparse});
 }
 
 void perf_events_close(PerfEvents *events) {
@@ -287,8 +285,7 @@ static void read_sample(const char *report, PerfEvent *seen) {
     bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     read_ids(report, IDS, &seen->process, &seen->thread);
     seen->type = header.size > 8 * PERIOD ? SEEN_SAMPLE : SEEN_FAULTS;
-    if (seen->type == SEEN_SAMPLE)
-        seen->weight = weight_of_sampling(word_at(report, PERIOD) > SAMPLE_PERIOD_NS);
+    seen->is_sparse = seen->type == SEEN_SAMPLE && word_at(report, PERIOD) > SAMPLE_PERIOD_NS;
     seen->address = word_at(report, ADDRESS);
     seen->place = in_kernel ? MODE_KERNEL : MODE_RUN;
     if (header.size <= 8 * STACK || word_at(report, ABI) == PERF_SAMPLE_REGS_ABI_NONE)

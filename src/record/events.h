@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "parse/run_record.h"
 #include "record/place.h"
 
 // Registers have DWARF's numbers.
@@ -35,7 +36,7 @@ typedef struct {
     uint32_t process;
     uint32_t thread;
     uint32_t parent;  // of a fork
-    uint32_t weight;  // of a sample, or of those after a change of the clock
+    bool is_sparse;   // the clock of a sample, or the new one
     uint64_t address; // of a sample, in the program; of a mapping
     FunctionMode place;
     uint64_t registers[DWARF_REGISTERS]; // 0 but for those that unwinding needs
@@ -47,9 +48,10 @@ typedef struct {
     const char *path;
 } PerfEvent;
 
-// Dense sampling takes a sample in each period of a thread's CPU time.
-static inline uint32_t weight_of_sampling(bool is_sparse) {
-    return is_sparse ? 4 : 1;
+// Of a thread's CPU time. The sparse one is not round, or a program that keeps a beat would be
+// sampled at the same points of every pass.
+static inline int64_t sampling_period(bool is_sparse) {
+    return is_sparse ? 3963000 : SAMPLE_PERIOD_NS;
 }
 
 typedef struct PerfEvents PerfEvents;

@@ -40,7 +40,7 @@ struct Sampler {
     pthread_t thread;
     int stop;                   // an eventfd
     _Atomic int64_t busy_since; // 0 while it waits
-    atomic_uint untaken;        // the weight of samples
+    _Atomic int64_t untaken;    // sampled CPU time
     pthread_mutex_t lock;
     Text records;
     Text notes; // entries with their bytes
@@ -97,7 +97,7 @@ static void take_sample(Sampler *sampler, const PerfEvent *seen) {
     // A worker that spins is interrupted too, and that is no page fault.
     if (mode == MODE_FAULT && candidate_of(sampler, plain)->wall_class == WALL_THREADING)
         function = plain;
-    sampler->untaken += seen->weight;
+    sampler->untaken += sampling_period(seen->is_sparse);
     activity_sample(&sampler->activity, seen, function,
                     candidate_of(sampler, function)->wall_class);
 }
@@ -278,7 +278,7 @@ double sampler_take(Sampler *sampler, Text *log) {
     text_append(log, text_slice(&sampler->records));
     text_truncate(&sampler->records, 0);
     pthread_mutex_unlock(&sampler->lock);
-    return (double)atomic_exchange(&sampler->untaken, 0) * SAMPLE_PERIOD_NS;
+    return (double)atomic_exchange(&sampler->untaken, 0);
 }
 
 size_t sampler_finish(Sampler *sampler, int64_t time, Text *log) {

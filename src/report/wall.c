@@ -263,8 +263,11 @@ void describe_wall_basis(const Trace *trace, const Wall *wall, Text *text) {
     else if (!wall->recording)
         text_add(text, "The samples are not used: the log's timestamps are not those of this run.");
     else
-        text_printf(text, "Rows that are not logged rest on %s, one per millisecond.",
-                    COUNTED(wall->all.samples, "sample"));
+        text_printf(text, "Rows that are not logged rest on %s, %s.",
+                    COUNTED(wall->all.samples, "sample"),
+                    recording->most_weight > 1
+                        ? FORMATTED("each of which stands for 1 to %u ms", recording->most_weight)
+                        : "one per millisecond");
 }
 
 void wall_print(Page *page, const Trace *trace, const Wall *wall, size_t top) {

@@ -59,6 +59,7 @@ class Wall(Case):
         shares = self.classes(log=log)
         self.near(shares["matmul"], 100 * 9 / 13, within=0.01)
         self.near(shares["interpreter"], 100 * 4 / 13, within=0.01)
+        self.assertIn("stands for 1 to 4 ms", self.text("wall", log=log))
         self.near(self.report("wall", "--whole", log=log)["samples"], 7 * 200, within=0.01)
         events = json.loads(self.dnnlens("export", "--to", "perfetto", log=log).stdout)["traceEvents"]
         self.near(sum(event["dur"] for event in events if event.get("name") == "sgemm_kernel_ZEN"), 200 * 8000, within=0.01)
@@ -141,7 +142,7 @@ class Wall(Case):
         self.assertGreater(report["named_pct"], 95)
 
     def test_a_damaged_record_is_named(self):
-        for item in ("x", "1=0", "1=101", "1*2=4"):
+        for item in ("x", "1=0", "1=128", "1*2=4"):
             done = self.dnnlens("wall", log=recorded(LAYER, [BLAS], gap=4) + f"dnnlens_verbose,v1,samples,17,{item}\n")
             self.assertRegex(done.stderr, r":\d+: .*damaged")
 

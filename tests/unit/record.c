@@ -123,9 +123,9 @@ END_TEST
 
 static void compute(Activity *activity, uint32_t thread, int64_t *time, int samples) {
     while (samples--)
-        activity_sample(
-            activity, &(PerfEvent){SEEN_SAMPLE, *time += SAMPLE_PERIOD_NS, 1, thread, .weight = 1},
-            MODE_SLOTS, CLASS_MATMUL);
+        activity_sample(activity,
+                        &(PerfEvent){SEEN_SAMPLE, *time += SAMPLE_PERIOD_NS, 1, .thread = thread},
+                        MODE_SLOTS, CLASS_MATMUL);
 }
 
 START_TEST(sampling_is_dense_while_a_new_thread_computes) {
@@ -148,11 +148,11 @@ START_TEST(the_time_between_sparse_samples_is_not_the_kernels) {
     Activity activity = {.sees_kernel = false};
     int64_t time = INT64_C(1000000000);
     compute(&activity, 1, &time, 1);
-    activity_note(&activity, &(PerfEvent){SEEN_CLOCK, time, .weight = 4});
+    activity_note(&activity, &(PerfEvent){SEEN_CLOCK, time, .is_sparse = true});
     for (int tick = 1; tick <= 100; tick++) {
-        time += INT64_C(4) * SAMPLE_PERIOD_NS;
+        time += sampling_period(true);
         if (tick % 10 != 5)
-            activity_sample(&activity, &(PerfEvent){SEEN_SAMPLE, time, 1, 1, .weight = 4},
+            activity_sample(&activity, &(PerfEvent){SEEN_SAMPLE, time, 1, 1, .is_sparse = true},
                             MODE_SLOTS, CLASS_MATMUL);
     }
     uint32_t in_kernel = 0;
