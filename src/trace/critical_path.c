@@ -48,7 +48,7 @@ static uint64_t work_of(const CriticalPath *path, const SampleList *list) {
     while (sample_cursor_refill(&cursor)) {
         const Function *function = &path->recording->functions.items[cursor.ahead.function];
         if (activity_of_other(path->recording, &cursor.ahead) == WORKING)
-            work += (uint64_t)cursor.ahead.count *
+            work += (uint64_t)cursor.ahead.count * cursor.ahead.weight *
                     (class_is_product(function->kind.wall_class) ? PRODUCT_WEIGHT : 1);
     }
     return work;
@@ -73,8 +73,12 @@ static int64_t follow_others(CriticalPath *path, int64_t time) {
         Follower *other = path->open.items[i];
         SampleCursor *cursor = &other->samples;
         for (const Sample *sample; (sample = sample_cursor_next(cursor, time + 1));) {
-            Activity activity = activity_of_other(path->recording, sample);
-            if (!mode_is_off_cpu(path->recording->functions.items[sample->function].mode))
+            FunctionMode mode = path->recording->functions.items[sample->function].mode;
+            // A spinner enters the OS to yield, and an unprivileged user's samples do not say why.
+            Activity activity = mode == MODE_KERNEL && other->spins
+                                    ? WAITING
+                                    : activity_of_other(path->recording, sample);
+            if (!mode_is_off_cpu(mode))
                 other->spins = activity == WAITING;
             else if (cursor->list == path->last_to_work)
                 doubt_work(path);

@@ -72,6 +72,11 @@ class Wall(Case):
         shares = self.classes(log=threaded([(7, 7, lead), (7, 8, [(BLAS, 4, "="), *[(spins, 4, "=")] * 3] * 100)]))
         self.near(shares["waiting"], 100 * 9 / 16, within=0.02)
 
+    def test_a_spinner_that_yields_takes_nothing_from_a_sleep(self):
+        spinner = [("run,libgomp.so.1,do_spin", 3), ("kernel,,", 1), ("preempted,,", 6)] * 100
+        rows = self.report("wall", log=threaded([(7, 7, [call(ms=1), ("asleep,,", 9)] * 100), (7, 8, spinner)]))["rows"]
+        self.assertEqual([row["name"] for row in rows if row["source"] != "logged"], ["asleep or blocked"])
+
     def test_sparse_samples_need_a_larger_change_to_show_one(self):
         def moved(weight):
             sides = [threaded([(7, 7, [item for turn in range(100) for item in (call(ms=1), (BLAS if turn < share else PYTHON, 4, *weight))])]) for share in (20, 32)]
