@@ -100,7 +100,7 @@ class Names(Case):
         self.assertIn(f"DLONG({','.join(map(str, range(30)))},0.5) 2.00ms", self.log.read_text())
         report = self.report("ops", self.log)
         self.assertEqual((report["totals"]["mkl"]["calls"], report["environment"]["mkl"], report["environment"]["threads"]), (5, "oneMKL 2026", 3))
-        self.assertEqual(len(self.record(sys.executable, "-c", load + "; mkl.work(0)")[1]), 5 + 1, "the program has turned the products' logging off")
+        self.assertEqual(len(self.record(sys.executable, "-c", load + "; mkl.work(0)")[1]), 5 + 5, "products are still timed when the program turns MKL's logging off")
         output, calls = self.record(sys.executable, "-c", load + "; mkl.log_to_file(); mkl.work(1)")
         self.assertEqual((output.splitlines()[-1], len(calls)), ("7 lines", 5 + 4))
 

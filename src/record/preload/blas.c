@@ -192,9 +192,11 @@ static Word pass_on(Routine *routine, void *caller, const Word *words, double al
     int64_t start = sender_now();
     Word result = function(WORDS(FROM_ARRAY), alpha, beta);
     outer_frame = 0;
-    if (binding->is_mkl ? mkl_end_call() : sender_count() == logged)
+    if (binding->is_mkl)
+        mkl_end_call();
+    if (binding->is_mkl || sender_count() == logged)
         log_call(routine, binding, words, start);
-    else if (!binding->is_mkl)
+    else
         binding->is_silent = true;
     return result;
 }

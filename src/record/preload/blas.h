@@ -35,7 +35,6 @@ Binding *binding_of(Routine *routine, void *caller);
 // but dlsym does not find it, so a program that looks for a BLAS finds none that it did not have.
 #define HIDDEN_VERSION(symbol) __asm__(".symver blas_" #symbol ", " #symbol "@DNNLENS")
 
-// These go around a call of MKL's that we time. The second returns whether MKL would have logged
-// it.
+// These go around a call of MKL's that we time.
 void mkl_begin_call(void);
-bool mkl_end_call(void);
+void mkl_end_call(void);

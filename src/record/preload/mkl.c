@@ -11,14 +11,16 @@ static PER_THREAD enum { NOT_TIMED, TIMED, COMPUTING, WRITING_LINE, LINE_TAKEN }
 // Once such a line has reached us, the banner is out, and the lines go to no file of the user's.
 static _Atomic bool skips_lines;
 
+// The same for one call, whose line is either formatted and printed, or neither.
+static PER_THREAD bool skips_line;
+
 void mkl_begin_call(void) {
     stage = TIMED;
+    skips_line = skips_lines;
 }
 
-bool mkl_end_call(void) {
-    bool was_logged = stage >= WRITING_LINE;
+void mkl_end_call(void) {
     stage = NOT_TIMED;
-    return was_logged;
 }
 
 bool mkl_take_line(const char *text, size_t length) {
@@ -57,7 +59,7 @@ typedef struct {
 typedef uint64_t AnyFunction(uint64_t first, ...);
 
 static bool skips_text(void) {
-    return stage == WRITING_LINE && skips_lines;
+    return stage == WRITING_LINE && skips_line;
 }
 
 static bool skips_printing(void) {
