@@ -49,8 +49,8 @@ int multiply(void) {
     cblas_sgemm(101, 111, 112, 0, 4, 6, 0.1F, x, 6, x + 1, 6, 1e-40F, x + 2, 4);
     cblas_sgemm(101, 111, 112, 2, 4, 6, 0.1F, x, 5, x + 1, 6, 1e-40F, x + 2, 4); // 5 is too small
     scipy_cblas_dgemv64_(101, 111, 8, 9, 0.1, x, (INT64_C(1) << 40) + 9, x, 1, -0.3, x, 2);
-    cblas_sbgemm_batch(101, (int[]){111, 111}, (int[]){111, 111}, n, n + 2, n + 4, x, x, wide, x,
-                       wide, x, x, wide, 2, n + 1);
+    cblas_sbgemm_batch(101, (int[]){111, 112}, (int[]){111, 111}, n, n + 2, n + 4, x, x,
+                       (INTEGER[]){20, 5}, x, wide, x, x, wide, 2, n + 1);
     cblas_sgemm_batch_strided(102, 112, 111, 2, 3, 4, 0.7F, x, 4, 0, x, 4, 12, 0.9F, x, 2, 6, 10);
     return 0;
 }

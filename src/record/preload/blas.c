@@ -9,7 +9,7 @@
 
 #if defined(__x86_64__) || defined(__AARCH64EL__)
 
-enum { MOST_WORDS = 20, LONGEST_TEXT = 900, LONGEST_GROUP = 140 };
+enum { LONGEST_TEXT = 900, LONGEST_GROUP = 140 };
 enum { CBLAS_ROW_MAJOR = 101, CBLAS_NO_TRANSPOSE = 111, CBLAS_ONLY_CONJUGATE = 114 };
 
 typedef const char *Word;
@@ -58,20 +58,24 @@ static int32_t size_of(const Call *call, size_t index, size_t group) {
                : scalar(call, index);
 }
 
-static bool is_plain(const Call *call, size_t index) {
+static bool is_plain(const Call *call, size_t index, size_t group) {
     if (!call->routine->is_cblas)
-        return strchr("NnRr", *call->words[index]);
-    int32_t transposition = size_of(call, index, 0);
+        return strchr("NnRr", call->words[index][group]);
+    // It is an enum, whatever the width of the sizes.
+    int32_t transposition = call->routine->form == GEMM_BATCH
+                                ? integer_in(call->words[index] + group * sizeof(int))
+                                : scalar(call, index);
     return transposition == CBLAS_NO_TRANSPOSE || transposition == CBLAS_ONLY_CONJUGATE;
 }
 
 // A column-major (m x k) by (k x n) is the row-major (n x k) by (k x m), with the operands swapped.
 static Shape shape_of(const Call *call, size_t group) {
     const Routine *routine = call->routine;
-    size_t alpha = !(routine->is_cblas && routine->has_real_scalars && routine->form != GEMM_BATCH);
+    size_t scalar_words =
+        !(routine->is_cblas && routine->has_real_scalars && routine->form != GEMM_BATCH);
     bool rows = call->is_row_major;
     if (routine->form == GEMV) {
-        bool plain = is_plain(call, 0);
+        bool plain = is_plain(call, 0, 0);
         return (Shape){1,
                        1,
                        scalar(call, 1 + plain),
@@ -79,18 +83,18 @@ static Shape shape_of(const Call *call, size_t group) {
                        true,
                        plain != rows,
                        false,
-                       call->words[3 + alpha],
-                       scalar(call, 4 + alpha) < scalar(call, 1 + rows)};
+                       call->words[3 + scalar_words],
+                       scalar(call, 4 + scalar_words) < scalar(call, 1 + rows)};
     }
     bool is_strided = routine->form == GEMM_BATCH_STRIDED;
-    size_t a = 5 + alpha;
+    size_t a = 5 + scalar_words;
     size_t weights = a + (rows ? 2 + is_strided : 0);
     Shape shape = {1,
                    size_of(call, 3 - rows, group),
                    size_of(call, 4, group),
                    size_of(call, 2 + rows, group),
-                   is_plain(call, !rows),
-                   is_plain(call, rows),
+                   is_plain(call, !rows, group),
+                   is_plain(call, rows, group),
                    is_strided && !scalar(call, weights + 2),
                    call->words[weights],
                    false};
@@ -98,9 +102,9 @@ static Shape shape_of(const Call *call, size_t group) {
     shape.is_refused =
         size_of(call, weights + 1, group) < (shape.are_weights_plain ? shape.n : shape.k) ||
         size_of(call, (rows ? a : b) + 1, group) < (shape.is_source_plain ? shape.k : shape.m) ||
-        size_of(call, b + 3 + is_strided + alpha, group) < shape.n;
+        size_of(call, b + 3 + is_strided + scalar_words, group) < shape.n;
     if (is_strided)
-        shape.batch = scalar(call, a + 9 + alpha);
+        shape.batch = scalar(call, a + 9 + scalar_words);
     if (routine->form == GEMM_BATCH) {
         shape.batch = size_of(call, 14, group);
         shape.weights = NULL;
