@@ -38,8 +38,11 @@ static void keep_worst(const Latency *latency, WorstPasses *worst, const Pass *p
 
 static void rank(Latency *latency, const Pass *pass) {
     keep_worst(latency, &latency->longest, pass, wall_of);
-    if (slowdown(latency, pass) > SLOW_PASS)
-        keep_worst(latency, &latency->slowest, pass, slowdown);
+    double scaled = slowdown(latency, pass) * latency_usual(latency, &latency->middle);
+    if (!(scaled > 0))
+        return;
+    keep_worst(latency, &latency->slowest, pass, slowdown);
+    sketch_add(&latency->at_middle, llround(scaled));
 }
 
 static int by_size(const void *a, const void *b) {
@@ -67,10 +70,11 @@ static void fit(Latency *latency) {
     for (size_t i = 0; i < count; i++)
         values[i] = (double)passes[i].wall - latency->slope * pass_size(&passes[i]);
     latency->base = stats_median(values, count);
+    AUTO_FREE Pass *sorted = alloc_copy(passes, count, sizeof *passes);
+    array_sort(sorted, count, sizeof *sorted, by_size);
+    latency->middle = sorted[(count - 1) / 2];
     for (size_t i = 0; i < count; i++)
         rank(latency, &passes[i]);
-    ARRAY_SORT(latency->first, by_size);
-    latency->middle = passes[(count - 1) / 2];
 }
 
 void latency_add(Latency *latency, const Pass *pass) {
@@ -85,8 +89,19 @@ void latency_add(Latency *latency, const Pass *pass) {
 void latency_finish(Latency *latency) {
     if (!latency->fitted && latency->first.count)
         fit(latency);
+    // The first passes give the line its shape, and all of them its height, since load changes.
+    if (latency->at_middle.count > latency->fitted) {
+        double factor =
+            sketch_median(&latency->at_middle) / latency_usual(latency, &latency->middle);
+        latency->base *= factor;
+        latency->slope *= factor;
+    }
+    WorstPasses *slowest = &latency->slowest;
+    while (slowest->count && slowdown(latency, &slowest->items[slowest->count - 1]) <= SLOW_PASS)
+        slowest->count--;
 }
 
 void latency_free(Latency *latency) {
+    sketch_free(&latency->at_middle);
     free(latency->first.items);
 }

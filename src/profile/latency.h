@@ -1,6 +1,7 @@
 // How long a pattern's passes take for their size, and which of them took longest for it.
 #pragma once
 
+#include "base/sketch.h"
 #include "profile/pass.h"
 
 enum { SLOW_PASSES_KEPT = 3 };
@@ -19,6 +20,7 @@ typedef struct {
     WorstPasses slowest; // for their size; only those that stand out
     WorstPasses longest; // whatever their size
     Pass middle;         // of the median size, among the first
+    Sketch at_middle;    // the times of all passes, scaled to that size
 } Latency;
 
 // Takes a measured pass.

@@ -1,6 +1,7 @@
 """Recordings of several threads and processes, from saved logs."""
 
 import json
+import re
 import unittest
 
 from support import DATA, Case, call, gelu, linear, threaded
@@ -35,6 +36,10 @@ class Workers(Case):
             self.near(sum(row["ms_per_pass"] or 0 for row in self.report("wall", log=log)["classes"]), pattern["mean_ms"])
             slow = max(stream["first_passes"], key=lambda each: each["wall_ms"])
             self.assertEqual((slow["pid"], slow["tid"], self.report("layers", "--pass", slow["pass"], log=log)["layer"]), (7, 9, 1))
+
+    def test_a_slow_pass_is_set_beside_the_median_of_the_whole_run(self):
+        log = threaded([(7, 7, request() * 150 + request(ms=10) * 400 + request(ms=85))])
+        self.assertEqual(re.findall(r"Pass (\d+), at line \d+, takes (\d+) ms, (\S+) times the median", self.text("layers", log=log)), [("550", "101", "3.9")])
 
     def test_a_thread_that_starts_after_warm_up_has_none(self):
         log = threaded([(7, 8, request() * 5), (7, 9, [(ASLEEP, 100), *request() * 5])])
