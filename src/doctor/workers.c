@@ -74,7 +74,8 @@ void check_oversubscription(Exam *exam) {
                share, share);
     if (demand.callers > cpus)
         ADVISE(exam,
-               "Let at most %.0f run the model at once, with fewer workers, a smaller pool or a "
+               "Let at most %.0f run the model at once in all processes together, with fewer "
+               "workers, a smaller pool or a "
                "semaphore. More only make each pass longer; the others then wait in a queue.",
                cpus);
 }
@@ -161,9 +162,9 @@ void check_straggler(Exam *exam) {
         {"waiting for a CPU", slow->without_cpu, other->without_cpu,
          "It shares its CPUs with more work than the others do. Pin each rank to CPUs of its own."},
         {"on everything else", own_work(slow), own_work(other),
-         "It has more to do, or does it more slowly. dnnlens ops --by process shows whether that "
-         "is in "
-         "its ops, as with longer inputs. Without --modules, loading data counts here too."}};
+         "It has more to do, does it more slowly, or waits for something. dnnlens ops --by process "
+         "shows whether that is in its ops, as with longer inputs. Without --modules, loading data "
+         "counts here too."}};
     size_t chief = 0;
     for (size_t i = 0; i < COUNT_OF(causes); i++) {
         if (causes[i].slow - causes[i].other >= wait / 10)

@@ -64,8 +64,8 @@ void describe_coverage(const Trace *trace, Text *text) {
                 workers > 1 ? FORMATTED(" in %zu %s", workers, unit) : "", DURATION(logged.ns));
     describe_sources(trace, logged, text);
     if (trace_concurrency(trace) > 1.005)
-        text_printf(text, "; the %s ran at the same time, so each was busy for %s on average", unit,
-                    DURATION(busy));
+        text_printf(text, "; %s of the %s ran at once on average, so that comes to %s",
+                    NUMBER(trace_concurrency(trace)), unit, DURATION(busy));
     else if (busy < 0.995 * (double)logged.ns)
         text_printf(text, "; they overlap, and cover %s", DURATION(busy));
     if (isnan(span))

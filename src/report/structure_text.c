@@ -311,7 +311,8 @@ void describe_basis(const Structure *structure, Text *text) {
              "Calls without timestamps, such as MKL's, are placed by order; a gap before one shows "
              "at the next call.");
     add_line(text, structure->setup.calls && measured,
-             FORMATTED("Before the first %s, set-up makes %s, in %s.", known ? "pass" : "layer",
+             FORMATTED("Before the first %s%s, set-up makes %s, in %s.", known ? "pass" : "layer",
+                       stream->first_worker ? " and in other threads" : "",
                        COUNTED(structure->setup.calls, "call"), DURATION(structure->setup.ns)));
     add_line(text, structure->idle > (double)stream->elapsed / 100,
              FORMATTED("Between the %s, %s is idle or in unlogged work.",

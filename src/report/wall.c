@@ -17,6 +17,8 @@ static const char *const SOURCE_NAMES[] = {[FROM_LOG] = "logged",
                                            [FROM_OFF_CPU] = "off-cpu",
                                            [FROM_NOWHERE] = "unknown"};
 
+enum { LONGEST_NAME = 64 };
+
 #define ROWS(COLUMN)                                                                               \
     COLUMN(class, "CLASS", TEXT, ALWAYS,                                                           \
            (row->for_people ? wall_class_title : wall_class_name)(own->wall_class))                \
@@ -31,6 +33,9 @@ static const char *const SOURCE_NAMES[] = {[FROM_LOG] = "logged",
 static void fill_row(const void *context, size_t index, Row *row) {
     const WallRow *own = &((const Wall *)context)->all.rows.items[index];
     ROWS(FILL_COLUMN)
+    // A symbol that cannot be demangled has hundreds of characters.
+    row_show(row, own->name && own->source != FROM_LOG && strlen(own->name) > LONGEST_NAME, "name",
+             label_printf("%.*s...", (int)LONGEST_NAME, own->name ? own->name : ""));
     row_blank(row, !own->name, "name");
     row_blank(row, !own->library, "library");
 }
@@ -210,6 +215,8 @@ void describe_wall_rest(const Wall *wall, Text *text) {
     }
     if (count)
         text_add(text, count > PARTS_NAMED ? "; and less in other parts of the run." : ".");
+    if (count && stream_worker_count(wall->structure->stream) > 1)
+        text_add(text, " Such totals add up the time of all threads.");
     if (other)
         text_add(text, " --pattern NAME describes another pattern's passes.");
     describe_python(&wall->all, text);

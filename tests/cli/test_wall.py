@@ -100,6 +100,11 @@ class Wall(Case):
             loop = f"run,libtorch_cpu.so,at::internal::invoke_parallel<at::parallel_for<{op}<float>(at::Tensor&)> >"
             self.assertIn(op, [row["name"] for row in self.report("wall", log=recorded(LAYER * 100, [loop], gap=4))["rows"]])
 
+    def test_a_mangled_name_is_clipped_for_people_only(self):
+        log = recorded(LAYER * 10, ["run,libtorch_cpu.so,_ZN3c10" + "x" * 300], gap=4)
+        self.assertLess(max(map(len, self.dnnlens("wall", log=log).stdout.splitlines())), 160)
+        self.assertEqual(len(self.report("wall", log=log)["rows"][0]["name"]), 307)
+
     def test_a_class_is_not_taken_from_part_of_a_word(self):
         for name, wanted in {"normal_kernel": "elementwise", "maximum_kernel": "elementwise", "norm_kernel": "reduction", "argmax_kernel": "reduction",
                              "cumprod_cpu_kernel": "reduction", "mkl_serv_strnlen_s": "logging"}.items():
