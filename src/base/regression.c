@@ -1,8 +1,12 @@
 #include "base/regression.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/alloc.h"
+#include "base/stats.h"
+
+enum { ROUNDS = 5 };
 
 double regression_likeness(const float *place, const float *other, size_t axes) {
     double squares = 0;
@@ -29,18 +33,28 @@ static void solve(double *matrix, double *values, size_t count) {
     }
 }
 
+// Each round trusts a value less the further it was from the last fit, which is Huber's loss.
 double regression_fit(const float *const *places, size_t axes, double *values, size_t count,
-                      double noise) {
+                      double noise, double tolerance) {
+    AUTO_FREE double *likeness = alloc_zeroed(count * count, sizeof *likeness);
     AUTO_FREE double *matrix = alloc_zeroed(count * count, sizeof *matrix);
-    double mean = 0;
-    for (size_t row = 0; row < count; row++)
-        mean += values[row] / (double)count;
+    AUTO_FREE double *noises = alloc_zeroed(count, sizeof *noises);
+    AUTO_FREE double *given = alloc_copy(values, count, sizeof *values);
+    double median = stats_median(values, count);
     for (size_t row = 0; row < count; row++) {
-        values[row] -= mean;
-        matrix[row * count + row] = 1 + noise;
-        for (size_t column = row + 1; column < count; column++)
-            matrix[row * count + column] = regression_likeness(places[row], places[column], axes);
+        noises[row] = noise;
+        for (size_t column = row; column < count; column++)
+            likeness[row * count + column] = regression_likeness(places[row], places[column], axes);
     }
-    solve(matrix, values, count);
-    return mean;
+    for (int round = 0; round < ROUNDS; round++) {
+        memcpy(matrix, likeness, count * count * sizeof *matrix);
+        for (size_t row = 0; row < count; row++) {
+            values[row] = given[row] - median;
+            matrix[row * count + row] += noises[row];
+        }
+        solve(matrix, values, count);
+        for (size_t row = 0; row < count; row++)
+            noises[row] = noise * fmax(1, fabs(values[row]) * noises[row] / tolerance);
+    }
+    return median;
 }

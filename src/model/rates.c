@@ -10,6 +10,10 @@ static const double REACH = 3;
 // The variance of a timing, over that of the differences between ops.
 static const double NOISE = 0.25;
 
+// A timing that lost its CPU for a moment can be several times too long, and must not pull its
+// neighbours along.
+static const double TOLERANCE = 0.05;
+
 // What so much of a difference counts for, against a factor of e in a size.
 static const double THREADS_WEIGHT = 3;
 static const double COLD_WEIGHT = 3;
@@ -172,9 +176,10 @@ static void fit_class(Machine *machine, RateClass rate_class, TypeFamily type, C
         places[count] = rate->place;
         excesses[count++] = excess_of(rate, machine, catalog);
     }
-    double mean = count ? regression_fit(places, RATE_AXES, excesses, count, NOISE) : 0;
+    double median =
+        count ? regression_fit(places, RATE_AXES, excesses, count, NOISE, TOLERANCE) : 0;
     for (size_t i = 0; i < count; i++) {
-        members[i]->share_of_mean = (float)(mean / (double)count);
+        members[i]->share_of_median = (float)(median / (double)count);
         members[i]->weight = (float)excesses[i];
     }
 }
@@ -257,7 +262,7 @@ double rates_correction(const Machine *machine, const Op *op, Conditions conditi
     double excess = 0;
     for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
         if (rate->rate_class == rate_class && rate->type == type)
-            excess += rate->share_of_mean +
+            excess += rate->share_of_median +
                       rate->weight * regression_likeness(place, rate->place, RATE_AXES);
     }
     return exp(excess);

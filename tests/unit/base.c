@@ -69,7 +69,7 @@ START_TEST(a_running_interval_keeps_its_risk_under_repeated_looks) {
 }
 END_TEST
 
-START_TEST(regression_averages_noise_and_falls_back_on_the_mean) {
+START_TEST(regression_resists_noise_and_outliers_and_falls_back_on_the_median) {
     enum { COUNT = 41 };
     float axis[COUNT];
     const float *places[COUNT];
@@ -79,10 +79,11 @@ START_TEST(regression_averages_noise_and_falls_back_on_the_mean) {
         places[i] = &axis[i];
         weights[i] = axis[i] + (i % 2 ? 0.2 : -0.2);
     }
-    double mean = regression_fit(places, 1, weights, COUNT, 0.25);
+    weights[31] += 3;
+    double median = regression_fit(places, 1, weights, COUNT, 0.25, 0.2);
     static const float asked[][2] = {{0.5F, 0.5F}, {1.55F, 1.55F}, {30, 1}};
     for (size_t at = 0; at < COUNT_OF(asked); at++) {
-        double estimate = mean;
+        double estimate = median;
         for (size_t i = 0; i < COUNT; i++)
             estimate += weights[i] * regression_likeness(asked[at], places[i], 1);
         ck_assert_double_eq_tol(estimate, asked[at][1], 0.05);
@@ -127,7 +128,7 @@ TCase *base_tests(void) {
     tcase_add_loop_test(tests, quantiles_stay_within_their_stated_error, 0, 20);
     tcase_add_test(tests, t_test_agrees_with_the_tables);
     tcase_add_test(tests, a_running_interval_keeps_its_risk_under_repeated_looks);
-    tcase_add_test(tests, regression_averages_noise_and_falls_back_on_the_mean);
+    tcase_add_test(tests, regression_resists_noise_and_outliers_and_falls_back_on_the_median);
     tcase_add_test(tests, foreign_bytes_become_printable);
     tcase_add_test(tests, labels_have_three_digits);
     tcase_add_test(tests, utf16_survives_any_cut);
