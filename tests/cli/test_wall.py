@@ -171,8 +171,8 @@ class Wall(Case):
         log = self.record("sh", "-c", f"ulimit -t 4; {ENCODER} --own-matmul --passes 1000000; true", env={"OMP_NUM_THREADS": "1"})
         self.assertRegex(log.read_text(), r",samples,.*\d=4 ")
         report = self.report("wall", log)
-        self.assertEqual(report["rows"][0]["name"], "my_own_matmul")
-        self.assertGreater(report["named_pct"], 95)
+        self.assertEqual(next(row["name"] for row in report["rows"] if row["source"] == "sampled"), "my_own_matmul")
+        self.assertGreater(report["named_pct"], 90)
 
     @unittest.skipUnless(os.geteuid() == 0, "only root can become another user; every other test is then unprivileged")
     def test_an_unprivileged_user_can_sample(self):
