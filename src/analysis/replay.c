@@ -377,9 +377,8 @@ static void measure_holdups(Replay *replay) {
         if (bin->type != SLICE_SAMPLE_IN_CALL || !function_holds_up(bin->function) ||
             !filter_keeps_part(filter, bin->part))
             continue;
-        replay->held_up += cost_of_samples(bin->cost) / passes;
-        replay->faults +=
-            bin->function->mode == MODE_FAULT ? cost_of_samples(bin->cost) / passes : 0;
+        replay->held_up += bin_sampled(bin) / passes;
+        replay->faults += bin->function->mode == MODE_FAULT ? bin_sampled(bin) / passes : 0;
     }
 }
 

@@ -21,7 +21,7 @@ static void add_row(Breakdown *breakdown, const Group *group) {
 static void add_causes(Breakdown *breakdown, BinSet bins) {
     FOR_EACH_POINTER (bin, bins) {
         bool within = bin->type == SLICE_SAMPLE_IN_CALL;
-        double ns = within ? cost_of_samples(bin->cost) : bin->cost.sampled;
+        double ns = bin_sampled(bin);
         FunctionMode mode = bin->function && !within && bin->wall_class == WALL_INTERPRETER
                                 ? bin->function->mode
                                 : MODE_RUN;

@@ -33,8 +33,7 @@ static void add_waits(Worker *worker, BinSet bins, double passes) {
         if (!bin->function ||
             (bin->type == SLICE_SAMPLE_IN_CALL && !function_holds_up(bin->function)))
             continue;
-        ns = (bin->type == SLICE_SAMPLE_IN_CALL ? cost_of_samples(bin->cost) : bin->cost.sampled) /
-             passes;
+        ns = bin_sampled(bin) / passes;
         worker->communication += bin->wall_class == WALL_COMMUNICATION ? ns : 0;
         worker->data += bin->wall_class == WALL_DATA ? ns : 0;
         worker->without_cpu += bin->function->mode == MODE_PREEMPTED ? ns : 0;

@@ -75,6 +75,11 @@ typedef struct {
 
 typedef ARRAY(const Bin *) BinSet;
 
+// The time that a bin's samples show, between calls or within them.
+static inline double bin_sampled(const Bin *bin) {
+    return bin->type == SLICE_SAMPLE_IN_CALL ? cost_of_samples(bin->cost) : bin->cost.sampled;
+}
+
 typedef struct RecentBin RecentBin;
 
 // A zeroed Bins with its first fields set is ready.

@@ -43,7 +43,7 @@ static double time_without_cpu(BinSet bins, SliceType type) {
     double ns = 0;
     FOR_EACH_POINTER (bin, bins) {
         if (bin->type == type && bin->function->mode == MODE_PREEMPTED)
-            ns += type == SLICE_SAMPLE ? bin->cost.sampled : cost_of_samples(bin->cost);
+            ns += bin_sampled(bin);
     }
     return ns;
 }
