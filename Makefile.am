@@ -80,6 +80,7 @@ libdnnlens_a_SOURCES = \
 	src/base/sketch.c src/base/sketch.h \
 	src/base/slice.c src/base/slice.h \
 	src/base/spool.c src/base/spool.h \
+	src/base/spread.c src/base/spread.h \
 	src/base/stats.c src/base/stats.h \
 	src/base/temporary.c src/base/temporary.h \
 	src/base/text.c src/base/text.h \

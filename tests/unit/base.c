@@ -1,4 +1,5 @@
 #include "base/regression.h"
+#include "base/spread.h"
 #include "base/stats.h"
 #include "input/utf16.h"
 #include "suites.h"
@@ -91,6 +92,24 @@ START_TEST(regression_resists_noise_and_outliers_and_falls_back_on_the_median) {
 }
 END_TEST
 
+START_TEST(any_dozen_consecutive_numbers_reach_each_quarter_of_the_order) {
+    enum { DOZEN = 12, QUARTERS = 4 };
+    size_t count = 30 + 64 * (size_t)_i;
+    AUTO_FREE size_t *order = spread_order(count);
+    AUTO_FREE unsigned *quarter_bits = alloc_zeroed(count, sizeof *quarter_bits);
+    for (size_t step = 0; step < count; step++) {
+        ck_assert_uint_eq(quarter_bits[order[step]], 0);
+        quarter_bits[order[step]] = 1U << (QUARTERS * step / count);
+    }
+    for (size_t first = 0; first + DOZEN <= count; first++) {
+        unsigned reached = 0;
+        for (size_t number = first; number < first + DOZEN; number++)
+            reached |= quarter_bits[number];
+        ck_assert_uint_eq(reached, (1U << QUARTERS) - 1);
+    }
+}
+END_TEST
+
 START_TEST(foreign_bytes_become_printable) {
     Text text = {0};
     text_append_printable(&text, slice_of("a\x1b[2J \xc3\xa9 \xff \xc2\x9b \xe2\x80\xae \xe2\x82"));
@@ -129,6 +148,7 @@ TCase *base_tests(void) {
     tcase_add_test(tests, t_test_agrees_with_the_tables);
     tcase_add_test(tests, a_running_interval_keeps_its_risk_under_repeated_looks);
     tcase_add_test(tests, regression_resists_noise_and_outliers_and_falls_back_on_the_median);
+    tcase_add_loop_test(tests, any_dozen_consecutive_numbers_reach_each_quarter_of_the_order, 0, 25);
     tcase_add_test(tests, foreign_bytes_become_printable);
     tcase_add_test(tests, labels_have_three_digits);
     tcase_add_test(tests, utf16_survives_any_cut);

@@ -1,6 +1,7 @@
 #include "model/calibrate/library_rates.h"
 
 #include "base/clock.h"
+#include "base/spread.h"
 #include "base/stats.h"
 #include "model/cost.h"
 #include "model/models.h"
@@ -8,9 +9,8 @@
 
 // The ops take turns, so that a noisy second spoils one timing of a few, and the last turn ends
 // when the time is up.
-enum { TURNS = 5, CANDIDATES_PER_OP = 20, PRIME_STEP = 7919 };
-_Static_assert((int)PRIME_STEP > (int)MOST_RATES,
-               "the step must share no factor with the number of ops");
+enum { TURNS = 5, CANDIDATES_PER_OP = 20 };
+_Static_assert((int)RATE_SIZES <= (int)SPREAD_AXES, "each size needs an axis");
 static const double ONEDNN_NS = 19.5e9;
 static const double BLAS_NS = 4e9;
 static const double OP_NS = 2e6;
@@ -45,11 +45,9 @@ static const struct {
     {RATE_BLOCKED_REORDER, false, 20, 4},
 };
 
-// A multiple of `unit` between `low` and `high`, on a log scale. Steps by the roots of primes
-// spread the shapes evenly along every axis, however many are taken.
+// A multiple of `unit` between `low` and `high`, on a log scale.
 static float size_at(size_t shape, size_t axis, double low, double high, double unit) {
-    static const double primes[RATE_SIZES] = {2, 3, 5, 7, 11, 13};
-    double where = fmod((double)(shape + 1) * sqrt(primes[axis]), 1);
+    double where = spread_point(shape, axis);
     return (float)(unit * fmax(1, round(low * pow(high / low, where) / unit)));
 }
 
@@ -190,9 +188,11 @@ static double time_rates(Machine *machine, size_t first, Replayer *replayer, dou
         double ns[TURNS];
         size_t count;
     } *timings = alloc_zeroed(count, sizeof *timings);
-    // A prime step goes through all classes at once, so that a turn that is cut misses none.
+    // Each class is spread over the whole turn, so that a slow second hits all classes alike, and a
+    // turn that is cut misses none.
+    AUTO_FREE size_t *order = spread_order(count);
     for (size_t step = 0; step < TURNS * count && clock_now_ns() < start + all_ns; step++) {
-        size_t index = step * PRIME_STEP % count;
+        size_t index = order[step % count];
         progress(fmax((clock_now_ns() - start) / all_ns, (double)step / (double)(TURNS * count)),
                  FORMATTED("%s's ops", source_title(replayer_facts(replayer)->source)));
         double ns = run(replayer, &rates[index], OP_NS).ns;
