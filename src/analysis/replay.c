@@ -54,6 +54,10 @@ static bool has_fixed_weights(const Replaying *replaying, const Op *op) {
            !replaying->replay->profile->signatures[op->id].is_tile;
 }
 
+static bool packs_fixed_weights(const Replaying *replaying, const Op *op) {
+    return replaying->replay->profile->purposes[op->id] == REORDER_WEIGHTS && !replaying->trains;
+}
+
 static ReplayResult make(const Replaying *replaying, const Request *request) {
     return replayer_run(replaying->replayer, request, LONGEST_REQUEST_S * NS_PER_S);
 }
@@ -90,7 +94,7 @@ static ReplayResult make_as_logged(const Replaying *replaying, const Op *op, Req
 static bool makes_needless(const Replaying *replaying, Change change, const Op *op) {
     ReorderPurpose purpose = replaying->replay->profile->purposes[op->id];
     if (change == CHANGE_PACKED_WEIGHTS)
-        return purpose == REORDER_WEIGHTS && !replaying->trains && replaying->replay->pattern;
+        return packs_fixed_weights(replaying, op) && replaying->replay->pattern;
     return change == CHANGE_CHANNELS_LAST && purpose == REORDER_LAYOUT && op->problem.rank >= 4 &&
            replaying->has_convolutions && op->tensors->src->type == op->tensors->dst->type &&
            (op->tensors->src->layout == LAYOUT_PLAIN || op->tensors->dst->layout == LAYOUT_PLAIN);
@@ -272,7 +276,7 @@ static void replay_op(const Replaying *replaying, ReplayedOp *row) {
     row->skipped = outcome.failure;
     if (!row->made)
         return;
-    bool fixed = has_fixed_weights(replaying, row->op);
+    bool fixed = has_fixed_weights(replaying, row->op) || packs_fixed_weights(replaying, row->op);
     AUTO_FREE Timings timings = {0};
     row->alone = 0;
     ARRAY_PUSH(timings, (Timing){request, &row->alone, &row->skipped, NULL, {0}});

@@ -129,11 +129,11 @@ static void find_place(const Op *op, RateClass rate_class, double threads, doubl
     const Problem *problem = &op->problem;
     double rows = fmax(1, problem->m);
     enum { SIZE, INNER, COLUMNS, THREADS, WEIGHTS, ALIGNMENT };
+    bool is_timed_cold = op->op_class == CLASS_MATMUL || op->is.packs;
     double axes[RATE_AXES] = {[SIZE] = log(fmax(1, problem->src)),
                               [INNER] = log(fmax(1, problem->n)) / 2,
                               [THREADS] = THREADS_WEIGHT * log(threads),
-                              [WEIGHTS] =
-                                  op->op_class == CLASS_MATMUL ? COLD_WEIGHT * cold_weights : 0};
+                              [WEIGHTS] = is_timed_cold ? COLD_WEIGHT * cold_weights : 0};
     if (op_is_product(op)) {
         axes[SIZE] = log(rows) - 2 / rows;
         axes[INNER] = log(fmax(1, problem->k));

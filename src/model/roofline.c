@@ -189,7 +189,11 @@ Estimate roofline_estimate(const Roofline *cpu, const Op *op, Conditions conditi
 
     double fetch = cold * weights / usual_read(cpu, LEVEL_DRAM) +
                    (1 - cold) * transfer_time(cpu, weights, 0, bytes);
-    double memory = transfer_time(cpu, bytes - weights, written, bytes - cold * weights);
+    // The weights of a reorder that packs them are its source.
+    double cold_source = op->is.packs ? cold * (bytes - written) : 0;
+    double memory =
+        cold_source / usual_read(cpu, LEVEL_DRAM) +
+        transfer_time(cpu, bytes - weights - cold_source, written, bytes - cold * weights);
     // Kernels skip the padding above and below an image, but seldom that beside it.
     double compute = op_is_product(op)
                          ? product_time(cpu, op, threads) * sqrtf(op->problem.needed) / saving

@@ -105,6 +105,12 @@ class Replay(Case):
         self.assertEqual(["channels last" in [trial["change"] for trial in row["trials"]] for row in self.replay(log=log)["rows"]], [True, False])
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_of_the_reorders_only_that_of_weights_is_timed_cold(self):
+        one_pass = call("reorder", "64x64", 3, tags="ab BA16a64b") + call("reorder", "8x64", 2, tags="ba ab") + call(shape="8x64:64x64", ms=1, tags="ab BA16a64b ab")
+        rows = self.replay("--top", 2, log=header(threads=1) + one_pass * 4)["rows"]
+        self.assertEqual({row["shape"]: row["cold_ms"] is not None for row in rows}, {"64x64": True, "8x64": False})
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_what_differs_from_the_log_is_said(self):
         report = self.replay(log=header("AArch64 SVE (512 bits)", 60000).replace("3.7.0", "1.7.0") + call(impl="gemm:acl"))
         self.assertRegex(report["differences"], "oneDNN 1.7.0.*other instructions.*60000 threads.*another kernel")

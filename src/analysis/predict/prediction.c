@@ -104,7 +104,7 @@ static void estimate_row(OpPrediction *row, const Profile *profile, const Machin
     Variant variant;
     variant_make(&variant, op, use, variation);
     // In a program with one thread, a call on one thread has the whole machine.
-    Conditions conditions = {all_weights > 0 && use == USE_ROWS
+    Conditions conditions = {all_weights > 0 && use != USE_PER_HEAD
                                  ? roofline_coldness(&machine->roofline, &variant.op, all_weights)
                                  : 0,
                              op->is.one_thread &&

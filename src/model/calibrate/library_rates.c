@@ -42,6 +42,7 @@ static const struct {
     {RATE_RELU, false, 40, 0},
     {RATE_IMAGE_REORDER, false, 20, 8},
     {RATE_WEIGHTS_REORDER, false, 20, 8},
+    {RATE_WEIGHTS_REORDER, true, 16, 6},
     {RATE_BLOCKED_REORDER, false, 20, 4},
 };
 

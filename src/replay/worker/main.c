@@ -100,8 +100,9 @@ static double time_calls(Worker *worker, const Request *request, const Primitive
         library_function(library, "primitive_execute");
     int (*wait)(void *) = library_function(library, "stream_wait");
     int count = (int)primitive->argument_count;
+    int weights_id = request->spec.kind == KIND_REORDER ? ARGUMENT_SRC : ARGUMENT_WEIGHTS;
     int weights = 0;
-    while (weights < count && operands[weights].id != ARGUMENT_WEIGHTS)
+    while (weights < count && operands[weights].id != weights_id)
         weights++;
     Timing timing = {request->ns, .calls = 0};
     while (execute && wait && !error_is_set(&library->error) && timing_wants_more(&timing)) {
