@@ -87,7 +87,7 @@ static bool read_rate(Rate *rate, json_t *object) {
     TypeFamily family = dtype_family(slice_word_index(slice_of(type), DTYPE_NAMES));
     if (rate_class < 0 || !family || (rate_class == RATE_BLAS && family != TYPE_F32) ||
         threads < 1 || threads > UINT16_MAX || us < SMALLEST || us > LARGEST ||
-        json_array_size(sizes) != rate_size_count((RateClass)rate_class))
+        json_array_size(sizes) != rate_sizes((RateClass)rate_class))
         return false;
     *rate = (Rate){(uint8_t)rate_class, (uint8_t)family, cold, (uint16_t)threads, .us = (float)us};
     for (size_t i = 0; i < json_array_size(sizes); i++) {

@@ -21,28 +21,38 @@ static const double HAS_WINDOW_WEIGHT = 3;
 static const double ALIGNMENT_WEIGHT = 0.4;
 
 static const struct {
-    size_t size_count;
+    RateSizes sizes;
     const char *kind, *aux;
     const char *tags[OPERAND_COUNT];
 } CLASSES[RATE_CLASS_COUNT] = {
-    [RATE_MATMUL] = {3, "matmul", "", {"ab", "ab", "ab"}},
-    [RATE_PACKED_MATMUL] = {3, "matmul", "", {"ab", "packed", "ab"}},
-    [RATE_LINEAR] = {3, "matmul", "", {"ab", "ba", "ab"}},
-    [RATE_BLAS] = {3, "matmul", "", {"ab", "ba", "ab"}},
-    [RATE_CONVOLUTION] = {6, "convolution", "alg:convolution_direct", {"any", "any", "any"}},
-    [RATE_DEPTHWISE] = {6, "convolution", "alg:convolution_direct", {"any", "any", "any"}},
-    [RATE_IMAGE_REORDER] = {6, "reorder", "", {"abcd", NULL, "acdb"}},
-    [RATE_BLOCKED_REORDER] = {6, "reorder", "", {"aBcd16b", NULL, "abcd"}},
-    [RATE_WEIGHTS_REORDER] = {6, "reorder", "", {"abcd", NULL, "ABcd16b16a"}},
-    [RATE_SOFTMAX] = {2, "softmax", "alg:softmax_accurate axis:1", {"ab", NULL, "ab"}},
-    [RATE_LAYER_NORM] = {2, "layer_normalization", "flags:CH", {"ab", NULL, "ab"}},
-    [RATE_BARE_NORM] = {2, "layer_normalization", "flags:", {"ab", NULL, "ab"}},
-    [RATE_GELU] = {2, "eltwise", "alg:eltwise_gelu_erf", {"ab", NULL, "ab"}},
-    [RATE_RELU] = {2, "eltwise", "alg:eltwise_relu", {"ab", NULL, "ab"}},
+    [RATE_MATMUL] = {SIZES_OF_PRODUCT, "matmul", "", {"ab", "ab", "ab"}},
+    [RATE_PACKED_MATMUL] = {SIZES_OF_PRODUCT, "matmul", "", {"ab", "packed", "ab"}},
+    [RATE_LINEAR] = {SIZES_OF_PRODUCT, "matmul", "", {"ab", "ba", "ab"}},
+    [RATE_BLAS] = {SIZES_OF_PRODUCT, "matmul", "", {"ab", "ba", "ab"}},
+    [RATE_CONVOLUTION] = {SIZES_OF_IMAGES,
+                          "convolution",
+                          "alg:convolution_direct",
+                          {"any", "any", "any"}},
+    [RATE_DEPTHWISE] = {SIZES_OF_IMAGES,
+                        "convolution",
+                        "alg:convolution_direct",
+                        {"any", "any", "any"}},
+    [RATE_IMAGE_REORDER] = {SIZES_OF_IMAGES, "reorder", "", {"abcd", NULL, "acdb"}},
+    [RATE_BLOCKED_REORDER] = {SIZES_OF_IMAGES, "reorder", "", {"aBcd16b", NULL, "abcd"}},
+    [RATE_WEIGHTS_REORDER] = {SIZES_OF_IMAGES, "reorder", "", {"abcd", NULL, "ABcd16b16a"}},
+    [RATE_SOFTMAX] = {SIZES_OF_ROWS, "softmax", "alg:softmax_accurate axis:1", {"ab", NULL, "ab"}},
+    [RATE_LAYER_NORM] = {SIZES_OF_ROWS, "layer_normalization", "flags:CH", {"ab", NULL, "ab"}},
+    [RATE_BARE_NORM] = {SIZES_OF_ROWS, "layer_normalization", "flags:", {"ab", NULL, "ab"}},
+    [RATE_GELU] = {SIZES_OF_ROWS, "eltwise", "alg:eltwise_gelu_erf", {"ab", NULL, "ab"}},
+    [RATE_RELU] = {SIZES_OF_ROWS, "eltwise", "alg:eltwise_relu", {"ab", NULL, "ab"}},
 };
 
-size_t rate_size_count(RateClass rate_class) {
-    return CLASSES[rate_class].size_count;
+RateSizes rate_sizes(RateClass rate_class) {
+    return CLASSES[rate_class].sizes;
+}
+
+bool rate_is_reorder(RateClass rate_class) {
+    return string_is(CLASSES[rate_class].kind, "reorder");
 }
 
 static Label convolution_shape(const Rate *rate) {
@@ -61,14 +71,15 @@ static Label convolution_shape(const Rate *rate) {
 
 static Label shape_of(const Rate *rate) {
     const float *size = rate->sizes;
-    if (rate->rate_class == RATE_IMAGE_REORDER || rate->rate_class == RATE_BLOCKED_REORDER)
-        return label_printf("%.0fx%.0fx%.0fx%.0f", size[0], size[2], size[1], size[1]);
+    if (rate_sizes(rate->rate_class) == SIZES_OF_ROWS)
+        return label_printf("%.0fx%.0f", size[0], size[1]);
+    if (rate_sizes(rate->rate_class) == SIZES_OF_PRODUCT)
+        return label_printf("%.0fx%.0f:%.0fx%.0f", size[0], size[1], size[1], size[2]);
     if (rate->rate_class == RATE_WEIGHTS_REORDER)
         return label_printf("%.0fx%.0fx%.0fx%.0f", size[3], size[2], size[4], size[4]);
-    size_t count = rate_size_count(rate->rate_class);
-    return count == 2   ? label_printf("%.0fx%.0f", size[0], size[1])
-           : count == 3 ? label_printf("%.0fx%.0f:%.0fx%.0f", size[0], size[1], size[1], size[2])
-                        : convolution_shape(rate);
+    if (rate_is_reorder(rate->rate_class))
+        return label_printf("%.0fx%.0fx%.0fx%.0f", size[0], size[2], size[1], size[1]);
+    return convolution_shape(rate);
 }
 
 const Op *rate_op(Catalog *catalog, const Rate *rate) {

@@ -4,8 +4,12 @@
 #include "model/estimate.h"
 #include "parse/catalog.h"
 
-// How many of a rate's sizes its class has.
-size_t rate_size_count(RateClass rate_class);
+// What a rate's sizes describe. The value is their number.
+typedef enum { SIZES_OF_ROWS = 2, SIZES_OF_PRODUCT = 3, SIZES_OF_IMAGES = RATE_SIZES } RateSizes;
+
+RateSizes rate_sizes(RateClass rate_class);
+
+bool rate_is_reorder(RateClass rate_class);
 
 // The op that a rate stands for. It lives as long as the catalog.
 const Op *rate_op(Catalog *catalog, const Rate *rate);

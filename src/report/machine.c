@@ -62,7 +62,7 @@ cJSON *machine_file_json(const Machine *machine) {
         json_add_flag(object, "cold_weights", rate->cold_weights);
         cJSON_AddItemToObject(
             object, "sizes",
-            cJSON_CreateFloatArray(rate->sizes, (int)rate_size_count(rate->rate_class)));
+            cJSON_CreateFloatArray(rate->sizes, (int)rate_sizes(rate->rate_class)));
         json_add_number(object, "us", round(1e3 * rate->us) / 1e3);
     }
     return document;

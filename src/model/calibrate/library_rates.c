@@ -54,10 +54,10 @@ static float size_at(size_t shape, size_t axis, double low, double high, double 
 
 static void choose_sizes(Rate *rate, size_t shape, double cores) {
     float *sizes = rate->sizes;
-    if (rate_size_count(rate->rate_class) == 2) {
+    if (rate_sizes(rate->rate_class) == SIZES_OF_ROWS) {
         sizes[1] = size_at(shape, 1, 64, 4096, 64);
         sizes[0] = size_at(shape, 0, 1e4 / sizes[1], 2e7 * sqrt(cores) / sizes[1], 2);
-    } else if (rate_size_count(rate->rate_class) == 3) {
+    } else if (rate_sizes(rate->rate_class) == SIZES_OF_PRODUCT) {
         sizes[0] = size_at(shape, 0, 0.6, (rate->cold_weights ? 256 : 3000) * sqrt(cores), 1);
         sizes[1] = size_at(shape, 1, rate->cold_weights ? 384 : 96, 6144, 64);
         sizes[2] = size_at(shape, 2, rate->cold_weights ? 384 : 96, 6144, 64);
@@ -97,7 +97,7 @@ static void add_shapes(Machine *machine, Rate rate, size_t count) {
          shape++) {
         choose_sizes(&rate, shape, machine->roofline.threads);
         const Op *op = rate_op(&catalog, &rate);
-        double longest = (rate_size_count(rate.rate_class) == 2 ? 3 : 1) * LONGEST_CALL_NS;
+        double longest = (rate_sizes(rate.rate_class) == SIZES_OF_ROWS ? 3 : 1) * LONGEST_CALL_NS;
         if (roofline_estimate(&cpu, op, (Conditions){rate.cold_weights, false}).predicted <
                 longest &&
             op_bytes(op) < LARGEST_BYTES)
@@ -126,10 +126,7 @@ static void choose_ops(Machine *machine, Replayer *replayer) {
             Rate rate = {SETS[set].rate_class, types[type], SETS[set].cold_weights, all, .us = 0};
             size_t count = type ? SETS[set].in_others : SETS[set].in_f32;
             // The products come first, and a type without them has no use for reorders.
-            bool is_reorder = rate.rate_class == RATE_IMAGE_REORDER ||
-                              rate.rate_class == RATE_WEIGHTS_REORDER ||
-                              rate.rate_class == RATE_BLOCKED_REORDER;
-            if (count && (!is_reorder || rates_cover(machine, rate.type)) &&
+            if (count && (!rate_is_reorder(rate.rate_class) || rates_cover(machine, rate.type)) &&
                 has_kernel(replayer, rate))
                 add_set(machine, replayer, rate, count, count / 2);
         }
