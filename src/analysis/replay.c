@@ -440,6 +440,20 @@ Change replay_best_change(const Replay *replay, bool may_be_inexact) {
     return best;
 }
 
+UnprovenGain replay_best_unproven(const Replay *replay) {
+    UnprovenGain best = {0};
+    FOR_EACH (row, replay->ops) {
+        for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count;
+             trial++) {
+            double speedup = row->alone / (trial->ns + trial->extra_ns);
+            if (isnan(trial->gain) && trial->op && !change_is_inexact(trial->change) &&
+                speedup > best.speedup)
+                best = (UnprovenGain){row, trial->change, speedup};
+        }
+    }
+    return best;
+}
+
 const ChangeTrial *replayed_best_trial(const Replay *replay, const ReplayedOp *row) {
     const ChangeTrial *best = NULL;
     for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count; trial++)

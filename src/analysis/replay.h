@@ -89,4 +89,15 @@ static inline bool replay_is_comparable(const Replay *replay) {
 
 // The one that gains most, or CHANGE_COUNT if none gains enough to tell.
 Change replay_best_change(const Replay *replay, bool may_be_inexact);
+
+// A trial that was fast here, though the log cannot tell what the program would gain from it.
+typedef struct {
+    const ReplayedOp *row; // NULL if all gains are known
+    Change change;
+    double speedup;
+} UnprovenGain;
+
+// The fastest of those that keep the results.
+UnprovenGain replay_best_unproven(const Replay *replay);
+
 const ChangeTrial *replayed_best_trial(const Replay *replay, const ReplayedOp *row);

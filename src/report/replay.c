@@ -205,24 +205,10 @@ static void describe_surroundings(const Replay *replay, Text *text) {
 
 // A gain that is unknown is not one of zero.
 static void describe_no_gain(const Replay *replay, Text *text) {
-    const ReplayedOp *op = NULL;
-    const ChangeTrial *best = NULL;
-    double speedup = 0;
-    FOR_EACH (row, replay->ops) {
-        for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count;
-             trial++) {
-            double its = row->alone / (trial->ns + trial->extra_ns);
-            if (isnan(trial->gain) && trial->op && !change_is_inexact(trial->change) &&
-                its > speedup) {
-                op = row;
-                best = trial;
-                speedup = its;
-            }
-        }
-    }
+    UnprovenGain best = replay_best_unproven(replay);
     if (!replay_ops_run(replay))
         text_add(text, "No op could be replayed.");
-    else if (!best)
+    else if (!best.row)
         text_printf(text,
                     "None of the changes makes the ops that ran here measurably faster. They take "
                     "%s of the logged time.",
@@ -230,10 +216,10 @@ static void describe_no_gain(const Replay *replay, Text *text) {
     else
         text_add(text, "No change is shown to help, but for some this log cannot tell, since the "
                        "program ran under other conditions than the replay.");
-    if (best && speedup > WORTH_A_TRY)
+    if (best.speedup > WORTH_A_TRY)
         text_printf(text, " Here, the change \"%s\" makes %s %s times as fast.",
-                    change_label(replay, best->change).text, op_label(op->op).text,
-                    NUMBER(speedup));
+                    change_label(replay, best.change).text, op_label(best.row->op).text,
+                    NUMBER(best.speedup));
 }
 
 static void describe_conclusion(const Replay *replay, Text *text) {
