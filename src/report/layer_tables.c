@@ -57,13 +57,17 @@ static PartTimes times_of(const PassPart *part) {
     COLUMN(other_ms, "other", MS, 5, times.by_class[CLASS_OTHER])                                  \
     COLUMN(pattern, "", TEXT, HIDDEN, part->pattern->name)                                         \
     COLUMN(times_usual, "", NUMBER, HIDDEN,                                                        \
-           is_layer ? pattern_layer_ratio(part->pattern, part->first) : NAN)
+           is_layer ? pattern_layer_ratio(part->pattern, part->first) : NAN)                       \
+    COLUMN(module, "MODULE", TEXT, 2, module)
 
 static void fill_part(const void *context, size_t index, Row *row) {
     const PassPart *part = &((const PartListing *)context)->parts.items[index];
     PartTimes times = times_of(part);
     bool is_layer = part->type == PART_LAYER;
+    const char *module =
+        part->type == PART_STACK ? part->pattern->outline->stacks.items[part->stack].name : NULL;
     PARTS(FILL_COLUMN)
+    row_blank(row, !module, "module");
     row->depth = is_layer;
     for (OpClass op_class = 0; op_class < CLASS_COUNT; op_class++)
         row_blank(row, times.by_class[op_class] == 0, FORMATTED("%s_ms", class_name(op_class)));

@@ -26,7 +26,8 @@ enum { SCREENFUL = 20, FAR_AHEAD = 2 };
     COLUMN(phase, "", TEXT, HIDDEN, one->steady ? "steady" : "other")                              \
     COLUMN(dtype, "", TEXT, HIDDEN, one->op->tensors->types)                                       \
     COLUMN(gflops, "GFLOP/s", NUMBER, HIDDEN, one->gflops)                                         \
-    COLUMN(flops_per_byte, "", NUMBER, HIDDEN, one->flops_per_byte)
+    COLUMN(flops_per_byte, "", NUMBER, HIDDEN, one->flops_per_byte)                                \
+    COLUMN(layout, "", TEXT, HIDDEN, one->op->tensors->layouts)
 
 static void fill_op(const void *context, size_t index, Row *row) {
     const Prediction *prediction = context;
@@ -51,7 +52,8 @@ Table predicted_ops_table(const Prediction *prediction, size_t most) {
     COLUMN(gain_ms, "COULD SAVE", MS, 6, sum->gain)                                                \
     COLUMN(unmodelled_ms, "NO MODEL", MS, 5, sum->unmodelled)                                      \
     COLUMN(unlogged_ms, "UNLOGGED", MS, 5, sum->unlogged)                                          \
-    COLUMN(wall_ms, "WALL", MS, 7, sum->wall)
+    COLUMN(wall_ms, "WALL", MS, 7, sum->wall)                                                      \
+    COLUMN(module, "MODULE", TEXT, 2, module)
 
 static void fill_sum(const void *context, size_t index, Row *row) {
     const PredictReport *report = context;
@@ -62,7 +64,10 @@ static void fill_sum(const void *context, size_t index, Row *row) {
                      ? label_printf(prediction->pattern ? "a pass" : "all calls after warm-up")
                  : prediction->stack_count > 1 ? label_printf("a layer of stack %zu", index)
                                                : (Label){"a layer"};
+    const char *module =
+        is_layer ? report->profile->main->main->outline->stacks.items[index].name : NULL;
     SUMS(FILL_COLUMN)
+    row_blank(row, !module, "module");
     if (!is_layer && prediction->pattern && report->profile->main->patterns.count > 1)
         row_show(row, true, "part", label_printf("a pass of %s", prediction->pattern->name));
     row_blank(row, sum->unmodelled == 0, "unmodelled_ms");

@@ -110,6 +110,10 @@ class StartUp(Case):
         self.assertRegex(self.text("layers", FAULTS / "modules-while-building.log.gz"),
                          r"^7 passes \(1 warm-up, 6 steady\) of 7 layers named feature_extractor\S+, .* and 6 named encoder.layers")
 
+    def test_a_stack_has_the_name_of_its_module(self):
+        for command in ("layers", "predict"):
+            self.assertRegex(self.text(command, FAULTS / "modules-while-building.log.gz"), r"stack 4 ((?!stack).)* encoder.layers")
+
     def test_a_program_that_logs_nothing_is_timed_from_its_first_product(self):
         log = recorded("", [BLAS, "run,libpython3.12.so,_PyEval_EvalFrameDefault"], gap=10).replace("1 2 " * 4 + "1 2", "2 " * 9 + "2", 60)
         self.near(self.report("wall", log=log)["wall_ms"], 400 - 2 * 4)  # the first three products may be strays

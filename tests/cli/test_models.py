@@ -51,6 +51,10 @@ class Models(Case):
         self.assertEqual(fast["predicted_ms"], slow["predicted_ms"])
         self.near(slow["gain_ms"] - fast["gain_ms"], 8 * 27)
 
+    def test_the_two_directions_of_a_reorder_can_be_told_apart(self):
+        log = call("reorder", "1x64x8x8", tags="abcd aBcd8b") + call("reorder", "1x64x8x8", tags="aBcd8b abcd")
+        self.assertEqual({row["layout"] for row in self.report("predict", "--machine", MEASURED, log=log)["rows"]}, {"abcd:aBcd8b", "aBcd8b:abcd"})
+
     def test_the_limit_is_named(self):
         log = call(shape="512x512:512x512") + call(shape="1x8192:8192x8192") + call(shape="2x2:2x2")
         limits = {row["shape"][0]: row["limit"] for row in self.report("predict", "--machine", MEASURED, log=log)["rows"]}
