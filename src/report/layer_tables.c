@@ -113,6 +113,8 @@ Table parts_table(const PartListing *listing, bool for_people) {
         table_choose(&table,
                      all.by_class[op_class] > 0 ? FORMATTED("%s_ms", class_name(op_class)) : "");
     table_choose(&table, isnan(all.gap) ? "" : "unlogged_ms");
+    const Outline *outline = pattern->outline;
+    table_choose(&table, outline->stacks.count > 1 && outline->stacks.items->name ? "module" : "");
     return table;
 }
 
