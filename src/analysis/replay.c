@@ -31,7 +31,7 @@ static const double PATIENCE = 30;
 typedef struct {
     Replay *replay;
     Replayer *replayer;
-    bool trains;
+    const Usage *usage;
     bool has_convolutions;
 } Replaying;
 
@@ -50,12 +50,13 @@ static bool has_fixed_weights(const Replaying *replaying, const Op *op) {
     // A BLAS also runs convolutions, with the image in the place of the weights. A Linear layer's
     // are transposed.
     bool may_be_image = op->is.blas && op->tensors->weights->layout == LAYOUT_PLAIN;
-    return op_is_product(op) && !may_be_image && !op->problem.batched && !replaying->trains &&
-           !replaying->replay->profile->signatures[op->id].is_tile;
+    return op_is_product(op) && !may_be_image && !op->problem.batched &&
+           !replaying->usage->trains && !replaying->replay->profile->signatures[op->id].is_tile;
 }
 
 static bool packs_fixed_weights(const Replaying *replaying, const Op *op) {
-    return replaying->replay->profile->purposes[op->id] == REORDER_WEIGHTS && !replaying->trains;
+    return replaying->replay->profile->purposes[op->id] == REORDER_WEIGHTS &&
+           !replaying->usage->trains;
 }
 
 static ReplayResult make(const Replaying *replaying, const Request *request) {
@@ -317,7 +318,8 @@ static int by_time(const void *left, const void *right) {
     return order ? order : ORDER(a->op->id, b->op->id);
 }
 
-static void choose_ops(Replaying *replaying, const Usage *usage, const ReplayOptions *options) {
+static void choose_ops(Replaying *replaying, const ReplayOptions *options) {
+    const Usage *usage = replaying->usage;
     Replay *replay = replaying->replay;
     AUTO(op_rows_free) OpRows rows = op_rows_new(replay->profile, &(OpsQuery){.scope = SCOPE_ALL});
     replay->pattern = rows.passes > 0 ? rows.pattern : NULL;
@@ -335,13 +337,12 @@ static void choose_ops(Replaying *replaying, const Usage *usage, const ReplayOpt
             steady->count ? sketch_median(steady) : row->median, .alone = NAN, NAN};
         ARRAY_PUSH(replay->ops, chosen);
         replay->logged += chosen.calls * chosen.measured;
-        replaying->trains |= op->direction != FORWARD;
         replaying->has_convolutions |= op->op_class == CLASS_CONVOLUTION;
         if (has_fixed_weights(replaying, op))
             weight_bytes += (replay->pattern ? chosen.calls : 0) * op->problem.weights *
                             op->tensors->weights->bits / 8;
     }
-    replay->cold_weights = weight_bytes > options->cache_bytes && !replaying->trains;
+    replay->cold_weights = weight_bytes > options->cache_bytes;
     ARRAY_SORT(replay->ops, by_time);
     size_t count = 0;
     for (double sum = 0; count < MIN(replay->ops.count, MOST_OPS) &&
@@ -389,9 +390,9 @@ static void measure_holdups(Replay *replay) {
 Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer,
                   const ReplayOptions *options) {
     Replay replay = {.profile = profile, *replayer_facts(replayer)};
-    Replaying replaying = {&replay, replayer, .trains = false};
+    Replaying replaying = {&replay, replayer, .usage = usage};
     compare_with_log(&replay, profile->trace, options);
-    choose_ops(&replaying, usage, options);
+    choose_ops(&replaying, options);
     measure_holdups(&replay);
     double end = clock_now_ns() + options->limit_ns;
     FOR_EACH (row, replay.ops) {

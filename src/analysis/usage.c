@@ -19,6 +19,15 @@ static void add_steady(OpUsage *usage, const Trace *trace, const Bin *bin) {
     tally_add(&usage->fusable, bin->fusable);
 }
 
+// A matmul has no backward direction, so only the order of a pass can show that it trains.
+static bool trains(const Profile *profile) {
+    const Pattern *main = structure_counted_main(profile->main);
+    bool found = main && main->outline->purpose == PURPOSE_TRAINING;
+    FOR_EACH_OP (op, profile->trace)
+        found |= op->direction != FORWARD;
+    return found;
+}
+
 Usage usage_new(const Profile *profile) {
     size_t count = trace_op_count(profile->trace);
     Filter filter = profile_steady_filter(profile);
@@ -27,7 +36,8 @@ Usage usage_new(const Profile *profile) {
                    count,
                    {steady.calls, steady.logged},
                    steady.gap,
-                   steady.busy + steady.gap};
+                   steady.busy + steady.gap,
+                   trains(profile)};
     FOR_EACH_POINTER (bin, profile->bins) {
         if (bin->op && filter_keeps_part(filter, bin->part))
             add_steady(&usage.ops[bin->op->id], profile->trace, bin);

@@ -26,6 +26,7 @@ typedef struct {
     Tally steady;
     int64_t steady_gaps;
     int64_t steady_wall;
+    bool trains;
 } Usage;
 
 Usage usage_new(const Profile *profile);

@@ -36,7 +36,7 @@ void check_thread_overhead(Exam *exam) {
 
 void check_unfused_eltwise(Exam *exam) {
     Suspects unfused = {0};
-    for (size_t id = 0; !exam->contents->has_backward && id < trace_op_count(exam->trace); id++)
+    for (size_t id = 0; !exam->usage->trains && id < trace_op_count(exam->trace); id++)
         suspects_add(
             &unfused, trace_op(exam->trace, id),
             exam_without_stalls(exam->usage->ops[id].fusable, &exam->usage->ops[id].steady));

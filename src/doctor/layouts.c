@@ -6,7 +6,7 @@ void check_weights_repacked(Exam *exam) {
     const Structure *structure = exam->profile->main;
     // Within one pass, or one run over the layers, packing each weight once is normal.
     bool passes_repeat = structure_passes(structure) >= 2;
-    if (exam->contents->has_backward ||
+    if (exam->usage->trains ||
         (!passes_repeat && structure->main->outline->basis != BASIS_LAYERS_ONLY))
         return;
     Suspects packs = {0};

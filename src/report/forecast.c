@@ -88,7 +88,7 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
     else if (forecast->batch_changes && baseline->kernels == 0)
         page_text(page, "Some of the unlogged time will grow with the batch too. The samples of "
                         "dnnlens run tell how much.");
-    else if (forecast->batch_changes && baseline->trains && baseline->optimizing == 0)
+    else if (forecast->batch_changes && baseline->usage->trains && baseline->optimizing == 0)
         page_text(page, "The optimizer's kernels do not grow with the batch, so the real gain is "
                         "larger. With dnnlens run --modules, they are told from the others.");
     if (forecast->emulated)

@@ -6,7 +6,7 @@ import random
 import subprocess
 import unittest
 
-from support import BUILD, Case, call, header, trace
+from support import DATA, BUILD, Case, call, header, trace
 
 LIBRARY = os.environ.get("DNNLENS_ONEDNN")
 HAS_LIBRARY = LIBRARY or ctypes.util.find_library("dnnl")
@@ -109,6 +109,11 @@ class Replay(Case):
         one_pass = call("reorder", "64x64", 3, tags="ab BA16a64b") + call("reorder", "8x64", 2, tags="ba ab") + call(shape="8x64:64x64", ms=1, tags="ab BA16a64b ab")
         rows = self.replay("--top", 2, log=header(threads=1) + one_pass * 4)["rows"]
         self.assertEqual({row["shape"]: row["cold_ms"] is not None for row in rows}, {"64x64": True, "8x64": False})
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_a_training_step_of_only_matmuls_has_no_fixed_weights(self):
+        (row,) = self.replay("--top", 1, DATA / "zoo/train.qwen2.bf16.1.onednn.log.gz")["rows"]
+        self.assertEqual((row["cold_ms"], "weights packed once" in [trial["change"] for trial in row["trials"]]), (None, False))
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_what_differs_from_the_log_is_said(self):

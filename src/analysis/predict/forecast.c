@@ -129,11 +129,8 @@ Baseline baseline_new(const Profile *profile, const Usage *usage, const Machine 
     baseline.batch = baseline.batch_assumed ? 1 : batch;
     AUTO(prediction_free)
     Prediction prediction = prediction_new(profile, usage, machine, (Variation){0});
-    FOR_EACH (op, prediction.ops) {
+    FOR_EACH (op, prediction.ops)
         baseline.today[op->op->id] = op->shared;
-        baseline.trains |= op->op->direction != FORWARD;
-    }
-    baseline.trains |= baseline.pattern && baseline.pattern->outline->purpose == PURPOSE_TRAINING;
     return baseline;
 }
 
@@ -284,7 +281,7 @@ static double library_change(const Forecast *forecast, const Baseline *baseline,
     if (!may_change)
         return 0;
     // A backward product in a BLAS cannot be told from a Linear layer's.
-    bool is_known = !baseline->trains && (!scenario->type || scenario->type == TYPE_F32) &&
+    bool is_known = !baseline->usage->trains && (!scenario->type || scenario->type == TYPE_F32) &&
                     baseline->batch * fmax(1, batch_factor) < ONEDNN_BATCH;
     return is_known ? pointwise_reorders(baseline, reorders) : NAN;
 }
@@ -376,7 +373,7 @@ size_t forecast_suggest(const Baseline *baseline, const Machine *machine,
         forecasts[count] = forecast_new(baseline, &scenarios[i]);
         // Without samples, how the unlogged time grows with the batch is unknown.
         bool founded = !forecasts[count].emulated &&
-                       !(baseline->trains && scenarios[i].type == TYPE_INT8) &&
+                       !(baseline->usage->trains && scenarios[i].type == TYPE_INT8) &&
                        (scenarios[i].batch == 0 || baseline->kernels > 0 ||
                         baseline->rest < forecasts[count].today / 10);
         count += founded && forecasts[count].speedup >= LEAST_SPEEDUP;

@@ -24,12 +24,11 @@ typedef struct {
     double *calls;          // by op, per pass
     double *today;          // by op: what is predicted for a call, as the op is
     TypeFamily type;        // that most of its products' time is in
-    bool trains;
-    bool convolves;      // for a tenth of the logged time
-    Source untimed_blas; // that has a tenth of the logged time and no rates; or else oneDNN
-    double kernels;      // these five are ns per pass
-    double allocating;   // the part of the kernels that is page faults and the allocator
-    double optimizing;   // and the part in the optimizer's span, which a batch does not change
+    bool convolves;         // for a tenth of the logged time
+    Source untimed_blas;    // that has a tenth of the logged time and no rates; or else oneDNN
+    double kernels;         // these five are ns per pass
+    double allocating;      // the part of the kernels that is page faults and the allocator
+    double optimizing;      // and the part in the optimizer's span, which a batch does not change
     double without_cpu;
     double rest; // NAN without timestamps
     double batch;
