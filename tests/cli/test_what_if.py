@@ -26,6 +26,12 @@ class WhatIf(Case):
         self.assertEqual((unlogged["predicted_ms"], unlogged["basis"]), (unlogged["today_ms"], "unchanged"))
         self.assertTrue(1.2 < what_if["speedup"] < 2)
 
+    def test_an_op_without_a_model_gets_no_batch_for_free(self):
+        log = ZEN5 + stamped((call("newkind", "8x64", 10, tags="ab ab") + linear(768, 768, ms=1.2) + norm()) * 20, 0.01)
+        parts = self.report("predict", "--machine", "zen5", "--batch", 8, log=log)["what_if"]["parts"]
+        self.assertEqual([part["predicted_ms"] / part["today_ms"] for part in parts if part["part"] == "no model"], [8])
+        self.assertNotIn("batch 8", [each["change"] for each in self.report("predict", "--machine", "zen5", log=log)["suggestions"]])
+
     def test_sampled_kernels_that_a_type_leaves_alone_are_called_unchanged(self):
         log = ZEN5 + recorded(ENCODER, ["run,libtorch_cpu.so,at::native::(anonymous namespace)::add_kernel"], gap=2)
         parts = self.report("predict", "--machine", "zen5", "--dtype", "bf16", log=log)["what_if"]["parts"]
