@@ -177,11 +177,15 @@ void forecast_json(cJSON *document, const Baseline *baseline, const Forecast *fo
 
 void suggestions_print(Page *page, const Baseline *baseline, const Forecast *forecasts,
                        size_t count) {
+    const char *of_batches = baseline_tells_batches(baseline)
+                                 ? ""
+                                 : " This log cannot tell what a larger batch would gain; one with "
+                                   "the samples of dnnlens run can.";
     if (!count) {
         page_gap(page);
-        page_text(
-            page,
-            "No other type, batch or thread count is predicted to gain 10%% on this machine.");
+        page_text(page,
+                  "No other type%s or thread count is predicted to gain 10%% on this machine.%s",
+                  *of_batches ? "" : ", batch", of_batches);
         return;
     }
     bool from_table = false;
@@ -195,8 +199,8 @@ void suggestions_print(Page *page, const Baseline *baseline, const Forecast *for
                            baseline->pattern ? "per pass" : "totals after warm-up",
                            batch_unit(baseline), from_table ? ", by rates from a table" : ""));
     table_print(page, outcomes_table(forecasts, count));
-    page_text(page, "--dtype, --batch and --threads give the details.%s",
-              type_changes ? " A narrower type changes the results." : "");
+    page_text(page, "--dtype, --batch and --threads give the details.%s%s",
+              type_changes ? " A narrower type changes the results." : "", of_batches);
     if (type_changes && baseline->convolves)
         page_text(page, OTHER_CONVOLUTIONS);
 }

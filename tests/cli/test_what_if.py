@@ -32,6 +32,13 @@ class WhatIf(Case):
         self.assertEqual([part["predicted_ms"] / part["today_ms"] for part in parts if part["part"] == "no model"], [8])
         self.assertNotIn("batch 8", [each["change"] for each in self.report("predict", "--machine", "zen5", log=log)["suggestions"]])
 
+    def test_a_batch_that_cannot_be_judged_is_not_said_to_gain_nothing(self):
+        def said(gap):
+            return self.text("predict", "--machine", DATA / "stored/machine-v1-roofline.json", log=header() + stamped(gelu(ms=1) * 40, gap))
+
+        self.assertIn("No other type, batch or thread count", said(0.01))
+        self.assertRegex(said(5), "No other type or thread count .* cannot tell what a larger batch")
+
     def test_sampled_kernels_that_a_type_leaves_alone_are_called_unchanged(self):
         log = ZEN5 + recorded(ENCODER, ["run,libtorch_cpu.so,at::native::(anonymous namespace)::add_kernel"], gap=2)
         parts = self.report("predict", "--machine", "zen5", "--dtype", "bf16", log=log)["what_if"]["parts"]

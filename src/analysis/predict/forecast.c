@@ -148,6 +148,13 @@ double baseline_lead(const Baseline *baseline) {
     return ratio(predicted, measured);
 }
 
+bool baseline_tells_batches(const Baseline *baseline) {
+    double logged = 0;
+    for (size_t id = 0; id < trace_op_count(baseline->profile->trace); id++)
+        logged += baseline->by_op[id];
+    return baseline->kernels > 0 || baseline->rest < (logged + baseline->rest) / 10;
+}
+
 Variation scenario_variation(const Scenario *scenario, const Baseline *baseline) {
     return (Variation){scenario->type, scenario->batch > 0 && scenario->batch != baseline->batch
                                            ? scenario->batch / baseline->batch
@@ -371,11 +378,9 @@ size_t forecast_suggest(const Baseline *baseline, const Machine *machine,
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
         forecasts[count] = forecast_new(baseline, &scenarios[i]);
-        // Without samples, how the unlogged time grows with the batch is unknown.
         bool founded = !forecasts[count].emulated &&
                        !(baseline->usage->trains && scenarios[i].type == TYPE_INT8) &&
-                       (scenarios[i].batch == 0 || baseline->kernels > 0 ||
-                        baseline->rest < forecasts[count].today / 10);
+                       (scenarios[i].batch == 0 || baseline_tells_batches(baseline));
         count += founded && forecasts[count].speedup >= LEAST_SPEEDUP;
     }
     array_sort(forecasts, count, sizeof *forecasts, by_speedup);

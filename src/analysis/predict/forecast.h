@@ -43,6 +43,9 @@ void baseline_free(Baseline *baseline);
 // How many times as fast as predicted its ops ran.
 double baseline_lead(const Baseline *baseline);
 
+// Without samples, how the unlogged time grows with the batch is unknown, so there must be little.
+bool baseline_tells_batches(const Baseline *baseline);
+
 typedef struct {
     Machine machine;
     bool moves;      // it is another machine than the log's, not the same with other threads
