@@ -431,7 +431,7 @@ size_t replay_ops_run(const Replay *replay) {
 
 Change replay_best_change(const Replay *replay, bool may_be_inexact) {
     Change best = CHANGE_COUNT;
-    double most = LEAST_GAIN * replay->logged;
+    double most = LEAST_GAIN * replay->replayed;
     for (Change change = 0; change < CHANGE_COUNT; change++) {
         if (replay->changes[change].gain > most && (may_be_inexact || !change_is_inexact(change))) {
             best = change;

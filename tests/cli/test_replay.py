@@ -6,10 +6,12 @@ import random
 import subprocess
 import unittest
 
-from support import DATA, BUILD, Case, call, header, trace
+from support import BUILD, DATA, Case, call, header, norm, trace
 
 LIBRARY = os.environ.get("DNNLENS_ONEDNN")
 HAS_LIBRARY = LIBRARY or ctypes.util.find_library("dnnl")
+PACKING = call("reorder", "64x64", 3, tags="ab BA16a64b")
+ON_PACKED = call(shape="8x64:64x64", ms=1, tags="ab BA16a64b ab")
 PLAIN_DEPTHWISE = call("convolution", "g32mb2_ic32oc32_ih40oh40kh3sh1dh0ph1_iw40ow40kw3sw1dw0pw1", 900, "x64:gemm:jit", tags="abcd abcde abcd",
                        aux="alg:convolution_direct", prop="forward_inference")
 # Stands for a library that dies on an eltwise, and hangs on a softmax.
@@ -106,7 +108,7 @@ class Replay(Case):
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_of_the_reorders_only_that_of_weights_is_timed_cold(self):
-        one_pass = call("reorder", "64x64", 3, tags="ab BA16a64b") + call("reorder", "8x64", 2, tags="ba ab") + call(shape="8x64:64x64", ms=1, tags="ab BA16a64b ab")
+        one_pass = PACKING + call("reorder", "8x64", 2, tags="ba ab") + ON_PACKED
         rows = self.replay("--top", 2, log=header(threads=1) + one_pass * 4)["rows"]
         self.assertEqual({row["shape"]: row["cold_ms"] is not None for row in rows}, {"64x64": True, "8x64": False})
 
@@ -114,6 +116,11 @@ class Replay(Case):
     def test_a_training_step_of_only_matmuls_has_no_fixed_weights(self):
         (row,) = self.replay("--top", 1, DATA / "zoo/train.qwen2.bf16.1.onednn.log.gz")["rows"]
         self.assertEqual((row["cold_ms"], "weights packed once" in [trial["change"] for trial in row["trials"]]), (None, False))
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_a_skipped_op_does_not_hide_the_gain_of_the_others(self):
+        log = header("", 1) + (call("newkind", "8x64", 1000, tags="ab ab") + (PACKING + ON_PACKED) * 2 + norm(ms=0.001)) * 8
+        self.assertRegex(self.replay("--top", 2, log=log)["conclusion"], "The best change is")
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_what_differs_from_the_log_is_said(self):
