@@ -59,6 +59,18 @@ static bool packs_fixed_weights(const Replaying *replaying, const Op *op) {
            !replaying->usage->trains;
 }
 
+// Of a pass's ops, only the first to read each weight can find it cold.
+static bool may_read_cold(const Replaying *replaying, const Op *op) {
+    return packs_fixed_weights(replaying, op) ||
+           (has_fixed_weights(replaying, op) && !replaying->usage->ops[op->id].is_repacked);
+}
+
+// Once its weights are no longer packed just before it, the product is the first to read them.
+static bool makes_cold(const Replaying *replaying, Change change, const Op *op) {
+    return change == CHANGE_PACKED_WEIGHTS && replaying->replay->cold_weights &&
+           has_fixed_weights(replaying, op) && replaying->usage->ops[op->id].is_repacked;
+}
+
 static ReplayResult make(const Replaying *replaying, const Request *request) {
     return replayer_run(replaying->replayer, request, LONGEST_REQUEST_S * NS_PER_S);
 }
@@ -112,6 +124,7 @@ static void plan_trial(const Replaying *replaying, ReplayedOp *row, Change chang
                        Timings *timings) {
     const Replay *replay = replaying->replay;
     bool fixed = has_fixed_weights(replaying, row->op);
+    bool turns_cold = makes_cold(replaying, change, row->op);
     int threads = change == CHANGE_FEWER_THREADS  ? replay->fewer_threads
                   : change == CHANGE_MORE_THREADS ? replay->more_threads
                                                   : 0;
@@ -122,11 +135,12 @@ static void plan_trial(const Replaying *replaying, ReplayedOp *row, Change chang
         return;
     }
     if (threads ? row->op->is.one_thread && replay->threads > 1
-                : !change_apply(change, &request.spec, fixed))
+                : !change_apply(change, &request.spec, fixed) && !turns_cold)
         return;
+    request.cold_weights |= turns_cold;
     request.threads = threads ? threads : request.threads;
     ReplayResult outcome = make(replaying, &request);
-    if (!threads && outcome.op && is_same_work(outcome.op, row->made))
+    if (!threads && !turns_cold && outcome.op && is_same_work(outcome.op, row->made))
         return;
     row->trial_count++;
     trial->op = outcome.op;
@@ -224,11 +238,16 @@ static double gain_of_kernel(const Replay *replay, const ReplayedOp *row, double
     return row->measured > least * after ? row->calls * (row->measured - after) : 0;
 }
 
+static bool has_cold_trials(const Replay *replay, const ReplayedOp *row) {
+    return replay->cold_weights && !isnan(row->cold);
+}
+
 // A change can win no more than the op takes in the program, nor time that is lost to something
 // other than the kernel. For another machine, only the ratio carries over.
-static double gain_of(const Replay *replay, const ReplayedOp *row, const ChangeTrial *trial,
+static double gain_of(const Replaying *replaying, const ReplayedOp *row, const ChangeTrial *trial,
                       const Timings *timings) {
-    const Timing *base = &timings->items[replay->cold_weights && !isnan(row->cold)];
+    const Replay *replay = replaying->replay;
+    const Timing *base = &timings->items[has_cold_trials(replay, row)];
     double before = *base->result;
     double after = trial->ns + trial->extra_ns;
     bool is_same_kernel =
@@ -248,9 +267,10 @@ static double gain_of(const Replay *replay, const ReplayedOp *row, const ChangeT
         after < before)
         before = fmax(after, row->measured);
     int sign = compare_rounds(timings, trial, base);
-    bool counts =
-        sign < 0 ? after < (1 - NOISE) * before
-                 : sign > 0 && after > (1 + NOISE) * before && change_is_for_all(trial->change);
+    bool cannot_opt_out =
+        change_is_for_all(trial->change) || makes_cold(replaying, trial->change, row->op);
+    bool counts = sign < 0 ? after < (1 - NOISE) * before
+                           : sign > 0 && after > (1 + NOISE) * before && cannot_opt_out;
     double stake = replay_is_comparable(replay) ? fmin(before, row->measured) : row->measured;
     return !counts ? 0
                    : row->calls * (is_same_kernel || sign > 0 ? stake * (1 - after / before)
@@ -277,13 +297,13 @@ static void replay_op(const Replaying *replaying, ReplayedOp *row) {
     row->skipped = outcome.failure;
     if (!row->made)
         return;
-    bool fixed = has_fixed_weights(replaying, row->op) || packs_fixed_weights(replaying, row->op);
+    bool is_timed_cold = may_read_cold(replaying, row->op);
     AUTO_FREE Timings timings = {0};
     row->alone = 0;
     ARRAY_PUSH(timings, (Timing){request, &row->alone, &row->skipped, NULL, {0}});
-    request.cold_weights = fixed;
-    row->cold = fixed ? 0 : NAN;
-    if (fixed)
+    request.cold_weights = is_timed_cold;
+    row->cold = is_timed_cold ? 0 : NAN;
+    if (is_timed_cold)
         ARRAY_PUSH(timings, (Timing){request, &row->cold, &row->skipped, NULL, {0}});
     request.cold_weights &= replay->cold_weights;
     bool is_foreign = row->op->source != SOURCE_ONEDNN;
@@ -304,7 +324,7 @@ static void replay_op(const Replaying *replaying, ReplayedOp *row) {
     make(replaying, &request); // for its refusals
     for (ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count; trial++) {
         trial->ns = trial->failure ? NAN : trial->ns;
-        trial->gain = gain_of(replay, row, trial, &timings);
+        trial->gain = gain_of(replaying, row, trial, &timings);
         if (trial->op && trial->op->impl != row->made->impl &&
             trial->ns < (1 - NOISE) * row->alone && !change_is_inexact(trial->change))
             trial->reason = replayer_reason(replaying->replayer, trial->op->impl);
@@ -446,7 +466,8 @@ UnprovenGain replay_best_unproven(const Replay *replay) {
     FOR_EACH (row, replay->ops) {
         for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count;
              trial++) {
-            double speedup = row->alone / (trial->ns + trial->extra_ns);
+            double speedup = (has_cold_trials(replay, row) ? row->cold : row->alone) /
+                             (trial->ns + trial->extra_ns);
             if (isnan(trial->gain) && trial->op && !change_is_inexact(trial->change) &&
                 speedup > best.speedup)
                 best = (UnprovenGain){row, trial->change, speedup};

@@ -11,7 +11,7 @@ typedef struct {
     const Op *op; // as the library made it; NULL if it failed, or the change makes the op needless
     double ns;
     double extra_ns; // of the reorders and separate post-ops that it needs
-    double gain;     // can be negative only for a change to all ops
+    double gain;     // negative only where the op cannot be left out of the change
     const char *failure;
     const char *reason; // for which its kernel declined the op as it was, or NULL
 } ChangeTrial;
@@ -32,7 +32,7 @@ typedef struct {
     const Op *made; // or NULL, and `skipped` says why
     const char *skipped;
     double alone;
-    double cold; // NAN for an op without fixed weights
+    double cold; // NAN unless it is the first in a pass to read some fixed weights
     Pace pace;
     ChangeTrial trials[CHANGE_COUNT];
     size_t trial_count;

@@ -1,5 +1,8 @@
 #include "analysis/usage.h"
 
+#include "model/cost.h"
+#include "profile/reorders.h"
+
 static void add_steady(OpUsage *usage, const Trace *trace, const Bin *bin) {
     const char *module = span_label(
         &trace->spans, bin->span ? (size_t)(bin->span - trace->spans.all.items) : NO_SPAN);
@@ -28,6 +31,18 @@ static bool trains(const Profile *profile) {
     return found;
 }
 
+static void find_repacked(Usage *usage, const Profile *profile) {
+    AUTO(interner_free) Interner packed = {0};
+    FOR_EACH_OP (op, profile->trace) {
+        if (profile->purposes[op->id] == REORDER_WEIGHTS && usage->ops[op->id].steady.count)
+            tensor_set_add(&packed, op->problem.src, op->tensors->dst->tag);
+    }
+    FOR_EACH_OP (op, profile->trace)
+        usage->ops[op->id].is_repacked =
+            op_is_product(op) &&
+            tensor_set_has(&packed, op->problem.weights, op->tensors->weights->tag);
+}
+
 Usage usage_new(const Profile *profile) {
     size_t count = trace_op_count(profile->trace);
     Filter filter = profile_steady_filter(profile);
@@ -44,6 +59,7 @@ Usage usage_new(const Profile *profile) {
         else if (bin->op && !bin_pattern(bin))
             tally_add(&usage.ops[bin->op->id].outside, (Tally){bin->cost.calls, bin->cost.logged});
     }
+    find_repacked(&usage, profile);
     return usage;
 }
 

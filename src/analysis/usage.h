@@ -18,6 +18,8 @@ typedef struct {
     // Steady calls of an activation straight after a product that could have applied it.
     const Op *producer;
     Tally fusable;
+
+    bool is_repacked; // a product whose weights a reorder has just written, so they are warm
 } OpUsage;
 
 typedef struct {

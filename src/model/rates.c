@@ -140,7 +140,7 @@ static void find_place(const Op *op, RateClass rate_class, double threads, doubl
     const Problem *problem = &op->problem;
     double rows = fmax(1, problem->m);
     enum { SIZE, INNER, COLUMNS, THREADS, WEIGHTS, ALIGNMENT };
-    bool is_timed_cold = op->op_class == CLASS_MATMUL || op->is.packs;
+    bool is_timed_cold = op->op_class == CLASS_MATMUL || rate_class == RATE_WEIGHTS_REORDER;
     double axes[RATE_AXES] = {[SIZE] = log(fmax(1, problem->src)),
                               [INNER] = log(fmax(1, problem->n)) / 2,
                               [THREADS] = THREADS_WEIGHT * log(threads),

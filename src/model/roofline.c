@@ -189,8 +189,8 @@ Estimate roofline_estimate(const Roofline *cpu, const Op *op, Conditions conditi
 
     double fetch = cold * weights / usual_read(cpu, LEVEL_DRAM) +
                    (1 - cold) * transfer_time(cpu, weights, 0, bytes);
-    // The weights of a reorder that packs them are its source.
-    double cold_source = op->is.packs ? cold * (bytes - written) : 0;
+    // A reorder's weights are its source.
+    double cold_source = op->op_kind == KIND_REORDER ? cold * (bytes - written) : 0;
     double memory =
         cold_source / usual_read(cpu, LEVEL_DRAM) +
         transfer_time(cpu, bytes - weights - cold_source, written, bytes - cold * weights);

@@ -12,12 +12,12 @@ static uint64_t tensor_key(double elements, const char *tag) {
     return hash_combine(bits, (uintptr_t)tag);
 }
 
-static void note(Interner *set, double elements, const char *tag) {
+void tensor_set_add(Interner *set, double elements, const char *tag) {
     uint64_t key = tensor_key(elements, tag);
     interner_add(set, KEY_OF(key));
 }
 
-static bool holds(const Interner *set, double elements, const char *tag) {
+bool tensor_set_has(const Interner *set, double elements, const char *tag) {
     uint64_t key = tensor_key(elements, tag);
     return interner_find(set, KEY_OF(key)) != NOT_INTERNED;
 }
@@ -35,15 +35,16 @@ static ReorderPurpose purpose_of(const Op *op, const Interner *weights, const In
         return REORDER_WEIGHTS;
     // An activation can be as large as a weight and in the same plain layout. It is then not
     // accused.
-    bool as_weights = holds(weights, elements, dst->tag) ||
-                      (src->layout == LAYOUT_BLOCKED && holds(weights, elements, src->tag));
-    bool as_activation =
-        holds(activations, elements, dst->tag) && holds(activations, elements, src->tag);
+    bool as_weights =
+        tensor_set_has(weights, elements, dst->tag) ||
+        (src->layout == LAYOUT_BLOCKED && tensor_set_has(weights, elements, src->tag));
+    bool as_activation = tensor_set_has(activations, elements, dst->tag) &&
+                         tensor_set_has(activations, elements, src->tag);
     bool in_doubt =
         as_activation || (dst->layout != LAYOUT_BLOCKED && src->layout != LAYOUT_BLOCKED &&
-                          holds(activations, elements, dst->tag));
+                          tensor_set_has(activations, elements, dst->tag));
     if ((as_weights && !in_doubt) ||
-        (has_rnn && op->problem.rank == 5 && !holds(activations, elements, dst->tag)))
+        (has_rnn && op->problem.rank == 5 && !tensor_set_has(activations, elements, dst->tag)))
         return REORDER_WEIGHTS;
     if (src->tag == dst->tag)
         return REORDER_COPY;
@@ -62,9 +63,9 @@ uint8_t *reorders_classify(const Trace *trace) {
             continue;
         has_rnn = has_rnn || op->op_class == CLASS_RNN;
         if (has_weights(op))
-            note(&weights, op->problem.weights, op->tensors->weights->tag);
-        note(&activations, op->problem.src, op->tensors->src->tag);
-        note(&activations, op->problem.dst, op->tensors->dst->tag);
+            tensor_set_add(&weights, op->problem.weights, op->tensors->weights->tag);
+        tensor_set_add(&activations, op->problem.src, op->tensors->src->tag);
+        tensor_set_add(&activations, op->problem.dst, op->tensors->dst->tag);
     }
     uint8_t *purposes = alloc_zeroed(trace_op_count(trace), sizeof *purposes);
     FOR_EACH_OP (op, trace) {

@@ -127,15 +127,17 @@ class Models(Case):
         newer = ("linear", "image-reorder", "weights-reorder", "blocked-reorder")
         self.assertEqual((following("matmul", newer), following("relu", newer)), ({"matmul", "linear"}, {"relu", *newer[1:]}))
 
-    def test_packing_reads_the_weights_of_a_large_model_from_dram(self):
-        def predicted(layers):
-            packing = call("reorder", "1024x1024", tags="ab BA16a64b") + call(shape="8x1024:1024x1024", tags="ab BA16a64b ab")
-            one_pass = (packing + call("reorder", "8x64x16", tags="abc acb")) * layers + norm()
-            return {row["shape"]: row["predicted_ms"] for row in self.report("predict", "--machine", RATED, log=header() + one_pass * 8)["rows"]}
+    def test_only_the_first_op_to_read_a_large_models_weights_reads_them_from_dram(self):
+        def slowed(*packing):
+            def predicted(layers):
+                layer = "".join(packing) + call(shape="1x1024:1024x1024", tags="ab BA16a64b ab") + call("reorder", "32x64x28x28", tags="abcd ABcd16a16b")
+                return {row["shape"]: row["predicted_ms"] for row in self.report("predict", "--machine", RATED, log=header() + (layer * layers + norm()) * 8)["rows"]}
 
-        small, large = predicted(2), predicted(40)
-        self.assertGreater(large["1024x1024"], 1.25 * small["1024x1024"])
-        self.assertEqual(large["8x64x16"], small["8x64x16"])
+            small = predicted(2)
+            return [shape for shape, ms in predicted(40).items() if ms > 1.01 * small[shape]]
+
+        self.assertEqual(slowed(), ["1x1024:1024x1024"])
+        self.assertEqual(slowed(call("reorder", "1024x1024", tags="ab BA16a64b")), ["1024x1024"])
 
     def test_real_logs_with_amx_are_predicted(self):
         def predict(name, *flags):

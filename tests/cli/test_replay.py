@@ -6,7 +6,7 @@ import random
 import subprocess
 import unittest
 
-from support import BUILD, DATA, Case, call, header, norm, trace
+from support import BUILD, DATA, Case, call, gelu, header, norm, trace
 
 LIBRARY = os.environ.get("DNNLENS_ONEDNN")
 HAS_LIBRARY = LIBRARY or ctypes.util.find_library("dnnl")
@@ -121,6 +121,14 @@ class Replay(Case):
     def test_a_skipped_op_does_not_hide_the_gain_of_the_others(self):
         log = header("", 1) + (call("newkind", "8x64", 1000, tags="ab ab") + (PACKING + ON_PACKED) * 2 + norm(ms=0.001)) * 8
         self.assertRegex(self.replay("--top", 2, log=log)["conclusion"], "The best change is")
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_packing_once_leaves_the_cold_read_to_the_product(self):
+        layer = call("reorder", "2048x1024", 3, tags="ab ba") + call(shape="1x2048:2048x1024", ms=2, tags="ab ba ab")
+        report = self.replay("--top", 2, log=header("", 1) + ((layer + gelu()) * 200 + norm()) * 5)
+        packing, product = report["rows"]
+        self.assertEqual((report["cold_weights"], packing["cold_ms"] > 0, product["cold_ms"]), (True, True, None))
+        self.assertIn("weights packed once", [trial["change"] for trial in product["trials"]])
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_what_differs_from_the_log_is_said(self):

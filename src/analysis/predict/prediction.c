@@ -96,15 +96,18 @@ static int by_gain(const void *left, const void *right) {
     return order ? order : ORDER(a->op->id, b->op->id);
 }
 
-static void estimate_row(OpPrediction *row, const Profile *profile, const Machine *machine,
-                         Variation variation, double all_weights) {
+static void estimate_row(OpPrediction *row, const Profile *profile, const Usage *usage,
+                         const Machine *machine, Variation variation, double all_weights) {
     const Op *op = row->op;
     bool packs = profile->purposes[op->id] == REORDER_WEIGHTS || (op->is.helper && op->is.blas);
     Use use = profile->signatures[op->id].is_tile ? USE_PER_HEAD : packs ? USE_WEIGHTS : USE_ROWS;
     Variant variant;
     variant_make(&variant, op, use, variation);
+    // Of a pass's ops, only the first to read each weight finds it cold.
+    bool reads_first = use == USE_WEIGHTS ||
+                       (use == USE_ROWS && op_is_product(op) && !usage->ops[op->id].is_repacked);
     // In a program with one thread, a call on one thread has the whole machine.
-    Conditions conditions = {all_weights > 0 && use != USE_PER_HEAD
+    Conditions conditions = {all_weights > 0 && reads_first
                                  ? roofline_coldness(&machine->roofline, &variant.op, all_weights)
                                  : 0,
                              op->is.one_thread &&
@@ -134,7 +137,7 @@ Prediction prediction_new(const Profile *profile, const Usage *usage, const Mach
         OpPrediction *row = &by_id[id];
         *row = (OpPrediction){op,     signature_class(profile->signatures, op), time->count,
                               steady, .measured = sketch_median(time),          .gain = NAN};
-        estimate_row(row, profile, machine, variation, all_weights);
+        estimate_row(row, profile, usage, machine, variation, all_weights);
         // A CPU says nothing about the calls that ran on a GPU, unless it was fitted to them.
         if (machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED &&
             machine->origin != ORIGIN_PRESET &&
