@@ -32,6 +32,7 @@ struct Replayer {
     LibraryFacts facts;
     bool (*is_cancelled)(void); // or NULL
     pid_t worker;               // or 0
+    bool has_pool; // of cold weights, which the worker fills at the first request for them
     int socket;
     int printed; // a file that gets the worker's output
     Catalog catalog;
@@ -100,6 +101,7 @@ static int stop_worker(Replayer *replayer) {
         close(replayer->socket);
     }
     replayer->worker = 0;
+    replayer->has_pool = false;
     return status;
 }
 
@@ -236,7 +238,10 @@ ReplayResult replayer_run(Replayer *replayer, const Request *request, double lim
     Reply reply = {.ns = NAN};
     if (replayer->worker || start_worker(replayer, &reply.error)) {
         send(replayer->socket, request, sizeof *request, MSG_NOSIGNAL);
-        reply = await_reply(replayer, limit_ns);
+        // The page faults of up to 2 GB are not the op's time.
+        bool fills_pool = request->cold_weights && request->ns > 0 && !replayer->has_pool;
+        replayer->has_pool |= fills_pool;
+        reply = await_reply(replayer, limit_ns + (fills_pool ? LOADING_S * NS_PER_S : 0));
     }
     read_printed(replayer);
     if (!replayer->made && !replayer->settings.is_blas && !error_is_set(&reply.error))
