@@ -4,7 +4,8 @@
 
 #include "base/array.h"
 
-// Steps by the roots of different primes never fall into a pattern with each other.
+// Steps by the roots of different primes never fall into a pattern with each other. The root of 17
+// is too near a whole number to part consecutive points.
 static const double PRIMES[SPREAD_AXES + 1] = {2, 3, 5, 7, 11, 13, 19};
 
 double spread_point(size_t index, size_t axis) {

@@ -21,30 +21,38 @@ static const double LARGEST_BYTES = 5e8;
 
 enum { BLAS_SHAPES = 28 };
 
+// A class, whether its weights are cold, and its number of shapes in f32 and in each other type.
+#define FOR_EACH_SET(SET)                                                                          \
+    SET(RATE_MATMUL, false, 112, 32)                                                               \
+    SET(RATE_MATMUL, true, 28, 0)                                                                  \
+    SET(RATE_LINEAR, false, 32, 24)                                                                \
+    SET(RATE_LINEAR, true, 12, 12)                                                                 \
+    SET(RATE_PACKED_MATMUL, false, 32, 20)                                                         \
+    SET(RATE_PACKED_MATMUL, true, 12, 10)                                                          \
+    SET(RATE_CONVOLUTION, false, 76, 18)                                                           \
+    SET(RATE_DEPTHWISE, false, 12, 0)                                                              \
+    SET(RATE_SOFTMAX, false, 32, 0)                                                                \
+    SET(RATE_LAYER_NORM, false, 26, 0)                                                             \
+    SET(RATE_BARE_NORM, false, 26, 0)                                                              \
+    SET(RATE_GELU, false, 24, 0)                                                                   \
+    SET(RATE_RELU, false, 40, 0)                                                                   \
+    SET(RATE_IMAGE_REORDER, false, 20, 8)                                                          \
+    SET(RATE_WEIGHTS_REORDER, false, 20, 8)                                                        \
+    SET(RATE_WEIGHTS_REORDER, true, 16, 6)                                                         \
+    SET(RATE_BLOCKED_REORDER, false, 20, 4)
+
+#define AS_SET(...) {__VA_ARGS__},
 static const struct {
     RateClass rate_class;
     bool cold_weights;
-    size_t in_f32; // how many shapes there are in that type, and in each other one
+    size_t in_f32;
     size_t in_others;
-} SETS[] = {
-    {RATE_MATMUL, false, 112, 32},
-    {RATE_MATMUL, true, 28, 0},
-    {RATE_LINEAR, false, 32, 24},
-    {RATE_LINEAR, true, 12, 12},
-    {RATE_PACKED_MATMUL, false, 32, 20},
-    {RATE_PACKED_MATMUL, true, 12, 10},
-    {RATE_CONVOLUTION, false, 76, 18},
-    {RATE_DEPTHWISE, false, 12, 0},
-    {RATE_SOFTMAX, false, 32, 0},
-    {RATE_LAYER_NORM, false, 26, 0},
-    {RATE_BARE_NORM, false, 26, 0},
-    {RATE_GELU, false, 24, 0},
-    {RATE_RELU, false, 40, 0},
-    {RATE_IMAGE_REORDER, false, 20, 8},
-    {RATE_WEIGHTS_REORDER, false, 20, 8},
-    {RATE_WEIGHTS_REORDER, true, 16, 6},
-    {RATE_BLOCKED_REORDER, false, 20, 4},
-};
+} SETS[] = {FOR_EACH_SET(AS_SET)};
+
+// Half as many again are timed on fewer threads. A BLAS has two sets, and all of them twice.
+#define SHAPES_PLUS(rate_class, cold_weights, in_f32, in_others) (in_f32) + 3 * (in_others) +
+_Static_assert((FOR_EACH_SET(SHAPES_PLUS) 0) * 3 / 2 + 4 * BLAS_SHAPES <= MOST_RATES,
+               "a machine with every type must have room for all its rates");
 
 // A multiple of `unit` between `low` and `high`, on a log scale.
 static float size_at(size_t shape, size_t axis, double low, double high, double unit) {
@@ -92,8 +100,7 @@ static void add_shapes(Machine *machine, Rate rate, size_t count) {
     Roofline cpu = machine->roofline;
     roofline_set_threads(&cpu, rate.threads);
     size_t wanted = machine->rate_count + count;
-    for (size_t shape = 0; shape < CANDIDATES_PER_OP * count && machine->rate_count < wanted &&
-                           machine->rate_count < MOST_RATES;
+    for (size_t shape = 0; shape < CANDIDATES_PER_OP * count && machine->rate_count < wanted;
          shape++) {
         choose_sizes(&rate, shape, machine->roofline.threads);
         const Op *op = rate_op(&catalog, &rate);
