@@ -180,6 +180,7 @@ typedef struct {
     double extra_flops; // of a fused depthwise convolution
     float sequence;     // tokens per sequence, or 0 when the shape does not show it
     float channels;     // input channels of a convolution, or 0
+    float time_steps;   // of an RNN, or 0
     uint64_t identity;  // equal for the same problem in any dialect, layout or library
     uint32_t invariant; // the part of it that batch size and sequence length leave alone
     uint8_t rank;

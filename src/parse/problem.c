@@ -248,6 +248,7 @@ static bool read_rnn(const Op *op, Problem *problem, const Keyed *keyed) {
     set_product(problem, cells, steps, input + state, gates * hidden);
     problem->weights = cells * (problem->k * problem->n + (projects ? hidden * output : 0));
     problem->bias = cells * problem->n;
+    problem->time_steps = (float)keyed_get(keyed, "t", 1);
     problem->src = steps * input;
     problem->dst = steps * output * (strstr(op->aux, "concat") ? 2 : 1);
     problem->invariant = (uint32_t)HASH_OF(cells, problem->k, problem->n);

@@ -55,6 +55,16 @@ class Models(Case):
         log = call("reorder", "1x64x8x8", tags="abcd aBcd8b") + call("reorder", "1x64x8x8", tags="aBcd8b abcd")
         self.assertEqual({row["layout"] for row in self.report("predict", "--machine", MEASURED, log=log)["rows"]}, {"abcd:aBcd8b", "aBcd8b:abcd"})
 
+    def test_an_rnn_reads_its_weights_again_at_each_time_step(self):
+        def predict(steps, batch, *flags):
+            lstm = call("rnn", f"l1t{steps}mb{batch}sic512slc512dhc512dic512", 6, aux="alg:vanilla_lstm")
+            return self.report("predict", "--machine", RATED, *flags, log=header() + lstm * 9)
+
+        (long,), (wide,) = predict(128, 1)["rows"], predict(2, 64)["rows"]
+        self.assertEqual((long["limit"], wide["limit"]), ("memory", "compute"))
+        self.assertGreater(long["predicted_ms"], 1.5 * wide["predicted_ms"])
+        self.assertEqual(predict(16, 8, "--batch", 16)["what_if"]["log_batch"], 8)
+
     def test_the_limit_is_named(self):
         log = call(shape="512x512:512x512") + call(shape="1x8192:8192x8192") + call(shape="2x2:2x2")
         limits = {row["shape"][0]: row["limit"] for row in self.report("predict", "--machine", MEASURED, log=log)["rows"]}

@@ -107,6 +107,8 @@ static double find_batch(const Baseline *baseline, const Structure *structure) {
         const Problem *problem = &op->problem;
         if (baseline->by_op[id] > 0 && problem->images > 0)
             batch = problem->images;
+        else if (baseline->by_op[id] > 0 && problem->time_steps > 0)
+            batch = problem->m / problem->time_steps;
         else if (baseline->by_op[id] > 0 && !op_is_product(op) && !op->is.helper &&
                  problem->sequence > 0)
             batch = problem->m / problem->sequence;
