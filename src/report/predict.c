@@ -130,8 +130,9 @@ static void print_caveats(Page *page, const PredictReport *report) {
         page_text(page, "This is rough: a header gives no clock, bandwidth or FMA width. Run "
                         "`dnnlens calibrate` on the log's machine, choose a preset with --machine, "
                         "or use `dnnlens calibrate --from-log`.");
-    Source blas = report->baseline ? report->baseline->untimed_blas : SOURCE_ONEDNN;
-    if (blas && machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED)
+    Source blas = report->baseline ? report->baseline->blas : SOURCE_ONEDNN;
+    if (blas && blas != machine->blas && machine->type == MACHINE_ROOFLINE &&
+        machine->origin != ORIGIN_FITTED)
         page_text(page,
                   "%s was not timed%s, so its products are predicted as oneDNN's. What they gain "
                   "from threads or a batch can be far from that. To time them, use `dnnlens "

@@ -174,6 +174,7 @@ class Models(Case):
         self.near(self.report(*predict("mkl", 2), log=log)["what_if"]["speedup"], 1, 0.06)
         self.assertGreater(self.report(*predict("openblas", 2), log=log)["what_if"]["speedup"], 1.4)
         self.assertNotRegex(self.text(*predict("mkl", 2), log=log), "timed")
+        self.assertNotRegex(self.text(*predict("mkl", 2), log=log.replace(header("", 1), header(AMX, 1))), "timed")
         self.assertIn("MKL was not timed on this machine, only OpenBLAS", self.text(*predict("openblas", 1), log=log))
         self.refuses('"blas" must name', *predict("onednn", 1), log=log)
         machine["rates"] = [rate for rate in machine["rates"] if rate["threads"] == 1]

@@ -30,10 +30,6 @@ static const ForecastShare SHARES[] = {[LIMIT_UNKNOWN] = SHARE_UNMODELLED,
 static const double LEAST_SPEEDUP = 1.1;
 static const double SUGGESTED_BATCH = 8;
 
-static bool is_untimed(const Baseline *baseline, const Op *op) {
-    return rates_want_blas(op) && op->source != baseline->machine->blas;
-}
-
 // In a CNN, a product of a BLAS that is not laid out as a Linear layer's is a convolution.
 static bool is_unfolded(const Op *op) {
     return op->is.blas && op->tensors->weights->layout == LAYOUT_PLAIN;
@@ -61,7 +57,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
     double running =
         1 - or_zero(fmin(busy, time_without_cpu(parts.all.bins, SLICE_SAMPLE_IN_CALL)) / busy);
     baseline->without_cpu = (between_calls + (1 - running) * busy) / passes;
-    int64_t in_untimed_blas[SOURCE_COUNT] = {0};
+    int64_t in_blas[SOURCE_COUNT] = {0};
     int64_t in_type[TYPE_COMPLEX + 1] = {0};
     int64_t in_convolutions = 0;
     int64_t in_unfolded = 0;
@@ -70,7 +66,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
         if (bin->op) {
             baseline->by_op[bin->op->id] = running * (double)part->cost.busy / passes;
             baseline->calls[bin->op->id] = (double)part->cost.calls / passes;
-            in_untimed_blas[bin->op->source] += is_untimed(baseline, bin->op) ? part->cost.busy : 0;
+            in_blas[bin->op->source] += rates_want_blas(bin->op) ? part->cost.busy : 0;
             in_convolutions += bin->op->op_class == CLASS_CONVOLUTION ? part->cost.busy : 0;
             in_type[bin->op->tensors->src->family] += op_is_product(bin->op) ? part->cost.busy : 0;
             in_unfolded += is_unfolded(bin->op) ? part->cost.busy : 0;
@@ -85,8 +81,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
         }
     }
     for (Source source = 0; source < SOURCE_COUNT; source++)
-        baseline->untimed_blas =
-            in_untimed_blas[source] > parts.all.cost.busy / 10 ? source : baseline->untimed_blas;
+        baseline->blas = in_blas[source] > parts.all.cost.busy / 10 ? source : baseline->blas;
     baseline->type = TYPE_F32;
     for (TypeFamily type = TYPE_F32; type < COUNT_OF(in_type); type++)
         baseline->type = in_type[type] > in_type[baseline->type] ? type : baseline->type;

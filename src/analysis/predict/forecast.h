@@ -25,7 +25,7 @@ typedef struct {
     double *today;          // by op: what is predicted for a call, as the op is
     TypeFamily type;        // that most of its products' time is in
     bool convolves;         // for a tenth of the logged time
-    Source untimed_blas;    // that has a tenth of the logged time and no rates; or else oneDNN
+    Source blas;            // whose f32 products have a tenth of the logged time; or else oneDNN
     double kernels;         // these five are ns per pass
     double allocating;      // the part of the kernels that is page faults and the allocator
     double optimizing;      // and the part in the optimizer's span, which a batch does not change
