@@ -228,6 +228,13 @@ static int compare_rounds(const Timings *timings, const ChangeTrial *trial, cons
     return was[2] - was[0];
 }
 
+// Two optimized kernels of oneDNN differ less than an op in a program does from the op alone.
+static bool may_be_slower_kernel(const ReplayedOp *row) {
+    const Traits *is = &row->op->is;
+    return row->op->source != SOURCE_ONEDNN || is->reference || is->generic || is->plain_gemm ||
+           (is->isa.level != ISA_UNKNOWN && is->isa.level < row->made->is.isa.level);
+}
+
 // What the kernel here would save, against the one in the log. Only the program's time shows that
 // one, so this holds where nothing else has slowed the program, or the difference is vast.
 static double gain_of_kernel(const Replay *replay, const ReplayedOp *row, double after) {
@@ -235,7 +242,9 @@ static double gain_of_kernel(const Replay *replay, const ReplayedOp *row, double
     if (!is_vast && (!replay_is_comparable(replay) || was_held_up(replay)))
         return NAN;
     double least = row->op->source == SOURCE_ONEDNN ? 2 : 1 / (1 - NOISE);
-    return row->measured > least * after ? row->calls * (row->measured - after) : 0;
+    return row->measured <= least * after ? 0
+           : may_be_slower_kernel(row)    ? row->calls * (row->measured - after)
+                                          : NAN;
 }
 
 static bool has_cold_trials(const Replay *replay, const ReplayedOp *row) {

@@ -119,7 +119,7 @@ class Replay(Case):
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_a_skipped_op_does_not_hide_the_gain_of_the_others(self):
-        log = header("", 1) + (call("newkind", "8x64", 1000, tags="ab ab") + (PACKING + ON_PACKED) * 2 + norm(ms=0.001)) * 8
+        log = header("", 1) + (call("newkind", "8x64", 1000, tags="ab ab") + (PACKING + ON_PACKED).replace("jit:avx2", "ref:any") * 2 + norm(ms=0.001)) * 8
         self.assertRegex(self.replay("--top", 2, log=log)["conclusion"], "The best change is")
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
@@ -129,6 +129,14 @@ class Replay(Case):
         packing, product = report["rows"]
         self.assertEqual((report["cold_weights"], packing["cold_ms"] > 0, product["cold_ms"]), (True, True, None))
         self.assertIn("weights packed once", [trial["change"] for trial in product["trials"]])
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_an_optimized_kernel_of_another_name_is_not_blamed_for_the_programs_time(self):
+        def gain(impl):
+            return self.replay(log=header("", 1) + gelu("1x8x64", impl=impl, ms=5) * 3)["rows"][0]["trials"][0]["gain_ms"]
+
+        self.assertIsNone(gain("jit:uni"))
+        self.assertGreater(gain("ref:any"), 5)
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_what_differs_from_the_log_is_said(self):
