@@ -204,6 +204,10 @@ static bool was_held_up(const Replay *replay) {
     return replay->held_up > NOISE * replay->logged;
 }
 
+bool replay_trusts_program(const Replay *replay) {
+    return replay_is_comparable(replay) && !was_held_up(replay);
+}
+
 static Pace pace_of(const Replay *replay, const ReplayedOp *row) {
     if (!string_is(row->made->impl, row->op->impl) || !replay_is_comparable(replay))
         return PACE_UNKNOWN;
@@ -239,7 +243,7 @@ static bool may_be_slower_kernel(const ReplayedOp *row) {
 // one, so this holds where nothing else has slowed the program, or the difference is vast.
 static double gain_of_kernel(const Replay *replay, const ReplayedOp *row, double after) {
     bool is_vast = row->measured > VAST * after && row->op->is.reference;
-    if (!is_vast && (!replay_is_comparable(replay) || was_held_up(replay)))
+    if (!is_vast && !replay_trusts_program(replay))
         return NAN;
     double least = row->op->source == SOURCE_ONEDNN ? 2 : 1 / (1 - NOISE);
     return row->measured <= least * after ? 0
@@ -268,10 +272,12 @@ static double gain_of(const Replaying *replaying, const ReplayedOp *row, const C
         return gain_of_kernel(replay, row, after);
     if (!trial->op)
         return row->calls * row->measured;
+    bool changes_threads = change_is_of_threads(trial->change);
+    // For another library's product, the change includes the move to oneDNN, and its cold weights.
+    if (row->op->source != SOURCE_ONEDNN && !changes_threads && replay_trusts_program(replay))
+        return gain_of_kernel(replay, row, after + row->trials[0].ns - before);
     // Other load on one core slows only those runs that use it, so turns do not even it out. The
     // program's own time is then the one to beat.
-    bool changes_threads =
-        trial->change == CHANGE_FEWER_THREADS || trial->change == CHANGE_MORE_THREADS;
     if (changes_threads && replay_is_comparable(replay) && was_faster_in_program(row) &&
         after < before)
         before = fmax(after, row->measured);

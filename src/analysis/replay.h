@@ -87,6 +87,10 @@ static inline bool replay_is_comparable(const Replay *replay) {
     return !replay->has_other_isa && !replay->has_other_threads;
 }
 
+// Whether the program's times are those of its kernels, so that another kernel's can be set
+// against them.
+bool replay_trusts_program(const Replay *replay);
+
 // The one that gains most, or CHANGE_COUNT if none gains enough to tell.
 Change replay_best_change(const Replay *replay, bool may_be_inexact);
 

@@ -37,3 +37,7 @@ bool change_extra(const OpSpec *before, const OpSpec *after, bool has_fixed_weig
 
 // Turns a blocked layout, which another version may not have a kernel for, over to the library.
 void spec_free_blocked_layouts(OpSpec *spec);
+
+static inline bool change_is_of_threads(Change change) {
+    return change == CHANGE_FEWER_THREADS || change == CHANGE_MORE_THREADS;
+}

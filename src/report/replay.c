@@ -172,8 +172,9 @@ static void describe_differences(const Replay *replay, Text *text) {
         text_join(text, " ", "The log ran on %s.", COUNTED(trace_team_size(trace), "thread"));
     if (!replay_is_comparable(replay) && replay_ops_run(replay))
         text_join(text, " ",
-                  "Its times therefore cannot be compared with these, and gains are the ratios "
-                  "that were measured here, applied to the log's times.");
+                  "Its times therefore cannot be compared with these. Where the kernel is the "
+                  "log's, a gain is the ratio "
+                  "that was measured here, applied to the log's time.");
     if (others)
         text_join(text, " ", "%s got another kernel than in the log.", COUNTED(others, "op"));
 }
@@ -243,17 +244,25 @@ static void describe_conclusion(const Replay *replay, Text *text) {
         text_add(text, "; the best that keeps them is ");
         describe_gain(replay, exact, text);
     }
-    bool rests_on_log = best == CHANGE_LIBRARY || exact == CHANGE_LIBRARY ||
-                        best == CHANGE_KERNEL || exact == CHANGE_KERNEL;
-    text_add(text, rests_on_log ? ", provided that the log is from this machine, and its calls "
-                                  "lost no time to other load or page faults."
-                                : ".");
     size_t foreign = 0;
     FOR_EACH (row, replay->ops)
         foreign += row->made && row->op->source != SOURCE_ONEDNN;
-    if (foreign && (best != CHANGE_LIBRARY || exact != CHANGE_LIBRARY))
-        text_add(text,
-                 " For products that ran in another library, the changes were tried in oneDNN.");
+    bool includes_move = foreign && replay_trusts_program(replay) && !change_is_of_threads(best);
+    bool rests_on_log = includes_move || best == CHANGE_LIBRARY || exact == CHANGE_LIBRARY ||
+                        best == CHANGE_KERNEL || exact == CHANGE_KERNEL;
+    text_add(text,
+             !rests_on_log ? "."
+             : !replay_is_comparable(replay)
+                 ? ", provided that the log's machine has those kernels and runs them as fast."
+                 : ", provided that the log is from this machine, and its calls "
+                   "lost no time to other load or page faults.");
+    if (foreign && best != CHANGE_LIBRARY)
+        text_add(
+            text,
+            includes_move
+                ? " For products that ran in another library, that gain includes their move to "
+                  "oneDNN."
+                : " For products that ran in another library, the changes were tried in oneDNN.");
 }
 
 static void print_trials(Page *page, const Replay *replay, const ReplayedOp *row) {

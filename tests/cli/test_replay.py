@@ -139,6 +139,13 @@ class Replay(Case):
         self.assertGreater(gain("ref:any"), 5)
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_each_change_to_another_librarys_product_is_set_against_the_program(self):
+        line = "MKL_VERBOSE SGEMM(T,N,256,64,256,0x1,0x2,256,0x3,256,0x4,0x5,256) 900ms CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:1\n"
+        (row,) = self.replay(log=header("", 1) + line * 5)["rows"]
+        (int8,) = (trial for trial in row["trials"] if trial["change"] == "int8")
+        self.near(int8["gain_ms"], row["calls"] * 900, 0.1)
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_what_differs_from_the_log_is_said(self):
         report = self.replay(log=header("AArch64 SVE (512 bits)", 60000).replace("3.7.0", "1.7.0") + call(impl="gemm:acl"))
         self.assertRegex(report["differences"], "oneDNN 1.7.0.*other instructions.*60000 threads.*another kernel")
