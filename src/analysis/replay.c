@@ -32,7 +32,6 @@ typedef struct {
     Replay *replay;
     Replayer *replayer;
     const Usage *usage;
-    bool has_convolutions;
 } Replaying;
 
 // One thing to time, whose median is added to `result`.
@@ -109,7 +108,8 @@ static bool makes_needless(const Replaying *replaying, Change change, const Op *
     if (change == CHANGE_PACKED_WEIGHTS)
         return packs_fixed_weights(replaying, op) && replaying->replay->pattern;
     return change == CHANGE_CHANNELS_LAST && purpose == REORDER_LAYOUT && op->problem.rank >= 4 &&
-           replaying->has_convolutions && op->tensors->src->type == op->tensors->dst->type &&
+           replaying->replay->has_convolutions &&
+           op->tensors->src->type == op->tensors->dst->type &&
            (op->tensors->src->layout == LAYOUT_PLAIN || op->tensors->dst->layout == LAYOUT_PLAIN);
 }
 
@@ -372,7 +372,7 @@ static void choose_ops(Replaying *replaying, const ReplayOptions *options) {
             steady->count ? sketch_median(steady) : row->median, .alone = NAN, NAN};
         ARRAY_PUSH(replay->ops, chosen);
         replay->logged += chosen.calls * chosen.measured;
-        replaying->has_convolutions |= op->op_class == CLASS_CONVOLUTION;
+        replay->has_convolutions |= op->op_class == CLASS_CONVOLUTION;
         if (has_fixed_weights(replaying, op))
             weight_bytes += (replay->pattern ? chosen.calls : 0) * op->problem.weights *
                             op->tensors->weights->bits / 8;
@@ -425,7 +425,8 @@ static void measure_holdups(Replay *replay) {
 Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer,
                   const ReplayOptions *options) {
     Replay replay = {.profile = profile, *replayer_facts(replayer)};
-    Replaying replaying = {&replay, replayer, .usage = usage};
+    Replaying replaying = {&replay, replayer, usage};
+    replay.convolves_sequences = usage->convolves_sequences;
     compare_with_log(&replay, profile->trace, options);
     choose_ops(&replaying, options);
     measure_holdups(&replay);

@@ -62,6 +62,8 @@ typedef struct {
     bool has_other_threads; // than the log
     bool has_other_isa;
     bool has_other_version;
+    bool has_convolutions;
+    bool convolves_sequences; // as Usage has it
     bool cold_weights; // those of a pass do not fit in the caches, so the trials read them cold
     ChangeTotal changes[CHANGE_COUNT];
 } Replay;

@@ -43,6 +43,18 @@ static void find_repacked(Usage *usage, const Profile *profile) {
             tensor_set_has(&packed, op->problem.weights, op->tensors->weights->tag);
 }
 
+// PyTorch gives a Conv1d to oneDNN as such an image. One of a single pixel is pooled, not a
+// sequence.
+static bool convolves_sequences(const Usage *usage, const Trace *trace) {
+    int64_t lead = 0;
+    FOR_EACH_OP (op, trace) {
+        bool is_row = strstr(op->shape, "ih1oh1kh1") && !strstr(op->shape, "iw1ow1");
+        if (op->op_class == CLASS_CONVOLUTION)
+            lead += (is_row ? 1 : -1) * usage->ops[op->id].steady.total;
+    }
+    return lead > 0;
+}
+
 Usage usage_new(const Profile *profile) {
     size_t count = trace_op_count(profile->trace);
     Filter filter = profile_steady_filter(profile);
@@ -52,7 +64,7 @@ Usage usage_new(const Profile *profile) {
                    {steady.calls, steady.logged},
                    steady.gap,
                    steady.busy + steady.gap,
-                   trains(profile)};
+                   .trains = trains(profile)};
     FOR_EACH_POINTER (bin, profile->bins) {
         if (bin->op && filter_keeps_part(filter, bin->part))
             add_steady(&usage.ops[bin->op->id], profile->trace, bin);
@@ -60,6 +72,7 @@ Usage usage_new(const Profile *profile) {
             tally_add(&usage.ops[bin->op->id].outside, (Tally){bin->cost.calls, bin->cost.logged});
     }
     find_repacked(&usage, profile);
+    usage.convolves_sequences = convolves_sequences(&usage, profile->trace);
     return usage;
 }
 

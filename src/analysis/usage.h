@@ -29,6 +29,7 @@ typedef struct {
     int64_t steady_gaps;
     int64_t steady_wall;
     bool trains;
+    bool convolves_sequences; // most of its convolutions' time is in images of one row
 } Usage;
 
 Usage usage_new(const Profile *profile);

@@ -102,6 +102,11 @@ void check_layout_ping_pong(Exam *exam) {
     else if (exam->profile->purposes[worst->id] == REORDER_TRANSPOSE)
         ADVISE(exam, "Leave the tensor as it lies: a matmul reads either order, and swapping its "
                      "operands gives the transposed result.");
+    else if (exam_is_pytorch(exam) && exam->usage->convolves_sequences)
+        ADVISE(exam,
+               "These images have one row, as those of a Conv1d do, and PyTorch has no "
+               "channels-last format for that. Write each as a Conv2d with a kernel of (1, k), and "
+               "convert the model and its input with\n  .to(memory_format=torch.channels_last)");
     else if (exam_is_pytorch(exam))
         ADVISE(exam,
                "Give PyTorch the model and its input in the layout that oneDNN's convolutions work "

@@ -17,10 +17,13 @@ typedef enum {
     CHANGE_COUNT
 } Change;
 
+static inline bool change_is_of_threads(Change change) {
+    return change == CHANGE_FEWER_THREADS || change == CHANGE_MORE_THREADS;
+}
+
 // Such a change is made to all ops or none, so their losses count too, and nothing is converted.
 static inline bool change_is_for_all(Change change) {
-    return change == CHANGE_CHANNELS_LAST || change == CHANGE_FEWER_THREADS ||
-           change == CHANGE_MORE_THREADS;
+    return change == CHANGE_CHANNELS_LAST || change_is_of_threads(change);
 }
 
 static inline bool change_is_inexact(Change change) {
@@ -37,7 +40,3 @@ bool change_extra(const OpSpec *before, const OpSpec *after, bool has_fixed_weig
 
 // Turns a blocked layout, which another version may not have a kernel for, over to the library.
 void spec_free_blocked_layouts(OpSpec *spec);
-
-static inline bool change_is_of_threads(Change change) {
-    return change == CHANGE_FEWER_THREADS || change == CHANGE_MORE_THREADS;
-}

@@ -263,6 +263,8 @@ static void describe_conclusion(const Replay *replay, Text *text) {
                 ? " For products that ran in another library, that gain includes their move to "
                   "oneDNN."
                 : " For products that ran in another library, the changes were tried in oneDNN.");
+    if (replay->convolves_sequences && exact == CHANGE_CHANNELS_LAST)
+        text_add(text, " In PyTorch, a Conv1d must first become a Conv2d with a kernel of (1, k).");
 }
 
 static void print_trials(Page *page, const Replay *replay, const ReplayedOp *row) {

@@ -227,6 +227,15 @@ class Doctor(Case):
         chosen = conv(impl="x64:gemm:jit", tags="abcd abcd abcd", ms=9).replace("f32::blocked", "f32:a:blocked")
         self.assertIn("free to choose a layout", self.findings(log=chosen * 4)["fallback-kernel"]["remedy"])
 
+    def test_a_conv1d_is_not_told_to_take_a_format_that_it_lacks(self):
+        def remedy(height, convolution):
+            image = f"1x16x{height}x56"
+            layer = call("reorder", image, tags="abcd aBcd8b") + convolution + call("reorder", image, tags="aBcd8b abcd")
+            return self.findings("--framework", "pytorch", log=header() + layer * 30)["layout-ping-pong"]["remedy"]
+
+        self.assertIn("as a Conv2d", remedy(1, conv(16, 16).replace("ih56oh56kh3sh1dh0ph1", "ih1oh1kh1sh1dh0ph0")))
+        self.assertNotIn("Conv1d", remedy(56, conv(16, 16)))
+
     def test_causes_that_were_once_missed(self):
         warned = {"mkl-old-isa": ("low-isa", ""), "graph-fallback-silent": ("fallback-kernel", "too few heads"), "simple-reorder-fallback": ("fallback-kernel", ""),
                   "gpu-simple-fallback": ("fallback-kernel", "unsupported group size"), "gemm-conv-plain-layout": ("fallback-kernel", "plain layout"),
