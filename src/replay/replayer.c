@@ -106,17 +106,21 @@ static int stop_worker(Replayer *replayer) {
 }
 
 // The time is counted in short waits, so that a stop by Ctrl-Z does not use it up.
+static bool was_cancelled(const Replayer *replayer) {
+    return replayer->is_cancelled && replayer->is_cancelled();
+}
+
 static Reply await_reply(Replayer *replayer, double limit_ns) {
     Reply reply = {.ns = NAN};
     struct pollfd wanted = {replayer->socket, POLLIN, 0};
-    for (int waits = 0; waits < limit_ns / NS_PER_MS / POLL_MS && !wanted.revents &&
-                        !(replayer->is_cancelled && replayer->is_cancelled());
+    for (int waits = 0;
+         waits < limit_ns / NS_PER_MS / POLL_MS && !wanted.revents && !was_cancelled(replayer);
          waits++)
         poll(&wanted, 1, POLL_MS);
     if (wanted.revents && recv(replayer->socket, &reply, sizeof reply, 0) == sizeof reply)
         return reply;
     int status = stop_worker(replayer);
-    if (!wanted.revents && replayer->is_cancelled && replayer->is_cancelled())
+    if (!wanted.revents && was_cancelled(replayer))
         error_format(&reply.error, "the replay was interrupted");
     else if (!wanted.revents)
         error_format(&reply.error, "it was stopped after %s", DURATION(limit_ns));
@@ -157,7 +161,7 @@ static bool start_worker(Replayer *replayer, Error *error) {
     send(replayer->socket, &replayer->settings, sizeof replayer->settings, MSG_NOSIGNAL);
     Reply reply = await_reply(replayer, LOADING_S * NS_PER_S);
     if (error_is_set(&reply.error)) {
-        const char *lead = replayer->worker             ? ""
+        const char *lead = replayer->worker || was_cancelled(replayer) ? ""
                            : replayer->settings.is_blas ? "the BLAS cannot be loaded: "
                                                         : "oneDNN cannot be loaded: ";
         stop_worker(replayer);

@@ -19,11 +19,6 @@ static const struct {
     [SHARE_REST] = {"unlogged", "unchanged", "the time in no logged op", false},
 };
 
-#define OTHER_CONVOLUTIONS                                                                         \
-    "In another type, a framework can run convolutions with other kernels and layouts, and fuse "  \
-    "the ops around them. This log cannot tell that, so the real gain can be several times "       \
-    "larger."
-
 // "bf16, batch 8"
 static Label change_label(const Forecast *forecast) {
     const Scenario *scenario = &forecast->scenario;

@@ -30,3 +30,8 @@ void forecast_json(cJSON *document, const Baseline *baseline, const Forecast *fo
 void suggestions_print(Page *page, const Baseline *baseline, const Forecast *forecasts,
                        size_t count);
 void suggestions_json(cJSON *document, const Forecast *forecasts, size_t count);
+
+#define OTHER_CONVOLUTIONS                                                                         \
+    "In another type, a framework can run convolutions with other kernels and layouts, and fuse "  \
+    "the ops around them. This log cannot tell that, so the real gain can be several times "       \
+    "larger."

@@ -4,6 +4,7 @@
 
 #include "base/stats.h"
 #include "report/overview.h"
+#include "report/predict.h"
 
 enum { OPS_SHOWN = 12, OPS_WITH_TRIALS = 3 };
 
@@ -193,7 +194,8 @@ static void describe_surroundings(const Replay *replay, Text *text) {
     if (replay->held_up > NOTABLE * replay->logged)
         text_printf(text,
                     "Besides their kernels' own time, the samples show that the calls lose %s %s, "
-                    "mostly to %s; dnnlens doctor has the remedy. ",
+                    "mostly to %s; dnnlens doctor has the remedy. A change that removes calls wins "
+                    "a part of that same time. ",
                     DURATION(replay->held_up), replay->pattern ? "in the mean pass" : unit,
                     replay->faults > replay->held_up / 2 ? "page faults" : "waiting for a CPU");
     else if (replay->surroundings > NOTABLE * replay->logged)
@@ -350,6 +352,9 @@ static void print_for_people(Page *page, const Replay *replay, bool lists_all) {
                 ? ""
                 : " oneDNN 3.2 and later also say why a faster kernel declined.");
     }
+    if (replay->has_convolutions &&
+        replay->changes[CHANGE_BF16].ran + replay->changes[CHANGE_INT8].ran)
+        page_text(page, OTHER_CONVOLUTIONS);
     page_gap(page);
     PAGE_DESCRIBE(page, describe_conclusion, replay);
 }
