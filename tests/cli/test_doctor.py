@@ -236,6 +236,9 @@ class Doctor(Case):
         self.assertIn("as a Conv2d", remedy(1, conv(16, 16).replace("ih56oh56kh3sh1dh0ph1", "ih1oh1kh1sh1dh0ph0")))
         self.assertNotIn("Conv1d", remedy(56, conv(16, 16)))
 
+    def test_it_points_to_replay_without_a_finding(self):
+        self.assertIn("dnnlens replay LOG", self.text("doctor", log=header() + gelu() * 9))
+
     def test_causes_that_were_once_missed(self):
         warned = {"mkl-old-isa": ("low-isa", ""), "graph-fallback-silent": ("fallback-kernel", "too few heads"), "simple-reorder-fallback": ("fallback-kernel", ""),
                   "gpu-simple-fallback": ("fallback-kernel", "unsupported group size"), "gemm-conv-plain-layout": ("fallback-kernel", "plain layout"),
