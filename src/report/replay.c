@@ -303,11 +303,20 @@ static void print_notes(Page *page, const Replay *replay, size_t shown) {
                         ? PACES[pace].meaning
                         : "the replay has another CPU or number of threads than the program had")));
     }
-    for (const ReplayedOp *row = replay->ops.items; row < replay->ops.items + shown; row++) {
+    const ReplayedOp *end = replay->ops.items + shown;
+    for (const ReplayedOp *row = replay->ops.items, *next = row; row < end; row = next) {
+        next++;
+        while (row->skipped && next < end && next->skipped &&
+               string_is(next->skipped, row->skipped))
+            next++;
         if (row->skipped)
             page_item(page, "- ",
-                      slice_of(profile_text(replay->profile, "%s was skipped: %s.",
-                                            op_label(row->op).text, row->skipped)));
+                      slice_of(profile_text(
+                          replay->profile, "%s %s skipped: %s.", op_label(row->op).text,
+                          next - row > 1 ? FORMATTED("and %s below it were",
+                                                     COUNTED((double)(next - row - 1), "op"))
+                                         : "was",
+                          row->skipped)));
     }
 }
 

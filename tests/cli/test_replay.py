@@ -3,6 +3,7 @@
 import ctypes.util
 import os
 import random
+import re
 import subprocess
 import unittest
 
@@ -144,6 +145,11 @@ class Replay(Case):
         (row,) = self.replay(log=header("", 1) + line * 5)["rows"]
         (int8,) = (trial for trial in row["trials"] if trial["change"] == "int8")
         self.near(int8["gain_ms"], row["calls"] * 900, 0.1)
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_a_run_of_skipped_ops_gives_its_reason_once(self):
+        text = self.text("replay", log=("".join(call(shape=f"{m}x8:8x8", ms=3000 + m) for m in (1, 2, 3)) + call(ms=1000)) * 4)
+        self.assertEqual(re.findall(r"- matmul (\S+ .*? skipped)", text), ["3x8:8x8 and 2 ops below it were skipped"])
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_what_differs_from_the_log_is_said(self):
