@@ -27,6 +27,12 @@ static const double USUAL = 0.75;
 
 static const double MOST_DRAM_BYTES = 4e9;
 
+// oneDNN has what the ceilings and a BLAS leave of the time, since a longer look evens out more of
+// a shared host's load. It keeps enough to be of use where the ceilings are slow to measure.
+static const double ALL_NS = 27.5e9;
+static const double BLAS_NS = 4e9;
+static const double LEAST_ONEDNN_NS = 10e9;
+
 typedef enum { PROBE_FILL, PROBE_IDLE, PROBE_FMA, PROBE_NARROW, PROBE_READ, PROBE_COPY } ProbeType;
 
 typedef struct {
@@ -247,6 +253,7 @@ static void fill_from_table(Machine *machine, bool is_amd) {
 }
 
 bool calibrate_machine(Machine *machine, Calibration *calibration, Error *error) {
+    double onednn_end = clock_now_ns() + ALL_NS - (calibration->blas ? BLAS_NS : 0);
     const Kernels *kernels = kernels_find(calibration->kernels);
     if (!kernels)
         return FAIL(error, "--kernels %.*s: this processor cannot run them",
@@ -280,11 +287,14 @@ bool calibrate_machine(Machine *machine, Calibration *calibration, Error *error)
         fill_from_table(machine, host.is_amd);
     }
     if (team && replayer)
-        calibration->drift = calibrate_rates(machine, replayer, calibration->progress);
+        calibration->drift =
+            calibrate_rates(machine, replayer, fmax(onednn_end, clock_now_ns() + LEAST_ONEDNN_NS),
+                            calibration->progress);
     replayer_free(replayer);
     if (team && blas)
         calibration->drift =
-            fmax(calibration->drift, calibrate_blas(machine, blas, calibration->progress));
+            fmax(calibration->drift,
+                 calibrate_blas(machine, blas, clock_now_ns() + BLAS_NS, calibration->progress));
     replayer_free(blas);
     return team;
 }

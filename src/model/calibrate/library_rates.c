@@ -11,8 +11,6 @@
 // when the time is up.
 enum { TURNS = 5, CANDIDATES_PER_OP = 20 };
 _Static_assert((int)RATE_SIZES <= (int)SPREAD_AXES, "each size needs an axis");
-static const double ONEDNN_NS = 19.5e9;
-static const double BLAS_NS = 4e9;
 static const double OP_NS = 2e6;
 
 // So a larger machine gets larger ops.
@@ -183,8 +181,8 @@ static void raise_peaks(Machine *machine) {
         cpu->peak[precision] = fmax(cpu->peak[precision], cpu->peak[PRECISION_F32]);
 }
 
-// Times the rates from `first` on for so long, and drops those that fail. Returns the drift.
-static double time_rates(Machine *machine, size_t first, Replayer *replayer, double all_ns,
+// Times the rates from `first` on until `end`, and drops those that fail. Returns the drift.
+static double time_rates(Machine *machine, size_t first, Replayer *replayer, double end,
                          Progress *progress) {
     double start = clock_now_ns();
     Rate *rates = machine->rates + first;
@@ -196,10 +194,11 @@ static double time_rates(Machine *machine, size_t first, Replayer *replayer, dou
     // Each class is spread over the whole turn, so that a slow second hits all classes alike, and a
     // turn that is cut misses none.
     AUTO_FREE size_t *order = spread_order(count);
-    for (size_t step = 0; step < TURNS * count && clock_now_ns() < start + all_ns; step++) {
+    for (size_t step = 0; step < TURNS * count && clock_now_ns() < end; step++) {
         size_t index = order[step % count];
-        progress(fmax((clock_now_ns() - start) / all_ns, (double)step / (double)(TURNS * count)),
-                 FORMATTED("%s's ops", source_title(replayer_facts(replayer)->source)));
+        progress(
+            fmax((clock_now_ns() - start) / (end - start), (double)step / (double)(TURNS * count)),
+            FORMATTED("%s's ops", source_title(replayer_facts(replayer)->source)));
         double ns = run(replayer, &rates[index], OP_NS).ns;
         if (ns > 0)
             timings[index].ns[timings[index].count++] = ns;
@@ -223,11 +222,11 @@ static double time_rates(Machine *machine, size_t first, Replayer *replayer, dou
     return stats_median(drifts.items, drifts.count);
 }
 
-double calibrate_rates(Machine *machine, Replayer *replayer, Progress *progress) {
+double calibrate_rates(Machine *machine, Replayer *replayer, double end, Progress *progress) {
     measure_usual_rates(machine, replayer);
     choose_ops(machine, replayer);
     machine->library = replayer_facts(replayer)->version;
-    return time_rates(machine, 0, replayer, ONEDNN_NS, progress);
+    return time_rates(machine, 0, replayer, end, progress);
 }
 
 bool calibrate_try_blas(Replayer *replayer, Error *error) {
@@ -236,12 +235,12 @@ bool calibrate_try_blas(Replayer *replayer, Error *error) {
     return !failure || FAIL(error, "--blas: this BLAS fails on the simplest product: %s", failure);
 }
 
-double calibrate_blas(Machine *machine, Replayer *replayer, Progress *progress) {
+double calibrate_blas(Machine *machine, Replayer *replayer, double end, Progress *progress) {
     size_t first = machine->rate_count;
     for (int cold = 0; cold < 2; cold++)
         add_set(machine, replayer, (Rate){RATE_BLAS, TYPE_F32, cold, .us = 0}, BLAS_SHAPES,
                 BLAS_SHAPES);
-    double drift = time_rates(machine, first, replayer, BLAS_NS, progress);
+    double drift = time_rates(machine, first, replayer, end, progress);
     machine->blas = machine->rate_count > first ? replayer_facts(replayer)->source : SOURCE_ONEDNN;
     return drift;
 }
