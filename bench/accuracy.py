@@ -69,6 +69,10 @@ def time_ops(bench: Bench) -> dict[tuple[str, str], list[Any]]:
     return rows
 
 
+def typical_and_worst(errors: list[float]) -> str:
+    return f"{median(errors):.1%} | {max(errors):.1%}"
+
+
 def errors_of(ops: list[list[Any]], key: str, turns: int, reach: int) -> str:
     """The typical and the worst turn's error, against the runs within `reach` turns of its calibration."""
     def error(runs: list[Any], turn: int) -> float:
@@ -76,8 +80,18 @@ def errors_of(ops: list[list[Any]], key: str, turns: int, reach: int) -> str:
         near = runs[max(0, turn - reach) * each:(turn + reach) * each]
         return float(abs(runs[turn * each][key] / median(run["measured_ms"] for run in near) - 1))
 
-    errors = [median(error(runs, turn) for runs in ops) for turn in range(1, turns + 1)]
-    return f"{median(errors):.1%} | {max(errors):.1%}"
+    return typical_and_worst([median(error(runs, turn) for runs in ops) for turn in range(1, turns + 1)])
+
+
+def errors_of_timing(ops: list[list[Any]], turns: int) -> str:
+    """The same errors for each op's median in all other runs. They show how much the machine drifts."""
+    def error(runs: list[Any], turn: int) -> float:
+        each = len(runs) // (turns + 1)
+        times = [run["measured_ms"] for run in runs]
+        first, end = (turn - 1) * each, (turn + 1) * each
+        return float(abs(median(times[:first] + times[end:] or times) / median(times[first:end]) - 1))
+
+    return typical_and_worst([median(error(runs, turn) for runs in ops) for turn in range(1, turns + 1)])
 
 
 def judge_ops(bench: Bench) -> None:
@@ -88,12 +102,12 @@ def judge_ops(bench: Bench) -> None:
         if bench.options.each:
             print(group, shape, *(f"{median(run[key] for run in runs[RUNS_BETWEEN:]):.4f}" for key in ("measured_ms", "predicted_ms", "bound_ms")))
     groups["all"] = list(rows.values())
-    print("\n| Class | Ops | Typical calibration | Worst | Against all runs | Worst | A real run against all | Worst | Least time over bound |")
-    print("|---|" + "--:|" * 8)
+    print("\n| Class | Ops | Typical calibration | Worst | Against all runs | Worst | A real run against all | Worst | The other runs as the prediction | Worst | Least time over bound |")
+    print("|---|" + "--:|" * 10)
     for group, ops in groups.items():
         errors = (errors_of(ops, key, turns, reach) for key, reach in (("predicted_ms", 1), ("predicted_ms", turns), ("measured_ms", turns)))
         least = min(run["measured_ms"] / run["bound_ms"] for runs in ops for run in runs[len(runs) // (turns + 1):])
-        print(f"| {group} | {len(ops)} | {' | '.join(errors)} | {least:.2f} |")
+        print(f"| {group} | {len(ops)} | {' | '.join(errors)} | {errors_of_timing(ops, turns)} | {least:.2f} |")
 
 
 def judge_replay(bench: Bench) -> None:
