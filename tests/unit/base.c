@@ -148,7 +148,8 @@ TCase *base_tests(void) {
     tcase_add_test(tests, t_test_agrees_with_the_tables);
     tcase_add_test(tests, a_running_interval_keeps_its_risk_under_repeated_looks);
     tcase_add_test(tests, regression_resists_noise_and_outliers_and_falls_back_on_the_median);
-    tcase_add_loop_test(tests, any_dozen_consecutive_numbers_reach_each_quarter_of_the_order, 0, 25);
+    tcase_add_loop_test(tests, any_dozen_consecutive_numbers_reach_each_quarter_of_the_order, 0,
+                        25);
     tcase_add_test(tests, foreign_bytes_become_printable);
     tcase_add_test(tests, labels_have_three_digits);
     tcase_add_test(tests, utf16_survives_any_cut);
