@@ -48,6 +48,7 @@ static const struct {
 } SETS[] = {FOR_EACH_SET(AS_SET)};
 
 // Half as many again are timed on fewer threads. A BLAS has two sets, and all of them twice.
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define SHAPES_PLUS(rate_class, cold_weights, in_f32, in_others) (in_f32) + 3 * (in_others) +
 _Static_assert((FOR_EACH_SET(SHAPES_PLUS) 0) * 3 / 2 + 4 * BLAS_SHAPES <= MOST_RATES,
                "a machine with every type must have room for all its rates");
