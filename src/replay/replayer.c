@@ -105,11 +105,11 @@ static int stop_worker(Replayer *replayer) {
     return status;
 }
 
-// The time is counted in short waits, so that a stop by Ctrl-Z does not use it up.
 static bool was_cancelled(const Replayer *replayer) {
     return replayer->is_cancelled && replayer->is_cancelled();
 }
 
+// The time is counted in short waits, so that a stop by Ctrl-Z does not use it up.
 static Reply await_reply(Replayer *replayer, double limit_ns) {
     Reply reply = {.ns = NAN};
     struct pollfd wanted = {replayer->socket, POLLIN, 0};

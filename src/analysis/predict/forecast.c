@@ -135,21 +135,22 @@ void baseline_free(Baseline *baseline) {
     FREE_ALL(baseline->by_op, baseline->calls, baseline->today);
 }
 
+static double logged_time(const Baseline *baseline) {
+    double ns = 0;
+    for (size_t id = 0; id < trace_op_count(baseline->profile->trace); id++)
+        ns += baseline->by_op[id];
+    return ns;
+}
+
 double baseline_lead(const Baseline *baseline) {
     double predicted = 0;
-    double measured = 0;
-    for (size_t id = 0; id < trace_op_count(baseline->profile->trace); id++) {
+    for (size_t id = 0; id < trace_op_count(baseline->profile->trace); id++)
         predicted += or_zero(baseline->calls[id] * baseline->today[id]);
-        measured += baseline->by_op[id];
-    }
-    return ratio(predicted, measured);
+    return ratio(predicted, logged_time(baseline));
 }
 
 bool baseline_tells_batches(const Baseline *baseline) {
-    double logged = 0;
-    for (size_t id = 0; id < trace_op_count(baseline->profile->trace); id++)
-        logged += baseline->by_op[id];
-    return baseline->kernels > 0 || baseline->rest < (logged + baseline->rest) / 10;
+    return baseline->kernels > 0 || baseline->rest < (logged_time(baseline) + baseline->rest) / 10;
 }
 
 Variation scenario_variation(const Scenario *scenario, const Baseline *baseline) {
