@@ -47,6 +47,16 @@ static const struct {
     [RATE_RELU] = {SIZES_OF_ROWS, "eltwise", "alg:eltwise_relu", {"ab", NULL, "ab"}},
 };
 
+// Rates of one kernel. Each group has a regression of its own.
+typedef struct {
+    RateClass rate_class;
+    TypeFamily type;
+} RateGroup;
+
+static bool is_in_group(const Rate *rate, RateGroup group) {
+    return rate->rate_class == group.rate_class && rate->type == group.type;
+}
+
 RateSizes rate_sizes(RateClass rate_class) {
     return CLASSES[rate_class].sizes;
 }
@@ -175,13 +185,13 @@ static double excess_of(Rate *rate, const Machine *machine, Catalog *catalog) {
     return isfinite(excess) ? excess : 0;
 }
 
-static void fit_class(Machine *machine, RateClass rate_class, TypeFamily type, Catalog *catalog) {
+static void fit_group(Machine *machine, RateGroup group, Catalog *catalog) {
     Rate *members[MOST_RATES];
     const float *places[MOST_RATES];
     double excesses[MOST_RATES];
     size_t count = 0;
     for (Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
-        if (rate->rate_class != rate_class || rate->type != type)
+        if (!is_in_group(rate, group))
             continue;
         members[count] = rate;
         places[count] = rate->place;
@@ -199,7 +209,7 @@ void rates_prepare(Machine *machine) {
     AUTO(catalog_free) Catalog catalog = {0};
     for (RateClass rate_class = 0; rate_class < RATE_CLASS_COUNT; rate_class++) {
         for (TypeFamily type = 0; type < TYPE_COMPLEX; type++)
-            fit_class(machine, rate_class, type, &catalog);
+            fit_group(machine, (RateGroup){rate_class, type}, &catalog);
     }
 }
 
@@ -230,9 +240,9 @@ static bool has_blas_rates(const Machine *machine, const Op *op) {
            op->tensors->weights->layout != LAYOUT_PACKED;
 }
 
-static bool was_timed(const Machine *machine, RateClass rate_class, TypeFamily type) {
+static bool was_timed(const Machine *machine, RateGroup group) {
     for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
-        if (rate->rate_class == rate_class && rate->type == type)
+        if (is_in_group(rate, group))
             return true;
     }
     return false;
@@ -253,26 +263,37 @@ static RateClass stand_in_for(RateClass rate_class) {
     }
 }
 
+// The op's own group if it was timed, or else the nearest that was.
+static RateGroup group_for(const Machine *machine, const Op *op) {
+    RateGroup own = {has_blas_rates(machine, op) ? RATE_BLAS : class_of(op),
+                     op->tensors->src->family};
+    if (own.type == TYPE_F32 && op_is_product(op) &&
+        op_precision(op, machine->roofline.isa) == PRECISION_BF16)
+        own.type = TYPE_BF16;
+    // The f32 rates can stand in for a type that was not timed, but not for its products.
+    TypeFamily other_type = own.type == TYPE_OTHER || !op_is_product(op) ? TYPE_F32 : own.type;
+    for (RateClass rate_class = own.rate_class;; rate_class = stand_in_for(rate_class)) {
+        RateGroup choices[] = {{rate_class, own.type}, {rate_class, other_type}};
+        for (size_t i = 0; i < COUNT_OF(choices); i++) {
+            if (was_timed(machine, choices[i]))
+                return choices[i];
+        }
+        if (stand_in_for(rate_class) == rate_class)
+            return own;
+    }
+}
+
 double rates_correction(const Machine *machine, const Op *op, Conditions conditions) {
     const Roofline *cpu = &machine->roofline;
     if (!machine->rate_count)
         return 1;
-    RateClass rate_class = has_blas_rates(machine, op) ? RATE_BLAS : class_of(op);
-    TypeFamily type = op->tensors->src->family;
-    if (type == TYPE_F32 && op_is_product(op) && op_precision(op, cpu->isa) == PRECISION_BF16)
-        type = TYPE_BF16;
-    // The f32 rates can stand in for a type that was not timed, but not for its products.
-    TypeFamily other_type = type == TYPE_OTHER || !op_is_product(op) ? TYPE_F32 : type;
-    while (!was_timed(machine, rate_class, type) && !was_timed(machine, rate_class, other_type) &&
-           stand_in_for(rate_class) != rate_class)
-        rate_class = stand_in_for(rate_class);
-    type = was_timed(machine, rate_class, type) ? type : other_type;
+    RateGroup group = group_for(machine, op);
     float place[RATE_AXES];
-    find_place(op, rate_class, conditions.one_thread ? 1 : roofline_cores(cpu, cpu->threads),
+    find_place(op, group.rate_class, conditions.one_thread ? 1 : roofline_cores(cpu, cpu->threads),
                op->problem.batched ? 0 : conditions.cold_weights, place);
     double excess = 0;
     for (const Rate *rate = machine->rates; rate < machine->rates + machine->rate_count; rate++) {
-        if (rate->rate_class == rate_class && rate->type == type)
+        if (is_in_group(rate, group))
             excess += rate->share_of_median +
                       rate->weight * regression_likeness(place, rate->place, RATE_AXES);
     }
