@@ -53,7 +53,7 @@ typedef struct {
     float us;
     // rates_prepare() derives these, for the logarithm of a time over the roofline's prediction.
     float place[RATE_AXES];
-    float share_of_median; // the median of its class and type, over their number
+    float share_of_median; // the median of its group, over their number
     float weight;
 } Rate;
 

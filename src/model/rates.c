@@ -51,10 +51,13 @@ static const struct {
 typedef struct {
     RateClass rate_class;
     TypeFamily type;
+    bool has_one_row; // libraries give such a product, as in decoding, a kernel of its own
 } RateGroup;
 
 static bool is_in_group(const Rate *rate, RateGroup group) {
-    return rate->rate_class == group.rate_class && rate->type == group.type;
+    bool has_one_row = rate_sizes(rate->rate_class) == SIZES_OF_PRODUCT && rate->sizes[0] == 1;
+    return rate->rate_class == group.rate_class && rate->type == group.type &&
+           has_one_row == group.has_one_row;
 }
 
 RateSizes rate_sizes(RateClass rate_class) {
@@ -208,8 +211,10 @@ static void fit_group(Machine *machine, RateGroup group, Catalog *catalog) {
 void rates_prepare(Machine *machine) {
     AUTO(catalog_free) Catalog catalog = {0};
     for (RateClass rate_class = 0; rate_class < RATE_CLASS_COUNT; rate_class++) {
-        for (TypeFamily type = 0; type < TYPE_COMPLEX; type++)
-            fit_group(machine, (RateGroup){rate_class, type}, &catalog);
+        for (TypeFamily type = 0; type < TYPE_COMPLEX; type++) {
+            fit_group(machine, (RateGroup){rate_class, type, false}, &catalog);
+            fit_group(machine, (RateGroup){rate_class, type, true}, &catalog);
+        }
     }
 }
 
@@ -266,14 +271,17 @@ static RateClass stand_in_for(RateClass rate_class) {
 // The op's own group if it was timed, or else the nearest that was.
 static RateGroup group_for(const Machine *machine, const Op *op) {
     RateGroup own = {has_blas_rates(machine, op) ? RATE_BLAS : class_of(op),
-                     op->tensors->src->family};
+                     op->tensors->src->family, op_is_product(op) && op->problem.m == 1};
     if (own.type == TYPE_F32 && op_is_product(op) &&
         op_precision(op, machine->roofline.isa) == PRECISION_BF16)
         own.type = TYPE_BF16;
     // The f32 rates can stand in for a type that was not timed, but not for its products.
     TypeFamily other_type = own.type == TYPE_OTHER || !op_is_product(op) ? TYPE_F32 : own.type;
     for (RateClass rate_class = own.rate_class;; rate_class = stand_in_for(rate_class)) {
-        RateGroup choices[] = {{rate_class, own.type}, {rate_class, other_type}};
+        RateGroup choices[] = {{rate_class, own.type, own.has_one_row},
+                               {rate_class, own.type, false},
+                               {rate_class, other_type, own.has_one_row},
+                               {rate_class, other_type, false}};
         for (size_t i = 0; i < COUNT_OF(choices); i++) {
             if (was_timed(machine, choices[i]))
                 return choices[i];

@@ -115,6 +115,18 @@ class Models(Case):
         machine["rates"][4]["sizes"] = [1, 2]
         self.refuses('"rates" is wrong in entry 5', "predict", "--machine", self.save("bad.json", json.dumps(machine)), log=log)
 
+    def test_a_product_of_one_row_follows_only_those_of_one_row(self):
+        def predicted(rates):
+            log = header() + call(shape="1x700:700x900") + call(shape="2x700:700x900")
+            machine = self.save("rows.json", json.dumps({**json.loads(RATED.read_text()), "rates": rates}))
+            return {row["shape"][0]: row["predicted_ms"] for row in self.report("predict", "--machine", machine, log=log)["rows"]}
+
+        rates = json.loads(RATED.read_text())["rates"]
+        usual, slow = predicted(rates), predicted([{**rate, "us": rate["us"] * (3 if rate["sizes"][0] == 1 else 1)} for rate in rates])
+        self.assertEqual({rows: round(slow[rows] / usual[rows], 2) for rows in usual}, {"1": 3, "2": 1})
+        others = [rate for rate in rates if rate["sizes"][0] > 1]
+        self.near(predicted([{**rate, "us": rate["us"] * 3} for rate in others])["1"], 3 * predicted(others)["1"], 0.01)
+
     def test_transposed_weights_and_reorders_have_rates_of_their_own(self):
         ops = {"matmul": call(shape="300x700:700x900"), "linear": call(shape="300x700:700x901", tags="ab ba ab"),
                "image-reorder": call("reorder", "2x64x28x28", tags="acdb abcd"), "blocked-reorder": call("reorder", "2x64x28x27", tags="abcd aBcd8b"),

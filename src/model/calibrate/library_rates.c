@@ -65,7 +65,8 @@ static void choose_sizes(Rate *rate, size_t shape, double cores) {
         sizes[1] = size_at(shape, 1, 64, 4096, 64);
         sizes[0] = size_at(shape, 0, 1e4 / sizes[1], 2e7 * sqrt(cores) / sizes[1], 2);
     } else if (rate_sizes(rate->rate_class) == SIZES_OF_PRODUCT) {
-        sizes[0] = size_at(shape, 0, 0.6, (rate->cold_weights ? 256 : 3000) * sqrt(cores), 1);
+        // About a fifth of them come to one row.
+        sizes[0] = size_at(shape, 0, 0.25, (rate->cold_weights ? 256 : 3000) * sqrt(cores), 1);
         sizes[1] = size_at(shape, 1, rate->cold_weights ? 384 : 96, 6144, 64);
         sizes[2] = size_at(shape, 2, rate->cold_weights ? 384 : 96, 6144, 64);
     } else {
