@@ -43,8 +43,17 @@ Label duration_label(double ns) {
     return label_printf("%s ms", NUMBER(ns / NS_PER_MS));
 }
 
+// What rounds to zero has no sign.
+static double percent_of(double fraction) {
+    return fabs(fraction) < 0.0005 ? 0 : 100 * fraction;
+}
+
 Label percent_label(double fraction) {
-    return isfinite(fraction) ? label_printf("%.1f%%", fraction * 100) : (Label){"-"};
+    return isfinite(fraction) ? label_printf("%.1f%%", percent_of(fraction)) : (Label){"-"};
+}
+
+Label signed_percent_label(double fraction) {
+    return label_printf("%+.1f%%", percent_of(fraction));
 }
 
 Label bytes_label(double bytes) {

@@ -16,6 +16,7 @@ __attribute__((format(printf, 1, 2))) Label label_printf(const char *format, ...
 Label number_label(double value);
 Label duration_label(double ns);
 Label percent_label(double fraction);
+Label signed_percent_label(double fraction);
 Label bytes_label(double bytes);
 
 // "1 pass", "2 passes".

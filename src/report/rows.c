@@ -94,7 +94,7 @@ static Label number_cell_label(const Column *column, Cell cell, bool unicode) {
     case CELL_PERCENT:
         return percent_label(cell.number);
     case CELL_CHANGE:
-        return label_printf("%+.1f%%", round(1000 * cell.number) / 10 + 0.0); // never -0.0
+        return signed_percent_label(cell.number);
     default:
         return number_label(cell.number);
     }

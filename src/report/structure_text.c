@@ -258,9 +258,9 @@ void describe_projection(const Structure *structure, const Pattern *pattern, Tex
                     DURATION(sketch_median(&pattern->stacks[i].wall)));
     if (outline->stacks.count > STACKS_SPELLED_OUT)
         text_printf(text, "%s in the stacks + ", DURATION(projected - outside));
-    text_printf(text, "%s outside the layers = %s, against %s measured per pass (%+.1f%%).",
+    text_printf(text, "%s outside the layers = %s, against %s measured per pass (%s).",
                 DURATION(outside), DURATION(projected), DURATION(measured),
-                100 * or_zero(ratio(projected - measured, measured)));
+                signed_percent_label(or_zero(ratio(projected - measured, measured))).text);
 }
 
 static void add_line(Text *text, bool holds, const char *line) {

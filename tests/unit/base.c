@@ -123,6 +123,9 @@ START_TEST(labels_have_three_digits) {
     ck_assert_str_eq(duration_label(99.96e6).text, "100 ms");
     ck_assert_str_eq(duration_label(1234).text, "1.23 us");
     ck_assert_str_eq(duration_label(NAN).text, "-");
+    ck_assert_str_eq(percent_label(-1e-4).text, "0.0%");
+    ck_assert_str_eq(signed_percent_label(-1e-4).text, "+0.0%");
+    ck_assert_str_eq(signed_percent_label(-1e-3).text, "-0.1%");
     ck_assert_str_eq(count_label(2, "pass").text, "2 passes");
 }
 END_TEST
