@@ -294,7 +294,7 @@ static double gain_of(const Replaying *replaying, const ReplayedOp *row, const C
 
 static const char *find_obstacle(const ReplayedOp *row) {
     const Op *op = row->op;
-    return op->is.device == DEVICE_GPU || op->is.crosses_devices ? "it ran on a GPU"
+    return op_uses_gpu(op) ? "it ran on a GPU"
            : op->op_kind == KIND_UNKNOWN || op->op_kind == KIND_PARTITION
                ? "replay does not cover this kind of op"
            : !op->problem.known                        ? "its sizes are missing or impossible"

@@ -214,6 +214,10 @@ bool source_is_blas(Source source);
 bool source_has_log(Source source); // of its own
 const char *class_name(OpClass op_class);
 
+static inline bool op_uses_gpu(const Op *op) {
+    return op->is.device == DEVICE_GPU || op->is.crosses_devices;
+}
+
 // "eltwise gelu_erf", "convolution backward_data".
 Label op_name(const Op *op);
 

@@ -182,8 +182,12 @@ static void print_blind_spots(Page *page, const Trace *trace) {
     if (!trace->created.calls && trace_logged_by(trace, SOURCE_ONEDNN).calls)
         page_text(page, "The time that oneDNN takes to compile its kernels was not checked. That "
                         "needs DNNL_VERBOSE=2.");
-    page_text(page, "To tell a slow kernel from its surroundings, and to try changes on it, run "
-                    "`dnnlens replay LOG`.");
+    bool can_replay = false;
+    FOR_EACH_OP (op, trace)
+        can_replay |= trace_op_logged(trace, op->id).calls && !op_uses_gpu(op);
+    if (can_replay)
+        page_text(page, "To tell a slow kernel from its surroundings, and to try changes on it, "
+                        "run `dnnlens replay LOG`.");
 }
 
 static void add_lines(cJSON *array, Slice lines) {

@@ -140,8 +140,7 @@ Prediction prediction_new(const Profile *profile, const Usage *usage, const Mach
         estimate_row(row, profile, usage, machine, variation, all_weights);
         // A CPU says nothing about the calls that ran on a GPU, unless it was fitted to them.
         if (machine->type == MACHINE_ROOFLINE && machine->origin != ORIGIN_FITTED &&
-            machine->origin != ORIGIN_PRESET &&
-            (op->is.device == DEVICE_GPU || op->is.crosses_devices))
+            machine->origin != ORIGIN_PRESET && op_uses_gpu(op))
             row->estimate = (Estimate){NAN, NAN, NAN, LIMIT_UNKNOWN};
         if (!isnan(row->estimate.predicted) && !prediction.varied)
             row->gain = fmax(0, row->measured - row->estimate.predicted) * (double)row->calls;
