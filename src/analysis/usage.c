@@ -1,6 +1,7 @@
 #include "analysis/usage.h"
 
 #include "model/cost.h"
+#include "parse/sizes.h"
 #include "profile/reorders.h"
 
 static void add_steady(OpUsage *usage, const Trace *trace, const Bin *bin) {
@@ -48,9 +49,12 @@ static void find_repacked(Usage *usage, const Profile *profile) {
 static bool convolves_sequences(const Usage *usage, const Trace *trace) {
     int64_t lead = 0;
     FOR_EACH_OP (op, trace) {
-        bool is_row = strstr(op->shape, "ih1oh1kh1") && !strstr(op->shape, "iw1ow1");
-        if (op->op_class == CLASS_CONVOLUTION)
-            lead += (is_row ? 1 : -1) * usage->ops[op->id].steady.total;
+        Keyed sizes;
+        if (op->op_class != CLASS_CONVOLUTION || !keyed_parse(&sizes, slice_of(op->shape)))
+            continue;
+        bool is_row = op->problem.rank == 4 && keyed_get(&sizes, "ih", 0) == 1 &&
+                      keyed_get(&sizes, "iw", 0) > 1;
+        lead += (is_row ? 1 : -1) * usage->ops[op->id].steady.total;
     }
     return lead > 0;
 }
