@@ -196,6 +196,10 @@ static void take_turns(const Replaying *replaying, ReplayedOp *row, Timings *tim
         *timing->result += *timing->failure || row->skipped ? NAN : median_of(*timing, rounds);
 }
 
+static bool got_other_kernel(const ReplayedOp *row) {
+    return row->op->source == SOURCE_ONEDNN && !string_is(row->made->impl, row->op->impl);
+}
+
 static bool was_faster_in_program(const ReplayedOp *row) {
     return row->alone > SAME_PACE * row->measured + TIMER_NS;
 }
@@ -204,7 +208,9 @@ static bool was_held_up(const Replay *replay) {
     return replay->held_up > NOISE * replay->logged;
 }
 
-bool replay_trusts_program(const Replay *replay) {
+// Whether the program's times are those of its kernels, so that another kernel's can be set
+// against them.
+static bool trusts_program(const Replay *replay) {
     return replay_is_comparable(replay) && !was_held_up(replay);
 }
 
@@ -243,7 +249,7 @@ static bool may_be_slower_kernel(const ReplayedOp *row) {
 // one, so this holds where nothing else has slowed the program, or the difference is vast.
 static double gain_of_kernel(const Replay *replay, const ReplayedOp *row, double after) {
     bool is_vast = row->measured > VAST * after && row->op->is.reference;
-    if (!is_vast && !replay_trusts_program(replay))
+    if (!is_vast && !trusts_program(replay))
         return NAN;
     double least = row->op->source == SOURCE_ONEDNN ? 2 : 1 / (1 - NOISE);
     return row->measured <= least * after ? 0
@@ -255,31 +261,31 @@ static bool has_cold_trials(const Replay *replay, const ReplayedOp *row) {
     return replay->cold_weights && !isnan(row->cold);
 }
 
+static bool changes_kernel(Change change) {
+    return change == CHANGE_LIBRARY || change == CHANGE_KERNEL;
+}
+
+static double time_before_trials(const Replay *replay, const ReplayedOp *row) {
+    return has_cold_trials(replay, row) ? row->cold : row->alone;
+}
+
+// Whether its gain for another library's product is against the program's time.
+static bool includes_move(const Replay *replay, Change change) {
+    return !change_is_of_threads(change) && trusts_program(replay);
+}
+
 // A change can win no more than the op takes in the program, nor time that is lost to something
 // other than the kernel. For another machine, only the ratio carries over.
-static double gain_of(const Replaying *replaying, const ReplayedOp *row, const ChangeTrial *trial,
-                      const Timings *timings) {
+static double gain_in_turns(const Replaying *replaying, const ReplayedOp *row,
+                            const ChangeTrial *trial, const Timings *timings) {
     const Replay *replay = replaying->replay;
     const Timing *base = &timings->items[has_cold_trials(replay, row)];
     double before = *base->result;
     double after = trial->ns + trial->extra_ns;
-    bool is_same_kernel =
-        string_is(row->made->impl, row->op->impl) || row->op->source != SOURCE_ONEDNN;
-    if (trial->failure ||
-        (!is_same_kernel && !replay_is_comparable(replay) && trial->change != CHANGE_KERNEL))
-        return NAN;
-    if (trial->change == CHANGE_LIBRARY || trial->change == CHANGE_KERNEL)
-        return gain_of_kernel(replay, row, after);
-    if (!trial->op)
-        return row->calls * row->measured;
-    bool changes_threads = change_is_of_threads(trial->change);
-    // For another library's product, the change includes the move to oneDNN, and its cold weights.
-    if (row->op->source != SOURCE_ONEDNN && !changes_threads && replay_trusts_program(replay))
-        return gain_of_kernel(replay, row, after + row->trials[0].ns - before);
     // Other load on one core slows only those runs that use it, so turns do not even it out. The
     // program's own time is then the one to beat.
-    if (changes_threads && replay_is_comparable(replay) && was_faster_in_program(row) &&
-        after < before)
+    if (change_is_of_threads(trial->change) && replay_is_comparable(replay) &&
+        was_faster_in_program(row) && after < before)
         before = fmax(after, row->measured);
     int sign = compare_rounds(timings, trial, base);
     bool cannot_opt_out =
@@ -288,8 +294,27 @@ static double gain_of(const Replaying *replaying, const ReplayedOp *row, const C
                            : sign > 0 && after > (1 + NOISE) * before && cannot_opt_out;
     double stake = replay_is_comparable(replay) ? fmin(before, row->measured) : row->measured;
     return !counts ? 0
-                   : row->calls * (is_same_kernel || sign > 0 ? stake * (1 - after / before)
-                                                              : fmax(0, stake - after));
+                   : row->calls * (!got_other_kernel(row) || sign > 0 ? stake * (1 - after / before)
+                                                                      : fmax(0, stake - after));
+}
+
+static double gain_of(const Replaying *replaying, const ReplayedOp *row, const ChangeTrial *trial,
+                      const Timings *timings) {
+    const Replay *replay = replaying->replay;
+    double after = trial->ns + trial->extra_ns;
+    if (trial->failure)
+        return NAN;
+    if (changes_kernel(trial->change))
+        return gain_of_kernel(replay, row, after);
+    if (got_other_kernel(row) && !replay_is_comparable(replay))
+        return NAN;
+    if (!trial->op)
+        return row->calls * row->measured;
+    // The move to oneDNN counts with cold weights, even where the trials had them warm.
+    if (row->op->source != SOURCE_ONEDNN && includes_move(replay, trial->change))
+        return gain_of_kernel(replay, row,
+                              after + row->trials[0].ns - time_before_trials(replay, row));
+    return gain_in_turns(replaying, row, trial, timings);
 }
 
 static const char *find_obstacle(const ReplayedOp *row) {
@@ -322,7 +347,7 @@ static void replay_op(const Replaying *replaying, ReplayedOp *row) {
         ARRAY_PUSH(timings, (Timing){request, &row->cold, &row->skipped, NULL, {0}});
     request.cold_weights &= replay->cold_weights;
     bool is_foreign = row->op->source != SOURCE_ONEDNN;
-    row->trial_count = is_foreign || !string_is(row->made->impl, row->op->impl);
+    row->trial_count = is_foreign || got_other_kernel(row);
     bool has_other_kernel = row->trial_count;
     for (Change change = CHANGE_FREE_LAYOUTS; change < CHANGE_COUNT; change++)
         plan_trial(replaying, row, change, request, &timings);
@@ -440,6 +465,8 @@ Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer
         if (!row->skipped)
             replay_op(&replaying, row);
         replay.replayed += row->skipped ? 0 : row->calls * row->measured;
+        replay.other_kernels += !row->skipped && got_other_kernel(row);
+        replay.has_other_library |= !row->skipped && row->op->source != SOURCE_ONEDNN;
         if (row->pace == PACE_SLOWER)
             replay.surroundings +=
                 row->calls * (row->measured - fmax(row->alone, or_zero(row->cold)));
@@ -465,7 +492,7 @@ size_t replay_ops_run(const Replay *replay) {
     return count;
 }
 
-Change replay_best_change(const Replay *replay, bool may_be_inexact) {
+static Change best_change(const Replay *replay, bool may_be_inexact) {
     Change best = CHANGE_COUNT;
     double most = LEAST_GAIN * replay->replayed;
     for (Change change = 0; change < CHANGE_COUNT; change++) {
@@ -477,13 +504,20 @@ Change replay_best_change(const Replay *replay, bool may_be_inexact) {
     return best;
 }
 
+BestChanges replay_best_changes(const Replay *replay) {
+    BestChanges best = {best_change(replay, true), .exact = best_change(replay, false)};
+    best.includes_move = replay->has_other_library && includes_move(replay, best.any);
+    best.rests_on_log =
+        best.includes_move || changes_kernel(best.any) || changes_kernel(best.exact);
+    return best;
+}
+
 UnprovenGain replay_best_unproven(const Replay *replay) {
     UnprovenGain best = {0};
     FOR_EACH (row, replay->ops) {
         for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count;
              trial++) {
-            double speedup = (has_cold_trials(replay, row) ? row->cold : row->alone) /
-                             (trial->ns + trial->extra_ns);
+            double speedup = time_before_trials(replay, row) / (trial->ns + trial->extra_ns);
             if (isnan(trial->gain) && trial->op && !change_is_inexact(trial->change) &&
                 speedup > best.speedup)
                 best = (UnprovenGain){row, trial->change, speedup};

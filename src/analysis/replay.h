@@ -59,6 +59,8 @@ typedef struct {
     int threads;
     int fewer_threads; // these two are 0 where there is nothing to try
     int more_threads;
+    size_t other_kernels;   // ops of oneDNN that did not get the log's
+    bool has_other_library; // an op that ran here is not oneDNN's in the log
     bool has_other_threads; // than the log
     bool has_other_isa;
     bool has_other_version;
@@ -89,12 +91,15 @@ static inline bool replay_is_comparable(const Replay *replay) {
     return !replay->has_other_isa && !replay->has_other_threads;
 }
 
-// Whether the program's times are those of its kernels, so that another kernel's can be set
-// against them.
-bool replay_trusts_program(const Replay *replay);
+// The changes that gain most. Each is CHANGE_COUNT if none gains enough to tell.
+typedef struct {
+    Change any;
+    Change exact;       // of those that keep the results
+    bool includes_move; // the first one's gain, that of another library's products to oneDNN
+    bool rests_on_log;  // a gain is against the program's time, not one that was measured here
+} BestChanges;
 
-// The one that gains most, or CHANGE_COUNT if none gains enough to tell.
-Change replay_best_change(const Replay *replay, bool may_be_inexact);
+BestChanges replay_best_changes(const Replay *replay);
 
 // A trial that was fast here, though the log cannot tell what the program would gain from it.
 typedef struct {

@@ -157,10 +157,6 @@ static Table totals_table(TotalListing *listing) {
 
 static void describe_differences(const Replay *replay, Text *text) {
     const Trace *trace = replay->profile->trace;
-    size_t others = 0;
-    FOR_EACH (row, replay->ops)
-        others += row->made && row->op->source == SOURCE_ONEDNN &&
-                  !string_is(row->made->impl, row->op->impl);
     if (replay->has_other_version)
         text_join(text, " ",
                   "The log is from another version, oneDNN %s; --onednn can name a library of that "
@@ -176,8 +172,9 @@ static void describe_differences(const Replay *replay, Text *text) {
                   "Its times therefore cannot be compared with these. Where the kernel is the "
                   "log's, a gain is the ratio "
                   "that was measured here, applied to the log's time.");
-    if (others)
-        text_join(text, " ", "%s got another kernel than in the log.", COUNTED(others, "op"));
+    if (replay->other_kernels)
+        text_join(text, " ", "%s got another kernel than in the log.",
+                  COUNTED(replay->other_kernels, "op"));
 }
 
 static void describe_gain(const Replay *replay, Change change, Text *text) {
@@ -226,8 +223,9 @@ static void describe_no_gain(const Replay *replay, Text *text) {
 }
 
 static void describe_conclusion(const Replay *replay, Text *text) {
-    Change best = replay_best_change(replay, true);
-    Change exact = replay_best_change(replay, false);
+    BestChanges changes = replay_best_changes(replay);
+    Change best = changes.any;
+    Change exact = changes.exact;
     if (replay->own_waits > NOTABLE * replay->own_time)
         text_printf(text,
                     "This machine was busy: the replay's threads waited for a CPU %s of the time, "
@@ -246,22 +244,16 @@ static void describe_conclusion(const Replay *replay, Text *text) {
         text_add(text, "; the best that keeps them is ");
         describe_gain(replay, exact, text);
     }
-    size_t foreign = 0;
-    FOR_EACH (row, replay->ops)
-        foreign += row->made && row->op->source != SOURCE_ONEDNN;
-    bool includes_move = foreign && replay_trusts_program(replay) && !change_is_of_threads(best);
-    bool rests_on_log = includes_move || best == CHANGE_LIBRARY || exact == CHANGE_LIBRARY ||
-                        best == CHANGE_KERNEL || exact == CHANGE_KERNEL;
     text_add(text,
-             !rests_on_log ? "."
+             !changes.rests_on_log ? "."
              : !replay_is_comparable(replay)
                  ? ", provided that the log's machine has those kernels and runs them as fast."
                  : ", provided that the log is from this machine, and its calls "
                    "lost no time to other load or page faults.");
-    if (foreign && best != CHANGE_LIBRARY)
+    if (replay->has_other_library && best != CHANGE_LIBRARY)
         text_add(
             text,
-            includes_move
+            changes.includes_move
                 ? " For products that ran in another library, that gain includes their move to "
                   "oneDNN."
                 : " For products that ran in another library, the changes were tried in oneDNN.");
