@@ -412,6 +412,26 @@ static void choose_ops(Replaying *replaying, const ReplayOptions *options) {
     replay->ops.count = options->top ? MIN(options->top, replay->ops.count) : count;
 }
 
+// A program that ran only in a BLAS has no header of oneDNN. MKL's banner or `run` then tells how
+// wide its vectors were.
+static const char *find_other_isa(const Profile *profile, Isa ours) {
+    const Trace *trace = profile->trace;
+    const char *header = trace_header(trace, HEADER_ISA);
+    Isa theirs = isa_from_header(header);
+    if (theirs.level != ISA_UNKNOWN)
+        return theirs.level != ours.level || theirs.amx != ours.amx || theirs.vnni != ours.vnni ||
+                       theirs.bf16 != ours.bf16
+                   ? header
+                   : NULL;
+    const Recording *recording = trace_recording(trace);
+    double bits = recording && recording->settings.vector_bits > 0
+                      ? recording->settings.vector_bits
+                      : isa_from_header(trace_header(trace, HEADER_MKL_ISA)).vector_bits;
+    return bits > 0 && (bits != ours.vector_bits || !isa_is_x86(ours.level))
+               ? profile_text(profile, "x86, with vectors of %.0f bits", bits)
+               : NULL;
+}
+
 static void compare_with_log(Replay *replay, const Trace *trace, const ReplayOptions *options) {
     const LibraryFacts *library = &replay->library;
     const char *version = trace_header(trace, HEADER_VERSION);
@@ -426,11 +446,7 @@ static void compare_with_log(Replay *replay, const Trace *trace, const ReplayOpt
     if (replay->has_other_threads)
         replay->fewer_threads = replay->more_threads = 0;
     replay->has_other_version = version && !string_is(version, library->version.text);
-    Isa theirs = isa_from_header(trace_header(trace, HEADER_ISA));
-    Isa ours = isa_from_header(library->isa);
-    replay->has_other_isa =
-        theirs.level != ISA_UNKNOWN && (theirs.level != ours.level || theirs.amx != ours.amx ||
-                                        theirs.vnni != ours.vnni || theirs.bf16 != ours.bf16);
+    replay->other_isa = find_other_isa(replay->profile, isa_from_header(library->isa));
 }
 
 static void measure_holdups(Replay *replay) {

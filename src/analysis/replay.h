@@ -59,10 +59,10 @@ typedef struct {
     int threads;
     int fewer_threads; // these two are 0 where there is nothing to try
     int more_threads;
+    const char *other_isa;  // the log's, if it is not the library's
     size_t other_kernels;   // ops of oneDNN that did not get the log's
     bool has_other_library; // an op that ran here is not oneDNN's in the log
     bool has_other_threads; // than the log
-    bool has_other_isa;
     bool has_other_version;
     bool has_convolutions;
     bool convolves_sequences; // as Usage has it
@@ -88,7 +88,7 @@ size_t replay_ops_run(const Replay *replay);
 
 // Whether the program's times can be set beside those here.
 static inline bool replay_is_comparable(const Replay *replay) {
-    return !replay->has_other_isa && !replay->has_other_threads;
+    return !replay->other_isa && !replay->has_other_threads;
 }
 
 // The changes that gain most. Each is CHANGE_COUNT if none gains enough to tell.

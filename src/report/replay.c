@@ -162,9 +162,8 @@ static void describe_differences(const Replay *replay, Text *text) {
                   "The log is from another version, oneDNN %s; --onednn can name a library of that "
                   "version.",
                   trace_header(trace, HEADER_VERSION));
-    if (replay->has_other_isa)
-        text_join(text, " ", "The log ran with other instructions (%s).",
-                  trace_header(trace, HEADER_ISA));
+    if (replay->other_isa)
+        text_join(text, " ", "The log ran with other instructions (%s).", replay->other_isa);
     if (replay->has_other_threads)
         text_join(text, " ", "The log ran on %s.", COUNTED(trace_team_size(trace), "thread"));
     if (!replay_is_comparable(replay) && replay_ops_run(replay))

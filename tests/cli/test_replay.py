@@ -157,6 +157,17 @@ class Replay(Case):
         self.assertRegex(report["differences"], "oneDNN 1.7.0.*other instructions.*60000 threads.*another kernel")
         self.assertIsNone(report["rows"][0]["cause"])
 
+    @unittest.skipUnless(HAS_LIBRARY and os.uname().machine == "x86_64", "it needs oneDNN's kernels for x86")
+    def test_another_cpu_is_noticed_without_a_header_of_onednn(self):
+        def differences(start):
+            line = "MKL_VERBOSE SGEMM(T,N,64,8,64,0x1,0x2,64,0x3,64,0x4,0x5,64) 9ms CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:1\n"
+            return self.replay(log=start + line * 5, env={"ONEDNN_MAX_CPU_ISA": "AVX2"})["differences"] or ""
+
+        banner = "MKL_VERBOSE oneMKL 2024.0 Update 2 Product build 20240605 for Intel(R) 64 architecture Intel(R) {} enabled processors, Lnx 2.00GHz lp64 gnu_thread\n"
+        self.assertIn("vectors of 512 bits", differences(banner.format("Advanced Vector Extensions 512 (Intel(R) AVX-512)")))
+        self.assertEqual(differences(banner.format("Advanced Vector Extensions 2 (Intel(R) AVX2)")), "")
+        self.assertIn("vectors of 128 bits", differences("dnnlens_verbose,v2,start,1,sampling:off cpus:2 quota_pct:0 delay_ms:0 vector_bits:128 onednn:1 mkl:1\n"))
+
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_a_gain_that_cannot_be_told_is_not_called_none(self):
         log = header("AArch64 SVE (512 bits)", 1) + PLAIN_DEPTHWISE.replace("x64:gemm:jit", "gemm:acl") * 3
