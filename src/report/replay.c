@@ -68,7 +68,11 @@ static void fill_op(const void *context, size_t index, Row *row) {
     const ReplayedOp *one = &replay->ops.items[index];
     const ChangeTrial *best = replayed_best_trial(replay, one);
     OPS(FILL_COLUMN)
-    row_show(row, true, "kind", op_name(one->op));
+    TypeFamily type = one->op->tensors->src->family;
+    row_show(row, true, "kind",
+             type == TYPE_F32 || type == TYPE_OTHER
+                 ? op_name(one->op)
+                 : label_printf("%s %s", op_name(one->op).text, one->op->tensors->src->type));
     row_show(row, true, "shape", op_short_shape(one->op));
     row_blank(row, isnan(one->cold), "cold_ms");
     row_show(row, one->pace == PACE_UNKNOWN, "cause", (Label){"cannot tell"});

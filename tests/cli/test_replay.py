@@ -152,6 +152,11 @@ class Replay(Case):
         self.assertEqual(re.findall(r"- matmul (\S+ .*? skipped)", text), ["3x8:8x8 and 2 ops below it were skipped"])
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_ops_that_differ_only_in_type_can_be_told_apart(self):
+        text = self.text("replay", log=(call(shape="8x8:8x8", ms=2) + call(shape="8x8:8x8", ms=1, dtype="s8")) * 4)
+        self.assertRegex(text, r"matmul +8x8:8x8 .* matmul s8 +8x8:8x8")
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_what_differs_from_the_log_is_said(self):
         report = self.replay(log=header("AArch64 SVE (512 bits)", 60000).replace("3.7.0", "1.7.0") + call(impl="gemm:acl"))
         self.assertRegex(report["differences"], "oneDNN 1.7.0.*other instructions.*60000 threads.*another kernel")
