@@ -41,7 +41,7 @@ typedef enum {
     "matmul packed-matmul convolution depthwise softmax layer-norm bare-norm gelu relu blas "      \
     "linear image-reorder weights-reorder blocked-reorder"
 
-enum { MOST_RATES = 1600, RATE_SIZES = 6, RATE_AXES = 6 };
+enum { MOST_RATES = 1700, RATE_SIZES = 6, RATE_AXES = 6 };
 
 // One of them, as it was measured.
 typedef struct {

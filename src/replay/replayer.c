@@ -131,7 +131,8 @@ static Reply await_reply(Replayer *replayer, double limit_ns) {
 }
 
 static _Noreturn void become_worker(const Replayer *replayer, int socket, pid_t parent) {
-    signal(SIGINT, SIG_IGN);
+    // Ctrl-C is for dnnlens, and a paused process would have an orphaned group hung up.
+    setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     // If memory runs out after all, this is the process to end.
@@ -241,6 +242,7 @@ const LibraryFacts *replayer_facts(const Replayer *replayer) {
 ReplayResult replayer_run(Replayer *replayer, const Request *request, double limit_ns) {
     Reply reply = {.ns = NAN};
     if (replayer->worker || start_worker(replayer, &reply.error)) {
+        kill(replayer->worker, SIGCONT);
         send(replayer->socket, request, sizeof *request, MSG_NOSIGNAL);
         // The page faults of up to 2 GB are not the op's time.
         bool fills_pool = request->cold_weights && request->ns > 0 && !replayer->has_pool;
@@ -255,6 +257,11 @@ ReplayResult replayer_run(Replayer *replayer, const Request *request, double lim
     return error_is_set(&reply.error)
                ? (ReplayResult){NULL, NAN, keep(replayer, slice_of(reply.error.message))}
                : (ReplayResult){replayer->made, reply.ns, NULL};
+}
+
+void replayer_pause(const Replayer *replayer) {
+    if (replayer->worker)
+        kill(replayer->worker, SIGSTOP);
 }
 
 double replayer_waits(const Replayer *replayer) {

@@ -37,6 +37,9 @@ const LibraryFacts *replayer_facts(const Replayer *replayer);
 // It gives up after `limit_ns`.
 ReplayResult replayer_run(Replayer *replayer, const Request *request, double limit_ns);
 
+// Until the next request. Its idle threads would otherwise spin, and slow another library's.
+void replayer_pause(const Replayer *replayer);
+
 // How long the worker's present threads have waited for a CPU, in all.
 double replayer_waits(const Replayer *replayer);
 

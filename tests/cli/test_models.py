@@ -11,11 +11,17 @@ RATED = DATA / "stored/machine-v3-roofline.json"
 WITH_AMX = DATA / "stored/machine-v3-amx.json"
 XEON = DATA / "faults/two-socket-xeon.json"
 # It touches the last element of each matrix, and crashes unless it is called as by a Linear layer.
+# It leaves a file if it is still called 5 seconds after the first product that is timed.
 MOCK_BLAS = """
+#include <fcntl.h>
+#include <time.h>
+static long first, has_told;
 void openblas_get_config(void) {}
 void sgemm_(char *ta, char *tb, int *m, int *n, int *k, float *alpha, float *a, int *lda, float *b, int *ldb, float *beta, float *c, int *ldc) {
     if (*ta != 'T' || *tb != 'N' || *lda != *k || *ldb != *k || *ldc != *m || *beta != 0) __builtin_trap();
     c[*m * *n - 1] = *alpha * a[*m * *k - 1] * b[*n * *k - 1];
+    first = first || *k == 64 ? first : time(0);
+    if (first && time(0) > first + 5 && !has_told++) creat(LATE, 0600);
 }
 """
 
@@ -81,7 +87,7 @@ class Models(Case):
         self.assertTrue(self.report("predict", log=call())["rough"])
         one_cpu = {min(os.sched_getaffinity(0))}
         blas = self.folder / "libmock.so"
-        subprocess.run(["cc", "-shared", "-fPIC", self.save("mock.c", MOCK_BLAS), "-o", blas], check=True)
+        subprocess.run(["cc", "-shared", "-fPIC", f'-DLATE="{self.folder}/late"', self.save("mock.c", MOCK_BLAS), "-o", blas], check=True)
         machine = json.loads(self.dnnlens("calibrate", "--blas", blas, "--format", "json", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)).stdout)
         self.assertEqual((machine["origin"], machine["threads"]), ("measured", 1))
         flags = Path("/proc/cpuinfo").read_text().split()
@@ -94,6 +100,7 @@ class Models(Case):
         classes = [rate["class"] for rate in machine.pop("rates")]
         self.assertEqual((machine["blas"], classes.count("blas") > 20), ("openblas", True))
         if "library" in machine:
+            self.assertTrue((self.folder / "late").exists(), "the libraries take turns")
             self.assertLessEqual({"matmul", "linear", "convolution", "image-reorder", "weights-reorder", "blocked-reorder", "softmax", "relu"}, set(classes))
         self.assertEqual(self.report("predict", log=call())["machine"], machine)
         self.assertRegex(self.dnnlens("calibrate", "--onednn", "/no/libdnnl.so", status=2).stderr, "^dnnlens: --onednn: /no/libdnnl.so")

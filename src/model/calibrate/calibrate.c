@@ -27,11 +27,10 @@ static const double USUAL = 0.75;
 
 static const double MOST_DRAM_BYTES = 4e9;
 
-// oneDNN has what the ceilings and a BLAS leave of the time, since a longer look evens out more of
-// a shared host's load. It keeps enough to be of use where the ceilings are slow to measure.
+// The libraries have what the ceilings leave of the time, since a longer look evens out more of a
+// shared host's load. They keep enough to be of use where the ceilings are slow to measure.
 static const double ALL_NS = 27.5e9;
-static const double BLAS_NS = 4e9;
-static const double LEAST_ONEDNN_NS = 10e9;
+static const double LEAST_FOR_LIBRARIES_NS = 10e9;
 
 typedef enum { PROBE_FILL, PROBE_IDLE, PROBE_FMA, PROBE_NARROW, PROBE_READ, PROBE_COPY } ProbeType;
 
@@ -253,7 +252,7 @@ static void fill_from_table(Machine *machine, bool is_amd) {
 }
 
 bool calibrate_machine(Machine *machine, Calibration *calibration, Error *error) {
-    double onednn_end = clock_now_ns() + ALL_NS - (calibration->blas ? BLAS_NS : 0);
+    double end = clock_now_ns() + ALL_NS;
     const Kernels *kernels = kernels_find(calibration->kernels);
     if (!kernels)
         return FAIL(error, "--kernels %.*s: this processor cannot run them",
@@ -285,16 +284,11 @@ bool calibrate_machine(Machine *machine, Calibration *calibration, Error *error)
                                     calibration->progress);
         team_free(team);
         fill_from_table(machine, host.is_amd);
+        calibration->drift = calibrate_rates(machine, replayer, blas,
+                                             fmax(end, clock_now_ns() + LEAST_FOR_LIBRARIES_NS),
+                                             calibration->progress);
     }
-    if (team && replayer)
-        calibration->drift =
-            calibrate_rates(machine, replayer, fmax(onednn_end, clock_now_ns() + LEAST_ONEDNN_NS),
-                            calibration->progress);
     replayer_free(replayer);
-    if (team && blas)
-        calibration->drift =
-            fmax(calibration->drift,
-                 calibrate_blas(machine, blas, clock_now_ns() + BLAS_NS, calibration->progress));
     replayer_free(blas);
     return team;
 }

@@ -1,5 +1,7 @@
 #include "model/calibrate/library_rates.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "base/spread.h"
 #include "base/stats.h"
@@ -17,7 +19,8 @@ static const double OP_NS = 2e6;
 static const double LONGEST_CALL_NS = 6e6;
 static const double LARGEST_BYTES = 5e8;
 
-enum { BLAS_SHAPES = 28 };
+// The libraries take turns too, each with its share of so many ops.
+enum { STRETCH = 128, BLAS_SHAPES = 56 };
 
 // A class, whether its weights are cold, and its number of shapes in f32 and in each other type.
 #define FOR_EACH_SET(SET)                                                                          \
@@ -183,29 +186,42 @@ static void raise_peaks(Machine *machine) {
         cpu->peak[precision] = fmax(cpu->peak[precision], cpu->peak[PRECISION_F32]);
 }
 
-// Times the rates from `first` on until `end`, and drops those that fail. Returns the drift.
-static double time_rates(Machine *machine, size_t first, Replayer *replayer, double end,
-                         Progress *progress) {
+typedef struct {
+    double ns[TURNS];
+    size_t count;
+} Timings;
+
+// Each class is spread over the whole turn, so that a slow second hits all classes alike, and a
+// turn that is cut misses none.
+static void take_turns(const Machine *machine, Replayer *onednn, Replayer *blas, Timings *timings,
+                       double end, Progress *progress) {
     double start = clock_now_ns();
-    Rate *rates = machine->rates + first;
-    size_t count = machine->rate_count - first;
-    struct {
-        double ns[TURNS];
-        size_t count;
-    } *timings = alloc_zeroed(count, sizeof *timings);
-    // Each class is spread over the whole turn, so that a slow second hits all classes alike, and a
-    // turn that is cut misses none.
+    size_t count = machine->rate_count;
+    size_t steps = TURNS * count;
     AUTO_FREE size_t *order = spread_order(count);
-    for (size_t step = 0; step < TURNS * count && clock_now_ns() < end; step++) {
-        size_t index = order[step % count];
-        progress(
-            fmax((clock_now_ns() - start) / (end - start), (double)step / (double)(TURNS * count)),
-            FORMATTED("%s's ops", source_title(replayer_facts(replayer)->source)));
-        double ns = run(replayer, &rates[index], OP_NS).ns;
-        if (ns > 0)
-            timings[index].ns[timings[index].count++] = ns;
+    for (size_t first = 0; first < steps && clock_now_ns() < end; first += STRETCH) {
+        progress(fmax((clock_now_ns() - start) / (end - start), (double)first / (double)steps),
+                 "real ops");
+        for (int is_blas = !onednn; is_blas <= (blas != NULL); is_blas++) {
+            Replayer *replayer = is_blas ? blas : onednn;
+            for (size_t step = first; step < MIN(steps, first + STRETCH); step++) {
+                const Rate *rate = &machine->rates[order[step % count]];
+                Timings *its = &timings[rate - machine->rates];
+                bool is_due = (rate->rate_class == RATE_BLAS) == is_blas && clock_now_ns() < end;
+                double ns = is_due ? run(replayer, rate, OP_NS).ns : NAN;
+                if (ns > 0)
+                    its->ns[its->count++] = ns;
+            }
+            if (onednn && blas)
+                replayer_pause(replayer);
+        }
     }
-    machine->rate_count = first;
+}
+
+// Gives each rate its median time, and drops those that have none. Returns the drift.
+static double keep_timed(Machine *machine, Timings *timings) {
+    size_t count = machine->rate_count;
+    machine->rate_count = 0;
     AUTO_FREE ARRAY(double) drifts = {0};
     for (size_t i = 0; i < count; i++) {
         double usual = stats_median(timings[i].ns, timings[i].count);
@@ -214,35 +230,35 @@ static double time_rates(Machine *machine, size_t first, Replayer *replayer, dou
             best = fmin(best, timings[i].ns[turn]);
         if (timings[i].count > 1)
             ARRAY_PUSH(drifts, usual / best - 1);
-        rates[i].us = (float)(usual / NS_PER_US);
+        machine->rates[i].us = (float)(usual / NS_PER_US);
         if (timings[i].count)
-            machine->rates[machine->rate_count++] = rates[i];
+            machine->rates[machine->rate_count++] = machine->rates[i];
     }
-    free(timings);
-    raise_peaks(machine);
-    rates_prepare(machine);
     return stats_median(drifts.items, drifts.count);
 }
 
-double calibrate_rates(Machine *machine, Replayer *replayer, double end, Progress *progress) {
-    measure_usual_rates(machine, replayer);
-    choose_ops(machine, replayer);
-    machine->library = replayer_facts(replayer)->version;
-    return time_rates(machine, 0, replayer, end, progress);
+double calibrate_rates(Machine *machine, Replayer *onednn, Replayer *blas, double end,
+                       Progress *progress) {
+    if (onednn) {
+        measure_usual_rates(machine, onednn);
+        choose_ops(machine, onednn);
+        machine->library = replayer_facts(onednn)->version;
+    }
+    for (int cold = 0; blas && cold < 2; cold++)
+        add_set(machine, blas, (Rate){RATE_BLAS, TYPE_F32, cold, .us = 0}, BLAS_SHAPES,
+                BLAS_SHAPES);
+    AUTO_FREE Timings *timings = alloc_zeroed(machine->rate_count, sizeof *timings);
+    take_turns(machine, onednn, blas, timings, end, progress);
+    double drift = keep_timed(machine, timings);
+    if (blas && rates_thread_counts(machine, RATE_BLAS))
+        machine->blas = replayer_facts(blas)->source;
+    raise_peaks(machine);
+    rates_prepare(machine);
+    return drift;
 }
 
 bool calibrate_try_blas(Replayer *replayer, Error *error) {
     const char *failure =
         run(replayer, &(Rate){RATE_BLAS, TYPE_F32, false, 1, {8, 64, 64}, .us = 0}, 0).failure;
     return !failure || FAIL(error, "--blas: this BLAS fails on the simplest product: %s", failure);
-}
-
-double calibrate_blas(Machine *machine, Replayer *replayer, double end, Progress *progress) {
-    size_t first = machine->rate_count;
-    for (int cold = 0; cold < 2; cold++)
-        add_set(machine, replayer, (Rate){RATE_BLAS, TYPE_F32, cold, .us = 0}, BLAS_SHAPES,
-                BLAS_SHAPES);
-    double drift = time_rates(machine, first, replayer, end, progress);
-    machine->blas = machine->rate_count > first ? replayer_facts(replayer)->source : SOURCE_ONEDNN;
-    return drift;
 }

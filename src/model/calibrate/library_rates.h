@@ -6,12 +6,10 @@
 #include "replay/replayer.h"
 
 // The machine has its ceilings already. This adds its rates, and those of a matmul and an exp.
-// It stops when the clock reaches `end`, and returns by what share a typical op took longer than at
-// its best.
-double calibrate_rates(Machine *machine, Replayer *replayer, double end, Progress *progress);
+// Either library may be NULL. It stops when the clock reaches `end`, and returns by what share a
+// typical op took longer than at its best.
+double calibrate_rates(Machine *machine, Replayer *onednn, Replayer *blas, double end,
+                       Progress *progress);
 
 // Whether a BLAS runs a product at all.
 bool calibrate_try_blas(Replayer *replayer, Error *error);
-
-// Adds the rates of a BLAS, and returns the same share for them.
-double calibrate_blas(Machine *machine, Replayer *replayer, double end, Progress *progress);
