@@ -8,9 +8,11 @@ The models' constants were chosen on seeds below 100.
 
 import argparse
 import json
+import signal
 import subprocess
 import tempfile
 from collections import defaultdict
+from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
 from statistics import median, quantiles
@@ -151,20 +153,45 @@ def judge_models(bench: Bench) -> None:
         print(f"| {name} | `{flags}` | {predicted:.2f} | {median(reals):.2f} | {min(reals):.2f} to {max(reals):.2f} | {predicted / median(reals) - 1:+.0%} |")
 
 
+def gains_in_a_turn(child: subprocess.Popen[str]) -> list[float]:
+    """The child is stopped between its turns, since its idle threads would spin."""
+    assert child.stdin and child.stdout
+    child.send_signal(signal.SIGCONT)
+    print(file=child.stdin, flush=True)
+    line = next(line for line in child.stdout if line.startswith("gains "))
+    child.send_signal(signal.SIGSTOP)
+    return [float(word) for word in line.split()[1:]]
+
+
 def judge_threads(bench: Bench) -> None:
-    """Predicts from a log on one thread what two gain, and the reverse. The real gain is that of passes that take turns."""
-    machine = bench.calibrate(0)
-    print("| Model | Real speed-up | Its quartiles | Predicted from one thread | Error | From two | Error |\n|---|--:|--:|--:|--:|--:|--:|")
-    for model in bench.options.models:
-        program = ["env", f"ZOO_SEED={model.split('.')[1]}", bench.options.torch, "-B", str(ZOO)]
-        predicted = []
+    """Predicts from a log on one thread what two gain, and the reverse. The real gain is that of passes that take turns.
+
+    The models take turns too, before and after each calibration, since what a thread gains drifts with the host's load.
+    """
+    programs = {model: ["env", f"ZOO_SEED={model.split('.')[1]}", bench.options.torch, "-B", str(ZOO)] for model in bench.options.models}
+    logs = {(model, own): bench.record(f"{model}.{own}", *program, "--child", f"{model}.f32.{own}.both") for model, program in programs.items() for own in (1, 2)}
+    gains: dict[str, list[float]] = defaultdict(list)
+    machines = []
+    with ExitStack() as stack:
+        children = {}
+        for model, program in programs.items():
+            # A stopped process in our group would have it hung up when our shell exits.
+            children[model] = subprocess.Popen([*program, "--threads", f"{model}.f32.1.both"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                                               start_new_session=True)
+            stack.callback(children[model].kill)
+            gains_in_a_turn(children[model])  # to warm up
+        for turn in range(bench.options.runs + 1):
+            machines += [bench.calibrate(turn)] if turn else []
+            for model, child in children.items():
+                gains[model] += gains_in_a_turn(child)
+    print("| Model | Real speed-up | Its quartiles | Predicted from one thread | Error | Worst | From two | Error | Worst |\n|---|" + "--:|" * 8)
+    for model in programs:
+        low, real, high = quantiles(gains[model], n=4)
+        print(f"| {model} | {real:.2f} | {low:.2f} to {high:.2f} |", end="")
         for own, other in ((1, 2), (2, 1)):
-            log = bench.record(f"{model}.{own}", *program, "--child", f"{model}.f32.{own}.both")
-            predicted.append(bench.report("predict", log, "--machine", machine, "--threads", str(other))["what_if"]["speedup"] ** (other - own))
-        lines = subprocess.run([*program, "--threads", f"{model}.f32.1.both"], capture_output=True, text=True, check=True).stdout.splitlines()
-        gains = [float(line.split()[1]) for line in lines if line.startswith("gain ")]
-        low, real, high = quantiles(gains, n=4)
-        print(f"| {model} | {real:.2f} | {low:.2f} to {high:.2f} |", *(f"{each:.2f} | {each / real - 1:+.0%} |" for each in predicted), flush=True)
+            predicted = [bench.report("predict", logs[model, own], "--machine", each, "--threads", str(other))["what_if"]["speedup"] ** (other - own) for each in machines]
+            print(f" {median(predicted):.2f} | {median(predicted) / real - 1:+.0%} | {max((each / real - 1 for each in predicted), key=abs):+.0%} |", end="")
+        print()
 
 
 def main() -> None:
