@@ -60,6 +60,7 @@ libdnnlens_a_SOURCES = \
 	src/analysis/losses.c src/analysis/losses.h \
 	src/analysis/op_rows.c src/analysis/op_rows.h \
 	src/analysis/predict/forecast.c src/analysis/predict/forecast.h \
+	src/analysis/predict/pointwise.c src/analysis/predict/pointwise.h \
 	src/analysis/predict/prediction.c src/analysis/predict/prediction.h \
 	src/analysis/replay.c src/analysis/replay.h \
 	src/analysis/slow_pass.c src/analysis/slow_pass.h \

@@ -46,10 +46,7 @@ typedef struct {
 typedef ARRAY(Timing) Timings;
 
 static bool has_fixed_weights(const Replaying *replaying, const Op *op) {
-    // A BLAS also runs convolutions, with the image in the place of the weights. A Linear layer's
-    // are transposed.
-    bool may_be_image = op->is.blas && op->tensors->weights->layout == LAYOUT_PLAIN;
-    return op_is_product(op) && !may_be_image && !op->problem.batched &&
+    return op_is_product(op) && !op_may_convolve_in_blas(op) && !op->problem.batched &&
            !replaying->usage->trains && !replaying->replay->profile->signatures[op->id].is_tile;
 }
 

@@ -214,6 +214,12 @@ bool source_is_blas(Source source);
 bool source_has_log(Source source); // of its own
 const char *class_name(OpClass op_class);
 
+// A BLAS also runs convolutions, with the image in the place of the weights. A Linear layer's are
+// transposed.
+static inline bool op_may_convolve_in_blas(const Op *op) {
+    return op->is.blas && op->tensors->weights->layout == LAYOUT_PLAIN;
+}
+
 static inline bool op_uses_gpu(const Op *op) {
     return op->is.device == DEVICE_GPU || op->is.crosses_devices;
 }

@@ -1,5 +1,6 @@
 #include "analysis/predict/forecast.h"
 
+#include "analysis/predict/pointwise.h"
 #include "base/stats.h"
 #include "model/cost.h"
 #include "model/rates.h"
@@ -17,11 +18,6 @@ static const double SLOWEST_KERNEL = 2.5;
 // PyTorch's kernels give no thread fewer elements than this.
 static const double GRAIN = 32768;
 
-// PyTorch gives its BLAS the 1x1 convolutions of a smaller batch on one thread, and those of one
-// image of so few elements on any number.
-static const double ONEDNN_BATCH = 16;
-static const double SMALL_IMAGE = 20480;
-
 static const ForecastShare SHARES[] = {[LIMIT_UNKNOWN] = SHARE_UNMODELLED,
                                        [LIMIT_COMPUTE] = SHARE_COMPUTE,
                                        [LIMIT_MEMORY] = SHARE_MEMORY,
@@ -29,11 +25,6 @@ static const ForecastShare SHARES[] = {[LIMIT_UNKNOWN] = SHARE_UNMODELLED,
 
 static const double LEAST_SPEEDUP = 1.1;
 static const double SUGGESTED_BATCH = 8;
-
-// In a CNN, a product of a BLAS that is not laid out as a Linear layer's is a convolution.
-static bool is_unfolded(const Op *op) {
-    return op->is.blas && op->tensors->weights->layout == LAYOUT_PLAIN;
-}
 
 static double time_without_cpu(BinSet bins, SliceType type) {
     double ns = 0;
@@ -69,7 +60,7 @@ static void divide_pass(Baseline *baseline, const Structure *structure) {
             in_blas[bin->op->source] += rates_want_blas(bin->op) ? part->cost.busy : 0;
             in_convolutions += bin->op->op_class == CLASS_CONVOLUTION ? part->cost.busy : 0;
             in_type[bin->op->tensors->src->family] += op_is_product(bin->op) ? part->cost.busy : 0;
-            in_unfolded += is_unfolded(bin->op) ? part->cost.busy : 0;
+            in_unfolded += op_may_convolve_in_blas(bin->op) ? part->cost.busy : 0;
         } else if (class_is_kernel(bin->wall_class) || bin->wall_class == WALL_MEMORY) {
             baseline->kernels += part->cost.sampled / passes;
             FOR_EACH_POINTER (each, part->bins)
@@ -233,64 +224,6 @@ static OpPrediction *predict_by_id(const Baseline *baseline, const Machine *mach
     return by_id;
 }
 
-// Its columns must be the pixels of an image that the log shows. A small image's 3x3 convolution is
-// such a product too, and stays in the BLAS.
-static bool is_pointwise_in_blas(const Baseline *baseline, const Op *op, const Interner *images) {
-    const Problem *problem = &op->problem;
-    double window = fmod(problem->k, 3 * 3) == 0 ? 3 * 3 : 1;
-    return is_unfolded(op) && interner_find(images, KEY_OF(problem->n)) != NOT_INTERNED &&
-           (baseline->batch > 1 || problem->weights / window > SMALL_IMAGE);
-}
-
-static bool is_pointwise_in_onednn(const Op *op) {
-    const Problem *problem = &op->problem;
-    return problem->channels == problem->k && problem->src == problem->m * problem->k &&
-           op->tensors->src->layout == LAYOUT_BLOCKED;
-}
-
-// What the reorders of 1x1 convolutions add to a pass, or with one thread take off it. An element
-// costs what it does in the log's own reorders, which take `reorders` afterwards.
-static double pointwise_reorders(const Baseline *baseline, double reorders) {
-    bool was_on_one_thread = baseline->machine->roofline.threads == 1;
-    const Trace *trace = baseline->profile->trace;
-    AUTO(interner_free) Interner images = {0}; // by their number of pixels
-    for (size_t id = 0; id < trace_op_count(trace); id++) {
-        const Problem *problem = &trace_op(trace, id)->problem;
-        double pixels = ratio(problem->m, problem->images);
-        if (pixels > 1)
-            interner_add(&images, KEY_OF(pixels));
-    }
-    double reordered = 0;
-    double changed = 0;
-    for (size_t id = 0; id < trace_op_count(trace); id++) {
-        const Op *op = trace_op(trace, id);
-        const Problem *problem = &op->problem;
-        reordered += op->op_kind == KIND_REORDER ? baseline->calls[id] * problem->src : 0;
-        if (op->tensors->src->family == TYPE_F32 &&
-            (was_on_one_thread ? is_pointwise_in_blas(baseline, op, &images)
-                               : is_pointwise_in_onednn(op)))
-            changed += baseline->calls[id] * (problem->src + problem->weights + problem->dst);
-    }
-    double share = or_zero(ratio(changed, reordered));
-    // A program with far fewer reorders than that keeps its tensors in oneDNN's layouts.
-    return was_on_one_thread ? share * reorders : share < 2 ? -fmin(1, share) * reorders : 0;
-}
-
-static double library_change(const Forecast *forecast, const Baseline *baseline,
-                             double batch_factor, double reorders) {
-    const Scenario *scenario = &forecast->scenario;
-    bool may_change =
-        forecast->threads_change && baseline->convolves &&
-        (baseline->machine->roofline.threads == 1 || scenario->machine.roofline.threads == 1) &&
-        baseline->batch * fmin(1, batch_factor) < ONEDNN_BATCH;
-    if (!may_change)
-        return 0;
-    // A backward product in a BLAS cannot be told from a Linear layer's.
-    bool is_known = !baseline->usage->trains && (!scenario->type || scenario->type == TYPE_F32) &&
-                    baseline->batch * fmax(1, batch_factor) < ONEDNN_BATCH;
-    return is_known ? pointwise_reorders(baseline, reorders) : NAN;
-}
-
 static void forecast_ops(Forecast *forecast, const Baseline *baseline, Variation variation,
                          double batch_factor) {
     const Scenario *scenario = &forecast->scenario;
@@ -302,6 +235,7 @@ static void forecast_ops(Forecast *forecast, const Baseline *baseline, Variation
         forecast->emulated && !scenario->moves
             ? predict_by_id(baseline, machine, (Variation){.batch_factor = variation.batch_factor})
             : NULL;
+    AUTO(pointwise_move_free) PointwiseMove move = pointwise_move(baseline, scenario, batch_factor);
     double reorders = 0;
     for (size_t id = 0; id < trace_op_count(baseline->profile->trace); id++) {
         Limit limit = varied[id].estimate.limit;
@@ -315,7 +249,7 @@ static void forecast_ops(Forecast *forecast, const Baseline *baseline, Variation
         forecast->after[SHARES[limit]] += after;
         reorders += limit == LIMIT_MEMORY && varied[id].op->op_kind == KIND_REORDER ? after : 0;
     }
-    forecast->library_change = library_change(forecast, baseline, batch_factor, reorders);
+    forecast->library_change = move.reorder_share * reorders;
     forecast->after[SHARE_MEMORY] += or_zero(forecast->library_change);
 }
 
