@@ -98,12 +98,13 @@ static void print_caveats(Page *page, const Baseline *baseline, const Forecast *
         page_text(page, "This machine's products were timed on only one number of threads, so "
                         "their gain from threads is assumed, and can be far too high.");
     if (forecast->library_change != 0)
-        page_text(page,
-                  "PyTorch runs a small batch's 1x1 convolutions in its BLAS on one thread, and in "
-                  "oneDNN, with reorders, on more. %s dnnlens compare measures the real gain.",
-                  isnan(forecast->library_change)
-                      ? "If this model has some, threads can gain much less than this."
-                      : "The prediction allows for those reorders, but not for their page faults.");
+        page_text(
+            page,
+            "PyTorch runs a small batch's 1x1 convolutions in its BLAS on one thread, and in "
+            "oneDNN, with reorders, on more. %s dnnlens compare measures the real gain.",
+            isnan(forecast->library_change)
+                ? "If this model has some, threads can gain much less than this."
+                : "The prediction allows for those reorders and kernels, but not for page faults.");
     if (forecast->shares_cores && forecast->threads_change)
         page_text(page, "These threads share %s, and a core's second thread adds no arithmetic.",
                   COUNTED(roofline_cores(cpu, cpu->threads), "core"));

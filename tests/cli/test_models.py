@@ -230,6 +230,19 @@ class Models(Case):
                  for product in (in_blas, in_blas.replace("(N,N", "(T,N"))]
         self.assertLess(gains[0], 0.9 * gains[1])
 
+    def test_a_1x1_convolution_that_changes_its_library_gets_that_ones_speed(self):
+        def predicted(log, threads, blas_pace):
+            machine = {**json.loads(RATED.read_text()), "blas": "mkl"}
+            machine["rates"] += [{**rate, "class": "blas", "us": rate["us"] * blas_pace} for rate in machine["rates"] if (rate["class"], rate["type"]) == ("matmul", "f32")]
+            report = self.report("predict", "--machine", self.save("blas.json", json.dumps(machine)), "--threads", threads, log=header("", 3 - threads) + log * 30)
+            return report["what_if"]["predicted_ms"]
+
+        wide = call("reorder", "1x512x56x56", 0.01, tags="abcd aBcd8b") + conv(64, 64, ms=0.5)
+        in_blas = "MKL_VERBOSE SGEMM(N,N,3136,256,256,0x1,0x2,3136,0x3,256,0x4,0x5,3136) 12ms CNR:OFF\n"
+        pointwise = conv(256, 256, ms=3).replace("kh3sh1dh0ph1", "kh1sh1dh0ph0").replace("kw3sw1dw0pw1", "kw1sw1dw0pw0")
+        self.assertLess(predicted(wide + in_blas, 2, 4), 0.7 * predicted(wide + in_blas.replace("(N,N", "(T,N"), 2, 4))
+        self.assertGreater(predicted(wide + pointwise, 1, 4), 3 * predicted(wide + pointwise, 1, 1))
+
     def test_a_cnn_is_told_that_another_type_changes_its_kernels(self):
         unfolded = conv(ms=0.1) + "MKL_VERBOSE SGEMM(N,N,6272,64,1728,0x1,0x2,6272,0x3,1728,0x4,0x5,6272) 15ms CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:2\n"
         for ops, is_told in ((conv(), True), (unfolded, True), (call(), False)):

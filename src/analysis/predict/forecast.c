@@ -239,6 +239,8 @@ static void forecast_ops(Forecast *forecast, const Baseline *baseline, Variation
     double reorders = 0;
     for (size_t id = 0; id < trace_op_count(baseline->profile->trace); id++) {
         Limit limit = varied[id].estimate.limit;
+        varied[id].shared *=
+            pointwise_time_factor(&move, machine, trace_op(baseline->profile->trace, id));
         double after = baseline->by_op[id] * (varied[id].on_weights ? 1 : batch_factor);
         if (limit != LIMIT_UNKNOWN)
             after = fmax(new_time(baseline, scenario, &varied[id], &unvaried[id], batch_factor),

@@ -1,6 +1,7 @@
 #include "analysis/predict/pointwise.h"
 
 #include "base/stats.h"
+#include "model/rates.h"
 
 // From this batch on, they run in oneDNN on any number of threads. One image of so few elements
 // always stays in the BLAS.
@@ -19,8 +20,8 @@ static bool is_pointwise_in_blas(const Baseline *baseline, const Op *op, const I
 
 static bool is_pointwise_in_onednn(const Op *op) {
     const Problem *problem = &op->problem;
-    return problem->channels == problem->k && problem->src == problem->m * problem->k &&
-           op->tensors->src->layout == LAYOUT_BLOCKED;
+    return problem->images > 0 && problem->channels == problem->k &&
+           problem->src == problem->m * problem->k && op->tensors->src->layout == LAYOUT_BLOCKED;
 }
 
 // Each element of an op that moves is reordered, at its cost in the log's own reorders.
@@ -69,4 +70,33 @@ PointwiseMove pointwise_move(const Baseline *baseline, const Scenario *scenario,
 
 void pointwise_move_free(PointwiseMove *move) {
     free(move->moves);
+}
+
+// The BLAS multiplies the weights by one image at a time.
+static double time_in_blas(const Machine *machine, const Problem *convolution, Catalog *catalog) {
+    float pixels = (float)convolution->m / convolution->images;
+    Op product =
+        *rate_op(catalog, &(Rate){RATE_BLAS, TYPE_F32,
+                                  .sizes = {(float)convolution->n, (float)convolution->k, pixels}});
+    product.source = machine->blas;
+    product.is.blas = machine->blas != SOURCE_ONEDNN;
+    return convolution->images * estimate_op(machine, &product, (Conditions){0}).predicted;
+}
+
+static double time_in_onednn(const Machine *machine, const Problem *product, Catalog *catalog) {
+    float side = roundf(sqrtf((float)product->n));
+    const Op *convolution =
+        rate_op(catalog, &(Rate){RATE_CONVOLUTION, TYPE_F32,
+                                 .sizes = {1, side, (float)product->k, (float)product->m, 1, 1}});
+    double squares = product->batch * product->n / (side * side);
+    return squares * estimate_op(machine, convolution, (Conditions){0}).predicted;
+}
+
+double pointwise_time_factor(const PointwiseMove *move, const Machine *machine, const Op *op) {
+    if (!move->moves[op->id] || move->reorder_share == 0)
+        return 1;
+    AUTO(catalog_free) Catalog catalog = {0};
+    double moved = op->is.blas ? time_in_onednn(machine, &op->problem, &catalog)
+                               : time_in_blas(machine, &op->problem, &catalog);
+    return moved / estimate_op(machine, op, (Conditions){0}).predicted;
 }

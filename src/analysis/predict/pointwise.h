@@ -12,3 +12,6 @@ typedef struct {
 PointwiseMove pointwise_move(const Baseline *baseline, const Scenario *scenario,
                              double batch_factor);
 void pointwise_move_free(PointwiseMove *move);
+
+// An op's predicted time afterwards, over that in the library that it had. It is 1 if the op stays.
+double pointwise_time_factor(const PointwiseMove *move, const Machine *machine, const Op *op);
