@@ -32,16 +32,25 @@ static bool trains(const Profile *profile) {
     return found;
 }
 
+// The log cannot tell weights of one size and layout apart, so most of their products decide.
 static void find_repacked(Usage *usage, const Profile *profile) {
-    AUTO(interner_free) Interner packed = {0};
+    AUTO(interner_free) Interner weights = {0};
+    AUTO_FREE double *packings = alloc_zeroed(usage->count, sizeof *packings);
+    AUTO_FREE double *products = alloc_zeroed(usage->count, sizeof *products);
     FOR_EACH_OP (op, profile->trace) {
-        if (profile->purposes[op->id] == REORDER_WEIGHTS && usage->ops[op->id].steady.count)
-            tensor_set_add(&packed, op->problem.src, op->tensors->dst->tag);
+        double calls = (double)usage->ops[op->id].steady.count;
+        if (profile->purposes[op->id] == REORDER_WEIGHTS)
+            packings[tensor_set_add(&weights, op->problem.src, op->tensors->dst->tag)] += calls;
+        else if (op_is_product(op))
+            products[tensor_set_add(&weights, op->problem.weights, op->tensors->weights->tag)] +=
+                calls;
     }
-    FOR_EACH_OP (op, profile->trace)
-        usage->ops[op->id].is_repacked =
-            op_is_product(op) &&
-            tensor_set_has(&packed, op->problem.weights, op->tensors->weights->tag);
+    FOR_EACH_OP (op, profile->trace) {
+        if (!op_is_product(op))
+            continue;
+        uint32_t own = tensor_set_add(&weights, op->problem.weights, op->tensors->weights->tag);
+        usage->ops[op->id].is_repacked = packings[own] > products[own] / 2;
+    }
 }
 
 // PyTorch gives a Conv1d to oneDNN as such an image. One of a single pixel is pooled, not a

@@ -12,12 +12,12 @@ static uint64_t tensor_key(double elements, const char *tag) {
     return hash_combine(bits, (uintptr_t)tag);
 }
 
-void tensor_set_add(Interner *set, double elements, const char *tag) {
+uint32_t tensor_set_add(Interner *set, double elements, const char *tag) {
     uint64_t key = tensor_key(elements, tag);
-    interner_add(set, KEY_OF(key));
+    return interner_add(set, KEY_OF(key));
 }
 
-bool tensor_set_has(const Interner *set, double elements, const char *tag) {
+static bool tensor_set_has(const Interner *set, double elements, const char *tag) {
     uint64_t key = tensor_key(elements, tag);
     return interner_find(set, KEY_OF(key)) != NOT_INTERNED;
 }

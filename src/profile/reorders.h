@@ -19,5 +19,5 @@ uint8_t *reorders_classify(const Trace *trace);
 const char *reorder_purpose_name(ReorderPurpose purpose);
 
 // A tensor is known by its size and its layout's tag, which are all that two lines have in common.
-void tensor_set_add(Interner *set, double elements, const char *tag);
-bool tensor_set_has(const Interner *set, double elements, const char *tag);
+// Returns its number in the set.
+uint32_t tensor_set_add(Interner *set, double elements, const char *tag);

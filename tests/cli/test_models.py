@@ -168,6 +168,13 @@ class Models(Case):
         self.assertEqual(slowed(), ["1x1024:1024x1024"])
         self.assertEqual(slowed(call("reorder", "1024x1024", tags="ab BA16a64b")), ["1024x1024"])
 
+    def test_one_repacked_weight_leaves_the_others_of_its_size_cold(self):
+        def predicted(packing):
+            one_pass = packing + call(shape="1x512:512x2048", tags="ab BA16a64b ab") + (call(shape="1x1024:1024x1024", tags="ab BA16a64b ab") + gelu()) * 60 + norm()
+            return next(row["predicted_ms"] for row in self.report("predict", "--machine", RATED, log=header() + one_pass * 8)["rows"] if row["shape"].startswith("1x1024"))
+
+        self.assertEqual(predicted(call("reorder", "512x2048", tags="ab BA16a64b")), predicted(""))
+
     def test_real_logs_with_amx_are_predicted(self):
         def predict(name, *flags):
             return self.report("predict", "--machine", WITH_AMX, *flags, DATA / f"amx/{name}.log.gz")
