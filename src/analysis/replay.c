@@ -460,6 +460,22 @@ static void measure_holdups(Replay *replay) {
     }
 }
 
+static void add_to_totals(Replay *replay, const ReplayedOp *row) {
+    if (row->skipped)
+        return;
+    replay->replayed += row->calls * row->measured;
+    replay->other_kernels += got_other_kernel(row);
+    replay->has_other_library |= row->op->source != SOURCE_ONEDNN;
+    if (row->pace == PACE_SLOWER)
+        replay->surroundings += row->calls * (row->measured - fmax(row->alone, or_zero(row->cold)));
+    for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count; trial++) {
+        ChangeTotal *total = &replay->changes[trial->change];
+        total->gain += or_zero(trial->gain);
+        total->ran += isnan(trial->gain) ? 0 : 1;
+        total->helped += trial->gain > 0;
+    }
+}
+
 Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer,
                   const ReplayOptions *options) {
     Replay replay = {.profile = profile, *replayer_facts(replayer)};
@@ -477,20 +493,9 @@ Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer
                 : find_obstacle(row);
         if (!row->skipped)
             replay_op(&replaying, row);
-        replay.replayed += row->skipped ? 0 : row->calls * row->measured;
-        replay.other_kernels += !row->skipped && got_other_kernel(row);
-        replay.has_other_library |= !row->skipped && row->op->source != SOURCE_ONEDNN;
-        if (row->pace == PACE_SLOWER)
-            replay.surroundings +=
-                row->calls * (row->measured - fmax(row->alone, or_zero(row->cold)));
-        for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count;
-             trial++) {
-            ChangeTotal *total = &replay.changes[trial->change];
-            total->gain += or_zero(trial->gain);
-            total->ran += isnan(trial->gain) ? 0 : 1;
-            total->helped += trial->gain > 0;
-        }
     }
+    FOR_EACH (row, replay.ops)
+        add_to_totals(&replay, row);
     return replay;
 }
 
