@@ -460,6 +460,29 @@ static void measure_holdups(Replay *replay) {
     }
 }
 
+static bool has_tried_packed(const Replay *replay, const Op *packing) {
+    FOR_EACH (row, replay->ops) {
+        bool reads_it = op_is_product(row->op) &&
+                        row->op->problem.weights == packing->problem.src &&
+                        row->op->tensors->weights->tag == packing->tensors->dst->tag;
+        for (size_t i = 0; reads_it && i < row->trial_count; i++) {
+            if (row->trials[i].change == CHANGE_PACKED_WEIGHTS && !isnan(row->trials[i].gain))
+                return true;
+        }
+    }
+    return false;
+}
+
+// Packing once leaves the cold read to the product. Where no trial of that has counted it, it comes
+// off the gain of the reorder.
+static void charge_cold_read(const Replay *replay, ReplayedOp *row) {
+    for (ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count; trial++) {
+        if (trial->change == CHANGE_PACKED_WEIGHTS && !trial->op && trial->gain > 0 &&
+            has_cold_trials(replay, row) && !has_tried_packed(replay, row->op))
+            trial->gain *= fmin(1, row->alone / row->cold);
+    }
+}
+
 static void add_to_totals(Replay *replay, const ReplayedOp *row) {
     if (row->skipped)
         return;
@@ -494,8 +517,10 @@ Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer
         if (!row->skipped)
             replay_op(&replaying, row);
     }
-    FOR_EACH (row, replay.ops)
+    FOR_EACH (row, replay.ops) {
+        charge_cold_read(&replay, row);
         add_to_totals(&replay, row);
+    }
     return replay;
 }
 

@@ -349,9 +349,9 @@ static void print_for_people(Page *page, const Replay *replay, bool lists_all) {
             "saves %s with them; 0 means that the turns did not prove a difference that "
             "counts, and - that this log cannot tell.%s%s",
             replay->pattern ? "per pass" : "over all calls",
-            replay->cold_weights
-                ? " The weights of a pass do not fit in the caches, so the trials read them cold."
-                : "",
+            replay->cold_weights ? " The weights of a pass do not fit in the caches, so the trials "
+                                   "read them cold, unless a reorder has just packed them."
+                                 : "",
             replay->library.gives_reasons
                 ? ""
                 : " oneDNN 3.2 and later also say why a faster kernel declined.");

@@ -126,7 +126,11 @@ class Replay(Case):
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_packing_once_leaves_the_cold_read_to_the_product(self):
         layer = call("reorder", "2048x1024", 3, tags="ab ba") + call(shape="1x2048:2048x1024", ms=2, tags="ab ba ab")
-        report = self.replay("--top", 2, log=header("", 1) + ((layer + gelu()) * 200 + norm()) * 5)
+        log = header("", 1) + ((layer + gelu()) * 200 + norm()) * 5
+        (packing,) = self.replay("--top", 1, log=log)["rows"]
+        (once,) = (trial for trial in packing["trials"] if trial["change"] == "weights packed once")
+        self.near(once["gain_ms"], 200 * 3 * min(1, packing["replay_ms"] / packing["cold_ms"]), 0.001)
+        report = self.replay("--top", 2, log=log)
         packing, product = report["rows"]
         self.assertEqual((report["cold_weights"], packing["cold_ms"] > 0, product["cold_ms"]), (True, True, None))
         self.assertIn("weights packed once", [trial["change"] for trial in product["trials"]])
