@@ -488,7 +488,6 @@ static void add_to_totals(Replay *replay, const ReplayedOp *row) {
         return;
     replay->replayed += row->calls * row->measured;
     replay->other_kernels += got_other_kernel(row);
-    replay->has_other_library |= row->op->source != SOURCE_ONEDNN;
     if (row->pace == PACE_SLOWER)
         replay->surroundings += row->calls * (row->measured - fmax(row->alone, or_zero(row->cold)));
     for (const ChangeTrial *trial = row->trials; trial < row->trials + row->trial_count; trial++) {
@@ -535,23 +534,35 @@ size_t replay_ops_run(const Replay *replay) {
     return count;
 }
 
-static Change best_change(const Replay *replay, bool may_be_inexact) {
-    Change best = CHANGE_COUNT;
-    double most = LEAST_GAIN * replay->replayed;
+// A change must gain notably more than `best` to take its place. The simpler ones come first.
+static Change best_change(const Replay *replay, Change best, bool is_inexact) {
     for (Change change = 0; change < CHANGE_COUNT; change++) {
-        if (replay->changes[change].gain > most && (may_be_inexact || !change_is_inexact(change))) {
+        double to_beat = best == CHANGE_COUNT ? 0 : replay->changes[best].gain;
+        if (change_is_inexact(change) == is_inexact &&
+            replay->changes[change].gain > to_beat + LEAST_GAIN * replay->replayed)
             best = change;
-            most = replay->changes[change].gain;
-        }
     }
     return best;
 }
 
+static bool gains_in_other_library(const Replay *replay, Change change) {
+    FOR_EACH (row, replay->ops) {
+        for (size_t i = 0; row->op->source != SOURCE_ONEDNN && i < row->trial_count; i++) {
+            if (row->trials[i].change == change && row->trials[i].gain > 0)
+                return true;
+        }
+    }
+    return false;
+}
+
 BestChanges replay_best_changes(const Replay *replay) {
-    BestChanges best = {best_change(replay, true), .exact = best_change(replay, false)};
-    best.includes_move = replay->has_other_library && includes_move(replay, best.any);
+    BestChanges best = {.exact = best_change(replay, CHANGE_COUNT, false)};
+    best.any = best_change(replay, best.exact, true);
+    best.stands_in = best.any != CHANGE_LIBRARY && gains_in_other_library(replay, best.any);
+    best.includes_move = best.stands_in && includes_move(replay, best.any);
     best.rests_on_log =
-        best.includes_move || changes_kernel(best.any) || changes_kernel(best.exact);
+        best.includes_move || changes_kernel(best.any) || changes_kernel(best.exact) ||
+        (gains_in_other_library(replay, best.exact) && includes_move(replay, best.exact));
     return best;
 }
 

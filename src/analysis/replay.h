@@ -61,7 +61,6 @@ typedef struct {
     int more_threads;
     const char *other_isa;  // the log's, if it is not the library's
     size_t other_kernels;   // ops of oneDNN that did not get the log's
-    bool has_other_library; // an op that ran here is not oneDNN's in the log
     bool has_other_threads; // than the log
     bool has_other_version;
     bool has_convolutions;
@@ -95,7 +94,8 @@ static inline bool replay_is_comparable(const Replay *replay) {
 typedef struct {
     Change any;
     Change exact;       // of those that keep the results
-    bool includes_move; // the first one's gain, that of another library's products to oneDNN
+    bool stands_in;     // oneDNN did, for another library's products, in the first one's gain
+    bool includes_move; // and that gain includes their move to oneDNN
     bool rests_on_log;  // a gain is against the program's time, not one that was measured here
 } BestChanges;
 

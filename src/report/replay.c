@@ -253,7 +253,7 @@ static void describe_conclusion(const Replay *replay, Text *text) {
                  ? ", provided that the log's machine has those kernels and runs them as fast."
                  : ", provided that the log is from this machine, and its calls "
                    "lost no time to other load or page faults.");
-    if (replay->has_other_library && best != CHANGE_LIBRARY)
+    if (changes.stands_in)
         text_add(
             text,
             changes.includes_move

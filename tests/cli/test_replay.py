@@ -7,7 +7,7 @@ import re
 import subprocess
 import unittest
 
-from support import BUILD, DATA, Case, call, gelu, header, norm, trace
+from support import BUILD, DATA, Case, call, conv, gelu, header, norm, trace
 
 LIBRARY = os.environ.get("DNNLENS_ONEDNN")
 HAS_LIBRARY = LIBRARY or ctypes.util.find_library("dnnl")
@@ -159,6 +159,17 @@ class Replay(Case):
     def test_ops_that_differ_only_in_type_can_be_told_apart(self):
         text = self.text("replay", log=(call(shape="8x8:8x8", ms=2) + call(shape="8x8:8x8", ms=1, dtype="s8")) * 4)
         self.assertRegex(text, r"matmul +8x8:8x8 .* matmul s8 +8x8:8x8")
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_a_further_change_must_add_to_the_move_to_onednn(self):
+        line = "MKL_VERBOSE SGEMM(T,N,64,8,64,0x1,0x2,64,0x3,64,0x4,0x5,64) 900ms CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:1\n"
+        self.assertRegex(self.replay(log=header("", 1) + line * 8)["conclusion"], r"The best change is to run the products in oneDNN, [^;]*page faults.$")
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_a_gain_includes_no_move_of_products_that_it_leaves_alone(self):
+        images = call("reorder", "1x16x8x8", 900, tags="abcd aBcd8b") + conv(16, 16, ms=0.001).replace("56", "8") + call("reorder", "1x16x8x8", 900, tags="aBcd8b abcd")
+        line = "MKL_VERBOSE SGEMM(T,N,64,8,64,0x1,0x2,64,0x3,64,0x4,0x5,64) 100ms CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:1\n"
+        self.assertRegex(self.replay(log=header("", 1) + (images + line) * 8)["conclusion"], r"channels-last layout, which saves [^,]* logged time\).$")
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_what_differs_from_the_log_is_said(self):
