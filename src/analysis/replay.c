@@ -314,15 +314,22 @@ static double gain_of(const Replaying *replaying, const ReplayedOp *row, const C
     return gain_in_turns(replaying, row, trial, timings);
 }
 
-static const char *find_obstacle(const ReplayedOp *row) {
-    const Op *op = row->op;
-    return op_uses_gpu(op) ? "it ran on a GPU"
-           : op->op_kind == KIND_UNKNOWN || op->op_kind == KIND_PARTITION
-               ? "replay does not cover this kind of op"
-           : !op->problem.known                        ? "its sizes are missing or impossible"
-           : strchr(op->shape, '+')                    ? "its groups have different sizes"
-           : row->measured > SLOWEST_CALL_S * NS_PER_S ? "a call took more than 2 s in the program"
-                                                       : NULL;
+static bool is_covered(OpKind kind) {
+    static const OpKind others[] = {KIND_UNKNOWN,   KIND_BRGEMM,   KIND_SDPA,     KIND_GATED_MLP,
+                                    KIND_RNN,       KIND_CONCAT,   KIND_SUM,      KIND_SHUFFLE,
+                                    KIND_TRANSFORM, KIND_ZERO_PAD, KIND_PARTITION};
+    bool covered = true;
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        covered &= kind != others[i];
+    return covered;
+}
+
+const char *replay_obstacle(const Op *op) {
+    return op_uses_gpu(op)            ? "it ran on a GPU"
+           : !is_covered(op->op_kind) ? "replay does not cover this kind of op"
+           : !op->problem.known       ? "its sizes are missing or impossible"
+           : strchr(op->shape, '+')   ? "its groups have different sizes"
+                                      : NULL;
 }
 
 static void replay_op(const Replaying *replaying, ReplayedOp *row) {
@@ -512,7 +519,8 @@ Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer
             clock_now_ns() > end ? "the time of --time-limit was used up"
             : !options->progress((size_t)(row - replay.ops.items), replay.ops.count, row->op)
                 ? "the replay was interrupted"
-                : find_obstacle(row);
+            : row->measured > SLOWEST_CALL_S * NS_PER_S ? "a call took more than 2 s in the program"
+                                                        : replay_obstacle(row->op);
         if (!row->skipped)
             replay_op(&replaying, row);
     }

@@ -82,6 +82,9 @@ Replay replay_new(const Profile *profile, const Usage *usage, Replayer *replayer
                   const ReplayOptions *options);
 void replay_free(Replay *replay);
 
+// Why no library could replay it, or NULL.
+const char *replay_obstacle(const Op *op);
+
 // Those that were not skipped.
 size_t replay_ops_run(const Replay *replay);
 

@@ -1,5 +1,6 @@
 #include "report/findings.h"
 
+#include "analysis/replay.h"
 #include "base/stats.h"
 #include "doctor/thresholds.h"
 #include "model/cost.h"
@@ -184,7 +185,7 @@ static void print_blind_spots(Page *page, const Trace *trace) {
                         "needs DNNL_VERBOSE=2.");
     bool can_replay = false;
     FOR_EACH_OP (op, trace)
-        can_replay |= trace_op_logged(trace, op->id).calls && !op_uses_gpu(op);
+        can_replay |= trace_op_logged(trace, op->id).calls && !replay_obstacle(op);
     if (can_replay)
         page_text(page, "To tell a slow kernel from its surroundings, and to try changes on it, "
                         "run `dnnlens replay LOG`.");

@@ -218,7 +218,7 @@ static void describe_no_gain(const Replay *replay, Text *text) {
                     PERCENT(or_zero(ratio(replay->replayed, replay->logged))));
     else
         text_add(text, "No change is shown to help, but for some this log cannot tell, since the "
-                       "program ran under other conditions than the replay.");
+                       "program had other kernels or conditions than the replay.");
     if (best.row && best.speedup > WORTH_A_TRY)
         text_printf(text, " Here, the change \"%s\" makes %s %s times as fast.",
                     change_label(replay, best.change).text, op_label(best.row->op).text,

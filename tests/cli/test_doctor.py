@@ -238,7 +238,8 @@ class Doctor(Case):
 
     def test_it_points_to_replay_without_a_finding(self):
         self.assertIn("dnnlens replay LOG", self.text("doctor", log=header() + gelu() * 9))
-        self.assertNotIn("dnnlens replay", self.text("doctor", log=header() + gelu().replace(",cpu,", ",gpu,") * 9))
+        for line in (gelu().replace(",cpu,", ",gpu,"), call("rnn", "l1t8mb8sic512slc512dhc512dic512", 6, aux="alg:vanilla_lstm")):
+            self.assertNotIn("dnnlens replay", self.text("doctor", log=header() + line * 9))
 
     def test_causes_that_were_once_missed(self):
         warned = {"mkl-old-isa": ("low-isa", ""), "graph-fallback-silent": ("fallback-kernel", "too few heads"), "simple-reorder-fallback": ("fallback-kernel", ""),
