@@ -191,30 +191,45 @@ typedef struct {
     size_t count;
 } Timings;
 
+typedef struct {
+    const Machine *machine;
+    const size_t *order;
+    Timings *timings; // by rate
+} Turns;
+
+// Times those of a stretch's ops that are this library's, until `end`.
+static void time_stretch(const Turns *turns, size_t first, Replayer *replayer, bool is_blas,
+                         double end) {
+    size_t count = turns->machine->rate_count;
+    for (size_t step = first; step < MIN(TURNS * count, first + STRETCH) && clock_now_ns() < end;
+         step++) {
+        size_t index = turns->order[step % count];
+        const Rate *rate = &turns->machine->rates[index];
+        double ns =
+            (rate->rate_class == RATE_BLAS) == is_blas ? run(replayer, rate, OP_NS).ns : NAN;
+        if (ns > 0)
+            turns->timings[index].ns[turns->timings[index].count++] = ns;
+    }
+    replayer_pause(replayer);
+}
+
 // Each class is spread over the whole turn, so that a slow second hits all classes alike, and a
 // turn that is cut misses none.
 static void take_turns(const Machine *machine, Replayer *onednn, Replayer *blas, Timings *timings,
                        double end, Progress *progress) {
     double start = clock_now_ns();
-    size_t count = machine->rate_count;
-    size_t steps = TURNS * count;
-    AUTO_FREE size_t *order = spread_order(count);
+    size_t steps = TURNS * machine->rate_count;
+    AUTO_FREE size_t *order = spread_order(machine->rate_count);
+    Turns turns = {machine, order, timings};
     for (size_t first = 0; first < steps && clock_now_ns() < end; first += STRETCH) {
-        progress(fmax((clock_now_ns() - start) / (end - start), (double)first / (double)steps),
-                 "real ops");
-        for (int is_blas = !onednn; is_blas <= (blas != NULL); is_blas++) {
-            Replayer *replayer = is_blas ? blas : onednn;
-            for (size_t step = first; step < MIN(steps, first + STRETCH); step++) {
-                const Rate *rate = &machine->rates[order[step % count]];
-                Timings *its = &timings[rate - machine->rates];
-                bool is_due = (rate->rate_class == RATE_BLAS) == is_blas && clock_now_ns() < end;
-                double ns = is_due ? run(replayer, rate, OP_NS).ns : NAN;
-                if (ns > 0)
-                    its->ns[its->count++] = ns;
-            }
-            if (onednn && blas)
-                replayer_pause(replayer);
-        }
+        double begun = clock_now_ns();
+        progress(fmax((begun - start) / (end - start), (double)first / (double)steps), "real ops");
+        if (onednn)
+            time_stretch(&turns, first, onednn, false, end);
+        // A slow BLAS gets only half of the time that oneDNN took.
+        double blas_end = onednn ? clock_now_ns() + (clock_now_ns() - begun) / 2 : end;
+        if (blas)
+            time_stretch(&turns, first, blas, true, fmin(end, blas_end));
     }
 }
 
