@@ -14,6 +14,7 @@ import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
 from itertools import groupby
+from math import nan
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
@@ -91,7 +92,7 @@ def errors_of_timing(ops: list[list[Any]], turns: int) -> str:
         each = len(runs) // (turns + 1)
         times = [run["measured_ms"] for run in runs]
         first, end = (turn - 1) * each, (turn + 1) * each
-        return float(abs(median(times[:first] + times[end:] or times) / median(times[first:end]) - 1))
+        return float(abs(median(times[:first] + times[end:] or [nan]) / median(times[first:end]) - 1))
 
     return typical_and_worst([median(error(runs, turn) for runs in ops) for turn in range(1, turns + 1)])
 
@@ -175,9 +176,9 @@ def judge_threads(bench: Bench) -> None:
     with ExitStack() as stack:
         children = {}
         for model, program in programs.items():
-            # A stopped process in our group would have it hung up when our shell exits.
+            # The kernel hangs up an orphaned group that has a stopped process: theirs when we die, and not ours.
             children[model] = subprocess.Popen([*program, "--threads", f"{model}.f32.1.both"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
-                                               start_new_session=True)
+                                               process_group=0)
             stack.callback(children[model].kill)
             gains_in_a_turn(children[model])  # to warm up
         for turn in range(bench.options.runs + 1):
