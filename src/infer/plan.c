@@ -85,10 +85,29 @@ void plans_free(Plans *plans) {
     free(plans->items);
 }
 
+// With spans, a model's head can be a layer too, and a classifier's has one row for a whole image.
+// A block is told from it by attending, or by recurring with more than one step.
+static const Layer *last_block(const Plan *plan) {
+    for (size_t index = plan->layers.count; index-- > 0;) {
+        const Layer *layer = &plan->layers.items[index];
+        const Stack *stack = &plan->outline.stacks.items[plan->outline.layers.items[index]];
+        bool is_block = plan->outline.basis != BASIS_SPANS;
+        size_t ops = 0;
+        for (const Step *step = plan->steps.items + layer->first;
+             step < plan->steps.items + layer_end(layer); step++) {
+            is_block |= anatomy_attends(step);
+            ops += step->op != NULL;
+        }
+        if (is_block || (stack->layers > 1 && ops > 1))
+            return layer;
+    }
+    return NULL;
+}
+
 // Attention shows the number of queries. Without it, a batch of single tokens has as many rows in
 // its layers as in its head, where a prompt has more.
 bool plan_has_one_token(Plan *plan, StepView pass) {
-    const Layer *last = plan->layers.count ? &plan->layers.items[plan->layers.count - 1] : NULL;
+    const Layer *last = last_block(plan);
     size_t first = last ? last->first : 0;
     size_t end = last ? layer_end(last) : plan->steps.count;
     // It is counted from the end, since what a prefill has in addition comes first.

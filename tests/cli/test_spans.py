@@ -6,7 +6,7 @@ import os
 import sys
 import unittest
 
-from support import DATA, Case, call, gelu, linear, recorded, span, stamped
+from support import DATA, Case, call, conv, gelu, linear, recorded, span, stamped
 
 TORCH_PYTHON = os.environ.get("TORCH_PYTHON")
 LLAMA = DATA / "stored/modules-v1.log.gz"
@@ -64,6 +64,19 @@ class Spans(Case):
         log = model(facts="length:9") + model(facts="length:1") * 3 + model(2, name="Other")
         patterns = {each["name"]: each["passes"] for each in self.report("layers", log=log)["streams"][0]["patterns"]}
         self.assertEqual(patterns, {"prefill": 1, "decode": 3, "Other": 1})
+
+    def test_a_head_of_one_row_is_no_decoder(self):
+        def patterns(*layers):
+            log = span("Net", "".join(span(f"layers.{number}", each) for number, each in enumerate(layers)), "batch:1") * 4
+            return [each["name"] for each in self.report("layers", log=log)["streams"][0]["patterns"]]
+
+        def product(rows, k, n):
+            return call(shape=f"{rows}x{k}:{k}x{n}")
+
+        head, wide = product(1, 64, 10), product(49, 64, 256) + product(49, 256, 64)
+        for layers in ([conv(), conv(), head], [conv(), product(1, 32, 64) + head], [wide, wide, head], [product(1, 64, 64)] * 3):
+            self.assertEqual(patterns(*layers), ["Net"])
+        self.assertEqual(patterns(*[product(1, 64, 256) + product(1, 256, 64)] * 2, head), ["decode"])
 
     def test_a_log_that_is_cut_keeps_its_whole_passes(self):
         lines = (model() * 4).splitlines(True)
