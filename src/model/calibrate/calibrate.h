@@ -16,7 +16,7 @@ typedef struct {
     Slice kernels;
     const char *library; // or NULL for the system's own
     const char *blas;    // or NULL
-    Progress *progress;  // it goes from 0 to 1 for the ceilings, and again for each library
+    Progress *progress;  // it goes from 0 to 1 for the ceilings, and again for the libraries
 
     double lost;      // the share of the processors' time that went to other work meanwhile
     double drift;     // the share by which a typical op took longer than at its best

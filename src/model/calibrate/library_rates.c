@@ -14,6 +14,7 @@
 enum { TURNS = 5, CANDIDATES_PER_OP = 20 };
 _Static_assert((int)RATE_SIZES <= (int)SPREAD_AXES, "each size needs an axis");
 static const double OP_NS = 2e6;
+static const double LONGEST_OP_NS = 2e9;
 
 // So a larger machine gets larger ops.
 static const double LONGEST_CALL_NS = 6e6;
@@ -88,7 +89,7 @@ static ReplayResult run(Replayer *replayer, const Rate *rate, double ns) {
     AUTO(catalog_free) Catalog catalog = {0};
     Request request = {.threads = rate->threads, .cold_weights = rate->cold_weights, .ns = ns};
     spec_read(&request.spec, rate_op(&catalog, rate));
-    return replayer_run(replayer, &request, 2 * NS_PER_S);
+    return replayer_run(replayer, &request, LONGEST_OP_NS);
 }
 
 // A reference kernel is no use of the type, and would take all the time.
@@ -195,20 +196,28 @@ typedef struct {
     const Machine *machine;
     const size_t *order;
     Timings *timings; // by rate
+    double stopped;   // by Ctrl-Z, which uses up none of the time
 } Turns;
 
+static double running_clock(const Turns *turns) {
+    return clock_now_ns() - turns->stopped;
+}
+
 // Times those of a stretch's ops that are this library's, until `end`.
-static void time_stretch(const Turns *turns, size_t first, Replayer *replayer, bool is_blas,
-                         double end) {
+static void time_stretch(Turns *turns, size_t first, Replayer *replayer, bool is_blas, double end) {
     size_t count = turns->machine->rate_count;
-    for (size_t step = first; step < MIN(TURNS * count, first + STRETCH) && clock_now_ns() < end;
-         step++) {
+    size_t last = MIN(TURNS * count, first + STRETCH);
+    for (size_t step = first; step < last && running_clock(turns) < end; step++) {
         size_t index = turns->order[step % count];
         const Rate *rate = &turns->machine->rates[index];
-        double ns =
-            (rate->rate_class == RATE_BLAS) == is_blas ? run(replayer, rate, OP_NS).ns : NAN;
+        if ((rate->rate_class == RATE_BLAS) != is_blas)
+            continue;
+        double start = clock_now_ns();
+        double ns = run(replayer, rate, OP_NS).ns;
+        double took = clock_now_ns() - start;
         if (ns > 0)
             turns->timings[index].ns[turns->timings[index].count++] = ns;
+        turns->stopped += ns > 0 && took > LONGEST_OP_NS ? took : 0;
     }
     replayer_pause(replayer);
 }
@@ -220,16 +229,17 @@ static void take_turns(const Machine *machine, Replayer *onednn, Replayer *blas,
     double start = clock_now_ns();
     size_t steps = TURNS * machine->rate_count;
     AUTO_FREE size_t *order = spread_order(machine->rate_count);
-    Turns turns = {machine, order, timings};
-    for (size_t first = 0; first < steps && clock_now_ns() < end; first += STRETCH) {
-        double begun = clock_now_ns();
+    Turns turns = {machine, order, timings, 0};
+    for (size_t first = 0; first < steps && running_clock(&turns) < end; first += STRETCH) {
+        double begun = running_clock(&turns);
         progress(fmax((begun - start) / (end - start), (double)first / (double)steps), "real ops");
         if (onednn)
             time_stretch(&turns, first, onednn, false, end);
         // A slow BLAS gets only half of the time that oneDNN took.
-        double blas_end = onednn ? clock_now_ns() + (clock_now_ns() - begun) / 2 : end;
+        double now = running_clock(&turns);
         if (blas)
-            time_stretch(&turns, first, blas, true, fmin(end, blas_end));
+            time_stretch(&turns, first, blas, true,
+                         onednn ? fmin(end, now + (now - begun) / 2) : end);
     }
 }
 
