@@ -266,11 +266,6 @@ static double time_before_trials(const Replay *replay, const ReplayedOp *row) {
     return has_cold_trials(replay, row) ? row->cold : row->alone;
 }
 
-// Whether its gain for another library's product is against the program's time.
-static bool includes_move(const Replay *replay, Change change) {
-    return !change_is_of_threads(change) && trusts_program(replay);
-}
-
 // A change can win no more than the op takes in the program, nor time that is lost to something
 // other than the kernel. For another machine, only the ratio carries over.
 static double gain_in_turns(const Replaying *replaying, const ReplayedOp *row,
@@ -305,10 +300,14 @@ static double gain_of(const Replaying *replaying, const ReplayedOp *row, const C
         return gain_of_kernel(replay, row, after);
     if (got_other_kernel(row) && !replay_is_comparable(replay))
         return NAN;
+    // What threads do to oneDNN says nothing of a BLAS, and they change both at once.
+    if (change_is_of_threads(trial->change) &&
+        (row->op->source != SOURCE_ONEDNN || replay->in_other_libraries > NOISE * replay->logged))
+        return NAN;
     if (!trial->op)
         return row->calls * row->measured;
     // The move to oneDNN counts with cold weights, even where the trials had them warm.
-    if (row->op->source != SOURCE_ONEDNN && includes_move(replay, trial->change))
+    if (row->op->source != SOURCE_ONEDNN && trusts_program(replay))
         return gain_of_kernel(replay, row,
                               after + row->trials[0].ns - time_before_trials(replay, row));
     return gain_in_turns(replaying, row, trial, timings);
@@ -401,6 +400,8 @@ static void choose_ops(Replaying *replaying, const ReplayOptions *options) {
             steady->count ? sketch_median(steady) : row->median, .alone = NAN, NAN};
         ARRAY_PUSH(replay->ops, chosen);
         replay->logged += chosen.calls * chosen.measured;
+        replay->in_other_libraries +=
+            op->source != SOURCE_ONEDNN ? chosen.calls * chosen.measured : 0;
         replay->has_convolutions |= op->op_class == CLASS_CONVOLUTION;
         if (has_fixed_weights(replaying, op))
             weight_bytes += (replay->pattern ? chosen.calls : 0) * op->problem.weights *
@@ -567,10 +568,10 @@ BestChanges replay_best_changes(const Replay *replay) {
     BestChanges best = {.exact = best_change(replay, CHANGE_COUNT, false)};
     best.any = best_change(replay, best.exact, true);
     best.stands_in = best.any != CHANGE_LIBRARY && gains_in_other_library(replay, best.any);
-    best.includes_move = best.stands_in && includes_move(replay, best.any);
-    best.rests_on_log =
-        best.includes_move || changes_kernel(best.any) || changes_kernel(best.exact) ||
-        (gains_in_other_library(replay, best.exact) && includes_move(replay, best.exact));
+    best.includes_move = best.stands_in && trusts_program(replay);
+    best.rests_on_log = best.includes_move || changes_kernel(best.any) ||
+                        changes_kernel(best.exact) ||
+                        (gains_in_other_library(replay, best.exact) && trusts_program(replay));
     return best;
 }
 

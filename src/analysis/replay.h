@@ -48,10 +48,11 @@ typedef struct {
     ARRAY(ReplayedOp) ops;
     const Profile *profile;
     LibraryFacts library;
-    const Pattern *pattern; // or NULL, and a pass is all the calls
-    double logged;          // time per pass, of all ops
-    double replayed;        // and of those that ran here
-    double surroundings;    // of that, what ops of PACE_SLOWER take beyond their time alone
+    const Pattern *pattern;    // or NULL, and a pass is all the calls
+    double logged;             // time per pass, of all ops
+    double in_other_libraries; // of those that oneDNN did not run
+    double replayed;           // and of those that ran here
+    double surroundings;       // of that, what ops of PACE_SLOWER take beyond their time alone
     double held_up; // what samples show the calls to lose to page faults and waits for a CPU
     double faults;
     double own_time;  // of the replay's threads

@@ -172,6 +172,15 @@ class Replay(Case):
         self.assertRegex(self.replay(log=header("", 1) + (images + line) * 8)["conclusion"], r"channels-last layout, which saves [^,]* logged time\).$")
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_onednns_gain_from_threads_is_not_given_for_a_blas(self):
+        line = "MKL_VERBOSE SGEMM(T,N,256,64,256,0x1,0x2,256,0x3,256,0x4,0x5,256) 9ms CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:2\n"
+        report = self.replay(log=header("", 2) + (line + gelu(ms=1)) * 5)
+        gains = [trial["gain_ms"] for row in report["rows"] for trial in row["trials"] if trial["change"] == "1 thread"]
+        if not gains:
+            self.skipTest("it needs two CPUs, and a library on OpenMP")
+        self.assertEqual(gains, [None, None])
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_what_differs_from_the_log_is_said(self):
         report = self.replay(log=header("AArch64 SVE (512 bits)", 60000).replace("3.7.0", "1.7.0") + call(impl="gemm:acl"))
         self.assertRegex(report["differences"], "oneDNN 1.7.0.*other instructions.*60000 threads.*another kernel")
