@@ -350,9 +350,11 @@ static void replay_op(const Replaying *replaying, ReplayedOp *row) {
         ARRAY_PUSH(timings, (Timing){request, &row->cold, &row->skipped, NULL, {0}});
     request.cold_weights &= replay->cold_weights;
     bool is_foreign = row->op->source != SOURCE_ONEDNN;
-    row->trial_count = is_foreign || got_other_kernel(row);
+    // No program can change a tile apart from the attention kernel that calls it.
+    bool can_change = !is_foreign || !replay->profile->signatures[row->op->id].is_tile;
+    row->trial_count = can_change && (is_foreign || got_other_kernel(row));
     bool has_other_kernel = row->trial_count;
-    for (Change change = CHANGE_FREE_LAYOUTS; change < CHANGE_COUNT; change++)
+    for (Change change = CHANGE_FREE_LAYOUTS; can_change && change < CHANGE_COUNT; change++)
         plan_trial(replaying, row, change, request, &timings);
     take_turns(replaying, row, &timings);
     if (row->skipped) {

@@ -2,6 +2,7 @@
 #include "analysis/predict/prediction.h"
 #include "doctor/checks.h"
 #include "model/cost.h"
+#include "model/rates.h"
 
 static const double SLOW_THREAD_GFLOPS = 10;
 static const double SLOW_THREAD_GBPS = 5;
@@ -72,7 +73,7 @@ void check_far_from_bound(Exam *exam) {
         CITE(exam, "%s: %s takes %s, against a bound of %s and a prediction of %s",
              exam_where(exam, worst->op), op_label(worst->op).text, DURATION(worst->measured),
              DURATION(worst->estimate.bound), DURATION(worst->estimate.predicted));
-        if (worst->op->is.blas)
+        if (rates_want_blas(worst->op) && worst->op_class != CLASS_ATTENTION)
             ADVISE(exam,
                    "%s ran it, so try the same product in oneDNN, as with bf16. Look too for other "
                    "load, unpinned threads, or page faults on freshly allocated outputs.",

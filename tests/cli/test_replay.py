@@ -181,6 +181,13 @@ class Replay(Case):
         self.assertEqual(gains, [None, None])
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
+    def test_the_tiles_of_attention_get_no_trials(self):
+        log = DATA / "stored/modules-v1.log.gz"
+        tiles = {row["shape"] for row in self.report("ops", "--top", "all", log)["rows"] if row["class"] == "attention"}
+        rows = [row for row in self.replay("--top", "all", log)["rows"] if row["shape"] in tiles]
+        self.assertEqual({(row["replay_ms"] > 0, len(row["trials"])) for row in rows}, {(True, 0)})
+
+    @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_what_differs_from_the_log_is_said(self):
         report = self.replay(log=header("AArch64 SVE (512 bits)", 60000).replace("3.7.0", "1.7.0") + call(impl="gemm:acl"))
         self.assertRegex(report["differences"], "oneDNN 1.7.0.*other instructions.*60000 threads.*another kernel")
