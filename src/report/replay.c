@@ -14,16 +14,22 @@ static const double WORTH_A_TRY = 1.25;
 static const struct {
     const char *name;
     const char *advice; // after "is to"
+    const char *in_pytorch;
 } CHANGES[CHANGE_COUNT] = {
-    [CHANGE_LIBRARY] = {"oneDNN's matmul", "run the products in oneDNN"},
-    [CHANGE_KERNEL] = {"the kernel here", "use the kernels that this oneDNN chooses"},
-    [CHANGE_FREE_LAYOUTS] = {"layouts left to the library", "leave the layouts to the library"},
-    [CHANGE_CHANNELS_LAST] = {"channels last", "keep all images in the channels-last layout"},
+    [CHANGE_LIBRARY] = {"oneDNN's matmul", "run the products in oneDNN",
+                        "torch.utils.mkldnn.to_mkldnn(model)"},
+    [CHANGE_KERNEL] = {"the kernel here", "use the kernels that this oneDNN chooses", NULL},
+    [CHANGE_FREE_LAYOUTS] = {"layouts left to the library", "leave the layouts to the library",
+                             NULL},
+    [CHANGE_CHANNELS_LAST] = {"channels last", "keep all images in the channels-last layout",
+                              "model.to(memory_format=torch.channels_last)"},
     [CHANGE_PACKED_WEIGHTS] = {"weights packed once",
-                               "pack the weights once, in the library's layout"},
-    [CHANGE_NO_POST_OPS] = {"no post-ops", "run the post-ops by themselves"},
-    [CHANGE_BF16] = {"bf16", "multiply in bf16"},
-    [CHANGE_INT8] = {"int8", "quantize the products to int8"},
+                               "pack the weights once, in the library's layout",
+                               "torch.compile(model) with TORCHINDUCTOR_FREEZING=1"},
+    [CHANGE_NO_POST_OPS] = {"no post-ops", "run the post-ops by themselves", NULL},
+    [CHANGE_BF16] = {"bf16", "multiply in bf16",
+                     "model.bfloat16(); autocast can convert the weights again in every pass"},
+    [CHANGE_INT8] = {"int8", "quantize the products to int8", NULL},
 };
 
 static const struct {
@@ -315,6 +321,12 @@ static void print_notes(Page *page, const Replay *replay, size_t shown) {
     }
 }
 
+static void print_recipe(Page *page, Change change) {
+    if (change != CHANGE_COUNT && CHANGES[change].in_pytorch)
+        page_text(page, "In PyTorch, the change \"%s\" is %s.", CHANGES[change].name,
+                  CHANGES[change].in_pytorch);
+}
+
 static void print_for_people(Page *page, const Replay *replay, bool lists_all) {
     size_t shown = lists_all ? replay->ops.count : MIN(OPS_SHOWN, replay->ops.count);
     page_text(page, "%s with %s of the logged time ran alone on oneDNN %s, with %s and %s.",
@@ -359,6 +371,9 @@ static void print_for_people(Page *page, const Replay *replay, bool lists_all) {
     if (replay->has_convolutions &&
         replay->changes[CHANGE_BF16].ran + replay->changes[CHANGE_INT8].ran)
         page_text(page, OTHER_CONVOLUTIONS);
+    BestChanges best = replay_best_changes(replay);
+    print_recipe(page, best.any);
+    print_recipe(page, best.exact == best.any ? CHANGE_COUNT : best.exact);
     page_gap(page);
     PAGE_DESCRIBE(page, describe_conclusion, replay);
 }

@@ -164,6 +164,7 @@ class Replay(Case):
     def test_a_further_change_must_add_to_the_move_to_onednn(self):
         line = "MKL_VERBOSE SGEMM(T,N,64,8,64,0x1,0x2,64,0x3,64,0x4,0x5,64) 900ms CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:1\n"
         self.assertRegex(self.replay(log=header("", 1) + line * 8)["conclusion"], r"The best change is to run the products in oneDNN, [^;]*page faults.$")
+        self.assertIn("to_mkldnn(model)", self.text("replay", log=header("", 1) + line * 8))
 
     @unittest.skipUnless(HAS_LIBRARY, "oneDNN is not installed")
     def test_a_gain_includes_no_move_of_products_that_it_leaves_alone(self):
