@@ -152,7 +152,7 @@ static void print_caveats(Page *page, const PredictReport *report) {
                   machine->element_bytes);
     if (report->prediction->weights_level == LEVEL_DRAM)
         page_text(page, "The weights do not fit in the caches together, so the predictions read "
-                        "them from DRAM.");
+                        "them from DRAM. A bound is that of the op alone, with warm weights.");
     else if (report->prediction->weights_level == LEVEL_L3 &&
              predicted_sum_limit(&report->prediction->pass) == LIMIT_MEMORY)
         page_text(page,

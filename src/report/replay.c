@@ -200,8 +200,8 @@ static void describe_surroundings(const Replay *replay, Text *text) {
     if (replay->held_up > NOTABLE * replay->logged)
         text_printf(text,
                     "Besides their kernels' own time, the samples show that the calls lose %s %s, "
-                    "mostly to %s; dnnlens doctor has the remedy. A change that removes calls wins "
-                    "a part of that same time. ",
+                    "mostly to %s; dnnlens doctor has the remedy. Its gain and those below "
+                    "overlap, so they do not add up. ",
                     DURATION(replay->held_up), replay->pattern ? "in the mean pass" : unit,
                     replay->faults > replay->held_up / 2 ? "page faults" : "waiting for a CPU");
     else if (replay->surroundings > NOTABLE * replay->logged)
@@ -335,10 +335,12 @@ static void print_for_people(Page *page, const Replay *replay, bool lists_all) {
               replay->library.isa, COUNTED(replay->threads, "thread"));
     PAGE_DESCRIBE(page, describe_differences, replay);
     page_gap(page);
-    page_text(
-        page,
-        "Times are the median ms of a call%s. COLD is alone, with weights that no cache holds.",
-        replay->pattern ? ", and calls are per pass" : "");
+    bool has_cold = false;
+    for (size_t i = 0; i < shown; i++)
+        has_cold |= !isnan(replay->ops.items[i].cold);
+    page_text(page, "Times are the median ms of a call%s.%s",
+              replay->pattern ? ", and calls are per pass" : "",
+              has_cold ? " COLD is alone, with weights that no cache holds." : "");
     table_print(page, TABLE(OPS, shown, fill_op, replay));
     if (shown < replay->ops.count)
         page_text(page, "and %s; --top %zu shows them, with their trials",
@@ -359,7 +361,7 @@ static void print_for_people(Page *page, const Replay *replay, bool lists_all) {
             page,
             "EXTRA is the reorders or separate post-ops that a change needs, and GAIN is what it "
             "saves %s with them; 0 means that the turns did not prove a difference that "
-            "counts, and - that this log cannot tell.%s%s",
+            "counts, and a dash means that this log cannot tell.%s%s",
             replay->pattern ? "per pass" : "over all calls",
             replay->cold_weights ? " The weights of a pass do not fit in the caches, so the trials "
                                    "read them cold, unless a reorder has just packed them."
