@@ -34,6 +34,7 @@ CHANGES = [
 RUNS_BETWEEN = 3
 THREADED_MODELS = "generate.llama encode.bert cnn.resnet50 generate.gpt2 encode.vit encode.roberta translate.t5 cnn.mobilenet_v2 cnn.convnext_tiny cnn.vgg11".split()
 THREADED_MODELS += "encode.electra encode.mpnet generate.qwen2 image.dinov2 cnn.densenet121 cnn.densenet169 cnn.mnasnet1_0 cnn.resnext50_32x4d".split()
+THREADED_MODELS += "cnn.wide_resnet50_2 cnn.regnet_x_1_6gf generate.phi encode.albert".split()
 
 
 class Bench:
