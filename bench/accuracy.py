@@ -11,6 +11,7 @@ import json
 import signal
 import subprocess
 import tempfile
+import time
 from collections import defaultdict
 from contextlib import ExitStack
 from itertools import groupby
@@ -32,6 +33,8 @@ CHANGES = [
 ]
 
 RUNS_BETWEEN = 3
+# Of a calibration, only the real ops can be stopped. Its idle threads spin for a while.
+CEILINGS_S, REAL_OPS_S, SPINNING_S = 6.5, 21, 0.25
 THREADED_MODELS = "generate.llama encode.bert cnn.resnet50 generate.gpt2 encode.vit encode.roberta translate.t5 cnn.mobilenet_v2 cnn.convnext_tiny cnn.vgg11".split()
 THREADED_MODELS += "encode.electra encode.mpnet generate.qwen2 image.dinov2 cnn.densenet121 cnn.densenet169 cnn.mnasnet1_0 cnn.resnext50_32x4d".split()
 THREADED_MODELS += "cnn.wide_resnet50_2 cnn.regnet_x_1_6gf generate.phi encode.albert".split()
@@ -42,13 +45,14 @@ class Bench:
         self.dnnlens, self.sweep = str(options.build / "dnnlens"), str(options.sweep or options.build / "samples/sweep")
         self.options, self.folder = options, folder
 
-    def calibrate(self, turn: int) -> Path:
-        machine = self.folder / f"machine-{turn}.json"
-        kernels = ["--kernels", self.options.kernels] if self.options.kernels else []
-        library = ["--onednn", self.options.onednn] if self.options.onednn else []
-        blas = ["--blas", self.options.blas] if self.options.blas else []
-        subprocess.run([self.dnnlens, "calibrate", "-o", machine, *kernels, *library, *blas], check=True, capture_output=True)
-        return machine
+    def calibration(self, turn: int) -> list[str]:
+        """The command, whose last word is the machine file."""
+        flags = [word for name in ("kernels", "onednn", "blas") if getattr(self.options, name) for word in (f"--{name}", getattr(self.options, name))]
+        return [self.dnnlens, "calibrate", *flags, "-o", str(self.folder / f"machine-{turn}.json")]
+
+    def calibrate(self, turn: int) -> str:
+        subprocess.run(self.calibration(turn), check=True, capture_output=True)
+        return self.calibration(turn)[-1]
 
     def record(self, name: str, *command: str) -> Path:
         log = self.folder / f"{name}.log"
@@ -59,17 +63,55 @@ class Bench:
         return json.loads(subprocess.run([self.dnnlens, *arguments, "--format", "json"], capture_output=True).stdout)
 
 
+def sweep(bench: Bench, number: int) -> list[tuple[str, Path]]:
+    """One run of all ops: each log, after its set."""
+    return [(kind, bench.record(f"sweep-{number}-{kind}-{seed}", bench.sweep, str(seed), kind))
+            for kind in ("f32", "bf16", "int8", "cold", "linear", "reorder") for seed in bench.options.seeds]
+
+
+def sweep_between_calibrations(bench: Bench, count: int) -> list[list[tuple[str, Path]]]:
+    runs = []
+    for number in range(count):
+        if number and number % RUNS_BETWEEN == 0:
+            bench.calibrate(number // RUNS_BETWEEN)
+        runs.append(sweep(bench, number))
+    return runs
+
+
+def sweep_within_calibrations(bench: Bench, count: int) -> list[list[tuple[str, Path]]]:
+    """Each calibration is stopped for every run, so that all of them meet the same load."""
+    def give_turn(child: subprocess.Popen[bytes], seconds: float) -> None:
+        child.send_signal(signal.SIGCONT)
+        time.sleep(seconds)
+        child.send_signal(signal.SIGSTOP)
+        time.sleep(SPINNING_S)
+
+    children, runs = [], []
+    for turn in range(1, bench.options.runs + 1):
+        children.append(subprocess.Popen(bench.calibration(turn), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, process_group=0))
+        give_turn(children[-1], CEILINGS_S)
+    for number in range(count):
+        runs.append(sweep(bench, number))
+        for child in children:
+            give_turn(child, REAL_OPS_S / count)
+    for child in children:
+        child.send_signal(signal.SIGCONT)
+        if child.wait():
+            raise subprocess.CalledProcessError(child.returncode, child.args)
+    return runs
+
+
 def time_ops(bench: Bench) -> dict[tuple[str, str], list[Any]]:
-    """Each op's rows in the order of its runs. Those after a calibration have its prediction."""
+    """Each op's rows in the order of its runs. After the first few, so many have each calibration's prediction."""
     rows: dict[tuple[str, str], list[Any]] = defaultdict(list)
-    for turn in range(bench.options.runs + 1):
-        machine = ["--machine", bench.calibrate(turn)] if turn else []
-        for kind in ("f32", "bf16", "int8", "cold", "linear", "reorder") * RUNS_BETWEEN:
-            for seed in bench.options.seeds:
-                for row in bench.report("predict", bench.record("sweep", bench.sweep, str(seed), kind), *machine)["rows"]:
-                    group = row["alg"] if row["kind"] == "eltwise" else row["kind"]
-                    if kind != "cold" or group == "matmul":
-                        rows[f"matmul, {kind}" if group == "matmul" and kind != "f32" else group, row["shape"]].append(row)
+    measure = sweep_within_calibrations if bench.options.interleave else sweep_between_calibrations
+    for number, logs in enumerate(measure(bench, (bench.options.runs + 1) * RUNS_BETWEEN)):
+        machine = ["--machine", bench.calibration(number // RUNS_BETWEEN)[-1]] if number >= RUNS_BETWEEN else []
+        for kind, log in logs:
+            for row in bench.report("predict", log, *machine)["rows"]:
+                group = row["alg"] if row["kind"] == "eltwise" else row["kind"]
+                if kind != "cold" or group == "matmul":
+                    rows[f"matmul, {kind}" if group == "matmul" and kind != "f32" else group, row["shape"]].append(row)
     return rows
 
 
@@ -206,6 +248,7 @@ def main() -> None:
     parser.add_argument("--blas", metavar="LIBRARY", help="for calibrate: the libtorch_cpu.so of --torch")
     parser.add_argument("--sweep", type=Path, help="samples/sweep of another build")
     parser.add_argument("--replay", action="store_true", help="judge replay on the same ops instead")
+    parser.add_argument("--interleave", action="store_true", help="spread each calibration over all runs of the ops, which evens out a host's drift")
     parser.add_argument("--each", action="store_true", help="print every op too")
     parser.add_argument("--torch", metavar="PYTHON", help="judge whole models instead, with this Python")
     parser.add_argument("--threads", action="store_true", help="with --torch: judge only changes of the thread count")
