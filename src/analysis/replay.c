@@ -272,7 +272,7 @@ static double gain_in_turns(const Replaying *replaying, const ReplayedOp *row,
                             const ChangeTrial *trial, const Timings *timings) {
     const Replay *replay = replaying->replay;
     const Timing *base = &timings->items[has_cold_trials(replay, row)];
-    double before = *base->result;
+    double before = time_before_trials(replay, row);
     double after = trial->ns + trial->extra_ns;
     // Other load on one core slows only those runs that use it, so turns do not even it out. The
     // program's own time is then the one to beat.
@@ -470,15 +470,22 @@ static void measure_holdups(Replay *replay) {
     }
 }
 
+// NAN if it is unknown, or the change was not tried.
+static double gain_from(const ReplayedOp *row, Change change) {
+    for (size_t i = 0; i < row->trial_count; i++) {
+        if (row->trials[i].change == change)
+            return row->trials[i].gain;
+    }
+    return NAN;
+}
+
 static bool has_tried_packed(const Replay *replay, const Op *packing) {
     FOR_EACH (row, replay->ops) {
         bool reads_it = op_is_product(row->op) &&
                         row->op->problem.weights == packing->problem.src &&
                         row->op->tensors->weights->tag == packing->tensors->dst->tag;
-        for (size_t i = 0; reads_it && i < row->trial_count; i++) {
-            if (row->trials[i].change == CHANGE_PACKED_WEIGHTS && !isnan(row->trials[i].gain))
-                return true;
-        }
+        if (reads_it && !isnan(gain_from(row, CHANGE_PACKED_WEIGHTS)))
+            return true;
     }
     return false;
 }
@@ -558,10 +565,8 @@ static Change best_change(const Replay *replay, Change best, bool is_inexact) {
 
 static bool gains_in_other_library(const Replay *replay, Change change) {
     FOR_EACH (row, replay->ops) {
-        for (size_t i = 0; row->op->source != SOURCE_ONEDNN && i < row->trial_count; i++) {
-            if (row->trials[i].change == change && row->trials[i].gain > 0)
-                return true;
-        }
+        if (row->op->source != SOURCE_ONEDNN && gain_from(row, change) > 0)
+            return true;
     }
     return false;
 }
